@@ -1,0 +1,106 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(fmt\.Print(f|ln)?|print|println|panic)$
+          msg: the library never prints or panics
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$
+          msg: state machines take the time as an argument
+    # The import rules of docs/architecture.md.
+    depguard:
+      rules:
+        core:
+          list-mode: strict
+          files:
+            - "${base-path}/*.go"
+            - "${base-path}/socket/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/rollback/rollback/internal
+            - github.com/rollback/rollback/socket$
+            - golang.org/x
+        layers:
+          list-mode: strict
+          files:
+            - "**/internal/{fifo,inputlog,match,protocol,reliable,replay,roster,snapshot,synclayer,timesync,walk,wire}/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/cespare/xxhash/v2
+            - github.com/klauspost/compress
+            - github.com/rollback/rollback/internal
+            - golang.org/x
+        state-machines:
+          list-mode: lax
+          files:
+            - "**/internal/{inputlog,match,protocol,reliable,roster,synclayer,timesync,wire}/*.go"
+            - "!$test"
+          deny:
+            - pkg: net
+              desc: state machines have no socket
+            - pkg: os
+              desc: state machines do no I/O
+            - pkg: crypto/rand
+              desc: state machines are handed their randomness
+            - pkg: math/rand
+              desc: state machines are handed their randomness
+        synclayer:
+          list-mode: lax
+          files:
+            - "**/internal/synclayer/*.go"
+            - "!$test"
+          deny:
+            - pkg: time
+              desc: synclayer knows no clock
+            - pkg: github.com/rollback/rollback/internal/protocol
+              desc: synclayer knows no network
+            - pkg: github.com/rollback/rollback/internal/wire
+              desc: synclayer knows no network
+        unsafe:
+          list-mode: lax
+          files:
+            - "!**/internal/walk/**"
+            - "!$test"
+          deny:
+            - pkg: unsafe
+              desc: only internal/walk uses unsafe
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        text: state machines take the time
+        path-except: ^internal/(inputlog|match|protocol|reliable|roster|snapshot|synclayer|timesync|wire)/
+      - linters: [forbidigo]
+        path: (_test\.go$|^examples/|^cmd/)
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
