@@ -1,0 +1,81 @@
+// Package base holds the few types and limits that every layer shares.
+package base
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+)
+
+// Frame counts simulation steps from 0.
+type Frame int32
+
+const (
+	// NullFrame is the frame before the first.
+	NullFrame Frame = -1
+	// MaxFrame is where a match ends. The margin keeps sums of a frame and a
+	// queue length from overflowing.
+	MaxFrame Frame = math.MaxInt32 - 1<<21
+)
+
+// Limits on a match.
+const (
+	MaxPlayers     = 16
+	MaxInputSize   = 1024
+	MaxWindow      = 128
+	MaxDelay       = 128
+	MaxQueueLength = 4096
+	MaxGameVersion = 128
+)
+
+// Seat names a peer by the lowest player handle that it controls.
+type Seat uint8
+
+// Set is a set of player handles, or of seats.
+type Set uint16
+
+// SetOf returns the set that holds only i.
+func SetOf[T ~int | ~uint8](i T) Set { return 1 << i }
+
+// Has reports whether i is in the set.
+func (s Set) Has(i Seat) bool { return s&(1<<i) != 0 }
+
+// Len is the number of members.
+func (s Set) Len() int { return bits.OnesCount16(uint16(s)) }
+
+// First is the lowest member of a set that is not empty.
+func (s Set) First() Seat { return Seat(bits.TrailingZeros16(uint16(s))) }
+
+// All yields the members in ascending order.
+func (s Set) All() iter.Seq[Seat] {
+	return func(yield func(Seat) bool) {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(rest.First()) {
+				return
+			}
+		}
+	}
+}
+
+// Reason says why a seat is empty or a link was closed. The values are on the
+// wire and in replays.
+type Reason uint8
+
+// Where peers know different reasons for one loss, the highest stands.
+const (
+	Present      Reason = iota // not lost
+	Vacant                     // reserved, and never taken
+	Restarted                  // its process started again, and means to return
+	DroppedUs                  // it went on without us
+	TimedOut                   // silent for too long
+	Left                       // it said goodbye
+	Kicked                     // a player removed it
+	Misbehaved                 // it broke the protocol
+	TooFarBehind               // a spectator whose next frame has left the backlog
+	Incompatible               // a spectator with other settings
+	Expired                    // the reconnect window ran out, and the match ends
+	NumReasons
+)
+
+// CeilPow2 returns the least power of two that is at least n.
+func CeilPow2(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }

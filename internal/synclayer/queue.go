@@ -1,0 +1,71 @@
+package synclayer
+
+import (
+	"bytes"
+
+	"github.com/rollback/rollback/internal/base"
+)
+
+// slot holds a frame's real input once it has arrived, and until then the
+// guess that the frame was last simulated with.
+type slot struct {
+	data   []byte
+	absent base.Reason
+}
+
+// InputQueue holds one player's inputs around the current frame.
+type InputQueue struct {
+	slots []slot     // a ring, by frame
+	next  base.Frame // the first frame whose input has not arrived
+	// gone, unless Present, makes the player absent from next on.
+	gone base.Reason
+
+	guess    []byte
+	guessFor base.Frame // the value of next that guess was made at
+}
+
+func newInputQueue(length int, zero []byte) InputQueue {
+	// One more than the length, since the input before the oldest may be the
+	// one that guesses start from.
+	q := InputQueue{slots: make([]slot, base.CeilPow2(length+1))}
+	backing := make([]byte, len(q.slots)*len(zero))
+	for i := range q.slots {
+		q.slots[i].data = backing[i*len(zero) : i*len(zero) : (i+1)*len(zero)]
+	}
+	q.reset(0, zero)
+	return q
+}
+
+func (q *InputQueue) reset(next base.Frame, zero []byte) {
+	q.next, q.gone, q.guessFor = next, base.Present, base.NullFrame
+	q.slot(next-1).set(zero, base.Present)
+}
+
+func (q *InputQueue) slot(f base.Frame) *slot { return &q.slots[int(f)&(len(q.slots)-1)] }
+
+func (s *slot) set(data []byte, absent base.Reason) {
+	s.data, s.absent = append(s.data[:0], data...), absent
+}
+
+// add stores the next input, and reports whether the slot held the same.
+func (q *InputQueue) add(data []byte, absent base.Reason) (same bool) {
+	s := q.slot(q.next)
+	q.next++
+	if s.absent == absent && bytes.Equal(s.data, data) {
+		return true
+	}
+	s.set(data, absent)
+	return false
+}
+
+// predict returns the guess for every frame from next on.
+func (q *InputQueue) predict(predictor Predictor) []byte {
+	last := q.slot(q.next - 1).data
+	if predictor == nil {
+		return last
+	}
+	if q.guessFor != q.next {
+		q.guess, q.guessFor = predictor(q.guess[:0], last), q.next
+	}
+	return q.guess
+}

@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+const (
+	// PieceOverhead bounds the bytes of a Piece besides its body or data.
+	PieceOverhead = 3 + 1 + 5 + 2 + 3 + 3
+	// MaxReliable is the largest datagram of the reliable channel that fits a
+	// packet of its own.
+	MaxReliable = MaxPacket - checkSize - 1 - 8 - 3
+)
+
+// Builder assembles one packet at a time in a buffer that it reuses. The
+// caller adds parts in the order of the layout, and only while they have Room.
+type Builder struct {
+	buf []byte
+	seq Seq
+}
+
+// Begin starts the packet numbered seq. A wide number is for a receiver that
+// may have missed too many packets to expand a short one.
+func (b *Builder) Begin(seq Seq, wide bool) {
+	if b.buf == nil {
+		b.buf = make([]byte, 0, MaxPacket)
+	}
+	b.seq = seq
+	b.buf = b.buf[:checkSize+3]
+	b.buf[checkSize] = 0
+	binary.LittleEndian.PutUint16(b.buf[checkSize+1:], uint16(seq))
+	if wide {
+		b.buf[checkSize] = flagWide
+		b.buf = binary.LittleEndian.AppendUint64(b.buf[:checkSize+1], uint64(seq))
+	}
+}
+
+// Room is the number of bytes left, or 0 if no further section can be counted.
+func (b *Builder) Room() int {
+	if b.buf[checkSize]&flagSections == flagSections {
+		return 0
+	}
+	return MaxPacket - len(b.buf)
+}
+
+// Finish seals the packet and returns it. It is valid until the next Begin.
+func (b *Builder) Finish(key Key) []byte {
+	key.Seal(b.buf, b.seq)
+	return b.buf
+}
+
+// Ack acknowledges the receiver's inputs before frame next.
+func (b *Builder) Ack(next Short) {
+	b.buf[checkSize] |= flagAck
+	b.buf = appendShort(b.buf, next)
+}
+
+// Inputs adds a run of the sender's own inputs, and must come last.
+func (b *Builder) Inputs(start Short, body []byte) {
+	b.buf[checkSize] |= flagInputs
+	b.buf = append(appendShort(b.buf, start), body...)
+}
+
+func (b *Builder) section(kind sectionType, head, tail []byte) {
+	b.buf[checkSize]++
+	b.buf = AppendInt(append(b.buf, byte(kind)), len(head)+len(tail))
+	b.buf = append(append(b.buf, head...), tail...)
+}
+
+// head has room for the fixed fields of any section.
+type head [16]byte
+
+// Report adds a quality report.
+func (b *Builder) Report(r Report) {
+	var h head
+	b.section(sectionReport, appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), nil)
+}
+
+// Reply adds the answer to a report.
+func (b *Builder) Reply(r Reply) {
+	var h head
+	b.section(sectionReply, AppendInt(appendShort(h[:0], r.Seq), int(min(r.Held, MaxHeld)/time.Microsecond)), nil)
+}
+
+// Sums adds consecutive checksums, eight bytes each.
+func (b *Builder) Sums(first Short, sums []byte) {
+	var h head
+	b.section(sectionSums, appendShort(h[:0], first), sums)
+}
+
+// SumAck acknowledges the checksums before index next.
+func (b *Builder) SumAck(next Short) {
+	var h head
+	b.section(sectionSumAck, appendShort(h[:0], next), nil)
+}
+
+// News adds the sender's view of the roster.
+func (b *Builder) News(version int, news []byte) {
+	var h head
+	b.section(sectionNews, AppendInt(h[:0], version), news)
+}
+
+// NewsAck acknowledges one version of the news.
+func (b *Builder) NewsAck(version int) {
+	var h head
+	b.section(sectionNewsAck, AppendInt(h[:0], version), nil)
+}
+
+// Farewell adds the notice that the link is closed.
+func (b *Builder) Farewell(f Farewell) {
+	h := head{byte(f.Reason)}
+	if f.Answer {
+		h[1] = 1
+	}
+	b.section(sectionFarewell, AppendSet(h[:2], f.Group), nil)
+}
+
+// Reliable adds a datagram of the reliable channel.
+func (b *Builder) Reliable(datagram []byte) { b.section(sectionReliable, nil, datagram) }
+
+func (h *head) piece(s Stream, frame Short) []byte {
+	return appendShort(AppendInt(append(h[:0], s.Source), int(s.Generation)), frame)
+}
+
+// Run adds a run of any stream.
+func (b *Builder) Run(s Stream, start Short, body []byte) {
+	var h head
+	b.section(sectionRun, h.piece(s, start), body)
+}
+
+// Fragment adds a part of one delta.
+func (b *Builder) Fragment(s Stream, f Fragment) {
+	var h head
+	b.section(sectionFragment, AppendInt(AppendInt(h.piece(s, f.Frame), f.Total), f.Offset), f.Data)
+}
+
+// StreamAck acknowledges a stream up to a byte of a frame's delta.
+func (b *Builder) StreamAck(s Stream, frame Short, offset int) {
+	var h head
+	b.section(sectionStreamAck, AppendInt(h.piece(s, frame), offset), nil)
+}
