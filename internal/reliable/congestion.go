@@ -1,0 +1,125 @@
+package reliable
+
+import "time"
+
+// Rates are in bytes a second, overhead included.
+const (
+	initialRate = 32_000 // 256 kbit/s
+	minRate     = 6_000
+	maxRate     = 64 << 20
+
+	// datagramOverhead is about what IP, UDP, the carrier and our header add.
+	datagramOverhead = 56
+	minSegment       = 256
+	// segmentTime is the longest that a datagram should occupy the link, since a
+	// game packet may have to wait for it.
+	segmentTime = 10 * time.Millisecond
+	// maxCredit is how much unused time may be made up for in a burst.
+	maxCredit = 25 * time.Millisecond
+
+	backOff    = 0.85 // of the rate that the path delivered
+	calmGrowth = 0.03 // in a round trip, near the rate at which it last backed off
+	fullGrowth = 0.85 // higher starts sooner, and overshoots further
+	staleAfter = time.Second
+)
+
+// congestion sets the pace. The rate grows while the path shows no queue, and
+// falls below what the path delivered when it shows one, so the queue empties
+// again. Random loss does not count. Only loss well above the path's usual does,
+// because that is all there is to see of a queue too shallow to cause delay.
+type congestion struct {
+	rate      float64
+	ceiling   float64 // what the path delivered when it was last full; zero if it never was
+	nextSend  time.Duration
+	limitedAt time.Duration // when the pace last held data back
+	changedAt time.Duration // what was sent before this says nothing of the present rate
+
+	delivered    int64 // the cost of all that has arrived
+	deliveryRate float64
+	fresh        int // the cost of what has arrived since the last adjust
+
+	rtt   time.Duration // without queues
+	delay delayGauge
+	loss  lossGauge
+}
+
+func newCongestion(now, rtt time.Duration) *congestion {
+	return &congestion{rate: initialRate, rtt: rtt, changedAt: now.Truncate(time.Microsecond), loss: newLossGauge()}
+}
+
+func bytesIn(rate float64, d time.Duration) int { return int(rate * d.Seconds()) }
+
+// stale reports whether the rate has gone unused for too long to be trusted.
+func (cc *congestion) stale(now time.Duration) bool { return now-cc.limitedAt > staleAfter }
+
+func (cc *congestion) segmentSize() int { return max(bytesIn(cc.rate, segmentTime), minSegment) }
+
+// sendAt returns when the next datagram may go, given the cost of those in flight.
+func (cc *congestion) sendAt(flying int) time.Duration {
+	rate := cc.rate
+	if cc.delay.rising() { // until it is clear whether that is a queue, add nothing to it
+		rate = min(rate, max(cc.deliveryRate, rate/2))
+	}
+	if flying > bytesIn(rate, cc.rtt+tickSlack)+2*minSegment {
+		return never
+	}
+	return cc.nextSend
+}
+
+func (cc *congestion) sent(now time.Duration, cost int) {
+	cc.nextSend = max(cc.nextSend, now-maxCredit) + time.Duration(float64(cost)*float64(time.Second)/cc.rate)
+}
+
+func (cc *congestion) measured(now, rtt time.Duration, t timing) {
+	cc.delay.add(now, rtt, t)
+	cc.rtt = cc.delay.leastRTT()
+}
+
+// arrived counts g. It was echoed if its latest transmission caused the ack.
+func (cc *congestion) arrived(now time.Duration, g *segment, echoed bool) {
+	cc.delivered += int64(g.cost())
+	if g.sentAt < cc.changedAt {
+		return
+	}
+	cc.fresh += g.cost()
+	cc.loss.add(false)
+	if echoed {
+		cc.deliveryRate = float64(cc.delivered-g.delivered) / max(now-g.sentAt, time.Millisecond).Seconds()
+	}
+}
+
+func (cc *congestion) lost(g *segment) {
+	if g.sentAt >= cc.changedAt {
+		cc.loss.add(true)
+	}
+}
+
+// adjust sets the rate after an ack for what was sent up to echo.
+func (cc *congestion) adjust(now, echo time.Duration) {
+	fresh := cc.fresh
+	cc.fresh = 0
+	switch {
+	case echo < cc.changedAt:
+		cc.delay.forget()
+	case now-cc.limitedAt > 2*cc.rtt+tickSlack: // the rate is not being put to the test
+	case cc.delay.standing() || cc.loss.excessive(cc.ceiling == 0):
+		cc.ceiling = min(max(cc.deliveryRate, cc.rate/4), cc.rate)
+		cc.rate = max(backOff*cc.ceiling, minRate)
+		cc.changedAt = now.Truncate(time.Microsecond)
+		cc.delay.forget()
+		cc.loss.forget()
+	case !cc.delay.rising():
+		// On a short path a round trip is too brief to see a queue in.
+		cc.rate = min(cc.rate+cc.growth()*float64(fresh)/max(cc.rtt, 4*tickSlack).Seconds(), maxRate)
+	}
+	cc.loss.endRound(now, cc.rtt, cc.ceiling == 0 || cc.rate < cc.ceiling || cc.rate > 1.5*cc.ceiling)
+}
+
+// growth returns by what part of the delivered rate to speed up in a round
+// trip: gently near the ceiling, and ever faster once that has proved too low.
+func (cc *congestion) growth() float64 {
+	if cc.ceiling == 0 {
+		return fullGrowth
+	}
+	return min(calmGrowth+max(cc.rate/cc.ceiling-1.1, 0)/2, fullGrowth)
+}
