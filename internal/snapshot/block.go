@@ -1,0 +1,87 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Codec says how a state is packed. The numbers are stored in files, and never change.
+type Codec uint8
+
+const (
+	// CodecNone is the state as it is. It stands in whenever zstd would not make
+	// the state smaller.
+	CodecNone Codec = 0
+
+	// CodecZstd cuts the state into blocks of 128 KiB, the last one shorter, and
+	// packs each by itself. Both sides can then work a block at a time, without a
+	// goroutine, and no input inflates by more than a block before it is checked.
+	//
+	//	u24  length of the body, little-endian: 1 to the size of the block
+	//	...  body: the block as it is if the length is its size, else zstd
+	CodecZstd Codec = 1
+
+	blockSize   = 128 << 10
+	blockHeader = 3
+)
+
+// The pools lend a coder for one block, so that nothing holds on to their tables.
+// With a concurrency of one, EncodeAll and DecodeAll run on the caller's goroutine.
+var encoders, decoders sync.Pool
+
+// appendBlock packs one block. A block that zstd cannot shrink is stored.
+func appendBlock(dst, block []byte) []byte {
+	body := len(dst) + blockHeader
+	dst = append(dst, 0, 0, 0)
+	if enc, err := borrowEncoder(); err == nil {
+		dst = enc.EncodeAll(block, dst)
+		encoders.Put(enc)
+	}
+	if len(dst) == body || len(dst)-body >= len(block) {
+		dst = append(dst[:body], block...)
+	}
+	n := len(dst) - body
+	dst[body-3], dst[body-2], dst[body-1] = byte(n), byte(n>>8), byte(n>>16)
+	return dst
+}
+
+func bodyLength(header []byte) int {
+	return int(binary.LittleEndian.Uint16(header)) | int(header[2])<<16
+}
+
+// inflate unpacks the zstd body of a block into all of dst.
+func inflate(dst, body []byte) error {
+	dec, err := borrowDecoder()
+	if err != nil {
+		return err
+	}
+	defer decoders.Put(dec)
+	out, err := dec.DecodeAll(body, dst[:0:len(dst)])
+	if err != nil {
+		return err
+	}
+	if len(out) != len(dst) {
+		return fmt.Errorf("it holds %d bytes, want %d", len(out), len(dst))
+	}
+	copy(dst, out) // the decoder may have moved to a buffer of its own
+	return nil
+}
+
+func borrowEncoder() (*zstd.Encoder, error) {
+	if enc, ok := encoders.Get().(*zstd.Encoder); ok {
+		return enc, nil
+	}
+	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
+		zstd.WithWindowSize(blockSize), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
+}
+
+func borrowDecoder() (*zstd.Decoder, error) {
+	if dec, ok := decoders.Get().(*zstd.Decoder); ok {
+		return dec, nil
+	}
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
+		zstd.WithDecoderMaxMemory(blockSize), zstd.WithDecoderMaxWindow(blockSize))
+}
