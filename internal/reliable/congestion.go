@@ -17,10 +17,13 @@ const (
 	// maxCredit is how much unused time may be made up for in a burst.
 	maxCredit = 25 * time.Millisecond
 
-	backOff    = 0.85 // of the rate that the path delivered
+	backOff    = 0.8  // of the rate that the path delivered
 	calmGrowth = 0.03 // in a round trip, near the rate at which it last backed off
-	fullGrowth = 0.85 // higher starts sooner, and overshoots further
-	staleAfter = time.Second
+	fullGrowth = 1.1  // higher starts sooner, and overshoots further
+	// startWindow keeps less in flight than the pace would while the ceiling is
+	// unknown. Acks then set the pace, and they slow down the moment the path is full.
+	startWindow = 0.6
+	staleAfter  = time.Second
 )
 
 // congestion sets the pace. The rate grows while the path shows no queue, and
@@ -30,6 +33,7 @@ const (
 type congestion struct {
 	rate      float64
 	ceiling   float64 // what the path delivered when it was last full; zero if it never was
+	tooFast   float64 // the rate at that time
 	nextSend  time.Duration
 	limitedAt time.Duration // when the pace last held data back
 	changedAt time.Duration // what was sent before this says nothing of the present rate
@@ -57,8 +61,8 @@ func (cc *congestion) segmentSize() int { return max(bytesIn(cc.rate, segmentTim
 // sendAt returns when the next datagram may go, given the cost of those in flight.
 func (cc *congestion) sendAt(flying int) time.Duration {
 	rate := cc.rate
-	if cc.delay.rising() { // until it is clear whether that is a queue, add nothing to it
-		rate = min(rate, max(cc.deliveryRate, rate/2))
+	if cc.ceiling == 0 {
+		rate *= startWindow
 	}
 	if flying > bytesIn(rate, cc.rtt+tickSlack)+2*minSegment {
 		return never
@@ -78,11 +82,10 @@ func (cc *congestion) measured(now, rtt time.Duration, t timing) {
 // arrived counts g. It was echoed if its latest transmission caused the ack.
 func (cc *congestion) arrived(now time.Duration, g *segment, echoed bool) {
 	cc.delivered += int64(g.cost())
-	if g.sentAt < cc.changedAt {
-		return
+	if g.sentAt >= cc.changedAt {
+		cc.fresh += g.cost()
+		cc.loss.add(false)
 	}
-	cc.fresh += g.cost()
-	cc.loss.add(false)
 	if echoed {
 		cc.deliveryRate = float64(cc.delivered-g.delivered) / max(now-g.sentAt, time.Millisecond).Seconds()
 	}
@@ -100,11 +103,14 @@ func (cc *congestion) adjust(now, echo time.Duration) {
 	cc.fresh = 0
 	switch {
 	case echo < cc.changedAt:
+		if cc.ceiling > 0 { // the queue is emptying, which shows best what the path can do
+			cc.setCeiling(max(cc.ceiling, cc.deliveryRate))
+		}
 		cc.delay.forget()
 	case now-cc.limitedAt > 2*cc.rtt+tickSlack: // the rate is not being put to the test
 	case cc.delay.standing() || cc.loss.excessive(cc.ceiling == 0):
-		cc.ceiling = min(max(cc.deliveryRate, cc.rate/4), cc.rate)
-		cc.rate = max(backOff*cc.ceiling, minRate)
+		cc.tooFast = cc.rate
+		cc.setCeiling(max(cc.deliveryRate, cc.rate/4))
 		cc.changedAt = now.Truncate(time.Microsecond)
 		cc.delay.forget()
 		cc.loss.forget()
@@ -115,11 +121,16 @@ func (cc *congestion) adjust(now, echo time.Duration) {
 	cc.loss.endRound(now, cc.rtt, cc.ceiling == 0 || cc.rate < cc.ceiling || cc.rate > 1.5*cc.ceiling)
 }
 
+func (cc *congestion) setCeiling(rate float64) {
+	cc.ceiling = min(rate, cc.tooFast)
+	cc.rate = max(backOff*cc.ceiling, minRate)
+}
+
 // growth returns by what part of the delivered rate to speed up in a round
 // trip: gently near the ceiling, and ever faster once that has proved too low.
 func (cc *congestion) growth() float64 {
 	if cc.ceiling == 0 {
 		return fullGrowth
 	}
-	return min(calmGrowth+max(cc.rate/cc.ceiling-1.1, 0)/2, fullGrowth)
+	return min(calmGrowth+max(cc.rate/cc.ceiling-1.15, 0)/3, fullGrowth)
 }

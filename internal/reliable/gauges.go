@@ -11,6 +11,8 @@ const (
 	queueLimit = 10 * time.Millisecond
 	// standingAcks in a row must show a queue before it is taken for more than jitter.
 	standingAcks = 3
+	// maxJitter bounds how far jitter may raise the limit.
+	maxJitter = 50 * time.Millisecond
 )
 
 // delayGauge finds queues from the one-way delay, which traffic in the other
@@ -19,7 +21,9 @@ const (
 type delayGauge struct {
 	least     [2]pathSample // in this period and the one before
 	periodEnd time.Duration
-	high      int // acks in a row that showed a queue
+	high      int           // acks in a row that showed a queue
+	queue     time.Duration // what the last ack showed
+	jitter    time.Duration
 }
 
 type pathSample struct {
@@ -41,11 +45,16 @@ func (d *delayGauge) add(now, rtt time.Duration, t timing) {
 		if now-d.periodEnd > staleAfter {
 			d.least[1] = sample
 		}
+		d.jitter -= d.jitter / 4
 		d.periodEnd = now + max(time.Second, 10*d.leastRTT())
 	}
 	d.least[0] = d.least[0].min(sample)
 	queue := t.delay.sub(d.least[0].min(d.least[1]).delay)
-	if blur := min(time.Duration(t.blurMS)*time.Millisecond, maxBlur); queue > max(queueLimit, blur+time.Millisecond) {
+	blur := min(time.Duration(t.blurMS)*time.Millisecond, maxBlur) + time.Millisecond
+	// A queue that we still feed does not shrink at a stroke, so that is jitter.
+	d.jitter = min(max(d.jitter, d.queue-queue-blur), maxJitter)
+	d.queue = queue
+	if queue > max(queueLimit, blur)+d.jitter*5/4 {
 		d.high = min(d.high+1, standingAcks)
 	} else {
 		d.high = 0
@@ -55,7 +64,7 @@ func (d *delayGauge) add(now, rtt time.Duration, t timing) {
 func (d *delayGauge) leastRTT() time.Duration { return min(d.least[0].rtt, d.least[1].rtt) }
 func (d *delayGauge) rising() bool            { return d.high > 0 }
 func (d *delayGauge) standing() bool          { return d.high == standingAcks }
-func (d *delayGauge) forget()                 { d.high = 0 }
+func (d *delayGauge) forget()                 { d.high, d.queue = 0, 0 }
 
 const (
 	// assumedLoss is the usual loss of a path that is not known yet.

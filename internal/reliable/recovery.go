@@ -111,7 +111,7 @@ func (c *Channel) markArrived(a *ack) {
 		if g.state == arrived || g.start < run.start {
 			continue
 		}
-		if g.state == lost || g.resent && g.sentAt > s.echo { // it was only late
+		if g.state == lost && !g.twice || g.resent && g.sentAt > s.echo { // it was only late
 			s.patience = min(s.patience+tickSlack/4, c.rtt.estimate())
 		}
 		if g.state == lost {
@@ -160,9 +160,7 @@ func (c *Channel) detectLosses() {
 		switch g := &s.segments[i]; {
 		case g.state != inFlight:
 		case g.sentAt <= before:
-			g.state = lost
-			s.lost++
-			s.flying -= g.cost()
+			s.markLost(g)
 			c.cc.lost(g)
 		default:
 			s.oldest = min(s.oldest, g.sentAt)

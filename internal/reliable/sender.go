@@ -30,6 +30,7 @@ type segment struct {
 	delivered int64 // congestion.delivered at sentAt
 	state     segmentState
 	resent    bool // because it was taken for lost
+	twice     bool // waits for its second copy
 }
 
 func (g *segment) cost() int { return int(g.end-g.start) + datagramOverhead }
@@ -62,7 +63,7 @@ func (c *Channel) sendable() int {
 
 func (c *Channel) pollData(buf []byte) []byte {
 	s := c.out
-	if c.cc == nil || s.flying == 0 && c.cc.stale(c.now) {
+	if c.cc == nil || len(s.segments) == 0 && c.cc.stale(c.now) && c.now >= c.cc.nextSend {
 		c.cc = newCongestion(c.now, c.rtt.estimate())
 	}
 	if c.now >= c.lossDeadline() {
@@ -70,7 +71,7 @@ func (c *Channel) pollData(buf []byte) []byte {
 	}
 	if s.lost > 0 || c.sendable() > 0 {
 		if c.now >= c.cc.sendAt(s.flying) {
-			return c.transmit(buf, c.nextSegment())
+			return c.sendNext(buf)
 		}
 		c.cc.limitedAt = c.now
 	}
@@ -89,6 +90,23 @@ func (c *Channel) sendDeadline() time.Duration {
 		at = min(at, c.cc.sendAt(c.out.flying))
 	}
 	return at
+}
+
+// sendNext sends the next segment. A repair at the very end of the data goes
+// twice, because the link is free and to lose it would cost a whole round trip.
+func (c *Channel) sendNext(buf []byte) []byte {
+	s, g := c.out, c.nextSegment()
+	buf = c.transmit(buf, g)
+	if g.twice = g.resent && !g.twice && c.unsent() == 0; g.twice {
+		s.markLost(g)
+	}
+	return buf
+}
+
+func (s *sender) markLost(g *segment) {
+	g.state = lost
+	s.lost++
+	s.flying -= g.cost()
 }
 
 // nextSegment returns the first lost segment, or else cuts a new one.
