@@ -1,0 +1,141 @@
+package walk_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/walk/walkbench"
+)
+
+func mustWalker[T any](t require.TestingT) *walk.Walker[T] {
+	w, err := walk.New[T]()
+	require.NoError(t, err)
+	return w
+}
+
+// againstHand times both functions in turns and reports the ratio of their
+// fastest turns, which other work on the machine disturbs the least.
+func againstHand(b *testing.B, ours func() error, hand func()) {
+	const turn = 8
+	fastest := [2]time.Duration{time.Hour, time.Hour}
+	for b.Loop() {
+		start := time.Now()
+		for range turn {
+			if err := ours(); err != nil {
+				b.Fatal(err)
+			}
+		}
+		middle := time.Now()
+		for range turn {
+			hand()
+		}
+		fastest = [2]time.Duration{min(fastest[0], middle.Sub(start)), min(fastest[1], time.Since(middle))}
+	}
+	b.ReportMetric(float64(fastest[0])/turn, "ns/op")
+	b.ReportMetric(float64(fastest[0])/float64(fastest[1]), "x-hand")
+}
+
+func benchmarkState[T any](b *testing.B, state *T, byHand func(dst, src *T), change func()) {
+	w, store, plain, live := mustWalker[T](b), new(walk.Store[T]), new(T), new(T)
+	hand := func() { byHand(plain, state) }
+	require.NoError(b, w.Save(store, state))
+	b.Run("Save", func(b *testing.B) { againstHand(b, func() error { return w.Save(store, state) }, hand) })
+	if change != nil {
+		b.Run("SaveChanging", func(b *testing.B) {
+			againstHand(b, func() error { change(); return w.Save(store, state) }, hand)
+		})
+	}
+	b.Run("Load", func(b *testing.B) { againstHand(b, func() error { return w.Load(live, store) }, hand) })
+	b.Run("Hash", func(b *testing.B) { againstHand(b, func() error { _, err := w.Hash(state); return err }, hand) })
+}
+
+func BenchmarkFlat(b *testing.B) { benchmarkState(b, walkbench.NewFlat(), walkbench.CopyFlat, nil) }
+
+func BenchmarkSlices(b *testing.B) {
+	benchmarkState(b, walkbench.NewSlices(walkbench.Entities), walkbench.CopySlices, nil)
+}
+
+func BenchmarkGraph(b *testing.B) {
+	s, i := walkbench.NewGraph(walkbench.Entities), 0
+	benchmarkState(b, s, walkbench.CopyGraph, func() { // an actor is replaced, and takes a target
+		i = (i + 997) % len(s.Actors)
+		a := &walkbench.Actor{Body: s.Actors[i].Body, Target: s.Actors[i/2]}
+		s.Actors[i], s.ByID[a.ID] = a, a
+	})
+}
+
+func BenchmarkNested(b *testing.B) {
+	s, i := walkbench.NewNested(walkbench.Entities), 0
+	benchmarkState(b, s, walkbench.CopyNested, func() { // a carrier gets new items
+		i = (i + 997) % len(s.Carriers)
+		s.Carriers[i].Items = make([]uint32, 1+i%8)
+	})
+}
+
+func benchmarkGrowth[T any](b *testing.B, name string, build func(entities int) *T) {
+	for _, entities := range []int{2_000, 20_000, 200_000} { // 100 KB to 10 MB
+		w, state, store := mustWalker[T](b), build(entities), new(walk.Store[T])
+		for _, op := range []struct {
+			name string
+			run  func() error
+		}{
+			{"Save", func() error { return w.Save(store, state) }},
+			{"Hash", func() error { _, err := w.Hash(state); return err }},
+		} {
+			b.Run(fmt.Sprintf("%s/%s/%d", name, op.name, entities), func(b *testing.B) {
+				require.NoError(b, op.run())
+				for b.Loop() {
+					_ = op.run()
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(entities), "ns/entity")
+			})
+		}
+	}
+}
+
+func BenchmarkGrowth(b *testing.B) {
+	benchmarkGrowth(b, "Slices", walkbench.NewSlices)
+	benchmarkGrowth(b, "Graph", walkbench.NewGraph)
+}
+
+func BenchmarkSmallState(b *testing.B) {
+	w := mustWalker[[8]uint64](b)
+	var state [8]uint64
+	var store walk.Store[[8]uint64]
+	for b.Loop() {
+		_ = w.Save(&store, &state)
+		_ = w.Load(&state, &store)
+	}
+}
+
+func benchmarkInput[I any](b *testing.B) {
+	c, err := walk.NewInputCodec[I]()
+	require.NoError(b, err)
+	var v I
+	buf := c.Append(nil, &v)
+	b.Run("Append", func(b *testing.B) {
+		for b.Loop() {
+			buf = c.Append(buf[:0], &v)
+		}
+	})
+	b.Run("Decode", func(b *testing.B) {
+		for b.Loop() {
+			_ = c.Decode(buf, &v)
+		}
+	})
+}
+
+func BenchmarkInput(b *testing.B) {
+	b.Run("Packed", benchmarkInput[struct {
+		Buttons uint16
+		X, Y    int8
+	}])
+	b.Run("Mixed", benchmarkInput[struct {
+		Fire bool
+		Aim  float32
+	}])
+}

@@ -1,0 +1,298 @@
+package walk
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// A builder makes the plans of a type and of all that it refers to. They join
+// the catalog together, or not at all.
+type builder struct {
+	catalog *catalog
+	plans   map[reflect.Type]*plan
+	layouts map[string]*plan
+	// References are resolved last: by then every type that they could lead
+	// back to is complete.
+	pending []pendingReference
+}
+
+type pendingReference struct {
+	plan *plan
+	path string
+}
+
+// A refusal says why the value at path, below some type, cannot be walked.
+type refusal struct {
+	path   string
+	reason error
+}
+
+func (r *refusal) below(path string) error {
+	return fmt.Errorf("%s: %w", shorten(path+r.path, maxPathLength), r.reason)
+}
+
+func refuse(path, format string, args ...any) *refusal {
+	return &refusal{path, fmt.Errorf(format, args...)}
+}
+
+const tagAdvice = "tag the field `rollback:\"shared\"` or `rollback:\"-\"`, or register a codec"
+
+var errIgnoredInside = errors.New("a field tagged `rollback:\"-\"` has no identity inside a slice, map, " +
+	"interface or pointee; tag it `rollback:\"shared\"` or move it")
+
+func (b *builder) buildAll(t reflect.Type) (*plan, *refusal) {
+	p, err := b.build(t, "")
+	for i := 0; err == nil && i < len(b.pending); i++ {
+		err = b.resolve(b.pending[i].plan, b.pending[i].path)
+	}
+	return p, err
+}
+
+func (b *builder) build(t reflect.Type, path string) (*plan, *refusal) {
+	if p := b.catalog.plans[t]; p != nil {
+		return p, nil
+	}
+	if p := b.plans[t]; p != nil {
+		return p, nil
+	}
+	p := &plan{typ: t, id: len(b.catalog.plans) + len(b.plans), size: t.Size(), repeat: 1, direct: isDirect(t)}
+	p.base = p
+	b.plans[t] = p
+	if err := b.fill(p, path); err != nil {
+		return nil, err
+	}
+	if holdsPointers(t) {
+		p.traits |= hasPointers
+	}
+	if !p.has(hasPointers | needsWalk) {
+		p.copies = assignOps(t) // padding too, in one move
+	}
+	if p.size > 0 {
+		p.leaves = max(p.leaves, 1)
+	}
+	p.layout = b.layoutOf(p)
+	return p, nil
+}
+
+func (b *builder) fill(p *plan, path string) *refusal {
+	t := p.typ
+	if c := b.catalog.codecs[t]; c != nil {
+		p.fillCodec(c)
+		return nil
+	}
+	if reason := unwalkable(t); reason != "" {
+		return refuse(path, "%s %s; %s", t, reason, tagAdvice)
+	}
+	switch t.Kind() {
+	case reflect.Struct:
+		return b.fillStruct(p, path)
+	case reflect.Array:
+		return b.fillArray(p, path)
+	case reflect.String:
+		p.kind, p.minSize = kindString, 1
+		p.copies, p.encodes = []op{{code: opString}}, []op{{code: opString}}
+	case reflect.Interface:
+		p.fillSlot(kindInterface, opInterface, hasInterface)
+	case reflect.Pointer:
+		p.fillSlot(kindPointer, opPointer, hasReferences)
+	case reflect.Slice:
+		p.fillSlot(kindSlice, opSlice, hasReferences)
+	case reflect.Map:
+		p.fillSlot(kindMap, opMap, hasReferences)
+	default:
+		o, size := scalarOp(t)
+		p.encodes, p.minSize = []op{o}, size
+	}
+	if p.kind == kindPointer || p.kind == kindSlice || p.kind == kindMap {
+		b.pending = append(b.pending, pendingReference{p, path})
+	}
+	return nil
+}
+
+func (p *plan) fillSlot(k kind, code opcode, t traits) {
+	ops := []op{{code: code, plan: p}}
+	p.kind, p.traits, p.slots, p.minSize = k, t, 1, 1
+	p.copies, p.links, p.encodes = ops, ops, ops
+}
+
+func (p *plan) fillCodec(c *codec) {
+	ops := []op{{code: opCodec, plan: p}}
+	p.kind, p.traits, p.codec, p.minSize = kindCodec, hasCodec, c, 1
+	p.copies, p.encodes = assignOps(p.typ), ops
+	if c.copy != nil {
+		p.traits |= hasCodecCopy
+		p.copies, p.links = ops, ops
+	}
+}
+
+func (b *builder) fillArray(p *plan, path string) *refusal {
+	p.kind, p.length = kindArray, p.typ.Len()
+	if p.length == 0 { // holds nothing, whatever its type: [0]func() is an idiom
+		return nil
+	}
+	elem, err := b.build(p.typ.Elem(), path+"[]")
+	if err != nil {
+		return err
+	}
+	n := p.length
+	p.elem, p.base, p.repeat = elem, elem.base, n*elem.repeat
+	p.traits, p.depth, p.slots = elem.traits, elem.depth+1, n*elem.slots
+	p.leaves, p.minSize = uint64(n)*elem.leaves, uint64(n)*elem.minSize
+	p.copies = repeatOps(elem.copies, elem, n)
+	p.links = repeatOps(elem.links, elem, n)
+	p.encodes = repeatOps(elem.encodes, elem, n)
+	return nil
+}
+
+func (b *builder) fillStruct(p *plan, path string) *refusal {
+	p.kind = kindStruct
+	for f := range p.typ.Fields() {
+		fieldPath := path + "." + f.Name
+		tag, err := fieldTag(f)
+		switch {
+		case err != nil:
+			return &refusal{fieldPath, err}
+		case tag == tagIgnored:
+			p.traits |= hasIgnored
+		case tag == tagShared:
+			p.traits |= hasShared
+			fallthrough
+		case f.Name == "_":
+			p.copies = appendOps(p.copies, f.Offset, assignOps(f.Type)...)
+		default:
+			child, err := b.build(f.Type, fieldPath)
+			if err != nil {
+				return err
+			}
+			p.addField(field{f.Name, f.Offset, child})
+		}
+	}
+	return nil
+}
+
+func (p *plan) addField(f field) {
+	c := f.plan
+	p.fields = append(p.fields, f)
+	p.traits |= c.traits
+	p.depth = max(p.depth, c.depth+1)
+	p.leaves += c.leaves
+	p.slots += c.slots
+	p.minSize += c.minSize
+	p.copies = appendOps(p.copies, f.offset, c.copies...)
+	p.links = appendOps(p.links, f.offset, c.links...)
+	p.encodes = appendOps(p.encodes, f.offset, c.encodes...)
+}
+
+// resolve builds what a pointer, slice or map refers to.
+func (b *builder) resolve(p *plan, path string) (err *refusal) {
+	if p.kind == kindMap {
+		if p.key, err = b.build(p.typ.Key(), path+"[key]"); err != nil {
+			return err
+		}
+		if p.key.has(notInKeys) {
+			return &refusal{path, keyError(p.key)}
+		}
+	}
+	if p.kind != kindPointer {
+		path += "[]"
+	}
+	if p.elem, err = b.build(p.typ.Elem(), path); err != nil {
+		return err
+	}
+	if p.elem.has(hasIgnored) {
+		return &refusal{path + ignoredPath(p.elem), errIgnoredInside}
+	}
+	return nil
+}
+
+// notInKeys marks what makes the equality of keys differ from that of their encodings.
+const notInKeys = hasReferences | hasCodec | hasShared | hasIgnored
+
+func keyError(key *plan) error {
+	return fmt.Errorf("a map key of type %s holds a pointer, a tagged field or a type with a codec, "+
+		"so it has no order that all peers share; use an ID as the key", key.typ)
+}
+
+// ignoredPath returns the path to the first field tagged "-" in p.
+func ignoredPath(p *plan) string {
+	if p.kind == kindArray {
+		return "[]" + ignoredPath(p.elem)
+	}
+	for f := range p.typ.Fields() {
+		if tag, _ := fieldTag(f); tag == tagIgnored {
+			return "." + f.Name
+		}
+	}
+	for _, f := range p.fields {
+		if f.plan.has(hasIgnored) {
+			return "." + f.name + ignoredPath(f.plan)
+		}
+	}
+	return ""
+}
+
+// layoutOf returns the first plan that was built with p's underlying type.
+func (b *builder) layoutOf(p *plan) *plan {
+	t := p.typ
+	key := t.Kind().String()
+	switch p.kind {
+	case kindArray, kindInterface, kindCodec:
+		return p
+	case kindPointer, kindSlice:
+		key += fmt.Sprintf(" %p", t.Elem())
+	case kindMap:
+		key += fmt.Sprintf(" %p %p", t.Key(), t.Elem())
+	case kindStruct:
+		for f := range t.Fields() {
+			key += fmt.Sprintf(" %s.%s %p %q", f.PkgPath, f.Name, f.Type, f.Tag.Get(tagKey))
+		}
+	}
+	if first := b.catalog.layouts[key]; first != nil {
+		return first
+	}
+	if b.layouts[key] == nil {
+		b.layouts[key] = p
+	}
+	return b.layouts[key]
+}
+
+const (
+	tagKey     = "rollback"
+	tagShared  = "shared"
+	tagIgnored = "-"
+)
+
+// fieldTag returns a field's rollback tag, or "". It refuses near misses,
+// which package reflect would take for no tag at all.
+func fieldTag(f reflect.StructField) (string, error) {
+	tag, ok := f.Tag.Lookup(tagKey)
+	if ok && (tag == tagShared || tag == tagIgnored) {
+		return tag, nil
+	}
+	if ok || mentionsTagKey(string(f.Tag)) {
+		return "", fmt.Errorf("the tag `%s` is neither `rollback:\"shared\"` nor `rollback:\"-\"`", f.Tag)
+	}
+	return "", nil
+}
+
+// mentionsTagKey reports whether our key, in any case, stands outside the quoted values of a tag.
+func mentionsTagKey(tag string) bool {
+	for tag != "" {
+		if quoted, err := strconv.QuotedPrefix(tag); err == nil {
+			tag = tag[len(quoted):]
+			continue
+		}
+		end := strings.IndexAny(tag, " \t,;:=\"")
+		if end < 0 {
+			end = len(tag)
+		}
+		if strings.EqualFold(tag[:end], tagKey) {
+			return true
+		}
+		tag = tag[max(end, 1):]
+	}
+	return false
+}

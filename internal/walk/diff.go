@@ -1,0 +1,274 @@
+package walk
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+)
+
+// A Difference is one place where two states differ.
+type Difference struct {
+	// Path leads there from the root, such as "Players[1].Pos.X". It is empty for the root itself.
+	Path string
+	// A and B are the two values, shortened to a bounded length.
+	A, B string
+}
+
+// A trail is a path, kept as a list from its end so that paths share their beginnings.
+type trail struct {
+	parent *trail
+	text   string
+	index  int // used when text is empty
+}
+
+func (t *trail) String() string {
+	var steps []string
+	for ; t != nil; t = t.parent {
+		if t.text == "" {
+			steps = append(steps, "["+strconv.Itoa(t.index)+"]")
+		} else {
+			steps = append(steps, t.text)
+		}
+	}
+	slices.Reverse(steps)
+	return shorten(strings.TrimPrefix(strings.Join(steps, ""), "."), maxPathLength)
+}
+
+// A pair is a place in both states.
+type pair struct {
+	a, b unsafe.Pointer
+	path *trail
+}
+
+// A differ explains why two encodings differ. It goes breadth first through
+// references, so a value is named by a shortest path.
+type differ struct {
+	sides    [2]*encoder
+	seen     [2][]*trail // for each node, the path by which it was first compared
+	queue    []func()
+	reported map[[2]unsafe.Pointer]bool
+	limit    int
+	found    []Difference
+	// aliasing is the first reference that leads to another place in each
+	// encoding. Most differences cause one, so it counts only if there is no other.
+	aliasing []Difference
+}
+
+// explain compares the states that a and b have just encoded differently.
+func explain(a, b *encoder, roots pair, limit int) []Difference {
+	d := differ{sides: [2]*encoder{a, b}, limit: limit, reported: map[[2]unsafe.Pointer]bool{}}
+	if a.root.slots > 0 {
+		for i, side := range d.sides {
+			d.seen[i] = make([]*trail, len(side.nodes))
+			d.seen[i][0] = &trail{text: "the root"}
+		}
+	}
+	d.value(a.root, roots)
+	for i := 0; i < len(d.queue) && len(d.found) < limit; i++ {
+		d.queue[i]()
+	}
+	switch {
+	case len(d.found) > 0:
+		return d.found
+	case len(d.aliasing) > 0:
+		return d.aliasing
+	}
+	return []Difference{{"", "shares memory in one way", "in another"}}
+}
+
+func (d *differ) report(at pair, a, b string) {
+	key := [2]unsafe.Pointer{at.a, at.b}
+	if len(d.found) < d.limit && !d.reported[key] {
+		d.reported[key] = at.a != nil && at.b != nil
+		d.found = append(d.found, Difference{at.path.String(), a, b})
+	}
+}
+
+func (d *differ) value(p *plan, at pair) {
+	if len(d.found) >= d.limit || p.size == 0 {
+		return
+	}
+	if p.slots == 0 && bytes.Equal(d.sides[0].alone(p, at.a), d.sides[1].alone(p, at.b)) {
+		return
+	}
+	switch p.kind {
+	case kindStruct:
+		for _, f := range p.fields {
+			if f.plan.size > 0 {
+				path := &trail{parent: at.path, text: "." + f.name}
+				d.value(f.plan, pair{unsafe.Add(at.a, f.offset), unsafe.Add(at.b, f.offset), path})
+			}
+		}
+	case kindArray:
+		d.elements(p.elem, at, p.length)
+	case kindPointer, kindSlice, kindMap:
+		d.reference(p, at)
+	case kindInterface:
+		d.heldValue(p, at)
+	default:
+		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
+	}
+}
+
+// alone returns the encoding of a value without slots, valid until the next call.
+func (e *encoder) alone(p *plan, ptr unsafe.Pointer) []byte {
+	e.buf, e.limit = e.buf[:0], maxEncodedSize
+	e.values(p, ptr, 1)
+	return e.buf
+}
+
+func (d *differ) elements(p *plan, at pair, n int) {
+	for i := 0; i < n && p.size > 0 && len(d.found) < d.limit; i++ {
+		d.value(p, pair{p.at(at.a, i), p.at(at.b, i), &trail{parent: at.path, index: i}})
+	}
+}
+
+func (d *differ) heldValue(p *plan, at pair) {
+	heldA, a, _ := d.sides[0].held(p, at.a)
+	heldB, b, _ := d.sides[1].held(p, at.b)
+	if heldA != heldB {
+		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
+	} else if heldA != nil {
+		d.value(heldA, pair{a, b, at.path})
+	}
+}
+
+// target returns what a pointer, slice or map refers to, and its node if it has one.
+func (g *graph) target(p *plan, slot unsafe.Pointer) (ptr unsafe.Pointer, n int, index int32) {
+	ptr, n = *(*unsafe.Pointer)(slot), 1
+	if p.kind == kindMap {
+		return ptr, n, g.find(nodeMap, ptr, p.layout, 1)
+	}
+	if p.kind == kindSlice {
+		n = (*sliceHeader)(slot).len
+	}
+	return ptr, n, g.find(nodeRun, ptr, p.elem.base, n*p.elem.repeat)
+}
+
+func (d *differ) reference(p *plan, at pair) {
+	a, lenA, nodeA := d.sides[0].target(p, at.a)
+	b, lenB, nodeB := d.sides[1].target(p, at.b)
+	if (a == nil) != (b == nil) || lenA != lenB {
+		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
+	}
+	if nodeA == noNode || nodeB == noNode {
+		return
+	}
+	if d.aliasing == nil && d.sides[0].placeOf(nodeA) != d.sides[1].placeOf(nodeB) {
+		d.aliasing = []Difference{{at.path.String(), d.place(0, nodeA), d.place(1, nodeB)}}
+	}
+	if d.seen[0][nodeA] != nil && d.seen[1][nodeB] != nil {
+		return
+	}
+	for side, i := range [2]int32{nodeA, nodeB} {
+		if d.seen[side][i] == nil {
+			d.seen[side][i] = &trail{parent: at.path, text: " "}
+		}
+	}
+	d.queue = append(d.queue, func() {
+		switch to := (pair{a, b, at.path}); p.kind {
+		case kindPointer:
+			d.value(p.elem, to)
+		case kindSlice:
+			d.elements(p.elem, to, min(lenA, lenB))
+		default:
+			d.mapEntries(p, [2]int32{nodeA, nodeB}, at.path)
+		}
+	})
+}
+
+// A place is where the encoding says that a node is.
+type place struct {
+	number int32
+	leaf   uint64
+	count  int
+}
+
+func (e *encoder) placeOf(i int32) place {
+	n := &e.nodes[i]
+	if n.kind == nodeMap {
+		return place{number: *e.numberOf(n)}
+	}
+	return place{*e.numberOf(n), e.leafOf(n), e.blocks[n.part].count}
+}
+
+// place says what a node shares its memory with.
+func (d *differ) place(side int, i int32) string {
+	e := d.sides[side]
+	if path := d.seen[side][i]; path != nil {
+		return shorten("the same as "+strings.TrimSpace(path.String()), maxValueLength)
+	}
+	if n := &e.nodes[i]; n.kind == nodeRun {
+		if b := &e.blocks[n.part]; b.count != n.len || b.plan.layout != n.plan.layout {
+			index := (uintptr(n.ptr) - b.start()) / b.plan.size
+			return shorten(fmt.Sprintf("in element %d of %d of type %s", index, b.count, b.plan.typ), maxValueLength)
+		}
+	}
+	return "its own memory"
+}
+
+// A sortedEntry is an entry of a map, with its key's encoding.
+type sortedEntry struct {
+	text       string
+	key, value unsafe.Pointer
+}
+
+func (e *encoder) sortedEntries(p *plan, node int32) []sortedEntry {
+	entries := e.maps[e.nodes[node].part]
+	var sorted []sortedEntry
+	for _, item := range e.sortEntries(p, entries, p.elem.slots == 0) {
+		key := p.key.at(entries.keys, int(item.index))
+		sorted = append(sorted, sortedEntry{string(e.alone(p.key, key)), key, p.elem.at(entries.values, int(item.index))})
+	}
+	return sorted
+}
+
+func (d *differ) mapEntries(p *plan, nodes [2]int32, parent *trail) {
+	const absent = "absent"
+	a, b := d.sides[0].sortedEntries(p, nodes[0]), d.sides[1].sortedEntries(p, nodes[1])
+	path := func(e sortedEntry) *trail { return &trail{parent: parent, text: "[" + describe(p.key, e.key) + "]"} }
+	for len(a)+len(b) > 0 && len(d.found) < d.limit {
+		switch {
+		case len(b) == 0 || len(a) > 0 && a[0].text < b[0].text:
+			d.report(pair{path: path(a[0])}, d.summary(0, p.elem, a[0].value), absent)
+			a = a[1:]
+		case len(a) == 0 || b[0].text < a[0].text:
+			d.report(pair{path: path(b[0])}, absent, d.summary(1, p.elem, b[0].value))
+			b = b[1:]
+		default:
+			d.value(p.elem, pair{a[0].value, b[0].value, path(a[0])})
+			a, b = a[1:], b[1:]
+		}
+	}
+}
+
+// summary describes a value without following its references.
+func (d *differ) summary(side int, p *plan, ptr unsafe.Pointer) string {
+	v := p.value(ptr)
+	switch {
+	case p.kind == kindCodec:
+		if s, ok := v.Addr().Interface().(fmt.Stringer); ok {
+			return shorten(fmt.Sprint(s), maxValueLength)
+		}
+		data, _ := p.codec.encode(nil, ptr) // it has just succeeded
+		return shorten(fmt.Sprintf("%#x", data), maxValueLength)
+	case !p.has(needsWalk | hasCodec | hasShared):
+		return describe(p, ptr)
+	case p.kind == kindStruct || p.kind == kindArray:
+	case v.IsNil():
+		return "nil"
+	case p.kind == kindInterface:
+		held, value, _ := d.sides[side].held(p, ptr)
+		if held.kind == kindScalar || held.kind == kindString {
+			return shorten(held.typ.String()+"("+describe(held, value)+")", maxValueLength)
+		}
+		p = held
+	case v.Kind() != reflect.Pointer:
+		return "len " + strconv.Itoa(v.Len())
+	}
+	return shorten("a "+p.typ.String(), maxValueLength)
+}

@@ -1,0 +1,132 @@
+package walk
+
+import (
+	"bytes"
+	"reflect"
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// An engine is the part of a Walker that does not depend on its type parameter.
+type engine struct {
+	env
+	shape     uint64
+	types     []*plan
+	typeIndex map[*plan]int
+
+	source, live graph
+	copier       copier
+	encoder      *encoder
+	loaded       liveStorage
+	hashBuf      []byte
+}
+
+// A decoded state may take this much scanning, so that a short message cannot
+// cost quadratic time with many long slices of one array.
+const (
+	decodeWorkPerByte = 16
+	decodeWorkBase    = 1 << 22
+)
+
+func (e *engine) init(t reflect.Type) error {
+	c := currentCatalog()
+	root, err := c.plan(t)
+	if err != nil {
+		return err.below(rootName(t))
+	}
+	e.env = env{catalog: c, root: root, heldPlans: map[unsafe.Pointer]*plan{}}
+	e.shape, e.types, e.typeIndex = root.shape(), closure(root), map[*plan]int{}
+	for i, p := range e.types {
+		e.typeIndex[p] = i
+	}
+	e.source.env, e.live.env, e.copier.graph = &e.env, &e.env, &e.source
+	e.encoder = e.newEncoder(&e.source)
+	return nil
+}
+
+func (e *engine) newEncoder(g *graph) *encoder { return &encoder{graph: g, typeIndex: e.typeIndex} }
+
+// scanSource scans src for a copy to dst. If src leads into dst, it scans a
+// copy of src instead, so that nothing is read after it was overwritten.
+func (e *engine) scanSource(dst, src unsafe.Pointer) error {
+	if err := e.source.scan(src, true, maxWork); err != nil || !e.source.touches(dst, e.root.size) {
+		return err
+	}
+	detached := e.root.allocate(1)
+	e.copier.copyTo(detached, new(pool), nil)
+	return e.source.scan(detached, true, maxWork)
+}
+
+func (e *engine) save(dst unsafe.Pointer, s *storage, src unsafe.Pointer) error {
+	if e.root.size == 0 {
+		return nil
+	}
+	if err := e.scanSource(dst, src); err != nil {
+		return err
+	}
+	s.prepare(&e.source)
+	e.copier.copyTo(dst, &s.pool, &s.slabs)
+	return nil
+}
+
+func (e *engine) load(dst, src unsafe.Pointer) error {
+	if e.root.size == 0 {
+		return nil
+	}
+	if err := e.scanSource(dst, src); err != nil {
+		return err
+	}
+	var live *graph
+	// A live state that cannot be walked is no error: it is about to be replaced.
+	if len(e.loaded.pool.owned) > 0 && e.live.scan(dst, true, maxWork) == nil {
+		live = &e.live
+	}
+	e.loaded.prepare(live, &e.source)
+	e.copier.copyTo(dst, &e.loaded.pool, nil)
+	return nil
+}
+
+func (e *engine) hash(v unsafe.Pointer) (uint64, error) {
+	if p := e.root; isDense(p.encodes, p.size) && p.encodes[0].code == opBytes {
+		return xxhash.Sum64(bytesAt(v, int(p.size))), nil
+	}
+	e.encoder.digest.Reset()
+	rest, err := e.encoder.encode(e.hashBuf[:0], v, true, maxWork)
+	if err != nil {
+		return 0, err
+	}
+	e.hashBuf = rest
+	e.encoder.flush(rest)
+	return e.encoder.digest.Sum64(), e.encoder.failure
+}
+
+// decode fills the zero value at root.
+func (e *engine) decode(data []byte, root unsafe.Pointer) error {
+	if len(data) > maxEncodedSize {
+		return errTooLarge
+	}
+	d := decoder{env: &e.env, reader: reader{data: data}, types: e.types}
+	if err := d.decode(root); err != nil {
+		return err
+	}
+	work := min(decodeWorkBase+decodeWorkPerByte*int64(len(data)), maxWork)
+	again, err := e.encoder.encode(make([]byte, 0, len(data)), root, false, work)
+	if err == nil && !bytes.Equal(again, data) {
+		return errNotCanonical
+	}
+	return err
+}
+
+func (e *engine) diff(a, b unsafe.Pointer, limit int) ([]Difference, error) {
+	first, second := e.newEncoder(&e.source), e.newEncoder(&e.live)
+	encodedA, err := first.encode(nil, a, false, maxWork)
+	if err != nil {
+		return nil, err
+	}
+	encodedB, err := second.encode(nil, b, false, maxWork)
+	if err != nil || bytes.Equal(encodedA, encodedB) {
+		return nil, err
+	}
+	return explain(first, second, pair{a: a, b: b}, limit), nil
+}

@@ -1,0 +1,98 @@
+package walk
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+)
+
+const (
+	maxPathLength  = 256
+	maxValueLength = 80
+	// maxPathSteps bounds the search for a path, each step of which reads the edges.
+	maxPathSteps = 32
+)
+
+// shorten cuts the middle out of a string of more than limit bytes.
+func shorten(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	const gap = "..."
+	head := (limit - len(gap)) / 2
+	tail := len(s) - head
+	for head > 0 && !utf8.RuneStart(s[head]) {
+		head--
+	}
+	for tail < len(s) && !utf8.RuneStart(s[tail]) {
+		tail++
+	}
+	return s[:head] + gap + s[tail:]
+}
+
+// describe prints the value at ptr, which holds no references, in a bounded length.
+func describe(p *plan, ptr unsafe.Pointer) string {
+	v := p.value(ptr)
+	if p.kind == kindString {
+		return shorten(fmt.Sprintf("%q", shorten(v.String(), maxValueLength)), maxValueLength)
+	}
+	return shorten(fmt.Sprint(v), maxValueLength)
+}
+
+// pathToNode spells how the scan first reached a node. Paths are worked out
+// only for errors, so that a scan need not keep them.
+func (g *graph) pathToNode(i int) string {
+	if i == 0 {
+		return rootName(g.root.typ)
+	}
+	return g.pathToEdge(slices.Index(g.edges, int32(i)))
+}
+
+// pathToEdge spells the path to the slot of an edge, which may be the next to be added.
+func (g *graph) pathToEdge(edge int) string {
+	var steps []string
+	for range maxPathSteps {
+		// Nodes that have not been scanned yet come last, with a first edge of -1.
+		owner := sort.Search(len(g.nodes), func(i int) bool { return uint32(g.nodes[i].edge) > uint32(edge) }) - 1
+		steps = append(steps, g.step(&g.nodes[owner], edge-int(g.nodes[owner].edge)))
+		if owner == 0 {
+			edge = noNode
+			break
+		}
+		edge = slices.Index(g.edges, int32(owner))
+	}
+	if edge != noNode {
+		steps = append(steps, "..")
+	}
+	slices.Reverse(steps)
+	return shorten(rootName(g.root.typ)+strings.Join(steps, ""), maxPathLength)
+}
+
+// step spells the way from a node to one of its slots.
+func (g *graph) step(n *node, slot int) string {
+	p := n.plan
+	switch {
+	case n.kind == nodeMap:
+		key := p.key.at(g.maps[n.part].keys, slot/p.elem.slots)
+		return "[" + describe(p.key, key) + "]" + p.elem.pathToSlot(slot%p.elem.slots)
+	case n.indexed:
+		return fmt.Sprintf("[%d]%s", slot/p.slots, p.pathToSlot(slot%p.slots))
+	}
+	return p.pathToSlot(slot)
+}
+
+func (p *plan) pathToSlot(slot int) string {
+	if p.kind == kindArray {
+		return fmt.Sprintf("[%d]%s", slot/p.elem.slots, p.elem.pathToSlot(slot%p.elem.slots))
+	}
+	for _, f := range p.fields {
+		if slot < f.plan.slots {
+			return "." + f.name + f.plan.pathToSlot(slot)
+		}
+		slot -= f.plan.slots
+	}
+	return ""
+}
