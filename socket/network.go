@@ -21,15 +21,16 @@ import (
 //
 // Make one with [NewNetwork].
 type Network struct {
-	mu      sync.Mutex
-	seed    random
-	now     func() time.Time
-	epoch   time.Time
-	started bool // epoch is set
-	common  profile
-	rules   map[direction]rule
-	sockets map[Addr]*MemorySocket
-	nowhere route // scratch, for a send to an address where nobody listens
+	mu        sync.Mutex
+	seed      random
+	now       func() time.Time
+	epoch     time.Time
+	started   bool // epoch is set
+	monotonic bool // epoch has a monotonic reading
+	common    profile
+	rules     map[direction]rule
+	sockets   map[Addr]*MemorySocket
+	nowhere   route // scratch, for a send to an address where nobody listens
 }
 
 type direction struct{ from, to Addr }
@@ -127,7 +128,13 @@ func (n *Network) changeRule(from, to Addr, change func(*rule)) {
 func (n *Network) elapsed() time.Duration {
 	now := n.now()
 	if !n.started {
-		n.epoch, n.started = now, true
+		n.epoch, n.started, n.monotonic = now, true, now != now.Round(0)
 	}
-	return now.Sub(n.epoch)
+	// Sub's guard against overflow is a fifth of the cost of a packet. It is
+	// needed only for a real clock's monotonic reading, and after centuries.
+	seconds := now.Unix() - n.epoch.Unix()
+	if n.monotonic || seconds != int64(int32(seconds)) {
+		return now.Sub(n.epoch)
+	}
+	return time.Duration(seconds)*time.Second + time.Duration(now.Nanosecond()-n.epoch.Nanosecond())
 }
