@@ -1,0 +1,68 @@
+// Command rollback holds the tools that go with the library. Run it without
+// arguments for a list.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// command is one subcommand. run gets the arguments after the name.
+type command struct {
+	name, summary string
+	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+}
+
+var commands = []command{}
+
+// errUsage ends the program with status 2. Its cause has been printed.
+var errUsage = errors.New("wrong usage")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns the exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	switch err := dispatch(ctx, "rollback", commands, args, stdout, stderr); {
+	case err == nil, errors.Is(err, flag.ErrHelp):
+		return 0
+	case errors.Is(err, errUsage):
+		return 2
+	default:
+		fmt.Fprintln(stderr, "rollback:", err)
+		return 1
+	}
+}
+
+// dispatch runs the command of the table that args names. path is what was
+// typed before args.
+func dispatch(ctx context.Context, path string, table []command, args []string, stdout, stderr io.Writer) error {
+	out, result := stderr, errUsage
+	if len(args) > 0 {
+		for _, c := range table {
+			if c.name == args[0] {
+				return c.run(ctx, args[1:], stdout, stderr)
+			}
+		}
+		switch args[0] {
+		case "help", "-h", "-help", "--help":
+			out, result = stdout, nil
+		default:
+			fmt.Fprintf(stderr, "%s has no command %q\n\n", path, args[0])
+		}
+	}
+	fmt.Fprintf(out, "Usage: %s COMMAND [options]\n\n", path)
+	for _, c := range table {
+		fmt.Fprintf(out, "  %-8s %s\n", c.name, c.summary)
+	}
+	return result
+}
