@@ -75,7 +75,11 @@ func (cc *congestion) sent(now time.Duration, cost int) {
 }
 
 func (cc *congestion) measured(now, rtt time.Duration, t timing) {
-	cc.delay.add(now, rtt, t)
+	var margin time.Duration
+	if cc.ceiling == 0 { // a false alarm now would cost seconds
+		margin = queueLimit
+	}
+	cc.delay.add(now, rtt, margin, t)
 	cc.rtt = cc.delay.leastRTT()
 }
 

@@ -38,7 +38,8 @@ func (s pathSample) min(other pathSample) pathSample {
 	return pathSample{s.delay, min(s.rtt, other.rtt)}
 }
 
-func (d *delayGauge) add(now, rtt time.Duration, t timing) {
+// add takes an ack's timing. The margin is for jitter that has not shown itself yet.
+func (d *delayGauge) add(now, rtt, margin time.Duration, t timing) {
 	sample := pathSample{t.delay, rtt}
 	if now >= d.periodEnd {
 		d.least = [2]pathSample{sample, d.least[0]}
@@ -54,7 +55,7 @@ func (d *delayGauge) add(now, rtt time.Duration, t timing) {
 	// A queue that we still feed does not shrink at a stroke, so that is jitter.
 	d.jitter = min(max(d.jitter, d.queue-queue-blur), maxJitter)
 	d.queue = queue
-	if queue > max(queueLimit, blur)+d.jitter*5/4 {
+	if queue > max(queueLimit, blur)+max(d.jitter*5/4, margin) {
 		d.high = min(d.high+1, standingAcks)
 	} else {
 		d.high = 0
