@@ -37,7 +37,7 @@ func TestMessagesArriveOnceAndInOrderOnAnyLink(t *testing.T) {
 				delay: time.Duration(l.rng.IntN(300)) * ms, jitter: time.Duration(l.rng.IntN(3)*l.rng.IntN(200)) * ms,
 				loss: l.rng.Float64() * 0.4, repeat: l.rng.Float64() * 0.3,
 			}
-			e.startAt(offset(math.MaxUint32 - seed%300*7)) // offsets wrap early in each run
+			e.startAt(math.MaxUint32 - offset(seed%300*7)) // offsets wrap early in each run
 			e.onTick = func() {
 				if l.rng.IntN(60) == 0 {
 					e.deaf, e.out.down = l.rng.IntN(4) == 0, l.rng.IntN(6) == 0
