@@ -1,0 +1,322 @@
+package vet
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// mapLoop proves that the passes of a loop over a map commute. Each variable or
+// field that the body writes must be written in one way that commutes with
+// itself, and must not be read, except where a pass reads its own entry.
+type mapLoop struct {
+	*checker
+	cur        inspector.Cursor
+	loop       *ast.RangeStmt
+	key, value *types.Var
+
+	effects map[*types.Var]effect
+	written map[ast.Node]bool // the mentions that those writes account for
+	exits   []string          // each early way out, with the constants that it returns
+}
+
+// effect is a way to write. Two writes with the same effect commute.
+type effect string
+
+const (
+	ownEntry effect = "own entry" // m[key], or a field of what the value points to
+	sum      effect = "sum"
+	gather   effect = "gather" // into a slice that is then sorted
+)
+
+// anyOrderWillDo reports whether the loop at cur ends the same in every order.
+// The key, which differs in every pass, and the value may be nil.
+func (c *checker) anyOrderWillDo(cur inspector.Cursor, key, value ast.Expr) bool {
+	l := &mapLoop{
+		checker: c, cur: cur, loop: cur.Node().(*ast.RangeStmt), key: c.variable(key), value: c.variable(value),
+		effects: map[*types.Var]effect{}, written: map[ast.Node]bool{},
+	}
+	if l.key == nil && l.value == nil && !is[*ast.SelectorExpr](key) && !is[*ast.SelectorExpr](value) {
+		return true // every pass is the same
+	}
+	if c.bindings.changed[l.key] {
+		l.key = nil
+	}
+	return l.loop.Tok == token.DEFINE && l.commutes(l.loop.Body) && l.exitsAgree() && !l.readsWhatItWrites()
+}
+
+func (l *mapLoop) commutes(stmt ast.Stmt) bool {
+	switch s := stmt.(type) {
+	case nil:
+		return true
+	case *ast.BlockStmt:
+		return l.allCommute(s.List)
+	case *ast.IfStmt:
+		return l.keepsExtreme(s) || l.commutes(s.Init) && l.pure(s.Cond) && l.commutes(s.Body) && l.commutes(s.Else)
+	case *ast.SwitchStmt:
+		return l.commutes(s.Init) && l.pure(s.Tag) && l.commutes(s.Body)
+	case *ast.CaseClause:
+		return l.pure(s.List...) && l.allCommute(s.Body)
+	case *ast.IncDecStmt:
+		return l.pure(s.X) && l.write(s.X, l.integerEffect(s.X, sum))
+	case *ast.AssignStmt:
+		return l.assigns(s)
+	case *ast.ExprStmt:
+		call, _ := s.X.(*ast.CallExpr)
+		return l.calleeName(s.X) == "delete" && l.pure(call.Args...) && l.isKey(call.Args[1]) && l.record(call.Args[0], ownEntry)
+	case *ast.BranchStmt:
+		if s.Tok == token.BREAK {
+			l.exits = append(l.exits, "break")
+		}
+		return s.Label == nil
+	case *ast.ReturnStmt:
+		exit := "return"
+		for _, result := range s.Results {
+			exit += " " + types.ExprString(result)
+		}
+		l.exits = append(l.exits, exit)
+		return !slices.ContainsFunc(s.Results, func(e ast.Expr) bool { return !l.fixed(e) })
+	}
+	return false
+}
+
+func (l *mapLoop) allCommute(list []ast.Stmt) bool {
+	return !slices.ContainsFunc(list, func(s ast.Stmt) bool { return !l.commutes(s) })
+}
+
+// exitsAgree allows a search to stop early, if all that it does is set a flag.
+func (l *mapLoop) exitsAgree() bool {
+	if len(l.exits) == 0 {
+		return true
+	}
+	if len(l.effects) == 0 {
+		return len(slices.Compact(l.exits)) == 1
+	}
+	// The one write must be followed at once by the one exit.
+	if len(l.written) != 1 || len(l.exits) != 1 {
+		return false
+	}
+	for cur := range l.cur.Preorder((*ast.AssignStmt)(nil)) {
+		assign := cur.Node().(*ast.AssignStmt)
+		if next, ok := cur.NextSibling(); ok && l.written[assign.Lhs[0]] && assign.Tok == token.ASSIGN && l.fixed(assign.Rhs[0]) {
+			branch, ok := next.Node().(*ast.BranchStmt)
+			return ok && branch.Tok == token.BREAK
+		}
+	}
+	return false
+}
+
+func (l *mapLoop) assigns(s *ast.AssignStmt) bool {
+	if !l.pure(s.Lhs...) {
+		return false
+	}
+	if s.Tok == token.DEFINE {
+		return l.pure(s.Rhs...)
+	}
+	lhs, rhs := s.Lhs[0], s.Rhs[0]
+	if len(s.Lhs) != 1 || !l.pure(rhs) && !l.extends(s) {
+		return false
+	}
+	switch s.Tok {
+	case token.ADD_ASSIGN, token.SUB_ASSIGN:
+		return l.write(lhs, l.integerEffect(lhs, sum))
+	case token.MUL_ASSIGN, token.OR_ASSIGN, token.AND_ASSIGN, token.XOR_ASSIGN, token.AND_NOT_ASSIGN:
+		return l.write(lhs, l.integerEffect(lhs, effect(s.Tok.String())))
+	case token.ASSIGN:
+		return l.sets(s)
+	}
+	return l.write(lhs, "")
+}
+
+func (l *mapLoop) sets(s *ast.AssignStmt) bool {
+	lhs, rhs := s.Lhs[0], s.Rhs[0]
+	call, _ := rhs.(*ast.CallExpr)
+	switch name := l.calleeName(rhs); {
+	case l.extends(s):
+		l.written[call.Args[0]] = true
+		return l.pure(call.Args...) && (l.isOwn(lhs) && l.write(lhs, "") || l.sortedNext(l.cur, lhs) && l.write(lhs, gather))
+	case name == "min" || name == "max":
+		if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return sameText(arg, lhs) }); i >= 0 {
+			l.written[call.Args[i]] = true
+			return l.write(lhs, effect(name))
+		}
+	case l.fixed(rhs):
+		return l.write(lhs, effect("set to "+types.ExprString(rhs)))
+	}
+	return l.fills(s) || l.write(lhs, "")
+}
+
+// fills recognises "keys[i] = key; i++" for a slice that is then sorted.
+func (l *mapLoop) fills(s *ast.AssignStmt) bool {
+	slot, ok := s.Lhs[0].(*ast.IndexExpr)
+	body := l.loop.Body.List
+	if !ok || len(body) != 2 || body[0] != s {
+		return false
+	}
+	step, ok := body[1].(*ast.IncDecStmt)
+	if !ok || !sameText(step.X, slot.Index) || !l.sortedNext(l.cur, slot.X) {
+		return false
+	}
+	l.written[slot.Index] = true
+	return l.record(slot.X, gather)
+}
+
+// keepsExtreme recognises "if x > best { best = x }" and its mirror images.
+func (l *mapLoop) keepsExtreme(s *ast.IfStmt) bool {
+	cond, ok := s.Cond.(*ast.BinaryExpr)
+	if !ok || s.Init != nil || s.Else != nil || len(s.Body.List) != 1 || !l.pure(cond) {
+		return false
+	}
+	set, ok := s.Body.List[0].(*ast.AssignStmt)
+	if !ok || set.Tok != token.ASSIGN || len(set.Lhs) != 1 || !oneOf(cond.Op.String(), "< <= > >=") {
+		return false
+	}
+	x, best, greater := cond.X, cond.Y, cond.Op == token.GTR || cond.Op == token.GEQ
+	if sameText(x, set.Lhs[0]) {
+		x, best, greater = best, x, !greater
+	}
+	if !sameText(best, set.Lhs[0]) || !sameText(x, set.Rhs[0]) {
+		return false
+	}
+	l.written[best] = true
+	if greater {
+		return l.write(set.Lhs[0], "max")
+	}
+	return l.write(set.Lhs[0], "min")
+}
+
+func sameText(a, b ast.Expr) bool { return types.ExprString(a) == types.ExprString(b) }
+
+// integerEffect returns e unless the target is a float or a string, whose sums
+// depend on the order.
+func (l *mapLoop) integerEffect(target ast.Expr, e effect) effect {
+	if isBasic(l.info.TypeOf(target), types.IsFloat|types.IsComplex|types.IsString) {
+		return ""
+	}
+	return e
+}
+
+// write reports whether writing target with that effect, which is empty if it
+// does not commute, is safe.
+func (l *mapLoop) write(target ast.Expr, e effect) bool {
+	if v := l.holder(target); v != nil && within(v.Pos(), l.loop) {
+		return true
+	}
+	if l.isOwn(target) {
+		e = ownEntry
+	}
+	return e != "" && l.record(target, e)
+}
+
+func (l *mapLoop) record(target ast.Expr, e effect) bool {
+	v := l.named(target)
+	// A local may be another name for anything.
+	if old, ok := l.effects[v]; v == nil || ok && old != e || within(v.Pos(), l.loop) {
+		return false
+	}
+	l.effects[v], l.written[target] = e, true
+	return true
+}
+
+// named returns the last variable or field that e names: hp in w.hp[id].
+func (l *mapLoop) named(e ast.Expr) *types.Var {
+	if sel, ok := ast.Unparen(e).(*ast.SelectorExpr); ok {
+		e = sel.Sel
+	} else if x, _ := l.container(e); x != nil {
+		return l.named(x)
+	}
+	if v := l.variable(e); v != nil {
+		return v.Origin()
+	}
+	return nil
+}
+
+func (l *mapLoop) isKey(e ast.Expr) bool { return l.key != nil && l.variable(e) == l.key }
+
+// isOwn reports whether e is, or is a direct part of, what only this pass reaches.
+func (l *mapLoop) isOwn(e ast.Expr) bool {
+	if index, ok := ast.Unparen(e).(*ast.IndexExpr); ok && l.isKey(index.Index) {
+		return true
+	}
+	x, indirect := l.container(e)
+	if indirect {
+		return l.value != nil && l.variable(x) == l.value && !l.bindings.changed[l.value]
+	}
+	return x != nil && l.isOwn(x)
+}
+
+func (l *mapLoop) readsWhatItWrites() bool {
+	ranged := l.loop.X
+	if call, ok := ranged.(*ast.CallExpr); ok && len(call.Args) == 1 {
+		ranged = call.Args[0]
+	}
+	if e, ok := l.effects[l.named(ranged)]; ok && e != ownEntry {
+		return true
+	}
+	for cur := range l.cur.Child(l.loop.Body).Preorder((*ast.Ident)(nil)) {
+		e, ok := l.effects[l.named(cur.Node().(*ast.Ident))]
+		if ok && !l.accountedFor(cur, e) {
+			return true
+		}
+	}
+	return false
+}
+
+// accountedFor looks at the ever longer expressions that a mention starts or ends.
+func (l *mapLoop) accountedFor(cur inspector.Cursor, e effect) bool {
+	v := l.named(cur.Node().(ast.Expr))
+	for ; ; cur = cur.Parent() {
+		expr, ok := cur.Node().(ast.Expr)
+		if !ok || l.named(expr) != v {
+			return false
+		}
+		if l.written[expr] || e == ownEntry && l.isOwn(expr) {
+			return true
+		}
+	}
+}
+
+// fixed reports whether e is the same in every pass: a constant, nil or T{}.
+func (l *mapLoop) fixed(e ast.Expr) bool {
+	lit, ok := e.(*ast.CompositeLit)
+	return ok && len(lit.Elts) == 0 || l.info.Types[e].Value != nil || l.info.Types[e].IsNil()
+}
+
+// pure reports whether evaluating the expressions changes nothing, and reads
+// only what they name.
+func (l *mapLoop) pure(exprs ...ast.Expr) bool {
+	for _, e := range exprs {
+		if e == nil {
+			continue
+		}
+		for n := range ast.Preorder(e) {
+			if op, ok := n.(*ast.UnaryExpr); ok && op.Op == token.ARROW {
+				return false
+			}
+			if call, ok := n.(*ast.CallExpr); ok && !l.isConversion(call) && !l.pureCall(call) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (l *mapLoop) pureCall(call *ast.CallExpr) bool {
+	if oneOf(l.calleeName(call), "len cap min max make new slices.Clone maps.Clone bytes.Clone slices.Contains slices.Equal bytes.Equal") {
+		return true
+	}
+	fn := l.callee(call)
+	if fn == nil || fn.Pkg() == nil {
+		return false
+	}
+	// These packages change nothing but what they are given a pointer to.
+	return oneOf(fn.Pkg().Path(), "cmp math math/bits strconv strings unicode unicode/utf8 "+detPackage) &&
+		!slices.ContainsFunc(parameters(fn.Signature()), func(p *types.Var) bool {
+			return isA[*types.Pointer](p.Type()) || isA[*types.Signature](p.Type())
+		})
+}
+
+const detPackage = "github.com/rollback/rollback/det"

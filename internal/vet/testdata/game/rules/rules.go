@@ -1,0 +1,6 @@
+//rollback:deterministic
+package rules
+
+var turn int
+
+func Next() { turn++ } // want `package variable turn`

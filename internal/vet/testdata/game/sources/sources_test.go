@@ -1,0 +1,7 @@
+package sources
+
+import "time"
+
+var started time.Time
+
+func stopwatch() { started = time.Now() }
