@@ -2,6 +2,7 @@ package walk_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,31 +18,29 @@ func mustWalker[T any](t require.TestingT) *walk.Walker[T] {
 	return w
 }
 
-// againstHand times both functions in turns and reports the ratio of their
-// fastest turns, which other work on the machine disturbs the least.
-func againstHand(b *testing.B, ours func() error, hand func()) {
-	const turn = 8
+// againstHand runs both functions in turns and reports the ratio of their
+// fastest runs, which other work on the machine disturbs the least.
+func againstHand(b *testing.B, ours, hand func() error) {
+	const turn = 8 // so that each has warm caches
 	fastest := [2]time.Duration{time.Hour, time.Hour}
 	for b.Loop() {
-		start := time.Now()
-		for range turn {
-			if err := ours(); err != nil {
-				b.Fatal(err)
+		for i, run := range []func() error{ours, hand} {
+			for range turn {
+				start := time.Now()
+				if err := run(); err != nil {
+					b.Fatal(err)
+				}
+				fastest[i] = min(fastest[i], time.Since(start))
 			}
 		}
-		middle := time.Now()
-		for range turn {
-			hand()
-		}
-		fastest = [2]time.Duration{min(fastest[0], middle.Sub(start)), min(fastest[1], time.Since(middle))}
 	}
-	b.ReportMetric(float64(fastest[0])/turn, "ns/op")
+	b.ReportMetric(float64(fastest[0]), "ns/op")
 	b.ReportMetric(float64(fastest[0])/float64(fastest[1]), "x-hand")
 }
 
 func benchmarkState[T any](b *testing.B, state *T, byHand func(dst, src *T), change func()) {
 	w, store, plain, live := mustWalker[T](b), new(walk.Store[T]), new(T), new(T)
-	hand := func() { byHand(plain, state) }
+	hand := func() error { byHand(plain, state); return nil }
 	require.NoError(b, w.Save(store, state))
 	b.Run("Save", func(b *testing.B) { againstHand(b, func() error { return w.Save(store, state) }, hand) })
 	if change != nil {
@@ -57,6 +56,12 @@ func BenchmarkFlat(b *testing.B) { benchmarkState(b, walkbench.NewFlat(), walkbe
 
 func BenchmarkSlices(b *testing.B) {
 	benchmarkState(b, walkbench.NewSlices(walkbench.Entities), walkbench.CopySlices, nil)
+}
+
+func BenchmarkPreallocated(b *testing.B) {
+	s := walkbench.NewSlices(walkbench.Entities)
+	s.Units, s.Projectiles = slices.Grow(s.Units, 100_000), slices.Grow(s.Projectiles, 100_000)
+	benchmarkState(b, s, walkbench.CopySlices, nil)
 }
 
 func BenchmarkGraph(b *testing.B) {

@@ -2,6 +2,7 @@ package walk
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"unsafe"
 )
@@ -28,15 +29,16 @@ func (g *graph) group() error {
 	}
 	g.order = g.sorter.sort()
 	previous := g.blocks
-	g.blocks = g.blocks[:0]
-	for i := 0; i < len(g.order); {
-		n := &g.nodes[g.order[i].index]
-		b := block{ptr: n.ptr, plan: n.plan, count: n.cap, first: int32(i)}
-		n.part = int32(len(g.blocks))
+	nodes, order, blocks := g.nodes, g.order, slices.Grow(g.blocks[:0], len(g.order))
+	for i := 0; i < len(order); {
+		part := int32(len(blocks))
+		blocks = blocks[:part+1]
+		b, n := &blocks[part], &nodes[order[i].index]
+		b.ptr, b.plan, b.count, b.first, n.part = n.ptr, n.plan, n.cap, int32(i), part
 		end := b.end()
-		for i++; i < len(g.order) && uintptr(g.order[i].key) < end; i++ {
-			n = &g.nodes[g.order[i].index]
-			n.part = int32(len(g.blocks))
+		for i++; i < len(order) && uintptr(order[i].key) < end; i++ {
+			n = &nodes[order[i].index]
+			n.part = part
 			end = max(end, uintptr(n.ptr)+uintptr(n.cap)*n.plan.size)
 			if n.plan.encloses(b.plan) {
 				b.plan = n.plan
@@ -44,12 +46,12 @@ func (g *graph) group() error {
 		}
 		if b.last = int32(i); b.last-b.first > 1 {
 			b.count = int((end - b.start()) / b.plan.size)
-			if err := g.checkBlock(&b); err != nil {
+			if err := g.checkBlock(b); err != nil {
 				return err
 			}
 		}
-		g.blocks = append(g.blocks, b)
 	}
+	g.blocks = blocks
 	if len(g.blocks) < len(previous) {
 		clear(previous[len(g.blocks):])
 	}
@@ -75,9 +77,12 @@ func (g *graph) checkBlock(b *block) error {
 	return nil
 }
 
-// touches reports whether any block overlaps size bytes at ptr.
+// touches reports whether any run overlaps size bytes at ptr.
 func (g *graph) touches(ptr unsafe.Pointer, size uintptr) bool {
 	start := uintptr(ptr)
+	if g.mode == scanDisjoint {
+		return g.coverage.touches(start, size)
+	}
 	i := sort.Search(len(g.blocks), func(i int) bool { return g.blocks[i].end() > start })
 	return i < len(g.blocks) && g.blocks[i].start() < start+size
 }

@@ -102,6 +102,7 @@ func (b *builder) fill(p *plan, path string) *refusal {
 		p.fillSlot(kindSlice, opSlice, hasReferences)
 	case reflect.Map:
 		p.fillSlot(kindMap, opMap, hasReferences)
+		p.twin = twinOf(t)
 	default:
 		o, size := scalarOp(t)
 		p.encodes, p.minSize = []op{o}, size

@@ -13,18 +13,22 @@ type copier struct {
 	targets []unsafe.Pointer // for each node, its copy
 	next    int              // the edge of the next slot
 
-	pool    *pool
-	slabs   *perPlan[typedSlab] // nil when blocks come from the pool
-	scratch perPlan[slab]
+	pool     *pool
+	store    *storage // nil when blocks come from the pool
+	lastSlab *typedSlab
+	scratch  perPlan[slab]
 }
 
 // minBulk is the number of values from which it pays to assign them all at
 // once and then mend their references.
 const minBulk = 8
 
-// copyTo copies the state to root and to memory from pool and slabs.
-func (c *copier) copyTo(root unsafe.Pointer, pool *pool, slabs *perPlan[typedSlab]) {
-	c.pool, c.slabs = pool, slabs
+// bulkSize is how many bytes are assigned at once, so that they are mended while in the cache.
+const bulkSize = 8 << 10
+
+// copyTo copies the state to root and to memory from pool and, if there is one, from the slabs of store.
+func (c *copier) copyTo(root unsafe.Pointer, pool *pool, store *storage) {
+	c.pool, c.store, c.lastSlab = pool, store, nil
 	c.place(root)
 	for i := range c.blocks {
 		b := &c.blocks[i]
@@ -32,11 +36,7 @@ func (c *copier) copyTo(root unsafe.Pointer, pool *pool, slabs *perPlan[typedSla
 		case i == int(c.nodes[0].part):
 			c.copyNode(0, 0)
 		case b.last-b.first == 1:
-			n := c.order[b.first].index
-			c.copyNode(n, 0)
-			if used := c.nodes[n].len; used < b.count {
-				c.zero(b.plan, b.plan.at(c.targets[n], used), b.count-used)
-			}
+			c.copyAlone(c.order[b.first].index)
 		default:
 			c.copyOverlapping(b)
 		}
@@ -51,8 +51,32 @@ func (c *copier) copyTo(root unsafe.Pointer, pool *pool, slabs *perPlan[typedSla
 			}
 		}
 	}
+	c.finish()
+}
+
+// finish lets go of the copy, which is not the walker's to keep alive.
+func (c *copier) finish() {
 	clear(c.targets)
-	c.pool, c.slabs = nil, nil
+	c.pool, c.store, c.lastSlab = nil, nil, nil
+}
+
+// fromSlab returns room for n values, which storage.prepare has reserved.
+func (c *copier) fromSlab(p *plan, n int) unsafe.Pointer {
+	s := c.lastSlab
+	if s == nil || s.plan != p {
+		s = c.store.slabs.byID[p.id]
+		c.lastSlab = s
+	}
+	s.used += n
+	return p.at(s.ptr, s.used-n)
+}
+
+// fromPool returns the copy of a map or box.
+func (c *copier) fromPool(n *node) unsafe.Pointer {
+	if n.kind == nodeMap {
+		return c.pool.take(nodeMap, n.plan, c.maps[n.part].len)
+	}
+	return c.pool.take(nodeBox, n.plan, 1)
 }
 
 // place decides where the copy of every node goes.
@@ -64,8 +88,8 @@ func (c *copier) place(root unsafe.Pointer) {
 		switch {
 		case i == int(c.nodes[0].part):
 			base = root
-		case c.slabs != nil:
-			base = c.slabs.get(b.plan).take(b.plan, b.count)
+		case c.store != nil:
+			base = c.fromSlab(b.plan, b.count)
 		default:
 			base = c.pool.take(nodeRun, b.plan, b.count)
 		}
@@ -77,11 +101,8 @@ func (c *copier) place(root unsafe.Pointer) {
 		return
 	}
 	for i := range c.nodes {
-		switch n := &c.nodes[i]; n.kind {
-		case nodeBox:
-			c.targets[i] = c.pool.take(nodeBox, n.plan, 1)
-		case nodeMap:
-			c.targets[i] = c.pool.take(nodeMap, n.plan, c.maps[n.part].len)
+		if n := &c.nodes[i]; n.kind != nodeRun {
+			c.targets[i] = c.fromPool(n)
 		}
 	}
 }
@@ -93,6 +114,25 @@ func (c *copier) copyNode(i int32, skip int) {
 		c.next = int(n.edge) + skip*p.slots
 		c.copyValues(p, p.at(c.targets[i], skip), p.at(n.ptr, skip), n.len-skip)
 	}
+}
+
+// copyAlone copies a run that overlaps no other, and zeroes its spare capacity.
+func (c *copier) copyAlone(i int32) {
+	n, dst := &c.nodes[i], c.targets[i]
+	p := n.plan
+	c.next = int(n.edge)
+	c.copyValues(p, dst, n.ptr, n.len)
+	if n.len < n.cap {
+		c.zeroSpare(p, p.at(dst, n.len), n.cap-n.len)
+	}
+}
+
+// zeroSpare clears n values of spare capacity.
+func (c *copier) zeroSpare(p *plan, ptr unsafe.Pointer, n int) {
+	if size := uintptr(n) * p.size; size >= minRemembered && c.store != nil {
+		n = int((c.store.markZero(ptr, size) + p.size - 1) / p.size)
+	}
+	c.zero(p, ptr, n)
 }
 
 // copyOverlapping copies what the runs of a block cover, and zeroes the rest.
@@ -111,7 +151,7 @@ func (c *copier) copyOverlapping(b *block) {
 	if done == b.count {
 		return
 	}
-	c.zero(b.plan, b.plan.at(base, done), b.count-done)
+	c.zeroSpare(b.plan, b.plan.at(base, done), b.count-done)
 	copied := b.start() + uintptr(done)*b.plan.size
 	for _, item := range runs {
 		n := &c.nodes[item.index]
@@ -121,6 +161,9 @@ func (c *copier) copyOverlapping(b *block) {
 			copied = end
 		}
 	}
+	if end := uintptr(base) + b.end() - b.start(); c.store != nil && c.store.zeroed[end] != 0 {
+		c.store.zeroed[end] = uintptr(base) + copied - b.start() // the runs have written up to here
+	}
 }
 
 func (c *copier) copyMap(i int) {
@@ -128,22 +171,23 @@ func (c *copier) copyMap(i int) {
 	p, e := n.plan, c.maps[n.part]
 	c.next = int(n.edge)
 	c.run(p.elem, p.elem.links, e.values, e.values, e.len) // the entries are the scan's own copy
-	m := c.mapValue(p, c.targets[i])
-	m.Clear()
-	keys, values := c.window(0, p.key, e.keys, e.len), c.window(1, p.elem, e.values, e.len)
-	for j := range e.len {
-		m.SetMapIndex(keys.Index(j), values.Index(j))
-	}
+	c.writeMap(p, c.targets[i], e)
 }
 
 func (c *copier) copyValues(p *plan, dst, src unsafe.Pointer, n int) {
-	if p.has(hasIgnored) || n < minBulk && p.has(hasPointers) {
+	if p.has(hasIgnored) || p.kind == kindPointer || n < minBulk && p.has(hasPointers) {
 		c.run(p, p.copies, dst, src, n)
 		return
 	}
-	c.assign(p, dst, src, n)
-	if len(p.links) > 0 {
-		c.run(p, p.links, dst, src, n)
+	if len(p.links) == 0 {
+		c.assign(p, dst, src, n)
+		return
+	}
+	step := max(bulkSize/int(p.size), 1)
+	for i := 0; i < n; i += step {
+		to, from, count := p.at(dst, i), p.at(src, i), min(step, n-i)
+		c.assign(p, to, from, count)
+		c.run(p, p.links, to, from, count)
 	}
 }
 
@@ -164,8 +208,15 @@ func (c *copier) run(p *plan, ops []op, dst, src unsafe.Pointer, n int) {
 			case opPointer, opMap:
 				*(*unsafe.Pointer)(to) = c.follow(*(*unsafe.Pointer)(from))
 			case opSlice:
-				s := *(*sliceHeader)(from)
-				*(*sliceHeader)(to) = sliceHeader{c.follow(s.data), s.len, s.cap}
+				var data unsafe.Pointer
+				s := (*sliceHeader)(from)
+				if c.edges[c.next] == plainSlice {
+					c.next++
+					data = c.copyPlainSlice(o.plan.elem, s)
+				} else {
+					data = c.follow(s.data)
+				}
+				*(*sliceHeader)(to) = sliceHeader{data, s.len, s.cap}
 			case opInterface:
 				c.copyInterface(o.plan, to, from)
 			case opArray:
@@ -210,7 +261,7 @@ func (c *copier) copyInterface(p *plan, to, from unsafe.Pointer) {
 // In a Store the codec gets one of its own earlier results, else a zero value.
 func (c *copier) copyCodec(p *plan, dst, src unsafe.Pointer) {
 	var result unsafe.Pointer
-	if c.slabs != nil {
+	if c.store != nil {
 		result = c.pool.take(nodeCodec, p, 1)
 	} else {
 		s := c.scratch.get(p)

@@ -51,6 +51,7 @@ type differ struct {
 	seen     [2][]*trail // for each node, the path by which it was first compared
 	queue    []func()
 	reported map[[2]unsafe.Pointer]bool
+	boxes    int // how many interfaces the current value is inside; unrelated ones may share its address
 	limit    int
 	found    []Difference
 	// aliasing is the first reference that leads to another place in each
@@ -83,7 +84,7 @@ func explain(a, b *encoder, roots pair, limit int) []Difference {
 func (d *differ) report(at pair, a, b string) {
 	key := [2]unsafe.Pointer{at.a, at.b}
 	if len(d.found) < d.limit && !d.reported[key] {
-		d.reported[key] = at.a != nil && at.b != nil
+		d.reported[key] = at.a != nil && d.boxes == 0
 		d.found = append(d.found, Difference{at.path.String(), a, b})
 	}
 }
@@ -92,7 +93,7 @@ func (d *differ) value(p *plan, at pair) {
 	if len(d.found) >= d.limit || p.size == 0 {
 		return
 	}
-	if p.slots == 0 && bytes.Equal(d.sides[0].alone(p, at.a), d.sides[1].alone(p, at.b)) {
+	if p.slots == 0 && d.equal(p, at.a, at.b, 1) {
 		return
 	}
 	switch p.kind {
@@ -114,16 +115,26 @@ func (d *differ) value(p *plan, at pair) {
 	}
 }
 
-// alone returns the encoding of a value without slots, valid until the next call.
-func (e *encoder) alone(p *plan, ptr unsafe.Pointer) []byte {
+// alone returns the encoding of n values without slots, valid until the next call.
+func (e *encoder) alone(p *plan, ptr unsafe.Pointer, n int) []byte {
 	e.buf, e.limit = e.buf[:0], maxEncodedSize
-	e.values(p, ptr, 1)
+	e.values(p, ptr, n)
 	return e.buf
 }
 
+func (d *differ) equal(p *plan, a, b unsafe.Pointer, n int) bool {
+	return bytes.Equal(d.sides[0].alone(p, a, n), d.sides[1].alone(p, b, n))
+}
+
 func (d *differ) elements(p *plan, at pair, n int) {
+	const batch = 256 // compared in one go, where that is possible
 	for i := 0; i < n && p.size > 0 && len(d.found) < d.limit; i++ {
-		d.value(p, pair{p.at(at.a, i), p.at(at.b, i), &trail{parent: at.path, index: i}})
+		a, b := p.at(at.a, i), p.at(at.b, i)
+		if count := min(batch, n-i); i%batch == 0 && p.slots == 0 && d.equal(p, a, b, count) {
+			i += count - 1
+			continue
+		}
+		d.value(p, pair{a, b, &trail{parent: at.path, index: i}})
 	}
 }
 
@@ -133,7 +144,9 @@ func (d *differ) heldValue(p *plan, at pair) {
 	if heldA != heldB {
 		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
 	} else if heldA != nil {
+		d.boxes++
 		d.value(heldA, pair{a, b, at.path})
+		d.boxes--
 	}
 }
 
@@ -222,7 +235,7 @@ func (e *encoder) sortedEntries(p *plan, node int32) []sortedEntry {
 	var sorted []sortedEntry
 	for _, item := range e.sortEntries(p, entries, p.elem.slots == 0) {
 		key := p.key.at(entries.keys, int(item.index))
-		sorted = append(sorted, sortedEntry{string(e.alone(p.key, key)), key, p.elem.at(entries.values, int(item.index))})
+		sorted = append(sorted, sortedEntry{string(e.alone(p.key, key, 1)), key, p.elem.at(entries.values, int(item.index))})
 	}
 	return sorted
 }
@@ -251,8 +264,8 @@ func (d *differ) summary(side int, p *plan, ptr unsafe.Pointer) string {
 	v := p.value(ptr)
 	switch {
 	case p.kind == kindCodec:
-		if s, ok := v.Addr().Interface().(fmt.Stringer); ok {
-			return shorten(fmt.Sprint(s), maxValueLength)
+		if text := stringOf(v); text != "" {
+			return shorten(text, maxValueLength)
 		}
 		data, _ := p.codec.encode(nil, ptr) // it has just succeeded
 		return shorten(fmt.Sprintf("%#x", data), maxValueLength)

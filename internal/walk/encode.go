@@ -68,7 +68,7 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		e.limit = len(buf) + min(maxEncodedSize, maxLength-len(buf))
 	}
 	if e.root.slots > 0 {
-		if err := e.scan(root, false, work); err != nil {
+		if err := e.scan(root, scanToEncode, work); err != nil {
 			return buf, err
 		}
 		count := len(e.blocks) + len(e.maps)

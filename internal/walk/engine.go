@@ -20,7 +20,12 @@ type engine struct {
 	encoder      *encoder
 	loaded       liveStorage
 	hashBuf      []byte
+	// overlapping counts down the saves that skip the scan for disjoint runs, after it has failed.
+	overlapping int
 }
+
+// overlapPause is how many saves assume that a state still has overlapping runs.
+const overlapPause = 63
 
 // A decoded state may take this much scanning, so that a short message cannot
 // cost quadratic time with many long slices of one array.
@@ -48,25 +53,40 @@ func (e *engine) init(t reflect.Type) error {
 func (e *engine) newEncoder(g *graph) *encoder { return &encoder{graph: g, typeIndex: e.typeIndex} }
 
 // scanSource scans src for a copy to dst. If src leads into dst, it scans a
-// copy of src instead, so that nothing is read after it was overwritten.
-func (e *engine) scanSource(dst, src unsafe.Pointer) error {
-	if err := e.source.scan(src, true, maxWork); err != nil || !e.source.touches(dst, e.root.size) {
-		return err
+// detached copy of src instead, so that nothing is read after it was
+// overwritten. The scan then does not show what src uses, so no storage may be reused.
+func (e *engine) scanSource(dst, src unsafe.Pointer) (detached bool, err error) {
+	if err := e.source.scan(src, scanToCopy, maxWork); err != nil || !e.source.touches(dst, e.root.size) {
+		return false, err
 	}
-	detached := e.root.allocate(1)
-	e.copier.copyTo(detached, new(pool), nil)
-	return e.source.scan(detached, true, maxWork)
+	src = e.root.allocate(1)
+	e.copier.copyTo(src, new(pool), nil)
+	return true, e.source.scan(src, scanToCopy, maxWork)
 }
 
 func (e *engine) save(dst unsafe.Pointer, s *storage, src unsafe.Pointer) error {
 	if e.root.size == 0 {
 		return nil
 	}
-	if err := e.scanSource(dst, src); err != nil {
+	switch {
+	case e.overlapping > 0:
+		e.overlapping--
+	case e.source.scan(src, scanDisjoint, maxWork) != nil || e.source.touches(dst, e.root.size):
+		e.overlapping = overlapPause // any error is found again below
+	default:
+		s.prepare(&e.source)
+		e.copier.copyDisjoint(dst, s)
+		return nil
+	}
+	detached, err := e.scanSource(dst, src)
+	if err != nil {
 		return err
 	}
+	if detached {
+		*s = storage{}
+	}
 	s.prepare(&e.source)
-	e.copier.copyTo(dst, &s.pool, &s.slabs)
+	e.copier.copyTo(dst, &s.pool, s)
 	return nil
 }
 
@@ -74,12 +94,13 @@ func (e *engine) load(dst, src unsafe.Pointer) error {
 	if e.root.size == 0 {
 		return nil
 	}
-	if err := e.scanSource(dst, src); err != nil {
+	detached, err := e.scanSource(dst, src)
+	if err != nil {
 		return err
 	}
 	var live *graph
 	// A live state that cannot be walked is no error: it is about to be replaced.
-	if len(e.loaded.pool.owned) > 0 && e.live.scan(dst, true, maxWork) == nil {
+	if !detached && len(e.loaded.pool.owned) > 0 && e.live.scan(dst, scanToCopy, maxWork) == nil {
 		live = &e.live
 	}
 	e.loaded.prepare(live, &e.source)

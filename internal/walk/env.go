@@ -1,7 +1,6 @@
 package walk
 
 import (
-	"reflect"
 	"unsafe"
 )
 
@@ -15,8 +14,6 @@ type env struct {
 	heldPlans map[unsafe.Pointer]*plan
 	lastWord  unsafe.Pointer
 	lastPlan  *plan
-
-	handles perPlan[mapHandle]
 }
 
 // held returns the plan and address of what the interface at slot holds. The
@@ -42,22 +39,6 @@ func (e *env) held(p *plan, slot unsafe.Pointer) (*plan, unsafe.Pointer, *refusa
 		return e.lastPlan, unsafe.Pointer(&h.data), nil
 	}
 	return e.lastPlan, h.data, nil
-}
-
-// A mapHandle shows a map to package reflect without allocating.
-type mapHandle struct {
-	ptr   unsafe.Pointer
-	value reflect.Value
-}
-
-// mapValue returns the map m. The result is valid until the next call for p.
-func (e *env) mapValue(p *plan, m unsafe.Pointer) reflect.Value {
-	h := e.handles.get(p)
-	if !h.value.IsValid() {
-		h.value = p.value(unsafe.Pointer(&h.ptr))
-	}
-	h.ptr = m
-	return h.value
 }
 
 // checkKeys refuses map keys whose interfaces hold what a key's type may not.

@@ -18,6 +18,7 @@ func NewDynamic(t reflect.Type) (*Dynamic, error) {
 }
 
 func (d *Dynamic) Save(src reflect.Value) error {
+	d.overlapping = 0 // so that every state meets both kinds of scan
 	return d.save(d.Value.UnsafePointer(), &d.storage, src.UnsafePointer())
 }
 
@@ -32,6 +33,8 @@ func (d *Dynamic) Encode(v reflect.Value) ([]byte, error) {
 func (d *Dynamic) Decode(data []byte, zero reflect.Value) error {
 	return d.decode(data, zero.UnsafePointer())
 }
+
+func (d *Dynamic) Shape() uint64 { return d.shape }
 
 func (d *Dynamic) Hash(v reflect.Value) (uint64, error) { return d.hash(v.UnsafePointer()) }
 

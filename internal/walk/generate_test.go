@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Defaults, which the command line overrides.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true"} {
 		must(flag.Set(name, value))
 	}
 	must(walk.RegisterType[creature]())

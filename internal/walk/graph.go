@@ -3,7 +3,6 @@ package walk
 import (
 	"errors"
 	"math"
-	"reflect"
 	"unsafe"
 )
 
@@ -28,12 +27,6 @@ type node struct {
 	indexed  bool // a path to its values has an index
 }
 
-// mapEntries is the contents of a map, laid out as two runs.
-type mapEntries struct {
-	keys, values unsafe.Pointer
-	len          int
-}
-
 // noNode is the edge of a slot that leads nowhere.
 const noNode = -1
 
@@ -48,15 +41,27 @@ type graph struct {
 	blocks []block
 	order  []sortItem // the runs, by address
 
-	withCapacity bool  // whether a slice's run reaches to its capacity
-	work         int64 // slots that may still be scanned
+	mode scanMode
+	work int64 // slots that may still be scanned
+
+	coverage  coverage // in place of blocks and order, in mode scanDisjoint
+	tallies   perPlan[tally]
+	lastTally *tally
 
 	index   nodeIndex
 	sorter  sorter
 	entries perPlan[slab]
-	iter    reflect.MapIter
 	err     error
 }
+
+// A scanMode says what a scan is for.
+type scanMode uint8
+
+const (
+	scanToEncode scanMode = iota // a slice's run ends at its length
+	scanToCopy                   // a slice's run ends at its capacity
+	scanDisjoint                 // as scanToCopy, but it makes no blocks, and fails if runs overlap
+)
 
 // maxWork keeps edge numbers within an int32.
 const maxWork = math.MaxInt32
@@ -64,15 +69,22 @@ const maxWork = math.MaxInt32
 var errTooMuchWork = errors.New("the state has too many references, counted once for each slice that covers them")
 
 // scan finds all that the value at root leads to, and groups it into blocks.
-func (g *graph) scan(root unsafe.Pointer, withCapacity bool, work int64) error {
+func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 	previous := g.nodes
 	g.nodes, g.edges, g.maps = g.nodes[:0], g.edges[:0], g.maps[:0]
-	g.withCapacity, g.work, g.err = withCapacity, work, nil
-	g.index.reset(len(previous))
+	g.mode, g.work, g.err = mode, work, nil
+	g.index.reset()
 	for _, s := range g.entries.all {
 		s.used = 0
 	}
+	if mode == scanDisjoint {
+		g.coverage.reset()
+		g.lastTally = g.tallies.get(g.root.base)
+	}
 	g.visit(nodeRun, root, g.root.base, g.root.repeat, g.root.repeat)
+	for _, t := range g.tallies.all { // after the root, which needs no room
+		t.count = 0
+	}
 	for i := 0; i < len(g.nodes) && g.err == nil; i++ {
 		n := &g.nodes[i]
 		n.edge = int32(len(g.edges))
@@ -85,7 +97,7 @@ func (g *graph) scan(root unsafe.Pointer, withCapacity bool, work int64) error {
 	if len(g.nodes) < len(previous) {
 		clear(previous[len(g.nodes):]) // or they would keep dead objects alive
 	}
-	if g.err != nil {
+	if g.err != nil || mode == scanDisjoint {
 		return g.err
 	}
 	return g.group()
@@ -112,14 +124,7 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 					edge = g.visit(nodeRun, to, elem.base, elem.repeat, elem.repeat)
 				}
 			case opSlice:
-				s, elem := *(*sliceHeader)(slot), o.plan.elem
-				if !g.withCapacity {
-					s.cap = s.len
-				}
-				if s.cap > 0 && elem.size > 0 {
-					edge = g.visit(nodeRun, s.data, elem.base, s.len*elem.repeat, s.cap*elem.repeat)
-					g.nodes[edge].indexed = true
-				}
+				edge = g.visitSlice(o.plan.elem, (*sliceHeader)(slot))
 			case opMap:
 				if m := *(*unsafe.Pointer)(slot); m != nil {
 					edge = g.visit(nodeMap, m, o.plan.layout, 1, 1)
@@ -159,16 +164,9 @@ func (g *graph) scanInterface(p *plan, slot unsafe.Pointer) {
 
 func (g *graph) scanMap(i int) {
 	p := g.nodes[i].plan
-	m := g.mapValue(p, g.nodes[i].ptr)
-	n := m.Len()
+	n := g.mapValue(p, g.nodes[i].ptr).Len()
 	e := mapEntries{g.entries.get(p.key).take(p.key, n), g.entries.get(p.elem).take(p.elem, n), n}
-	keys, values := g.window(0, p.key, e.keys, n), g.window(1, p.elem, e.values, n)
-	g.iter.Reset(m)
-	for j := 0; j < n && g.iter.Next(); j++ {
-		keys.Index(j).SetIterKey(&g.iter)
-		values.Index(j).SetIterValue(&g.iter)
-	}
-	g.iter.Reset(reflect.Value{})
+	g.readMap(p, g.nodes[i].ptr, e)
 	g.nodes[i].part = int32(len(g.maps))
 	g.maps = append(g.maps, e)
 	if p.key.slots > 0 {
@@ -182,21 +180,72 @@ func (g *graph) scanMap(i int) {
 	}
 }
 
+func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
+	length, capacity := s.len*elem.repeat, s.cap*elem.repeat
+	if g.mode == scanToEncode {
+		capacity = length
+	}
+	if capacity == 0 || elem.size == 0 {
+		return noNode
+	}
+	if g.mode == scanDisjoint && !elem.has(hasPointers|needsWalk) {
+		g.cover(s.data, elem.base, capacity)
+		return plainSlice
+	}
+	if g.mode == scanToCopy && elem.slots == 0 {
+		// It leads nowhere, so meeting it twice is harmless: the two will overlap.
+		return g.add(nodeRun, s.data, elem.base, length, capacity)
+	}
+	i := g.visit(nodeRun, s.data, elem.base, length, capacity)
+	g.nodes[i].indexed = true
+	return i
+}
+
 // visit returns the number of a node, which it adds if it is new.
 func (g *graph) visit(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity int) int32 {
-	cell := g.cell(kind, ptr, p, length, capacity)
-	if *cell != 0 {
-		return *cell - 1
+	x := &g.index
+	hash := hashNode(ptr, length, capacity)
+	for at := x.home(hash); ; at = x.after(at) {
+		c := &x.cells[at]
+		if c.node == 0 {
+			i := g.add(kind, ptr, p, length, capacity)
+			*c = cell{hash, i + 1}
+			if x.count++; x.isCrowded() {
+				x.grow()
+			}
+			return i
+		}
+		if c.hash == hash && g.nodes[c.node-1].is(kind, ptr, p, length, capacity) {
+			return c.node - 1
+		}
 	}
-	g.nodes = append(g.nodes, node{ptr: ptr, plan: p, len: length, cap: capacity, edge: -1, kind: kind, indexed: capacity > 1})
-	*cell = int32(len(g.nodes))
-	if 2*len(g.nodes) > len(g.index.cells) {
-		g.reindex()
+}
+
+func (g *graph) add(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity int) int32 {
+	if g.mode == scanDisjoint && kind == nodeRun {
+		g.cover(ptr, p, capacity)
 	}
-	return int32(len(g.nodes) - 1)
+	i := len(g.nodes)
+	if i == cap(g.nodes) {
+		g.nodes = append(g.nodes, node{})
+	}
+	g.nodes = g.nodes[:i+1]
+	n := &g.nodes[i] // field by field, which is much faster than from a temporary
+	n.ptr, n.plan, n.len, n.cap, n.edge, n.kind, n.indexed = ptr, p, length, capacity, -1, kind, capacity > 1
+	return int32(i)
+}
+
+func (n *node) is(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity int) bool {
+	return n.ptr == ptr && n.plan == p && n.len == length && n.cap == capacity && n.kind == kind
 }
 
 // find returns the number of a node, or noNode.
 func (g *graph) find(kind nodeKind, ptr unsafe.Pointer, p *plan, length int) int32 {
-	return *g.cell(kind, ptr, p, length, length) - 1
+	x := &g.index
+	hash := hashNode(ptr, length, length)
+	for at := x.home(hash); ; at = x.after(at) {
+		if c := x.cells[at]; c.node == 0 || c.hash == hash && g.nodes[c.node-1].is(kind, ptr, p, length, length) {
+			return c.node - 1
+		}
+	}
 }

@@ -1,46 +1,49 @@
 package walk
 
-import (
-	"math/bits"
-	"slices"
-	"unsafe"
-)
+import "unsafe"
 
-// A nodeIndex is an open-addressed hash table of a graph's nodes, at most half full.
+// A nodeIndex is an open-addressed hash table of a graph's nodes.
 type nodeIndex struct {
-	cells []int32 // a node's number plus one
-	shift uint
+	cells []cell
+	count int
 }
 
-// reset empties the index and sizes it for n nodes.
-func (x *nodeIndex) reset(n int) {
-	log := bits.Len(uint(2*n + 8))
-	x.cells = slices.Grow(x.cells[:0], 1<<log)[:1<<log]
-	x.shift = uint(64 - log)
-	clear(x.cells)
+type cell struct {
+	hash uint32
+	node int32 // its number plus one
 }
 
-// cell returns the cell that holds a node, or the empty one where it belongs.
-func (g *graph) cell(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity int) *int32 {
-	const golden = 0x9e3779b97f4a7c15
-	cells := g.index.cells
-	hash := (uint64(uintptr(ptr)) ^ uint64(length)<<40 ^ uint64(capacity)<<20) * golden
-	hash = (hash ^ hash>>32) * golden // one round leaves objects of some sizes in clusters
-	for i := int(hash >> (g.index.shift & 63)); ; i = (i + 1) & (len(cells) - 1) {
-		cell := &cells[i]
-		if *cell == 0 {
-			return cell
-		}
-		if n := &g.nodes[*cell-1]; n.ptr == ptr && n.plan == p && n.len == length && n.cap == capacity && n.kind == kind {
-			return cell
-		}
+// hashNode keeps the objects of a page together and in order, which spares the
+// cache and the branch predictor. A probe then steps over a page's worth of cells.
+func hashNode(ptr unsafe.Pointer, length, capacity int) uint32 {
+	address := uint64(uintptr(ptr))
+	page := (address/pageSize ^ address<<61 ^ uint64(length)<<40 ^ uint64(capacity)<<20) * golden
+	return uint32((page^page>>32)*golden>>32) + uint32(address%pageSize/8)
+}
+
+func (x *nodeIndex) home(hash uint32) int { return int(hash & uint32(len(x.cells)-1)) }
+func (x *nodeIndex) after(at int) int     { return (at + pageSize/8 + 1) & (len(x.cells) - 1) }
+func (x *nodeIndex) isCrowded() bool      { return 2*x.count > len(x.cells) }
+
+// reset empties the index. It never shrinks, so that scans of different sizes can alternate without allocating.
+func (x *nodeIndex) reset() {
+	if x.cells == nil {
+		x.cells = make([]cell, 8)
 	}
+	clear(x.cells)
+	x.count = 0
 }
 
-func (g *graph) reindex() {
-	g.index.reset(len(g.nodes))
-	for i := range g.nodes {
-		n := &g.nodes[i]
-		*g.cell(n.kind, n.ptr, n.plan, n.len, n.cap) = int32(i + 1)
+func (x *nodeIndex) grow() {
+	old := x.cells
+	x.cells = make([]cell, 2*len(old))
+	for _, c := range old {
+		if c.node != 0 {
+			at := x.home(c.hash)
+			for x.cells[at].node != 0 {
+				at = x.after(at)
+			}
+			x.cells[at] = c
+		}
 	}
 }

@@ -176,8 +176,15 @@ func decodeInputs(data []byte, p *plan, ptr unsafe.Pointer, n int) (_ []byte, er
 			switch at := unsafe.Add(p.at(ptr, i), o.offset); o.code {
 			case opArray:
 				data, err = decodeInputs(data, o.plan, at, o.n)
-			case opSlice, opString:
-				data, err = decodeInputSequence(data, o, at)
+			case opString:
+				data, err = decodeInputString(data, at)
+			case opSlice:
+				var length int
+				if length, data, err = inputLength(data, o.plan.elem.minSize); length > 0 {
+					values := o.plan.elem.allocate(length)
+					*(*sliceHeader)(at) = sliceHeader{values, length, length}
+					data, err = decodeInputs(data, o.plan.elem, values, length)
+				}
 			default:
 				size := encodedSize(o.code, o.n)
 				if size > uint64(len(data)) {
@@ -193,23 +200,21 @@ func decodeInputs(data []byte, p *plan, ptr unsafe.Pointer, n int) (_ []byte, er
 	return data, nil
 }
 
-func decodeInputSequence(data []byte, o *op, at unsafe.Pointer) ([]byte, error) {
+// decodeInputString sets the string at ptr, and returns the rest of data.
+func decodeInputString(data []byte, ptr unsafe.Pointer) ([]byte, error) {
+	n, data, err := inputLength(data, 1)
+	*(*string)(ptr) = string(data[:n])
+	return data[n:], err
+}
+
+// inputLength reads how many values of at least size bytes follow. It is 0 on an error.
+func inputLength(data []byte, size uint64) (int, []byte, error) {
 	n, width, err := uvarint(data)
-	if data = data[width:]; err != nil || n == 0 {
-		return data, err
+	if err == nil {
+		err = checkLength(n, size, len(data)-width)
 	}
-	if o.code == opString {
-		if err := checkLength(n, 1, len(data)); err != nil {
-			return nil, err
-		}
-		*(*string)(at) = string(data[:n])
-		return data[n:], nil
+	if err != nil {
+		return 0, nil, err
 	}
-	elem := o.plan.elem
-	if err := checkLength(n, elem.minSize, len(data)); err != nil {
-		return nil, err
-	}
-	values := elem.allocate(int(n))
-	*(*sliceHeader)(at) = sliceHeader{values, int(n), int(n)}
-	return decodeInputs(data, elem, values, int(n))
+	return int(n), data[width:], nil
 }

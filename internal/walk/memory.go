@@ -100,6 +100,8 @@ func (t *perPlan[E]) add(p *plan) *E {
 // at run time, in a way that the garbage collector follows.
 type tools struct {
 	windows perPlan[[2]window]
+	handles perPlan[mapHandle]
+	iter    reflect.MapIter
 }
 
 // window returns one of the two windows for values of p.

@@ -2,8 +2,10 @@ package walk
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -36,11 +38,40 @@ func shorten(s string, limit int) string {
 // describe prints the value at ptr, which holds no references, in a bounded length.
 func describe(p *plan, ptr unsafe.Pointer) string {
 	v := p.value(ptr)
-	if p.kind == kindString {
-		return shorten(fmt.Sprintf("%q", shorten(v.String(), maxValueLength)), maxValueLength)
+	var text string
+	switch {
+	case p.kind == kindString:
+		text = strconv.Quote(shorten(v.String(), maxValueLength))
+	case p.kind != kindScalar:
+		text = fmt.Sprint(v)
+	default:
+		text = fmt.Sprint(v.Convert(plainScalars[v.Kind()]))
+		if name := stringOf(v); name != "" {
+			text = name + " (" + text + ")" // the name alone may be the same for two values
+		}
 	}
-	return shorten(fmt.Sprint(v), maxValueLength)
+	return shorten(text, maxValueLength)
 }
+
+// stringOf returns what v's String method says, or "" if it has none that copes with v.
+func stringOf(v reflect.Value) string {
+	defer func() { _ = recover() }()
+	if s, ok := v.Addr().Interface().(fmt.Stringer); ok {
+		return s.String()
+	}
+	return ""
+}
+
+// plainScalars are the types without methods, by kind.
+var plainScalars = func() map[reflect.Kind]reflect.Type {
+	types := map[reflect.Kind]reflect.Type{}
+	for _, t := range standardTypes() {
+		if isScalar(t) && t.PkgPath() == "" {
+			types[t.Kind()] = t
+		}
+	}
+	return types
+}()
 
 // pathToNode spells how the scan first reached a node. Paths are worked out
 // only for errors, so that a scan need not keep them.

@@ -50,6 +50,7 @@ type plan struct {
 	length int     // of an array
 	fields []field // of a struct: those that the walk enters
 	codec  *codec
+	twin   mapTwin // of some maps
 
 	// A value is a run of `repeat` values of base, which is never an array.
 	// So a *[4]T, a []T and a *T can be parts of one block of T.

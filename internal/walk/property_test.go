@@ -98,9 +98,8 @@ func TestGeneratedStatesDifferExactlyWhenTheOracleSaysSo(t *testing.T) {
 			require.Equal(t, equal, len(differences) == 0)
 			if equal {
 				require.NoError(t, unlike)
-			} else if unlike == nil {
-				// The oracle cannot see that two runs, which differ, are parts of one value.
-				require.Fail(t, "the encodings of states that are alike differ", "%v", differences)
+			} else {
+				require.Error(t, unlike, "%v", differences)
 			}
 			f.change(1)
 		}

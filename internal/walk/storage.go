@@ -91,6 +91,9 @@ type storage struct {
 	catalog *catalog
 	slabs   perPlan[typedSlab]
 	pool    pool
+	// Long stretches of spare capacity that this save and the last left zero:
+	// their starts, by their ends. A preallocated slice is not cleared again and again.
+	zeroed, wasZeroed map[uintptr]uintptr
 }
 
 type typedSlab struct {
@@ -105,16 +108,22 @@ const minShrink = 64 << 10
 // itself uses, as after `*live = store.Value`.
 func (s *storage) prepare(src *graph) {
 	if s.catalog != src.catalog {
-		*s = storage{catalog: src.catalog}
+		*s = storage{catalog: src.catalog, zeroed: map[uintptr]uintptr{}, wasZeroed: map[uintptr]uintptr{}}
 	}
+	s.zeroed, s.wasZeroed = s.wasZeroed, s.zeroed
+	clear(s.zeroed)
 	for _, t := range s.slabs.all {
 		t.used = 0
 	}
-	for i := range src.blocks {
-		if b := &src.blocks[i]; i != int(src.nodes[0].part) {
-			t := s.slabs.get(b.plan)
-			t.plan = b.plan
-			t.used += b.count
+	if src.mode == scanDisjoint {
+		for _, t := range src.tallies.all {
+			s.reserve(t.plan, t.count)
+		}
+	} else {
+		for i := range src.blocks {
+			if b := &src.blocks[i]; i != int(src.nodes[0].part) {
+				s.reserve(b.plan, b.count)
+			}
 		}
 	}
 	for _, t := range s.slabs.all {
@@ -129,6 +138,27 @@ func (s *storage) prepare(src *graph) {
 		t.used = 0
 	}
 	s.pool.recycle(func(_ int, pc *piece) bool { return !src.holds(pc) })
+}
+
+// minRemembered is the size in bytes from which a zeroed stretch is remembered.
+const minRemembered = 2 << 10
+
+// markZero notes that size bytes at ptr will be zero, and returns how many at their front may not be yet.
+func (s *storage) markZero(ptr unsafe.Pointer, size uintptr) uintptr {
+	start, end := uintptr(ptr), uintptr(ptr)+size
+	s.zeroed[end] = start
+	if was, ok := s.wasZeroed[end]; ok {
+		return max(was, start) - start
+	}
+	return size
+}
+
+func (s *storage) reserve(p *plan, n int) {
+	if n > 0 {
+		t := s.slabs.get(p)
+		t.plan = p
+		t.used += n
+	}
 }
 
 // liveStorage is the memory that loads have given to the game. The game may

@@ -23,7 +23,8 @@ type Walker[T any] struct {
 
 // A Store holds a saved state, and the memory that the next Save reuses. The
 // zero value is ready for use. Anyone may read or set Value between calls, but
-// what it refers to after a Save is valid only until the next.
+// what it refers to after a Save is valid only until the next. Copies of a
+// Store would share that memory, so keep it in one place.
 type Store[T any] struct {
 	Value   T
 	storage storage
