@@ -48,6 +48,7 @@ type checker struct {
 	mentions map[types.Object][]inspector.Cursor
 	bindings bindings
 	initOnly map[*types.Func]bool
+	readOnly map[*types.Func]bool
 	mutates  map[*types.Func]*mutatesFact
 	flows    map[ast.Node]*flowFact
 
@@ -78,6 +79,7 @@ func run(pass *analysis.Pass) (any, error) {
 	c.checkStatements()
 	c.checkWrites()
 	c.checkFusing()
+	c.checkFixedOperators()
 	if c.marked {
 		c.report()
 	} else {
@@ -90,6 +92,7 @@ func (c *checker) index() {
 	c.funcs = map[*types.Func]inspector.Cursor{}
 	c.mentions = map[types.Object][]inspector.Cursor{}
 	c.initOnly = map[*types.Func]bool{}
+	c.readOnly = map[*types.Func]bool{}
 	c.mutates = map[*types.Func]*mutatesFact{}
 	c.flows = map[ast.Node]*flowFact{}
 	for cur := range c.root.Preorder((*ast.FuncDecl)(nil), (*ast.Ident)(nil)) {

@@ -18,9 +18,12 @@ type mapLoop struct {
 	loop       *ast.RangeStmt
 	key, value *types.Var
 
-	effects map[*types.Var]effect
-	written map[ast.Node]bool // the mentions that those writes account for
-	exits   []string          // each early way out, with the constants that it returns
+	effects   map[*types.Var]effect
+	written   map[ast.Node]bool // the mentions that those writes account for
+	helpers   bool              // it calls functions that change nothing, but may read anything
+	nested    int               // how many loops and switches a break would leave first
+	lastBreak ast.Stmt
+	exits     []string // each early way out, with the constants that it returns
 }
 
 // effect is a way to write. Two writes with the same effect commute.
@@ -55,9 +58,16 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 	case *ast.BlockStmt:
 		return l.allCommute(s.List)
 	case *ast.IfStmt:
-		return l.keepsExtreme(s) || l.commutes(s.Init) && l.pure(s.Cond) && l.commutes(s.Body) && l.commutes(s.Else)
+		return l.commutes(s.Init) && (l.keepsExtreme(s) || l.pure(s.Cond) && l.commutes(s.Body) && l.commutes(s.Else))
+	case *ast.RangeStmt:
+		t := l.info.TypeOf(s.X)
+		return s.Tok != token.ASSIGN && !isA[*types.Chan](t) && !isA[*types.Signature](t) && l.pure(s.X) && l.inner(s.Body)
+	case *ast.ForStmt:
+		return l.commutes(s.Init) && l.pure(s.Cond) && l.commutes(s.Post) && l.inner(s.Body)
+	case *ast.DeclStmt:
+		return l.pureNode(s)
 	case *ast.SwitchStmt:
-		return l.commutes(s.Init) && l.pure(s.Tag) && l.commutes(s.Body)
+		return l.commutes(s.Init) && l.pure(s.Tag) && l.inner(s.Body)
 	case *ast.CaseClause:
 		return l.pure(s.List...) && l.allCommute(s.Body)
 	case *ast.IncDecStmt:
@@ -66,10 +76,11 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 		return l.assigns(s)
 	case *ast.ExprStmt:
 		call, _ := s.X.(*ast.CallExpr)
-		return l.calleeName(s.X) == "delete" && l.pure(call.Args...) && l.isKey(call.Args[1]) && l.record(call.Args[0], ownEntry)
+		return l.calleeName(s.X) == "panic" ||
+			l.calleeName(s.X) == "delete" && l.pure(call.Args...) && l.isKey(call.Args[1]) && l.record(call.Args[0], ownEntry)
 	case *ast.BranchStmt:
-		if s.Tok == token.BREAK {
-			l.exits = append(l.exits, "break")
+		if s.Tok == token.BREAK && l.nested == 0 {
+			l.exits, l.lastBreak = append(l.exits, "break"), s
 		}
 		return s.Label == nil
 	case *ast.ReturnStmt:
@@ -81,6 +92,12 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 		return !slices.ContainsFunc(s.Results, func(e ast.Expr) bool { return !l.fixed(e) })
 	}
 	return false
+}
+
+func (l *mapLoop) inner(body *ast.BlockStmt) bool {
+	l.nested++
+	defer func() { l.nested-- }()
+	return l.commutes(body)
 }
 
 func (l *mapLoop) allCommute(list []ast.Stmt) bool {
@@ -102,8 +119,7 @@ func (l *mapLoop) exitsAgree() bool {
 	for cur := range l.cur.Preorder((*ast.AssignStmt)(nil)) {
 		assign := cur.Node().(*ast.AssignStmt)
 		if next, ok := cur.NextSibling(); ok && l.written[assign.Lhs[0]] && assign.Tok == token.ASSIGN && l.fixed(assign.Rhs[0]) {
-			branch, ok := next.Node().(*ast.BranchStmt)
-			return ok && branch.Tok == token.BREAK
+			return next.Node() == l.lastBreak
 		}
 	}
 	return false
@@ -167,7 +183,7 @@ func (l *mapLoop) fills(s *ast.AssignStmt) bool {
 // keepsExtreme recognises "if x > best { best = x }" and its mirror images.
 func (l *mapLoop) keepsExtreme(s *ast.IfStmt) bool {
 	cond, ok := s.Cond.(*ast.BinaryExpr)
-	if !ok || s.Init != nil || s.Else != nil || len(s.Body.List) != 1 || !l.pure(cond) {
+	if !ok || s.Else != nil || len(s.Body.List) != 1 || !l.pure(cond) {
 		return false
 	}
 	set, ok := s.Body.List[0].(*ast.AssignStmt)
@@ -249,6 +265,11 @@ func (l *mapLoop) isOwn(e ast.Expr) bool {
 }
 
 func (l *mapLoop) readsWhatItWrites() bool {
+	for v := range l.effects {
+		if l.helpers && v.Kind() != types.LocalVar && v.Kind() != types.ResultVar {
+			return true
+		}
+	}
 	ranged := l.loop.X
 	if call, ok := ranged.(*ast.CallExpr); ok && len(call.Args) == 1 {
 		ranged = call.Args[0]
@@ -284,39 +305,3 @@ func (l *mapLoop) fixed(e ast.Expr) bool {
 	lit, ok := e.(*ast.CompositeLit)
 	return ok && len(lit.Elts) == 0 || l.info.Types[e].Value != nil || l.info.Types[e].IsNil()
 }
-
-// pure reports whether evaluating the expressions changes nothing, and reads
-// only what they name.
-func (l *mapLoop) pure(exprs ...ast.Expr) bool {
-	for _, e := range exprs {
-		if e == nil {
-			continue
-		}
-		for n := range ast.Preorder(e) {
-			if op, ok := n.(*ast.UnaryExpr); ok && op.Op == token.ARROW {
-				return false
-			}
-			if call, ok := n.(*ast.CallExpr); ok && !l.isConversion(call) && !l.pureCall(call) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func (l *mapLoop) pureCall(call *ast.CallExpr) bool {
-	if oneOf(l.calleeName(call), "len cap min max make new slices.Clone maps.Clone bytes.Clone slices.Contains slices.Equal bytes.Equal") {
-		return true
-	}
-	fn := l.callee(call)
-	if fn == nil || fn.Pkg() == nil {
-		return false
-	}
-	// These packages change nothing but what they are given a pointer to.
-	return oneOf(fn.Pkg().Path(), "cmp math math/bits strconv strings unicode unicode/utf8 "+detPackage) &&
-		!slices.ContainsFunc(parameters(fn.Signature()), func(p *types.Var) bool {
-			return isA[*types.Pointer](p.Type()) || isA[*types.Signature](p.Type())
-		})
-}
-
-const detPackage = "github.com/rollback/rollback/det"

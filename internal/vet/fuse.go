@@ -133,7 +133,13 @@ func (f *flow) reportFusion(n ast.Node, operands []operand, addition string) {
 			remedy = fmt.Sprintf("write %s(%s)", name, product)
 		}
 	}
-	f.found(fusing, n, fmt.Sprintf("%s and %s %s; %s", product, addition, whyFuse, remedy), f.roundingFix(operands)...)
+	found := finding{kind: fusing, node: n, fixes: f.roundingFix(operands)}
+	found.message = fmt.Sprintf("%s and %s %s; %s", product, addition, whyFuse, remedy)
+	if is[*ast.CallExpr](n) {
+		// One unrounded Scale method must not be reported at every a.Add(b.Scale(k)).
+		found.cause = fmt.Sprint(from.Product, found.fixes)
+	}
+	f.findings = append(f.findings, found)
 }
 
 // isOwnProduct reports whether the product is in this package. A driver that

@@ -24,6 +24,7 @@ const (
 	global     kind = "global"
 	fusing     kind = "fuse"
 	archMath   kind = "math"
+	fixedPoint kind = "fixed"
 )
 
 // finding is nondeterminism in the package's own code.
@@ -32,6 +33,7 @@ type finding struct {
 	node    ast.Node
 	message string
 	fixes   []analysis.SuggestedFix
+	cause   string // if set, mending one finding mends all with the same cause
 }
 
 // use is a mention of a function or package variable, which brings its hazards along.
@@ -66,13 +68,18 @@ func (*hazardsFact) AFact() {}
 
 func (c *checker) found(k kind, node ast.Node, message string, fixes ...analysis.SuggestedFix) {
 	if !c.silenced(node.Pos()) {
-		c.findings = append(c.findings, finding{k, node, message, fixes})
+		c.findings = append(c.findings, finding{kind: k, node: node, message: message, fixes: fixes})
 	}
 }
 
 func (c *checker) report() {
 	var all []analysis.Diagnostic
+	causes := map[string]bool{}
 	for _, f := range c.findings {
+		if f.cause != "" && causes[f.cause] {
+			continue
+		}
+		causes[f.cause] = true
 		all = append(all, analysis.Diagnostic{Pos: f.node.Pos(), Category: string(f.kind), Message: f.message, SuggestedFixes: f.fixes})
 	}
 	for _, u := range c.uses {

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// module is a scratch copy of testdata/game, with testdata/lib as a dependency.
+// module is a scratch copy of testdata/game, with testdata/lib and det as dependencies.
 type module struct {
 	t   *testing.T
 	dir string
@@ -47,7 +47,11 @@ func newModule(t *testing.T) module {
 	require.NoError(t, os.CopyFS(root, os.DirFS("testdata")))
 	m := module{t, filepath.Join(root, "game")}
 	m.write("../lib/go.mod", "module example.com/lib\ngo 1.26\n")
-	m.write("go.mod", "module example.com/game\ngo 1.26\nrequire example.com/lib v0.0.0\nreplace example.com/lib => ../lib\n")
+	const self = "github.com/rollback/rollback"
+	require.NoError(t, os.CopyFS(filepath.Join(root, "rollback", "det"), os.DirFS("../../det")))
+	m.write("../rollback/go.mod", "module "+self+"\ngo 1.26\n")
+	m.write("go.mod", "module example.com/game\ngo 1.26\nrequire example.com/lib v0.0.0\nreplace example.com/lib => ../lib\n"+
+		"require "+self+" v0.0.0\nreplace "+self+" => ../rollback\n")
 	return m
 }
 
@@ -165,10 +169,13 @@ func TestFusingAgreesWithTheCompilerAndFixesStopIt(t *testing.T) {
 	assert.Contains(t, m.read("fuse/fuse.go"), "p.vx = float64(p.vx * (k - 1))")
 }
 
-func TestMapFixesCompile(t *testing.T) {
+func TestOtherFixesCompile(t *testing.T) {
 	m := newModule(t)
-	m.tool("-fix", "./order")
-	m.run([]string{"GOFLAGS="}, "go", "build", "./order")
+	m.tool("-fix", "./order", "./fixed")
+	m.run([]string{"GOFLAGS="}, "go", "build", "./order", "./fixed")
+	for _, want := range []string{"use(b.speed.Mul(dt))", "use((b.speed + dt).Div(-dt))", "b.speed = b.speed.Mul(friction)", "use((dt * 2).Mul(dt))"} {
+		assert.Contains(t, m.read("fixed/fixed.go"), want)
+	}
 	const loop = "\tfor _, name := range slices.Sorted(maps.Keys(m)) { // want `range over map`\n"
 	assert.Contains(t, m.read("order/bare.go"), loop+"\t\tscore := m[name]\n\t\tuse(name, score)\n")
 	assert.Contains(t, m.read("order/block.go"), "import (\n\t\"maps\"\n\t\"slices\"\n\t\"sort\"\n)")

@@ -4,6 +4,7 @@ package calls
 import (
 	"example.com/game/rules"
 	"example.com/game/util"
+	"example.com/game/vec"
 	"example.com/lib"
 )
 
@@ -26,6 +27,11 @@ func reported(s util.Set[int]) {
 	read(nil, timer)       // want `through deep.Timer.Read`
 	h := holder{r: &timer} // want `through deep.Timer.Read`
 	h.r = timer            // want `through deep.Timer.Read`
+}
+
+func oneCause(a, b vec.V) {
+	use(a.Add(b.Scale(3))) // want `the product at vec/vec.go`
+	use(b.Add(a.Scale(5)))
 }
 
 func fine() {

@@ -197,3 +197,52 @@ func commuting(m, other map[int]int, set map[int]struct{}, w *world) (n, top int
 	}
 	return n, top, found
 }
+
+func (u *unit) alive() bool {
+	left := u.hp
+	left += u.armor
+	return left > 0
+}
+
+func (u *unit) strike() bool  { u.target.hp--; return u.alive() }
+func (u *unit) winning() bool { return !u.target.alive() }
+
+func helpers(w *world, bags map[string][]int) (n, longest int) {
+	for _, u := range w.units {
+		if u.alive() {
+			n++
+		}
+	}
+	for _, u := range w.units { // want `range over map`
+		if u.strike() {
+			n++
+		}
+	}
+	for _, u := range w.units { // want `range over map`
+		if u.winning() {
+			u.hp = 9
+		}
+	}
+	for name, bag := range bags {
+		var weight int
+		for _, item := range bag {
+			if item < 0 {
+				panic(name)
+			}
+			if item == 0 {
+				break
+			}
+			weight += item
+		}
+		n += weight
+		if size := len(bag); size > longest {
+			longest = size
+		}
+	}
+	for _, bag := range bags { // want `range over map`
+		for i := 0; i < len(bag); i++ {
+			n = bag[i]
+		}
+	}
+	return n, longest
+}
