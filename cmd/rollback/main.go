@@ -19,7 +19,9 @@ type command struct {
 	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
 }
 
-var commands = []command{}
+var commands = []command{
+	{"relay", "run a relay that players meet at by room code", runRelay},
+}
 
 // errUsage ends the program with status 2. Its cause has been printed.
 var errUsage = errors.New("wrong usage")

@@ -1,0 +1,175 @@
+// Package keytext reads and writes the one-line texts that people copy and keep
+// in files: keys and tickets.
+package keytext
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// maxText bounds what is read, so that a wrong path costs nothing.
+const maxText = 16 << 10
+
+// Label begins a text and says what it is, so that one kind is never taken for
+// another, and a secret is known for one at a glance.
+type Label string
+
+// The labels.
+const (
+	PublicKey Label = "relay-public-"
+	SecretKey Label = "relay-secret-"
+	SharedKey Label = "shared-secret-"
+	Ticket    Label = "seat-ticket-"
+)
+
+var names = map[Label]string{
+	PublicKey: "a relay's public key", SecretKey: "a relay's secret key", SharedKey: "a shared key", Ticket: "a ticket",
+}
+
+// Format returns the label, then the data and a CRC-32 of both in hexadecimal.
+func (l Label) Format(data []byte) string {
+	return fmt.Sprintf("%s%x%08x", l, data, l.sum(data))
+}
+
+func (l Label) sum(data []byte) uint32 { return crc32.ChecksumIEEE(append([]byte(l), data...)) }
+
+// Parse undoes Format. It passes over what editors and messengers do to a text:
+// case, spaces, line breaks, quotes, byte order marks, UTF-16, and comments from
+// # on. Its errors never quote the text, which may be secret.
+func (l Label) Parse(text []byte) ([]byte, error) {
+	if len(text) > maxText {
+		return nil, fmt.Errorf("it is too long to be %s", names[l])
+	}
+	cleaned := clean(text)
+	digits, ok := strings.CutPrefix(cleaned, l.bare())
+	if !ok {
+		return nil, l.mistaken(cleaned)
+	}
+	if strings.Contains(digits, l.bare()) {
+		return nil, fmt.Errorf("%q is there twice; keep one", l)
+	}
+	raw, err := hex.DecodeString(digits)
+	if errors.As(err, new(hex.InvalidByteError)) {
+		return nil, fmt.Errorf("only 0 to 9 and a to f may follow %q; begin any note with #", l)
+	}
+	n := len(raw) - crc32.Size
+	if err != nil || n < 0 || binary.BigEndian.Uint32(raw[n:]) != l.sum(raw[:n]) {
+		return nil, errors.New("it is cut short or mistyped: its check digits do not match")
+	}
+	return raw[:n], nil
+}
+
+// ParseKey is Parse for 32 bytes that are not all zero.
+func (l Label) ParseKey(text []byte) (key [32]byte, err error) {
+	data, err := l.Parse(text)
+	if err != nil {
+		return key, err
+	}
+	if len(data) != len(key) || [32]byte(data) == key {
+		return key, errors.New("it must hold 32 bytes that are not all zero")
+	}
+	return [32]byte(data), nil
+}
+
+func (l Label) bare() string { return strings.ReplaceAll(string(l), "-", "") }
+
+func (l Label) mistaken(cleaned string) error {
+	if cleaned == "" {
+		return errors.New("it is empty")
+	}
+	for other, name := range names {
+		if strings.HasPrefix(cleaned, other.bare()) {
+			return fmt.Errorf("it is %s, not %s", name, names[l])
+		}
+	}
+	return fmt.Errorf("%s begins with %q; begin any note with #", names[l], l)
+}
+
+func clean(text []byte) string {
+	var kept strings.Builder
+	comment := false
+	for _, r := range decode(text) {
+		comment = r == '#' || comment && r != '\n' && r != '\r'
+		const endOfFile = 0x1a // as DOS programs write it
+		if !comment && r != '`' && r != endOfFile && !unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Cf, unicode.Quotation_Mark) {
+			kept.WriteRune(unicode.ToLower(r))
+		}
+	}
+	return kept.String()
+}
+
+// decode knows UTF-16 by its zero bytes, which ASCII in it always has.
+func decode(text []byte) string {
+	zero := bytes.IndexByte(text, 0)
+	if zero < 0 || len(text)%2 != 0 {
+		return string(text)
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if zero%2 == 0 {
+		order = binary.BigEndian
+	}
+	units := make([]uint16, len(text)/2)
+	for i := range units {
+		units[i] = order.Uint16(text[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// ReadFile reads as much of a file as Parse could want.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(f, maxText+1))
+	return text, errors.Join(err, f.Close())
+}
+
+// WriteFile replaces a file with a line that only its owner can read. A crash
+// leaves the old file or the new one.
+func WriteFile(path, line string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	if err = fill(f, line); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name()) // the first error says more
+	}
+	return err
+}
+
+// CreateFile is WriteFile for a file that must not exist yet.
+func CreateFile(path, line string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = fill(f, line); err != nil {
+		_ = os.Remove(path) // the first error says more
+	}
+	return err
+}
+
+func fill(f *os.File, line string) error {
+	_, err := f.WriteString(line + "\n")
+	return errors.Join(err, f.Sync(), f.Close())
+}

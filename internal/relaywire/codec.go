@@ -1,0 +1,169 @@
+package relaywire
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	// ErrUnknown means that a message is of a type from a later release.
+	ErrUnknown = errors.New("unknown message")
+	// ErrMalformed means that a message breaks the protocol.
+	ErrMalformed = errors.New("malformed message")
+)
+
+// Encode returns a message's bytes. Its fields must be within their bounds.
+func Encode(m Message) []byte {
+	c := codec{buf: []byte{byte(m.kind())}}
+	m.fields(&c)
+	return c.buf
+}
+
+// Decode parses a message, and keeps nothing of b. It ignores bytes after the
+// last field that it knows, so that a later release can add fields.
+func Decode(b []byte) (Message, error) {
+	if len(b) == 0 {
+		return nil, fmt.Errorf("%w: it is empty", ErrMalformed)
+	}
+	m := blank(kind(b[0]))
+	if m == nil {
+		return nil, fmt.Errorf("%w: type %d", ErrUnknown, b[0])
+	}
+	c := codec{buf: b[1:], reading: true}
+	if m.fields(&c); c.fault != "" {
+		return nil, fmt.Errorf("%w: type %d: %s", ErrMalformed, b[0], c.fault)
+	}
+	return m, nil
+}
+
+func blank(k kind) Message {
+	switch k {
+	case kindHello:
+		return new(Hello)
+	case kindWelcome:
+		return new(Welcome)
+	case kindEnter:
+		return new(Enter)
+	case kindReady:
+		return new(Ready)
+	case kindLeave:
+		return new(Leave)
+	case kindKick:
+		return new(Kick)
+	case kindRoomState:
+		return new(RoomState)
+	case kindMemberState:
+		return new(MemberState)
+	case kindMemberLeft:
+		return new(MemberLeft)
+	case kindStart:
+		return new(Start)
+	case kindError:
+		return new(Error)
+	}
+	return nil
+}
+
+// codec reads or writes fields, so that each layout is written down once.
+type codec struct {
+	buf     []byte
+	reading bool
+	fault   string // the first
+}
+
+func (c *codec) require(ok bool, fault string) bool {
+	if !ok && c.fault == "" {
+		c.fault = fault
+	}
+	return c.fault == ""
+}
+
+func (c *codec) take(n int) []byte {
+	if !c.require(n <= len(c.buf), "it is cut short") {
+		return nil
+	}
+	taken := c.buf[:n]
+	c.buf = c.buf[n:]
+	return taken
+}
+
+func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *codec, v *T, size int) {
+	if !c.reading {
+		for i := size - 1; i >= 0; i-- {
+			c.buf = append(c.buf, byte(uint64(*v)>>(8*i)))
+		}
+		return
+	}
+	var n uint64
+	for _, b := range c.take(size) {
+		n = n<<8 | uint64(b)
+	}
+	*v = T(n)
+}
+
+func (c *codec) flag(v *bool) {
+	var n uint8
+	if *v {
+		n = 1
+	}
+	if number(c, &n, 1); c.reading && c.require(n <= 1, "a flag is neither 0 nor 1") {
+		*v = n == 1
+	}
+}
+
+func (c *codec) fixed(b []byte) {
+	if c.reading {
+		copy(b, c.take(len(b)))
+	} else {
+		c.buf = append(c.buf, b...)
+	}
+}
+
+func (c *codec) bytes(v *[]byte, most int) {
+	n := uint16(len(*v))
+	if number(c, &n, 2); !c.reading {
+		c.buf = append(c.buf, *v...)
+	} else if c.require(int(n) <= most, "a field is too long") {
+		*v = append([]byte(nil), c.take(int(n))...)
+	}
+}
+
+func (c *codec) text(v *string, most int) {
+	b := []byte(*v)
+	if c.bytes(&b, most); c.reading && c.require(IsText(string(b)), "a text is not printable UTF-8") {
+		*v = string(b)
+	}
+}
+
+func list[T any](c *codec, v *[]T, most int, each func(*T, *codec)) {
+	n := uint8(len(*v))
+	if number(c, &n, 1); c.reading && n > 0 && c.require(int(n) <= most, "a list is too long") {
+		*v = make([]T, n)
+	}
+	for i := range *v {
+		each(&(*v)[i], c)
+	}
+}
+
+// unsafeRune reports whether r could move a terminal's cursor, break a line of
+// a log, or reverse the text that follows it.
+func unsafeRune(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+// IsText reports whether s is UTF-8 that is safe to show on one line.
+func IsText(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, unsafeRune) }
+
+// Refuse returns a fatal Error, with its detail made fit to send.
+func Refuse(cause Cause, format string, args ...any) *Error {
+	detail := strings.Map(func(r rune) rune {
+		if unsafeRune(r) {
+			return ' '
+		}
+		return r
+	}, fmt.Sprintf(format, args...))
+	return &Error{Cause: cause, Fatal: true, Detail: strings.ToValidUTF8(detail[:min(len(detail), MaxDetail)], "")}
+}

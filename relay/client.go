@@ -1,0 +1,285 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/rollback/rollback/internal/relayclient"
+	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/secure"
+)
+
+const (
+	// idleInterval is how often the client's goroutine polls when the game does not.
+	idleInterval = 20 * time.Millisecond
+	// waitInterval is how often the methods that take a context poll.
+	waitInterval = 4 * time.Millisecond
+)
+
+// Client is one seat in one room: its lobby, and the [socket.NonBlockingSocket]
+// for its match. It is safe for use from several goroutines.
+//
+// Packets go out and come in within the game's own calls. While the game makes
+// none, as on a loading screen, a goroutine keeps the seat and the latest 1,024
+// packets. Call [Client.Close] when done.
+type Client struct {
+	now         func() time.Time
+	epoch       time.Time
+	gameVersion string
+	stop        chan struct{} // closed by Close
+	done        chan struct{} // closed when the goroutine has ended; nil without one
+
+	mu       sync.Mutex
+	machine  *relayclient.Machine
+	carrier  carrier
+	inbox    inbox
+	ticket   Ticket
+	events   []Event
+	polledAt time.Duration
+	ended    bool
+	err      error // why it ended
+	errEnded error // the same, for the socket's methods
+	closed   bool
+}
+
+// start reports mistakes, which are the caller's findings, with its own.
+func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client, error) {
+	if err := errors.Join(cfg.check(), mistakes); err != nil {
+		return nil, err
+	}
+	c := &Client{now: cfg.Clock, gameVersion: cfg.GameVersion, ticket: t, stop: make(chan struct{})}
+	if err := c.carrier.open(cfg.Socket, t.address); err != nil {
+		return nil, err
+	}
+	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
+	c.machine = relayclient.New(relayclient.Config{Enter: enter, Key: cfg.Key, Random: secure.System, Send: c.carrier.send})
+	if cfg.Clock != nil {
+		c.epoch = c.now()
+		c.resolved(c.carrier.resolve())
+		return c, nil
+	}
+	c.now, c.epoch, c.done = time.Now, time.Now(), make(chan struct{})
+	// Close does not wait for a lookup, which can take seconds and ends by itself.
+	go func() { c.resolved(c.carrier.resolve()) }()
+	go c.run()
+	return c, nil
+}
+
+func (c *Client) run() {
+	defer close(c.done)
+	ticker := time.NewTicker(idleInterval)
+	defer ticker.Stop()
+	for ended := false; !ended; {
+		select {
+		case <-c.stop:
+			return
+		case <-ticker.C:
+		}
+		c.mu.Lock()
+		if c.now().Sub(c.epoch)-c.polledAt >= idleInterval/2 {
+			c.poll()
+		}
+		ended = c.ended
+		c.mu.Unlock()
+	}
+}
+
+// Poll receives, runs the timers and sends what is due. ReceiveFrom and Events
+// do the same, and so does the client's goroutine, so only a client with a
+// [Config.Clock] needs it: several times a second, when nothing else polls.
+func (c *Client) Poll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.poll()
+}
+
+// finish records the end, once.
+func (c *Client) finish(err error) {
+	if c.ended {
+		return
+	}
+	c.ended, c.err, c.errEnded = true, err, net.ErrClosed
+	if err != nil {
+		c.errEnded = closedError{err}
+	}
+	c.machine.Close()
+}
+
+// closedError is a cause that also matches net.ErrClosed, and so ends a session.
+type closedError struct{ error }
+
+func (e closedError) Unwrap() []error { return []error{e.error, net.ErrClosed} }
+
+// State returns where the client stands.
+func (c *Client) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch room := c.machine.Room(); {
+	case c.ended:
+		return StateClosed
+	case room == nil:
+		return StateConnecting
+	case c.machine.Interrupted():
+		return StateReconnecting
+	case room.Started:
+		return StateStarted
+	}
+	return StateLobby
+}
+
+// Err returns why the client has closed. It is nil until then, and after Leave
+// or Close.
+func (c *Client) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Room returns the room as last known, or false if there never was a seat.
+func (c *Client) Room() (Room, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state := c.machine.Room(); state != nil {
+		return roomOf(state), true
+	}
+	return Room{}, false
+}
+
+// Ticket returns the seat's ticket, or false if there never was a seat.
+func (c *Client) Ticket() (Ticket, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.machine.Room()
+	if state == nil {
+		return Ticket{}, false
+	}
+	t := c.ticket
+	t.code, t.key = state.Code, c.machine.Key()
+	return t, true
+}
+
+// Ping returns the round trip to the relay, or zero before it is known.
+func (c *Client) Ping() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.machine.Ping()
+}
+
+// Events polls, and drains the events. The slice is valid until the next call.
+// Of more than 256 the oldest are dropped, but never the entry or the start.
+func (c *Client) Events() []Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.poll()
+	c.events = c.events[:0]
+	for _, e := range c.machine.Events() {
+		event := Event{Kind: EventKind(e.Kind), Member: memberOf(e.Member), Err: causes[e.Cause]}
+		if event.Kind == EventClosed {
+			event.Err = c.err
+		}
+		c.events = append(c.events, event)
+	}
+	return c.events
+}
+
+// SetReady says whether this player wants to start, and may be called before
+// the client has its seat. The match starts when every seat has a connected
+// player who is ready. For a spectator, and after the start, it does nothing.
+func (c *Client) SetReady(ready bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.machine.SetReady(ready)
+	c.poll()
+}
+
+// Kick takes a seat away from its holder and voids its ticket. Only the host
+// may. It is no ban: whoever knows the code can ask for a free seat again.
+func (c *Client) Kick(seat Seat) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch room := c.machine.Room(); {
+	case c.ended:
+		return c.errEnded
+	case room == nil:
+		return invalid("the client has no room yet")
+	case room.Host != room.Self:
+		return fmt.Errorf("%w: seat %d is, and this is seat %d", ErrNotHost, room.Host, room.Self)
+	case seat == Seat(room.Self):
+		return invalid("the host cannot kick itself; call Leave")
+	case seat < 0 || seat >= relaywire.NumSeats || !c.machine.Kick(relaywire.Seat(seat)):
+		return invalid("seat %d is empty", seat)
+	}
+	c.poll()
+	return nil
+}
+
+// Leave gives up the seat for good. The client reaches [StateClosed] once the
+// relay has confirmed it. Calling Close at once is fine too: the relay is then
+// told without a resend.
+func (c *Client) Leave() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.machine.Leave()
+	c.poll()
+}
+
+// Close frees the client's socket and goroutine, and tells the relay if it can.
+// In the lobby, and for a spectator, it gives up the seat. A player's seat in a
+// started match is held for its ticket for 15 s, unless Leave came first.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	if c.closed {
+		c.mu.Unlock()
+		return net.ErrClosed
+	}
+	c.finish(nil)
+	c.closed, c.inbox = true, inbox{}
+	close(c.stop)
+	err := c.carrier.close()
+	c.mu.Unlock()
+	if c.done != nil {
+		<-c.done
+	}
+	return err
+}
+
+// WaitRoom waits until the client has its seat, or returns the refusal. If ctx
+// ends first, the client goes on trying.
+func (c *Client) WaitRoom(ctx context.Context) (Room, error) { return c.wait(ctx, false) }
+
+// WaitStart waits until the match has started, or returns why it will not. It
+// does not call SetReady. If ctx ends first, the client keeps its seat.
+func (c *Client) WaitStart(ctx context.Context) (Room, error) { return c.wait(ctx, true) }
+
+func (c *Client) wait(ctx context.Context, started bool) (Room, error) {
+	ticker := time.NewTicker(waitInterval)
+	defer ticker.Stop()
+	for {
+		if room, done, err := c.reached(started); done {
+			return room, err
+		}
+		select {
+		case <-ctx.Done():
+			return Room{}, ctx.Err()
+		case <-ticker.C:
+		}
+	}
+}
+
+func (c *Client) reached(started bool) (room Room, done bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.poll()
+	switch state := c.machine.Room(); {
+	case c.ended:
+		return Room{}, true, c.errEnded
+	case state != nil && (state.Started || !started):
+		return roomOf(state), true, nil
+	}
+	return Room{}, false, nil
+}

@@ -1,0 +1,142 @@
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/socket"
+)
+
+// Config says how to reach a relay, and who is asking. Only Address is needed.
+type Config struct {
+	// Address is the relay's, as "host:port".
+	Address string
+	// Key pins the relay's public key. Without it the client trusts the first
+	// key that it sees, which stops eavesdroppers but not an impostor.
+	Key PublicKey
+	// GameVersion must equal that of the room's creator. Put the game's name in
+	// it if several games share a relay. At most 128 bytes of printable text.
+	GameVersion string
+	// Name is shown to the room. At most 64 bytes of printable text.
+	Name string
+	// Credential goes to the operator's admission check, and to nobody else.
+	// At most 4,096 bytes.
+	Credential []byte
+
+	// Socket carries the client's datagrams, of up to 1,232 bytes, in place of
+	// a UDP socket of its own. The client is its only reader until Close, and
+	// does not close it.
+	Socket socket.NonBlockingSocket
+	// Clock replaces [time.Now]. The client then starts no goroutine, and works
+	// only within calls to it: see [Client.Poll]. Address is resolved at once.
+	Clock func() time.Time
+}
+
+// Create opens a room and takes its seat 0, as the host. Like [Join], [Watch]
+// and [Rejoin] it does not wait: its error is about its arguments, and the
+// relay's answer comes from [Client.WaitRoom] or [Client.Events].
+func Create(cfg Config, s Settings) (*Client, error) {
+	code, codeErr := "", error(nil)
+	if strings.TrimSpace(s.Code) != "" {
+		code, codeErr = ParseCode(s.Code)
+	}
+	return start(cfg, newTicket(cfg), relaywire.Enter{
+		Intent: relaywire.IntentCreate,
+		Code:   code,
+		Settings: relaywire.Settings{
+			Players: uint8(s.Players), Spectators: uint8(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
+		},
+	}, errors.Join(codeErr, s.check()))
+}
+
+// Join takes the lowest free player's seat of a room that has not started.
+func Join(cfg Config, code string) (*Client, error) {
+	code, err := ParseCode(code)
+	return start(cfg, newTicket(cfg), relaywire.Enter{Intent: relaywire.IntentJoin, Code: code}, err)
+}
+
+// Watch takes a spectator's seat, before or during the match.
+func Watch(cfg Config, code string) (*Client, error) {
+	code, err := ParseCode(code)
+	return start(cfg, newTicket(cfg), relaywire.Enter{Intent: relaywire.IntentWatch, Code: code}, err)
+}
+
+// Rejoin takes back the seat of a process that has died, from any address. The
+// ticket supplies Address and Key where cfg has none. If the old process still
+// runs, it ends with [ErrSeatReplaced].
+func Rejoin(cfg Config, t Ticket) (*Client, error) {
+	if t.code == "" {
+		return nil, invalid("the ticket is empty; get one from Client.Ticket or LoadTicket")
+	}
+	cfg.Address, cfg.Key = cmp.Or(strings.TrimSpace(cfg.Address), t.address), cmp.Or(cfg.Key, t.key)
+	t.address = cfg.Address
+	return start(cfg, t, relaywire.Enter{Intent: relaywire.IntentRejoin, Code: t.code}, nil)
+}
+
+// ParseCode returns a typed room code as it is shown: in capitals, without
+// spaces and dashes. Codes that differ only in O for 0, or in I or L for 1,
+// name the same room. The error matches [ErrInvalidRequest].
+func ParseCode(typed string) (string, error) {
+	code, err := relaywire.ParseCode(typed)
+	if err != nil {
+		return "", invalid("the room code %v", err)
+	}
+	return code, nil
+}
+
+func newTicket(cfg Config) Ticket {
+	return Ticket{address: strings.TrimSpace(cfg.Address), token: secure.System.Key(), seatToken: secure.System.Key()}
+}
+
+const maxAddress = 1024
+
+func (cfg Config) check() error {
+	var address error
+	if strings.TrimSpace(cfg.Address) == "" {
+		address = invalid(`Config.Address is empty; give the relay's, as "host:port"`)
+	}
+	return errors.Join(
+		address,
+		checkText("Config.Address", strings.TrimSpace(cfg.Address), maxAddress),
+		checkText("Config.GameVersion", cfg.GameVersion, relaywire.MaxGameVersion),
+		checkText("Config.Name", cfg.Name, relaywire.MaxName),
+		checkRange("the length of Config.Credential", len(cfg.Credential), 0, relaywire.MaxCredential),
+	)
+}
+
+func (s Settings) check() error {
+	var netcode error
+	if s.Netcode > Lockstep {
+		netcode = invalid("Settings.Netcode is %d; it must be Rollback or Lockstep", s.Netcode)
+	}
+	return errors.Join(
+		checkRange("Settings.Players", s.Players, 1, relaywire.MaxPlayers),
+		checkRange("Settings.Spectators", s.Spectators, 0, relaywire.MaxSpectators),
+		checkRange("the length of Settings.Data", len(s.Data), 0, relaywire.MaxData),
+		netcode,
+	)
+}
+
+func checkRange(what string, n, least, most int) error {
+	if n < least || n > most {
+		return invalid("%s is %d; it must be from %d to %d", what, n, least, most)
+	}
+	return nil
+}
+
+func checkText(what, text string, most int) error {
+	if !relaywire.IsText(text) {
+		return invalid("%s is %.80q; it must be UTF-8 without control characters", what, text)
+	}
+	return checkRange("the length in bytes of "+what, len(text), 0, most)
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalidRequest, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,141 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/rollback/rollback/internal/relayhub"
+)
+
+// Config sets up a relay. The zero value is a good one.
+type Config struct {
+	// Key is the relay's identity. Without one, each start makes a new key, and
+	// clients cannot pin it.
+	Key    Key
+	Limits Limits
+	// Admit, if set, decides who may create, join or watch a room. Its error's
+	// text is shown to the client. It is not asked when a token reclaims a seat.
+	//
+	// It may wait, until ctx ends after 10 s. A relay from [Listen]
+	// makes each call on a goroutine of its own; one from [New], within Poll.
+	Admit func(ctx context.Context, r Request) error
+	// Logger gets rooms opening, starting and closing, at the debug level, and
+	// faults. No code, token or credential appears. Nil logs nothing.
+	Logger *slog.Logger
+}
+
+// Limits bound what a relay does for its clients. Zero selects the default. An
+// address is an IPv4 address or an IPv6 /64.
+type Limits struct {
+	// Rooms is the most open rooms: 10,000.
+	Rooms int
+	// Links is the most clients: 50,000. A tenth is kept for reconnects.
+	Links int
+	// LinksPerAddress is the most clients at one address, and the most open
+	// rooms that it has created: 128.
+	LinksPerAddress int
+	// JoinAttemptsPerMinute is how often an address may be refused a seat before
+	// it has to wait: 60. Attempts that succeed do not count.
+	JoinAttemptsPerMinute int
+	// SeatBytesPerSecond is how much a seat may send, IP headers included:
+	// 1 MiB, which lets a large snapshot through. At least 2,048.
+	SeatBytesPerSecond int
+	// LobbyTimeout closes a room whose match has not started: an hour.
+	LobbyTimeout time.Duration
+	// MatchTimeout closes a room this long after its start: 24 hours.
+	MatchTimeout time.Duration
+}
+
+// DefaultLimits returns the limits that zero selects.
+func DefaultLimits() Limits {
+	return Limits{
+		Rooms: 10_000, Links: 50_000, LinksPerAddress: 128, JoinAttemptsPerMinute: 60, SeatBytesPerSecond: 1 << 20,
+		LobbyTimeout: time.Hour, MatchTimeout: 24 * time.Hour,
+	}
+}
+
+func (l Limits) compile() (relayhub.Limits, error) {
+	d := DefaultLimits()
+	err := errors.Join(
+		limit("Rooms", &l.Rooms, d.Rooms, 1),
+		limit("Links", &l.Links, d.Links, 1),
+		limit("LinksPerAddress", &l.LinksPerAddress, d.LinksPerAddress, 1),
+		limit("JoinAttemptsPerMinute", &l.JoinAttemptsPerMinute, d.JoinAttemptsPerMinute, 1),
+		limit("SeatBytesPerSecond", &l.SeatBytesPerSecond, d.SeatBytesPerSecond, 2048),
+		limit("LobbyTimeout", &l.LobbyTimeout, d.LobbyTimeout, time.Second),
+		limit("MatchTimeout", &l.MatchTimeout, d.MatchTimeout, time.Second),
+	)
+	return relayhub.Limits(l), err
+}
+
+func limit[T int | time.Duration](name string, value *T, byDefault, least T) error {
+	if *value = cmp.Or(*value, byDefault); *value < least {
+		return fmt.Errorf("relay server: the limit %s is %v; it must be at least %v", name, *value, least)
+	}
+	return nil
+}
+
+// Action is what a client asks for.
+type Action uint8
+
+const (
+	// Create opens a room.
+	Create Action = iota
+	// Join takes a player's seat.
+	Join
+	// Watch takes a spectator's seat.
+	Watch
+)
+
+// String returns "create", "join" or "watch".
+func (a Action) String() string {
+	if names := [...]string{"create", "join", "watch"}; int(a) < len(names) {
+		return names[a]
+	}
+	return fmt.Sprintf("unknown %d", a)
+}
+
+// Request is what [Config.Admit] decides on. Addr has proved that it receives;
+// the rest is the client's word.
+type Request struct {
+	Action Action
+	// Addr is zero on a network without IP addresses.
+	Addr netip.AddrPort
+	// Code is in capitals, without spaces and dashes, and with 0 for O and 1
+	// for I and L, so that each room has one spelling. It is empty if the relay
+	// is to pick it. The room need not exist.
+	Code string
+	// GameVersion, Name and Credential are those of the client's Config.
+	GameVersion, Name string
+	Credential        []byte
+	// Players and Spectators are the size of a room to create.
+	Players, Spectators int
+}
+
+// Stats is what a relay holds now, and has done since it started.
+type Stats struct {
+	// Seats counts the held ones too.
+	Rooms, Seats, Links int
+	// Packets and Bytes count forwarded gameplay datagrams, without IP headers.
+	Packets, Bytes uint64
+	// Reconnects counts seats reclaimed, and Refusals requests turned down.
+	Reconnects, Refusals uint64
+	Dropped              Drops
+}
+
+// Drops counts dropped datagrams by reason.
+type Drops struct {
+	Malformed   uint64 // not of this protocol
+	UnknownLink uint64 // for a link that is gone
+	Forged      uint64 // failed authentication
+	Replayed    uint64 // seen before
+	NoRoute     uint64 // to a seat that is empty or out of touch
+	SeatRate    uint64 // above a client's allowance
+	Handshake   uint64 // above a limit on links
+	SendFailed  uint64 // refused by the socket
+}

@@ -1,0 +1,170 @@
+// Package server is the relay that package relay's clients meet at. It needs no
+// database, and knows nothing of any game.
+//
+// [Listen] runs one on a UDP port. [New] puts one on any socket and clock, for
+// tests on virtual time. The command "rollback relay serve" is a few lines over
+// this package.
+package server
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/rollback/rollback/internal/relayhub"
+	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/relay"
+)
+
+// Server is a running relay. It is safe for use from several goroutines.
+type Server struct {
+	cfg    Config
+	now    func() time.Time
+	epoch  time.Time
+	ctx    context.Context // ends with the server
+	cancel context.CancelFunc
+	work   sync.WaitGroup
+
+	// Exactly one of these is set.
+	udp    *net.UDPConn
+	polled *polled
+
+	mu         sync.Mutex
+	hub        *relayhub.Hub
+	sendFailed uint64
+	checking   int // admission checks that have not returned
+	closed     bool
+}
+
+func newServer(cfg Config, now func() time.Time) (*Server, error) {
+	limits, err := cfg.Limits.compile()
+	if err != nil {
+		return nil, err
+	}
+	cfg.Key = cmp.Or(cfg.Key, NewKey())
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	s := &Server{cfg: cfg, now: now, epoch: now()}
+	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
+	if cfg.Admit != nil {
+		hub.Admit = s.ask
+	}
+	s.hub = relayhub.New(hub)
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s, nil
+}
+
+func (s *Server) elapsed() time.Duration { return s.now().Sub(s.epoch) }
+
+// send is called with the lock held.
+func (s *Server) send(datagram []byte, to relayhub.Endpoint) {
+	var err error
+	if s.udp != nil {
+		_, err = s.udp.WriteToUDPAddrPort(datagram, to.IP)
+	} else {
+		err = s.polled.send(datagram, to)
+	}
+	if err != nil {
+		s.sendFailed++
+	}
+}
+
+// PublicKey returns the key that clients can pin.
+func (s *Server) PublicKey() relay.PublicKey { return s.cfg.Key.Public() }
+
+// Stats returns the relay's counts.
+func (s *Server) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.hub.Stats()
+	return Stats{
+		Rooms: h.Rooms, Seats: h.Seats, Links: h.Links,
+		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals,
+		Dropped: Drops{
+			Malformed:   h.Drops[relayhub.DropMalformed],
+			UnknownLink: h.Drops[relayhub.DropUnknownLink],
+			Forged:      h.Drops[relayhub.DropForged],
+			Replayed:    h.Drops[relayhub.DropReplayed],
+			NoRoute:     h.Drops[relayhub.DropNoRoute],
+			SeatRate:    h.Drops[relayhub.DropSeatRate],
+			Handshake:   h.Drops[relayhub.DropHandshake],
+			SendFailed:  s.sendFailed,
+		},
+	}
+}
+
+// Close ends every room, tells the clients, and frees the port. It waits for
+// admission checks to return, so one must not call it.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return net.ErrClosed
+	}
+	s.closed = true
+	s.hub.Shutdown()
+	s.mu.Unlock()
+	s.cancel()
+	var err error
+	if s.udp != nil {
+		err = s.udp.Close()
+	}
+	s.work.Wait()
+	return err
+}
+
+// maxChecks bounds the goroutines of an admission check that hangs.
+const maxChecks = 1024
+
+// ask is called by the hub, with the lock held.
+func (s *Server) ask(a relayhub.Admission) *relaywire.Error {
+	if s.checking == maxChecks {
+		return relaywire.Refuse(relaywire.CauseRelayFull, "its admission check is busy; try again")
+	}
+	s.checking++
+	if s.polled != nil {
+		s.polled.asked = append(s.polled.asked, a)
+	} else {
+		s.work.Go(func() { s.admit(a) })
+	}
+	return nil
+}
+
+func (s *Server) admit(a relayhub.Admission) {
+	refusal := s.check(a)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.checking--; !s.closed {
+		s.hub.Admitted(s.elapsed(), a, refusal)
+	}
+}
+
+// check runs the operator's code on a stranger's bytes, so a panic in it costs
+// that stranger a seat and not everyone their match.
+func (s *Server) check(a relayhub.Admission) (refusal *relaywire.Error) {
+	e := a.Enter
+	code, err := relaywire.ParseCode(e.Code)
+	if err != nil && e.Code != "" {
+		return relaywire.Refuse(relaywire.CauseBadRequest, "%v", err)
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			s.cfg.Logger.Error("the admission check panicked", "panic", r)
+			refusal = relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check failed")
+		}
+	}()
+	ctx, cancel := context.WithTimeout(s.ctx, relaywire.AdmitTimeout)
+	defer cancel()
+	err = s.cfg.Admit(ctx, Request{
+		Action: Action(e.Intent - relaywire.IntentCreate), Addr: unmapped(a.From.IP), Code: string(relaywire.KeyOf(code)),
+		GameVersion: e.GameVersion, Name: e.Name, Credential: e.Credential,
+		Players: int(e.Settings.Players), Spectators: int(e.Settings.Spectators),
+	})
+	if err != nil {
+		return relaywire.Refuse(relaywire.CauseDenied, "%v", err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package relay_test
+
+import (
+	"encoding/binary"
+	"os/exec"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
+	"github.com/rollback/rollback/socket"
+	"github.com/rollback/rollback/socket/sockettest"
+)
+
+func TestConformsOnABadNetwork(t *testing.T) {
+	w, a, b := startedPair(t, server.Config{})
+	require.NoError(t, w.network.SetConditions(socket.Conditions{Jitter: 40 * time.Millisecond, Loss: 0.1, Duplicate: 0.1, Corrupt: 0.05}))
+	require.NoError(t, sockettest.Check(sockettest.Pair{A: a, B: b, AddrA: "seat-0", AddrB: "seat-1", Wait: w.step}))
+}
+
+func TestConformsOverUDP(t *testing.T) {
+	if runtime.GOOS == "js" {
+		t.Skip("there is no UDP")
+	}
+	s, err := server.Listen("127.0.0.1:0", server.Config{})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	cfg := relay.Config{Address: s.Addr(), Key: s.PublicKey()}
+	a, err := relay.Create(cfg, relay.Settings{Players: 2})
+	require.NoError(t, err)
+	a.SetReady(true)
+	room, err := a.WaitRoom(t.Context())
+	require.NoError(t, err)
+	b, err := relay.Join(cfg, room.Code)
+	require.NoError(t, err)
+	b.SetReady(true)
+	_, err = b.WaitStart(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, sockettest.Check(sockettest.Pair{A: a, B: b, AddrA: "seat-0", AddrB: "seat-1"}))
+}
+
+// The bubble's clock is virtual, and it fails if a goroutine is left behind.
+func TestAGameThatDoesNotPollKeepsItsSeatAndTheLatestPackets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, a, b := startedPair(t, server.Config{})
+		b.frozen = true
+		w.each = func() { time.Sleep(tick) }
+		loading, err := relay.Rejoin(relay.Config{GameVersion: "game 1", Socket: w.listen("loading")}, w.ticket(b))
+		require.NoError(t, err)
+		w.run(30 * time.Second)
+		for i := range uint16(1500) {
+			require.NoError(t, a.SendTo(binary.BigEndian.AppendUint16(nil, i), "seat-1"))
+			w.step()
+		}
+		w.run(time.Second)
+
+		assert.Empty(t, a.story())
+		buf := make([]byte, 2)
+		for want := uint16(1500 - 1024); want < 1500; want++ {
+			_, _, err = loading.ReceiveFrom(buf)
+			require.NoError(t, err)
+			require.Equal(t, want, binary.BigEndian.Uint16(buf))
+		}
+		require.NoError(t, loading.Close())
+	})
+}
+
+func TestAFullPacketFitsTheSmallestIPv6MTU(t *testing.T) {
+	w, a, _ := startedPair(t, server.Config{})
+	require.NoError(t, a.SendTo(make([]byte, socket.MaxPacketSize), "seat-1"))
+	w.run(time.Second)
+	stats := w.server.Stats()
+	assert.EqualValues(t, 1, stats.Packets)
+	assert.EqualValues(t, 1126, stats.Bytes)
+	assert.ErrorIs(t, a.SendTo(make([]byte, 1280-48-26+1), "seat-1"), relay.ErrInvalidRequest)
+}
+
+func TestPlayMakesNoGarbage(t *testing.T) {
+	w, a, b := startedPair(t, server.Config{})
+	buf, received := make([]byte, 40), 0
+	second := func() {
+		for range 60 {
+			_ = a.SendTo(buf, "seat-1")
+			w.step()
+			if _, _, err := b.ReceiveFrom(buf); err == nil {
+				received++
+			}
+		}
+	}
+	second()
+	assert.Zero(t, testing.AllocsPerRun(5, second))
+	assert.Greater(t, received, 400)
+}
+
+func TestASeatHasOneAddress(t *testing.T) {
+	seat, ok := relay.SeatOf(relay.Seat(17).Addr())
+	assert.True(t, ok)
+	assert.Equal(t, relay.Seat(17), seat)
+	for _, addr := range []socket.Addr{"", "1", "seat-", "seat-01", "seat--1", "seat-128", "127.0.0.1:1"} {
+		_, ok := relay.SeatOf(addr)
+		assert.False(t, ok, addr)
+	}
+}
+
+func TestTheClientDoesNotLinkTheServer(t *testing.T) {
+	if runtime.GOOS == "js" {
+		t.Skip("there are no processes")
+	}
+	deps, err := exec.Command("go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	assert.Contains(t, string(deps), "internal/relayclient")
+	assert.NotRegexp(t, "relay/server|internal/relayhub|internal/room", string(deps))
+}
