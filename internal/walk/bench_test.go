@@ -2,6 +2,7 @@ package walk_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -71,6 +72,47 @@ func BenchmarkGraph(b *testing.B) {
 		a := &walkbench.Actor{Body: s.Actors[i].Body, Target: s.Actors[i/2]}
 		s.Actors[i], s.ByID[a.ID] = a, a
 	})
+}
+
+// Only a map leads to the actors, so they are met in a new order every time.
+func BenchmarkMapOnly(b *testing.B) {
+	type actors = map[uint32]*walkbench.Actor
+	s := walkbench.NewGraph(walkbench.Entities).ByID
+	for _, a := range s {
+		a.Target = nil
+	}
+	benchmarkState(b, &s, func(dst, src *actors) {
+		if *dst == nil {
+			*dst = actors{}
+		}
+		maps.DeleteFunc(*dst, func(id uint32, _ *walkbench.Actor) bool { return (*src)[id] == nil })
+		for id, a := range *src {
+			to := (*dst)[id]
+			if to == nil {
+				to = new(walkbench.Actor)
+				(*dst)[id] = to
+			}
+			*to = *a
+		}
+	}, nil)
+}
+
+// The actors lie in one slice and point to each other there, so their runs overlap.
+func BenchmarkInterior(b *testing.B) {
+	actors := make([]walkbench.Actor, walkbench.Entities)
+	for i := range actors {
+		if actors[i].ID = uint32(i); i%4 == 0 {
+			actors[i].Target = &actors[i*997%len(actors)]
+		}
+	}
+	benchmarkState(b, &actors, func(dst, src *[]walkbench.Actor) {
+		*dst = append((*dst)[:0], *src...)
+		for i := range *dst {
+			if a := &(*dst)[i]; a.Target != nil {
+				a.Target = &(*dst)[a.Target.ID]
+			}
+		}
+	}, nil)
 }
 
 func BenchmarkNested(b *testing.B) {

@@ -81,7 +81,7 @@ func (g *graph) checkBlock(b *block) error {
 func (g *graph) touches(ptr unsafe.Pointer, size uintptr) bool {
 	start := uintptr(ptr)
 	if g.mode == scanDisjoint {
-		return g.coverage.touches(start, size)
+		return g.coverage.touches(span{start, start + size})
 	}
 	i := sort.Search(len(g.blocks), func(i int) bool { return g.blocks[i].end() > start })
 	return i < len(g.blocks) && g.blocks[i].start() < start+size

@@ -193,6 +193,13 @@ func (c *copier) copyValues(p *plan, dst, src unsafe.Pointer, n int) {
 
 // run carries out ops on n values. dst may be src.
 func (c *copier) run(p *plan, ops []op, dst, src unsafe.Pointer, n int) {
+	if p.kind == kindPointer && n > 0 {
+		to := unsafe.Slice((*unsafe.Pointer)(dst), n)
+		for i, ptr := range unsafe.Slice((*unsafe.Pointer)(src), n) {
+			to[i] = c.follow(ptr)
+		}
+		return
+	}
 	for i := range n {
 		for j := range ops {
 			o := &ops[j]
@@ -235,8 +242,10 @@ func (c *copier) follow(ptr unsafe.Pointer) unsafe.Pointer {
 	edge := c.edges[c.next]
 	c.next++
 	switch {
-	case edge != noNode:
+	case edge >= 0:
 		return c.targets[edge]
+	case edge <= insideNode:
+		return unsafe.Add(c.targets[insideNode-edge], uintptr(ptr)-uintptr(c.nodes[insideNode-edge].ptr))
 	case ptr != nil:
 		return nowhere
 	}
@@ -246,11 +255,11 @@ func (c *copier) follow(ptr unsafe.Pointer) unsafe.Pointer {
 func (c *copier) copyInterface(p *plan, to, from unsafe.Pointer) {
 	h, edge := (*interfaceHeader)(to), c.edges[c.next]
 	*h = *(*interfaceHeader)(from)
-	c.next++
 	if edge != noNode {
-		h.data = c.targets[edge]
+		h.data = c.follow(h.data)
 		return
 	}
+	c.next++
 	// What is left is immutable and can be shared, unless a codec has a say.
 	if held, value, _ := c.held(p, to); held != nil && held.has(hasCodecCopy) && held.slots == 0 {
 		c.run(held, held.links, value, value, 1)

@@ -1,58 +1,56 @@
 package walk
 
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
 const (
 	pageSize = 4096
 	golden   = 0x9e3779b97f4a7c15 // spreads numbers over the high bits of a product
 )
 
-// pageBits has a bit for each byte of a page.
-type pageBits [pageSize / 64]uint64
-
-// coverage is a set of addresses. It shows that runs do not overlap, without sorting them.
+// coverage is a set of addresses, which shows that runs do not overlap. Short
+// runs, of which there may be many, are marked in bitmaps. Long ones are sorted.
 type coverage struct {
+	long    []span
 	table   []pageEntry // open-addressed, at most half full
-	count   int
 	bitmaps []pageBits
 
 	lastPage uintptr // neighbours in a state tend to be neighbours in memory
 	lastBits *pageBits
 }
 
+type span struct{ start, end uintptr }
+
 type pageEntry struct {
 	page   uintptr // 0, where nothing lies, in an empty entry
-	bitmap int     // or wholePage
+	bitmap int
 }
 
-const wholePage = -1
+// pageBits has a bit for each byte of a page.
+type pageBits [pageSize / 64]uint64
 
 func (c *coverage) reset() {
 	if c.table == nil {
 		c.table = make([]pageEntry, 8)
 	}
 	clear(c.table)
-	c.count, c.bitmaps, c.lastPage = 0, c.bitmaps[:0], 0
+	c.long, c.bitmaps, c.lastPage = c.long[:0], c.bitmaps[:0], 0
 }
 
 // entry returns the entry of a page, or the empty one where it belongs.
 func (c *coverage) entry(page uintptr) *pageEntry {
-	for at := int(uint64(page) * golden >> 33); ; at++ {
+	for at := int(uint64(page) * golden >> 34); ; at++ {
 		if e := &c.table[at&(len(c.table)-1)]; e.page == page || e.page == 0 {
 			return e
 		}
 	}
 }
 
-func (c *coverage) grow() {
-	old := c.table
-	c.table = make([]pageEntry, 2*len(old))
-	for _, e := range old {
-		if e.page != 0 {
-			*c.entry(e.page) = e
-		}
-	}
-}
-
-// add adds size bytes from start, and reports whether all of them were new.
+// add adds size bytes from start. It returns false if it sees that they are
+// not all new; the overlaps of long runs show only in seal.
 func (c *coverage) add(start, size uintptr) bool {
 	if bit := start % 64; start/pageSize == c.lastPage && size <= 64-bit {
 		word, mask := &c.lastBits[start%pageSize/64], ^uint64(0)>>((64-size)&63)<<bit
@@ -60,15 +58,16 @@ func (c *coverage) add(start, size uintptr) bool {
 		*word |= mask
 		return isNew
 	}
+	if size >= pageSize {
+		c.long = append(c.long, span{start, start + size})
+		return true
+	}
 	for size > 0 {
-		page, from := start/pageSize, start%pageSize
-		n := min(size, pageSize-from)
-		if page != c.lastPage || n == pageSize {
-			if !c.turnTo(page, n == pageSize) {
-				return false
-			}
+		n := min(size, pageSize-start%pageSize)
+		if page := start / pageSize; page != c.lastPage {
+			c.turnTo(page)
 		}
-		if n < pageSize && c.lastBits.meets(from, n, true) {
+		if c.lastBits.meets(start%pageSize, n, true) {
 			return false
 		}
 		start, size = start+n, size-n
@@ -76,35 +75,52 @@ func (c *coverage) add(start, size uintptr) bool {
 	return true
 }
 
-// turnTo adds a whole page, or makes it the last page. It fails if that cannot add only new bytes.
-func (c *coverage) turnTo(page uintptr, whole bool) bool {
-	if 2*c.count >= len(c.table) {
-		c.grow()
+func (c *coverage) turnTo(page uintptr) {
+	if old := c.table; 2*len(c.bitmaps) >= len(old) {
+		c.table = make([]pageEntry, 2*len(old))
+		for _, e := range old {
+			if e.page != 0 {
+				*c.entry(e.page) = e
+			}
+		}
 	}
 	e := c.entry(page)
 	if e.page == 0 {
-		c.count++
-		if *e = (pageEntry{page, wholePage}); whole {
-			return true
-		}
-		e.bitmap, c.bitmaps = len(c.bitmaps), append(c.bitmaps, pageBits{})
-	}
-	if whole || e.bitmap == wholePage {
-		return false
+		*e, c.bitmaps = pageEntry{page, len(c.bitmaps)}, append(c.bitmaps, pageBits{})
 	}
 	c.lastPage, c.lastBits = page, &c.bitmaps[e.bitmap]
+}
+
+// seal ends the adding, and reports whether the long runs overlap nothing.
+func (c *coverage) seal() bool {
+	slices.SortFunc(c.long, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	for i, s := range c.long {
+		if i > 0 && c.long[i-1].end > s.start || c.touchesShort(s) {
+			return false
+		}
+	}
 	return true
 }
 
-// touches reports whether any of size bytes from start is in the set.
-func (c *coverage) touches(start, size uintptr) bool {
-	for size > 0 {
-		from := start % pageSize
-		n := min(size, pageSize-from)
-		if e := c.entry(start / pageSize); e.page != 0 && (e.bitmap == wholePage || c.bitmaps[e.bitmap].meets(from, n, false)) {
+// touches reports whether any of s is in the sealed set.
+func (c *coverage) touches(s span) bool {
+	i := sort.Search(len(c.long), func(i int) bool { return c.long[i].end > s.start })
+	return i < len(c.long) && c.long[i].start < s.end || c.touchesShort(s)
+}
+
+// touchesShort goes through the pages of s or those of the set, whichever are fewer.
+func (c *coverage) touchesShort(s span) bool {
+	meets := func(e pageEntry) bool {
+		start, end := max(s.start, e.page*pageSize), min(s.end, (e.page+1)*pageSize)
+		return e.page != 0 && start < end && c.bitmaps[e.bitmap].meets(start%pageSize, end-start, false)
+	}
+	if (s.end-s.start)/pageSize > uintptr(len(c.table)) {
+		return slices.ContainsFunc(c.table, meets)
+	}
+	for page := s.start / pageSize; page <= s.end/pageSize; page++ {
+		if meets(*c.entry(page)) {
 			return true
 		}
-		start, size = start+n, size-n
 	}
 	return false
 }

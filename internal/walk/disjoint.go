@@ -13,9 +13,6 @@ import (
 // errOverlap ends a scan in mode scanDisjoint. It never reaches a caller.
 var errOverlap = errors.New("runs overlap")
 
-// plainSlice is the edge of a slice that has no node, because its values hold no pointers.
-const plainSlice = -2
-
 // A tally counts the values of one type that a copy will need room for.
 type tally struct {
 	plan  *plan

@@ -141,7 +141,11 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 		return
 	}
 	if isDense(ops, p.size) {
-		e.scalars(ops[0].code, ptr, n*ops[0].n)
+		if o := ops[0]; o.code == opBytes || o.code == opBool {
+			e.bytes(ptr, n*o.n)
+		} else {
+			e.buf = appendScalars(e.buf, o.code, ptr, n*o.n)
+		}
 		return
 	}
 	for i := 0; i < n && e.failure == nil; i++ {
@@ -149,6 +153,8 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 		for j := range ops {
 			o := &ops[j]
 			switch at := unsafe.Add(value, o.offset); o.code {
+			case opBytes, opBool:
+				e.bytes(at, o.n)
 			case opArray:
 				e.values(o.plan, at, o.n)
 			case opPointer:
@@ -162,7 +168,7 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 			case opCodec:
 				e.codecValue(o.plan, at)
 			default:
-				e.scalars(o.code, at, o.n)
+				e.buf = appendScalars(e.buf, o.code, at, o.n)
 			}
 		}
 		if len(e.buf) > e.limit {
@@ -171,13 +177,18 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 	}
 }
 
-func (e *encoder) scalars(code opcode, ptr unsafe.Pointer, n int) {
-	if n > flushSize/8 && e.hashing && (code == opBytes || code == opBool) { // hash them where they lie
+func (e *encoder) bytes(ptr unsafe.Pointer, n int) {
+	switch {
+	case n == 4: // too short to be worth a call
+		e.buf = append(e.buf, (*[4]byte)(ptr)[:]...)
+	case n == 8:
+		e.buf = append(e.buf, (*[8]byte)(ptr)[:]...)
+	case n > flushSize/8 && e.hashing: // hash them where they lie
 		e.overflow()
 		e.flush(bytesAt(ptr, n))
-		return
+	default:
+		e.buf = append(e.buf, bytesAt(ptr, n)...)
 	}
-	e.buf = appendScalars(e.buf, code, ptr, n)
 }
 
 func (e *encoder) pointer(elem *plan, ptr unsafe.Pointer) {

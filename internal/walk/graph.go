@@ -27,8 +27,20 @@ type node struct {
 	indexed  bool // a path to its values has an index
 }
 
-// noNode is the edge of a slot that leads nowhere.
-const noNode = -1
+// An edge is the number of a node, or one of these.
+const (
+	noNode     = -1 // the slot leads nowhere
+	plainSlice = -2 // a short slice of values without pointers, which has no node in mode scanDisjoint
+	insideNode = -3 // less a node's number: a pointer to one of that node's values
+)
+
+// A longRun is the longest run of a type that a scan for a copy has met so far.
+// Pointers to its values, such as an entity's to another, need no nodes of their own.
+type longRun struct {
+	plan        *plan
+	start, size uintptr
+	node        int32
+}
 
 // A graph is what a scan of a state finds: its nodes breadth first from the
 // root, and for every slot of every node in turn, the node that it leads to.
@@ -48,6 +60,7 @@ type graph struct {
 	tallies   perPlan[tally]
 	lastTally *tally
 
+	longest [16]longRun // by the low bits of the plan's id
 	index   nodeIndex
 	sorter  sorter
 	entries perPlan[slab]
@@ -64,7 +77,7 @@ const (
 )
 
 // maxWork keeps edge numbers within an int32.
-const maxWork = math.MaxInt32
+const maxWork = math.MaxInt32 + insideNode
 
 var errTooMuchWork = errors.New("the state has too many references, counted once for each slice that covers them")
 
@@ -74,6 +87,7 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 	g.nodes, g.edges, g.maps = g.nodes[:0], g.edges[:0], g.maps[:0]
 	g.mode, g.work, g.err = mode, work, nil
 	g.index.reset()
+	clear(g.longest[:])
 	for _, s := range g.entries.all {
 		s.used = 0
 	}
@@ -97,10 +111,15 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 	if len(g.nodes) < len(previous) {
 		clear(previous[len(g.nodes):]) // or they would keep dead objects alive
 	}
-	if g.err != nil || mode == scanDisjoint {
+	switch {
+	case g.err != nil:
 		return g.err
+	case mode != scanDisjoint:
+		return g.group()
+	case !g.coverage.seal():
+		return errOverlap
 	}
-	return g.group()
+	return nil
 }
 
 func (g *graph) scanNode(p *plan, ptr unsafe.Pointer, n int) {
@@ -112,6 +131,10 @@ func (g *graph) scanNode(p *plan, ptr unsafe.Pointer, n int) {
 }
 
 func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
+	if p.kind == kindPointer && n > 0 {
+		g.scanPointers(p.elem, unsafe.Slice((*unsafe.Pointer)(ptr), n))
+		return
+	}
 	for i := range n {
 		value := p.at(ptr, i)
 		for j := range p.links {
@@ -120,8 +143,9 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 			edge := int32(noNode)
 			switch o.code {
 			case opPointer:
-				if to, elem := *(*unsafe.Pointer)(slot), o.plan.elem; to != nil && elem.size > 0 {
-					edge = g.visit(nodeRun, to, elem.base, elem.repeat, elem.repeat)
+				if *(*unsafe.Pointer)(slot) != nil {
+					g.scanPointers(o.plan.elem, unsafe.Slice((*unsafe.Pointer)(slot), 1))
+					continue
 				}
 			case opSlice:
 				edge = g.visitSlice(o.plan.elem, (*sliceHeader)(slot))
@@ -140,6 +164,22 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 			}
 			g.edges = append(g.edges, edge)
 		}
+	}
+}
+
+func (g *graph) scanPointers(elem *plan, pointers []unsafe.Pointer) {
+	base, repeat, l := elem.base, elem.repeat, &g.longest[elem.id&15]
+	for _, to := range pointers {
+		var edge int32
+		switch {
+		case to == nil || elem.size == 0:
+			edge = noNode
+		case uintptr(to)-l.start < l.size && l.plan == elem:
+			edge = insideNode - l.node
+		default:
+			edge = g.visit(nodeRun, to, base, repeat, repeat)
+		}
+		g.edges = append(g.edges, edge)
 	}
 }
 
@@ -188,7 +228,7 @@ func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
 	if capacity == 0 || elem.size == 0 {
 		return noNode
 	}
-	if g.mode == scanDisjoint && !elem.has(hasPointers|needsWalk) {
+	if g.mode == scanDisjoint && !elem.has(hasPointers|needsWalk) && uintptr(s.len)*elem.size < pageSize {
 		g.cover(s.data, elem.base, capacity)
 		return plainSlice
 	}
@@ -226,6 +266,11 @@ func (g *graph) add(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity
 		g.cover(ptr, p, capacity)
 	}
 	i := len(g.nodes)
+	if length > 1 && g.mode != scanToEncode {
+		if l, size := &g.longest[p.id&15], uintptr(length)*p.size; size > l.size {
+			*l = longRun{p, uintptr(ptr), size, int32(i)}
+		}
+	}
 	if i == cap(g.nodes) {
 		g.nodes = append(g.nodes, node{})
 	}
