@@ -13,6 +13,9 @@ import (
 
 const asTool = "ROLLBACKVET_TEST_AS_TOOL"
 
+// The race detector otherwise holds each process for a second at its exit.
+const noExitDelay = "GORACE=atexit_sleep_ms=0"
+
 // TestMain lets the test binary stand in for the tool, which saves building it.
 func TestMain(m *testing.M) {
 	if os.Getenv(asTool) != "" {
@@ -74,7 +77,7 @@ func TestRunsAloneAndUnderGoVet(t *testing.T) {
 			require.NoError(t, os.CopyFS(dir, game))
 			run := func(args ...string) (string, error) {
 				cmd := exec.Command(command[0], append(command[1:], args...)...)
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), asTool+"=1", "GOWORK=off", "GOFLAGS=", "GOPROXY=off")
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), asTool+"=1", noExitDelay, "GOWORK=off", "GOFLAGS=", "GOPROXY=off")
 				out, err := cmd.CombinedOutput()
 				return string(out), err
 			}

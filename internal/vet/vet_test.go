@@ -77,7 +77,7 @@ func (m module) run(env []string, name string, args ...string) (stdout, stderr s
 func (m module) tool(args ...string) string {
 	self, err := os.Executable()
 	require.NoError(m.t, err)
-	out, _ := m.run([]string{asTool + "=1", "GOFLAGS="}, self, args...)
+	out, _ := m.run([]string{asTool + "=1", "GOFLAGS=", "GORACE=atexit_sleep_ms=0"}, self, args...)
 	return out
 }
 
