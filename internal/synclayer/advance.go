@@ -26,10 +26,10 @@ func (l *SyncLayer) Advance(game Game) (depth int) {
 	f := l.current
 	switch {
 	case l.cfg.Window == 0:
-		l.saveIf(game, f, l.Compared(f))
+		l.saveIf(game, f, l.kept(f))
 	case l.cfg.Sparse:
 		stale := int(f-l.cells.newest) >= l.cfg.Window
-		l.saveIf(game, f, l.cells.newest == base.NullFrame || f <= arrived && (stale || l.Compared(f)))
+		l.saveIf(game, f, l.cells.newest == base.NullFrame || f <= arrived && (stale || l.kept(f)))
 	default:
 		l.saveIf(game, f, true)
 	}
@@ -50,11 +50,11 @@ func (l *SyncLayer) SaveCurrent(game Game) bool {
 	return final
 }
 
-// Follow simulates one frame whose inputs have all arrived, saving it only if
-// it is compared. Unlike Advance it may be called several times between
-// collections, but never after a frame that was guessed.
-func (l *SyncLayer) Follow(game Game) {
-	l.saveIf(game, l.current, l.Compared(l.current))
+// Follow simulates one frame whose inputs have all arrived, and never after a
+// frame that was guessed. Unlike Advance it may be called several times between
+// collections. A caller that is not collecting gets no saves.
+func (l *SyncLayer) Follow(game Game, collecting bool) {
+	l.saveIf(game, l.current, collecting && l.kept(l.current))
 	game.Advance(l.current, l, false)
 	l.confirmed = l.current
 	l.current++
@@ -86,9 +86,9 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 	for f := from; f < l.current; f++ {
 		switch {
 		case l.cfg.Window == 0:
-			l.saveIf(game, f, l.Compared(f))
+			l.saveIf(game, f, l.kept(f))
 		case l.cfg.Sparse:
-			l.saveIf(game, f, f == l.resumeAt || f > from && f <= arrived && (f == min(arrived, l.current-1) || l.Compared(f)))
+			l.saveIf(game, f, f == l.resumeAt || f > from && f <= arrived && (f == min(arrived, l.current-1) || l.kept(f)))
 		default:
 			l.saveIf(game, f, true)
 		}
@@ -105,9 +105,10 @@ func (l *SyncLayer) needsSparseSave(arrived base.Frame) bool {
 	if saved == base.NullFrame || final <= saved {
 		return false
 	}
-	interval := base.Frame(l.cfg.SumInterval)
-	if interval > 0 && final/interval > saved/interval {
-		return true
+	for _, interval := range [...]base.Frame{base.Frame(l.cfg.SumInterval), base.Frame(l.cfg.KeyInterval)} {
+		if interval > 0 && final/interval > saved/interval {
+			return true
+		}
 	}
 	return int(l.current-saved) > l.cfg.Window && arrived < l.current
 }

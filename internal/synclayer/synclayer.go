@@ -23,6 +23,9 @@ type Config struct {
 	Sparse      bool
 	// SumInterval is the number of frames between compared ones; 0 for none.
 	SumInterval int
+	// KeyInterval is the number of frames between a recording's keyframes; 0
+	// for none.
+	KeyInterval int
 	// Zero is the encoding of the zero input.
 	Zero []byte
 	// Predictor is nil to repeat the last input.
@@ -58,6 +61,8 @@ type SyncLayer struct {
 	// resumeAt, unless never, is the frame that the game's state was put at
 	// from outside. It comes before any saved state.
 	resumeAt base.Frame
+	// origin is the newest frame whose state did not come from the one before.
+	origin base.Frame
 }
 
 // New returns a layer at frame 0.
@@ -76,7 +81,7 @@ func New(cfg Config) *SyncLayer {
 
 // Reset forgets all inputs and states, and goes on at frame f.
 func (l *SyncLayer) Reset(f base.Frame) {
-	l.current, l.confirmed, l.collected = f, f-1, f
+	l.current, l.confirmed, l.collected, l.origin = f, f-1, f, f
 	l.incorrect, l.resumeAt = never, never
 	l.cells.clear()
 	for i := range l.queues {
@@ -198,23 +203,38 @@ func (l *SyncLayer) confirm(arrived base.Frame) {
 }
 
 // Compared reports whether the checksum of frame f is exchanged.
-func (l *SyncLayer) Compared(f base.Frame) bool {
-	return l.cfg.SumInterval > 0 && uint32(f)%uint32(l.cfg.SumInterval) == 0
+func (l *SyncLayer) Compared(f base.Frame) bool { return divides(l.cfg.SumInterval, f) }
+
+// Keyframe reports whether the state of frame f is recorded, and whether that
+// is because it does not follow from the frame before.
+func (l *SyncLayer) Keyframe(f base.Frame) (key, origin bool) {
+	origin = l.cfg.KeyInterval > 0 && f == l.origin
+	return origin || divides(l.cfg.KeyInterval, f), origin
+}
+
+// kept reports whether the session needs the final state of frame f.
+func (l *SyncLayer) kept(f base.Frame) bool {
+	key, _ := l.Keyframe(f)
+	return key || l.Compared(f)
+}
+
+func divides(interval int, f base.Frame) bool {
+	return interval > 0 && uint32(f)%uint32(interval) == 0
 }
 
 // Collected is the first frame that Collect has not returned.
 func (l *SyncLayer) Collected() base.Frame { return l.collected }
 
-// Collect returns the next confirmed frame, once, and for a compared frame the
-// cell of its final state. The caller reads the frame's inputs and the cell at
-// once. It must collect, after the game has carried out all requests, before
-// every Advance.
+// Collect returns the next confirmed frame, once, and for a compared frame or
+// a keyframe the cell of its final state. The caller reads the frame's inputs
+// and the cell at once. It must collect, after the game has carried out all
+// requests, before every Advance.
 func (l *SyncLayer) Collect() (f base.Frame, cell Cell, ok bool) {
 	f, cell = l.collected, NoCell
 	if f > l.confirmed || l.resumeAt != never {
 		return f, cell, false
 	}
-	if l.Compared(f) {
+	if l.kept(f) {
 		// A sparse session saves the frame in its next rollback.
 		if cell = l.cells.find(f); cell == NoCell {
 			return f, cell, false
@@ -234,5 +254,5 @@ func (l *SyncLayer) Stable() (base.Frame, Cell) {
 // Collected. The next Advance simulates on from there, and loads nothing.
 func (l *SyncLayer) Resume() {
 	l.cells.clear()
-	l.resumeAt = l.collected
+	l.resumeAt, l.origin = l.collected, l.collected
 }

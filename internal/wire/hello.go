@@ -60,13 +60,13 @@ type Settings struct {
 	// InputShape is cut to MaxShape bytes; ShapeHash covers all of it.
 	InputShape string
 	ShapeHash  uint64
-	// Claims is the handles that the sender plays; none for a spectator.
-	Claims base.Set
+	// Claims is the handles that the sender plays, and Expects those that it
+	// takes the receiver to play. A spectator plays none.
+	Claims, Expects base.Set
 	// Seats holds, four bits a handle, the seat that plays it.
 	Seats    uint64
 	Reserved base.Set
-	// Watcher says that the sender takes the receiver for a spectator.
-	Watcher                    bool
+
 	Window, Delay, QueueLength int
 	Notify, ReconnectWindow    time.Duration
 	PlayOn, Diagnose           bool
@@ -122,8 +122,8 @@ func (s *Settings) append(b []byte) []byte {
 	b = AppendPrefixed(AppendPrefixed(b, s.GameVersion), s.InputShape)
 	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
-	b = AppendSet(AppendSet(b, s.Claims), s.Reserved)
-	b = append(b, bit(s.Watcher)|bit(s.PlayOn)<<1|bit(s.Diagnose)<<2)
+	b = AppendSet(AppendSet(AppendSet(b, s.Claims), s.Expects), s.Reserved)
+	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1)
 	return append(b, s.Key[:]...)
 }
 
@@ -136,10 +136,10 @@ func parseSettings(r *Reader) Settings {
 		GameVersion:     string(r.Prefixed(base.MaxGameVersion)),
 		InputShape:      string(r.Prefixed(MaxShape)),
 		ShapeHash:       r.Uint64(), Seats: r.Uint64(),
-		Claims: r.Set(), Reserved: r.Set(),
+		Claims: r.Set(), Expects: r.Set(), Reserved: r.Set(),
 	}
 	flags := r.Byte()
-	s.Watcher, s.PlayOn, s.Diagnose = flags&1 != 0, flags&2 != 0, flags&4 != 0
+	s.PlayOn, s.Diagnose = flags&1 != 0, flags&2 != 0
 	copy(s.Key[:], r.Bytes(len(s.Key)))
 	return s
 }

@@ -1,0 +1,60 @@
+package timesync
+
+import (
+	"math"
+	"time"
+)
+
+// AutoDelay picks the least input delay that keeps rollbacks within a depth.
+type AutoDelay struct {
+	Min, Max, Depth int
+	Tick            time.Duration
+
+	direction int // of the change that the link has been asking for
+	since     time.Duration
+	mildest   int // the smallest change asked for since then
+	changed   bool
+}
+
+// A player feels every change, so a worse link must last a while, and a better
+// one much longer and by a margin.
+const (
+	raiseAfter  = time.Second
+	lowerAfter  = 8 * time.Second
+	lowerMargin = 0.4 // frames
+)
+
+// Reach is how long an input may take to get to a peer, jitter included.
+func Reach(r *RoundTrip) time.Duration { return r.Mean/2 + r.Jitter }
+
+// Update takes the largest Reach of all peers, and returns the delay to use.
+func (a *AutoDelay) Update(now, reach time.Duration, delay int) int {
+	frames := float64(reach) / float64(a.Tick)
+	want, direction, patience := a.delayFor(frames), 1, raiseAfter
+	if want <= delay {
+		want, direction, patience = a.delayFor(frames+lowerMargin), -1, lowerAfter
+		if want >= delay {
+			direction = 0
+		}
+	}
+	if direction != a.direction {
+		a.direction, a.since, a.mildest = direction, now, want
+	}
+	if (want-a.mildest)*direction < 0 {
+		a.mildest = want
+	}
+	if direction == 0 || now-a.since < patience && (a.changed || direction < 0) {
+		return delay
+	}
+	// While the estimate is still climbing, its latest value is the better one.
+	if direction < 0 {
+		want = a.mildest
+	}
+	a.direction, a.changed = 0, true
+	return want
+}
+
+func (a *AutoDelay) delayFor(frames float64) int {
+	const noise = 0.05
+	return min(max(int(math.Ceil(frames-noise))-a.Depth, a.Min), a.Max)
+}
