@@ -1,0 +1,112 @@
+package match
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/inputlog"
+	"github.com/rollback/rollback/internal/wire"
+)
+
+// What a player says and hears on its links' reliable channels.
+
+func (m *Match) serviceChannels() {
+	// Encoding and compressing are slow, so a poll does them for one link only.
+	busy := false
+	for _, l := range m.links {
+		if !l.talking || !l.running() {
+			continue
+		}
+		if err := m.listen(l, m); err != nil {
+			m.misbehaved(l, err)
+		}
+		if !l.running() || m.ended {
+			continue
+		}
+		if l.wanted && !busy {
+			busy = m.takeSnapshot(l)
+		}
+		if len(l.queue) == 0 || l.role == roleSpectator && l.queue[0].frame > m.released() {
+			continue
+		}
+		if !l.queue[0].packed {
+			if busy {
+				continue
+			}
+			busy = true
+		}
+		if sent, ok := m.pump(l); ok && sent.purpose == forFollowing {
+			m.openFeed(l, sent.frame)
+		}
+	}
+}
+
+// freshSnapshot is the age up to which a saved state is worth sending, rather
+// than asking the game for a new one.
+const freshSnapshot = 2 * time.Second
+
+// takeSnapshot encodes a confirmed state for a peer, if there is one to hand.
+func (m *Match) takeSnapshot(l *link) bool {
+	if !m.started || m.joiner != nil || !m.game.Fulfilled() {
+		return false
+	}
+	f, cell := m.layer.Stable()
+	oldest := max(l.wantedAt, m.layer.Collected()-base.Frame(m.cfg.Window+m.cfg.frames(freshSnapshot)), 0)
+	var before inputlog.Cursor
+	if f < oldest || l.wantedFor == forFollowing && m.rows.Seek(&before, f) != nil {
+		m.wantSave = m.layer.Collected() >= l.wantedAt
+		return false
+	}
+	l.wanted = false
+	if l.wantedFor == forFollowing {
+		l.feed.generation++
+	}
+	data, err := m.game.Encode(parcelHeader(l.wantedFor, l.feed.generation, before.Record), cell)
+	if err != nil {
+		m.violate(AboutState, true, "cannot make a snapshot for %s: %v", l, err)
+		return true
+	}
+	l.queueSnapshot(l.wantedFor, f, data)
+	return true
+}
+
+func (m *Match) expectsSnapshot(l *link) bool {
+	return l.role == roleGuide || l.role == roleMember && (m.cfg.Diagnose || m.repair.donor == l)
+}
+
+func (m *Match) onSnapshot(l *link, p parcel) {
+	switch {
+	case l.role == roleGuide && p.purpose == forFollowing:
+		m.joinFrom(l, p)
+	case l.role == roleMember && p.purpose == forRepair:
+		m.repairFrom(l, p)
+	case l.role == roleMember && p.purpose == forDiagnosis && m.cfg.Diagnose:
+		l.verify.theirs = evidence{p.frame, p.state}
+		m.diagnose(l)
+	}
+}
+
+func (m *Match) onBadSnapshot(l *link, err error) {
+	if l.role == roleGuide {
+		m.End(err)
+		return
+	}
+	m.violate(AboutState, true, "%v", err)
+	if m.repair.donor == l && m.repair.stage == repairAsked {
+		m.repair.fail(err)
+	}
+}
+
+func (m *Match) onMessage(l *link, kind messageKind, r *wire.Reader) error {
+	switch {
+	case kind == msgRequest && l.role == roleMember:
+		l.wantSnapshot(forRepair, r.Frame())
+	case kind == msgRequest && l.role == roleSpectator:
+		m.restartFeed(l)
+	case kind == msgReady && l.role == roleCandidate:
+		l.entry.ready = r.Count()
+	case kind == msgMembers && l.role == roleGuide:
+		return m.takeMemberList(l, r)
+	}
+	return nil
+}

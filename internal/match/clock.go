@@ -1,0 +1,39 @@
+package match
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/protocol"
+)
+
+// longGap is a time between polls that means that the process, or its clock,
+// did something unusual.
+const longGap = 250 * time.Millisecond
+
+// clock is the time of the poll in hand, counted from the session's start.
+type clock struct {
+	now  time.Duration
+	when protocol.Arrival
+
+	graceEnd time.Duration
+	slept    bool
+}
+
+// Begin starts a poll. The time never decreases.
+func (c *clock) Begin(now time.Duration) {
+	gap := now - c.now
+	c.now = now
+	// What we read now arrived at some time since the last poll.
+	c.when = protocol.Arrival{Now: now, At: now - gap/2, Exact: gap <= longGap}
+	switch {
+	case gap > longGap && !c.slept:
+		c.slept, c.graceEnd = true, now+longGap
+	case gap <= longGap && now >= c.graceEnd:
+		c.slept = false
+	}
+}
+
+// mayJudge is false just after a long gap. If the whole machine slept or the
+// clock stepped, the peers' silence is not their fault, and they get time for
+// one more packet.
+func (c *clock) mayJudge() bool { return c.now >= c.graceEnd }

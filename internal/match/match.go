@@ -1,0 +1,258 @@
+package match
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/inputlog"
+	"github.com/rollback/rollback/internal/protocol"
+	"github.com/rollback/rollback/internal/roster"
+	"github.com/rollback/rollback/internal/wire"
+)
+
+// seat is one peer's place in the match. It outlives the peer's links.
+type seat struct {
+	match   *Match
+	handles base.Set
+	addr    Addr
+	moved   bool // addr was learnt mid-match, so a newcomer's settings lack it
+	key     wire.SeatKey
+	log     *inputlog.Log
+
+	link      *link // to its current or last player; nil for our own
+	candidate *link
+	// lastNonce is that of the newest session to have got a link for this seat.
+	lastNonce wire.Nonce
+	yieldAt   time.Duration // when we leave if it has not accused us; 0 if not waiting
+}
+
+// Stats counts what a session has done.
+type Stats struct {
+	Rollbacks, Resimulated, Stalls, Skips uint64
+	MaxDepth                              int
+	// Depths counts rollbacks by depth; the last entry has all deeper ones.
+	Depths [17]uint64
+}
+
+// Match is a peer that plays.
+type Match struct {
+	node
+	Stats Stats
+
+	self    base.Seat
+	seats   [base.MaxPlayers]*seat
+	taken   base.Set // the seats that exist
+	own     *inputlog.Log
+	roster  *roster.Roster
+	members []*link // the running links to survivors
+	started bool
+
+	serviced time.Duration // when the timers last ran
+	dirty    bool          // something happened that they should see
+
+	players localPlayers
+	pacing
+	membership
+	checksums
+	audience
+	repair  repair
+	joiner  *joiner
+	door    door
+	leaving leaving
+}
+
+// New returns a session at time zero, which starts shaking hands when polled.
+func New(cfg Config, host Host, game Game) *Match {
+	m := &Match{self: cfg.Local.First(), dirty: true}
+	m.init(cfg, host, game)
+	m.own = m.addSeat(SeatConfig{Handles: cfg.Local, Key: m.local.Settings.Key}).log
+	var vacant base.Set
+	for _, remote := range cfg.Remotes {
+		if m.addSeat(remote); remote.Addr == "" {
+			vacant |= base.SetOf(remote.Handles.First())
+			m.local.Settings.Reserved |= remote.Handles
+			m.cut(remote.Handles.First(), base.Vacant)
+		}
+	}
+	m.roster = roster.New(m.self, m.taken, vacant)
+	m.announced, m.suspicion = *m.roster.Ours(), m.local.Settings.Notify
+	m.startPlayers()
+	m.startPacing()
+	m.startChecksums(0)
+	for id := range m.roster.Survivors().All() {
+		m.dial(m.seats[id], roleMember)
+	}
+	m.startAudience()
+	m.started = m.roster.Survivors() == 0
+	return m
+}
+
+func (m *Match) addSeat(c SeatConfig) *seat {
+	s := &seat{match: m, handles: c.Handles, addr: c.Addr, key: c.Key}
+	s.log = inputlog.New(retention(m.cfg.QueueLength), m.cfg.Format.MaxRecord(c.Handles.Len()))
+	id := c.Handles.First()
+	m.seats[id] = s
+	m.taken |= base.SetOf(id)
+	for handle := range c.Handles.All() {
+		m.local.Settings.Seats |= uint64(id) << (4 * handle)
+	}
+	return s
+}
+
+// retention is how many frames of a stream may still be needed by some peer.
+// No peer's input is more than its queue length past what it holds of any
+// other's, so a survivor lacks at most its own length plus the lost peer's.
+func retention(longestQueue int) int { return 2*longestQueue + 2 }
+
+func (m *Match) dial(s *seat, role role) {
+	s.link = m.addLink(s.addr, role, handleList(s.handles))
+	s.link.seat = s.handles.First()
+	s.link.ep = protocol.Dial(&m.local, s.link, s.handles, m.now)
+}
+
+// State returns the stage of the session.
+func (m *Match) State() State {
+	switch {
+	case m.ended:
+		return StateEnded
+	case m.joiner != nil && m.joiner.follower.ready:
+		// There is a state to show, and the game must advance it to catch up.
+		return StateRunning
+	case !m.started:
+		return StateSynchronizing
+	case m.pause.active:
+		return StatePaused
+	}
+	return StateRunning
+}
+
+// Confirmed is the last frame whose result never changes.
+func (m *Match) Confirmed() base.Frame {
+	if m.joiner != nil {
+		// The sponsor's log is not the match's until every member has it.
+		return base.NullFrame
+	}
+	return m.layer.Confirmed()
+}
+
+// Handle takes one packet.
+func (m *Match) Handle(packet []byte, from Addr) {
+	l := m.find(from)
+	if wire.IsHello(packet) {
+		m.handleHello(l, packet, from)
+		return
+	}
+	p, err := m.receive(l, packet)
+	if p != nil {
+		err = m.handlePacket(l, p)
+	}
+	if err != nil {
+		m.misbehaved(l, err)
+	}
+}
+
+func (m *Match) handlePacket(l *link, p *wire.Packet) error {
+	var err error
+	switch l.role {
+	case roleMember:
+		err = m.receiveStreams(l, p)
+	case roleGuide:
+		err = m.joiner.receive(l, p)
+	}
+	const routine = wire.HasAck | wire.HasInputs | wire.HasReport | wire.HasReply
+	if err != nil || p.Has&^routine == 0 {
+		return err
+	}
+	m.dirty = true
+	if p.Has&wire.HasFarewell != 0 {
+		m.handleFarewell(l, p.Farewell)
+		return nil
+	}
+	if l.role == roleMember {
+		return m.readNews(l)
+	}
+	return nil
+}
+
+// Poll runs the timers and sends what is due.
+func (m *Match) Poll() {
+	m.update()
+	m.flush(false)
+}
+
+func (m *Match) update() {
+	if m.ended {
+		return
+	}
+	if m.joiner == nil {
+		m.layer.Confirm()
+		m.collect()
+	}
+	if m.now == m.serviced && !m.dirty || m.ended {
+		return
+	}
+	m.serviced, m.dirty, m.door.knocks = m.now, false, 0
+	m.serviceChannels()
+	if m.joiner != nil {
+		m.serviceJoiner()
+		return
+	}
+	m.serviceMembers()
+	m.compareSums()
+	if len(m.links) > len(m.members) || m.feeding {
+		m.serviceAudience()
+		m.serviceCandidates()
+	}
+	if !m.started {
+		m.serviceStart()
+	}
+	if m.leaving.active {
+		m.serviceLeave()
+	}
+}
+
+func (m *Match) serviceStart() {
+	m.started = len(m.members) == m.roster.Survivors().Len()
+	if m.started || !m.syncExpired() {
+		return
+	}
+	var missing []string
+	for id := range m.roster.Survivors().All() {
+		if l := m.seats[id].link; !l.running() {
+			missing = append(missing, unanswered(l))
+		}
+	}
+	m.End(fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, m.cfg.SyncTimeout, strings.Join(missing, "; ")))
+}
+
+// collect takes each newly confirmed frame from the sync layer, before its
+// cell or its inputs are reused.
+func (m *Match) collect() {
+	if m.layer.Collected() > m.layer.Confirmed() || !m.game.Fulfilled() {
+		return
+	}
+	for {
+		f, cell, ok := m.layer.Collect()
+		if !ok {
+			return
+		}
+		if cell >= 0 {
+			if err := m.collectState(f, cell); err != nil {
+				m.End(err)
+				return
+			}
+		}
+		if m.rows == nil && m.cfg.Recorder == nil {
+			continue
+		}
+		row := m.finalRow(f)
+		if m.rows != nil {
+			m.rows.Append(row)
+		}
+		if m.cfg.Recorder != nil {
+			m.cfg.Recorder.Row(f, row)
+		}
+	}
+}

@@ -1,0 +1,300 @@
+package match
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/protocol"
+	"github.com/rollback/rollback/internal/synclayer"
+	"github.com/rollback/rollback/internal/wire"
+)
+
+var errHostLate = fmt.Errorf("%w: for the host's next frame", base.ErrPredictionThreshold)
+
+// Spectator is a peer that watches one host's confirmed log.
+type Spectator struct {
+	node
+	link     *link
+	follower follower
+	seats    [base.MaxPlayers]base.Set
+	absent   base.Set // the seats that were empty in the last frame played
+	hostWait base.Set // the seats that the host waits for
+
+	expected []uint64 // a ring, by frame, of the host's checksums
+	health   Health
+	tries    relapses
+	asked    bool // for a snapshot
+
+	// gone is why the host is, once it is. The frames that it sent still play.
+	gone base.Reason
+}
+
+// NewSpectator returns a session at time zero, which dials host when polled.
+func NewSpectator(cfg Config, hostAddr Addr, host Host, game Game) *Spectator {
+	cfg.Window, cfg.Delay, cfg.Token = 0, 0, nil
+	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
+	s := &Spectator{expected: make([]uint64, cfg.CatchupSpeed)}
+	s.init(cfg, host, game)
+	s.follower = newFollower(&s.node)
+	s.follower.rows.Reserve(2 * cfg.MaxBehind)
+	s.link = s.addLink(hostAddr, roleGuide, nil)
+	s.link.ep = protocol.Dial(&s.local, s.link, 0, 0)
+	return s
+}
+
+// State returns the stage of the session.
+func (s *Spectator) State() State {
+	switch {
+	case s.ended:
+		return StateEnded
+	case !s.follower.ready:
+		return StateSynchronizing
+	case s.pause.active && s.follower.behind() == 0:
+		return StatePaused
+	}
+	return StateRunning
+}
+
+// Confirmed is the last frame played.
+func (s *Spectator) Confirmed() base.Frame { return s.layer.Confirmed() }
+
+// Behind is the number of frames that have arrived and are not yet played.
+func (s *Spectator) Behind() int { return s.follower.behind() }
+
+// LinkStats returns the condition of the link to the host.
+func (s *Spectator) LinkStats() (LinkStats, error) {
+	stats, err := s.linkStats(s.link)
+	if err == nil {
+		stats.LocalBehind, stats.RemoteBehind = s.Behind(), -s.Behind()
+	}
+	return stats, err
+}
+
+// Handle takes one packet.
+func (s *Spectator) Handle(packet []byte, from Addr) {
+	l := s.find(from)
+	if wire.IsHello(packet) {
+		s.handleHello(l, packet)
+		return
+	}
+	p, err := s.receive(l, packet)
+	if p != nil {
+		err = s.follower.receive(l, p)
+	}
+	switch {
+	case err != nil:
+		s.misbehaved(err)
+	case p != nil && p.Has&wire.HasFarewell != 0:
+		s.loseHost(p.Farewell.Reason, true)
+	}
+}
+
+func (s *Spectator) handleHello(l *link, packet []byte) {
+	h, ok := wire.ParseHello(packet, s.cfg.MatchID)
+	if !ok || l == nil {
+		s.countStray(l)
+		return
+	}
+	if l.ep.State() < protocol.Running && h.Echo == s.local.Nonce {
+		l.handles = handleList(h.Settings.Claims)
+	}
+	switch outcome, err := s.greet(l, &h, false); {
+	case err != nil:
+		s.End(err)
+	case outcome == protocol.Stranger:
+		s.Drops.Unexpected++
+	case outcome == protocol.Established:
+		s.seats = protocol.Grouping(&l.ep.Peer)
+		s.local.Idle = min(s.local.Idle, max(l.ep.Peer.Notify, s.local.Tick)/2)
+		// One that joins late waits for its snapshot, and one that was expected
+		// gets one too if it comes after the start has left the backlog.
+		s.follower.ready = l.ep.PeerStatus == wire.StatusStarting
+		for id := range l.ep.Peer.Reserved.All() {
+			s.absent |= base.SetOf(id)
+		}
+	}
+}
+
+func (s *Spectator) misbehaved(err error) {
+	s.Drops.Malformed++
+	s.violate(AboutProtocol, false, "dropping the host %s, which broke the protocol: %v", s.link, err)
+	s.loseHost(base.Misbehaved, false)
+}
+
+func (s *Spectator) loseHost(reason base.Reason, answer bool) {
+	if s.gone == base.Present {
+		s.gone, s.pause = max(reason, base.DroppedUs), pause{}
+		if answer && (reason == base.TimedOut || reason == base.Misbehaved) {
+			s.gone = base.DroppedUs
+		}
+		s.link.ep.Close(s.now, wire.Farewell{Reason: base.Left, Answer: answer})
+		s.link.event(Event{Kind: Disconnected, Frame: s.follower.rows.Next() - 1, Reason: s.gone})
+	}
+}
+
+// Poll runs the timers and sends what is due.
+func (s *Spectator) Poll() {
+	s.update()
+	s.flush(false)
+}
+
+func (s *Spectator) update() {
+	if s.ended {
+		return
+	}
+	s.collect()
+	switch l := s.link; {
+	case s.ended:
+	case l.running():
+		if l.talking {
+			if err := s.listen(l, s); err != nil {
+				s.misbehaved(err)
+			}
+		}
+		s.watchHost()
+	case s.gone != base.Present:
+		s.finish()
+	case s.syncExpired():
+		s.End(fmt.Errorf("%w after %v: the host %s", base.ErrSyncTimeout, s.cfg.SyncTimeout, unanswered(l)))
+	}
+}
+
+func (s *Spectator) watchHost() {
+	l, window := s.link, s.link.ep.Peer.ReconnectWindow
+	if data, ok := l.ep.TakeNews(); ok {
+		r := wire.NewReader(data)
+		s.hostWait = r.Set()
+	}
+	silence, awaited, before := s.watch(l), s.hostWait, s.pause.awaited
+	if silence >= s.cfg.Timeout+window && s.mayJudge() {
+		s.loseHost(base.TimedOut, false)
+		return
+	}
+	if silence >= s.cfg.Timeout && window > 0 {
+		awaited |= base.SetOf(l.ep.Peer.Claims.First())
+	}
+	if before|awaited != 0 && l.running() {
+		s.pause.update(s.now, window, awaited, s.seatEvent)
+		s.setPaused(awaited != 0, before)
+	}
+}
+
+// finish ends the session once what a lost host sent has been played.
+func (s *Spectator) finish() {
+	playing := s.follower.mustLoad || s.follower.behind() > 0 || s.layer.Collected() <= s.layer.Confirmed()
+	switch last := s.follower.rows.Next() - 1; {
+	case s.gone == base.TooFarBehind:
+		s.End(fmt.Errorf("%w: the host %s no longer holds frame %d", base.ErrSpectatorTooFarBehind, s.link, last+1))
+	case s.gone == base.Kicked:
+		s.End(fmt.Errorf("%w: the host %s removed us", base.ErrRefused, s.link))
+	case playing:
+	case s.gone == base.Left:
+		s.End(nil)
+	case s.gone == base.Expired:
+		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
+	default:
+		s.End(fmt.Errorf("%w: lost the host %s after frame %d", base.ErrSessionEnded, s.link, last))
+	}
+}
+
+// seatEvent reports on a player. A spectator knows only its host's address.
+func (s *Spectator) seatEvent(id base.Seat, e Event) {
+	if e.Handles = handleList(s.seats[id]); s.link.ep.Peer.Claims.Has(id) {
+		e.Addr = s.link.addr
+	}
+	s.host.Event(e)
+}
+
+// Advance ends a poll by making the requests for the frames that are due.
+func (s *Spectator) Advance() error {
+	s.update()
+	s.flush(true)
+	frames := 1
+	switch behind := s.follower.behind(); {
+	case s.ended:
+		return nil
+	case !s.follower.ready:
+		return errShakingHands
+	case s.follower.load(s.link):
+		s.asked = false
+		return nil
+	case behind == 0:
+		return errHostLate
+	case behind > s.cfg.MaxBehind:
+		frames = min(s.cfg.CatchupSpeed, behind)
+	}
+	for range frames {
+		f := s.follower.cursor.Frame
+		s.follower.play(true)
+		s.expected[int(f)%len(s.expected)] = s.follower.row.Sum
+		s.noticeSeats(f)
+	}
+	return nil
+}
+
+// noticeSeats reports the players who left or joined with frame f.
+func (s *Spectator) noticeSeats(f base.Frame) {
+	for i, reason := range s.follower.row.Absent {
+		id := base.Seat(i)
+		if absent := reason != base.Present; s.seats[id] == 0 || absent == s.absent.Has(id) {
+			continue
+		}
+		if s.absent ^= base.SetOf(id); reason == base.Present {
+			s.seatEvent(id, Event{Kind: Joined, Frame: f})
+		} else {
+			s.seatEvent(id, Event{Kind: Disconnected, Frame: f - 1, Reason: reason})
+		}
+	}
+}
+
+// collect checks and records the frames that the game has played.
+func (s *Spectator) collect() {
+	for !s.ended && s.layer.Collected() <= s.layer.Confirmed() && s.game.Fulfilled() {
+		f, cell, _ := s.layer.Collect()
+		s.row.Sum = s.expected[int(f)%len(s.expected)]
+		if cell != synclayer.NoCell {
+			if err := s.collectState(f, cell); err != nil {
+				s.End(err)
+			}
+		}
+		if s.cfg.Recorder != nil {
+			s.cfg.Recorder.Row(f, s.finalRow(f))
+		}
+	}
+}
+
+func (s *Spectator) collectState(f base.Frame, cell synclayer.Cell) error {
+	if s.layer.Compared(f) {
+		sum, err := s.game.Checksum(cell)
+		if err != nil {
+			return err
+		}
+		s.updateHealth(s.link, &s.health, Health{Frame: f, LocalSum: sum, RemoteSum: s.row.Sum})
+		if sum != s.row.Sum && s.cfg.Repair && !s.asked && s.link.running() {
+			if err := s.tries.add(&s.cfg, f, s.link); err != nil {
+				return err
+			}
+			s.asked = true
+			s.link.say(msgRequest, wire.AppendFrame(nil, f))
+		}
+	}
+	return s.recordKeyframe(f, cell)
+}
+
+// TickInterval is the length of a frame.
+func (s *Spectator) TickInterval() time.Duration { return s.local.Tick }
+
+func (*Spectator) expectsSnapshot(*link) bool { return true }
+
+func (s *Spectator) onSnapshot(l *link, p parcel) {
+	if p.purpose == forFollowing {
+		if err := s.follower.restart(l, p); err != nil {
+			s.End(err)
+		}
+	}
+}
+
+func (s *Spectator) onBadSnapshot(_ *link, err error) { s.End(err) }
+
+func (*Spectator) onMessage(*link, messageKind, *wire.Reader) error { return nil }
