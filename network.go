@@ -1,0 +1,160 @@
+package rollback
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/socket"
+)
+
+// maxPacketsAPoll bounds the work of one poll. The rest wait in the socket.
+const maxPacketsAPoll = 1024
+
+// engine is the state machine behind a session that uses the network.
+type engine interface {
+	Begin(now time.Duration)
+	Handle(packet []byte, from match.Addr)
+	Poll()
+	Advance() error
+	State() match.State
+	Current() base.Frame
+	Confirmed() base.Frame
+	TickInterval() time.Duration
+	End(cause error)
+	Ended() bool
+	Err() error
+}
+
+// network connects an engine to a socket, a clock and the game. It implements
+// match.Host, and is what P2PSession and SpectatorSession have in common.
+type network[I, S any] struct {
+	engine engine
+	game   *game[I, S]
+	sock   socket.NonBlockingSocket
+	report reporter
+	events eventQueue
+
+	clock   func() time.Time
+	last    time.Time
+	elapsed time.Duration
+
+	socketErrors uint64
+	socketClosed error
+	ended        error
+	buf          [socket.MaxPacketSize]byte
+}
+
+func (n *network[I, S]) Send(packet []byte, to match.Addr) {
+	if err := n.sock.SendTo(packet, socket.Addr(to)); err != nil {
+		n.socketFailed(err)
+	}
+}
+
+func (n *network[I, S]) Event(e match.Event) {
+	n.report.event(&e)
+	n.events.push(e)
+}
+
+func (n *network[I, S]) Violation(v match.Violation) {
+	n.report.fromEngine(v, Frame(n.engine.Current()))
+}
+
+func (n *network[I, S]) socketFailed(err error) {
+	if n.socketErrors++; errors.Is(err, net.ErrClosed) {
+		n.socketClosed = err
+	}
+}
+
+// now counts only the clock's forward steps, so no duration is ever negative.
+func (n *network[I, S]) now() time.Duration {
+	//nolint:staticcheck // Identical readings, not equal instants, are what can be skipped.
+	if t := n.clock(); t != n.last {
+		n.elapsed += min(max(t.Sub(n.last), 0), 24*time.Hour)
+		n.last = t
+	}
+	return n.elapsed
+}
+
+// listening reports whether the session still has a use for its socket. One that
+// failed goes on answering, so that its peers learn why. One that was closed
+// does not, since the socket may belong to a rematch by now.
+func (n *network[I, S]) listening() bool {
+	return !n.engine.Ended() || n.engine.Err() != nil && n.socketClosed == nil && n.sock != nil
+}
+
+func (n *network[I, S]) receive() {
+	n.engine.Begin(n.now())
+	for i := 0; i < maxPacketsAPoll && n.sock != nil && n.socketClosed == nil; i++ {
+		size, from, err := n.sock.ReceiveFrom(n.buf[:])
+		switch {
+		case err == nil && size >= 0 && size <= len(n.buf):
+			n.engine.Handle(n.buf[:size], match.Addr(from))
+		case err == socket.ErrNoPacket, errors.Is(err, socket.ErrNoPacket): //nolint:errorlint // The first is the quick way.
+			return
+		default:
+			n.socketFailed(err)
+		}
+	}
+}
+
+// checkFailures ends the session if its socket or its state cannot be used.
+func (n *network[I, S]) checkFailures() {
+	if n.socketClosed != nil {
+		n.engine.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
+	}
+	if err := n.game.vault.err; err != nil {
+		n.engine.End(stateError(err))
+	}
+}
+
+func (n *network[I, S]) poll() {
+	if n.listening() {
+		n.receive()
+		n.engine.Poll()
+		n.checkFailures()
+	}
+}
+
+// endedError is nil until the session has ended.
+func (n *network[I, S]) endedError() error {
+	if n.ended == nil && n.engine.Ended() {
+		n.ended = endedError(n.engine.Err())
+	}
+	return n.ended
+}
+
+func (n *network[I, S]) advance() ([]Request[I, S], error) {
+	n.checkFailures()
+	if err := n.endedError(); err != nil {
+		n.poll()
+		return nil, err
+	}
+	if err := n.game.skippedSave(); err != nil {
+		n.poll()
+		return nil, err
+	}
+	n.game.begin()
+	n.receive()
+	err := n.engine.Advance()
+	n.checkFailures()
+	switch ended := n.endedError(); {
+	case ended != nil:
+		return nil, ended
+	case len(n.game.requests) > 0:
+		return n.game.requests, nil
+	}
+	return nil, err
+}
+
+func (n *network[I, S]) close() error {
+	if !n.engine.Ended() {
+		n.engine.Begin(n.now())
+		n.engine.End(nil)
+	}
+	n.sock = nil
+	return nil
+}

@@ -1,0 +1,208 @@
+package rollback
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/socket"
+)
+
+// P2PSession plays a match with a link to every other player. Make one with
+// [SessionBuilder.StartP2PSession]. [Session] describes the common methods.
+type P2PSession[I, S any] struct {
+	net   network[I, S]
+	match *match.Match
+	cfg   match.Config
+
+	// spellings maps each address given to the builder to the socket's own.
+	spellings map[socket.Addr]socket.Addr
+
+	locals, remotes, spectators, atAddress []PlayerHandle
+}
+
+var _ Session[int, int] = (*P2PSession[int, int])(nil)
+
+// PollRemoteClients receives packets, runs timers and sends what is due.
+func (s *P2PSession[I, S]) PollRemoteClients() { s.net.poll() }
+
+// Events returns what has happened since the last call.
+func (s *P2PSession[I, S]) Events() []Event { return s.net.events.drain() }
+
+// CurrentState returns the stage of the session.
+func (s *P2PSession[I, S]) CurrentState() SessionState { return SessionState(s.match.State()) }
+
+// CurrentFrame is the frame that the next new AdvanceFrame request advances from.
+func (s *P2PSession[I, S]) CurrentFrame() Frame { return Frame(s.match.Current()) }
+
+// ConfirmedFrame is the last frame that was handed out with final inputs.
+func (s *P2PSession[I, S]) ConfirmedFrame() Frame { return Frame(s.match.Confirmed()) }
+
+// NumPlayers is the number of players in the match, connected or not.
+func (s *P2PSession[I, S]) NumPlayers() int { return s.cfg.Players }
+
+// LocalPlayerHandles lists the players at this peer.
+func (s *P2PSession[I, S]) LocalPlayerHandles() []PlayerHandle {
+	s.locals = appendHandleSet(s.locals[:0], s.cfg.Local)
+	return s.locals
+}
+
+// AddLocalInput gives a local player's input for the current frame.
+func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
+	if s.match.Ended() {
+		return s.net.endedError()
+	}
+	if err := s.match.CheckLocal(int(handle)); err != nil {
+		return err
+	}
+	if err := s.match.WantsInput(int(handle)); err != nil {
+		return err
+	}
+	encoded, err := s.net.game.encodeInput(handle, input)
+	if err == nil {
+		s.match.AddInput(int(handle), encoded)
+	}
+	return err
+}
+
+func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
+	if s == nil {
+		return 0, false
+	}
+	// While play runs, the poll in AdvanceFrame is enough.
+	if s.match.State() != match.StateRunning {
+		s.net.poll()
+	}
+	var wanted base.Set
+	for handle := range s.cfg.Local.All() {
+		if !s.match.Ended() && s.match.WantsInput(int(handle)) == nil {
+			wanted |= base.SetOf(handle)
+		}
+	}
+	return uint16(wanted), true
+}
+
+// AdvanceFrame polls, sends the new input, and returns what the game must do.
+func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) { return s.net.advance() }
+
+// TickInterval is the length of a frame, which PaceByInterval adjusts.
+func (s *P2PSession[I, S]) TickInterval() time.Duration { return s.match.TickInterval() }
+
+// Err is why the session ended; nil while it runs and after Leave or Close.
+func (s *P2PSession[I, S]) Err() error { return s.match.Err() }
+
+// Close ends the session now, with a best-effort goodbye. The socket stays open.
+func (s *P2PSession[I, S]) Close() error { return s.net.close() }
+
+// Leave ends our part in the match in good order. Play on until
+// LastVerifiedFrame has passed the last frame that matters, call Leave, and keep
+// polling until StateEnded. By then every peer has our inputs and checksums and
+// knows that we left, or 5 s have passed. No further frame is played.
+func (s *P2PSession[I, S]) Leave() {
+	if !s.match.Ended() {
+		s.match.Begin(s.net.now())
+		s.match.Leave()
+	}
+}
+
+// LastVerifiedFrame is the last frame whose checksum matched with every peer, or
+// NullFrame. With detection off or no peer left, it is ConfirmedFrame.
+func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.match.Verified()) }
+
+// SyncHealth returns the outcome of comparing checksums with a remote player.
+func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
+	h, err := s.match.Health(int(handle))
+	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}, err
+}
+
+// RequestResync replaces our state with that of the longest-standing other
+// player. A SnapshotLoadedEvent says when it has come.
+func (s *P2PSession[I, S]) RequestResync() error {
+	if s.match.Ended() {
+		return s.net.endedError()
+	}
+	return s.match.Resync()
+}
+
+// FramesAhead is how far we run ahead of the slowest peer; negative if behind all.
+func (s *P2PSession[I, S]) FramesAhead() int { return s.match.FramesAhead() }
+
+// Stats returns the counters of the whole session.
+func (s *P2PSession[I, S]) Stats() Stats {
+	return publicStats(&s.match.Stats, &s.match.Drops, s.net.socketErrors)
+}
+
+// NetworkStats returns the condition of the link to a player or spectator. It
+// fails with ErrNotSynchronized while there is no link, and with
+// ErrNotEnoughData in the link's first second.
+func (s *P2PSession[I, S]) NetworkStats(handle PlayerHandle) (NetworkStats, error) {
+	stats, err := s.match.LinkStats(int(handle))
+	return publicNetworkStats(stats), err
+}
+
+// InputDelay returns a local player's input delay, in frames.
+func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
+	if err := s.match.CheckLocal(int(handle)); err != nil {
+		return 0, err
+	}
+	return s.match.Delay(int(handle)), nil
+}
+
+// SetInputDelay changes a local player's input delay, and turns automatic delay
+// off. Raising it fills in with the predictor's guess. Lowering it waits for
+// frames whose input equals that guess, so no command is doubled or lost.
+func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error {
+	if s.match.Ended() {
+		return s.net.endedError()
+	}
+	if err := s.match.CheckLocal(int(handle)); err != nil {
+		return err
+	}
+	if most := mostDelay(s.cfg.Window, s.cfg.QueueLength); frames < 0 || frames > most {
+		return fmt.Errorf("%w: input delay %d for player %d; with this window and input queue length it must be 0 to %d", ErrInvalidRequest, frames, handle, most)
+	}
+	s.match.SetDelay(int(handle), frames)
+	return nil
+}
+
+// DisconnectPlayer removes a remote player, with all who share the address, or
+// a spectator. Every peer follows, and the seat cannot be taken again.
+func (s *P2PSession[I, S]) DisconnectPlayer(handle PlayerHandle) error {
+	if s.match.Ended() {
+		return s.net.endedError()
+	}
+	return s.match.Kick(int(handle))
+}
+
+// RemotePlayerHandles lists the players at other peers, connected or not.
+func (s *P2PSession[I, S]) RemotePlayerHandles() []PlayerHandle {
+	all := base.Set(1<<s.cfg.Players - 1)
+	s.remotes = appendHandleSet(s.remotes[:0], all&^s.cfg.Local)
+	return s.remotes
+}
+
+// SpectatorHandles lists the spectators that are connected or still expected.
+func (s *P2PSession[I, S]) SpectatorHandles() []PlayerHandle {
+	s.spectators = appendHandles(s.spectators[:0], s.match.SpectatorHandles())
+	return s.spectators
+}
+
+// NumSpectators is the length of SpectatorHandles.
+func (s *P2PSession[I, S]) NumSpectators() int { return len(s.match.SpectatorHandles()) }
+
+// HandlesByAddress lists the players or spectators at an address, spelt as it
+// was given to the builder or as an event reports it.
+func (s *P2PSession[I, S]) HandlesByAddress(addr socket.Addr) []PlayerHandle {
+	if resolved, ok := s.spellings[addr]; ok {
+		addr = resolved
+	}
+	s.atAddress = appendHandles(s.atAddress[:0], s.match.HandlesAt(match.Addr(addr)))
+	return s.atAddress
+}
+
+// MaxPrediction is the prediction window; 0 in lockstep.
+func (s *P2PSession[I, S]) MaxPrediction() int { return s.cfg.Window }
+
+// DesyncDetection is the number of frames between checksums; 0 if it is off.
+func (s *P2PSession[I, S]) DesyncDetection() int { return s.cfg.SumInterval }

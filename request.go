@@ -1,0 +1,55 @@
+package rollback
+
+// RequestKind says what a [Request] asks of the game.
+type RequestKind uint8
+
+// The kinds of request.
+const (
+	SaveGameState RequestKind = iota // put the state into Cell
+	LoadGameState                    // replace the state with the one in Cell
+	AdvanceFrame                     // step the state once, with Inputs
+)
+
+// String returns the name of the kind.
+func (k RequestKind) String() string {
+	return enumName(k, "SaveGameState", "LoadGameState", "AdvanceFrame")
+}
+
+// Request is one thing that a session asks of the game. The game carries out
+// requests in order, all of them before it calls AdvanceFrame again.
+type Request[I, S any] struct {
+	Kind RequestKind
+	// Frame is the frame to save, to load, or to advance from.
+	Frame Frame
+	// Cell is where to save, or what to load.
+	Cell *GameStateCell[S]
+	// NeedsChecksum is set on the save of a frame that will be compared. Only a
+	// game that calls SetChecksum needs to look.
+	NeedsChecksum bool
+	// Inputs is indexed by player handle, on an advance.
+	Inputs []PlayerInput[I]
+	// Resimulated is set on the advance of a frame that was simulated before,
+	// perhaps with other inputs. It must not change the resulting state.
+	Resimulated bool
+	// FromSnapshot is set on the load of a state from another peer or a replay.
+	// Its `rollback:"shared"` fields are zero, so the game attaches them again.
+	// Such a load is the only request of its call.
+	FromSnapshot bool
+}
+
+// Fulfill carries out requests on state, calling step for each advance.
+func Fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request[I, S])) {
+	if state == nil || step == nil {
+		return // the session reports the saves that were skipped
+	}
+	for i := range requests {
+		switch r := &requests[i]; r.Kind {
+		case SaveGameState:
+			r.Cell.Save(state)
+		case LoadGameState:
+			r.Cell.Load(state)
+		case AdvanceFrame:
+			step(state, *r)
+		}
+	}
+}

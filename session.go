@@ -1,0 +1,89 @@
+package rollback
+
+import (
+	"fmt"
+	"time"
+)
+
+// SessionState is the stage of a session's life.
+type SessionState uint8
+
+// The states of a session. Keep calling Tick or AdvanceFrame in all but the last.
+const (
+	StateSynchronizing SessionState = iota // shaking hands, or waiting for a snapshot
+	StateRunning                           // playing
+	StatePaused                            // waiting for a peer to reconnect
+	StateEnded                             // over; see Err
+)
+
+// String returns the state in words.
+func (s SessionState) String() string {
+	return enumName(s, "synchronizing", "running", "paused", "ended")
+}
+
+// Session is what every kind of session can do, so that one game loop serves
+// them all. Only this package implements it.
+type Session[I, S any] interface {
+	// PollRemoteClients receives packets, runs timers and sends what is due. It
+	// is harmless at any rate.
+	PollRemoteClients()
+	// Events returns what has happened since the last call.
+	Events() []Event
+	// CurrentState returns the stage of the session.
+	CurrentState() SessionState
+	// CurrentFrame is the frame that the next new AdvanceFrame request advances from.
+	CurrentFrame() Frame
+	// ConfirmedFrame is the last frame that was handed out with final inputs, so
+	// that its result never changes, or NullFrame.
+	ConfirmedFrame() Frame
+	// NumPlayers is the number of players in the match.
+	NumPlayers() int
+	// LocalPlayerHandles lists the players whose input this session takes.
+	LocalPlayerHandles() []PlayerHandle
+	// AddLocalInput gives a local player's input for the current frame. If it
+	// returns nil, the input is played exactly once. If the frame has one already,
+	// or the match is not running, it returns a waiting error and takes nothing.
+	AddLocalInput(handle PlayerHandle, input I) error
+	// AdvanceFrame polls, sends the new input, and returns what the game must do.
+	// With an error come no requests, and no correction is lost.
+	AdvanceFrame() ([]Request[I, S], error)
+	// TickInterval is how long the game should take over this tick.
+	TickInterval() time.Duration
+	// Err is why the session ended. It is nil while it runs, and after an orderly end.
+	Err() error
+	// Close ends the session now, with a best-effort goodbye. The socket stays open.
+	Close() error
+
+	// wantedInputs has a bit for each handle whose input would be taken now.
+	// It reports false for a nil session.
+	wantedInputs() (handles uint16, ok bool)
+}
+
+// Tick runs one turn of the game loop: it asks input for each local player,
+// advances the session, and carries out its requests on state with step. It
+// calls input only when the input will be taken, and returns nil while waiting.
+// A session with no local player needs no input function.
+func Tick[I, S any](s Session[I, S], state *S, input func(PlayerHandle) I, step func(*S, Request[I, S])) error {
+	var wanted uint16
+	ok := s != nil
+	if ok {
+		wanted, ok = s.wantedInputs()
+	}
+	if !ok || state == nil || step == nil || input == nil && wanted != 0 {
+		return fmt.Errorf("%w: Tick needs a session, a state, a step function and, for local players, an input function; one of them is nil", ErrInvalidRequest)
+	}
+	for handle := PlayerHandle(0); wanted != 0; handle, wanted = handle+1, wanted>>1 {
+		if wanted&1 == 0 {
+			continue
+		}
+		if err := s.AddLocalInput(handle, input(handle)); err != nil && !IsWaiting(err) {
+			return err
+		}
+	}
+	requests, err := s.AdvanceFrame()
+	if err != nil && !IsWaiting(err) {
+		return err
+	}
+	Fulfill(requests, state, step)
+	return nil
+}

@@ -1,0 +1,202 @@
+package rollback
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/synclayer"
+	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/socket"
+)
+
+// mistakes gathers everything that is wrong with a builder.
+type mistakes []error
+
+func (m *mistakes) add(format string, args ...any) {
+	*m = append(*m, fmt.Errorf("%w: %w", ErrInvalidRequest, fmt.Errorf(format, args...)))
+}
+
+// addAs adds a mistake that also matches a more specific error.
+func (m *mistakes) addAs(also error, format string, args ...any) {
+	m.add(format, args...)
+	last := &(*m)[len(*m)-1]
+	*last = alsoError{*last, also}
+}
+
+func (m *mistakes) addHandle(format string, args ...any) {
+	m.addAs(ErrInvalidPlayerHandle, format, args...)
+}
+
+type alsoError struct {
+	error
+	also error
+}
+
+func (e alsoError) Unwrap() []error { return []error{e.error, e.also} }
+
+func within[T constraints.Integer](found *mistakes, name string, value, least, most T) bool {
+	if value < least || value > most {
+		found.add("%s is %v; it must be %v to %v", name, value, least, most)
+	}
+	return value >= least && value <= most
+}
+
+// mostDelay is the largest input delay that a queue has room for.
+func mostDelay(window, queueLength int) int {
+	return min(queueLength-window-synclayer.QueueSlack, base.MaxDelay)
+}
+
+func (b *SessionBuilder[I, S]) check(cfg *match.Config, found *mistakes) {
+	const day = 24 * time.Hour
+	within(found, "the number of players", cfg.Players, 1, base.MaxPlayers)
+	within(found, "the FPS", cfg.FPS, 1, 10_000)
+	within(found, "the desync detection interval", cfg.SumInterval, 0, 1<<20)
+	within(found, "the check distance", b.checkDistance, 0, base.MaxWindow-1)
+	within(found, "the spectator's max frames behind", cfg.MaxBehind, 1, 1<<16)
+	within(found, "the spectator's catch-up speed", cfg.CatchupSpeed, 1, 1<<10)
+	within(found, "the number of late spectators", cfg.LateSpectators, 0, 256)
+	within(found, "the snapshot limit", cfg.SnapshotLimit, 1, math.MaxInt32)
+	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
+	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
+	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
+	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, 10*time.Minute)
+	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
+		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
+	}
+	within(found, "the save mode", b.saveMode, SaveEveryFrame, SaveSparse)
+	within(found, "the pacing", b.pacing, PaceBySkipping, PaceManually)
+	within(found, "the preset", b.preset, PresetDefault, PresetHighLatency)
+	within(found, "the reconnect expiry", b.expiry, EndMatch, PlayOn)
+	checkQueue(cfg, found)
+	if (cfg.Diagnose || cfg.Repair) && cfg.SumInterval == 0 {
+		found.add("desync diagnosis or repair is on, but detection is off; give WithDesyncDetection an interval")
+	}
+	if cfg.Token != nil && *cfg.Token == (SeatToken{}) {
+		found.add("the seat token is all zeros; make one with NewSeatToken")
+	}
+	if b.clock == nil {
+		found.add("the clock is nil; leave out WithClock to use time.Now")
+	}
+	if b.predictor.set && b.predictor.value == nil {
+		found.add("the input predictor is nil; leave out WithInputPredictor to repeat the last input")
+	}
+	if b.report.observer != nil && isNil(b.report.observer) {
+		found.add("the violation observer is a nil %T", b.report.observer)
+	}
+}
+
+func checkQueue(cfg *match.Config, found *mistakes) {
+	valid := within(found, "the prediction window", cfg.Window, 0, base.MaxWindow)
+	valid = within(found, "the input delay", cfg.Delay, 0, base.MaxDelay) && valid
+	valid = within(found, "the input queue length", cfg.QueueLength, synclayer.QueueSlack, base.MaxQueueLength) && valid
+	delay := cfg.Delay
+	if auto := cfg.AutoDelay; auto != nil {
+		valid = within(found, "the least automatic input delay", auto.Min, 0, base.MaxDelay) &&
+			within(found, "the most automatic input delay", auto.Max, auto.Min, base.MaxDelay) && valid
+		valid = valid && within(found, "the rollback depth for automatic input delay", auto.Depth, 0, cfg.Window)
+		delay = auto.Max
+	}
+	if valid && delay > mostDelay(cfg.Window, cfg.QueueLength) {
+		found.add("the input queue length is %d; with a prediction window of %d and an input delay of %d it must be at least %d",
+			cfg.QueueLength, cfg.Window, delay, cfg.Window+delay+synclayer.QueueSlack)
+	}
+}
+
+// isNil also sees a nil pointer inside an interface.
+func isNil(value any) bool {
+	v := reflect.ValueOf(value)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// resolve returns an address as the socket will report it.
+func resolve(sock socket.NonBlockingSocket, addr socket.Addr, whose string, found *mistakes) socket.Addr {
+	if strings.TrimSpace(string(addr)) == "" {
+		found.add("the address of %s is empty", whose)
+		return addr
+	}
+	resolver, ok := sock.(socket.Resolver)
+	if !ok || isNil(sock) {
+		return addr
+	}
+	resolved, err := resolver.Resolve(addr)
+	if err != nil {
+		found.add("the address %q of %s: %w", addr, whose, err)
+		return addr
+	}
+	return resolved
+}
+
+// seating sorts the added participants into peers.
+type seating struct {
+	cfg       *match.Config
+	found     *mistakes
+	spellings map[socket.Addr]socket.Addr
+}
+
+func seat(cfg *match.Config, players []participant, sock socket.NonBlockingSocket, found *mistakes) seating {
+	s := seating{cfg, found, map[socket.Addr]socket.Addr{}}
+	added := map[PlayerHandle]bool{}
+	for _, p := range players {
+		if _, known := s.spellings[p.addr]; !known && (p.kind == remotePlayer || p.kind == spectatorPlayer) {
+			s.spellings[p.addr] = resolve(sock, p.addr, fmt.Sprintf("handle %d", p.handle), found)
+		}
+		if added[p.handle] {
+			found.addHandle("handle %d is added twice", p.handle)
+		} else {
+			s.add(p)
+		}
+		added[p.handle] = true
+	}
+	for handle := range PlayerHandle(min(cfg.Players, base.MaxPlayers)) {
+		if !added[handle] {
+			found.add("player %d is missing; call AddPlayer for every handle from 0 to %d", handle, cfg.Players-1)
+		}
+	}
+	if !slices.ContainsFunc(players, func(p participant) bool { return p.kind == localPlayer }) {
+		found.add("no player is local; add one, or start a spectator session")
+	}
+	for _, spectator := range cfg.Spectators {
+		if slices.ContainsFunc(cfg.Remotes, func(r match.SeatConfig) bool { return r.Addr == spectator.Addr }) {
+			found.add("%s is the address of both a player and spectator %d; a peer is one or the other", spectator.Addr, spectator.Handles[0])
+		}
+	}
+	return s
+}
+
+func (s seating) add(p participant) {
+	cfg, addr := s.cfg, match.Addr(s.spellings[p.addr])
+	switch {
+	case p.kind == noPlayer:
+		s.found.add("handle %d has no player type; use Local, Remote, Spectator or Reserved", p.handle)
+	case p.kind == spectatorPlayer && !p.handle.IsSpectatorFor(cfg.Players):
+		s.found.addHandle("spectator handle %d is too low; spectators start at %d", p.handle, cfg.Players)
+	case p.kind == spectatorPlayer:
+		i := slices.IndexFunc(cfg.Spectators, func(c match.SpectatorConfig) bool { return c.Addr == addr })
+		if i < 0 {
+			i, cfg.Spectators = len(cfg.Spectators), append(cfg.Spectators, match.SpectatorConfig{Addr: addr})
+		}
+		cfg.Spectators[i].Handles = append(cfg.Spectators[i].Handles, int(p.handle))
+		slices.Sort(cfg.Spectators[i].Handles)
+	case !p.handle.IsValidPlayerFor(cfg.Players):
+		s.found.addHandle("player handle %d is out of range; it must be 0 to %d", p.handle, cfg.Players-1)
+	case p.kind == localPlayer:
+		cfg.Local |= base.SetOf(p.handle)
+	case p.kind == reservedPlayer && p.key == SeatKey{}:
+		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
+	default:
+		remote := match.SeatConfig{Addr: addr, Key: wire.SeatKey(p.key)}
+		i := slices.IndexFunc(cfg.Remotes, func(r match.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
+		if i < 0 {
+			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)
+		}
+		cfg.Remotes[i].Handles |= base.SetOf(p.handle)
+	}
+}

@@ -1,0 +1,76 @@
+package rollback
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/match"
+)
+
+// SpectatorSession watches a match through one of its players. It is given
+// confirmed inputs only, so it never rolls back, and it checks its states against
+// the host's checksums. When the host leaves, it plays what it has and then ends
+// with a nil Err. Make one with [SessionBuilder.StartSpectatorSession].
+// [Session] describes the common methods.
+type SpectatorSession[I, S any] struct {
+	net       network[I, S]
+	spectator *match.Spectator
+}
+
+var _ Session[int, int] = (*SpectatorSession[int, int])(nil)
+
+// PollRemoteClients receives packets, runs timers and sends what is due.
+func (s *SpectatorSession[I, S]) PollRemoteClients() { s.net.poll() }
+
+// Events returns what has happened since the last call. Those about a player
+// other than the host have no Addr.
+func (s *SpectatorSession[I, S]) Events() []Event { return s.net.events.drain() }
+
+// CurrentState returns the stage of the session.
+func (s *SpectatorSession[I, S]) CurrentState() SessionState {
+	return SessionState(s.spectator.State())
+}
+
+// CurrentFrame is the frame that the next AdvanceFrame request advances from.
+func (s *SpectatorSession[I, S]) CurrentFrame() Frame { return Frame(s.spectator.Current()) }
+
+// ConfirmedFrame is the last frame that was handed out.
+func (s *SpectatorSession[I, S]) ConfirmedFrame() Frame { return Frame(s.spectator.Confirmed()) }
+
+// NumPlayers is the number of players in the match.
+func (s *SpectatorSession[I, S]) NumPlayers() int { return s.net.game.players }
+
+// LocalPlayerHandles is empty.
+func (s *SpectatorSession[I, S]) LocalPlayerHandles() []PlayerHandle { return nil }
+
+// AddLocalInput always fails.
+func (s *SpectatorSession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
+	if err := s.net.endedError(); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %d is not a local player; a spectator has none", ErrInvalidPlayerHandle, handle)
+}
+
+func (s *SpectatorSession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
+
+// AdvanceFrame polls and returns the next frame, or several while catching up.
+func (s *SpectatorSession[I, S]) AdvanceFrame() ([]Request[I, S], error) { return s.net.advance() }
+
+// TickInterval is the length of a frame.
+func (s *SpectatorSession[I, S]) TickInterval() time.Duration { return s.spectator.TickInterval() }
+
+// Err is why the session ended; nil while it runs, after Close, and if the host left.
+func (s *SpectatorSession[I, S]) Err() error { return s.spectator.Err() }
+
+// Close ends the session now, with a best-effort goodbye. The socket stays open.
+func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
+
+// FramesBehindHost is the number of frames that have arrived and are not yet played.
+func (s *SpectatorSession[I, S]) FramesBehindHost() int { return s.spectator.Behind() }
+
+// NetworkStats returns the condition of the link to the host. It fails as
+// [P2PSession.NetworkStats] does.
+func (s *SpectatorSession[I, S]) NetworkStats() (NetworkStats, error) {
+	stats, err := s.spectator.LinkStats()
+	return publicNetworkStats(stats), err
+}

@@ -1,0 +1,170 @@
+package rollback
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/synctest"
+)
+
+// SyncTestSession looks for nondeterminism with no network. All players are
+// local. Every frame it rolls back by the check distance, simulates again and
+// compares. On a difference AdvanceFrame returns a [*MismatchedChecksumError],
+// which names the fields, and the session ends. Make one with
+// [SessionBuilder.StartSyncTestSession]. [Session] describes the common methods.
+type SyncTestSession[I, S any] struct {
+	game   *game[I, S]
+	test   *synctest.Test
+	cfg    match.Config
+	report reporter
+
+	distance int
+	locals   []PlayerHandle
+	err      error
+	ended    error
+}
+
+var _ Session[int, int] = (*SyncTestSession[int, int])(nil)
+
+func newSyncTestSession[I, S any](g *game[I, S], cfg match.Config, distance int, report reporter) *SyncTestSession[I, S] {
+	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report}
+	s.test = synctest.New(&s.cfg, distance, g)
+	g.vault.beforeLoad = s.witness
+	return s
+}
+
+// witness keeps the result of a frame's first simulation, which the load is
+// about to overwrite. Without it a game that behaves differently only the first
+// time would pass. A game that saves in its own way cannot be watched like this.
+func (s *SyncTestSession[I, S]) witness(live *S) {
+	newest, cell := s.test.Witness()
+	if last := s.game.cell(newest); last.source == live && !last.ownSum {
+		s.game.cell(cell).Save(live)
+		s.test.Witnessed()
+	}
+}
+
+// PollRemoteClients does nothing.
+func (s *SyncTestSession[I, S]) PollRemoteClients() {}
+
+// Events is always empty.
+func (s *SyncTestSession[I, S]) Events() []Event { return nil }
+
+// CurrentState is StateRunning until the session ends.
+func (s *SyncTestSession[I, S]) CurrentState() SessionState {
+	if s.ended != nil {
+		return StateEnded
+	}
+	return StateRunning
+}
+
+// CurrentFrame is the frame that the next new AdvanceFrame request advances from.
+func (s *SyncTestSession[I, S]) CurrentFrame() Frame { return Frame(s.test.Current()) }
+
+// ConfirmedFrame is the last frame that was handed out.
+func (s *SyncTestSession[I, S]) ConfirmedFrame() Frame { return s.CurrentFrame() - 1 }
+
+// NumPlayers is the number of players.
+func (s *SyncTestSession[I, S]) NumPlayers() int { return s.cfg.Players }
+
+// LocalPlayerHandles lists every player.
+func (s *SyncTestSession[I, S]) LocalPlayerHandles() []PlayerHandle {
+	s.locals = appendHandleSet(s.locals[:0], s.cfg.Local)
+	return s.locals
+}
+
+// AddLocalInput gives a player's input for the current frame.
+func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
+	switch {
+	case s.ended != nil:
+		return s.ended
+	case !handle.IsValidPlayerFor(s.cfg.Players):
+		return fmt.Errorf("%w: %d is not a player; those are 0 to %d", ErrInvalidPlayerHandle, handle, s.cfg.Players-1)
+	case !s.test.Missing().Has(base.Seat(handle)):
+		return fmt.Errorf("%w: player %d already has an input for this frame", ErrPredictionThreshold, handle)
+	}
+	encoded, err := s.game.encodeInput(handle, input)
+	if err == nil {
+		s.test.Add(int(handle), encoded)
+	}
+	return err
+}
+
+func (s *SyncTestSession[I, S]) wantedInputs() (uint16, bool) {
+	if s == nil || s.ended != nil {
+		return 0, s != nil
+	}
+	return uint16(s.test.Missing()), true
+}
+
+// AdvanceFrame compares the states of the last call, and returns the rollback
+// and the new frame.
+func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+	if s.ended == nil && s.game.vault.err != nil {
+		s.end(stateError(s.game.vault.err))
+	}
+	if s.ended != nil {
+		return nil, s.ended
+	}
+	if err := s.game.skippedSave(); err != nil {
+		return nil, err
+	}
+	if err := s.compare(); err != nil {
+		s.end(err)
+		return nil, err
+	}
+	if missing := s.test.Missing(); missing != 0 {
+		return nil, fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", ErrMissingInput, appendHandleSet(nil, missing), s.CurrentFrame())
+	}
+	s.game.begin()
+	s.test.Advance()
+	return s.game.requests, nil
+}
+
+func (s *SyncTestSession[I, S]) compare() error {
+	mismatches, err := s.test.Compare()
+	if err != nil || len(mismatches) == 0 {
+		return err
+	}
+	found, err := s.game.diff(s.game.cell(mismatches[0].First), s.game.cell(mismatches[0].Again))
+	if err != nil {
+		return stateError(err)
+	}
+	mismatch := &MismatchedChecksumError{CurrentFrame: s.CurrentFrame(), Differences: publicDifferences(found)}
+	for _, m := range mismatches {
+		mismatch.MismatchedFrames = append(mismatch.MismatchedFrames, Frame(m.Frame))
+	}
+	s.report.here(SeverityError, ViolationChecksumMismatch, mismatch.MismatchedFrames[0], mismatch.Error())
+	return mismatch
+}
+
+func (s *SyncTestSession[I, S]) end(cause error) {
+	if s.ended == nil {
+		s.err, s.ended = cause, endedError(cause)
+	}
+}
+
+// TickInterval is the length of a frame.
+func (s *SyncTestSession[I, S]) TickInterval() time.Duration { return s.cfg.Tick() }
+
+// Err is why the session ended; nil while it runs and after Close.
+func (s *SyncTestSession[I, S]) Err() error { return s.err }
+
+// Close ends the session. It first compares the states of the last
+// AdvanceFrame, and returns any mismatch among them.
+func (s *SyncTestSession[I, S]) Close() error {
+	var err error
+	if s.ended == nil && s.game.Fulfilled() {
+		err = s.compare()
+	}
+	s.end(err)
+	return err
+}
+
+// CheckDistance is the number of frames that are simulated again every frame.
+func (s *SyncTestSession[I, S]) CheckDistance() int { return s.distance }
+
+// MaxPrediction is the prediction window that the session was built with.
+func (s *SyncTestSession[I, S]) MaxPrediction() int { return s.cfg.Window }
