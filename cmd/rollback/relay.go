@@ -35,8 +35,8 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	if err := parseRelayFlags(flags, args, stderr); err != nil {
 		return err
 	}
-	if *port > 65535 {
-		fmt.Fprintf(stderr, "--port is %d; it must be from 0 to 65535\n", *port)
+	if mistake := serveMistake(flags, *bind, *port); mistake != "" {
+		fmt.Fprintln(stderr, mistake)
 		return errUsage
 	}
 
@@ -52,10 +52,6 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) er
 		}
 	}
 	host := strings.Trim(strings.TrimSpace(*bind), "[]")
-	if _, _, err := net.SplitHostPort(strings.TrimSpace(*bind)); err == nil {
-		fmt.Fprintf(stderr, "--bind is %q; give it only the IP address, and the port to --port\n", *bind)
-		return errUsage
-	}
 	relay, err := server.Listen(net.JoinHostPort(host, strconv.Itoa(int(*port))), cfg)
 	if err != nil {
 		return err
@@ -65,6 +61,22 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	stats := relay.Stats()
 	cfg.Logger.Info("shutting down", "rooms", stats.Rooms, "packets", stats.Packets, "refusals", stats.Refusals)
 	return relay.Close()
+}
+
+func serveMistake(flags *flag.FlagSet, bind string, port uint) (mistake string) {
+	if port > 65535 {
+		return fmt.Sprintf("--port is %d; it must be from 0 to 65535", port)
+	}
+	if _, _, err := net.SplitHostPort(strings.TrimSpace(bind)); err == nil {
+		return fmt.Sprintf("--bind is %q; give it only the IP address, and the port to --port", bind)
+	}
+	// Zero would select the default, where the operator may mean none or no limit.
+	flags.Visit(func(f *flag.Flag) {
+		if value := f.Value.String(); f.Name != "port" && (value == "0" || value == "0s") {
+			mistake = fmt.Sprintf("--%s is 0; it must be above that", f.Name)
+		}
+	})
+	return mistake
 }
 
 func limitFlags(flags *flag.FlagSet) *server.Limits {

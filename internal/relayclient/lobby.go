@@ -156,21 +156,17 @@ func (m *Machine) handleError(e *relaywire.Error) {
 
 // replaceRoom takes the room from a new link, and reports what was missed.
 func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
-	if m.room != nil && (fresh.Self != m.room.Self || m.room.Started && !fresh.Started) ||
-		fresh.Settings.Players < 1 || fresh.Settings.Players > relaywire.MaxPlayers {
+	i := slices.IndexFunc(fresh.Members, func(o relaywire.Member) bool { return o.Seat == fresh.Self })
+	if i < 0 || fresh.Settings.Players < 1 || fresh.Settings.Players > relaywire.MaxPlayers ||
+		m.room != nil && (fresh.Self != m.room.Self || m.room.Started && !fresh.Started) {
 		return errBadRoom
 	}
-	first := m.room == nil
-	if first {
+	if m.room == nil {
 		m.room = &relaywire.RoomState{Code: fresh.Code, Settings: fresh.Settings, Self: fresh.Self, Host: fresh.Host}
 		m.firstBoot = m.boot
 		// A resume can never make a room or take another seat, and needs no credential.
 		e := &m.cfg.Enter
 		e.Intent, e.Code, e.Credential, e.Settings = relaywire.IntentResume, fresh.Code, nil, relaywire.Settings{}
-		i := slices.IndexFunc(fresh.Members, func(o relaywire.Member) bool { return o.Seat == fresh.Self })
-		if i < 0 {
-			return errBadRoom
-		}
 		m.room.Members = append(m.room.Members, fresh.Members[i])
 		m.emit(Event{Kind: Entered, Member: fresh.Members[i]})
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/room"
+	"github.com/rollback/rollback/internal/secure"
 )
 
 // Endpoint is where a client's datagrams come from and go to.
@@ -47,7 +48,7 @@ func (h *Hub) bytesOf(e Endpoint) []byte {
 type origin struct {
 	links             int
 	rooms             room.Quota
-	handshakes, joins room.Bucket
+	handshakes, joins secure.Bucket
 }
 
 func (o *origin) idle(now time.Duration) bool {
@@ -66,10 +67,10 @@ func (h *Hub) originOf(e Endpoint) *origin {
 }
 
 // handshakeRate bounds the public-key arithmetic that one address can cause.
-func (h *Hub) handshakeRate() room.Rate {
-	return room.Rate{Count: max(h.cfg.Limits.LinksPerAddress, 8), Period: 2 * time.Second}
+func (h *Hub) handshakeRate() secure.Rate {
+	return secure.Rate{Count: max(h.cfg.Limits.LinksPerAddress, 8), Period: 2 * time.Second}
 }
 
-func (h *Hub) joinRate() room.Rate {
-	return room.Rate{Count: h.cfg.Limits.JoinAttemptsPerMinute, Period: time.Minute}
+func (h *Hub) joinRate() secure.Rate {
+	return secure.Rate{Count: h.cfg.Limits.JoinAttemptsPerMinute, Period: time.Minute}
 }

@@ -100,7 +100,7 @@ func New(cfg Config) *Hub {
 		table: room.NewTable(room.Config{
 			MaxRooms:     limits.Rooms,
 			MaxSeats:     limits.Links - limits.Links/10, // the rest is for those who reconnect
-			SeatRate:     room.Rate{Count: limits.SeatBytesPerSecond, Period: time.Second},
+			SeatRate:     secure.Rate{Count: limits.SeatBytesPerSecond, Period: time.Second},
 			LobbyTimeout: limits.LobbyTimeout,
 			MatchTimeout: limits.MatchTimeout,
 			Random:       cfg.Random,

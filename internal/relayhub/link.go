@@ -13,9 +13,9 @@ import (
 var (
 	// requestRate bounds the broadcasts that a client can cause. Requests above
 	// it wait in the reliable channel.
-	requestRate = room.Rate{Count: 20, Period: 2 * time.Second}
+	requestRate = secure.Rate{Count: 20, Period: 2 * time.Second}
 	// frameRate bounds the pings and control datagrams that get an answer.
-	frameRate = room.Rate{Count: 400, Period: 2 * time.Second}
+	frameRate = secure.Rate{Count: 400, Period: 2 * time.Second}
 )
 
 // link is the relay's end of one client's link.
@@ -30,7 +30,7 @@ type link struct {
 
 	heardAt          time.Duration
 	deadline         time.Duration // counts while it has no seat
-	requests, frames room.Bucket
+	requests, frames secure.Bucket
 
 	member  *room.Member
 	pending *relaywire.Enter // with the admission check

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/secure"
 )
 
 // Member is the holder of a seat. A link may use it from Enter until it is
@@ -17,7 +18,7 @@ type Member struct {
 	process uint64
 	attempt uint32
 	lostAt  time.Duration
-	bytes   Bucket // the seat's, so that a new link does not refill it
+	bytes   secure.Bucket // the seat's, so that a new link does not refill it
 }
 
 // Seat returns the member's seat.

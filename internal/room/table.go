@@ -25,7 +25,7 @@ type Link interface {
 // Config bounds a Table. Every field must be set.
 type Config struct {
 	MaxRooms, MaxSeats         int
-	SeatRate                   Rate // of bytes
+	SeatRate                   secure.Rate // of bytes
 	LobbyTimeout, MatchTimeout time.Duration
 	Random                     secure.Random
 	Logger                     *slog.Logger

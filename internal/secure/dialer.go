@@ -20,8 +20,9 @@ type Dialer struct {
 	payload   []byte
 	init      []byte
 	sentAt    time.Duration
-	due       bool // send without waiting for the timer
-	hurried   bool // a Retry has done that since the timer last ran out
+	due       bool   // send without waiting for the timer
+	refused   Answer // the last refusal
+	hurried   bool   // an answer has done that since the timer last ran out
 }
 
 // Answer is what came of a datagram. It is zero if the handshake goes on.
@@ -80,19 +81,24 @@ func (d *Dialer) Handle(datagram []byte) Answer {
 	case kind == KindRetry && len(datagram) == retrySize:
 		if cookie := d.init[cookieAt:initHeader]; !bytes.Equal(cookie, datagram[prefixSize:]) {
 			copy(cookie, datagram[prefixSize:])
-			d.due, d.hurried = d.due || !d.hurried, true
+			d.hurry()
 		}
 	case kind == KindRefuse && len(datagram) == refuseSize:
-		refusal, version := Refusal(datagram[prefixSize]), datagram[prefixSize+1]
-		// A responder of our own version that says otherwise got a damaged Init.
-		if refusal != 0 && (refusal == RefusedVersion) == (version != Version) {
-			return Answer{Refusal: refusal, Version: version}
+		// Nothing protects a refusal, or the Init's version, from damage. So it
+		// counts only when it comes twice.
+		a := Answer{Refusal: Refusal(datagram[prefixSize]), Version: datagram[prefixSize+1]}
+		if a == d.refused && (a.Refusal == RefusedVersion) == (a.Version != Version) {
+			return a
 		}
+		d.refused = a
+		d.hurry()
 	case kind == KindAccept:
 		return d.finish(datagram[prefixSize:])
 	}
 	return Answer{}
 }
+
+func (d *Dialer) hurry() { d.due, d.hurried = d.due || !d.hurried, true }
 
 func (d *Dialer) finish(message []byte) (a Answer) {
 	state, _, err := d.first()

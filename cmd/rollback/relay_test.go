@@ -1,0 +1,67 @@
+//go:build !js
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/relay"
+)
+
+func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
+	keyFile := filepath.Join(t.TempDir(), "relay.key")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	printed, stdout := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		status <- run(ctx, []string{"relay", "serve", "--bind", "127.0.0.1", "--port", "0", "--key-file", keyFile}, stdout, io.Discard)
+		_ = stdout.Close()
+	}()
+	lines := bufio.NewScanner(printed)
+	next := func(prefix string) string {
+		require.True(t, lines.Scan())
+		return strings.TrimPrefix(lines.Text(), prefix)
+	}
+	address := next("listening on ")
+	key, err := relay.ParsePublicKey(next("public key "))
+	require.NoError(t, err)
+
+	client, err := relay.Create(relay.Config{Address: address, Key: key}, relay.Settings{Players: 2})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, client.Close()) }()
+	_, err = client.WaitRoom(t.Context())
+	require.NoError(t, err)
+	interrupt()
+	assert.Zero(t, <-status)
+
+	var again strings.Builder
+	assert.Zero(t, run(t.Context(), []string{"relay", "key", "--key-file", keyFile}, &again, io.Discard))
+	assert.Equal(t, key.String()+"\n", again.String())
+}
+
+func TestRelayNamesMistakes(t *testing.T) {
+	for args, want := range map[string]string{
+		"relay":                             "serve",
+		"relay run":                         `no command "run"`,
+		"relay serve 7777":                  "only options",
+		"relay serve --port 70000":          "from 0 to 65535",
+		"relay serve --bind 127.0.0.1:7777": "only the IP address",
+		"relay serve --max-rooms -1":        "Rooms is -1",
+		"relay serve --max-rooms 0":         "--max-rooms is 0",
+		"relay key":                         "needs --key-file",
+		"relay key --key-file no-such-key":  "no-such-key",
+	} {
+		var stderr strings.Builder
+		assert.NotZero(t, run(t.Context(), strings.Fields(args), io.Discard, &stderr), args)
+		assert.Contains(t, stderr.String(), want)
+	}
+}

@@ -1,0 +1,64 @@
+package relay_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
+)
+
+func TestTicketsAndKeysFitInAGamesOwnSettings(t *testing.T) {
+	w, a, _ := startedPair(t, server.Config{})
+	type saved struct {
+		Ticket    relay.Ticket
+		Key, None relay.PublicKey
+		Netcode   relay.Netcode
+	}
+	want := saved{Ticket: w.ticket(a), Key: w.server.PublicKey(), Netcode: relay.Lockstep}
+	text, err := json.Marshal(want)
+	require.NoError(t, err)
+	var got saved
+	require.NoError(t, json.Unmarshal(text, &got))
+	assert.Equal(t, want, got)
+	for _, verb := range []string{"%v", "%+v", "%#v"} {
+		assert.Equal(t, "ticket for room ROOM at "+relayAddr, fmt.Sprintf(verb, got.Ticket))
+	}
+}
+
+func TestABadTicketFileIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ticket")
+	_, err := relay.LoadTicket(path)
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+	for text, want := range map[string]string{
+		"":                               "empty",
+		server.NewKey().Secret():         "secret key, not a ticket",
+		keytext.Ticket.Format([]byte{2}): "another release",
+		keytext.Ticket.Format([]byte{1}): "no room",
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		_, err = relay.LoadTicket(path)
+		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, path)
+	}
+}
+
+func FuzzTicket(f *testing.F) {
+	f.Add(append(append([]byte{1}, make([]byte, 96)...), "ROOM host:1"...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var ticket relay.Ticket
+		if text := keytext.Ticket.Format(data); ticket.UnmarshalText([]byte(text)) == nil {
+			again, err := ticket.MarshalText()
+			require.NoError(t, err)
+			require.Equal(t, text, string(again))
+		}
+	})
+}
