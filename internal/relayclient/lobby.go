@@ -163,7 +163,7 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 	}
 	if m.room == nil {
 		m.room = &relaywire.RoomState{Code: fresh.Code, Settings: fresh.Settings, Self: fresh.Self, Host: fresh.Host}
-		m.firstBoot = m.boot
+		m.firstBoot, m.cameLate = m.boot, fresh.Started
 		// A resume can never make a room or take another seat, and needs no credential.
 		e := &m.cfg.Enter
 		e.Intent, e.Code, e.Credential, e.Settings = relaywire.IntentResume, fresh.Code, nil, relaywire.Settings{}

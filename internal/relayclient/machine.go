@@ -59,6 +59,7 @@ type Machine struct {
 	boot, firstBoot uint64
 	seated          bool // on this link
 	interrupted     bool
+	cameLate        bool
 	room            *relaywire.RoomState // nil before the first seat
 	events          []Event
 	end             *relaywire.Error
@@ -88,6 +89,9 @@ func (m *Machine) Ping() time.Duration { return m.ping }
 
 // Interrupted reports whether the machine has had a seat, and is out of touch.
 func (m *Machine) Interrupted() bool { return m.interrupted }
+
+// CameLate reports whether the match had started when the machine got its seat.
+func (m *Machine) CameLate() bool { return m.cameLate }
 
 // End returns why the machine has stopped, or nil.
 func (m *Machine) End() *relaywire.Error { return m.end }

@@ -1,0 +1,68 @@
+package relay
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/relaywire"
+)
+
+// NewSessionBuilder returns a builder for the match of a started room. A player
+// calls StartP2PSession(client) on it, and a spectator
+// StartSpectatorSession(room.Host.Addr(), client). After [Rejoin], the same
+// calls take the seat back in the running match.
+//
+// The builder has a handle for each seat, the room's match id, game version and
+// spectators, and the ticket's seat token. It has a prediction window of 8, or 0
+// for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
+// repair. Further calls on it override these.
+func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], error) {
+	if c == nil {
+		return nil, invalid("the client is nil")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := c.machine.Room()
+	switch {
+	case c.ended:
+		return nil, c.errEnded
+	case room == nil || !room.Started:
+		return nil, invalid("the match has not started; wait for EventStarted, or call WaitStart")
+	case Netcode(room.Settings.Netcode) > Lockstep:
+		return nil, fmt.Errorf("%w: the room's netcode is %v", ErrOtherVersion, Netcode(room.Settings.Netcode))
+	}
+	window := 8
+	if Netcode(room.Settings.Netcode) == Lockstep {
+		window = 0
+	}
+	players := rollback.PlayerHandle(room.Settings.Players)
+	b := rollback.NewSessionBuilder[I, S]().
+		WithNumPlayers(int(players)).
+		WithMatchID(room.Start.MatchID).
+		WithGameVersion(c.gameVersion).
+		WithMaxPredictionWindow(window).
+		WithInputDelay(1).
+		WithReconnectWindow(relaywire.SeatHold).
+		WithDesyncRepair(true).
+		WithClock(c.now)
+	if room.Self.IsSpectator() {
+		return b, nil
+	}
+	for handle := range players {
+		if Seat(handle) == Seat(room.Self) {
+			b.AddPlayer(rollback.Local(), handle)
+		} else {
+			b.AddPlayer(rollback.Remote(Seat(handle).Addr()), handle)
+		}
+	}
+	// Those who were there at the start see the match from its first frame. A
+	// process that rejoins no longer has that frame to show them.
+	if room.Self == room.Start.Host && !c.machine.CameLate() {
+		for i, seat := range room.Start.Spectators {
+			b.AddPlayer(rollback.Spectator(Seat(seat).Addr()), players+rollback.PlayerHandle(i))
+		}
+	}
+	// Any player may become the host, whom spectators follow. The relay enforces
+	// the room's limit; a session needs slack for those who have left it.
+	return b.WithSeatToken(c.ticket.seatToken).WithLateSpectators(2 * int(room.Settings.Spectators)), nil
+}
