@@ -123,30 +123,16 @@ func BenchmarkNested(b *testing.B) {
 	})
 }
 
-func benchmarkGrowth[T any](b *testing.B, name string, build func(entities int) *T) {
+// Caches make every copy slower per byte as it grows, so growth too is shown against the hand-written one.
+func benchmarkGrowth[T any](b *testing.B, name string, build func(entities int) *T, byHand func(dst, src *T)) {
 	for _, entities := range []int{2_000, 20_000, 200_000} { // 100 KB to 10 MB
-		w, state, store := mustWalker[T](b), build(entities), new(walk.Store[T])
-		for _, op := range []struct {
-			name string
-			run  func() error
-		}{
-			{"Save", func() error { return w.Save(store, state) }},
-			{"Hash", func() error { _, err := w.Hash(state); return err }},
-		} {
-			b.Run(fmt.Sprintf("%s/%s/%d", name, op.name, entities), func(b *testing.B) {
-				require.NoError(b, op.run())
-				for b.Loop() {
-					_ = op.run()
-				}
-				b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(entities), "ns/entity")
-			})
-		}
+		b.Run(fmt.Sprintf("%s/%d", name, entities), func(b *testing.B) { benchmarkState(b, build(entities), byHand, nil) })
 	}
 }
 
 func BenchmarkGrowth(b *testing.B) {
-	benchmarkGrowth(b, "Slices", walkbench.NewSlices)
-	benchmarkGrowth(b, "Graph", walkbench.NewGraph)
+	benchmarkGrowth(b, "Slices", walkbench.NewSlices, walkbench.CopySlices)
+	benchmarkGrowth(b, "Graph", walkbench.NewGraph, walkbench.CopyGraph)
 }
 
 func BenchmarkSmallState(b *testing.B) {
@@ -177,10 +163,8 @@ func benchmarkInput[I any](b *testing.B) {
 }
 
 func BenchmarkInput(b *testing.B) {
-	b.Run("Packed", benchmarkInput[struct {
-		Buttons uint16
-		X, Y    int8
-	}])
+	b.Run("Packed", benchmarkInput[pad])
+	b.Run("Bools", benchmarkInput[keys])
 	b.Run("Mixed", benchmarkInput[struct {
 		Fire bool
 		Aim  float32

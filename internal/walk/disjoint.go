@@ -63,8 +63,10 @@ func (c *copier) copyPlainSlice(elem *plan, s *sliceHeader) unsafe.Pointer {
 	ptr := c.fromSlab(elem.base, s.cap*elem.repeat)
 	n := s.len * int(elem.size)
 	copy(bytesAt(ptr, n), bytesAt(s.data, n))
-	if s.len < s.cap {
+	if spare := (s.cap - s.len) * int(elem.size); spare >= minRemembered {
 		c.zeroSpare(elem, unsafe.Add(ptr, n), s.cap-s.len)
+	} else if spare > 0 {
+		clear(bytesAt(unsafe.Add(ptr, n), spare))
 	}
 	return ptr
 }

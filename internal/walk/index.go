@@ -23,7 +23,7 @@ func hashNode(ptr unsafe.Pointer, length, capacity int) uint32 {
 
 func (x *nodeIndex) home(hash uint32) int { return int(hash & uint32(len(x.cells)-1)) }
 func (x *nodeIndex) after(at int) int     { return (at + pageSize/8 + 1) & (len(x.cells) - 1) }
-func (x *nodeIndex) isCrowded() bool      { return 2*x.count > len(x.cells) }
+func (x *nodeIndex) isCrowded() bool      { return 3*x.count > len(x.cells) }
 
 // reset empties the index. It never shrinks, so that scans of different sizes can alternate without allocating.
 func (x *nodeIndex) reset() {

@@ -16,7 +16,8 @@ import (
 type InputCodec[I any] struct {
 	plan  *plan
 	shape string
-	raw   bool // the encoding is the value's memory
+	raw   bool  // the encoding is the value's memory
+	bools []int // where a raw encoding has them
 }
 
 // NewInputCodec returns the codec for I, which is made of bools, numbers and
@@ -31,8 +32,14 @@ func NewInputCodec[I any]() (*InputCodec[I], error) {
 	if err != nil {
 		return nil, err.below(rootName(t))
 	}
-	raw := p.size == 0 || isDense(p.encodes, p.size) && p.encodes[0].code == opBytes
-	return &InputCodec[I]{plan: p, shape: shape, raw: raw}, nil
+	c := &InputCodec[I]{plan: p, shape: shape, raw: p.minSize == uint64(p.size)}
+	for _, o := range p.encodes {
+		c.raw = c.raw && (o.code == opBytes || o.code == opBool)
+		for i := 0; o.code == opBool && i < o.n; i++ {
+			c.bools = append(c.bools, int(o.offset)+i)
+		}
+	}
+	return c, nil
 }
 
 // inputShape checks and spells an input type. open holds the slices that t is inside.
@@ -150,8 +157,14 @@ func appendInputs(buf []byte, p *plan, ptr unsafe.Pointer, n int) []byte {
 // nil. On an error v is untouched.
 func (c *InputCodec[I]) Decode(data []byte, v *I) error {
 	if size := int(unsafe.Sizeof(*v)); c.raw && len(data) == size {
-		copy(bytesAt(unsafe.Pointer(v), size), data)
-		return nil
+		var bits byte
+		for _, i := range c.bools {
+			bits |= data[i]
+		}
+		if bits <= 1 {
+			copy(bytesAt(unsafe.Pointer(v), size), data)
+			return nil
+		}
 	}
 	var decoded I
 	rest, err := decodeInputs(data, c.plan, unsafe.Pointer(&decoded), 1)

@@ -18,6 +18,11 @@ type pad struct {
 	X, Y    int8
 }
 
+type keys struct {
+	Up, Down bool
+	Aim      uint16
+}
+
 type padded struct {
 	fire bool
 	aim  float64
@@ -67,6 +72,7 @@ func goldenInput[I any](t *testing.T, v I, shape, encoding string, wantFixed boo
 func TestGoldenInputs(t *testing.T) {
 	goldenInput(t, pad{0x281, -91, 60}, "{u16,i8,i8}", "8102 a5 3c", true)
 	goldenInput(t, padded{fire: true, aim: 1, slot: -2}, "{bool,f64,i64}", "01 000000000000f03f feffffffffffffff", true)
+	goldenInput(t, keys{true, false, 7}, "{bool,bool,u16}", "01 00 0700", true)
 	goldenInput(t, struct{}{}, "{}", "", true)
 	goldenInput(t, [2]complex64{1i}, "[2]c64", "00000000 0000803f 00000000 00000000", true)
 	goldenInput(t, [][]string{{"a", ""}, nil}, "[][]string", "02 02 0161 00 00", false)
@@ -95,6 +101,7 @@ func TestInputTypesAreRefusedWithThePath(t *testing.T) {
 }
 
 func TestInputDecodeRefuses(t *testing.T) {
+	assert.ErrorContains(t, inputCodec[keys](t).Decode([]byte{0, 2, 0, 0}, new(keys)), "neither 0 nor 1")
 	assert.ErrorContains(t, inputCodec[bool](t).Decode([]byte{2}, new(bool)), "neither 0 nor 1")
 	assert.ErrorContains(t, inputCodec[float32](t).Decode(unhex(t, "0100c07f"), new(float32)), "canonical")
 	assert.ErrorContains(t, inputCodec[string](t).Decode(unhex(t, "8000"), new(string)), "canonical")
@@ -123,6 +130,7 @@ func requireInputStaysOnTheStack[I any](t *testing.T) {
 
 func TestFixedInputsAllocateNothing(t *testing.T) {
 	requireInputStaysOnTheStack[pad](t)
+	requireInputStaysOnTheStack[keys](t)
 	requireInputStaysOnTheStack[padded](t)
 }
 
