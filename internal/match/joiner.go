@@ -75,11 +75,11 @@ func (m *Match) joinFrom(l *link, p parcel) {
 }
 
 func (m *Match) takeMemberList(l *link, r *wire.Reader) error {
-	j := m.joiner
-	if !j.isSponsor(l) || j.list.note != nil {
+	j, list := m.joiner, memberList{version: r.Count(), target: r.Frame()}
+	referral := list.version == 0
+	if referral && j.sponsor != nil || !referral && !j.isSponsor(l) || j.list.note != nil {
 		return nil
 	}
-	list := memberList{version: r.Count(), target: r.Frame()}
 	list.note = append(list.note, r.Prefixed(wire.MaxPacket)...)
 	list.noteFrame, list.view = r.Frame(), roster.ReadNews(r)
 	for id := range m.taken.All() {
@@ -101,7 +101,9 @@ func (m *Match) takeMemberList(l *link, r *wire.Reader) error {
 		list.note != nil && list.from[m.self] != list.target || list.view.Seats[l.seat].Lost != base.Present {
 		return fmt.Errorf("%w: the list of members", wire.ErrMalformed)
 	}
-	j.list = list
+	if !referral {
+		j.list = list
+	}
 	return nil
 }
 

@@ -21,7 +21,8 @@ type entryState struct {
 	readyAt   time.Duration
 }
 
-// memberList is what a sponsor tells a newcomer:
+// memberList is what a sponsor tells a newcomer. Other members send it with
+// version 0, so that a newcomer can find a sponsor whose address it lacks.
 //
 //	uvarint version
 //	uvarint of Target + 1
@@ -44,7 +45,9 @@ type memberList struct {
 const maxAddr = 1024
 
 func (m *Match) sendMemberList(l *link, list memberList) {
-	list.version, list.view = l.entry.told.version+1, *m.roster.Ours()
+	if list.view = *m.roster.Ours(); l.entry.sponsored {
+		list.version = l.entry.told.version + 1
+	}
 	b := wire.AppendFrame(wire.AppendInt(nil, list.version), list.target)
 	b = list.view.Append(wire.AppendFrame(wire.AppendPrefixed(b, list.note), list.noteFrame))
 	for id := range m.taken.All() {
@@ -70,8 +73,11 @@ func (m *Match) serviceCandidates() {
 		case l == nil:
 		case l.closed(), barred(m.roster.Entry(id).Lost), m.now-l.ep.LastHeard() >= m.cfg.Timeout && m.mayJudge():
 			m.dropCandidate(s)
-		case m.started && !m.leaving.active && m.roster.Sponsor() == m.self && m.roster.Lost().Has(id):
+		case !m.started || m.leaving.active || !m.roster.Lost().Has(id):
+		case m.roster.Sponsor() == m.self:
 			m.sponsor(s)
+		case !l.talking || l.entry.view != m.roster.Version():
+			m.sendMemberList(l, memberList{target: base.MaxFrame, noteFrame: base.NullFrame})
 		}
 	}
 }

@@ -46,6 +46,7 @@ func (l *SyncLayer) Correct(game Game) { l.correct(game, l.Arrived()) }
 // a Stable state while it cannot advance or does not save.
 func (l *SyncLayer) SaveCurrent(game Game) bool {
 	final := l.collected == l.current && l.resumeAt == never
+	l.cells.keep = l.oldest()
 	l.saveIf(game, l.current, final)
 	return final
 }
@@ -54,6 +55,7 @@ func (l *SyncLayer) SaveCurrent(game Game) bool {
 // frame that was guessed. Unlike Advance it may be called several times between
 // collections. A caller that is not collecting gets no saves.
 func (l *SyncLayer) Follow(game Game, collecting bool) {
+	l.cells.keep = l.collected
 	l.saveIf(game, l.current, collecting && l.kept(l.current))
 	game.Advance(l.current, l, false)
 	l.confirmed = l.current
@@ -62,13 +64,14 @@ func (l *SyncLayer) Follow(game Game, collecting bool) {
 
 func (l *SyncLayer) saveIf(game Game, f base.Frame, wanted bool) {
 	if wanted {
-		game.Save(f, l.cells.take(f, l.oldest()), l.Compared(f))
+		game.Save(f, l.cells.take(f), l.Compared(f))
 	}
 }
 
 // correct emits the rollback, if one is due, and returns its depth.
 func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 	from := l.incorrect
+	l.cells.keep = l.oldest()
 	switch {
 	case l.resumeAt != never:
 		from = l.resumeAt
@@ -81,7 +84,7 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 	case from == never:
 		return 0
 	default:
-		game.Load(from, l.cells.choose(from, from))
+		game.Load(from, l.cells.choose(from))
 	}
 	for f := from; f < l.current; f++ {
 		switch {

@@ -15,6 +15,9 @@ type cells struct {
 	frames []base.Frame
 	ring   int
 	newest base.Frame
+	// keep is the oldest frame that must be spared, outside a ring. It is set
+	// before a call's requests, since the game loads only after all are made.
+	keep base.Frame
 }
 
 func (c *cells) clear() {
@@ -24,15 +27,14 @@ func (c *cells) clear() {
 	}
 }
 
-// take returns the cell to save frame f in. Outside a ring it spares the
-// frames from keep on.
-func (c *cells) take(f, keep base.Frame) Cell {
-	cell := c.choose(f, keep)
+// take returns the cell to save frame f in.
+func (c *cells) take(f base.Frame) Cell {
+	cell := c.choose(f)
 	c.frames[cell], c.newest = f, f
 	return cell
 }
 
-func (c *cells) choose(f, keep base.Frame) Cell {
+func (c *cells) choose(f base.Frame) Cell {
 	if c.ring > 0 {
 		return Cell(uint32(f) % uint32(c.ring))
 	}
@@ -40,7 +42,7 @@ func (c *cells) choose(f, keep base.Frame) Cell {
 		return cell
 	}
 	for i, held := range c.frames {
-		if held < keep {
+		if held < c.keep {
 			return Cell(i)
 		}
 	}

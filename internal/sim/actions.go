@@ -1,0 +1,159 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/socket"
+)
+
+// The verbs that the world schedules for itself.
+const (
+	launch Verb = "launch"
+	mend   Verb = "mend" // ends one cut from A to B
+)
+
+func printStack(w io.Writer) { _, _ = w.Write(debug.Stack()) }
+
+func (w *world[I]) act(a Action) {
+	if w.trace != nil && a.Do != mend {
+		var line strings.Builder
+		writeLine(&line, "**", a)
+		w.logf("%s", strings.TrimSpace(line.String()))
+	}
+	switch a.Do {
+	case Weather:
+		w.must(w.net.SetConditions(a.conditions()))
+	case Link:
+		w.must(w.net.SetLink(w.slots[a.A].addr, w.slots[a.B].addr, a.conditions()))
+	case Cut, Partition, Deafen, Mute:
+		w.cut(a)
+	case mend:
+		if w.cuts[[2]int{a.A, a.B}]--; w.cuts[[2]int{a.A, a.B}] <= 0 {
+			w.net.Heal(w.slots[a.A].addr, w.slots[a.B].addr)
+		}
+	case launch:
+		if w.slots[a.A].process == nil {
+			w.launch(w.slots[a.A])
+		}
+	case Restart:
+		w.restart(a)
+	default:
+		if p := w.slots[a.A].process; p != nil && !p.dead {
+			p.suffer(a)
+		}
+	}
+}
+
+func (a Action) conditions() socket.Conditions {
+	share := func(percent int) float64 { return float64(percent) / 100 }
+	return socket.Conditions{
+		Delay: a.Latency, Jitter: a.Jitter, Loss: share(a.Loss), BurstLoss: share(a.Burst),
+		Duplicate: share(a.Duplicate), Reorder: share(a.Reorder), Corrupt: share(a.Corrupt),
+	}
+}
+
+func (w *world[I]) cut(a Action) {
+	var mends []Action
+	for from := range w.slots {
+		for to := range w.slots {
+			hit := a.Do == Cut && from == a.A && to == a.B || a.Do == Deafen && to == a.A || a.Do == Mute && from == a.A ||
+				a.Do == Partition && a.A>>from&1 != a.A>>to&1
+			if hit && from != to {
+				w.cuts[[2]int{from, to}]++
+				w.net.Cut(w.slots[from].addr, w.slots[to].addr)
+				mends = append(mends, Action{At: min(w.now+a.For, w.Heal), Do: mend, A: from, B: to})
+			}
+		}
+	}
+	w.schedule(mends...)
+}
+
+// heal makes the network perfect but for a short delay.
+func (w *world[I]) heal() {
+	w.logf("** the network heals")
+	w.must(w.net.SetConditions(socket.Conditions{Delay: 5 * time.Millisecond}))
+	for _, from := range w.slots {
+		for _, to := range w.slots {
+			w.net.ResetLink(from.addr, to.addr)
+			w.net.Heal(from.addr, to.addr)
+		}
+	}
+}
+
+func (w *world[I]) restart(a Action) {
+	s, starters := w.slots[a.A], 0
+	for _, p := range w.Peers {
+		if !p.Reserved {
+			starters++
+		}
+	}
+	// A peer that never met the seat's player does not know its key.
+	if w.handshakes < starters*(starters-1) {
+		w.logf("   skipped, as the match has not started")
+		return
+	}
+	if p := s.process; p != nil {
+		p.kill()
+		s.tainted = s.tainted || p.tainted
+	}
+	if a.B == 1 {
+		s.moved = true
+		s.addr = socket.Addr(fmt.Sprintf("p%d.%d", s.index, s.runs))
+	}
+	w.launch(s)
+}
+
+func (p *process[I]) suffer(a Action) {
+	w := p.world
+	switch a.Do {
+	case Freeze:
+		p.wake = max(p.wake, min(w.now+a.For, w.Heal))
+	case StepClock:
+		p.clockStep += a.For
+	case Crash:
+		p.kill()
+	case Close:
+		p.quit = true
+		w.must(p.session.Close())
+	case Desync:
+		p.bugAt = p.session.CurrentFrame() + 1
+	case Leave, Kick, Delay, Resync:
+		if p.player != nil {
+			p.command(a)
+		}
+	default:
+		w.failf("%q is not a verb", a.Do)
+	}
+}
+
+func (p *process[I]) command(a Action) {
+	var err error
+	switch w := p.world; {
+	case a.Do == Leave:
+		p.quit = true
+		p.player.Leave()
+	case a.Do == Resync:
+		err = p.player.RequestResync()
+	case a.Do == Delay:
+		p.exactDelay = false
+		local := p.player.LocalPlayerHandles()
+		err = p.player.SetInputDelay(local[int(a.At/time.Millisecond)%len(local)], a.B)
+	default:
+		if handles := p.player.HandlesByAddress(w.slots[a.B].addr); len(handles) > 0 {
+			err = p.player.DisconnectPlayer(handles[0])
+			w.slots[a.B].kicked = w.slots[a.B].kicked || err == nil
+		}
+	}
+	// A random action may well be one that the session is right to refuse.
+	if err != nil && !rollback.IsWaiting(err) && !errors.Is(err, rollback.ErrInvalidRequest) && !errors.Is(err, rollback.ErrSessionEnded) {
+		p.failf("%s: %v", a.Do, err)
+	} else if err != nil {
+		p.logf("refused: %v", err)
+	}
+}

@@ -1,0 +1,202 @@
+// Package sim is the deterministic simulator. It runs real sessions on a virtual
+// clock and network through a scenario of faults, heals the network, and has an
+// oracle outside the sessions judge what they did. A seed picks the scenario and
+// all the network's luck, so any failure can be replayed.
+package sim
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// Expect is what a scenario promises beyond the rules that always hold.
+type Expect string
+
+// The promises.
+const (
+	ExpectAnything Expect = ""
+	ExpectNoLoss   Expect = "no-loss"  // nobody is dropped
+	ExpectOneLoss  Expect = "one-loss" // all but one peer play on together
+	ExpectAllEnd   Expect = "all-end"  // everyone left ends with ErrReconnectTimeout
+)
+
+// Match is the settings that all peers share.
+type Match struct {
+	Seed uint64
+	// InputBytes is the most that an input carries; 0 is a fixed-size type.
+	InputBytes int
+	// StateBytes of noise in the state make a snapshot take some time.
+	StateBytes         int
+	SumInterval        int
+	Timeout, Reconnect time.Duration
+	PlayOn, Tokens     bool
+	Diagnose, Repair   bool
+	Heal               time.Duration // when the faults end
+	Expect             Expect
+}
+
+// Peer is one playing process.
+type Peer struct {
+	Handles              int
+	Window, Delay, Queue int
+	Sparse, OneShot      bool
+	AutoDelay            bool
+	Pacing               int
+	// SkewPPM is how much faster than true time its clock runs.
+	SkewPPM int
+	Start   time.Duration
+	// Reserved is a seat that stays empty until a restart action.
+	Reserved       bool
+	LateSpectators int
+	BroadcastDelay time.Duration
+}
+
+// Spectator is one watching process. They are numbered after the peers.
+type Spectator struct {
+	Host  int
+	Late  bool
+	Start time.Duration
+}
+
+// Verb says what an Action does.
+type Verb string
+
+// The verbs. A and B are process numbers.
+const (
+	Weather   Verb = "weather"   // every link gets the conditions
+	Link      Verb = "link"      // the link from A to B does
+	Cut       Verb = "cut"       // from A to B, For so long
+	Partition Verb = "partition" // between the processes in the bit set A and the rest
+	Deafen    Verb = "deafen"    // nothing reaches A
+	Mute      Verb = "mute"      // nothing leaves A
+	Freeze    Verb = "freeze"    // A does not run
+	StepClock Verb = "step"      // A's clock jumps by For
+	Crash     Verb = "crash"
+	Restart   Verb = "restart" // A starts afresh, at a new address if B is 1
+	Leave     Verb = "leave"
+	Close     Verb = "close"
+	Kick      Verb = "kick"   // A kicks B
+	Delay     Verb = "delay"  // one of A's players gets the input delay B
+	Desync    Verb = "desync" // A's game goes wrong once
+	Resync    Verb = "resync" // A asks for a state
+)
+
+// Action is one fault. Chances are in percent.
+type Action struct {
+	At   time.Duration
+	Do   Verb
+	A, B int
+	For  time.Duration
+
+	Latency, Jitter                          time.Duration
+	Loss, Burst, Duplicate, Reorder, Corrupt int
+}
+
+// Scenario is all that a run depends on.
+type Scenario struct {
+	Match
+	Peers      []Peer
+	Spectators []Spectator
+	Actions    []Action
+}
+
+// String returns the text form: a line for each part, with its non-zero fields.
+func (s *Scenario) String() string {
+	var b strings.Builder
+	writeLine(&b, "match", s.Match)
+	for _, p := range s.Peers {
+		writeLine(&b, "peer", p)
+	}
+	for _, w := range s.Spectators {
+		writeLine(&b, "spectator", w)
+	}
+	for _, a := range s.Actions {
+		writeLine(&b, "action", a)
+	}
+	return b.String()
+}
+
+func writeLine[T any](b *strings.Builder, word string, part T) {
+	b.WriteString(word)
+	for field, value := range reflect.ValueOf(part).Fields() {
+		if !value.IsZero() {
+			fmt.Fprintf(b, " %s=%v", field.Name, value)
+		}
+	}
+	b.WriteByte('\n')
+}
+
+// Parse reads the text form. A # starts a comment.
+func Parse(text string) (*Scenario, error) {
+	s := &Scenario{}
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		var err error
+		switch words[0] {
+		case "match":
+			s.Match, err = parseLine[Match](words[1:])
+		case "peer":
+			err = parseInto(&s.Peers, words[1:])
+		case "spectator":
+			err = parseInto(&s.Spectators, words[1:])
+		case "action":
+			err = parseInto(&s.Actions, words[1:])
+		default:
+			err = fmt.Errorf("%q is not match, peer, spectator or action", words[0])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+	}
+	return s, s.check()
+}
+
+func (s *Scenario) check() error {
+	if len(s.Peers) == 0 {
+		return fmt.Errorf("the scenario has no peer")
+	}
+	for _, w := range s.Spectators {
+		if w.Host < 0 || w.Host >= len(s.Peers) {
+			return fmt.Errorf("a spectator's host is %d, which is not a peer", w.Host)
+		}
+	}
+	for _, a := range s.Actions {
+		count := len(s.Peers) + len(s.Spectators)
+		paired := a.Do == Link || a.Do == Cut || a.Do == Kick
+		if a.A < 0 || a.B < 0 || a.Do != Partition && a.A >= count || paired && a.B >= count {
+			return fmt.Errorf("the %s at %v names a process that does not exist", a.Do, a.At)
+		}
+	}
+	return nil
+}
+
+func parseInto[T any](list *[]T, words []string) error {
+	part, err := parseLine[T](words)
+	*list = append(*list, part)
+	return err
+}
+
+func parseLine[T any](words []string) (part T, err error) {
+	for _, word := range words {
+		name, text, _ := strings.Cut(word, "=")
+		field := reflect.ValueOf(&part).Elem().FieldByName(name)
+		if !field.IsValid() {
+			return part, fmt.Errorf("%T has no field %q", part, name)
+		}
+		if d, ok := field.Addr().Interface().(*time.Duration); ok {
+			*d, err = time.ParseDuration(text)
+		} else if _, err = fmt.Sscanf(text+"\n", "%v\n", field.Addr().Interface()); err != nil {
+			err = fmt.Errorf("%s: %w", word, err)
+		}
+		if err != nil {
+			return part, err
+		}
+	}
+	return part, nil
+}

@@ -1,0 +1,93 @@
+package sim
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Failure is a seed that the oracle objected to.
+type Failure struct {
+	Seed uint64
+	Err  error
+}
+
+// String gives the seed, the objection, and the command that replays it.
+func (f Failure) String() string {
+	return fmt.Sprintf("seed %d failed %v\n\treplay: go run ./internal/sim/simulate -seed %d", f.Seed, f.Err, f.Seed)
+}
+
+// Search runs count seeds from first on all cores, and stops early once it has
+// found so many failures.
+func Search(first, count uint64, enough int) (total Result, failures []Failure) {
+	var (
+		next    atomic.Uint64
+		mu      sync.Mutex
+		workers sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
+				result, err := Run(Generate(first+i), nil)
+				mu.Lock()
+				if total.Add(result); err != nil {
+					failures = append(failures, Failure{first + i, err})
+				}
+				if len(failures) >= enough {
+					next.Store(count)
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	slices.SortFunc(failures, func(a, b Failure) int { return int(int64(a.Seed - b.Seed)) })
+	return total, failures
+}
+
+// Shrink returns a simpler scenario that still fails.
+func Shrink(s *Scenario) *Scenario {
+	for smaller := true; smaller; {
+		smaller = false
+		for _, change := range simplifications(s) {
+			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Actions)}
+			if change(next); next.String() == s.String() || next.check() != nil {
+				continue
+			}
+			if _, err := Run(next, nil); err != nil {
+				s, smaller = next, true
+				break
+			}
+		}
+	}
+	return s
+}
+
+func simplifications(s *Scenario) []func(*Scenario) {
+	changes := []func(*Scenario){
+		func(s *Scenario) { s.Spectators = s.Spectators[:max(len(s.Spectators)-1, 0)] },
+		func(s *Scenario) { s.InputBytes = 0 },
+		func(s *Scenario) { s.StateBytes = 0 },
+		func(s *Scenario) { s.Diagnose = false },
+	}
+	// A promise is about the faults as they are.
+	if s.Expect == ExpectAnything && len(s.Peers) > 2 {
+		changes = append(changes, func(s *Scenario) { s.Peers = s.Peers[:len(s.Peers)-1] })
+	}
+	for i, a := range s.Actions {
+		if s.Expect == ExpectAnything || s.Expect == ExpectNoLoss {
+			changes = append(changes, func(s *Scenario) { s.Actions = slices.Delete(s.Actions, i, i+1) })
+		}
+		changes = append(changes, func(s *Scenario) {
+			s.Actions[i] = Action{At: a.At, Do: a.Do, A: a.A, B: a.B, For: a.For, Latency: a.Latency}
+		})
+	}
+	for i, p := range s.Peers {
+		changes = append(changes, func(s *Scenario) {
+			s.Peers[i] = Peer{Handles: 1, Window: 8, Queue: 128, Reserved: p.Reserved, LateSpectators: p.LateSpectators}
+		})
+	}
+	return changes
+}
