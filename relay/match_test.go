@@ -203,3 +203,77 @@ func TestASessionEndsWithTheRelaysReason(t *testing.T) {
 	assert.ErrorIs(t, m.errs[p[0]], rollback.ErrSocket)
 	assert.ErrorIs(t, m.errs[p[0]], relay.ErrRoomLost)
 }
+
+func TestAWatchedMatchGoesOnAfter(t *testing.T) {
+	for name, trouble := range map[string]func(m *match, p []*peer) (rest []*peer){
+		"the spectator's outage": func(m *match, p []*peer) []*peer {
+			m.cut(p[3])
+			m.run(8 * time.Second)
+			m.heal(p[3])
+			return p
+		},
+		"the spectator's restart": func(m *match, p []*peer) []*peer {
+			p[3].frozen = true
+			return append(p[:3], m.rejoin(m.ticket(p[3])))
+		},
+		"the host's restart, with a new session for the spectator": func(m *match, p []*peer) []*peer {
+			p[0].frozen = true
+			p[0] = m.rejoin(m.ticket(p[0]))
+			m.run(3 * time.Second)
+			delete(m.games, p[3])
+			return p
+		},
+		"a loading screen": func(m *match, p []*peer) []*peer {
+			p[1].frozen = true
+			for range 12 * time.Second / tick {
+				p[1].Poll() // as its goroutine would
+				m.step()
+			}
+			p[1].frozen = false
+			return p
+		},
+		"a kick": func(m *match, p []*peer) []*peer {
+			require.NoError(m, p[0].Kick(2))
+			m.run(time.Second / 2)
+			require.NoError(m, m.games[p[0]].Session.(*rollback.P2PSession[uint8, tally]).DisconnectPlayer(2))
+			assert.ErrorIs(m, m.errs[p[2]], relay.ErrKicked)
+			return []*peer{p[0], p[1], p[3]}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMatch(t, relay.Rollback, 3)
+			spectator := m.watch("ROOM")
+			m.start(m.players)
+			m.run(2 * time.Second)
+			rest := trouble(m, append(m.players, spectator))
+			m.step()
+			m.agree(rest...)
+		})
+	}
+}
+
+func TestAPlayerKilledInTheHandshakeComesBack(t *testing.T) {
+	for ticks := 0; ticks <= 20; ticks += 4 {
+		m := newMatch(t, relay.Rollback, 3)
+		p := m.start(m.players)
+		m.run(time.Duration(ticks) * tick)
+		p[1].frozen = true
+		p[1] = m.rejoin(m.ticket(p[1]))
+		m.step()
+		m.agree(p...)
+	}
+}
+
+func TestARematchKeepsTheRoom(t *testing.T) {
+	m := newMatch(t, relay.Rollback, 2)
+	p := m.start(m.players)
+	m.run(2 * time.Second)
+	for _, player := range p {
+		builder, err := relay.NewSessionBuilder[uint8, tally](player.Client)
+		require.NoError(t, err)
+		session, err := builder.WithMatchID(m.room(player).MatchID + 1).StartP2PSession(player)
+		require.NoError(t, err)
+		m.games[player] = &game{Session: session, sums: map[rollback.Frame]uint64{}}
+	}
+	m.agree(p...)
+}

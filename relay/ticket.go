@@ -3,6 +3,7 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -66,6 +67,9 @@ func (t Ticket) String() string { return fmt.Sprintf("ticket for room %s at %s",
 
 // GoString returns the same as String.
 func (t Ticket) GoString() string { return t.String() }
+
+// LogValue keeps [log/slog] from using MarshalText.
+func (t Ticket) LogValue() slog.Value { return slog.StringValue(t.String()) }
 
 // MarshalText returns the ticket, secrets included, as one line.
 func (t Ticket) MarshalText() ([]byte, error) {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,6 +34,9 @@ func TestTicketsAndKeysFitInAGamesOwnSettings(t *testing.T) {
 	for _, verb := range []string{"%v", "%+v", "%#v"} {
 		assert.Equal(t, "ticket for room ROOM at "+relayAddr, fmt.Sprintf(verb, got.Ticket))
 	}
+	var log strings.Builder
+	slog.New(slog.NewJSONHandler(&log, nil)).Info("saved", "ticket", got.Ticket)
+	assert.Contains(t, log.String(), `"ticket":"ticket for room ROOM`)
 }
 
 func TestABadTicketFileIsNamed(t *testing.T) {

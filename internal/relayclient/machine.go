@@ -117,7 +117,10 @@ func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, fro
 	m.advance(now)
 	kind, id := secure.Peek(datagram)
 	if kind != secure.KindData {
-		if m.dialer != nil {
+		if m.dialer != nil && id == m.dialer.ID() {
+			if m.link == nil {
+				m.heardAt = m.now // each step of the first handshake gets the full wait
+			}
 			m.handleAnswer(m.dialer.Handle(datagram))
 		}
 		return nil, 0, false
@@ -231,7 +234,7 @@ func (m *Machine) Tick(now time.Duration) {
 	switch {
 	case m.end != nil:
 		return
-	case m.cfg.Enter.Attempt == 0 && m.now >= relaywire.LinkTimeout:
+	case m.cfg.Enter.Attempt == 0 && m.now-m.heardAt >= relaywire.LinkTimeout:
 		m.stop(relaywire.Refuse(relaywire.CauseUnreachable, "no answer in %v", relaywire.LinkTimeout))
 		return
 	case m.now-m.seatedAt >= patience:

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -95,4 +96,19 @@ func FuzzRelay(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARelayThatHasAnsweredIsNotYetUnreachable(t *testing.T) {
+	var init []byte
+	random := func(b []byte) { clear(b); b[0] = 1 }
+	m := New(Config{Random: random, Send: func(d []byte) { init = bytes.Clone(d) }})
+	now := time.Duration(0)
+	for ; m.End() == nil; now += time.Second {
+		if m.Tick(now); now == 4*time.Second {
+			retry, _ := secure.NewListener(secure.RelayClient(), random).Screen(now, nil, init, nil)
+			m.Handle(now, retry)
+		}
+	}
+	assert.Equal(t, 10*time.Second, now, "five seconds after the answer, and the loop's last step")
+	assert.Equal(t, relaywire.CauseUnreachable, m.End().Cause)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // resendInterval is the time between Inits that get no answer.
-const resendInterval = 200 * time.Millisecond
+const resendInterval = 100 * time.Millisecond
 
 // Dialer is the initiator's side of one handshake. It tries for as long as its
 // owner polls it.

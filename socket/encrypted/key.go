@@ -2,6 +2,7 @@ package encrypted
 
 import (
 	"fmt"
+	"log/slog"
 
 	"github.com/rollback/rollback/internal/keytext"
 	"github.com/rollback/rollback/internal/secure"
@@ -20,6 +21,9 @@ func (Key) String() string { return "(a shared key)" }
 
 // GoString returns the same as String.
 func (k Key) GoString() string { return k.String() }
+
+// LogValue returns the same as String.
+func (k Key) LogValue() slog.Value { return slog.StringValue(k.String()) }
 
 // Secret returns the key as a line of text, to hand to the other players.
 func (k Key) Secret() string { return keytext.SharedKey.Format(k[:]) }
