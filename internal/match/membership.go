@@ -260,7 +260,7 @@ func (m *Match) handleHello(l *link, packet []byte, from Addr) {
 		m.End(err)
 	case l.role == roleSpectator && outcome == protocol.Established:
 		m.welcome(l)
-	case l.role == roleMember && l.ep.PeerStatus == wire.StatusJoining:
+	case l.role == roleMember && !m.started && l.ep.PeerStatus == wire.StatusJoining:
 		m.startJoining()
 	case l.role == roleMember && outcome == protocol.Established:
 		m.enlist(l, 0)

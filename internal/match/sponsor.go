@@ -154,7 +154,11 @@ func (m *Match) admissible() *seat {
 // admit appends our next record with a note that lets a seat's candidate in.
 func (m *Match) admit(s *seat, record []byte) {
 	l, at := s.candidate, m.own.Next()
-	note := joinNote{seat: l.seat, from: max(at, m.roster.Entry(l.seat).Held) + 1, nonce: l.ep.PeerNonce()}
+	note := joinNote{seat: l.seat, from: at + 1, nonce: l.ep.PeerNonce()}
+	// From its first frame on, the newcomer has no source for a lost seat's inputs.
+	for id := range m.roster.Lost().All() {
+		note.from = max(note.from, m.roster.Entry(id).Held+1)
+	}
 	m.own.Append(note.append(slices.Clone(record)))
 	_ = m.applyJoin(note) // admissible has checked what it would refuse
 	m.sendMemberList(l, memberList{target: note.from, note: note.append(nil), noteFrame: at})

@@ -58,7 +58,7 @@ func (m *Match) writeRecords() (fresh bool) {
 // receiveStreams stores a member's inputs, and those that it forwards.
 func (m *Match) receiveStreams(l *link, p *wire.Packet) error {
 	from := m.seats[l.seat]
-	bounds := inputlog.Bounds{Room: m.layer.Room(), Possible: m.own.Next() + base.Frame(l.ep.Peer.QueueLength) + 1}
+	bounds := inputlog.Bounds{Room: base.MaxFrame, Possible: m.own.Next() + base.Frame(l.ep.Peer.QueueLength) + 1}
 	for i := range p.Pieces {
 		if err := m.receivePiece(l, &p.Pieces[i], bounds); err != nil {
 			return err
@@ -111,7 +111,7 @@ func (s *seat) Take(f base.Frame, record []byte, changed bool) error {
 	}
 	if r.Len() > 0 {
 		note := readJoinNote(&r)
-		if r.Err() != nil || r.Len() > 0 || note.from <= f || note.from > m.layer.Room() {
+		if r.Err() != nil || r.Len() > 0 || note.from <= f || note.from > m.own.Next()+2*base.MaxQueueLength {
 			return fmt.Errorf("%w: the note in frame %d", wire.ErrMalformed, f)
 		}
 		if err := m.applyJoin(note); err != nil {

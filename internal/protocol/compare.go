@@ -43,7 +43,9 @@ func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 		differ(&d, "reconnect window", ours.ReconnectWindow, theirs.ReconnectWindow)
 		differ(&d, "playing on after the reconnect window", ours.PlayOn, theirs.PlayOn)
 		if !h.Request && h.Status == wire.StatusStarting {
-			differ(&d, "set of reserved handles", handles(ours.Reserved), handles(theirs.Reserved))
+			// To the holder of a reserved seat, that seat is simply local.
+			both := ours.Claims | theirs.Claims
+			differ(&d, "set of reserved handles", handles(ours.Reserved&^both), handles(theirs.Reserved&^both))
 		}
 	}
 	return d.err()

@@ -144,6 +144,8 @@ func (p *process[I]) command(a Action) {
 		p.exactDelay = false
 		local := p.player.LocalPlayerHandles()
 		err = p.player.SetInputDelay(local[int(a.At/time.Millisecond)%len(local)], a.B)
+	case p.newcomer && !p.joined:
+		// It would be giving up on the others, and starting a match of its own.
 	default:
 		if handles := p.player.HandlesByAddress(w.slots[a.B].addr); len(handles) > 0 {
 			err = p.player.DisconnectPlayer(handles[0])

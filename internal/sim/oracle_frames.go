@@ -133,7 +133,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 	if p.state.step(inputs); r.Frame == p.bugAt {
 		p.state.Taint, p.tainted = uint32(p.slot.index+1), true
 	}
-	next, e := entry{inputs, p.state.Hash ^ p.state.Recent[0] ^ p.state.Recent[1] ^ p.state.Recent[2], absent}, at(&p.log, r.Frame)
+	next, e := entry{inputs, mix(p.state.Hash, p.state.Recent[0]^p.state.Recent[1]^p.state.Recent[2]), absent}, at(&p.log, r.Frame)
 	if r.Frame <= p.confirmed && r.Frame >= p.first && e.inputs != 0 && *e != next {
 		p.failf("simulated confirmed frame %d again, with another outcome", r.Frame)
 	}

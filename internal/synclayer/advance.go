@@ -59,7 +59,9 @@ func (l *SyncLayer) Follow(game Game, collecting bool) {
 	l.saveIf(game, l.current, collecting && l.kept(l.current))
 	game.Advance(l.current, l, false)
 	l.confirmed = l.current
-	l.current++
+	if l.current++; !collecting {
+		l.collected = l.current
+	}
 }
 
 func (l *SyncLayer) saveIf(game Game, f base.Frame, wanted bool) {

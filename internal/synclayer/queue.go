@@ -25,15 +25,34 @@ type InputQueue struct {
 }
 
 func newInputQueue(length int, zero []byte) InputQueue {
-	// One more than the length, since the input before the oldest may be the
-	// one that guesses start from.
-	q := InputQueue{slots: make([]slot, base.CeilPow2(length+1))}
-	backing := make([]byte, len(q.slots)*len(zero))
-	for i := range q.slots {
-		q.slots[i].data = backing[i*len(zero) : i*len(zero) : (i+1)*len(zero)]
-	}
+	q := InputQueue{slots: newSlots(base.CeilPow2(length), len(zero))}
 	q.reset(0, zero)
 	return q
+}
+
+func newSlots(count, size int) []slot {
+	slots, backing := make([]slot, count), make([]byte, count*size)
+	for i := range slots {
+		slots[i].data = backing[i*size : i*size : (i+1)*size]
+	}
+	return slots
+}
+
+// fit makes room for the next input, keeping the frames from oldest on and the
+// one before, which guesses may start from.
+//
+// A queue never refuses a frame. A flush can wait for a frame or a note that is
+// far ahead while it keeps the session from advancing, so refusing would
+// deadlock. The caller bounds how far ahead a peer may be.
+func (q *InputQueue) fit(oldest base.Frame, size int) {
+	if int(q.next-oldest)+2 <= len(q.slots) {
+		return
+	}
+	old := *q
+	q.slots = newSlots(2*len(old.slots), size)
+	for f := oldest - 1; f < oldest-1+base.Frame(len(old.slots)); f++ {
+		q.slot(f).set(old.slot(f).data, old.slot(f).absent)
+	}
 }
 
 func (q *InputQueue) reset(next base.Frame, zero []byte) {

@@ -18,7 +18,8 @@ type Config struct {
 	Players int
 	// Window is the number of frames that may be guessed; 0 is lockstep.
 	Window int
-	// QueueLength is at least Window + the input delay + QueueSlack.
+	// QueueLength bounds how far local input reaches past the oldest frame held.
+	// It is at least Window + the input delay + QueueSlack.
 	QueueLength int
 	Sparse      bool
 	// SumInterval is the number of frames between compared ones; 0 for none.
@@ -70,7 +71,7 @@ func New(cfg Config) *SyncLayer {
 	cfg.Sparse = cfg.Sparse && cfg.Window > 0
 	l := &SyncLayer{cfg: cfg, queues: make([]InputQueue, cfg.Players)}
 	for i := range l.queues {
-		l.queues[i] = newInputQueue(cfg.QueueLength, cfg.Zero)
+		l.queues[i] = newInputQueue(max(min(cfg.QueueLength, 64), cfg.Window+QueueSlack+2), cfg.Zero)
 	}
 	if cfg.Window > 0 && !cfg.Sparse {
 		l.cells.ring = cfg.Window + 1
@@ -99,7 +100,7 @@ func (l *SyncLayer) Confirmed() base.Frame { return l.confirmed }
 // Next is the first frame for which player's input has not arrived.
 func (l *SyncLayer) Next(player int) base.Frame { return l.queues[player].next }
 
-// Room is the first frame that the queues cannot hold yet.
+// Room is the first frame that a local player may not have an input for yet.
 func (l *SyncLayer) Room() base.Frame { return l.oldest() + base.Frame(l.cfg.QueueLength) }
 
 func (l *SyncLayer) oldest() base.Frame {
@@ -131,12 +132,13 @@ func (l *SyncLayer) Slowest() int {
 	return 0
 }
 
-// Add stores player's next input, which must be before Room.
+// Add stores player's next input.
 func (l *SyncLayer) Add(player int, input []byte) { l.AddStatus(player, input, base.Present) }
 
 // AddStatus is Add for a frame that the player may have been absent from.
 func (l *SyncLayer) AddStatus(player int, input []byte, absent base.Reason) {
 	q := &l.queues[player]
+	q.fit(l.oldest(), len(l.cfg.Zero))
 	if f := q.next; !q.add(input, absent) {
 		l.mispredicted(f)
 	}
@@ -156,10 +158,11 @@ func (l *SyncLayer) Cut(player int, reason base.Reason) {
 }
 
 // Revive makes a player that was cut present again from frame f, which is
-// after the confirmed frame and at most Room.
+// after the confirmed frame.
 func (l *SyncLayer) Revive(player int, f base.Frame) {
 	q := &l.queues[player]
 	for q.next = max(q.next, l.oldest()-1); q.next < f; q.next++ {
+		q.fit(l.oldest(), len(l.cfg.Zero))
 		q.slot(q.next).set(l.cfg.Zero, q.gone)
 	}
 	q.gone, q.guessFor = base.Present, base.NullFrame
