@@ -90,7 +90,7 @@ func TestAProcessThatSleptGetsItsSeatBackOrLearnsWhyNot(t *testing.T) {
 
 func TestARelayThatSleptDropsNobody(t *testing.T) {
 	w, a, b := startedPair(t, server.Config{})
-	w.time = w.time.Add(time.Minute) // the whole machine, clients and all
+	w.elapsed.Add(int64(time.Minute)) // the whole machine, clients and all
 	w.run(2 * time.Second)
 	assert.True(t, w.reaches(a, b))
 	assert.Zero(t, w.server.Stats().Reconnects)

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 // world is a relay and its clients on a network in memory, on virtual time.
 type world struct {
 	*testing.T
-	time    time.Time
+	elapsed atomic.Int64 // a client with a goroutine reads it through the network
 	network *socket.Network
 	sock    *socket.MemorySocket
 	server  *server.Server
@@ -40,7 +41,7 @@ type peer struct {
 type movingSocket struct{ *socket.MemorySocket }
 
 func newWorld(t *testing.T, cfg server.Config) *world {
-	w := &world{T: t, time: time.Unix(1e9, 0)}
+	w := &world{T: t}
 	w.network = socket.NewNetwork(1, w.now)
 	require.NoError(t, w.network.SetConditions(socket.Conditions{Delay: 20 * time.Millisecond}))
 	w.sock = w.listen(relayAddr)
@@ -48,7 +49,7 @@ func newWorld(t *testing.T, cfg server.Config) *world {
 	return w
 }
 
-func (w *world) now() time.Time { return w.time }
+func (w *world) now() time.Time { return time.Unix(1e9, w.elapsed.Load()) }
 
 func (w *world) listen(addr socket.Addr) *socket.MemorySocket {
 	sock, err := w.network.Listen(addr)
@@ -136,7 +137,7 @@ func (w *world) ticket(p *peer) relay.Ticket {
 }
 
 func (w *world) step() {
-	w.time = w.time.Add(tick)
+	w.elapsed.Add(int64(tick))
 	w.server.Poll()
 	for _, p := range w.peers {
 		if !p.frozen {
@@ -183,7 +184,7 @@ func (w *world) heal(p *peer) {
 
 // reaches reports whether one packet gets from one peer to another.
 func (w *world) reaches(from, to *peer) bool {
-	text := fmt.Sprint("sent at ", w.time)
+	text := fmt.Sprint("sent at ", w.now())
 	_ = from.SendTo([]byte(text), w.room(to).Self.Addr()) // what counts is the arrival
 	w.run(time.Second / 5)
 	buf := make([]byte, socket.MaxPacketSize)
