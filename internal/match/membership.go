@@ -102,7 +102,7 @@ func (m *Match) handleFarewell(l *link, f wire.Farewell) {
 		gone, reason := base.SetOf(l.seat), f.Reason
 		if reason != base.Left && reason != base.Restarted {
 			// Its whole group has dropped us, or is about to.
-			gone, reason = gone|f.Group&m.roster.Survivors(), base.DroppedUs
+			gone, reason = gone|f.Group&m.met(), base.DroppedUs
 		}
 		for id := range gone.All() {
 			m.roster.Lose(id, reason)
@@ -177,8 +177,17 @@ func (m *Match) judge(id base.Seat) {
 	case verdict == roster.Accuse:
 		m.lose(base.SetOf(id), base.TimedOut)
 	case verdict == roster.Isolate, m.now >= s.yieldAt:
-		m.lose(m.roster.Survivors(), base.TimedOut)
+		m.lose(m.met(), base.TimedOut)
 	}
+}
+
+// met is the survivors that we have shaken hands with. Only they are dropped
+// wholesale: a session that dropped those it never met would start a match alone.
+func (m *Match) met() (seats base.Set) {
+	for _, l := range m.members {
+		seats |= base.SetOf(l.seat)
+	}
+	return seats
 }
 
 // reconcile decides what can be decided, forwards what others lack, and tells

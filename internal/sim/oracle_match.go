@@ -163,7 +163,7 @@ func (w *world[I]) finalChecks() {
 func (p *process[I]) compare(q *process[I]) {
 	for f := max(p.first, q.first); f <= min(p.confirmed, q.confirmed); f++ {
 		// A spectator that got a snapshot has skipped some frames.
-		if a, b := p.log[f], q.log[f]; a != b && (a.inputs != 0 || p.player != nil) {
+		if a, b := *at(&p.log, f), *at(&q.log, f); a != b && (a.inputs != 0 || p.player != nil) {
 			p.failf("and %s disagree on confirmed frame %d: absent %b and %b, inputs %x and %x, states %x and %x",
 				q.name, f, a.absent, b.absent, a.inputs, b.inputs, a.state, b.state)
 			return
