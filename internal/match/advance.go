@@ -156,7 +156,7 @@ func (m *Match) readyToAdvance(fresh bool) error {
 	if !m.layer.CanAdvance() {
 		m.Stats.Stalls++
 		m.ticks.Interrupt()
-		m.pacer.Stalled()
+		m.lastWait = m.ticks.Now()
 		return errLate[m.layer.Slowest()]
 	}
 	if m.pace() {

@@ -178,6 +178,9 @@ func (m *Match) letPlay(h *wire.Hello, from Addr, s *seat) wire.Status {
 		return wire.StatusBadToken
 	case barred(m.roster.Entry(id).Lost):
 		return wire.StatusBarred
+	case !m.started && m.roster.Lost().Has(id):
+		// There is nothing to join yet, and we may turn out to be a newcomer too.
+		return wire.StatusRunning
 	case incumbent != nil && !incumbent.closed() && incumbent != s.link && incumbent != s.candidate:
 		// Somebody else is at that address, until they time out.
 		return wire.StatusRunning

@@ -32,6 +32,9 @@ func (j *joiner) receive(l *link, p *wire.Packet) error {
 func (m *Match) startJoining() {
 	m.joiner, m.members = &joiner{follower: newFollower(&m.node)}, nil
 	for _, l := range m.links {
+		if l.role == roleCandidate {
+			m.dropCandidate(m.seats[l.seat])
+		}
 		if l.role != roleMember {
 			continue
 		}
@@ -234,7 +237,8 @@ func (m *Match) takeSeat(guides base.Set) {
 			m.cut(id, j.list.view.Seats[id].Lost)
 			if s.link != nil {
 				s.link.ep.Close(m.now, wire.Farewell{Reason: base.Restarted})
-				s.link.role = roleMember
+				m.removeLink(s.link)
+				s.link = nil
 			}
 		}
 	}

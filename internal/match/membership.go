@@ -267,6 +267,10 @@ func (m *Match) handleHello(l *link, packet []byte, from Addr) {
 		m.dropSpectator(l, base.Incompatible, false)
 	case err != nil:
 		m.End(err)
+	case l.role == roleGuide && !h.Request && h.Echo == m.local.Nonce && h.Status == wire.StatusStarting && m.guides().Has(l.seat):
+		// It met us before we knew that the match was running, and only a new
+		// nonce tells it that we are not that starter.
+		m.retryJoin()
 	case l.role == roleSpectator && outcome == protocol.Established:
 		m.welcome(l)
 	case l.role == roleMember && !m.started && l.ep.PeerStatus == wire.StatusJoining:

@@ -10,24 +10,23 @@ import (
 
 type pacing struct {
 	ticks    timesync.Ticks
-	pacer    timesync.Pacer
 	governor timesync.Governor
 	auto     *timesync.AutoDelay
 
 	ahead, mean float64 // frames ahead of the slowest peer, and of all on average
-	// unmeasured counts the ticks since the slowest peer gave a sample.
-	unmeasured int
-	advisedAt  base.Frame
+	lastWait    int     // the last tick without a new frame
+	usualDepth  float64 // one more than the frames that we tend to be guessing
+	brake       float64 // added to the governor's stretch when a stall is near
 }
 
 type paceState struct {
 	offset  timesync.Offset
 	acked   base.Frame
 	reports int
+	waits   uint8
 }
 
 func (m *Match) startPacing() {
-	m.unmeasured = math.MaxInt16
 	if r := m.cfg.AutoDelay; r != nil {
 		m.auto = &timesync.AutoDelay{Min: r.Min, Max: r.Max, Depth: r.Depth, Tick: m.local.Tick}
 	}
@@ -37,37 +36,41 @@ func (m *Match) startPacing() {
 func (m *Match) measureOffsets() {
 	current := m.layer.Current()
 	m.local.Report.Lead = int(m.own.Next() - 1 - current)
-	ahead, sum, known, sampled := math.Inf(-1), 0.0, 0, false
+	ahead, sum, known := 0.0, 0.0, 0
 	for _, l := range m.members {
-		p, took := &l.pace, false
+		p := &l.pace
+		if p.reports != l.ep.Reports {
+			m.takeReport(l)
+		}
 		if acked := l.ep.Own().Acked.Frame; acked != p.acked {
 			p.acked = acked
 			if roundTrip, ok := m.ticks.Since(acked - 1); ok {
 				theirs := m.seats[l.seat].log.Next() - 1 - base.Frame(l.ep.PeerReport.Lead)
-				p.offset.Sample(int(current-theirs), roundTrip)
-				took = true
+				p.offset.Sample(m.ticks.Now(), int(current-theirs), roundTrip)
 			}
 		}
-		if !p.offset.Known() {
-			continue
-		}
-		if len(m.members) > 1 && p.reports != l.ep.Reports {
-			p.reports = l.ep.Reports
-			p.offset.Reconcile(float64(m.local.Report.Offset)/256, float64(l.ep.PeerReport.Offset)/256)
-		}
-		if sum, known = sum+p.offset.Measured(), known+1; p.offset.Frames() > ahead {
-			ahead, sampled = p.offset.Frames(), took
+		if p.offset.Known() {
+			if frames := p.offset.Frames(); known == 0 || frames > ahead {
+				ahead = frames
+			}
+			sum, known = sum+p.offset.Measured(), known+1
 		}
 	}
-	if known == 0 {
-		m.ahead, m.mean = 0, 0
-		return
+	if m.ahead, m.mean, m.local.Report.Offset = ahead, 0, 0; sum != 0 {
+		m.mean = sum / float64(known)
+		m.local.Report.Offset = int16(min(max(int(256*sum)/(known+1), math.MinInt16), math.MaxInt16))
 	}
-	if sampled {
-		m.unmeasured = 0
+}
+
+func (m *Match) takeReport(l *link) {
+	p, report := &l.pace, &l.ep.PeerReport
+	if p.reports = l.ep.Reports; p.waits != report.Waits {
+		p.waits = report.Waits
+		p.offset.PeerWaited()
 	}
-	m.ahead, m.mean = ahead, sum/float64(known)
-	m.local.Report.Offset = int16(min(max(256*sum/float64(known+1), math.MinInt16), math.MaxInt16))
+	if len(m.members) > 1 && p.offset.Known() {
+		p.offset.Reconcile(float64(m.local.Report.Offset)/256, float64(report.Offset)/256)
+	}
 }
 
 // pace reports whether this tick is to be skipped.
@@ -75,35 +78,54 @@ func (m *Match) pace() (skip bool) {
 	if m.auto != nil {
 		m.adjustDelay()
 	}
-	const stale = 12
-	if m.unmeasured = min(m.unmeasured+1, math.MaxInt16); m.unmeasured > stale {
-		m.governor.Coast()
-		return false
-	}
 	if m.cfg.Pacing == ByInterval {
-		m.governor.Tick(m.mean, m.ahead)
+		m.govern()
 		return false
 	}
-	if !m.pacer.Tick(m.ahead) {
+	// The further ahead, the closer together the waits, but never two running.
+	tick := m.ticks.Now()
+	if since := tick - m.lastWait; m.ahead < -1 || since < 3 || since < 10 && float64(since)*m.ahead < 8 {
+		return false
+	}
+	wanted := false
+	for _, l := range m.members {
+		wanted = l.pace.offset.Fresh(tick) && l.pace.offset.WantsWait(tick) || wanted
+	}
+	if !wanted {
 		return false
 	}
 	frames := 1
 	if m.cfg.Pacing == Manually {
-		// A game that ignores the advice is not nagged every tick.
-		const mostFrames, leastGap = 8, 15
-		if m.layer.Current()-m.advisedAt < leastGap {
-			return false
-		}
-		frames, m.advisedAt = min(max(int(m.ahead+0.25), 1), mostFrames), m.layer.Current()
+		frames = max(int(m.ahead)/3, 1)
 		m.host.Event(Event{Kind: WaitRecommendation, Count: frames})
 		m.ticks.Interrupt()
 	}
-	m.pacer.Waited(frames)
-	m.ahead -= float64(frames)
+	m.lastWait, m.ahead = tick, m.ahead-float64(frames)
+	m.local.Report.Waits++
 	for _, l := range m.members {
-		l.pace.offset.Shift(-float64(frames))
+		l.pace.offset.WeWaited(tick, frames)
 	}
 	return m.cfg.Pacing == BySkipping
+}
+
+// govern sets the length of the next tick.
+func (m *Match) govern() {
+	var reach time.Duration
+	fresh := false
+	for _, l := range m.members {
+		reach, fresh = max(reach, timesync.Reach(&l.ep.RTT)), fresh || l.pace.offset.Fresh(m.ticks.Now())
+	}
+	if fresh {
+		m.governor.Tick(m.mean, m.ahead)
+	} else {
+		m.governor.Coast()
+	}
+	// Inputs that are later than the link explains will soon stall us. A few long
+	// ticks are less noticeable than a freeze.
+	const brakeFrames, perFrame = 3, 0.2
+	depth := max(int(m.layer.Current()-m.layer.Arrived()), 0)
+	m.usualDepth += (float64(depth) + 1 - m.usualDepth) / 128
+	m.brake = perFrame * float64(max(depth-max(m.cfg.Window-brakeFrames, m.cfg.frames(reach)+1, int(m.usualDepth+0.5)), 0))
 }
 
 // FramesAhead is how far we run ahead of the slowest peer.
@@ -114,7 +136,7 @@ func (m *Match) FramesAhead() int {
 
 // TickInterval is how long the game should take over this tick.
 func (m *Match) TickInterval() time.Duration {
-	return m.local.Tick + time.Duration(float64(m.local.Tick)*m.governor.Stretch())
+	return m.local.Tick + time.Duration(float64(m.local.Tick)*(m.governor.Stretch()+m.brake))
 }
 
 func (m *Match) adjustDelay() {

@@ -16,7 +16,7 @@ type Quality struct {
 
 	since     time.Duration
 	reportAt  time.Duration
-	lead      int // as last reported
+	reported  wire.Report
 	reportSeq wire.Seq
 	heardAt   time.Duration // of the report that we owe a reply to
 	echoed    wire.Seq      // the newest packet of ours that is known to have arrived
@@ -72,11 +72,12 @@ func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
 		b.Reply(wire.Reply{Seq: wire.Short(e.reportSeq), Held: now - e.heardAt})
 	}
 	// Half a tick early, so that a report is not put off by a rounding error.
-	if now+e.local.Tick/2 < e.reportAt && e.lead == e.local.Report.Lead {
+	ours := &e.local.Report
+	if now+e.local.Tick/2 < e.reportAt && e.reported.Lead == ours.Lead && e.reported.Waits == ours.Waits {
 		return
 	}
-	b.Report(e.local.Report)
-	e.reportAt, e.lead = now+KeepAlive, e.local.Report.Lead
+	b.Report(*ours)
+	e.reportAt, e.reported = now+KeepAlive, *ours
 	e.total.at, e.total.seq, e.total.expected = now, e.seq, e.seen.highest
 	e.history[e.sent%len(e.history)] = e.total
 	e.sent = (e.sent + 1) % len(e.history)

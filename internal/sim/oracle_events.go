@@ -93,7 +93,7 @@ func (p *process[I]) gaveUp(err error) {
 	case !p.newcomer && w.Expect != ExpectAnything && p.player != nil:
 		p.failf("ended with: %v", err)
 	case !p.newcomer || !reachable:
-	case p.born > w.Heal+w.Timeout+w.Reconnect+time.Second:
+	case w.now > max(p.born, w.Heal+w.Timeout+w.Reconnect)+2*time.Second:
 		p.failf("could not join a healthy match: %v", err)
 	default:
 		w.schedule(Action{At: w.now, Do: Restart, A: p.slot.index})

@@ -36,7 +36,7 @@ type ledger struct {
 }
 
 func newLedger(players int) ledger {
-	return ledger{details: make([]played, detailFrames*players), confirmed: rollback.NullFrame}
+	return ledger{details: make([]played, detailFrames*players), confirmed: rollback.NullFrame, mark: rollback.NullFrame}
 }
 
 // at returns the element for a frame, growing the slice to hold it.
@@ -92,7 +92,7 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 	case r.FromSnapshot:
 		p.world.result.Snapshots++
 		p.bugAt = rollback.NullFrame
-		if p.replaying = p.player != nil && p.confirmed >= 0; !p.replaying {
+		if p.replaying = p.player != nil && (p.joined || !p.newcomer); !p.replaying {
 			p.highest, p.confirmed = r.Frame, min(p.confirmed, r.Frame-1)
 		}
 	case p.peer.Window == 0:

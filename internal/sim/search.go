@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -47,22 +48,33 @@ func Search(first, count uint64, enough int) (total Result, failures []Failure) 
 	return total, failures
 }
 
-// Shrink returns a simpler scenario that still fails.
+// Shrink returns a simpler scenario that still fails in the same way.
 func Shrink(s *Scenario) *Scenario {
-	for smaller := true; smaller; {
+	want := failureKind(s)
+	for smaller := want != ""; smaller; {
 		smaller = false
 		for _, change := range simplifications(s) {
 			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Actions)}
 			if change(next); next.String() == s.String() || next.check() != nil {
 				continue
 			}
-			if _, err := Run(next, nil); err != nil {
+			if failureKind(next) == want {
 				s, smaller = next, true
 				break
 			}
 		}
 	}
 	return s
+}
+
+var particulars = regexp.MustCompile(`\S*\d\S*`)
+
+// failureKind is the oracle's objection without its times, names and numbers.
+func failureKind(s *Scenario) string {
+	if _, err := Run(s, nil); err != nil {
+		return particulars.ReplaceAllString(err.Error(), "")
+	}
+	return ""
 }
 
 func simplifications(s *Scenario) []func(*Scenario) {

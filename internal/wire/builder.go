@@ -74,7 +74,7 @@ type head [16]byte
 // Report adds a quality report.
 func (b *Builder) Report(r Report) {
 	var h head
-	b.section(sectionReport, appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), nil)
+	b.section(sectionReport, append(appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), r.Waits), nil)
 }
 
 // Reply adds the answer to a report.

@@ -27,7 +27,7 @@ const (
 type sectionType uint8
 
 const (
-	sectionReport    sectionType = iota + 1 // uvarint lead, 2 bytes signed offset
+	sectionReport    sectionType = iota + 1 // uvarint lead, 2 bytes signed offset, 1 byte waits
 	sectionReply                            // 2 bytes sequence number, uvarint microseconds held
 	sectionSums                             // 2 bytes first index, 8 bytes a checksum
 	sectionSumAck                           // 2 bytes next index
@@ -66,6 +66,8 @@ type Report struct {
 	Lead int
 	// Offset is how far it runs ahead of the mean of all peers, in 1/256 frames.
 	Offset int16
+	// Waits is the low bits of the number of times that it has waited for a slower peer.
+	Waits uint8
 }
 
 // Reply answers the Report in packet Seq, which waited Held for it.
@@ -158,7 +160,7 @@ func (p *Packet) Parse(b []byte) error {
 func (p *Packet) parseSection(kind sectionType, r *Reader) {
 	switch kind {
 	case sectionReport:
-		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16())}
+		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16()), Waits: r.Byte()}
 	case sectionReply:
 		p.Reply.Seq = Short(r.Uint16())
 		p.Reply.Held = time.Duration(r.Int(int(MaxHeld/time.Microsecond))) * time.Microsecond
