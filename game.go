@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback/internal/base"
 	"github.com/rollback/rollback/internal/inputlog"
@@ -107,31 +108,44 @@ func (g *game[I, S]) cell(number synclayer.Cell) *GameStateCell[S] {
 	return g.cells[number]
 }
 
+// request appends a request, and leaves its other fields zero.
+func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
+	g.requests = append(g.requests, Request[I, S]{})
+	r := &g.requests[len(g.requests)-1]
+	r.Kind, r.Frame = kind, Frame(f)
+	return r
+}
+
 func (g *game[I, S]) Save(f base.Frame, number synclayer.Cell, compared bool) {
 	cell := g.cell(number)
 	// A cell that this call loads first must stay filled until then.
 	cell.filled = cell.filled && len(g.requests) > 0 && g.requests[len(g.requests)-1].Cell == cell
 	cell.frame = Frame(f)
 	g.unsaved = append(g.unsaved, cell)
-	g.requests = append(g.requests, Request[I, S]{Kind: SaveGameState, Frame: Frame(f), Cell: cell, NeedsChecksum: compared})
+	r := g.request(SaveGameState, f)
+	r.Cell, r.NeedsChecksum = cell, compared
 }
 
 func (g *game[I, S]) Load(f base.Frame, number synclayer.Cell) {
-	g.requests = append(g.requests, Request[I, S]{Kind: LoadGameState, Frame: Frame(f), Cell: g.cells[number]})
+	g.request(LoadGameState, f).Cell = g.cells[number]
 }
 
-func (g *game[I, S]) Advance(f base.Frame, inputs synclayer.Inputs, resimulated bool) {
-	start := len(g.inputs)
-	for player := range g.players {
-		data, status := inputs.Input(player, f)
-		g.inputs = append(g.inputs, PlayerInput[I]{Status: InputStatus(status)})
+func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bool) {
+	start, end := len(g.inputs), len(g.inputs)+g.players
+	if end > cap(g.inputs) {
+		g.inputs = slices.Grow(g.inputs, g.players)
+	}
+	g.inputs = g.inputs[:end]
+	inputs, codec := g.inputs[start:end:end], g.codec
+	for player := range inputs {
+		data, status := from.Input(player, f)
+		inputs[player].Status = InputStatus(status)
 		// Decoding anew means that a game which changes a slice in an input
 		// cannot change what is simulated again.
-		_ = g.codec.Decode(data, &g.inputs[start+player].Input) // checked on its way in
+		_ = codec.Decode(data, &inputs[player].Input) // checked on its way in
 	}
-	g.requests = append(g.requests, Request[I, S]{
-		Kind: AdvanceFrame, Frame: Frame(f), Inputs: g.inputs[start:len(g.inputs):len(g.inputs)], Resimulated: resimulated,
-	})
+	r := g.request(AdvanceFrame, f)
+	r.Inputs, r.Resimulated = inputs, resimulated
 }
 
 func (g *game[I, S]) Fulfilled() bool {
@@ -140,6 +154,7 @@ func (g *game[I, S]) Fulfilled() bool {
 			return false
 		}
 	}
+	g.unsaved = g.unsaved[:0]
 	return true
 }
 
@@ -176,8 +191,8 @@ func (g *game[I, S]) Decode(state []byte) error {
 }
 
 func (g *game[I, S]) LoadSnapshot(f base.Frame) {
-	g.requests = append(g.requests, Request[I, S]{Kind: LoadGameState, Frame: Frame(f), Cell: g.snapshot, FromSnapshot: true})
-	g.snapshot = nil
+	r := g.request(LoadGameState, f)
+	r.Cell, r.FromSnapshot, g.snapshot = g.snapshot, true, nil
 }
 
 func (g *game[I, S]) Diff(local, remote []byte) ([]match.Difference, error) {

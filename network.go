@@ -38,6 +38,8 @@ type network[I, S any] struct {
 	report reporter
 	events eventQueue
 
+	recorded bool
+
 	clock   func() time.Time
 	last    time.Time
 	elapsed time.Duration
@@ -103,6 +105,12 @@ func (n *network[I, S]) receive() {
 
 // checkFailures ends the session if its socket or its state cannot be used.
 func (n *network[I, S]) checkFailures() {
+	if n.socketClosed != nil || n.game.vault.err != nil {
+		n.fail()
+	}
+}
+
+func (n *network[I, S]) fail() {
 	if n.socketClosed != nil {
 		n.engine.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
 	}
@@ -129,9 +137,9 @@ func (n *network[I, S]) endedError() error {
 
 func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	n.checkFailures()
-	if err := n.endedError(); err != nil {
+	if n.engine.Ended() {
 		n.poll()
-		return nil, err
+		return nil, n.endedError()
 	}
 	if err := n.game.skippedSave(); err != nil {
 		n.poll()
@@ -141,9 +149,9 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	n.receive()
 	err := n.engine.Advance()
 	n.checkFailures()
-	switch ended := n.endedError(); {
-	case ended != nil:
-		return nil, ended
+	switch {
+	case n.engine.Ended():
+		return nil, n.endedError()
 	case len(n.game.requests) > 0:
 		return n.game.requests, nil
 	}
@@ -153,6 +161,9 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 func (n *network[I, S]) close() error {
 	if !n.engine.Ended() {
 		n.engine.Begin(n.now())
+		if n.recorded {
+			n.engine.Poll() // hands the recorder the frames that the last call confirmed
+		}
 		n.engine.End(nil)
 	}
 	n.sock = nil

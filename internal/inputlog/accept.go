@@ -27,10 +27,14 @@ type Bounds struct {
 var ErrTooFarAhead = errors.New("inputs too far ahead")
 
 func (b Bounds) check(last base.Frame) error {
-	if last >= b.Possible {
-		return fmt.Errorf("%w: frame %d, when it cannot be past %d", ErrTooFarAhead, last, b.Possible-1)
+	if last < b.Possible {
+		return nil
 	}
-	return nil
+	return tooFarAhead(last, b.Possible-1)
+}
+
+func tooFarAhead(f, limit base.Frame) error {
+	return fmt.Errorf("%w: frame %d, when it cannot be past %d", ErrTooFarAhead, f, limit)
 }
 
 // AcceptRun stores those frames of a parsed run that come next. The deltas of
@@ -41,13 +45,14 @@ func (l *Log) AcceptRun(run *wire.Run, bounds Bounds, sink Sink) error {
 	if err := bounds.check(end - 1); err != nil || f > l.next || end <= l.next {
 		return err
 	}
+	if l.next >= end-base.Frame(run.Still) {
+		return l.repeat(min(end, bounds.Room), sink)
+	}
 	for body := run.Body; len(body) > 0 && l.next < bounds.Room; {
 		unchanged, delta, rest, _ := wire.NextInRun(body)
 		f += base.Frame(unchanged)
-		for l.next < min(f, bounds.Room) {
-			if err := l.accept(nil, sink); err != nil {
-				return err
-			}
+		if err := l.repeat(min(f, bounds.Room), sink); err != nil {
+			return err
 		}
 		if len(delta) > 0 && f == l.next && f < bounds.Room {
 			if err := l.accept(delta, sink); err != nil {
@@ -77,15 +82,19 @@ func (l *Log) AcceptFragment(frag *wire.Fragment, bounds Bounds, sink Sink) erro
 	return l.accept(delta, sink)
 }
 
-func (l *Log) accept(delta []byte, sink Sink) error {
-	if len(delta) == 0 {
+// repeat stores unchanged frames until a frame.
+func (l *Log) repeat(until base.Frame, sink Sink) error {
+	for l.next < until {
 		// The sink has not seen the record that a fresh log starts from.
 		if err := sink.Take(l.next, l.last, l.next == l.first); err != nil {
 			return err
 		}
 		l.push(nil)
-		return nil
 	}
+	return nil
+}
+
+func (l *Log) accept(delta []byte, sink Sink) error {
 	record, err := wire.ApplyDelta(append(l.scratch[:0], l.last...), delta, l.maxRecord)
 	l.scratch = record
 	if err != nil || len(delta) > wire.MaxDelta(l.maxRecord) {

@@ -34,8 +34,10 @@ type Log struct {
 	maxRecord int
 	last      []byte // the record of frame next-1
 	origin    []byte // the record of frame first-1
-	scratch   []byte
-	partial   []byte // what has arrived of a fragmented delta for frame next
+	// forwardOnly leaves origin behind, which saves replaying forgotten deltas.
+	forwardOnly bool
+	scratch     []byte
+	partial     []byte // what has arrived of a fragmented delta for frame next
 }
 
 // New returns an empty log that keeps at least the given number of frames.
@@ -47,6 +49,13 @@ func New(frames, maxRecord int) *Log {
 		data:      make([]byte, 0, startBytes),
 		maxRecord: maxRecord,
 	}
+}
+
+// NewStream is New for a log that is only sent on, and never read by a Cursor.
+func NewStream(frames, maxRecord int) *Log {
+	l := New(frames, maxRecord)
+	l.forwardOnly = true
+	return l
 }
 
 // Reset empties the log. It goes on at frame next, after the record prev.
@@ -94,16 +103,18 @@ func (l *Log) Delta(f base.Frame) []byte {
 
 // Append adds the next frame's record.
 func (l *Log) Append(record []byte) {
-	l.scratch = wire.AppendDelta(l.scratch[:0], l.last, record)
-	if len(l.scratch) > 0 {
-		l.last = append(l.last[:0], record...)
+	if string(record) == string(l.last) {
+		l.push(nil)
+		return
 	}
+	l.scratch = wire.AppendDelta(l.scratch[:0], l.last, record)
+	l.last = append(l.last[:0], record...)
 	l.push(l.scratch)
 }
 
 func (l *Log) push(delta []byte) {
 	if int(l.next-l.first) == l.Capacity() {
-		if *l.start(l.first) != *l.start(l.first + 1) {
+		if !l.forwardOnly && *l.start(l.first) != *l.start(l.first + 1) {
 			l.origin = l.replay(l.origin, l.first)
 		}
 		l.first++
@@ -143,23 +154,34 @@ func (l *Log) AppendRun(b []byte, from, until base.Frame, room int) ([]byte, bas
 	const countSize = 2 // the uvarint of at most wire.MaxRunFrames
 	room += len(b)
 	until = min(until, l.next, from+wire.MaxRunFrames)
-	unchanged, f := 0, from
-	for ; f < until && len(b)+countSize <= room; f++ {
-		if *l.start(f) == *l.start(f + 1) {
-			unchanged++
-			continue
+	f := from
+	for f < until && len(b)+countSize <= room {
+		run := f
+		if f = l.nextChange(f, until); f < until {
+			if delta := l.Delta(f); len(b)+countSize+len(delta) <= room {
+				b, f = append(wire.AppendInt(b, int(f-run)), delta...), f+1
+				continue
+			}
 		}
-		delta := l.Delta(f)
-		if len(b)+countSize+len(delta) > room {
-			break
+		if f > run {
+			b = wire.AppendInt(b, int(f-run))
 		}
-		b = append(wire.AppendInt(b, unchanged), delta...)
-		unchanged = 0
-	}
-	if unchanged > 0 {
-		b = wire.AppendInt(b, unchanged)
+		break
 	}
 	return b, f
+}
+
+// nextChange returns the first frame from f on that has a delta, or until.
+func (l *Log) nextChange(f, until base.Frame) base.Frame {
+	starts, mask := l.starts, len(l.starts)-1
+	start := starts[int(f)&mask]
+	if start == starts[int(until)&mask] {
+		return until
+	}
+	for starts[int(f+1)&mask] == start {
+		f++
+	}
+	return f
 }
 
 // Cursor reads the records of a log in order.
@@ -175,7 +197,7 @@ var ErrForgotten = errors.New("the frame is not in the log")
 
 // Seek moves c to frame f, which may be Next.
 func (l *Log) Seek(c *Cursor, f base.Frame) error {
-	if f < l.first || f > l.next {
+	if f < l.first || f > l.next || l.forwardOnly {
 		return ErrForgotten
 	}
 	c.Frame, c.Record = l.first, append(c.Record[:0], l.origin...)

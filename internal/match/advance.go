@@ -98,6 +98,7 @@ func (m *Match) Advance() error {
 	m.update()
 	err := m.advance()
 	m.flush(true)
+	m.tickedAt = m.now
 	return err
 }
 

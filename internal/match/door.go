@@ -36,7 +36,7 @@ func (m *Match) knock(h *wire.Hello, from Addr, incumbent *link) {
 		}
 		return
 	}
-	out := &link{host: m.host, addr: from}
+	out := &link{node: &m.node, addr: from}
 	if !open {
 		m.turnAway(out, h, incumbent)
 		return

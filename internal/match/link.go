@@ -23,7 +23,7 @@ const (
 
 // link is an endpoint, and what the session knows about its peer.
 type link struct {
-	host    Host
+	node    *node
 	ep      *protocol.UdpProtocol
 	addr    Addr
 	index   int
@@ -42,7 +42,9 @@ type link struct {
 }
 
 // Send implements protocol.Sender.
-func (l *link) Send(packet []byte) { l.host.Send(packet, l.addr) }
+func (l *link) Send(packet []byte) { l.node.host.Send(packet, l.addr) }
+
+func (l *link) talk() { l.talking, l.node.talking = true, true }
 
 func (l *link) running() bool { return l.ep.State() == protocol.Running }
 
@@ -52,7 +54,7 @@ func (l *link) String() string { return fmt.Sprintf("%s (handles %v)", l.addr, l
 
 func (l *link) event(e Event) {
 	e.Addr, e.Handles = l.addr, slices.Clone(l.handles)
-	l.host.Event(e)
+	l.node.host.Event(e)
 }
 
 // watch reports interruptions, and returns for how long the peer has been silent.

@@ -16,6 +16,7 @@ import (
 type seat struct {
 	match   *Match
 	handles base.Set
+	players int // the number of handles
 	addr    Addr
 	moved   bool // addr was learnt mid-match, so a newcomer's settings lack it
 	key     wire.SeatKey
@@ -51,6 +52,9 @@ type Match struct {
 
 	serviced time.Duration // when the timers last ran
 	dirty    bool          // something happened that they should see
+	heard    bool          // inputs may have arrived since frames were last confirmed
+	busy     bool          // some link does more than exchange inputs
+	tickedAt time.Duration // when Advance last sent
 
 	players localPlayers
 	pacing
@@ -90,8 +94,8 @@ func New(cfg Config, host Host, game Game) *Match {
 }
 
 func (m *Match) addSeat(c SeatConfig) *seat {
-	s := &seat{match: m, handles: c.Handles, addr: c.Addr, key: c.Key}
-	s.log = inputlog.New(retention(m.cfg.QueueLength), m.cfg.Format.MaxRecord(c.Handles.Len()))
+	s := &seat{match: m, handles: c.Handles, players: c.Handles.Len(), addr: c.Addr, key: c.Key}
+	s.log = inputlog.NewStream(retention(m.cfg.QueueLength), m.cfg.Format.MaxRecord(c.Handles.Len()))
 	id := c.Handles.First()
 	m.seats[id] = s
 	m.taken |= base.SetOf(id)
@@ -140,6 +144,7 @@ func (m *Match) Confirmed() base.Frame {
 // Handle takes one packet.
 func (m *Match) Handle(packet []byte, from Addr) {
 	l := m.find(from)
+	m.heard = true
 	if wire.IsHello(packet) {
 		m.handleHello(l, packet, from)
 		return
@@ -179,22 +184,34 @@ func (m *Match) handlePacket(l *link, p *wire.Packet) error {
 // Poll runs the timers and sends what is due.
 func (m *Match) Poll() {
 	m.update()
-	m.flush(false)
+	// Between two ticks of a match with nothing but inputs to send, nothing is due.
+	if m.busy || m.now-m.tickedAt >= m.local.Tick*3/2 {
+		m.flush(false)
+	}
 }
 
 func (m *Match) update() {
 	if m.ended {
 		return
 	}
-	if m.joiner == nil {
+	if m.joiner == nil && m.heard {
+		m.heard = false
 		m.layer.Confirm()
+	}
+	if m.joiner == nil && m.layer.Collected() <= m.layer.Confirmed() {
 		m.collect()
 	}
-	if m.now == m.serviced && !m.dirty || m.ended {
-		return
+	if (m.now != m.serviced || m.dirty) && !m.ended {
+		m.service()
 	}
+}
+
+// service does all that depends on time, or on news.
+func (m *Match) service() {
 	m.serviced, m.dirty, m.door.knocks = m.now, false, 0
-	m.serviceChannels()
+	if m.busy = m.talking || len(m.links) > len(m.members); m.talking {
+		m.serviceChannels()
+	}
 	if m.joiner != nil {
 		m.serviceJoiner()
 		return
@@ -230,10 +247,10 @@ func (m *Match) serviceStart() {
 // collect takes each newly confirmed frame from the sync layer, before its
 // cell or its inputs are reused.
 func (m *Match) collect() {
-	if m.layer.Collected() > m.layer.Confirmed() || !m.game.Fulfilled() {
+	if !m.game.Fulfilled() {
 		return
 	}
-	for {
+	for m.layer.Collected() <= m.layer.Confirmed() {
 		f, cell, ok := m.layer.Collect()
 		if !ok {
 			return

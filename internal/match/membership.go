@@ -222,6 +222,7 @@ func (m *Match) reconcile() {
 }
 
 func (m *Match) cut(id base.Seat, reason base.Reason) {
+	m.heard = true
 	for handle := range m.seats[id].handles.All() {
 		m.layer.Cut(int(handle), reason)
 	}

@@ -42,11 +42,12 @@ type node struct {
 	local protocol.Local
 	clock
 
-	links  []*link
-	byAddr map[Addr]*link
-	recent int // the index of the link that the last packet came on
-	packet wire.Packet
-	Drops  Drops
+	links   []*link
+	byAddr  map[Addr]*link
+	recent  int // the index of the link that the last packet came on
+	packet  wire.Packet
+	Drops   Drops
+	talking bool // some link's reliable channel has been used
 
 	row     inputlog.Row
 	scratch []byte
@@ -167,7 +168,7 @@ func (n *node) addLink(addr Addr, role role, handles []int) *link {
 	if old := n.byAddr[addr]; old != nil {
 		n.removeLink(old)
 	}
-	l := &link{host: n.host, addr: addr, role: role, handles: handles, index: len(n.links)}
+	l := &link{node: n, addr: addr, role: role, handles: handles, index: len(n.links)}
 	n.links, n.byAddr[addr] = append(n.links, l), l
 	return l
 }
@@ -194,7 +195,9 @@ func (n *node) receive(l *link, packet []byte) (*wire.Packet, error) {
 	err := l.ep.Receive(n.when, packet, &n.packet)
 	switch {
 	case err == nil:
-		l.talking = l.talking || n.packet.Has&wire.HasReliable != 0
+		if n.packet.Has&wire.HasReliable != 0 {
+			l.talk()
+		}
 		return &n.packet, nil
 	case errors.Is(err, protocol.ErrForeign):
 		n.Drops.BadCheck++

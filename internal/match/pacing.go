@@ -84,7 +84,8 @@ func (m *Match) pace() (skip bool) {
 	}
 	// The further ahead, the closer together the waits, but never two running.
 	tick := m.ticks.Now()
-	if since := tick - m.lastWait; m.ahead < -1 || since < 3 || since < 10 && float64(since)*m.ahead < 8 {
+	since := tick - m.lastWait
+	if level := m.ahead <= 0 && since > 256; level || since < 3 || since < 10 && float64(since)*m.ahead < 8 {
 		return false
 	}
 	wanted := false

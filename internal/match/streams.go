@@ -34,6 +34,16 @@ func readJoinNote(r *wire.Reader) joinNote {
 // writeRecords appends to our stream every frame for which all local players
 // have an input, and reports whether there was one.
 func (m *Match) writeRecords() (fresh bool) {
+	// The usual case: one player's input is the whole record, and nobody may join.
+	if m.cfg.Local == base.SetOf(m.self) && m.cfg.Format.Size >= 0 && m.roster.Lost() == 0 {
+		for f := m.own.Next(); f < m.layer.Next(int(m.self)); f++ {
+			input, _ := m.layer.Final(int(m.self), f)
+			m.own.Append(input)
+			m.ticks.Sent(f)
+			fresh = true
+		}
+		return fresh
+	}
 	end := base.MaxFrame
 	for handle := range m.cfg.Local.All() {
 		end = min(end, m.layer.Next(int(handle)))
@@ -99,6 +109,13 @@ func acceptPiece(log *inputlog.Log, p *wire.Piece, bounds inputlog.Bounds, sink 
 // Take implements inputlog.Sink: it hands a record's inputs to the sync layer.
 func (s *seat) Take(f base.Frame, record []byte, changed bool) error {
 	m := s.match
+	if size := m.cfg.Format.Size; !changed && len(record) == size*s.players {
+		for handle := range s.handles.All() {
+			m.layer.Add(int(handle), record[:size])
+			record = record[size:]
+		}
+		return nil
+	}
 	r := wire.NewReader(record)
 	for handle := range s.handles.All() {
 		input := m.cfg.Format.ReadInput(&r)

@@ -67,12 +67,13 @@ type transfer struct {
 }
 
 func (l *link) wantSnapshot(p purpose, from base.Frame) {
-	l.talking, l.wanted, l.wantedFor, l.wantedAt = true, true, p, from
+	l.talk()
+	l.wanted, l.wantedFor, l.wantedAt = true, p, from
 }
 
 func (l *link) queueSnapshot(p purpose, f base.Frame, data []byte) {
 	l.sent++
-	l.talking = true
+	l.talk()
 	next := outgoing{sender: snapshot.NewSender(l.sent, int32(f), data), purpose: p, frame: f}
 	for i := range l.queue {
 		if l.queue[i].purpose == p {
@@ -86,7 +87,7 @@ func (l *link) queueSnapshot(p purpose, f base.Frame, data []byte) {
 // say sends a small message. Snapshots never fill the channel, so it fails only
 // if the peer has acknowledged none of thousands, and then it will time out.
 func (l *link) say(kind messageKind, body []byte) {
-	l.talking = true
+	l.talk()
 	_ = l.ep.Channel().Send(append([]byte{byte(kind)}, body...))
 }
 

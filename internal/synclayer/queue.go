@@ -1,10 +1,6 @@
 package synclayer
 
-import (
-	"bytes"
-
-	"github.com/rollback/rollback/internal/base"
-)
+import "github.com/rollback/rollback/internal/base"
 
 // slot holds a frame's real input once it has arrived, and until then the
 // guess that the frame was last simulated with.
@@ -45,9 +41,12 @@ func newSlots(count, size int) []slot {
 // far ahead while it keeps the session from advancing, so refusing would
 // deadlock. The caller bounds how far ahead a peer may be.
 func (q *InputQueue) fit(oldest base.Frame, size int) {
-	if int(q.next-oldest)+2 <= len(q.slots) {
-		return
+	if int(q.next-oldest)+2 > len(q.slots) {
+		q.grow(oldest, size)
 	}
+}
+
+func (q *InputQueue) grow(oldest base.Frame, size int) {
 	old := *q
 	q.slots = newSlots(2*len(old.slots), size)
 	for f := oldest - 1; f < oldest-1+base.Frame(len(old.slots)); f++ {
@@ -63,18 +62,13 @@ func (q *InputQueue) reset(next base.Frame, zero []byte) {
 func (q *InputQueue) slot(f base.Frame) *slot { return &q.slots[int(f)&(len(q.slots)-1)] }
 
 func (s *slot) set(data []byte, absent base.Reason) {
-	s.data, s.absent = append(s.data[:0], data...), absent
-}
-
-// add stores the next input, and reports whether the slot held the same.
-func (q *InputQueue) add(data []byte, absent base.Reason) (same bool) {
-	s := q.slot(q.next)
-	q.next++
-	if s.absent == absent && bytes.Equal(s.data, data) {
-		return true
+	// Most inputs are a few bytes, for which a call to memmove is most of the cost.
+	if s.absent = absent; len(data) >= 4 && len(data) <= 8 && len(data) == len(s.data) {
+		tail := len(data) - 4
+		*(*[4]byte)(s.data), *(*[4]byte)(s.data[tail:]) = [4]byte(data), [4]byte(data[tail:])
+		return
 	}
-	s.set(data, absent)
-	return false
+	s.data = append(s.data[:0], data...)
 }
 
 // predict returns the guess for every frame from next on.

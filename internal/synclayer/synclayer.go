@@ -139,7 +139,9 @@ func (l *SyncLayer) Add(player int, input []byte) { l.AddStatus(player, input, b
 func (l *SyncLayer) AddStatus(player int, input []byte, absent base.Reason) {
 	q := &l.queues[player]
 	q.fit(l.oldest(), len(l.cfg.Zero))
-	if f := q.next; !q.add(input, absent) {
+	f, s := q.next, q.slot(q.next)
+	if q.next++; f >= l.current || s.absent != absent || string(s.data) != string(input) {
+		s.set(input, absent)
 		l.mispredicted(f)
 	}
 }

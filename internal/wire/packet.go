@@ -124,37 +124,46 @@ func PeekSeq(b []byte, near Seq) (Seq, bool) {
 
 // Parse decodes b into p, reusing p's storage. It does not verify the check.
 func (p *Packet) Parse(b []byte) error {
-	r := NewReader(b)
-	r.Bytes(checkSize)
-	flags := r.Byte()
+	if len(b) < checkSize+3 {
+		return ErrMalformed
+	}
+	flags, at := b[checkSize], checkSize+3
 	if flags&flagWide != 0 {
-		r.Bytes(8)
-	} else {
-		r.Bytes(2)
+		at += 6
 	}
-	p.Has, p.Pieces = 0, p.Pieces[:0]
-	if flags&flagAck != 0 {
-		p.Has, p.Ack = HasAck, Short(r.Uint16())
+	if p.Has, p.Pieces = 0, p.Pieces[:0]; flags&flagAck != 0 {
+		if at += 2; at <= len(b) {
+			p.Has, p.Ack = HasAck, Short(b[at-2])|Short(b[at-1])<<8
+		}
 	}
-	for range flags & flagSections {
+	if at > len(b) {
+		return ErrMalformed
+	}
+	if b = b[at:]; flags&flagSections != 0 {
+		r := NewReader(b)
+		if p.parseSections(int(flags&flagSections), &r); r.failed {
+			return ErrMalformed
+		}
+		b = r.rest
+	}
+	switch {
+	case flags&flagInputs == 0 && len(b) == 0:
+		return nil
+	case flags&flagInputs == 0 || len(b) < 2 || !p.Inputs.parse(Short(b[0])|Short(b[1])<<8, b[2:]):
+		return ErrMalformed
+	}
+	p.Has |= HasInputs
+	return nil
+}
+
+func (p *Packet) parseSections(count int, r *Reader) {
+	for range count {
 		kind := sectionType(r.Byte())
 		section := NewReader(r.Prefixed(MaxPacket))
 		if p.parseSection(kind, &section); section.failed {
-			return ErrMalformed
+			r.Fail()
 		}
 	}
-	if flags&flagInputs != 0 {
-		var err error
-		start := Short(r.Uint16())
-		if p.Inputs, err = ParseRun(start, r.Rest()); err != nil {
-			return err
-		}
-		p.Has |= HasInputs
-	}
-	if r.Len() > 0 {
-		return ErrMalformed
-	}
-	return r.Err()
 }
 
 func (p *Packet) parseSection(kind sectionType, r *Reader) {

@@ -9,14 +9,22 @@ const MaxRunFrames = 4096
 // uvarint that counts unchanged frames with the delta of one changed frame,
 // and may end after either.
 type Run struct {
-	Start  Short
-	Frames int // counted by the parser
-	Body   []byte
+	Start Short
+	Body  []byte
+	// Frames is counted by the parser, as is Still, the number of unchanged
+	// frames at the end. A receiver that lacks only those need not read Body.
+	Frames, Still int
 }
 
 // NextInRun splits the first count and delta off a body. The delta is empty at
 // the end of the body, and ok is false if the body is malformed.
 func NextInRun(body []byte) (unchanged int, delta, rest []byte, ok bool) {
+	// Most are a short count and a delta of one short operation.
+	if len(body) > 1 && body[0] < 0x80 {
+		if n := 1 + int(shortDelta[body[1]]); n > 1 && n <= len(body) {
+			return int(body[0]), body[1:n], body[n:], true
+		}
+	}
 	v, n := binary.Uvarint(body)
 	if n <= 0 || v > MaxRunFrames {
 		return 0, nil, nil, false
@@ -28,17 +36,46 @@ func NextInRun(body []byte) (unchanged int, delta, rest []byte, ok bool) {
 	return int(v), body[:n], body[n:], n > 0
 }
 
+// shortDelta is, by its first byte, the length of a delta that this byte alone
+// describes, or 0.
+var shortDelta = func() (lengths [256]uint8) {
+	for skip := range opSkipMax {
+		for count := 1; count < opCountMax; count++ {
+			lengths[opLast|skip<<opSkipShift|count] = uint8(1 + count)
+		}
+	}
+	return lengths
+}()
+
 // ParseRun checks a body and counts its frames.
 func ParseRun(start Short, body []byte) (Run, error) {
-	run := Run{Start: start, Body: body}
-	for len(body) > 0 {
-		unchanged, delta, rest, ok := NextInRun(body)
-		if run.Frames += unchanged + min(len(delta), 1); !ok || run.Frames > MaxRunFrames {
-			return Run{}, ErrMalformed
-		}
-		body = rest
+	var run Run
+	if !run.parse(start, body) {
+		return Run{}, ErrMalformed
 	}
 	return run, nil
+}
+
+func (r *Run) parse(start Short, body []byte) bool {
+	r.Start, r.Body = start, body
+	frames, still := 0, 0
+	for len(body) > 1 {
+		unchanged, delta, rest, ok := NextInRun(body)
+		if !ok {
+			return false
+		}
+		if frames, still, body = frames+unchanged, unchanged, rest; len(delta) > 0 {
+			frames, still = frames+1, 0
+		}
+	}
+	if len(body) == 1 {
+		if body[0] >= 0x80 {
+			return false
+		}
+		frames, still = frames+int(body[0]), int(body[0])
+	}
+	r.Frames, r.Still = frames, still
+	return frames <= MaxRunFrames
 }
 
 // Fragment is a part of one frame's delta that is too large for a packet.
@@ -87,8 +124,7 @@ func parsePiece(kind PieceKind, r *Reader) Piece {
 	p.Frame = Short(r.Uint16())
 	switch kind {
 	case PieceRun:
-		var err error
-		if p.Run, err = ParseRun(p.Frame, r.Rest()); err != nil {
+		if !p.Run.parse(p.Frame, r.Rest()) {
 			r.Fail()
 		}
 	case PieceFragment:
