@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
+	"strings"
 
+	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/secure"
 	"github.com/rollback/rollback/socket"
 )
@@ -25,14 +28,32 @@ func (c *carrier) open(borrowed socket.NonBlockingSocket, address string) error 
 	if c.sock, c.typed = borrowed, address; borrowed != nil {
 		return nil
 	}
-	if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
-		return invalid(`Config.Address is %q; write it as host:port, like "relay.example.com:7777"`, address)
+	if relaydial.IsWebSocket(address) {
+		return c.openWebSocket()
+	}
+	if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.Contains(address, "/") {
+		return invalid(`Config.Address is %q; write it as host:port, like "relay.example.com:7777", or as a ws:// or wss:// URL`, address)
+	}
+	if runtime.GOOS == "js" {
+		return invalid("Config.Address is %q, but a browser has no UDP; give the relay's ws:// or wss:// URL", address)
 	}
 	udp, err := socket.ListenUDP(":0")
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	c.sock, c.own = udp, udp
+	return nil
+}
+
+func (c *carrier) openWebSocket() error {
+	if relaydial.WebSocket == nil {
+		return invalid(`Config.Address is %q, which needs: import _ "github.com/rollback/rollback/relay/websocket"`, c.typed)
+	}
+	sock, err := relaydial.WebSocket(c.typed)
+	if err != nil {
+		return invalid("Config.Address: %v", err)
+	}
+	c.sock, c.own = sock, sock
 	return nil
 }
 
@@ -63,6 +84,8 @@ func (c *carrier) explain(err error) error {
 		return err
 	case c.sendErr != nil:
 		return fmt.Errorf("%w (%s): %w", err, c.typed, c.sendErr)
+	case relaydial.IsWebSocket(c.typed):
+		return fmt.Errorf("%w (%s); check that the address is a relay's", err, c.typed)
 	}
 	return fmt.Errorf("%w (%s); check the address, and that UDP gets through", err, c.typed)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relayclient"
 	"github.com/rollback/rollback/internal/relaywire"
 	"github.com/rollback/rollback/internal/secure"
@@ -38,6 +39,7 @@ type Client struct {
 	machine  *relayclient.Machine
 	carrier  carrier
 	inbox    inbox
+	signals  *packetq.Queue
 	ticket   Ticket
 	events   []Event
 	polledAt time.Duration
@@ -57,7 +59,11 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 		return nil, err
 	}
 	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
-	c.machine = relayclient.New(relayclient.Config{Enter: enter, Key: cfg.Key, Random: secure.System, Send: c.carrier.send})
+	c.signals = packetq.New(maxSignals)
+	c.machine = relayclient.New(relayclient.Config{
+		Enter: enter, Key: cfg.Key, Random: secure.System, Send: c.carrier.send,
+		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Push(packet, seatAddrs[from]) },
+	})
 	if cfg.Clock != nil {
 		c.epoch = c.now()
 		c.resolved(c.carrier.resolve())

@@ -15,7 +15,8 @@ import (
 
 // Config says how to reach a relay, and who is asking. Only Address is needed.
 type Config struct {
-	// Address is the relay's, as "host:port".
+	// Address is the relay's, as "host:port" for UDP. A ws:// or wss:// URL selects
+	// WebSocket, if the game imports package relay/websocket.
 	Address string
 	// Key pins the relay's public key. Without it the client trusts the first
 	// key that it sees, which stops eavesdroppers but not an impostor.
@@ -51,6 +52,7 @@ func Create(cfg Config, s Settings) (*Client, error) {
 		Code:   code,
 		Settings: relaywire.Settings{
 			Players: uint8(s.Players), Spectators: uint8(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
+			Direct: s.Direct,
 		},
 	}, errors.Join(codeErr, s.check()))
 }

@@ -58,6 +58,9 @@ type Settings struct {
 	Code string
 	// Data is the game's own, such as a map's name. At most 1,024 bytes.
 	Data []byte
+	// Direct lets players link to each other past the relay, with package
+	// direct. Those who do learn each other's IP addresses.
+	Direct bool
 }
 
 // Seat is a place in a room. A player's seat is its player handle, from 0.
@@ -136,7 +139,7 @@ func roomOf(s *relaywire.RoomState) Room {
 	r := Room{
 		Settings: Settings{
 			Players: int(s.Settings.Players), Spectators: int(s.Settings.Spectators), Netcode: Netcode(s.Settings.Netcode),
-			Code: s.Code, Data: bytes.Clone(s.Settings.Data),
+			Code: s.Code, Data: bytes.Clone(s.Settings.Data), Direct: s.Settings.Direct,
 		},
 		Self: Seat(s.Self), Host: Seat(s.Host), Members: make([]Member, len(s.Members)),
 		Started: s.Started, MatchID: s.Start.MatchID, Seed: s.Start.Seed,

@@ -107,12 +107,12 @@ func TestASeatHasOneAddress(t *testing.T) {
 	}
 }
 
-func TestTheClientDoesNotLinkTheServer(t *testing.T) {
+func TestTheClientLinksNeitherTheServerNorAnOptionalTransport(t *testing.T) {
 	if runtime.GOOS == "js" {
 		t.Skip("there are no processes")
 	}
 	deps, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(deps), "internal/relayclient")
-	assert.NotRegexp(t, "relay/server|internal/relayhub|internal/room", string(deps))
+	assert.NotRegexp(t, "relay/server|internal/relayhub|internal/room|websocket|pion|net/http", string(deps))
 }

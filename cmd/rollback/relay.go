@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -31,11 +32,11 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	port := flags.Uint("port", defaultRelayPort, "the UDP port; 0 picks a free one")
 	keyFile := flags.String("key-file", "", "the `file` that keeps the relay's secret key, made if missing (default a new key at each start)")
 	verbose := flags.Bool("verbose", false, "log each room that opens, starts and closes")
-	limits := limitFlags(flags)
+	limits, web := limitFlags(flags), webSocketFlags(flags)
 	if err := parseRelayFlags(flags, args, stderr); err != nil {
 		return err
 	}
-	if mistake := serveMistake(flags, *bind, *port); mistake != "" {
+	if mistake := cmp.Or(serveMistake(flags, *bind, *port), web.mistake()); mistake != "" {
 		fmt.Fprintln(stderr, mistake)
 		return errUsage
 	}
@@ -56,7 +57,16 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "listening on %s\npublic key %s\n", relay.Addr(), relay.PublicKey())
+	banner := fmt.Sprintf("listening on %s\npublic key %s\n", relay.Addr(), relay.PublicKey())
+	if web.address != "" {
+		address, stop, err := web.serve(relay, cfg.Logger)
+		if err != nil {
+			return errors.Join(err, relay.Close())
+		}
+		defer stop()
+		banner += "websocket on " + address + "\n"
+	}
+	fmt.Fprint(stdout, banner)
 	<-ctx.Done()
 	stats := relay.Stats()
 	cfg.Logger.Info("shutting down", "rooms", stats.Rooms, "packets", stats.Packets, "refusals", stats.Refusals)

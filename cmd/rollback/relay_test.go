@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/relay"
+	_ "github.com/rollback/rollback/relay/websocket"
 )
 
 func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
@@ -23,7 +24,7 @@ func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
 	printed, stdout := io.Pipe()
 	status := make(chan int, 1)
 	go func() {
-		status <- run(ctx, []string{"relay", "serve", "--bind", "127.0.0.1", "--port", "0", "--key-file", keyFile}, stdout, io.Discard)
+		status <- run(ctx, []string{"relay", "serve", "--bind", "127.0.0.1", "--port", "0", "--key-file", keyFile, "--websocket", "127.0.0.1:0"}, stdout, io.Discard)
 		_ = stdout.Close()
 	}()
 	lines := bufio.NewScanner(printed)
@@ -35,11 +36,13 @@ func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
 	key, err := relay.ParsePublicKey(next("public key "))
 	require.NoError(t, err)
 
-	client, err := relay.Create(relay.Config{Address: address, Key: key}, relay.Settings{Players: 2})
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, client.Close()) }()
-	_, err = client.WaitRoom(t.Context())
-	require.NoError(t, err)
+	for _, address := range []string{address, next("websocket on ")} {
+		client, err := relay.Create(relay.Config{Address: address, Key: key}, relay.Settings{Players: 2})
+		require.NoError(t, err)
+		_, err = client.WaitRoom(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, client.Close())
+	}
 	interrupt()
 	assert.Zero(t, <-status)
 
@@ -57,6 +60,9 @@ func TestRelayNamesMistakes(t *testing.T) {
 		"relay serve --bind 127.0.0.1:7777": "only the IP address",
 		"relay serve --max-rooms -1":        "Rooms is -1",
 		"relay serve --max-rooms 0":         "--max-rooms is 0",
+		"relay serve --origin a.example":    "need --websocket",
+		"relay serve --tls-cert a.pem":      "go together",
+		"relay serve --trusted-proxy nginx": "10.0.0.0/8",
 		"relay key":                         "needs --key-file",
 		"relay key --key-file no-such-key":  "no-such-key",
 	} {

@@ -40,6 +40,8 @@ type Config struct {
 	Random secure.Random
 	// Send sends a datagram to the relay, and does not keep it.
 	Send func(datagram []byte)
+	// Signal, if set, takes a signal from another player, and does not keep it.
+	Signal func(packet []byte, from relaywire.Seat)
 }
 
 // Machine is one seat's client.
@@ -111,6 +113,13 @@ func (m *Machine) SendGame(to relaywire.Seat, packet []byte) {
 	}
 }
 
+// SendSignal is SendGame for a signal of at most relaywire.MaxSignal bytes.
+func (m *Machine) SendSignal(to relaywire.Seat, packet []byte) {
+	if m.seated {
+		m.cfg.Send(m.link.SealSignal(&m.buf, to, packet))
+	}
+}
+
 // Handle takes one datagram, and uses its bytes as scratch. If it is a gameplay
 // packet, Handle returns it, within those bytes. Call Tick after a batch.
 func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, from relaywire.Seat, ok bool) {
@@ -148,6 +157,10 @@ func (m *Machine) handleFrame(frame relaywire.Frame, plain []byte) {
 			m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "%v", err))
 		}
 		m.readMessages()
+	case frame == relaywire.FrameSignal:
+		if from, packet, ok := relaywire.Signal(plain); ok && m.cfg.Signal != nil {
+			m.cfg.Signal(packet, from)
+		}
 	case !hasNumber:
 	case frame == relaywire.FramePong:
 		m.handlePong(time.Duration(n))

@@ -17,17 +17,22 @@ type Endpoint struct {
 	Name string
 }
 
-// host returns the endpoint without its port.
+// host returns the endpoint without its port. Having proved an IP address over
+// another transport, where a proxy may vouch for it, proves nothing for UDP.
 func (e Endpoint) host() Endpoint {
 	if !e.IP.IsValid() {
 		return e
 	}
-	return Endpoint{IP: netip.AddrPortFrom(e.IP.Addr().Unmap(), 0)}
+	host := Endpoint{IP: netip.AddrPortFrom(e.IP.Addr().Unmap(), 0)}
+	if e.Name != "" {
+		host.Name = "not UDP"
+	}
+	return host
 }
 
-// origin returns what the endpoint counts as: its IPv4 address, or its IPv6
+// Origin returns what the endpoint counts as: its IPv4 address, or its IPv6
 // /64, since one subscriber has all of that.
-func (e Endpoint) origin() Endpoint {
+func (e Endpoint) Origin() Endpoint {
 	ip := e.IP.Addr().Unmap()
 	if !ip.IsValid() {
 		return e
@@ -57,7 +62,7 @@ func (o *origin) idle(now time.Duration) bool {
 
 // originOf returns nil if there are too many to remember another.
 func (h *Hub) originOf(e Endpoint) *origin {
-	key := e.origin()
+	key := e.Origin()
 	o := h.origins[key]
 	if o == nil && len(h.origins)/4 < h.cfg.Limits.Links {
 		o = &origin{rooms: room.Quota{Most: h.cfg.Limits.LinksPerAddress}}

@@ -133,7 +133,7 @@ func TestAnUnprovedAddressCostsNoMemoryAndGetsLessThanItSent(t *testing.T) {
 	assert.Less(t, len(b.sent[at][0]), len(init))
 
 	b.sent = nil
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	assert.Zero(t, testing.AllocsPerRun(5, func() {
 		for range 1000 {
 			b.Handle(0, b.newEndpoint(), init)
 		}

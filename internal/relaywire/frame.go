@@ -39,6 +39,9 @@ const (
 	FrameResponse
 	// FrameClose ends the link. Its 8 bytes are a Cause, or zero.
 	FrameClose
+	// FrameSignal carries a seat, as FrameGame does, and then a packet with which
+	// two players set up a direct link.
+	FrameSignal
 
 	// FrameGame plus a seat carries a gameplay packet: to that seat on the way
 	// to the relay, and from it on the way back.
@@ -50,8 +53,10 @@ const (
 	NumberSize = secure.Overhead + 1 + 8
 	// MaxPacket is the longest gameplay packet.
 	MaxPacket = secure.MaxPlaintext - 1
+	// MaxSignal is the longest packet of a FrameSignal.
+	MaxSignal = MaxPacket - 1
 
-	maxMessage = 8 << 10 // room for a WebRTC offer
+	maxMessage = 8 << 10
 )
 
 // Number returns the 8 bytes of a frame that carries them.
@@ -88,6 +93,19 @@ func (l Link) SealNumber(b *Buffer, f Frame, n uint64) []byte {
 // SealGame returns a datagram with a packet of at most MaxPacket bytes.
 func (l Link) SealGame(b *Buffer, seat Seat, packet []byte) []byte {
 	return l.Seal(append(b.begin(FrameGame|Frame(seat)), packet...))
+}
+
+// SealSignal returns a datagram with a packet of at most MaxSignal bytes.
+func (l Link) SealSignal(b *Buffer, seat Seat, packet []byte) []byte {
+	return l.Seal(append(append(b.begin(FrameSignal), byte(seat)), packet...))
+}
+
+// Signal returns the seat and the packet of a FrameSignal.
+func Signal(plaintext []byte) (seat Seat, packet []byte, ok bool) {
+	if len(plaintext) < 2 || Seat(plaintext[1]).IsSpectator() {
+		return 0, nil, false
+	}
+	return Seat(plaintext[1]), plaintext[2:], true
 }
 
 // PollControl returns the channel's next datagram, or nil if none is due.

@@ -93,6 +93,7 @@ type Settings struct {
 	Spectators uint8
 	Netcode    uint8
 	Data       []byte
+	Direct     bool
 }
 
 // Ready says whether a player wants to start.
@@ -217,6 +218,7 @@ func (m *Settings) fields(c *codec) {
 	number(c, &m.Spectators, 1)
 	number(c, &m.Netcode, 1)
 	c.bytes(&m.Data, MaxData)
+	c.flag(&m.Direct)
 }
 
 func (m *Ready) fields(c *codec) { c.flag(&m.Ready) }

@@ -24,15 +24,15 @@ var layouts = []struct {
 	{&Hello{Version: 1, Features: 2}, "01 0001 00000002"},
 	{&Welcome{Version: 1, Features: 2, Boot: 3}, "02 0001 00000002 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}}},
-		"03 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107 020301 000108",
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true}},
+		"03 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107 020301 000108 01",
 	},
 	{&Ready{true}, "04 01"},
 	{&Leave{}, "05"},
 	{&Kick{Serial: 7}, "06 00000007"},
 	{
 		&RoomState{"ABC", Settings{Players: 2}, 1, 0, []Member{member}, true, start},
-		"07 0003414243 020000 0000 01 00 01 01000000020100 00014e 01 0000000000000001 0000000000000002 03 0110",
+		"07 0003414243 020000 0000 00 01 00 01 01000000020100 00014e 01 0000000000000001 0000000000000002 03 0110",
 	},
 	{&MemberState{member}, "08 01000000020100 00014e"},
 	{&MemberLeft{Seat: 1, Host: 2, Cause: CauseKicked}, "09 01 02 02"},

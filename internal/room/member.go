@@ -34,6 +34,15 @@ func (m *Member) Route(to relaywire.Seat) Link {
 	return m.room.members[i].link
 }
 
+// RouteSignal is Route for a signal, which only the players of a room with
+// direct play may send.
+func (m *Member) RouteSignal(to relaywire.Seat) Link {
+	if !m.room.settings.Direct || m.state.Seat.IsSpectator() {
+		return nil
+	}
+	return m.Route(to)
+}
+
 // Spend reports whether the seat may send so many bytes now, and counts them.
 func (m *Member) Spend(now time.Duration, bytes int) bool {
 	return m.bytes.Take(now, m.room.table.cfg.SeatRate, bytes)

@@ -138,4 +138,5 @@ type Drops struct {
 	SeatRate    uint64 // above a client's allowance
 	Handshake   uint64 // above a limit on links
 	SendFailed  uint64 // refused by the socket
+	SlowReader  uint64 // the oldest of those waiting for a WebSocket
 }

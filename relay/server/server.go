@@ -2,7 +2,7 @@
 // database, and knows nothing of any game.
 //
 // [Listen] runs one on a UDP port. [New] puts one on any socket and clock, for
-// tests on virtual time. The command "rollback relay serve" is a few lines over
+// tests on virtual time. [Server.WebSocketHandler] lets browsers in. The command "rollback relay serve" is a few lines over
 // this package.
 package server
 
@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 // Server is a running relay. It is safe for use from several goroutines.
 type Server struct {
 	cfg    Config
+	limits relayhub.Limits
 	now    func() time.Time
 	epoch  time.Time
 	ctx    context.Context // ends with the server
@@ -35,6 +37,7 @@ type Server struct {
 
 	mu         sync.Mutex
 	hub        *relayhub.Hub
+	streams    streams
 	sendFailed uint64
 	checking   int // admission checks that have not returned
 	closed     bool
@@ -47,7 +50,7 @@ func newServer(cfg Config, now func() time.Time) (*Server, error) {
 	}
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, now: now, epoch: now()}
+	s := &Server{cfg: cfg, limits: limits, now: now, epoch: now()}
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
 	if cfg.Admit != nil {
 		hub.Admit = s.ask
@@ -62,9 +65,12 @@ func (s *Server) elapsed() time.Duration { return s.now().Sub(s.epoch) }
 // send is called with the lock held.
 func (s *Server) send(datagram []byte, to relayhub.Endpoint) {
 	var err error
-	if s.udp != nil {
+	switch {
+	case strings.HasPrefix(to.Name, streamPrefix):
+		err = s.streams.send(datagram, to)
+	case s.udp != nil:
 		_, err = s.udp.WriteToUDPAddrPort(datagram, to.IP)
-	} else {
+	default:
 		err = s.polled.send(datagram, to)
 	}
 	if err != nil {
@@ -92,6 +98,7 @@ func (s *Server) Stats() Stats {
 			SeatRate:    h.Drops[relayhub.DropSeatRate],
 			Handshake:   h.Drops[relayhub.DropHandshake],
 			SendFailed:  s.sendFailed,
+			SlowReader:  s.streams.dropped,
 		},
 	}
 }

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback/relay/server"
+)
+
+// webSocketOptions are those of "relay serve" for its WebSocket listener.
+type webSocketOptions struct {
+	address, certFile, keyFile string
+	server.WebSocketConfig
+}
+
+func webSocketFlags(flags *flag.FlagSet) *webSocketOptions {
+	o := new(webSocketOptions)
+	flags.StringVar(&o.address, "websocket", "", "also listen for WebSocket on this TCP `address`, such as :443 or 127.0.0.1:8080")
+	flags.StringVar(&o.certFile, "tls-cert", "", "the PEM `file` with the certificate chain for wss://")
+	flags.StringVar(&o.keyFile, "tls-key", "", "the PEM `file` with that certificate's key")
+	flags.Func("origin", "the `sites` whose pages may connect, with commas, such as game.example.com,*.example.org", func(list string) error {
+		o.Origins = append(o.Origins, splitList(list)...)
+		return nil
+	})
+	flags.Func("trusted-proxy", "the `networks` or IP addresses whose X-Forwarded-For is believed, with commas", func(list string) error {
+		for _, text := range splitList(list) {
+			prefix, err := netip.ParsePrefix(text)
+			if ip, ipErr := netip.ParseAddr(text); ipErr == nil {
+				prefix = netip.PrefixFrom(ip, ip.BitLen())
+			} else if err != nil {
+				return errors.New("write it like 127.0.0.1 or 10.0.0.0/8")
+			}
+			o.TrustedProxies = append(o.TrustedProxies, prefix)
+		}
+		return nil
+	})
+	return o
+}
+
+func splitList(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+
+func (o *webSocketOptions) mistake() string {
+	switch {
+	case (o.certFile == "") != (o.keyFile == ""):
+		return "--tls-cert and --tls-key go together"
+	case o.address == "" && (o.certFile != "" || o.Origins != nil || o.TrustedProxies != nil):
+		return "--tls-cert, --origin and --trusted-proxy need --websocket"
+	}
+	return ""
+}
+
+// serve returns the address for clients, and a function that stops listening.
+func (o *webSocketOptions) serve(relay *server.Server, logger *slog.Logger) (address string, stop func(), err error) {
+	handler, err := relay.WebSocketHandler(o.WebSocketConfig)
+	if err != nil {
+		return "", nil, err
+	}
+	var certificate tls.Certificate
+	if o.certFile != "" {
+		if certificate, err = tls.LoadX509KeyPair(o.certFile, o.keyFile); err != nil {
+			return "", nil, fmt.Errorf("cannot load the TLS certificate: %w", err)
+		}
+	}
+	listener, err := net.Listen("tcp", o.address)
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot listen for WebSocket: %w", err)
+	}
+	scheme := "ws://"
+	if o.certFile != "" {
+		scheme, listener = "wss://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+	}
+	web := &http.Server{
+		Handler: handler, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug), // its lines name clients' addresses
+	}
+	web.SetKeepAlivesEnabled(false)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("the WebSocket listener failed", "error", err)
+		}
+	}()
+	return scheme + listener.Addr().String(), func() { _ = web.Close(); <-done }, nil
+}

@@ -1,0 +1,28 @@
+// Package relaydial is where an optional transport makes itself known to the
+// relay's client, which must not import it.
+package relaydial
+
+import (
+	"io"
+	"strings"
+
+	"github.com/rollback/rollback/socket"
+)
+
+// Subprotocol names the relay in a WebSocket handshake.
+const Subprotocol = "rollback-relay"
+
+// Socket reaches one relay.
+type Socket interface {
+	socket.NonBlockingSocket
+	io.Closer
+}
+
+// WebSocket is nil unless package relay/websocket is linked, whose init sets it.
+var WebSocket func(address string) (Socket, error)
+
+// IsWebSocket reports whether an address begins with ws:// or wss://.
+func IsWebSocket(address string) bool {
+	scheme, _, ok := strings.Cut(address, "://")
+	return ok && (strings.EqualFold(scheme, "ws") || strings.EqualFold(scheme, "wss"))
+}
