@@ -22,6 +22,6 @@ func TestRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		require.NoError(t, run(&out))
-		require.Equal(t, "hello from guest\n", out.String())
+		require.Equal(t, "after 120 frames the rope is at 60 for the host and 60 for the guest\n", out.String())
 	})
 }
