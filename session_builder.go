@@ -28,8 +28,9 @@ type SessionBuilder[I, S any] struct {
 	expiry          ReconnectExpiry
 	checkDistance   int
 
-	report reporter
-	clock  func() time.Time
+	report   reporter
+	clock    func() time.Time
+	recorder *Recorder
 }
 
 type participant struct {

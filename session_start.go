@@ -20,6 +20,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 			found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 		}
 	}
+	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
@@ -40,6 +41,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 		found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 	}
 	host = resolve(sock, host, "the host", &found)
+	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
@@ -67,6 +69,7 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 	if b.checkDistance > 0 && b.checkDistance >= cfg.Window {
 		found.add("the check distance is %d; it must be below the prediction window, which is %d", b.checkDistance, cfg.Window)
 	}
+	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
@@ -102,4 +105,5 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (match.Config, *game[I, S
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], g *game[I, S], sock socket.NonBlockingSocket) {
 	n.game, n.sock, n.report, n.clock, n.last = g, sock, b.report, b.clock, b.clock()
+	n.recorded = b.recorder != nil
 }

@@ -1,0 +1,134 @@
+package rollback
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/replay"
+)
+
+// ErrRecordingStopped means that a [Recorder] gave up, because its writer failed
+// or was too slow. The error also matches the writer's own.
+var ErrRecordingStopped = replay.ErrStopped
+
+// RecorderOptions adjusts a [Recorder]. The zero value is a good one.
+type RecorderOptions struct {
+	// Metadata is the game's own, up to 1 MiB: the map, the players' names.
+	Metadata []byte
+	// KeyframeInterval is the number of frames between stored states, and so the
+	// most that a seek replays. The default is ten seconds' worth.
+	KeyframeInterval int
+	// QueueLimit is how many bytes may wait for the writer before the recording
+	// stops. One keyframe may exceed it. The default is 64 MiB.
+	QueueLimit int
+
+	_ struct{}
+}
+
+// Recorder writes one session's confirmed log as a replay. Make it with
+// [NewRecorder], hand it to [SessionBuilder.WithRecorder], and close it after the
+// session. It compresses and writes on a goroutine of its own, so no frame waits
+// on the disk. If the writer fails or falls behind, the session reports a
+// violation and plays on. Any goroutine may call its methods.
+type Recorder struct {
+	options RecorderOptions
+	writer  *replay.Writer
+	mistake error
+}
+
+// NewRecorder returns a recorder that writes to w about every three seconds of
+// play. It calls w's Flush method, if it has one, and never closes w. A mistake
+// in the arguments is reported by Err, and by the builder's Start method.
+func NewRecorder(w io.Writer, options RecorderOptions) *Recorder {
+	var found mistakes
+	if isNil(w) {
+		found.add("the recorder's writer is nil")
+	}
+	within(&found, "the size of the replay's metadata", len(options.Metadata), 0, replay.MaxMetadata)
+	within(&found, "the keyframe interval", options.KeyframeInterval, 0, replay.MaxKeyInterval)
+	within(&found, "the recorder's queue limit", options.QueueLimit, 0, math.MaxInt32)
+	if len(found) > 0 {
+		return &Recorder{mistake: errors.Join(found...)}
+	}
+	if options.Metadata = bytes.Clone(options.Metadata); options.QueueLimit == 0 {
+		options.QueueLimit = 64 << 20
+	}
+	return &Recorder{options: options, writer: replay.NewWriter(w, options.QueueLimit)}
+}
+
+// Err is why the recording stopped, or nil.
+func (r *Recorder) Err() error {
+	switch {
+	case r != nil && r.writer != nil:
+		return r.writer.Err()
+	case r != nil && r.mistake != nil:
+		return r.mistake
+	}
+	return fmt.Errorf("%w: the recorder was not made by NewRecorder", ErrInvalidRequest)
+}
+
+// Close ends the replay, waits until the writer has taken all of it, and returns
+// Err. Close the session first, so that its last frames are in. Closed earlier,
+// the replay ends there and the session plays on.
+func (r *Recorder) Close() error {
+	if r == nil || r.writer == nil {
+		return r.Err()
+	}
+	return r.writer.Close()
+}
+
+// WithRecorder records the session's confirmed frames as a replay. A recorder
+// serves one session. With nil, the default, nothing is recorded.
+func (b *SessionBuilder[I, S]) WithRecorder(recorder *Recorder) *SessionBuilder[I, S] {
+	b.recorder = recorder
+	return b
+}
+
+// record gives the recorder to a session. It comes last among the checks, since
+// a session that does not start must leave the recorder unused.
+func (b *SessionBuilder[I, S]) record(cfg *match.Config, g *game[I, S], found *mistakes) {
+	r := b.recorder
+	if r != nil && r.writer == nil {
+		*found = append(*found, r.Err())
+	}
+	if r == nil || len(*found) > 0 {
+		return
+	}
+	if cfg.KeyInterval = r.options.KeyframeInterval; cfg.KeyInterval == 0 {
+		cfg.KeyInterval = 10 * cfg.FPS
+	}
+	err := r.writer.Begin(&replay.Header{
+		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: cfg.KeyInterval,
+		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.walker.Shape(),
+		GameVersion: cfg.GameVersion, InputShape: cfg.InputShape, Metadata: r.options.Metadata,
+	})
+	if err != nil {
+		found.add("%w", err)
+	}
+	cfg.Recorder = &recording{writer: r.writer, report: b.report}
+}
+
+// recording is the session's end of a recorder. It implements match.Recorder.
+type recording struct {
+	writer  *replay.Writer
+	report  reporter
+	stopped bool
+}
+
+func (r *recording) Keyframe(f base.Frame, state []byte, origin bool) {
+	r.notice(f, r.writer.Keyframe(f, state, origin))
+}
+
+func (r *recording) Row(f base.Frame, row []byte) { r.notice(f, r.writer.Row(f, row)) }
+
+func (r *recording) notice(f base.Frame, err error) {
+	if err != nil && !r.stopped {
+		r.stopped = true
+		r.report.here(SeverityError, ViolationStateManagement, Frame(f), err.Error())
+	}
+}
