@@ -113,7 +113,7 @@ func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.match.Veri
 // SyncHealth returns the outcome of comparing checksums with a remote player.
 func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 	h, err := s.match.Health(int(handle))
-	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}, err
+	return publicHealth(h), err
 }
 
 // RequestResync replaces our state with that of the longest-standing other

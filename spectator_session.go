@@ -68,6 +68,9 @@ func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
 // FramesBehindHost is the number of frames that have arrived and are not yet played.
 func (s *SpectatorSession[I, S]) FramesBehindHost() int { return s.spectator.Behind() }
 
+// SyncHealth returns the outcome of comparing checksums with the host.
+func (s *SpectatorSession[I, S]) SyncHealth() SyncHealth { return publicHealth(s.spectator.Health()) }
+
 // NetworkStats returns the condition of the link to the host. It fails as
 // [P2PSession.NetworkStats] does.
 func (s *SpectatorSession[I, S]) NetworkStats() (NetworkStats, error) {

@@ -2,6 +2,8 @@ package rollback
 
 import (
 	"fmt"
+	"reflect"
+	"sync"
 
 	"github.com/rollback/rollback/internal/walk"
 )
@@ -13,13 +15,25 @@ func Checksum[S any](state *S) (uint64, error) {
 	if state == nil {
 		return 0, fmt.Errorf("%w: Checksum needs a state, and got nil", ErrInvalidRequest)
 	}
-	walker, err := walk.New[S]()
-	if err != nil {
-		return 0, stateError(err)
+	pool, ok := walkers.Load(reflect.TypeFor[S]())
+	if !ok {
+		pool, _ = walkers.LoadOrStore(reflect.TypeFor[S](), new(sync.Pool))
 	}
+	walker, ok := pool.(*sync.Pool).Get().(*walk.Walker[S])
+	if !ok {
+		var err error
+		if walker, err = walk.New[S](); err != nil {
+			return 0, stateError(err)
+		}
+	}
+	defer pool.(*sync.Pool).Put(walker)
 	sum, err := walker.Hash(state)
 	return sum, stateError(err)
 }
+
+// walkers holds, by state type, a pool of walkers for Checksum, whose scratch
+// space costs more to make than a small state does to hash.
+var walkers sync.Map
 
 // RegisterType lets snapshots and replays decode a T that the state holds in an
 // interface. Copies and checksums work without it. Call it before any session
@@ -41,6 +55,7 @@ type Codec[T any] struct {
 // MarshalBinary is not honoured in its place, because embedding promotes it and
 // the outer struct's fields would vanish.
 func RegisterCodec[T any](codec Codec[T]) error {
+	defer walkers.Clear() // their plans know nothing of the codec
 	return stateError(walk.RegisterCodec(codec.Copy, codec.Encode, codec.Decode))
 }
 

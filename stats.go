@@ -93,3 +93,7 @@ type SyncHealth struct {
 	// LocalChecksum and RemoteChecksum are those of Frame.
 	LocalChecksum, RemoteChecksum uint64
 }
+
+func publicHealth(h match.Health) SyncHealth {
+	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}
+}

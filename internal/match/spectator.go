@@ -34,7 +34,7 @@ type Spectator struct {
 func NewSpectator(cfg Config, hostAddr Addr, host Host, game Game) *Spectator {
 	cfg.Window, cfg.Delay, cfg.Token = 0, 0, nil
 	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
-	s := &Spectator{expected: make([]uint64, cfg.CatchupSpeed)}
+	s := &Spectator{expected: make([]uint64, cfg.CatchupSpeed), health: Health{Frame: base.NullFrame}}
 	s.init(cfg, host, game)
 	s.follower = newFollower(&s.node)
 	s.follower.rows.Reserve(2 * cfg.MaxBehind)
@@ -61,6 +61,9 @@ func (s *Spectator) Confirmed() base.Frame { return s.layer.Confirmed() }
 
 // Behind is the number of frames that have arrived and are not yet played.
 func (s *Spectator) Behind() int { return s.follower.behind() }
+
+// Health is the outcome of comparing our checksums with the host's.
+func (s *Spectator) Health() Health { return s.health }
 
 // LinkStats returns the condition of the link to the host.
 func (s *Spectator) LinkStats() (LinkStats, error) {

@@ -13,7 +13,7 @@ type AutoDelay struct {
 	direction int // of the change that the link has been asking for
 	since     time.Duration
 	mildest   int // the smallest change asked for since then
-	changed   bool
+	begun     bool // it has had a first look at the link
 }
 
 // A player feels every change, so a worse link must last a while, and a better
@@ -43,15 +43,13 @@ func (a *AutoDelay) Update(now, reach time.Duration, delay int) int {
 	if (want-a.mildest)*direction < 0 {
 		a.mildest = want
 	}
-	if direction == 0 || now-a.since < patience && (a.changed || direction < 0) {
+	// A delay that is too short from the start is put right at once.
+	first := !a.begun && direction > 0
+	if a.begun = true; direction == 0 || now-a.since < patience && !first {
 		return delay
 	}
-	// While the estimate is still climbing, its latest value is the better one.
-	if direction < 0 {
-		want = a.mildest
-	}
-	a.direction, a.changed = 0, true
-	return want
+	a.direction = 0
+	return a.mildest
 }
 
 func (a *AutoDelay) delayFor(frames float64) int {

@@ -10,6 +10,9 @@ type RoundTrip struct {
 	// sample from it.
 	Mean, Jitter time.Duration
 	samples      int
+	// strays counts the samples in a row that were far above Mean or, if
+	// negative, far below it.
+	strays int
 }
 
 // Seed gives a rough value, which the first sample replaces.
@@ -22,9 +25,34 @@ func (r *RoundTrip) Samples() int { return r.samples }
 func (r *RoundTrip) Sample(rtt time.Duration) {
 	const memory = 8
 	rtt = max(rtt, 0)
+	if r.stray(rtt - r.Mean) {
+		return
+	}
 	r.samples = min(r.samples+1, memory)
 	if r.samples > 1 {
 		r.Jitter += ((rtt - r.Mean).Abs() - r.Jitter) / time.Duration(r.samples)
 	}
 	r.Mean += (rtt - r.Mean) / time.Duration(r.samples)
+}
+
+// stray deals with a sample far outside the usual spread, and reports whether
+// it was one. A lone one only widens the spread a little. Three on the same
+// side are a new route, which is measured afresh instead of being averaged in.
+func (r *RoundTrip) stray(distance time.Duration) bool {
+	const aTickOrSo = 20 * time.Millisecond
+	usual := 4*r.Jitter + aTickOrSo
+	if r.samples < 3 || distance.Abs() <= usual {
+		r.strays = 0
+		return false
+	}
+	side := int(distance / distance.Abs())
+	if r.strays*side < 0 {
+		r.strays = 0
+	}
+	if r.strays += side; r.strays*side == 3 {
+		r.samples, r.strays = 0, 0
+		return false
+	}
+	r.Jitter += (usual - r.Jitter) / 16
+	return true
 }

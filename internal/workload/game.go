@@ -16,12 +16,12 @@ type State [8]uint64
 
 const multiplier = 6364136223846793005
 
-// Step plays one frame. Players past the seventh share words with the first.
+// Step plays one frame. Players from the seventh on share the last word.
 func (s *State) Step(r rollback.Request[Input, State]) {
 	s[0]++
-	for p, in := range r.Inputs {
-		word := uint64(in.Input.Buttons) | uint64(uint8(in.Input.X))<<16 | uint64(uint8(in.Input.Y))<<24
-		s[1+p%7] = s[1+p%7]*multiplier + word + 1
+	for p := range r.Inputs {
+		in, sum := &r.Inputs[p].Input, &s[min(1+p, 7)]
+		*sum = *sum*multiplier + (uint64(in.Buttons) | uint64(uint8(in.X))<<16 | uint64(uint8(in.Y))<<24) + 1
 	}
 }
 

@@ -58,21 +58,27 @@ type Match struct {
 	net      network
 }
 
+// seated returns a builder with every player added, as peer self sees them.
+func seated[S any](players, self int) *rollback.SessionBuilder[Input, S] {
+	b := rollback.NewSessionBuilder[Input, S]().WithNumPlayers(players)
+	for i := range players {
+		who := rollback.Remote(addrOf(i))
+		if i == self {
+			who = rollback.Local()
+		}
+		b.AddPlayer(who, rollback.PlayerHandle(i))
+	}
+	return b
+}
+
 // New builds a match, whose handshake has yet to begin.
 func New(s Setup) (*Match, error) {
 	m := &Match{net: network{delay: time.Duration(s.Latency) * Tick, loss: s.Loss, random: splitmix(s.Seed << 32)}}
 	m.net.setTime(0)
 	for i := range s.Players + s.Spectators {
-		b := rollback.NewSessionBuilder[Input, State]().WithNumPlayers(s.Players).WithClock(func() time.Time { return m.net.clock })
-		for other := range s.Players + s.Spectators {
-			switch handle := rollback.PlayerHandle(other); {
-			case other == i:
-				b.AddPlayer(rollback.Local(), handle)
-			case other < s.Players:
-				b.AddPlayer(rollback.Remote(addrOf(other)), handle)
-			case i == 0:
-				b.AddPlayer(rollback.Spectator(addrOf(other)), handle)
-			}
+		b := seated[State](s.Players, i).WithClock(func() time.Time { return m.net.clock })
+		for other := s.Players; i == 0 && other < s.Players+s.Spectators; other++ {
+			b.AddPlayer(rollback.Spectator(addrOf(other)), rollback.PlayerHandle(other))
 		}
 		if s.Adjust != nil {
 			s.Adjust(i, b)

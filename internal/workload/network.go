@@ -46,6 +46,9 @@ func addrOf(index int) socket.Addr { return socket.Addr(fmt.Sprintf("%02d", inde
 
 func (n *network) listen() *port {
 	p := &port{net: n, addr: addrOf(len(n.ports)), inbox: make([]packet, 64)}
+	for i := range p.inbox {
+		p.inbox[i].data = make([]byte, 0, 256)
+	}
 	n.ports = append(n.ports, p)
 	return p
 }
