@@ -21,6 +21,7 @@ type command struct {
 
 var commands = []command{
 	{"relay", "run a relay that players meet at by room code", runRelay},
+	{"replay", "describe, print or compare recorded matches", runReplay},
 }
 
 // errUsage ends the program with status 2. Its cause has been printed.
