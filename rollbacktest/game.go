@@ -1,0 +1,163 @@
+// Package rollbacktest finds nondeterminism in a game from an ordinary Go test.
+//
+//	var game = rollbacktest.Game[Input, World]{New: NewWorld, Step: (*World).Step}
+//
+//	func TestDeterminism(t *testing.T) { rollbacktest.Check(t, game) }
+//
+// [Check] is [SyncTest], [Match] and [Golden] in one call. All are seeded, run on
+// virtual time, and stop the test with the frame, the fields and the likely cause.
+//
+// Two settings come from outside the test. Each is a flag, and a variable for
+// runs that include packages which do not know the flag:
+//
+//	-rollbacktest.update  ROLLBACKTEST_UPDATE=1  write the golden files
+//	-rollbacktest.seed=N  ROLLBACKTEST_SEED=N    the seed of SyncTest and Match, or "random"
+package rollbacktest
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/det"
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/walk"
+)
+
+// Game describes the game under test. Only Step is required.
+type Game[I, S any] struct {
+	// Players is the number of players. 0 means 2.
+	Players int
+	// New returns the state of frame 0. It is called many times, and the states
+	// are stepped side by side. Nil means the zero state.
+	New func() *S
+	// Step is the function that the game hands to [rollback.Tick].
+	Step func(*S, rollback.Request[I, S])
+	// Input chooses a player's input. Nil draws inputs from the type I: any
+	// integers, small ones most often, floats from -1 to 1, and short strings and
+	// slices, each input held for a few frames. Write one if few such inputs are
+	// legal, or if it takes skill to reach the later parts of the game.
+	Input func(Turn[I, S]) I
+	// Attach sets the `rollback:"shared"` fields of a state that was decoded from
+	// a snapshot or a replay.
+	Attach func(*S)
+	// Configure sets the game's own options on each session of a [Match].
+	Configure func(*rollback.SessionBuilder[I, S])
+}
+
+// Turn is what [Game.Input] may base an input on.
+type Turn[I, S any] struct {
+	// Rand is this player's seeded generator.
+	Rand   *det.Rand
+	Frame  rollback.Frame
+	Player rollback.PlayerHandle
+	// Last is this player's previous input.
+	Last I
+	// State is the state of Frame. It must not be changed.
+	State *S
+}
+
+// Check runs [SyncTest], [Match] and [Golden], and stops at the first that fails.
+func Check[I, S any](t testing.TB, game Game[I, S], options ...Option) {
+	t.Helper()
+	SyncTest(t, game, options...)
+	Match(t, game, options...)
+	Golden(t, game, options...)
+}
+
+// rig is a checked game and its settings.
+type rig[I, S any] struct {
+	Game[I, S]
+	settings
+	codec  *walk.InputCodec[I]
+	walker *walk.Walker[S]
+	zero   []byte
+	// recorded is the match of the Replay option, or nil.
+	recorded script
+	steps    int
+}
+
+func newRig[I, S any](t testing.TB, game Game[I, S], options []Option) *rig[I, S] {
+	t.Helper()
+	r := &rig[I, S]{Game: game}
+	if err := r.prepare(options); err != nil {
+		t.Fatalf("rollbacktest: %v", err)
+	}
+	return r
+}
+
+func (r *rig[I, S]) prepare(options []Option) (err error) {
+	if r.settings, err = newSettings(options); err != nil {
+		return err
+	}
+	if r.Players == 0 {
+		r.Players = 2
+	}
+	if r.New == nil {
+		r.New = func() *S { return new(S) }
+	}
+	if r.Attach == nil {
+		r.Attach = func(*S) {}
+	}
+	switch {
+	case r.Step == nil:
+		return errors.New("Game.Step is nil")
+	case r.Players < 1 || r.Players > base.MaxPlayers:
+		return fmt.Errorf("Game.Players is %d; it must be 1 to %d", r.Players, base.MaxPlayers)
+	}
+	if r.codec, err = walk.NewInputCodec[I](); err != nil {
+		return fmt.Errorf("the input type cannot be sent: %w", err)
+	}
+	if r.walker, err = walk.New[S](); err != nil {
+		return fmt.Errorf("the state cannot be saved: %w", err)
+	}
+	r.zero = r.codec.Append(nil, new(I))
+	return nil
+}
+
+// start returns the state of frame 0.
+func (r *rig[I, S]) start() (*S, error) {
+	if state := r.New(); state != nil {
+		return state, nil
+	}
+	return nil, errors.New("Game.New returned nil")
+}
+
+// request returns the advance that a peer with all of a frame's inputs would get.
+func (r *rig[I, S]) request(f int, inputs row) rollback.Request[I, S] {
+	request := rollback.Request[I, S]{Kind: rollback.AdvanceFrame, Frame: rollback.Frame(f)}
+	request.Inputs = make([]rollback.PlayerInput[I], len(inputs))
+	r.fill(request.Inputs, inputs)
+	return request
+}
+
+func (r *rig[I, S]) fill(dst []rollback.PlayerInput[I], inputs row) {
+	for player, in := range inputs {
+		dst[player] = rollback.PlayerInput[I]{Input: r.decode(in.data)}
+		if in.absent {
+			dst[player].Status = rollback.InputDisconnected
+		}
+	}
+}
+
+func (r *rig[I, S]) decode(data string) (input I) {
+	_ = r.codec.Decode([]byte(data), &input) // a script holds only what the codec made
+	return input
+}
+
+// differences returns the first fields in which two states differ.
+func (r *rig[I, S]) differences(a, b *S) ([]walk.Difference, error) {
+	const limit = 8
+	sumA, errA := r.walker.Hash(a)
+	sumB, errB := r.walker.Hash(b)
+	switch {
+	case errA != nil:
+		return nil, fmt.Errorf("the state cannot be saved: %w", errA)
+	case errB != nil:
+		return nil, fmt.Errorf("the state cannot be saved: %w", errB)
+	case sumA == sumB:
+		return nil, nil
+	}
+	return r.walker.Diff(a, b, limit)
+}

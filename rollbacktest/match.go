@@ -1,0 +1,195 @@
+package rollbacktest
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/socket"
+)
+
+// patience is the virtual time for which a match may stand still.
+const patience = 5 * time.Minute
+
+// Result is the outcome of a [Match].
+type Result[S any] struct {
+	// State is what every peer had after the last frame, and Checksum its checksum.
+	State    *S
+	Checksum uint64
+	// Stats is by player.
+	Stats []rollback.Stats
+}
+
+// Match plays a whole match with one peer for each player, through real sessions
+// over a simulated bad network, in virtual time. On every frame, each peer's final
+// state must be that of a referee who steps once with the confirmed inputs. It also
+// fails if a peer is lost or a session ends.
+func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
+	t.Helper()
+	m := &match[I, S]{rig: newRig(t, game, options)}
+	var err error
+	if c := guard(func() { err = m.play() }); c != nil {
+		err = fmt.Errorf("the game panicked in a match: %v", c)
+	}
+	for _, p := range m.peers {
+		_ = p.session.Close() // only a sync test's can fail
+	}
+	if err != nil {
+		t.Fatalf("rollbacktest: %v\n%s", err, m.origin(m.searchSeed))
+	}
+	result := Result[S]{State: m.referee}
+	result.Checksum, _ = m.walker.Hash(m.referee) // the referee has hashed it before
+	for _, p := range m.peers {
+		if player, ok := p.session.(*rollback.P2PSession[I, S]); ok {
+			result.Stats = append(result.Stats, player.Stats())
+		}
+	}
+	return result
+}
+
+type match[I, S any] struct {
+	*rig[I, S]
+	now    time.Duration
+	peers  []*peer[I, S] // the players, then the spectators
+	inputs *source[I, S]
+
+	referee *S
+	judged  int // the frames before it were the same everywhere
+	spare   []*outcome[S]
+}
+
+type peer[I, S any] struct {
+	name    string
+	session rollback.Session[I, S]
+	state   *S
+	due     time.Duration
+	// outcomes is the newest simulation of each frame that is not yet judged.
+	outcomes map[int]*outcome[S]
+	desync   rollback.Event
+}
+
+// outcome is what a peer stepped a frame with, and what came of it.
+type outcome[S any] struct {
+	inputs row
+	after  walk.Store[S]
+}
+
+func (m *match[I, S]) clock() time.Time { return time.Unix(0, 0).Add(m.now) }
+
+func (m *match[I, S]) play() (err error) {
+	m.inputs = m.newSource(m.searchSeed, false)
+	if m.referee, err = m.start(); err != nil {
+		return err
+	}
+	if err := m.connect(); err != nil {
+		return err
+	}
+	for moved := m.now; m.judged < m.frames; {
+		next := m.peers[0]
+		for _, p := range m.peers {
+			if p.due < next.due {
+				next = p
+			}
+		}
+		m.now, next.due = next.due, next.due+next.session.TickInterval()
+		if err := m.tick(next); err != nil {
+			return fmt.Errorf("%s, at frame %d: %w", next.name, next.session.CurrentFrame(), err)
+		}
+		for m.judged < m.frames && m.confirmedByAll() {
+			if err := m.judge(); err != nil {
+				return err
+			}
+			moved = m.now
+		}
+		if m.now-moved > patience {
+			return fmt.Errorf("the match stood still at frame %d for %v of virtual time", m.judged, patience)
+		}
+	}
+	for _, p := range m.peers {
+		if p.desync != nil {
+			return fmt.Errorf("%s: %v", p.name, p.desync)
+		}
+	}
+	return nil
+}
+
+func (m *match[I, S]) address(handle int) socket.Addr {
+	if handle < m.Players {
+		return socket.Addr(fmt.Sprintf("player %d", handle))
+	}
+	return socket.Addr(fmt.Sprintf("spectator %d", handle-m.Players))
+}
+
+func (m *match[I, S]) connect() error {
+	network, peers := socket.NewNetwork(m.searchSeed, m.clock), m.Players+m.spectators
+	if err := network.SetConditions(m.network); err != nil {
+		return err
+	}
+	for handle := range peers {
+		p := &peer[I, S]{name: string(m.address(handle)), outcomes: map[int]*outcome[S]{}}
+		sock, err := network.Listen(m.address(handle))
+		if err != nil {
+			return err
+		}
+		if p.state, err = m.start(); err != nil {
+			return err
+		}
+		if p.session, err = m.startSession(handle, sock); err != nil {
+			return fmt.Errorf("%s cannot start: %w", p.name, err)
+		}
+		// Real peers do not tick at the same instant.
+		p.due = p.session.TickInterval() * time.Duration(handle) / time.Duration(peers)
+		m.peers = append(m.peers, p)
+	}
+	return nil
+}
+
+func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (rollback.Session[I, S], error) {
+	builder := rollback.NewSessionBuilder[I, S]()
+	if m.Configure != nil {
+		m.Configure(builder)
+	}
+	builder.WithNumPlayers(m.Players).WithClock(m.clock)
+	if own >= m.Players {
+		return builder.StartSpectatorSession(m.address(0), sock)
+	}
+	for handle := range m.Players + m.spectators {
+		switch addr := m.address(handle); {
+		case handle == own:
+			builder.AddPlayer(rollback.Local(), rollback.PlayerHandle(handle))
+		case handle < m.Players:
+			builder.AddPlayer(rollback.Remote(addr), rollback.PlayerHandle(handle))
+		case own == 0:
+			builder.AddPlayer(rollback.Spectator(addr), rollback.PlayerHandle(handle))
+		}
+	}
+	return builder.StartP2PSession(sock)
+}
+
+// tick runs one turn of a peer's game loop.
+func (m *match[I, S]) tick(p *peer[I, S]) error {
+	var failed error
+	input := func(handle rollback.PlayerHandle) I {
+		data, err := m.inputs.next(int(p.session.CurrentFrame()), int(handle), p.state)
+		failed = cmp.Or(failed, err)
+		return m.decode(data)
+	}
+	step := func(_ *S, request rollback.Request[I, S]) { failed = cmp.Or(failed, m.step(p, request)) }
+	if err := rollback.Tick(p.session, p.state, input, step); err != nil || failed != nil {
+		return cmp.Or(failed, err)
+	}
+	for _, event := range p.session.Events() {
+		switch event.(type) {
+		case rollback.SnapshotLoadedEvent:
+			m.Attach(p.state)
+		case rollback.DesyncDetectedEvent:
+			p.desync = event // the referee is about to say more
+		case rollback.DisconnectedEvent:
+			return fmt.Errorf("%v", event)
+		}
+	}
+	return nil
+}

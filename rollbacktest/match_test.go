@@ -1,0 +1,72 @@
+package rollbacktest_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/failure"
+	"github.com/rollback/rollback/rollbacktest"
+	"github.com/rollback/rollback/socket"
+)
+
+type builder = rollback.SessionBuilder[pad, duel]
+
+func matchFailure(t *testing.T, g game, options ...rollbacktest.Option) string {
+	return failure.Of(t, func(t testing.TB) { rollbacktest.Match(t, g, options...) })
+}
+
+func TestMatchGivesOneResultInEveryMode(t *testing.T) {
+	play := func(configure func(*builder)) rollbacktest.Result[duel] {
+		g := sound
+		g.Players, g.Configure = 4, configure
+		return rollbacktest.Match(t, g, rollbacktest.Frames(200), rollbacktest.Spectators(2))
+	}
+	want := play(nil)
+	require.Len(t, want.Stats, 4)
+	assert.EqualValues(t, 200, want.State.Frame)
+	assert.Greater(t, want.Stats[3].Rollbacks, uint64(20))
+	assert.Equal(t, want, play(nil), "a seed decides everything")
+	sum, err := rollback.Checksum(want.State)
+	require.NoError(t, err)
+	assert.Equal(t, sum, want.Checksum)
+
+	assert.Equal(t, want.State, play(func(b *builder) { b.WithSaveMode(rollback.SaveSparse) }).State)
+	assert.Equal(t, want.State, play(func(b *builder) { b.WithPacing(rollback.PaceByInterval) }).State)
+	lockstep := play(func(b *builder) { b.WithMaxPredictionWindow(0) })
+	assert.Equal(t, want.State, lockstep.State)
+	assert.Zero(t, lockstep.Stats[3].Rollbacks)
+}
+
+func TestMatchOfOne(t *testing.T) {
+	g := sound
+	g.Players = 1
+	assert.EqualValues(t, 600, rollbacktest.Match(t, g).State.Frame)
+}
+
+func TestMatchNamesThePeerAndTheField(t *testing.T) {
+	// Every status alike, which is all that SyncTest tries, hides this one.
+	g := duelWith(func(d *duel, r request) {
+		if r.Frame >= 30 && r.Inputs[0].Status > r.Inputs[1].Status {
+			d.Luck = 1
+		}
+	})
+	assert.Regexp(t, `player 1 desynced in a match\nThe first difference is in the step of frame 3\d:\n    Luck: 0 without rollbacks, 1 at player 1\n`, matchFailure(t, g))
+}
+
+func TestMatchesThatCannotFinish(t *testing.T) {
+	dead := rollbacktest.Network(socket.Conditions{Loss: 1})
+	configured := func(configure func(*builder)) game {
+		return game{New: newDuel, Step: sound.Step, Configure: configure}
+	}
+	assert.Contains(t, matchFailure(t, sound, dead), rollback.ErrSyncTimeout.Error())
+	assert.Contains(t, matchFailure(t, configured(func(b *builder) { b.WithSyncTimeout(0) }), dead), "stood still at frame 0")
+	assert.Contains(t, matchFailure(t, configured(func(b *builder) { b.WithFPS(-1) })), "player 0 cannot start")
+	assert.Contains(t, matchFailure(t, sound, rollbacktest.Network(socket.Conditions{Loss: 2})), "Loss")
+	assert.Contains(t, matchFailure(t, duelWith(func(*duel, request) { panic("out of ammo") })), "panicked in a match: out of ammo")
+	impatient := configured(func(b *builder) { b.WithDisconnectTimeout(200 * time.Millisecond) })
+	assert.Contains(t, matchFailure(t, impatient, rollbacktest.Network(socket.Conditions{BurstLoss: 0.02, BurstLength: 40})), "timed out")
+}

@@ -1,0 +1,172 @@
+package rollbacktest
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/walk"
+)
+
+// A probe steps a state beside one that is stepped plainly. The two differ in
+// one circumstance only, so a difference between them names its own cause.
+type probe[I, S any] struct {
+	cause, remedy string
+	// plain and probed label the two values of a field.
+	plain, probed string
+	// tagged is set if fields that a save leaves out are suspects.
+	tagged bool
+	begin  func(r *rig[I, S], state *S, inputs script) (stepper[I, S], error)
+}
+
+// stepper advances the probed state by one frame.
+type stepper[I, S any] func(rollback.Request[I, S]) error
+
+const (
+	checkDistance = 3
+	wrongFrames   = 2
+)
+
+// twinProbe changes nothing. It comes first, since what fails it fails them all.
+func twinProbe[I, S any]() probe[I, S] {
+	return probe[I, S]{
+		cause: "two runs with the same inputs differ", plain: "in one", probed: "in the other",
+		remedy: "Look for map order, the clock, global randomness, goroutines, or a package variable that changes. rollbackvet finds the line.",
+		begin:  altered(func(*rollback.Request[I, S]) {}),
+	}
+}
+
+// probes returns the others, those with the narrowest cause first.
+func (r *rig[I, S]) probes() []probe[I, S] {
+	all := []probe[I, S]{{
+		cause: "Step keeps the request's Inputs slice", plain: "as it was", probed: "once the slice is reused",
+		remedy: "The session reuses that slice. Copy each Input out of it.",
+		begin:  beginReused[I, S],
+	}, {
+		cause: "Step depends on Request.Resimulated", plain: "the first time", probed: "when resimulated",
+		remedy: "Peers simulate different frames again. Keep sounds and particles out of the state, with package effects.",
+		begin:  altered(func(request *rollback.Request[I, S]) { request.Resimulated = true }),
+	}, {
+		cause: "Step depends on whether an input is predicted or confirmed", plain: "when confirmed", probed: "when predicted",
+		remedy: "A guess that was right is not simulated again. Compare Status with InputDisconnected only, and do not store it.",
+		begin:  altered(markPredicted[I, S]),
+	}, {
+		cause: "saving and loading the state changes how it steps", plain: "without", probed: "after a load",
+		remedy: "A load moves the state. Look for a pointer into it that is kept outside, a use of a slice's capacity or of an address, or a codec that leaves something out.",
+		tagged: true, begin: beginReloaded[I, S],
+	}, {
+		cause: "a rollback does not restore everything that Step changes", plain: "the first time", probed: "after a rollback",
+		remedy: "Move what Step changes into the saved state.",
+		tagged: true, begin: beginSession[I, S],
+	}, {
+		cause: "a wrong prediction leaves a trace after its rollback", plain: "without", probed: "after a wrong prediction",
+		remedy: "Move what Step changes into the saved state.",
+		tagged: true, begin: beginMispredicted[I, S],
+	}}
+	if r.snapshots {
+		all = append(all, probe[I, S]{
+			cause: "the state does not survive a snapshot", plain: "without", probed: "after a snapshot",
+			remedy: "A snapshot leaves out tagged fields. Set them in Game.Attach, as the game must when it loads one.",
+			tagged: true, begin: beginSnapshots[I, S],
+		})
+	}
+	return all
+}
+
+func altered[I, S any](alter func(*rollback.Request[I, S])) func(*rig[I, S], *S, script) (stepper[I, S], error) {
+	return func(r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
+		return func(request rollback.Request[I, S]) error {
+			alter(&request)
+			r.Step(state, request)
+			return nil
+		}, nil
+	}
+}
+
+func markPredicted[I, S any](request *rollback.Request[I, S]) {
+	for i := range request.Inputs {
+		if status := &request.Inputs[i].Status; *status == rollback.InputConfirmed {
+			*status = rollback.InputPredicted
+		}
+	}
+}
+
+func beginReused[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
+	return func(request rollback.Request[I, S]) error {
+		r.Step(state, request)
+		clear(request.Inputs)
+		return nil
+	}, nil
+}
+
+func beginReloaded[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
+	return aroundSave(r, state, func(int) {})
+}
+
+// beginMispredicted plays, before each frame, the inputs that are yet to come.
+func beginMispredicted[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S], error) {
+	return aroundSave(r, state, func(f int) {
+		for i := range wrongFrames {
+			r.Step(state, r.request(f+i, inputs[(f+i+1)%len(inputs)]))
+		}
+	})
+}
+
+// aroundSave saves, calls between, and loads, before each step.
+func aroundSave[I, S any](r *rig[I, S], state *S, between func(f int)) (stepper[I, S], error) {
+	walker, err := walk.New[S]()
+	var saved walk.Store[S]
+	return func(request rollback.Request[I, S]) error {
+		if err := walker.Save(&saved, state); err != nil {
+			return err
+		}
+		between(int(request.Frame))
+		if err := walker.Load(state, &saved); err != nil {
+			return err
+		}
+		r.Step(state, request)
+		return nil
+	}, err
+}
+
+// beginSession uses a real sync test session. The script replaces its inputs,
+// because it has no way of disconnecting a player.
+func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S], error) {
+	session, err := rollback.NewSessionBuilder[I, S]().WithNumPlayers(r.Players).WithCheckDistance(checkDistance).StartSyncTestSession()
+	idle := func(rollback.PlayerHandle) (zero I) { return zero }
+	step := func(state *S, request rollback.Request[I, S]) {
+		r.fill(request.Inputs, inputs[request.Frame])
+		r.Step(state, request)
+	}
+	return func(request rollback.Request[I, S]) error {
+		if err := rollback.Tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {
+			return err
+		}
+		return session.Close()
+	}, err
+}
+
+// beginSnapshots moves the game to a newcomer's state before each step.
+func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
+	walker, err := walk.New[S]()
+	var encoded []byte
+	return func(request rollback.Request[I, S]) (err error) {
+		var decoded walk.Store[S]
+		if encoded, err = walker.Encode(encoded[:0], state); err == nil {
+			err = walker.Decode(encoded, &decoded)
+		}
+		if err != nil {
+			return fmt.Errorf("the state cannot be put into a snapshot and read back: %w", err)
+		}
+		newcomer, err := r.start()
+		if err != nil {
+			return err
+		}
+		*state = *newcomer
+		if err := walker.Load(state, &decoded); err != nil {
+			return err
+		}
+		r.Attach(state)
+		r.Step(state, request)
+		return nil
+	}, err
+}

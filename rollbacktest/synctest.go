@@ -1,0 +1,112 @@
+package rollbacktest
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/walk"
+)
+
+// SyncTest checks on one machine that the same inputs always give the same state.
+// It plays each input sequence plainly, and beside that in every way that a
+// session might: as predicted, as resimulated, across saves and loads, through a
+// [rollback.SyncTestSession], and after wrong predictions. With an even seed, a
+// player is disconnected for a while.
+//
+// A failure shows the cause, the first frame, the fields with both values, the
+// seed, and the inputs, shrunk to few. A panic in the game is shrunk likewise.
+func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
+	t.Helper()
+	r := newRig(t, game, options)
+	for run := range r.runs {
+		seed := r.searchSeed + uint64(run)
+		if found := r.search(seed); found != nil {
+			t.Fatal(r.explain(found, seed))
+		}
+		if r.recorded != nil {
+			break
+		}
+	}
+}
+
+// finding is how a probe failed. It has differences, a panic or an error.
+type finding[I, S any] struct {
+	probe probe[I, S]
+	// frame is the one whose step went wrong, or -1 for Game.New.
+	frame       int
+	differences []walk.Difference
+	panicked    *crash
+	err         error
+	// inputs is as much of the script as the failure needed.
+	inputs script
+}
+
+// search runs every probe on the inputs of one seed.
+func (r *rig[I, S]) search(seed uint64) *finding[I, S] {
+	inputs, found := r.draw(r.newSource(seed, seed%2 == 0))
+	for _, p := range r.probes() {
+		if found == nil {
+			found = r.try(p, inputs, nil)
+		}
+	}
+	return found
+}
+
+// draw makes a script while it runs the twin probe. A run of its own would use
+// up anything that the game does only once in a process.
+func (r *rig[I, S]) draw(from *source[I, S]) (script, *finding[I, S]) {
+	inputs := make(script, r.frames)
+	return inputs, r.try(twinProbe[I, S](), inputs, from)
+}
+
+// try runs one probe, and returns nil if it passes. With a source, it fills the
+// script as it goes.
+func (r *rig[I, S]) try(p probe[I, S], inputs script, from *source[I, S]) *finding[I, S] {
+	found := &finding[I, S]{probe: p, frame: -1}
+	found.panicked = guard(func() { found.err = r.compare(found, inputs, from) })
+	// The wrong predictions of a frame are the inputs of those after it.
+	found.inputs = inputs[:min(found.frame+1+wrongFrames, len(inputs))]
+	for len(found.inputs) > 0 && found.inputs[len(found.inputs)-1] == nil {
+		found.inputs = found.inputs[:len(found.inputs)-1]
+	}
+	if mismatch, ok := errors.AsType[*rollback.MismatchedChecksumError](found.err); ok {
+		found.err, found.frame = nil, max(int(mismatch.MismatchedFrames[0])-1, 0)
+		for _, d := range mismatch.Differences {
+			found.differences = append(found.differences, walk.Difference{Path: d.Path, A: d.Ours, B: d.Theirs})
+		}
+	} else if found.err == nil && found.panicked == nil && found.differences == nil {
+		return nil
+	}
+	return found
+}
+
+// compare steps both states until they differ, and keeps found.frame up to date.
+func (r *rig[I, S]) compare(found *finding[I, S], inputs script, from *source[I, S]) error {
+	plain, err := r.start()
+	if err != nil {
+		return err
+	}
+	probed, err := r.start()
+	if err != nil {
+		return err
+	}
+	if plain == probed && !isEmpty[S]() {
+		return errors.New("Game.New returned the same pointer twice; it must make a new state each time")
+	}
+	step, err := found.probe.begin(r, probed, inputs)
+	for f := 0; err == nil; f++ {
+		if found.differences, err = r.differences(plain, probed); err != nil || found.differences != nil || f == len(inputs) {
+			break
+		}
+		if found.frame = f; from != nil {
+			if inputs[f], err = from.row(f, plain); err != nil {
+				break
+			}
+		}
+		r.steps++
+		r.Step(plain, r.request(f, inputs[f]))
+		err = step(r.request(f, inputs[f]))
+	}
+	return err
+}
