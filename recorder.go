@@ -2,6 +2,7 @@ package rollback
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -99,9 +100,7 @@ func (b *SessionBuilder[I, S]) record(cfg *match.Config, g *game[I, S], found *m
 	if r == nil || len(*found) > 0 {
 		return
 	}
-	if cfg.KeyInterval = r.options.KeyframeInterval; cfg.KeyInterval == 0 {
-		cfg.KeyInterval = 10 * cfg.FPS
-	}
+	cfg.KeyInterval = cmp.Or(cfg.KeyInterval, r.options.KeyframeInterval, 10*cfg.FPS)
 	err := r.writer.Begin(&replay.Header{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: cfg.KeyInterval,
 		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.walker.Shape(),

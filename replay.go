@@ -103,7 +103,8 @@ func (*ReplayMismatchError) Unwrap() error { return ErrMismatchedChecksum }
 // leave it alone. If not, the session keeps the replay in memory.
 //
 // The number of players and the FPS are the replay's. Of the builder's settings,
-// the game version, the snapshot limit, the observer and the logger apply.
+// the game version, the snapshot limit, the observer and the logger apply. So does
+// a recorder, which copies what is played, with the replay's own keyframes.
 func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
@@ -130,9 +131,15 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 				ErrSerialization, segment.Start, segment.StateSize, cfg.SnapshotLimit)
 		}
 	}
+	cfg.Players, cfg.FPS, cfg.MatchID = file.Players, file.FPS, file.MatchID
+	cfg.SumInterval, cfg.KeyInterval = file.SumInterval, file.KeyInterval
+	if b.record(&cfg, g, &found); len(found) > 0 {
+		return nil, errors.Join(found...)
+	}
 	g.players = file.Players
 	g.reserve(replay.MaxAdvances)
 	s := &ReplaySession[I, S]{game: g, file: file, report: b.report}
 	s.player = replay.NewPlayer(file, g, cfg.SnapshotLimit, s.event)
+	s.player.Recorder = cfg.Recorder
 	return s, nil
 }

@@ -102,6 +102,19 @@ func TestRecorderThroughADesyncAndItsRepair(t *testing.T) {
 	}
 }
 
+func TestRecorderCutsAClipFromAReplay(t *testing.T) {
+	d := newDuelist(0)
+	s, err := buildDuel().WithRecorder(d.recorder).StartReplaySession(bytes.NewReader(recordDuel(t, buildDuel(), 900, 100)))
+	require.NoError(t, err)
+	require.NoError(t, s.Seek(230))
+	for d.session = s; s.CurrentFrame() < 555; {
+		d.tick(t)
+	}
+	clip, state := checkRecording(t, d)
+	assert.Equal(t, rollback.Frame(200), clip.Info().FirstFrame)
+	assert.Equal(t, duelAt(555), state)
+}
+
 type diskFunc func([]byte) (int, error)
 
 func (f diskFunc) Write(b []byte) (int, error) { return f(b) }

@@ -25,6 +25,9 @@ type Game interface {
 
 // Player turns a file into requests.
 type Player struct {
+	// Recorder, if set, is given what is played.
+	Recorder match.Recorder
+
 	file   *File
 	game   Game
 	limit  int
@@ -117,6 +120,9 @@ func (p *Player) loadKeyframe() error {
 	if err := p.game.Decode(state); err != nil {
 		return fmt.Errorf("%w the keyframe of frame %d: %w", base.ErrSerialization, f, err)
 	}
+	if p.Recorder != nil {
+		p.Recorder.Keyframe(f, state, true)
+	}
 	p.game.LoadSnapshot(f)
 	p.cursor.Enter(p.load)
 	p.load, p.verified, p.excused = none, f, false
@@ -134,6 +140,9 @@ func (p *Player) play(until base.Frame, hurried bool) error {
 			p.cursor.Enter(c.keyframe)
 		}
 		if err := p.readRow(); err != nil {
+			return err
+		}
+		if err := p.record(c); err != nil {
 			return err
 		}
 		c.sum, c.hasSum = p.row.Sum, p.file.Compared(c.frame) && p.mismatch == nil
@@ -155,6 +164,23 @@ func (p *Player) readRow() (err error) {
 			return fmt.Errorf("%w: player %d's input for frame %d: %w", ErrDamaged, player, p.cursor.Frame-1, err)
 		}
 	}
+	return nil
+}
+
+// record copies the frame that was just read, and its keyframe.
+func (p *Player) record(c check) error {
+	if p.Recorder == nil {
+		return nil
+	}
+	if c.keyframe != none {
+		state, err := p.file.Keyframe(c.keyframe, p.limit)
+		if err != nil {
+			return err
+		}
+		p.Recorder.Keyframe(c.frame, state, false)
+	}
+	p.scratch = p.file.Format.AppendRow(p.scratch[:0], p.row)
+	p.Recorder.Row(c.frame, p.scratch)
 	return nil
 }
 

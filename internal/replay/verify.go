@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/rollback/rollback/internal/base"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/internal/synclayer"
@@ -68,13 +70,13 @@ func (p *Player) verify() error {
 }
 
 func (p *Player) compare(c check, cell synclayer.Cell) error {
-	same, sum := true, c.sum
+	same, sum, want := true, c.sum, c.sum
 	if c.hasSum {
 		var err error
 		if sum, err = p.game.Checksum(cell); err != nil {
 			return err
 		}
-		same = sum == c.sum
+		same = sum == want
 	}
 	// A game with its own checksum may have fields that are allowed to differ.
 	byState := c.keyframe != none && (!p.game.OwnChecksum(cell) || p.file.SumInterval == 0)
@@ -83,10 +85,12 @@ func (p *Player) compare(c check, cell synclayer.Cell) error {
 		if err != nil {
 			return err
 		}
-		same = bytes.Equal(played, recorded)
+		if same = bytes.Equal(played, recorded); !same {
+			sum, want = xxhash.Sum64(played), xxhash.Sum64(recorded)
+		}
 	}
 	if !same {
-		p.event(match.Event{Kind: match.DesyncDetected, Frame: c.frame, LocalSum: sum, RemoteSum: c.sum})
+		p.event(match.Event{Kind: match.DesyncDetected, Frame: c.frame, LocalSum: sum, RemoteSum: want})
 		p.differs(c)
 	} else if c.hasSum || byState {
 		p.verified = c.frame
