@@ -50,6 +50,9 @@ func (m *Match) takeSnapshot(l *link) bool {
 	if !m.started || m.joiner != nil || !m.game.Fulfilled() {
 		return false
 	}
+	if l.role == roleSpectator && m.inDoubt(l.wantedAt) {
+		return false
+	}
 	f, cell := m.layer.Stable()
 	oldest := max(l.wantedAt, m.layer.Collected()-base.Frame(m.cfg.Window+m.cfg.frames(freshSnapshot)), 0)
 	var before inputlog.Cursor
@@ -103,6 +106,7 @@ func (m *Match) onMessage(l *link, kind messageKind, r *wire.Reader) error {
 		l.wantSnapshot(forRepair, r.Frame())
 	case kind == msgRequest && l.role == roleSpectator:
 		m.restartFeed(l)
+		l.wantedAt = r.Frame()
 	case kind == msgReady && l.role == roleCandidate:
 		l.entry.ready = r.Count()
 	case kind == msgMembers && l.role == roleGuide:

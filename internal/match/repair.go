@@ -100,6 +100,12 @@ func (m *Match) considerRepair(f base.Frame, voters base.Set, sums *[base.MaxPla
 	m.askForRepair(donor)
 }
 
+// inDoubt reports whether our own state since frame f may be about to be
+// repaired. A spectator that differs from us there is often the one that is right.
+func (m *Match) inDoubt(f base.Frame) bool {
+	return !m.repair.idle() || m.cfg.Repair && f > 0 && len(m.members) > 0 && m.sumFrame(m.voted) <= f
+}
+
 // Resync replaces our state with that of the longest-standing other member.
 func (m *Match) Resync() error {
 	switch {

@@ -24,6 +24,7 @@ type delayGauge struct {
 	high      int           // acks in a row that showed a queue
 	queue     time.Duration // what the last ack showed
 	jitter    time.Duration
+	unechoed  int // acks in a row whose queue the round trip did not bear out
 }
 
 type pathSample struct {
@@ -51,6 +52,16 @@ func (d *delayGauge) add(now, rtt, margin time.Duration, t timing) {
 	}
 	d.least[0] = d.least[0].min(sample)
 	queue := t.delay.sub(d.least[0].min(d.least[1]).delay)
+	// Clocks that run apart look like a growing queue, but only a real one
+	// lengthens the round trip too.
+	if d.unechoed++; queue < rtt-d.leastRTT()+queueLimit {
+		d.unechoed = 0
+	}
+	if d.unechoed == standingAcks {
+		shift := queue - (rtt - d.leastRTT())
+		empty := d.least[0].min(d.least[1]).delay + stampOf(shift)
+		d.least[0].delay, d.least[1].delay, d.unechoed, queue = empty, empty, 0, queue-shift
+	}
 	blur := min(time.Duration(t.blurMS)*time.Millisecond, maxBlur) + time.Millisecond
 	// A queue that we still feed does not shrink at a stroke, so that is jitter.
 	d.jitter = min(max(d.jitter, d.queue-queue-blur), maxJitter)

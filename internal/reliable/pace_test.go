@@ -75,7 +75,7 @@ func (v *victim) String() string {
 func checkSharing(t *testing.T, p path, minUse float64, prepare func(*link)) {
 	const length = 10 * time.Second
 	var game, other victim
-	seeds, use := 4**scale, 0.0
+	seeds, use := 24**scale, 0.0
 	for seed := range seeds {
 		l := newLink(t, seed, Config{}, p)
 		prepare(l)

@@ -9,6 +9,7 @@ import (
 const (
 	defaultRTT = 100 * time.Millisecond
 	maxRTT     = 3 * time.Second
+	maxTimeout = 1500 * time.Millisecond
 	// tickSlack covers the wait for the next poll of a peer that runs at 60 Hz.
 	tickSlack = 20 * time.Millisecond
 	// outageProbes unanswered probes mean that the link was down, not congested.
@@ -52,7 +53,8 @@ func (r *roundTrip) timeout() time.Duration {
 	if r.smooth == 0 {
 		return 2 * defaultRTT
 	}
-	return max(r.smooth, r.latest) + max(4*r.deviation, tickSlack)
+	// A first measurement may span a sleep, and must not silence the channel for long.
+	return min(max(r.smooth, r.latest)+max(4*r.deviation, tickSlack), maxTimeout)
 }
 
 func (c *Channel) handleAck(a *ack) error {

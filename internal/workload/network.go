@@ -45,10 +45,7 @@ type port struct {
 func addrOf(index int) socket.Addr { return socket.Addr(fmt.Sprintf("%02d", index)) }
 
 func (n *network) listen() *port {
-	p := &port{net: n, addr: addrOf(len(n.ports)), inbox: make([]packet, 64)}
-	for i := range p.inbox {
-		p.inbox[i].data = make([]byte, 0, 256)
-	}
+	p := &port{net: n, addr: addrOf(len(n.ports)), inbox: newInbox(64)}
 	n.ports = append(n.ports, p)
 	return p
 }
@@ -70,8 +67,16 @@ func (p *port) SendTo(data []byte, to socket.Addr) error {
 	return nil
 }
 
+func newInbox(size int) []packet {
+	inbox := make([]packet, size)
+	for i := range inbox {
+		inbox[i].data = make([]byte, 0, 256)
+	}
+	return inbox
+}
+
 func (p *port) grow() {
-	inbox := make([]packet, 2*len(p.inbox))
+	inbox := newInbox(2 * len(p.inbox))
 	for i := p.head; i < p.tail; i++ {
 		inbox[i&uint(len(inbox)-1)] = p.inbox[i&uint(len(p.inbox)-1)]
 	}
