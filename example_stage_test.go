@@ -86,7 +86,9 @@ func (s *stage) watch(addr, host socket.Addr) *viewer {
 }
 
 func (s *stage) run(addr socket.Addr, session rollback.Session[Pad, Race], a *actor) {
-	s.order = append(s.order, addr)
+	if s.loops[addr] == nil {
+		s.order = append(s.order, addr)
+	}
 	s.loops[addr] = func() {
 		if err := rollback.Tick(session, &a.race, readPad, (*Race).Step); !errors.Is(err, rollback.ErrSessionEnded) {
 			orExit(err)

@@ -149,3 +149,31 @@ func ExampleSyncTestSession() {
 	// Output:
 	// [11] [Distance[1]: 72 != 22]
 }
+
+// A rematch reuses the socket. Its new ID keeps the old match's packets out.
+func ExampleSessionBuilder_WithMatchID() {
+	lan := newStage()
+	socks := []socket.NonBlockingSocket{lan.listen("left"), lan.listen("right")}
+
+	for id := range uint64(2) {
+		var racers [2]racer
+		for i, addr := range []socket.Addr{"left", "right"} {
+			session, err := lan.builder(rollback.PlayerHandle(i), "left", "right").WithMatchID(id).StartP2PSession(socks[i])
+			orExit(err)
+			racers[i].P2PSession = session
+			lan.run(addr, session, &racers[i].actor)
+		}
+		for racers[0].CurrentState() != rollback.StateEnded || racers[1].CurrentState() != rollback.StateEnded {
+			lan.tick()
+			for _, r := range racers {
+				if r.LastVerifiedFrame() >= 120 {
+					r.Leave()
+				}
+			}
+		}
+		fmt.Println("match", id, racers[0].race.Distance, racers[1].race.Distance)
+	}
+	// Output:
+	// match 0 [120 240 0] [120 240 0]
+	// match 1 [120 240 0] [120 240 0]
+}
