@@ -94,6 +94,9 @@ linters:
       - linters: [forbidigo]
         text: state machines take the time
         path-except: ^internal/(inputlog|match|protocol|reliable|roster|snapshot|synclayer|timesync|wire)/
+      # It does not see that a generic type's method satisfies a generic interface.
+      - linters: [unused]
+        text: wantedInputs
       - linters: [forbidigo]
         path: (_test\.go$|^examples/|^cmd/)
 

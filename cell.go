@@ -60,7 +60,7 @@ func (c *GameStateCell[S]) SaveFunc(fill func(dst *S)) {
 	}
 }
 
-// SetChecksum, after a save, gives the game's own checksum in place of ours.
+// SetChecksum gives the game's own checksum in place of ours. Call it after the save.
 func (c *GameStateCell[S]) SetChecksum(sum uint64) {
 	if c.usable() {
 		c.ownSum, c.sum = true, sum

@@ -73,7 +73,6 @@ func (n *network[I, S]) socketFailed(err error) {
 
 // now counts only the clock's forward steps, so no duration is ever negative.
 func (n *network[I, S]) now() time.Duration {
-	//nolint:staticcheck // Identical readings, not equal instants, are what can be skipped.
 	if t := n.clock(); t != n.last {
 		n.elapsed += min(max(t.Sub(n.last), 0), 24*time.Hour)
 		n.last = t

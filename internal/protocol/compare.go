@@ -67,7 +67,7 @@ func (d differences) err() error {
 	return fmt.Errorf("%s", strings.Join(d, "; "))
 }
 
-func handles(s base.Set) string { return fmt.Sprint(slices.Collect(s.All())) }
+func handles(s base.Set) string { return fmt.Sprintf("%d", slices.Collect(s.All())) }
 
 func role(s base.Set) string {
 	if s == 0 {

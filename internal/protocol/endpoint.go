@@ -97,7 +97,7 @@ func (e *UdpProtocol) establish(now time.Duration) {
 	e.state, e.lastHeard, e.lastSent = Running, now, now
 	e.sendKey = wire.LinkKey(e.local.MatchID, e.nonce, e.peerNonce)
 	e.receiveKey = wire.LinkKey(e.local.MatchID, e.peerNonce, e.nonce)
-	e.Quality.start(now)
+	e.start(now)
 	e.probes = nil
 }
 

@@ -12,7 +12,7 @@ type AutoDelay struct {
 
 	direction int // of the change that the link has been asking for
 	since     time.Duration
-	mildest   int // the smallest change asked for since then
+	mildest   int  // the smallest change asked for since then
 	begun     bool // it has had a first look at the link
 }
 

@@ -1,0 +1,44 @@
+GOLANGCI_LINT ?= golangci-lint
+SEEDS ?= 2000
+FROM ?= 1
+FUZZTIME ?= 1m
+
+.PHONY: test race lint cross sim long bench fuzz
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+# Compiles everything for the platforms that the tests do not run on.
+cross:
+	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=linux GOARCH=386 go build ./...
+	GOOS=js GOARCH=wasm go build ./...
+
+# Runs SEEDS scenarios of the simulator, starting at seed FROM.
+sim:
+	go run ./internal/sim/simulate -from $(FROM) -seeds $(SEEDS)
+
+# Plays one match of ten million frames.
+long:
+	go test ./internal/workload -count=1 -v -run TestALongMatch -frames 10000000
+
+# Runs the Go benchmarks, then prints our figures beside their targets.
+bench:
+	go test ./internal/workload -run '^$$' -bench . -benchtime 500ms
+	go run ./internal/workload/bench
+
+# Runs every fuzz target for FUZZTIME.
+fuzz:
+	@set -e; for pkg in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$pkg | grep '^Fuzz' || true); do \
+			go test $$pkg -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+		done; \
+	done
