@@ -1,0 +1,191 @@
+package client_test
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/effects"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/relay"
+)
+
+var (
+	joiner  = client.Config{Role: client.Join}
+	watcher = client.Config{Role: client.Watch}
+)
+
+func TestEveryoneAgreesAndTheHUDTellsTheNetcode(t *testing.T) {
+	for _, netcode := range []relay.Netcode{relay.Rollback, relay.Lockstep} {
+		t.Run(netcode.String(), func(t *testing.T) {
+			s := newStage(t)
+			host := s.open(client.Config{Players: 3, Netcode: netcode, Frames: 701})
+			assert.Equal(t, []client.Seat{{Name: "P1", Taken: true}, {Name: "P2"}, {Name: "P3"}}, host.View().Seats)
+			all := []*client.Client{host, s.open(watcher), s.open(joiner), s.open(joiner)}
+			rollbacks := 0
+			for frame := 120; frame <= 600; frame += rules.FPS {
+				s.untilFrame(host, frame)
+				rollbacks += host.View().Net.Rollbacks
+			}
+			net := host.View().Net
+			assert.InDelta(t, 80, net.Ping.Milliseconds(), 30)
+			assert.Equal(t, netcode == relay.Rollback, rollbacks > 0)
+			assert.Zero(t, net.Stalls, "lockstep has found its delay")
+			assert.EqualValues(t, 701, s.agreed(append(all, s.open(watcher))...).Frame)
+		})
+	}
+}
+
+func TestAMatchOfOne(t *testing.T) {
+	s := newStage(t)
+	assert.EqualValues(t, 200, s.agreed(s.open(client.Config{Players: 1, Frames: 200})).Frame)
+}
+
+func TestAFrameInTheMiddleOfAMatchIsVerified(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 3})
+	early := client.Config{Role: client.Join, Frames: 217}
+	s.agreed(s.open(client.Config{Role: client.Watch, Frames: 217}), s.open(early), s.open(early))
+	s.untilFrame(host, 400)
+	assert.True(t, host.View().World.Ships[1].Away)
+	assert.Zero(t, host.View().Net.Pauses, "an orderly exit pauses nobody")
+}
+
+func TestADesyncIsNeverVerified(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 2, Frames: 3000})
+	cheat := s.open(client.Config{Role: client.Join, Pilot: func(w *rules.World, seat int) rules.Input {
+		w.Ships[seat].Wins++
+		return rules.Input{}
+	}})
+	s.until(cheat.Done)
+	assert.ErrorIs(t, cheat.Err(), rollback.ErrMismatchedChecksum)
+	_, ok := cheat.Result()
+	assert.False(t, ok)
+	assert.False(t, host.Done())
+}
+
+func TestAHostComesBackWithItsTicketAndItsSpectatorFollows(t *testing.T) {
+	s := newStage(t)
+	cfg := client.Config{Players: 2, Frames: 600, Tickets: new(wallet)}
+	host := s.open(cfg)
+	spectator, guest := s.open(watcher), s.open(joiner)
+	s.untilFrame(host, 150)
+	s.freeze(host)
+	s.until(func() bool { return guest.View().Phase == client.Paused })
+	banner, _ := guest.View().Banner()
+	assert.Equal(t, "waiting for P1, 15 s left", banner.Detail)
+
+	s.agreed(guest, s.open(cfg), spectator)
+	assert.Equal(t, 1, guest.View().Net.Pauses)
+	assert.Equal(t, new(wallet), cfg.Tickets)
+}
+
+func TestASpectatorOutlastsItsHost(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 2, Frames: 500})
+	spectator, guest := s.open(watcher), s.open(joiner)
+	s.untilFrame(host, 150)
+	host.Quit()
+	s.agreed(guest, spectator)
+	assert.NoError(t, host.Err())
+}
+
+func TestASpectatorSurvivesItsOwnOutage(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 1, Frames: 700})
+	spectator := s.open(watcher)
+	s.untilFrame(spectator, 100)
+	s.network.Cut("relay", "peer2")
+	s.untilFrame(host, 340)
+	s.network.Heal("relay", "peer2")
+	s.agreed(host, spectator)
+}
+
+func TestASpectatorEndsWithTheRoom(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 1})
+	spectator := s.open(watcher)
+	s.untilFrame(spectator, 100)
+	host.Quit()
+	s.until(spectator.Done)
+	assert.NoError(t, spectator.Err())
+}
+
+func TestAPlayerWhoNeverReturnsEndsTheMatch(t *testing.T) {
+	s := newStage(t)
+	host, guest := s.open(client.Config{Players: 2, Frames: 600}), s.open(joiner)
+	s.untilFrame(host, 100)
+	s.freeze(guest)
+	s.until(host.Done)
+	assert.ErrorIs(t, host.Err(), rollback.ErrReconnectTimeout)
+}
+
+func TestAStaleTicketGivesWayToANewSeat(t *testing.T) {
+	s := newStage(t)
+	cfg := client.Config{Players: 1, Frames: 60, Tickets: new(wallet)}
+	s.freeze(s.open(cfg))
+	s.until(func() bool { return s.relay.Stats().Rooms == 0 })
+	s.agreed(s.open(cfg))
+}
+
+func TestRefusals(t *testing.T) {
+	s := newStage(t)
+	assert.ErrorIs(t, s.open(joiner).Err(), relay.ErrNoSuchRoom)
+	host := s.open(client.Config{Players: 2, Frames: 100})
+	greedy := s.open(client.Config{Role: client.Join, Frames: 101})
+	assert.ErrorContains(t, greedy.Err(), "the host ends the match at frame 100")
+	assert.Error(t, host.SetLag(client.Lag{Delay: -time.Second}))
+}
+
+func TestEachOfARivalsShotsIsCuedOnce(t *testing.T) {
+	s := newStage(t)
+	idle := func(*rules.World, int) rules.Input { return rules.Input{} }
+	host := s.open(client.Config{Players: 2, Frames: 300, Pilot: idle})
+	s.open(client.Config{Role: client.Join, Pilot: func(w *rules.World, _ int) rules.Input {
+		return rules.Input{Fire: w.Frame == 100 || w.Frame == 200}
+	}})
+	var ages []int
+	s.until(func() bool {
+		for _, change := range host.View().Cues {
+			if change.Kind == effects.New && change.Cue.Kind == rules.CueShot {
+				ages = append(ages, change.Age)
+			}
+		}
+		return host.Done()
+	})
+	require.Len(t, ages, 2)
+	assert.Positive(t, ages[0], "it first appears in a resimulation")
+}
+
+func TestReplay(t *testing.T) {
+	s, recording := newStage(t), new(tape)
+	host := s.open(client.Config{Players: 2, Frames: 400, Record: recording.record})
+	midway := s.open(client.Config{Role: client.Watch, Frames: 123})
+	want := s.agreed(host, s.open(joiner))
+	require.NoError(t, host.Close())
+	replay := func(frame rollback.Frame) *client.Client {
+		c, err := client.OpenReplay(bytes.NewReader(recording.Bytes()), frame, nil)
+		require.NoError(t, err)
+		s.ticking = []*client.Client{c}
+		s.until(c.Done)
+		return c
+	}
+	assert.Equal(t, want, s.agreed(replay(0)))
+	s.agreed(midway, replay(123))
+	assert.ErrorContains(t, replay(401).Err(), "the match ended at frame 400")
+}
+
+func TestAFailedRecordingSparesTheMatch(t *testing.T) {
+	s := newStage(t)
+	c := s.open(client.Config{Players: 1, Frames: 60, Record: func(bool) (io.WriteCloser, error) { return nil, fs.ErrPermission }})
+	s.agreed(c)
+	assert.ErrorIs(t, c.Close(), fs.ErrPermission)
+}

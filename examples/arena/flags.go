@@ -1,0 +1,128 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/relay"
+)
+
+const usage = `Usage:
+  arena                                       play against bots, with simulated lag
+  arena host  --relay HOST:PORT --players N   open a room, and show its code
+  arena join  --relay HOST:PORT --code CODE   play in a room
+  arena watch --relay HOST:PORT --code CODE   watch a room
+  arena replay FILE                           play what --record wrote
+
+With --bot --frames N, each needs no terminal, and prints last
+"verified frame N checksum HEX". "arena COMMAND --help" lists its flags.
+`
+
+// options is a command line.
+type options struct {
+	client.Config
+	command              string
+	bot                  bool
+	frames               int
+	file, ticket, record string
+}
+
+func parse(args []string, help io.Writer) (options, error) {
+	o := options{command: "solo"}
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		o.command, args = args[0], args[1:]
+	}
+	switch o.command {
+	case "solo", "host", "replay":
+	case "join":
+		o.Role = client.Join
+	case "watch":
+		o.Role = client.Watch
+	case "help":
+		o.command, args = "solo", []string{"--help"}
+	default:
+		return o, fmt.Errorf("no command %q; there are host, join, watch and replay", o.command)
+	}
+	flags := o.flags()
+	err := flags.Parse(args)
+	if err == nil && o.command == "replay" && flags.NArg() > 0 {
+		o.file = flags.Arg(0)
+		err = flags.Parse(flags.Args()[1:])
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintf(help, "%s\nFlags of %s:\n", usage, flags.Name())
+		flags.SetOutput(help)
+		flags.PrintDefaults()
+	}
+	if err != nil {
+		return o, err
+	}
+	if flags.NArg() > 0 {
+		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	err = o.complete()
+	return o, err
+}
+
+func (o *options) flags() *flag.FlagSet {
+	f := flag.NewFlagSet(strings.TrimSuffix("arena "+o.command, " solo"), flag.ContinueOnError)
+	f.SetOutput(io.Discard)
+	f.BoolVar(&o.bot, "bot", false, "use no terminal, and let a bot play")
+	f.IntVar(&o.frames, "frames", 0, "verify frame `N` and leave; a host's N ends the match for all")
+	if o.command == "replay" {
+		return f
+	}
+	f.StringVar(&o.Relay.Name, "name", "", "the `name` that the others see")
+	f.StringVar(&o.record, "record", "", "write a replay to this `file`")
+	var lag time.Duration
+	if o.command == "solo" {
+		lag = 100 * time.Millisecond
+	} else {
+		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`")
+		f.TextVar(&o.Relay.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
+		f.StringVar(&o.Code, "code", "", "the room's `code`; a host gets a random one without it")
+	}
+	f.DurationVar(&o.Lag.Delay, "lag", lag, "simulated time added to each round trip")
+	f.Float64Var(&o.Lag.Loss, "loss", 0, "simulated `share` of packets lost, from 0 to 1")
+	if o.Role == client.Host {
+		f.IntVar(&o.Players, "players", 2, "the number of players, from 1 to 4")
+		f.TextVar(&o.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
+	}
+	if o.command == "host" || o.command == "join" {
+		f.StringVar(&o.ticket, "ticket", "", "keep the seat's ticket in this `file`; after a crash, the same command takes the seat back")
+	}
+	return f
+}
+
+// complete checks what the client cannot, and turns file names into its hooks.
+func (o *options) complete() error {
+	switch {
+	case o.frames < 0 || o.frames > client.MaxFrames:
+		return fmt.Errorf("--frames is %d; it must be from 0 to %d", o.frames, client.MaxFrames)
+	case o.command == "replay" && o.file == "":
+		return errors.New("replay needs a file")
+	case o.command != "replay" && o.command != "solo" && o.Relay.Address == "":
+		return fmt.Errorf("%s needs --relay HOST:PORT", o.command)
+	case o.Role != client.Host && o.Code == "":
+		return fmt.Errorf("%s needs --code CODE", o.command)
+	}
+	o.Frames = rollback.Frame(o.frames)
+	if o.ticket != "" {
+		o.Tickets = ticketFile(o.ticket)
+	}
+	if o.record != "" {
+		if _, err := os.Stat(filepath.Dir(o.record)); err != nil {
+			return fmt.Errorf("--record: %w", err)
+		}
+		o.Record = replayFile(o.record).create
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+// Arena is a small action game for 1 to 4 players in a terminal, on rollback
+// netcode. Run it with no arguments to play against a bot, or see "arena help".
+//
+// Its parts are separate packages: rules is the simulation, bot a player, client
+// the lobby and the session, scene the look, and term the terminal.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+
+	"github.com/rollback/rollback/examples/arena/bot"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/term"
+)
+
+func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+
+func run(args []string, stdout, stderr io.Writer) int {
+	o, err := parse(args, stdout)
+	if errors.Is(err, flag.ErrHelp) {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "arena: %v\nRun \"arena help\" for usage.\n", err)
+		return 2
+	}
+	if err := play(o, stdout); err != nil {
+		fmt.Fprintln(stderr, "arena:", err)
+		return 1
+	}
+	return 0
+}
+
+func play(o options, stdout io.Writer) error {
+	g := &game{fast: o.bot && o.command == "replay"}
+	keys := new(term.Keys)
+	if o.bot {
+		o.Pilot = bot.New(rand.Uint64()).Input
+		o.Log = func(line string) { fmt.Fprintln(stdout, line) }
+	} else {
+		var err error
+		if g.terminal, err = term.Open(keys); err != nil {
+			return fmt.Errorf("no terminal to draw in (--bot needs none): %w", err)
+		}
+		o.Pilot = keys.Input
+	}
+	err := g.open(o)
+	if err == nil {
+		err = g.loop()
+	}
+	err = errors.Join(err, g.close())
+	if g.client == nil {
+		return err
+	}
+	if code := g.client.View().Code; !o.bot && o.command == "host" && code != "" {
+		fmt.Fprintln(stdout, "room", code) // the screen that showed it is gone
+	}
+	if result, ok := g.client.Result(); ok {
+		fmt.Fprintln(stdout, result)
+	}
+	return err
+}
+
+// open makes the client that the command asks for.
+func (g *game) open(o options) (err error) {
+	switch o.command {
+	case "replay":
+		if g.replay, err = os.Open(o.file); err != nil {
+			return err
+		}
+		g.client, err = client.OpenReplay(g.replay, o.Frames, o.Log)
+		return err
+	case "solo":
+		if g.solo, err = startSolo(&o.Config); err != nil {
+			return err
+		}
+	}
+	g.client, err = client.Open(o.Config)
+	return err
+}

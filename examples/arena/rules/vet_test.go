@@ -1,0 +1,13 @@
+package rules_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rollback/rollback/internal/proctest"
+)
+
+func TestRollbackvetFindsNothing(t *testing.T) {
+	assert.Empty(t, proctest.Go(t, ".", "vet", "-vettool="+proctest.Build(t, "../../../cmd/rollbackvet"), "."))
+}

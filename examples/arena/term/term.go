@@ -1,0 +1,122 @@
+// Package term is the arena's front end for a terminal.
+package term
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/scene"
+)
+
+// The least terminal that the game can be played in.
+const minCols, minRows = 60, 18
+
+const lagStep = 20 * time.Millisecond
+
+// Terminal shows a client, and takes its keys.
+type Terminal struct {
+	screen tcell.Screen
+	keys   *Keys
+	scene  scene.Scene
+	raster raster
+}
+
+// Open takes over the terminal until Close. Key presses go to keys.
+func Open(keys *Keys) (*Terminal, error) {
+	screen, err := tcell.NewScreen()
+	if err == nil {
+		err = screen.Init()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Terminal{screen: screen, keys: keys}, nil
+}
+
+// Close gives the terminal back as it was.
+func (t *Terminal) Close() { t.screen.Fini() }
+
+// ReadKeys handles the waiting keys, and reports whether one of them says to quit.
+func (t *Terminal) ReadKeys(c *client.Client) (quit bool) {
+	for range 64 {
+		if !t.screen.HasPendingEvent() {
+			break
+		}
+		switch e := t.screen.PollEvent().(type) {
+		case *tcell.EventResize:
+			t.screen.Sync()
+		case *tcell.EventError:
+			quit = true // the terminal is gone
+		case *tcell.EventKey:
+			quit = t.press(e, c) || quit
+		}
+	}
+	return quit
+}
+
+func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
+	var r rune
+	if e.Key() == tcell.KeyRune {
+		r = e.Rune()
+	}
+	changeLag := func(by time.Duration) {
+		lag := c.View().Lag
+		lag.Delay = min(max(lag.Delay+by, 0), client.MaxDelay)
+		_ = c.SetLag(lag) // it is within the limits
+	}
+	switch {
+	case e.Key() == tcell.KeyEscape, e.Key() == tcell.KeyCtrlC, r == 'q', r == 'Q':
+		return true
+	case r == '+', r == '=':
+		changeLag(lagStep)
+	case r == '-':
+		changeLag(-lagStep)
+	default:
+		t.keys.press(e.Key(), r, e.When())
+	}
+	return false
+}
+
+// Update takes the view of each tick, whether or not it will be drawn.
+func (t *Terminal) Update(v client.View) { t.scene.Update(v.Cues) }
+
+// Draw shows a view.
+func (t *Terminal) Draw(v client.View) {
+	defer t.screen.Show()
+	t.screen.Fill(' ', plain)
+	cols, rows := t.screen.Size()
+	if cols < minCols || rows < minRows {
+		t.centre(rows/2-1, span{"terminal too small", bright})
+		t.centre(rows/2, span{fmt.Sprintf("%dx%d, needs %dx%d", cols, rows, minCols, minRows), plain})
+		t.centre(rows/2+1, span{"esc quits", faint})
+		return
+	}
+	if v.World == nil {
+		t.drawLobby(v, rows)
+		return
+	}
+	const hudRows = 3
+	t.raster.fit(cols, rows-hudRows)
+	t.scene.Draw(&t.raster, v.World, v.Self)
+	height := t.raster.height / 2
+	top := (rows-hudRows-height)/2 + 1
+	brightness := 1.0
+	if v.Phase != client.Playing {
+		brightness = .45
+	}
+	t.raster.show(t.screen, (cols-t.raster.width)/2, top, brightness)
+
+	t.drawScores(v, top-1, max(t.raster.width, min(cols, 80)))
+	if banner, ok := v.Banner(); ok {
+		t.drawBanner(banner, top+height/2-2)
+	}
+	t.centre(top+height, netLine(v)...)
+	if v.Notice != "" {
+		t.centre(top+height+1, span{v.Notice, warning})
+	} else {
+		t.centre(top+height+1, helpLine(v)...)
+	}
+}

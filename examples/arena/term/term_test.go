@@ -1,0 +1,78 @@
+package term
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
+)
+
+// shown returns the text that a view puts on a terminal of that size.
+func shown(t *testing.T, v client.View, cols, rows int) string {
+	screen := tcell.NewSimulationScreen("UTF-8")
+	require.NoError(t, screen.Init())
+	defer screen.Fini()
+	screen.SetSize(cols, rows)
+	(&Terminal{screen: screen}).Draw(v)
+	var text strings.Builder
+	for y := range rows {
+		for x := range cols {
+			cell, _, _ := screen.Get(x, y)
+			text.WriteString(cell)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+func pausedView() client.View {
+	w := rules.New(4, 1, 0)
+	return client.View{
+		Phase: client.Paused, Code: "ABCD", World: &w, PauseLeft: 11500 * time.Millisecond,
+		Seats: []client.Seat{{Name: "P1"}, {Name: strings.Repeat("界", 21)}, {Name: "P3", Awaited: true}, {Name: "P4"}},
+		Net:   client.Net{Ping: 84 * time.Millisecond, Rollbacks: 7, Depth: 3, Pauses: 1},
+	}
+}
+
+func TestTheHUDFitsEverySizeThatIsAccepted(t *testing.T) {
+	for _, size := range [][2]int{{minCols, minRows}, {80, 24}, {81, 19}, {61, 70}, {300, 90}} {
+		text := shown(t, pausedView(), size[0], size[1])
+		for _, want := range []string{"P1 ♥♥♥", "P4 ♥♥♥ 0", "ping 84 ms", "rollbacks 7/s, 3 deep", "pauses 1", "waiting for P3, 12 s left", "esc quit"} {
+			assert.Contains(t, text, want, "%v", size)
+		}
+	}
+}
+
+func TestASmallTerminalSaysWhatItNeeds(t *testing.T) {
+	assert.Contains(t, shown(t, pausedView(), 40, 10), "40x10, needs 60x18")
+	assert.NotPanics(t, func() { shown(t, pausedView(), 1, 1) })
+}
+
+func TestTheLobbyShowsTheCode(t *testing.T) {
+	text := shown(t, client.View{Phase: client.Lobby, Code: "ABCD", Seats: []client.Seat{{Name: "P1", Taken: true}, {}}}, minCols, minRows)
+	for _, want := range []string{"ROOM ABCD", "P1 (you)", "waiting"} {
+		assert.Contains(t, text, want)
+	}
+}
+
+func TestKeysNeedNoRelease(t *testing.T) {
+	var k Keys
+	at := time.Unix(1e9, 0)
+	k.press(tcell.KeyRight, 0, at)
+	k.press(tcell.KeyRune, ' ', at)
+	assert.Equal(t, rules.Input{X: 1, Fire: true}, k.Input(nil, 0))
+	assert.Equal(t, rules.Input{X: 1}, k.Input(nil, 0), "the course lasts, the shot does not")
+
+	k.press(tcell.KeyRune, 'W', at.Add(time.Second))
+	assert.Equal(t, rules.Input{Y: -1}, k.Input(nil, 0), "a later key replaces the course")
+	k.press(tcell.KeyLeft, 0, at.Add(time.Second+chord/2))
+	assert.Equal(t, rules.Input{X: -1, Y: -1}, k.Input(nil, 0), "two at once make a diagonal")
+	k.press(tcell.KeyRune, 'z', at.Add(2*time.Second))
+	assert.Zero(t, k.Input(nil, 0))
+}
