@@ -38,6 +38,8 @@ var (
 	// ErrRefused means that a running match will not have us: the seat token is
 	// wrong, we were removed, or there is no room to watch.
 	ErrRefused = base.ErrRefused
+	// ErrHostLost means that a spectator's host timed out, or gave up on it.
+	ErrHostLost = base.ErrHostLost
 	// ErrSerialization is an input, a state or a snapshot that cannot be handled.
 	ErrSerialization = base.ErrSerialization
 	// ErrSocket means that the socket was closed.
@@ -57,11 +59,8 @@ func IsWaiting(err error) bool {
 
 // endedError is what a session that ended because of cause returns from then on.
 func endedError(cause error) error {
-	switch {
-	case cause == nil:
+	if cause == nil {
 		return ErrSessionEnded
-	case errors.Is(cause, ErrSessionEnded):
-		return cause
 	}
 	return fmt.Errorf("%w: %w", ErrSessionEnded, cause)
 }

@@ -97,7 +97,7 @@ func (e DisconnectedEvent) String() string {
 }
 
 // DesyncDetectedEvent reports that a peer's state of a frame is not ours. It
-// comes once for a peer, until a DesyncResolvedEvent.
+// comes once for a peer, until a DesyncResolvedEvent. From a replay it has no Addr.
 type DesyncDetectedEvent struct {
 	Addr                          socket.Addr
 	Handles                       []PlayerHandle
@@ -180,8 +180,9 @@ func (e JoinedEvent) String() string {
 	return fmt.Sprintf("%s plays from frame %d", peerName(e.Addr, e.Handles), e.Frame)
 }
 
-// SnapshotLoadedEvent comes with the request to load another peer's state. The
-// game attaches its `rollback:"shared"` fields again before the next tick.
+// SnapshotLoadedEvent comes with the request to load another peer's state or,
+// with no Addr, a replay's. The game attaches its `rollback:"shared"` fields
+// again before the next tick.
 type SnapshotLoadedEvent struct {
 	Addr    socket.Addr
 	Handles []PlayerHandle

@@ -67,7 +67,7 @@ func (b *SessionBuilder[I, S]) check(cfg *match.Config, found *mistakes) {
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
-	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, 10*time.Minute)
+	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, match.MaxBroadcastDelay)
 	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
 		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
 	}

@@ -20,5 +20,6 @@ var (
 	ErrSocket                = errors.New("rollback: socket failed")
 	ErrSessionEnded          = errors.New("rollback: session ended")
 	ErrInternal              = errors.New("rollback: internal error")
+	ErrHostLost              = errors.New("rollback: lost the host")
 	ErrRefused               = errors.New("rollback: refused by the match")
 )

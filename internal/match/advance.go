@@ -111,6 +111,9 @@ func (m *Match) advance() error {
 	case !m.started:
 		return errShakingHands
 	}
+	if m.advised > 0 {
+		m.noticeWait()
+	}
 	m.ticks.Next()
 	fresh := m.writeRecords()
 	if m.repair.stage >= repairLoading && m.replay() {

@@ -69,6 +69,7 @@ func (m *Match) openFeed(l *link, from base.Frame) {
 	l.ep.Open(wire.Stream{Source: wire.SourceFeed, Generation: l.feed.generation}, m.rows, from)
 	if l.role == roleSpectator {
 		l.ep.Stream(wire.SourceFeed).Until = m.released()
+		m.tellSpectator(l)
 	}
 }
 
@@ -138,13 +139,22 @@ func (m *Match) dropSpectator(l *link, reason base.Reason, answer bool) {
 	l.event(Event{Kind: Disconnected, Frame: last, Reason: reason})
 }
 
-// tellSpectators passes on which seats the match is waiting for. The news of a
-// spectator's link is that set alone.
 func (m *Match) tellSpectators() {
-	m.scratch = wire.AppendSet(m.scratch[:0], m.pause.awaited)
 	for _, l := range m.links {
-		if l.role == roleSpectator && l.running() && m.cfg.BroadcastDelay == 0 {
-			l.ep.Announce(m.scratch)
+		if l.role == roleSpectator && l.running() {
+			m.tellSpectator(l)
 		}
 	}
+}
+
+// tellSpectator sends a spectator its news: two bytes of the seats that the match
+// is waiting for, and the uvarint frames of broadcast delay, which it must have
+// room for when we leave and release them all.
+func (m *Match) tellSpectator(l *link) {
+	awaited, delay := m.pause.awaited, m.cfg.frames(m.cfg.BroadcastDelay)
+	if delay > 0 {
+		awaited = 0 // the spectator is watching another moment
+	}
+	m.scratch = wire.AppendInt(wire.AppendSet(m.scratch[:0], awaited), delay)
+	l.ep.Announce(m.scratch)
 }

@@ -41,16 +41,18 @@ func (m *Match) serviceChannels() {
 	}
 }
 
-// freshSnapshot is the age up to which a saved state is worth sending, rather
-// than asking the game for a new one.
-const freshSnapshot = 2 * time.Second
+const (
+	// freshSnapshot is the age up to which a saved state is worth sending, rather
+	// than asking the game for a new one.
+	freshSnapshot = 2 * time.Second
+	// snapshotGap keeps a peer that asks again and again from eating our frames.
+	snapshotGap = 500 * time.Millisecond
+)
 
 // takeSnapshot encodes a confirmed state for a peer, if there is one to hand.
 func (m *Match) takeSnapshot(l *link) bool {
-	if !m.started || m.joiner != nil || !m.game.Fulfilled() {
-		return false
-	}
-	if l.role == roleSpectator && m.inDoubt(l.wantedAt) {
+	if !m.started || m.joiner != nil || m.now < l.nextSnapshot || !m.game.Fulfilled() ||
+		l.role == roleSpectator && m.inDoubt(l.wantedAt) {
 		return false
 	}
 	f, cell := m.layer.Stable()
@@ -60,7 +62,7 @@ func (m *Match) takeSnapshot(l *link) bool {
 		m.wantSave = m.layer.Collected() >= l.wantedAt
 		return false
 	}
-	l.wanted = false
+	l.wanted, l.nextSnapshot = false, m.now+snapshotGap
 	if l.wantedFor == forFollowing {
 		l.feed.generation++
 	}

@@ -88,6 +88,9 @@ func (c *Config) frames(d time.Duration) int {
 	return int((d*time.Duration(c.FPS) + time.Second - 1) / time.Second)
 }
 
+// MaxBroadcastDelay bounds Config.BroadcastDelay.
+const MaxBroadcastDelay = 10 * time.Minute
+
 // backlog is how far a spectator may fall behind.
 const backlog = 10 * time.Second
 

@@ -18,6 +18,8 @@ type door struct{ knocks int }
 const (
 	// maxKnocks bounds the strangers' hellos answered in one poll.
 	maxKnocks = 64
+	// proofKnocks is what checking a signature counts for, since it is slow.
+	proofKnocks = 16
 	// challengeLife is how long a challenge stays good, at most.
 	challengeLife = 16 * time.Second
 	// maxBarred bounds the removed spectators that are remembered.
@@ -173,6 +175,7 @@ func (m *Match) makeSpectatorRoom() bool {
 
 func (m *Match) letPlay(h *wire.Hello, from Addr, s *seat) wire.Status {
 	id, incumbent := s.handles.First(), m.byAddr[from]
+	m.door.knocks += proofKnocks
 	switch {
 	case s.key != wire.SeatKey{} && !ed25519.Verify(s.key[:], proofText(m.cfg.MatchID, h.Nonce, h.Echo), h.Proof):
 		return wire.StatusBadToken

@@ -52,8 +52,12 @@ func (m *Match) serviceLeave() {
 	m.leaving.goodbye = true
 	done := true
 	for _, l := range m.links {
-		if !l.running() || late || l.ep.Delivered() {
+		switch {
+		case !l.running() || l.ep.Delivered(), late && l.role != roleSpectator:
 			l.ep.Close(m.now, wire.Farewell{Reason: base.Left})
+		case late:
+			// It must not take the frames that it has for the whole match.
+			l.ep.Close(m.now, wire.Farewell{Reason: base.TimedOut})
 		}
 		gone := m.now-l.ep.LastHeard() >= m.cfg.Timeout
 		done = done && (l.ep.State() == protocol.Shutdown || gone)

@@ -50,7 +50,12 @@ func (l *link) running() bool { return l.ep.State() == protocol.Running }
 
 func (l *link) closed() bool { return l.ep.State() > protocol.Running }
 
-func (l *link) String() string { return fmt.Sprintf("%s (handles %v)", l.addr, l.handles) }
+func (l *link) String() string {
+	if len(l.handles) == 0 {
+		return string(l.addr)
+	}
+	return fmt.Sprintf("%s (handles %v)", l.addr, l.handles)
+}
 
 func (l *link) event(e Event) {
 	e.Addr, e.Handles = l.addr, slices.Clone(l.handles)

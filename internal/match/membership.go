@@ -138,7 +138,8 @@ func (m *Match) serviceMembers() {
 			continue
 		}
 		if s.link.running() {
-			if silence = m.watch(s.link); silence >= m.cfg.Timeout && m.mayJudge() {
+			// Until the match starts, a player who has played nothing may yet restart.
+			if silence = m.watch(s.link); silence >= m.cfg.Timeout && m.mayJudge() && !m.mayReplace(s, s.link) {
 				overdue |= base.SetOf(id)
 			}
 		}

@@ -15,8 +15,10 @@ type pacing struct {
 
 	ahead, mean float64 // frames ahead of the slowest peer, and of all on average
 	lastWait    int     // the last tick without a new frame
-	usualDepth  float64 // one more than the frames that we tend to be guessing
-	brake       float64 // added to the governor's stretch when a stall is near
+	// advised is the frames of a recommendation that has not been followed yet.
+	advised, advisedAt int
+	usualDepth         float64 // one more than the frames that we tend to be guessing
+	brake              float64 // added to the governor's stretch when a stall is near
 }
 
 type paceState struct {
@@ -64,12 +66,15 @@ func (m *Match) measureOffsets() {
 
 func (m *Match) takeReport(l *link) {
 	p, report := &l.pace, &l.ep.PeerReport
+	theirs := float64(report.Offset) / 256
 	if p.reports = l.ep.Reports; p.waits != report.Waits {
 		p.waits = report.Waits
 		p.offset.PeerWaited()
+		// Its report counts a wait that our estimate has yet to see.
+		theirs += float64(len(m.members)) / float64(len(m.members)+1)
 	}
 	if len(m.members) > 1 && p.offset.Known() {
-		p.offset.Reconcile(float64(m.local.Report.Offset)/256, float64(report.Offset)/256)
+		p.offset.Reconcile(float64(m.local.Report.Offset)/256, theirs)
 	}
 }
 
@@ -95,18 +100,35 @@ func (m *Match) pace() (skip bool) {
 	if !wanted {
 		return false
 	}
-	frames := 1
-	if m.cfg.Pacing == Manually {
-		frames = max(int(m.ahead)/3, 1)
-		m.host.Event(Event{Kind: WaitRecommendation, Count: frames})
-		m.ticks.Interrupt()
+	if m.cfg.Pacing == BySkipping {
+		m.waited(1)
+		return true
 	}
-	m.lastWait, m.ahead = tick, m.ahead-float64(frames)
+	// A game that ignores the advice hears it again twice a second.
+	const nagEvery = 30
+	if m.advised == 0 || tick-m.advisedAt >= nagEvery {
+		m.advised, m.advisedAt = max(int(m.ahead)/3, 1), tick
+		m.host.Event(Event{Kind: WaitRecommendation, Count: m.advised})
+	}
+	return false
+}
+
+// noticeWait sees, from the time since the last tick, whether the game has
+// followed the advice to wait.
+func (m *Match) noticeWait() {
+	if missed := int((m.now-m.tickedAt+m.local.Tick/2)/m.local.Tick) - 1; missed > 0 {
+		m.ticks.Interrupt()
+		m.waited(min(missed, m.advised))
+		m.advised = 0
+	}
+}
+
+func (m *Match) waited(frames int) {
+	m.lastWait, m.ahead = m.ticks.Now(), m.ahead-float64(frames)
 	m.local.Report.Waits++
 	for _, l := range m.members {
-		l.pace.offset.WeWaited(tick, frames)
+		l.pace.offset.WeWaited(m.lastWait, frames)
 	}
-	return m.cfg.Pacing == BySkipping
 }
 
 // govern sets the length of the next tick.

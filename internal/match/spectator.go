@@ -32,7 +32,7 @@ type Spectator struct {
 
 // NewSpectator returns a session at time zero, which dials host when polled.
 func NewSpectator(cfg Config, hostAddr Addr, host Host, game Game) *Spectator {
-	cfg.Window, cfg.Delay, cfg.Token = 0, 0, nil
+	cfg.Window, cfg.Delay, cfg.Token, cfg.BroadcastDelay = 0, 0, nil, 0
 	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
 	s := &Spectator{expected: make([]uint64, cfg.CatchupSpeed), health: Health{Frame: base.NullFrame}}
 	s.init(cfg, host, game)
@@ -168,6 +168,7 @@ func (s *Spectator) watchHost() {
 	if data, ok := l.ep.TakeNews(); ok {
 		r := wire.NewReader(data)
 		s.hostWait = r.Set()
+		s.follower.rows.Reserve(s.cfg.frames(backlog) + r.Int(s.cfg.frames(MaxBroadcastDelay)))
 	}
 	silence, awaited, before := s.watch(l), s.hostWait, s.pause.awaited
 	if silence >= s.cfg.Timeout+window && s.mayJudge() {
@@ -197,7 +198,7 @@ func (s *Spectator) finish() {
 	case s.gone == base.Expired:
 		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
 	default:
-		s.End(fmt.Errorf("%w: lost the host %s after frame %d", base.ErrSessionEnded, s.link, last))
+		s.End(fmt.Errorf("%w: %s, after frame %d", base.ErrHostLost, s.link, last))
 	}
 }
 

@@ -3,6 +3,7 @@ package match
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rollback/rollback/internal/base"
 	"github.com/rollback/rollback/internal/snapshot"
@@ -61,9 +62,10 @@ type transfer struct {
 	sent     uint32
 	receiver *snapshot.Receiver
 
-	wanted    bool // the peer needs a snapshot that has not been taken yet
-	wantedFor purpose
-	wantedAt  base.Frame // the earliest frame that will do
+	wanted       bool // the peer needs a snapshot that has not been taken yet
+	wantedFor    purpose
+	wantedAt     base.Frame    // the earliest frame that will do
+	nextSnapshot time.Duration // the earliest time
 }
 
 func (l *link) wantSnapshot(p purpose, from base.Frame) {

@@ -121,7 +121,10 @@ func (e *UdpProtocol) Hello(now time.Duration, h *wire.Hello, quiet bool) (Outco
 		case h.Nonce != e.peerNonce:
 			return Stranger, nil
 		case h.Request && h.Version == wire.Version:
-			e.lastHeard = now
+			// Once the peer has finished the handshake, a hello is only a replay.
+			if e.seen.highest == 0 {
+				e.lastHeard = now
+			}
 			e.answer(h)
 		}
 		return Unchanged, nil

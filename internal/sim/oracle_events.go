@@ -75,7 +75,7 @@ func (p *process[I]) ended(err error) {
 		p.failf("ended with: %v", err)
 	case errors.Is(err, rollback.ErrSyncTimeout):
 		p.gaveUp(err)
-	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrSessionEnded) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
+	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrHostLost) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
 		// Its host left, was lost, or gave up on it.
 	default:
 		p.failf("ended with: %v", err)
