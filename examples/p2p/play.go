@@ -76,6 +76,9 @@ func watch(out *log.Logger, sock socket.NonBlockingSocket, host socket.Addr) (*W
 			return nil, err
 		}
 	}
+	if session.Err() == nil && session.SyncHealth().Frame < lastFrame {
+		return nil, fmt.Errorf("the host left before frame %d was verified", lastFrame)
+	}
 	return world, session.Err()
 }
 

@@ -49,9 +49,9 @@ func TestSequenceNumbersAndFramesWrap(t *testing.T) {
 	p.a.ours.Append([]byte{1})
 	first := p.flushA()[0]
 	require.NoError(t, p.b.handle(p.now, first))
+	p.a.seq = 1<<16 - 200
 	for p.a.seq < 1<<16+10 {
 		p.a.ours.Append([]byte{byte(p.a.seq)})
-		p.b.records = p.b.records[:0]
 		p.step()
 	}
 	assert.Equal(t, p.a.ours.Next(), p.b.theirs.Next())

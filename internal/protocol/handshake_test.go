@@ -115,6 +115,17 @@ func TestARunningLinkIgnoresAnotherSession(t *testing.T) {
 	assert.EqualValues(t, 0xb, p.a.PeerNonce())
 }
 
+func TestAReplayedHelloIsNoSignOfLife(t *testing.T) {
+	p := connected(t, 0)
+	p.b.ours.Append(nil)
+	p.step()
+	heard, h := p.a.LastHeard(), answerOf(p, 0, wire.StatusStarting)
+	h.Request = true
+	p.now += time.Second
+	p.requireOutcome(Unchanged, h)
+	assert.Equal(t, heard, p.a.LastHeard())
+}
+
 func TestBothEndsNameAMismatch(t *testing.T) {
 	for want, change := range map[string]func(*wire.Settings){
 		`game version is "" here and "2" there`:   func(s *wire.Settings) { s.GameVersion = "2" },

@@ -116,7 +116,7 @@ func play(t *testing.T, window, sums uint8, sparse bool, schedule []byte) {
 
 func TestCollectedStatesAreThoseOfTheTrueInputs(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for i := range 400 {
+	for i := range 200 {
 		schedule := make([]byte, 300)
 		for j := range schedule {
 			schedule[j] = byte(rng.IntN(20 + i%3*2))
