@@ -12,7 +12,8 @@ import (
 type audience struct {
 	rows     *inputlog.Log // nil until somebody may need it
 	wantSave bool          // a snapshot waits for a saved state
-	feeding  bool          // a new member still reads the feed
+	archive  archive
+	feeding  bool // a new member still reads the feed
 }
 
 // feedState is one reader's place in the confirmed log.
@@ -34,6 +35,7 @@ func (m *Match) startAudience() {
 	if len(m.cfg.Spectators) > 0 || m.cfg.LateSpectators > 0 || m.local.Settings.Reserved != 0 {
 		m.keepRows()
 	}
+	m.startArchive()
 }
 
 // keepRows starts the confirmed log, at the next frame to be collected.

@@ -57,6 +57,12 @@ func (m *Match) takeSnapshot(l *link) bool {
 	}
 	f, cell := m.layer.Stable()
 	oldest := max(l.wantedAt, m.layer.Collected()-base.Frame(m.cfg.Window+m.cfg.frames(freshSnapshot)), 0)
+	var old frameState
+	if l.role == roleSpectator {
+		if e, ok := m.archive.at(max(l.wantedAt, m.rows.First()), m.released()); ok {
+			old, f, oldest = e, e.frame, e.frame
+		}
+	}
 	var before inputlog.Cursor
 	if f < oldest || l.wantedFor == forFollowing && m.rows.Seek(&before, f) != nil {
 		m.wantSave = m.layer.Collected() >= l.wantedAt
@@ -66,10 +72,13 @@ func (m *Match) takeSnapshot(l *link) bool {
 	if l.wantedFor == forFollowing {
 		l.feed.generation++
 	}
-	data, err := m.game.Encode(parcelHeader(l.wantedFor, l.feed.generation, before.Record), cell)
-	if err != nil {
-		m.violate(AboutState, true, "cannot make a snapshot for %s: %v", l, err)
-		return true
+	data := append(parcelHeader(l.wantedFor, l.feed.generation, before.Record), old.state...)
+	if old.state == nil {
+		var err error
+		if data, err = m.game.Encode(data, cell); err != nil {
+			m.violate(AboutState, true, "cannot make a snapshot for %s: %v", l, err)
+			return true
+		}
 	}
 	l.queueSnapshot(l.wantedFor, f, data)
 	return true
@@ -86,7 +95,7 @@ func (m *Match) onSnapshot(l *link, p parcel) {
 	case l.role == roleMember && p.purpose == forRepair:
 		m.repairFrom(l, p)
 	case l.role == roleMember && p.purpose == forDiagnosis && m.cfg.Diagnose:
-		l.verify.theirs = evidence{p.frame, p.state}
+		l.verify.theirs = frameState{p.frame, p.state}
 		m.diagnose(l)
 	}
 }

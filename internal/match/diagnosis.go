@@ -7,8 +7,8 @@ import (
 	"github.com/rollback/rollback/internal/synclayer"
 )
 
-// evidence is the encoded state of a compared frame.
-type evidence struct {
+// frameState is the encoded state of a frame.
+type frameState struct {
 	frame base.Frame
 	state []byte
 }
@@ -16,7 +16,7 @@ type evidence struct {
 // evidenceLog keeps each compared state until every member's checksum for it
 // has come, since its cell is reused long before.
 type evidenceLog struct {
-	kept  []evidence
+	kept  []frameState
 	spare [][]byte
 }
 
@@ -32,7 +32,7 @@ func (e *evidenceLog) keep(game Game, f base.Frame, cell synclayer.Cell) error {
 		buf, e.spare = e.spare[last][:0], e.spare[:last]
 	}
 	buf, err := game.Encode(buf, cell)
-	e.kept = append(e.kept, evidence{f, buf})
+	e.kept = append(e.kept, frameState{f, buf})
 	return err
 }
 
@@ -44,18 +44,18 @@ func (e *evidenceLog) forget(before base.Frame) {
 }
 
 // diagnosis is both sides' states of the frame at which a desync was detected.
-type diagnosis struct{ ours, theirs evidence }
+type diagnosis struct{ ours, theirs frameState }
 
 // offerEvidence sends a member our state of a frame on which we disagree. It
 // does the same for us.
 func (m *Match) offerEvidence(l *link, f base.Frame) {
-	i := slices.IndexFunc(m.evidence.kept, func(e evidence) bool { return e.frame == f })
+	i := slices.IndexFunc(m.evidence.kept, func(e frameState) bool { return e.frame == f })
 	if i < 0 {
 		m.violate(AboutChecksum, false, "cannot diagnose frame %d: its state is no longer kept", f)
 		return
 	}
 	state := m.evidence.kept[i].state
-	l.verify.ours = evidence{f, slices.Clone(state)}
+	l.verify.ours = frameState{f, slices.Clone(state)}
 	l.queueSnapshot(forDiagnosis, f, append(parcelHeader(forDiagnosis, 0, nil), state...))
 	m.diagnose(l)
 }

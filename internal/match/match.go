@@ -218,6 +218,9 @@ func (m *Match) service() {
 	}
 	m.serviceMembers()
 	m.compareSums()
+	if m.archive.every > 0 {
+		m.serviceArchive()
+	}
 	if len(m.links) > len(m.members) || m.feeding {
 		m.serviceAudience()
 		m.serviceCandidates()

@@ -174,6 +174,7 @@ func (m *Match) loadRepair() bool {
 	// the next advance.
 	m.game.LoadSnapshot(r.frame)
 	m.layer.Resume()
+	m.archive.states, m.archive.next = nil, 0
 	r.stage, r.floor, r.row = repairReplaying, m.layer.Collected(), inputlog.NewRow(m.cfg.Players)
 	r.donor.event(Event{Kind: SnapshotLoaded, Frame: r.frame})
 	return true
