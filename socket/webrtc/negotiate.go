@@ -12,8 +12,13 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// gatherTimeout is how long a description waits for ICE servers.
-const gatherTimeout = 3 * time.Second
+const (
+	// gatherTimeout is how long a description waits for ICE servers.
+	gatherTimeout = 3 * time.Second
+	// connectTimeout runs from the peer's description on. A browser that has no
+	// address to try would wait for ever.
+	connectTimeout = 30 * time.Second
+)
 
 // Offer begins a link, in place of any earlier one to the peer, and returns the
 // text for the peer's [Socket.Answer]. It is SDP, and shows this machine's addresses.
@@ -94,6 +99,12 @@ func (s *Socket) take(l *link, kind pion.SDPType, sdp string) error {
 		l.end(err)
 		return err
 	}
+	timeout := time.AfterFunc(connectTimeout, func() {
+		if !l.open.Load() {
+			l.changed(pion.PeerConnectionStateFailed)
+		}
+	})
+	context.AfterFunc(l.ctx, func() { timeout.Stop() })
 	return l.step(ErrBadDescription, func() error {
 		return l.pc.SetRemoteDescription(pion.SessionDescription{Type: kind, SDP: filterDescription(sdp, s.allow)})
 	})

@@ -1,0 +1,137 @@
+package direct
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/pion/stun/v4"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rollback/rollback/internal/netlab"
+	"github.com/rollback/rollback/internal/tallygame"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
+	"github.com/rollback/rollback/socket/webrtc"
+)
+
+const (
+	natRelay = netlab.ServerIP + ":7777"
+	natSTUN  = netlab.ServerIP + ":3478"
+)
+
+func natPlayers(lab *netlab.Lab, kind netlab.NAT, script string) (host, guest netlab.Process) {
+	lab.Start(lab.Internet, "servers").Expect("listening")
+	host = lab.Start(lab.Home(kind), script)
+	return host, lab.Start(lab.Home(kind), script+" "+host.Expect("room"))
+}
+
+func TestALinkFormsAcrossOrdinaryNATsAndPlaySurvivesItsLoss(t *testing.T) {
+	t.Parallel()
+	lab := netlab.New(t)
+	host, guest := natPlayers(lab, netlab.Ordinary, "linking")
+	expect := func(word string) { host.Expect(word); guest.Expect(word) }
+	expect("direct")
+	lab.Forward(false)
+	expect("relayed")
+	lab.Forward(true)
+	expect("direct")
+}
+
+func TestPlayStaysOnTheRelayAcrossPortRandomisingNATs(t *testing.T) {
+	t.Parallel()
+	host, guest := natPlayers(netlab.New(t), netlab.Randomising, "failing")
+	assert.Equal(t, host.Expect("verified"), guest.Expect("verified"))
+}
+
+func TestMain(m *testing.M) {
+	netlab.Main(m, func(role, code string) error {
+		if role == "servers" {
+			return natServers()
+		}
+		return natPlayer(context.Background(), role, code)
+	})
+}
+
+func natServers() error {
+	_, err := server.Listen(natRelay, server.Config{})
+	if err != nil {
+		return err
+	}
+	conn, err := net.ListenPacket("udp4", natSTUN)
+	fmt.Println("listening")
+	for buf := make([]byte, 1500); err == nil; {
+		var n int
+		var from net.Addr
+		request := new(stun.Message)
+		if n, from, err = conn.ReadFrom(buf); err == nil && stun.Decode(buf[:n], request) == nil {
+			seen := from.(*net.UDPAddr)
+			reply := stun.MustBuild(request, stun.BindingSuccess, &stun.XORMappedAddress{IP: seen.IP, Port: seen.Port})
+			_, err = conn.WriteTo(reply.Raw, from)
+		}
+	}
+	return err
+}
+
+func natPlayer(ctx context.Context, script, code string) error {
+	cfg := relay.Config{Address: natRelay}
+	open := func() (*relay.Client, error) { return relay.Join(cfg, code) }
+	if code == "" {
+		open = func() (*relay.Client, error) { return relay.Create(cfg, relay.Settings{Players: 2, Direct: true}) }
+	}
+	client, err := open()
+	if err != nil {
+		return err
+	}
+	room, err := client.WaitRoom(ctx)
+	if err != nil {
+		return err
+	} else if code == "" {
+		fmt.Println("room", room.Code)
+	}
+	sock, err := Wrap(client, webrtc.Config{ICEServers: []webrtc.ICEServer{{URL: "stun:" + natSTUN}}})
+	if err != nil {
+		return err
+	}
+	g, err := tallygame.Start(ctx, client, sock)
+	if err != nil {
+		return err
+	}
+	why := func() error { return sock.PeerErr(1 - room.Self) }
+	if script == "linking" {
+		return linking(ctx, g, why)
+	}
+	return failing(ctx, g, why)
+}
+
+// linking says so each time that a second of play has been verified on the other
+// route, and plays on for the sake of its peer.
+func linking(ctx context.Context, g *tallygame.Game, why func() error) error {
+	for _, route := range []string{"direct", "relayed", "direct"} {
+		since := g.Verified()
+		err := g.Until(ctx, func() bool {
+			if (why() == nil) != (route == "direct") {
+				since = g.Verified()
+			}
+			return g.Verified() > since+60
+		})
+		if err != nil {
+			return err
+		}
+		fmt.Println(route)
+	}
+	return g.Until(ctx, func() bool { return false })
+}
+
+// failing plays through a whole attempt at a link.
+func failing(ctx context.Context, g *tallygame.Game, why func() error) error {
+	err := g.Until(ctx, func() bool { return why() == nil || errors.Is(why(), errNoWay) })
+	if err != nil || why() == nil {
+		return errors.Join(err, fmt.Errorf("the route's error is %w", why()))
+	}
+	sum, err := g.Finish(ctx, 300)
+	fmt.Println("verified", sum)
+	return err
+}

@@ -1,0 +1,262 @@
+// Package direct lets the players of a relay room play past the relay, over
+// WebRTC, for the shortest round trip.
+//
+// The match starts through the relay at once. Each pair of players moves to a
+// link of its own when that works, and back when it does not, and the session
+// notices neither. Players who link learn each other's IP addresses, so it takes
+// both a room with [relay.Settings.Direct] and a call of [Wrap] by each of the two.
+package direct
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/rollback/rollback/internal/packetq"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/socket"
+	"github.com/rollback/rollback/socket/webrtc"
+)
+
+const (
+	tickInterval = 25 * time.Millisecond
+	roomInterval = 100 * time.Millisecond
+	maxInbox     = 1024
+	maxReads     = 1024 // bounds the work of one call
+	bufferSize   = 1500
+)
+
+var (
+	errNotStarted = errors.New("direct: the match has not started")
+	errNotAllowed = errors.New("direct: the room does not allow direct play")
+	errNoPlayer   = errors.New("direct: only two players of the room are linked")
+	errClientEnd  = errors.New("direct: the relay client has closed")
+)
+
+// links is what a Socket needs of a [webrtc.Socket].
+type links interface {
+	socket.NonBlockingSocket
+	Offer(context.Context, socket.Addr) (string, error)
+	Answer(context.Context, socket.Addr, string) (string, error)
+	Accept(socket.Addr, string) error
+	PeerErr(socket.Addr) error
+	Disconnect(socket.Addr)
+	Close() error
+}
+
+// Socket is a session's socket in place of the [relay.Client] that it wraps, with
+// the same addresses. It is safe for use from several goroutines.
+type Socket struct {
+	client  *relay.Client
+	signals socket.NonBlockingSocket
+	links   links
+	inbox   *packetq.Queue
+	ctx     context.Context // ends with Close
+	cancel  context.CancelFunc
+	work    sync.WaitGroup
+
+	mu     sync.Mutex
+	peers  map[socket.Addr]*peer
+	noPeer error // why a seat is not among peers
+	buf    [bufferSize]byte
+}
+
+// Wrap opts a client in to direct play, before or during its match. Nothing is
+// sent, to a peer or an ICE server, before the match starts. For a spectator, or
+// in a room that does not allow direct play, everything goes through the relay.
+//
+// The client stays the lobby. Close the socket, and then the client.
+func Wrap(client *relay.Client, cfg webrtc.Config) (*Socket, error) {
+	if client == nil {
+		return nil, fmt.Errorf("%w: direct.Wrap needs a client, not nil", relay.ErrInvalidRequest)
+	}
+	links, err := webrtc.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return start(client, links), nil
+}
+
+func start(client *relay.Client, links links) *Socket {
+	s := &Socket{
+		client: client, signals: client.Signals(), links: links, inbox: packetq.New(maxInbox),
+		peers: map[socket.Addr]*peer{}, noPeer: errNotStarted,
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.work.Go(s.run)
+	return s
+}
+
+// PeerErr returns nil while packets to a seat go directly, and otherwise why they
+// go through the relay, in words for a HUD or a log.
+func (s *Socket) PeerErr(seat relay.Seat) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch p := s.peers[seat.Addr()]; {
+	case s.ctx.Err() != nil:
+		return net.ErrClosed
+	case p == nil:
+		return s.noPeer
+	default:
+		return p.why(time.Now())
+	}
+}
+
+// Resolve implements [socket.Resolver], as the client does.
+func (s *Socket) Resolve(addr socket.Addr) (socket.Addr, error) { return s.client.Resolve(addr) }
+
+// SendTo sends a packet to a seat, directly if that works at present.
+func (s *Socket) SendTo(packet []byte, to socket.Addr) error {
+	if s.ctx.Err() != nil {
+		return net.ErrClosed
+	}
+	if len(packet) <= socket.MaxPacketSize && s.sendDirectly(packet, to) {
+		return nil
+	}
+	err := s.client.SendTo(packet, to)
+	if s.outlives(err) {
+		return nil
+	}
+	return err
+}
+
+func (s *Socket) sendDirectly(packet []byte, to socket.Addr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p, now := s.peers[to], time.Now()
+	if p == nil || !p.path.usable(now) {
+		return false
+	}
+	return s.links.SendTo(append(append(s.buf[:0], byte(game|p.path.sending(now))), packet...), to) == nil
+}
+
+// ReceiveFrom returns the next packet, whichever way it came. It ends as the
+// client's does, except that the loss of the relay is no end while a link lasts.
+func (s *Socket) ReceiveFrom(buf []byte) (n int, from socket.Addr, err error) {
+	if s.ctx.Err() != nil {
+		return 0, "", net.ErrClosed
+	}
+	n, from, err = s.client.ReceiveFrom(buf)
+	if !errors.Is(err, socket.ErrNoPacket) && !s.outlives(err) {
+		return n, from, err
+	}
+	s.mu.Lock()
+	s.readLinks(time.Now())
+	s.mu.Unlock()
+	return s.inbox.Pop(buf)
+}
+
+func relayLost(err error) bool {
+	return errors.Is(err, relay.ErrRoomLost) || errors.Is(err, relay.ErrUnreachable)
+}
+
+// outlives reports whether play can go on despite an error of the client's.
+func (s *Socket) outlives(err error) bool {
+	if !relayLost(err) {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.peers {
+		if p.attempt != nil && p.attempt.opened {
+			return true
+		}
+	}
+	return false
+}
+
+// Close ends the links, and leaves the client open.
+func (s *Socket) Close() error {
+	s.cancel()
+	err := s.links.Close()
+	if runtime.GOOS != "js" { // where a page's callback that waited for a promise would hang
+		s.work.Wait()
+	}
+	return err
+}
+
+func (s *Socket) run() {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for roomAt := (time.Time{}); ; {
+		s.mu.Lock()
+		now := time.Now()
+		if !now.Before(roomAt) {
+			roomAt = now.Add(roomInterval)
+			s.followRoom(now)
+		}
+		s.readLinks(now) // first, so that a process that slept takes nobody for silent
+		s.readSignals(now)
+		for _, p := range s.peers {
+			p.tick(now)
+		}
+		s.mu.Unlock()
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// followRoom keeps a peer for each other player, so that a kick ends a link too.
+// It waits for the start, after which a seat never passes to somebody else.
+func (s *Socket) followRoom(now time.Time) {
+	room, ok := s.client.Room()
+	switch {
+	case ok && !room.Direct:
+		s.noPeer = errNotAllowed
+		return
+	case !room.Started:
+		return
+	}
+	s.noPeer = errNoPlayer
+	if s.client.State() == relay.StateClosed && !relayLost(s.client.Err()) {
+		room.Members, s.noPeer = nil, errClientEnd
+	}
+	for seat := range relay.Seat(room.Players) {
+		_, present := room.Member(seat)
+		switch p := s.peers[seat.Addr()]; {
+		case p == nil && present && seat != room.Self && !room.Self.IsSpectator():
+			s.peers[seat.Addr()] = &peer{sock: s, addr: seat.Addr(), asks: room.Self > seat}
+		case p != nil && !present:
+			p.end(now, s.noPeer)
+			delete(s.peers, p.addr)
+		}
+	}
+}
+
+func (s *Socket) readLinks(now time.Time) {
+	for range maxReads {
+		n, from, err := s.links.ReceiveFrom(s.buf[:])
+		if err != nil {
+			return
+		}
+		switch p := s.peers[from]; {
+		case p == nil || p.attempt == nil:
+		case n == 0:
+			p.end(now, errors.New("direct: the peer sent a packet without a header"))
+		default:
+			h := header(s.buf[0])
+			if p.path.received(now, h); h&game != 0 {
+				s.inbox.Push(s.buf[1:n], from)
+			}
+		}
+	}
+}
+
+func (s *Socket) readSignals(now time.Time) {
+	for range maxReads {
+		n, from, err := s.signals.ReceiveFrom(s.buf[:])
+		if err != nil {
+			return
+		}
+		if p := s.peers[from]; p != nil {
+			p.handle(now, s.buf[:n])
+		}
+	}
+}
