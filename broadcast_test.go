@@ -24,3 +24,26 @@ func TestALateSpectatorDoesNotWaitOutTheBroadcastDelay(t *testing.T) {
 		r.sound(r.peers...)
 	})
 }
+
+func TestASpectatorFollowsAHostThatRestarts(t *testing.T) {
+	for name, admission := range map[string]setup{"expected": watchedBy(2), "late": lateSpectators(1)} {
+		for _, away := range []int{1, 4 * second} {
+			t.Run(name, func(t *testing.T) {
+				r := newRig(t, 2)
+				setups := []setup{admission, tokens, all((*padBuilder).WithReconnectWindow, 10*time.Second)}
+				ps := r.players(2, setups...)
+				watcher := r.spectator("watcher", ps[0])
+				r.run(3 * second)
+				ps[0].crash()
+				r.run(away)
+				host := r.comeback(0, 2, ps[0].addr, setups...)
+				r.run(3 * second)
+				require.NoError(t, watcher.Err())
+				assert.Greater(t, int(host.CurrentFrame()), 4*second)
+				assert.InDelta(t, int(host.CurrentFrame()), int(watcher.CurrentFrame()), 20)
+				sponsoring(ps[1])
+				r.agree(ps[1], host, watcher)
+			})
+		}
+	}
+}

@@ -96,7 +96,7 @@ func (m *Match) serviceAudience() {
 		case m.syncExpired():
 			m.violate(AboutHandshake, false, "giving up on a spectator: %s", unanswered(l))
 			m.dropSpectator(l, base.TimedOut, false)
-		case m.rows.First() > 0 && m.cfg.LateSpectators == 0:
+		case m.rows.First() > 0 && m.cfg.LateSpectators == 0 && m.roster.From(m.self) == 0:
 			m.dropSpectator(l, base.TooFarBehind, false)
 		}
 	}

@@ -69,6 +69,14 @@ func (f *follower) restart(from *link, p parcel) error {
 	return nil
 }
 
+// forgetFeed ignores the feed until a snapshot says where it goes on, unless
+// nothing has come yet and it may start at frame 0.
+func (f *follower) forgetFeed() {
+	if f.generation = -1; f.rows.End() == (inputlog.Position{}) {
+		f.generation = 0
+	}
+}
+
 // load makes the request for a snapshot that has come, and reports whether
 // there was one. It comes alone, so that the game can attach its shared fields
 // before the next advance.

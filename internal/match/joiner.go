@@ -242,6 +242,11 @@ func (m *Match) takeSeat(guides base.Set) {
 			}
 		}
 	}
+	for _, l := range m.links {
+		if l.role == roleSpectator && l.running() {
+			m.restartFeed(l)
+		}
+	}
 	m.seatEvent(m.self, Event{Kind: Joined, Frame: from})
 	for id := range guides.All() {
 		if err := m.roster.Hear(id, &j.views[id]); err != nil {

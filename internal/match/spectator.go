@@ -15,7 +15,9 @@ var errHostLate = fmt.Errorf("%w: for the host's next frame", base.ErrPrediction
 // Spectator is a peer that watches one host's confirmed log.
 type Spectator struct {
 	node
-	link     *link
+	link *link
+	// redial looks for a restarted host, while the one that we know is silent.
+	redial   *protocol.UdpProtocol
 	follower follower
 	seats    [base.MaxPlayers]base.Set
 	absent   base.Set // the seats that were empty in the last frame played
@@ -93,49 +95,6 @@ func (s *Spectator) Handle(packet []byte, from Addr) {
 	}
 }
 
-func (s *Spectator) handleHello(l *link, packet []byte) {
-	h, ok := wire.ParseHello(packet, s.cfg.MatchID)
-	if !ok || l == nil {
-		s.countStray(l)
-		return
-	}
-	if l.ep.State() < protocol.Running && h.Echo == s.local.Nonce {
-		l.handles = handleList(h.Settings.Claims)
-	}
-	switch outcome, err := s.greet(l, &h, false); {
-	case err != nil:
-		s.End(err)
-	case outcome == protocol.Stranger:
-		s.Drops.Unexpected++
-	case outcome == protocol.Established:
-		s.seats = protocol.Grouping(&l.ep.Peer)
-		s.local.Idle = min(s.local.Idle, max(l.ep.Peer.Notify, s.local.Tick)/2)
-		// One that joins late waits for its snapshot, and one that was expected
-		// gets one too if it comes after the start has left the backlog.
-		s.follower.ready = l.ep.PeerStatus == wire.StatusStarting
-		for id := range l.ep.Peer.Reserved.All() {
-			s.absent |= base.SetOf(id)
-		}
-	}
-}
-
-func (s *Spectator) misbehaved(err error) {
-	s.Drops.Malformed++
-	s.violate(AboutProtocol, false, "dropping the host %s, which broke the protocol: %v", s.link, err)
-	s.loseHost(base.Misbehaved, false)
-}
-
-func (s *Spectator) loseHost(reason base.Reason, answer bool) {
-	if s.gone == base.Present {
-		s.gone, s.pause = max(reason, base.DroppedUs), pause{}
-		if answer && (reason == base.TimedOut || reason == base.Misbehaved) {
-			s.gone = base.DroppedUs
-		}
-		s.link.ep.Close(s.now, wire.Farewell{Reason: base.Left, Answer: answer})
-		s.link.event(Event{Kind: Disconnected, Frame: s.follower.rows.Next() - 1, Reason: s.gone})
-	}
-}
-
 // Poll runs the timers and sends what is due.
 func (s *Spectator) Poll() {
 	s.update()
@@ -160,45 +119,6 @@ func (s *Spectator) update() {
 		s.finish()
 	case s.syncExpired():
 		s.End(fmt.Errorf("%w after %v: the host %s", base.ErrSyncTimeout, s.cfg.SyncTimeout, unanswered(l)))
-	}
-}
-
-func (s *Spectator) watchHost() {
-	l, window := s.link, s.link.ep.Peer.ReconnectWindow
-	if data, ok := l.ep.TakeNews(); ok {
-		r := wire.NewReader(data)
-		s.hostWait = r.Set()
-		s.follower.rows.Reserve(s.cfg.frames(backlog) + r.Int(s.cfg.frames(MaxBroadcastDelay)))
-	}
-	silence, awaited, before := s.watch(l), s.hostWait, s.pause.awaited
-	if silence >= s.cfg.Timeout+window && s.mayJudge() {
-		s.loseHost(base.TimedOut, false)
-		return
-	}
-	if silence >= s.cfg.Timeout && window > 0 {
-		awaited |= base.SetOf(l.ep.Peer.Claims.First())
-	}
-	if before|awaited != 0 && l.running() {
-		s.pause.update(s.now, window, awaited, s.seatEvent)
-		s.setPaused(awaited != 0, before)
-	}
-}
-
-// finish ends the session once what a lost host sent has been played.
-func (s *Spectator) finish() {
-	playing := s.follower.mustLoad || s.follower.behind() > 0 || s.layer.Collected() <= s.layer.Confirmed()
-	switch last := s.follower.rows.Next() - 1; {
-	case s.gone == base.TooFarBehind:
-		s.End(fmt.Errorf("%w: the host %s no longer holds frame %d", base.ErrSpectatorTooFarBehind, s.link, last+1))
-	case s.gone == base.Kicked:
-		s.End(fmt.Errorf("%w: the host %s removed us", base.ErrRefused, s.link))
-	case playing:
-	case s.gone == base.Left:
-		s.End(nil)
-	case s.gone == base.Expired:
-		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
-	default:
-		s.End(fmt.Errorf("%w: %s, after frame %d", base.ErrHostLost, s.link, last))
 	}
 }
 

@@ -21,6 +21,9 @@ func (p *process[I]) notice(event rollback.Event) {
 		if p.player != nil && !p.newcomer && e.Handles[0].IsValidPlayerFor(w.players) {
 			w.handshakes++
 		}
+		if p.player == nil {
+			p.nextHost = w.slots[p.watching().Host].process
+		}
 	case rollback.WaitRecommendationEvent:
 		p.skip += e.SkipFrames
 	case rollback.PausedEvent:

@@ -92,6 +92,11 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 	case r.FromSnapshot:
 		p.world.result.Snapshots++
 		p.bugAt = rollback.NullFrame
+		if p.host != nil && p.host != p.nextHost {
+			// Its host has restarted, and may have ended up on another side of a partition.
+			p.compare(p.host)
+			p.host, p.log, p.first = p.nextHost, nil, r.Frame
+		}
 		if p.replaying = p.player != nil && (p.joined || !p.newcomer); !p.replaying {
 			p.highest, p.confirmed = r.Frame, min(p.confirmed, r.Frame-1)
 		}

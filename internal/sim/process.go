@@ -17,10 +17,11 @@ type process[I input[I]] struct {
 	peer  Peer // zero for a spectator
 	sock  *socket.MemorySocket
 
-	session rollback.Session[I, state]
-	player  *rollback.P2PSession[I, state] // nil for a spectator
-	host    *process[I]                    // for a spectator that has played a frame
-	state   state
+	session  rollback.Session[I, state]
+	player   *rollback.P2PSession[I, state] // nil for a spectator
+	host     *process[I]                    // for a spectator that has played a frame
+	nextHost *process[I]                    // the one that it last shook hands with
+	state    state
 
 	born, wake time.Duration
 	clockStep  time.Duration

@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/rules"
@@ -73,9 +72,6 @@ func (c *Client) tickMatch() {
 		c.sessionEnded()
 	case err != nil:
 		c.finish(err)
-	case c.player == nil && slices.Contains(c.hud.awaited, rollback.PlayerHandle(c.following)):
-		// A host that has restarted knows nothing of our session, so start another.
-		c.dropSession()
 	case c.leaving || c.target == 0 || c.checkedFrame() < c.target:
 	case c.result.Frame == c.target:
 		c.verified = true
@@ -120,7 +116,7 @@ func (c *Client) sessionEnded() {
 	switch {
 	case c.player != nil && c.verified:
 		c.finish(nil) // whatever came after that does not matter
-	case c.player == nil && c.link != nil && errors.Is(err, rollback.ErrSessionEnded):
+	case c.player == nil && c.link != nil && errors.Is(err, rollback.ErrHostLost):
 		c.dropSession() // our host is lost, and the match may go on
 	case c.player != nil || err != nil:
 		c.finish(err)
