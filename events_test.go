@@ -134,3 +134,19 @@ func TestNetworkStats(t *testing.T) {
 	assert.InEpsilon(t, (ps[0].sock.bytesTo["peer1"]-before)/5, stats.BytesSentPerSecond, 0.2)
 	assert.InEpsilon(t, stats.BytesSentPerSecond, theirs.BytesReceivedPerSecond, 0.2)
 }
+
+func TestFramesAheadHasOppositeSignsAtTheTwoEnds(t *testing.T) {
+	r := newRig(t, 1)
+	ps := r.players(2, unpaced)
+	r.play(10, ps...)
+	ps[1].polling = true
+	r.until("one is ahead", 10, func() bool { return ps[0].CurrentFrame()-ps[1].CurrentFrame() == 4 })
+	ps[1].polling = false
+	r.run(3 * second)
+	require.EqualValues(t, 4, ps[0].CurrentFrame()-ps[1].CurrentFrame())
+	assert.Equal(t, 4, ps[0].p2p.FramesAhead())
+	assert.Equal(t, -4, ps[1].p2p.FramesAhead())
+	stats, err := ps[0].p2p.NetworkStats(1)
+	require.NoError(t, err)
+	assert.Equal(t, [2]int{-4, 4}, [2]int{stats.LocalFramesBehind, stats.RemoteFramesBehind})
+}

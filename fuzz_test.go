@@ -199,9 +199,12 @@ func FuzzLiveSnapshots(f *testing.F) {
 		if len(data) > wire.MaxReliable-8 {
 			return
 		}
+		// The real sender would take offence at the acknowledgement of bytes that it never sent.
+		from.frozen = true
 		if to.p2p != nil {
 			require.NoError(t, to.p2p.RequestResync())
 		}
+		r.run(2)
 		forge(from, to, compose(func(b *wire.Builder) { b.Reliable(data) }))
 		r.survives()
 	})

@@ -172,3 +172,16 @@ func TestRestartedPeerDoesNotBeginAtFrameZero(t *testing.T) {
 	assert.Empty(t, again.played)
 	r.play(20, ps[0])
 }
+
+func TestConnectsWhenAPeerRestartsInTheLobby(t *testing.T) {
+	r := newRig(t, 2)
+	a, b := r.player(0, 3), r.player(1, 3)
+	r.run(second)
+	b.crash()
+	r.run(5 * second)
+	b = r.player(1, 3)
+	r.run(second)
+	c := r.player(2, 3)
+	r.play(10, a, b, c)
+	assert.False(t, a.absent(1, 5))
+}

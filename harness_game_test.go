@@ -28,6 +28,7 @@ type arena struct {
 	Creatures []*creature
 	Leader    *creature // one of Creatures
 	Blob      []byte
+	Extra     any
 	Art       *artwork `rollback:"shared"`
 }
 

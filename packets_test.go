@@ -150,3 +150,15 @@ func TestSpectatorEndsWhenItsHostBreaksTheProtocol(t *testing.T) {
 	require.Error(t, watcher.Err())
 	assert.True(t, watcher.violations.HasViolation(rollback.ViolationNetworkProtocol))
 }
+
+func TestReplayedPacketsKeepNoDeadPeerAlive(t *testing.T) {
+	r := newRig(t, 2)
+	ps := r.players(2)
+	ps[1].sock.recording = true
+	r.play(20, ps...)
+	ps[1].crash()
+	r.until("the peer is lost", 2*second+10, func() bool {
+		ps[1].sock.replayTo(ps[0])
+		return len(ps[0].lost()) > 0
+	})
+}

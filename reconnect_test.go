@@ -121,3 +121,37 @@ func TestLeavingOrBeingKickedPausesNobody(t *testing.T) {
 	r.reach(rollback.StateRunning, 15, ps[:2]...)
 	r.play(11*second, ps[:2]...)
 }
+
+func TestLeaveDuringAPause(t *testing.T) {
+	r, ps := underWay(t, 3, waitsTenSeconds)
+	r.cut(ps[2], ps[:2]...)
+	r.reach(rollback.StatePaused, 3*second, ps...)
+	ps[0].p2p.Leave()
+	r.reach(rollback.StateEnded, 5*second+2, ps[0])
+	ps[0].endedWith(nil)
+	r.heal(ps[2], ps[:2]...)
+	r.play(30, ps[1:]...)
+	cutOf(0, ps[1:]...)
+	assert.Equal(t, handles(0), ps[1].lost())
+}
+
+func TestPeerThatMissedTheWindowMayStillRejoin(t *testing.T) {
+	r, ps := underWay(t, 3, tokens, waitsTenSeconds, playsOn)
+	ps[0].crash()
+	r.run(13 * second)
+	r.play(10, ps[1:]...)
+	r.joins(r.comeback(0, 3, "elsewhere", waitsTenSeconds, playsOn), ps[1:]...)
+}
+
+func TestRestartThatNeverFinishesExpiresTheWindow(t *testing.T) {
+	r, ps := underWay(t, 3, tokens, waitsTenSeconds)
+	ps[2].crash()
+	for range 12 {
+		doomed := r.comeback(2, 3, addrOf(2), waitsTenSeconds)
+		r.run(10)
+		doomed.crash()
+		r.run(50)
+	}
+	ps[0].endedWith(rollback.ErrReconnectTimeout)
+	ps[1].endedWith(rollback.ErrReconnectTimeout)
+}

@@ -250,3 +250,14 @@ func TestBroadcastDelayHoldsSpectatorsBack(t *testing.T) {
 	r.agree(r.peers...)
 	r.sound(r.peers...)
 }
+
+func TestSpectatorSeesTheEndDespiteABroadcastDelay(t *testing.T) {
+	r := newRig(t, 1)
+	host := r.player(0, 1, watchedBy(1), all((*padBuilder).WithBroadcastDelay, 30*time.Second))
+	watcher := r.spectator("watcher", host)
+	r.run(35 * second)
+	host.p2p.Leave()
+	r.reach(rollback.StateEnded, 40*second, watcher)
+	watcher.endedWith(nil)
+	assert.Equal(t, host.ConfirmedFrame(), watcher.ConfirmedFrame())
+}
