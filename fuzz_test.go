@@ -187,7 +187,7 @@ func seedState(t testing.TB) []byte {
 func FuzzLiveSnapshots(f *testing.F) {
 	for _, route := range []byte{hostToPlayer, hostToPlayer | fuzzSparse, hostToPlayer | fuzzLockstep, hostToWatcher} {
 		for purpose := range byte(3) {
-			for _, frame := range []int32{0, 8, 12, 1000} {
+			for _, frame := range []int32{0, 8, 9, 10, 11, 1000} {
 				f.Add(route, frame, append(wire.AppendPrefixed([]byte{purpose, 1}, seedRow(0)), seedState(f)...))
 			}
 		}
