@@ -33,15 +33,20 @@ type game[I, S any] struct {
 
 // newGame checks both types, and reports what is wrong with either.
 func newGame[I, S any](players int) (*game[I, S], error) {
-	codec, inputErr := walk.NewInputCodec[I]()
-	if inputErr != nil {
-		inputErr = fmt.Errorf("%w the input type: %w", ErrSerialization, inputErr)
-	}
+	codec, inputErr := newInputCodec[I]()
 	walker, stateErr := walk.New[S]()
 	if err := errors.Join(inputErr, stateError(stateErr)); err != nil {
 		return nil, err
 	}
 	return &game[I, S]{vault: vault[S]{walker: walker}, codec: codec, players: players}, nil
+}
+
+func newInputCodec[I any]() (*walk.InputCodec[I], error) {
+	codec, err := walk.NewInputCodec[I]()
+	if err != nil {
+		return nil, fmt.Errorf("%w the input type: %w", ErrSerialization, err)
+	}
+	return codec, nil
 }
 
 func (g *game[I, S]) format() inputlog.Format {

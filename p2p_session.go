@@ -151,7 +151,8 @@ func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
 
 // SetInputDelay changes a local player's input delay, and turns automatic delay
 // off. Raising it fills in with the predictor's guess. Lowering it waits for
-// frames whose input equals that guess, so no command is doubled or lost.
+// frames whose input equals that guess, so with [PredictDefault] no one-shot
+// command is doubled or lost.
 func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error {
 	if s.match.Ended() {
 		return s.net.endedError()

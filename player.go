@@ -59,7 +59,19 @@ func (p PlayerType) String() string {
 }
 
 // MaxInputSize is the size in bytes of the largest encoded input.
-const MaxInputSize = base.MaxInputSize
+const MaxInputSize = 1024
+
+var _ [MaxInputSize]byte = [base.MaxInputSize]byte{}
+
+// InputSize returns the size of an input's encoding, so that a game which sends
+// lists of commands can keep back those that would not fit MaxInputSize.
+func InputSize[I any](input I) (int, error) {
+	codec, err := newInputCodec[I]()
+	if err != nil {
+		return 0, err
+	}
+	return len(codec.Append(nil, &input)), nil
+}
 
 // InputStatus says where an input came from. A game may branch on
 // InputDisconnected, but never on predicted against confirmed: a guess that was

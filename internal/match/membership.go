@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/inputlog"
 	"github.com/rollback/rollback/internal/protocol"
 	"github.com/rollback/rollback/internal/roster"
 	"github.com/rollback/rollback/internal/wire"
@@ -55,6 +56,11 @@ func (m *Match) readNews(l *link) error {
 	news := roster.ReadNews(&r)
 	if err := r.Err(); err != nil {
 		return err
+	}
+	for id, e := range news.Seats {
+		if e.Held >= m.horizon() {
+			return fmt.Errorf("%w: it claims to hold frame %d of seat %d", inputlog.ErrTooFarAhead, e.Held, id)
+		}
 	}
 	if err := m.roster.Hear(l.seat, &news); err != nil {
 		return err

@@ -134,12 +134,13 @@ func (m *Match) waited(frames int) {
 // govern sets the length of the next tick.
 func (m *Match) govern() {
 	var reach time.Duration
-	fresh := false
+	fresh, sum := false, int(m.local.Report.Offset)
 	for _, l := range m.members {
+		sum += int(l.ep.PeerReport.Offset)
 		reach, fresh = max(reach, timesync.Reach(&l.ep.RTT)), fresh || l.pace.offset.Fresh(m.ticks.Now())
 	}
 	if fresh {
-		m.governor.Tick(m.mean, m.ahead)
+		m.governor.Tick(m.mean, float64(sum)/256/float64(len(m.members)), m.ahead)
 	} else {
 		m.governor.Coast()
 	}

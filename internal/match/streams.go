@@ -68,7 +68,8 @@ func (m *Match) writeRecords() (fresh bool) {
 // receiveStreams stores a member's inputs, and those that it forwards.
 func (m *Match) receiveStreams(l *link, p *wire.Packet) error {
 	from := m.seats[l.seat]
-	bounds := inputlog.Bounds{Room: base.MaxFrame, Possible: m.own.Next() + base.Frame(l.ep.Peer.QueueLength) + 1}
+	// No peer gets further than its queue past the inputs of ours that it holds.
+	bounds := inputlog.Bounds{Room: base.MaxFrame, Possible: l.ep.Own().Acked.Frame + base.Frame(l.ep.Peer.QueueLength) + 1}
 	for i := range p.Pieces {
 		if err := m.receivePiece(l, &p.Pieces[i], bounds); err != nil {
 			return err
@@ -91,13 +92,16 @@ func (m *Match) receivePiece(l *link, p *wire.Piece, bounds inputlog.Bounds) err
 		if !m.roster.Undecided().Has(id) || m.roster.Entry(id).Incarnation != p.Stream.Generation {
 			return nil
 		}
-		s, bounds.Possible = m.seats[id], m.own.Next()+base.MaxQueueLength+1
+		s, bounds.Possible = m.seats[id], m.horizon()
 		m.dirty = true
 	}
 	err := acceptPiece(s.log, p, bounds, s)
 	l.ep.Acknowledge(p.Stream, s.log.End())
 	return err
 }
+
+// horizon is the first frame that no peer can have reached, whatever its settings.
+func (m *Match) horizon() base.Frame { return m.own.Next() + base.MaxQueueLength + 1 }
 
 func acceptPiece(log *inputlog.Log, p *wire.Piece, bounds inputlog.Bounds, sink inputlog.Sink) error {
 	if p.Kind == wire.PieceRun {

@@ -11,6 +11,12 @@ import (
 
 // The part of the oracle that judges what a session reports, and how it ends.
 
+func (p *process[I]) noticeEvents() {
+	for _, event := range p.session.Events() {
+		p.notice(event)
+	}
+}
+
 func (p *process[I]) notice(event rollback.Event) {
 	w := p.world
 	if _, routine := event.(rollback.SynchronizingEvent); !routine {

@@ -153,9 +153,7 @@ func (p *process[I]) tick() {
 	} else {
 		p.advance()
 	}
-	for _, event := range s.Events() {
-		p.notice(event)
-	}
+	p.noticeEvents()
 	p.audit()
 	if s.CurrentState() == rollback.StateEnded {
 		p.ended(s.Err())
@@ -182,6 +180,9 @@ func (p *process[I]) advance() {
 		p.failf("got requests with an error: %v", err)
 	case err != nil && !rollback.IsWaiting(err) && s.CurrentState() != rollback.StateEnded:
 		p.failf("could not advance: %v", err)
+	}
+	if p.player == nil {
+		p.noticeEvents() // they say whose snapshot it is about to load
 	}
 	p.fulfill(requests)
 }

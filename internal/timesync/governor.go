@@ -10,8 +10,9 @@ type Governor struct {
 	stretch  float64
 }
 
-// Tick takes the mean offset and the offset from the slowest peer.
-func (g *Governor) Tick(mean, ahead float64) {
+// Tick takes the mean offset, the part of it that all peers see alike and so is
+// an error of measurement, and the offset from the slowest peer.
+func (g *Governor) Tick(mean, bias, ahead float64) {
 	const (
 		proportional = 0.012
 		integral     = 0.00012
@@ -23,7 +24,7 @@ func (g *Governor) Tick(mean, ahead float64) {
 	}
 	// Only small errors are integrated at full weight, or a late start would
 	// wind the integral up and overshoot.
-	g.integral += integral * clamp(mean, -0.75, 0.75)
+	g.integral += integral * clamp(mean-bias, -0.75, 0.75)
 	// The leak stops two integrals from wandering off together. It is quicker
 	// for a peer that is asked to hurry, since it may be unable to.
 	leak := 1.0 / 8000

@@ -149,5 +149,7 @@ func (o *Offset) WantsWait(tick int) bool {
 	if wanted, known := o.drift.wantsWait(tick, ahead, o.memory*o.spacing); known {
 		return wanted
 	}
-	return ahead > threshold+o.noise/4
+	// Even a small skew counts here. If three offsets read 1, 0 and 0 round a
+	// cycle, each wait would only hand the 1 on to the next peer.
+	return o.value-clamp(o.skew, 0, math.MaxInt16) > threshold+o.noise/4
 }

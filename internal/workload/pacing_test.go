@@ -105,3 +105,22 @@ func TestUnevenRoutesDoNotSlowTheMatch(t *testing.T) {
 		}
 	})
 }
+
+// Two controllers that each think themselves ahead slow a match down over minutes.
+func TestALongMatchKeepsItsSpeedInAnyMixOfPacing(t *testing.T) {
+	for _, first := range []rollback.Pacing{rollback.PaceBySkipping, rollback.PaceByInterval} {
+		for _, others := range []rollback.Pacing{rollback.PaceBySkipping, rollback.PaceByInterval, rollback.PaceManually} {
+			for seed, link := range []socket.Conditions{{Delay: 5 * ms}, {Delay: 41 * ms}, jittery} {
+				for _, runners := range [][]Runner{
+					{{}, {Late: 3, Phase: 4 * ms, Slow: 0.001}},
+					{{Late: 4}, {Phase: 9 * ms}, {Phase: 2 * ms, Slow: 0.001}},
+					{{Phase: 2 * ms, Slow: 0.001}, {Delay: 6, Slow: 0.001}, {Phase: ms, Slow: -0.003}},
+				} {
+					laps, err := Race{Runners: runners, Pacing: first, Others: &others, Link: link, Length: 200 * time.Second, Seed: uint64(seed)}.Run()
+					require.NoError(t, err)
+					assert.InEpsilon(t, 5994, laps[0].Frames, 0.003, "%v and %v, %d peers, link %d", first, others, len(runners), seed)
+				}
+			}
+		}
+	}
+}

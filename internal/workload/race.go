@@ -24,7 +24,9 @@ type Runner struct {
 type Race struct {
 	Runners []Runner
 	Pacing  rollback.Pacing
-	Link    socket.Conditions
+	// Others, if set, is the pacing of all runners but the first.
+	Others *rollback.Pacing
+	Link   socket.Conditions
 	// Routes gives some directions another one-way time.
 	Routes map[[2]int]time.Duration
 	Length time.Duration
@@ -118,6 +120,9 @@ func (r Race) line(now *time.Duration) ([]*racer, error) {
 		p := &racer{Runner: r.Runners[i], Peer: Peer{handle: rollback.PlayerHandle(i), pad: NewPad(i)}}
 		b := seated[State](len(r.Runners), i).WithPacing(r.Pacing).WithInputDelay(p.Delay).
 			WithClock(func() time.Time { return time.Unix(0, int64(float64(*now)/(1+p.Slow))) })
+		if i > 0 && r.Others != nil {
+			b.WithPacing(*r.Others)
+		}
 		var sock *socket.MemorySocket
 		if sock, err = network.Listen(addrOf(i)); err == nil {
 			p.Session, err = b.StartP2PSession(sock)
