@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/roster"
 	"github.com/rollback/rollback/internal/wire"
 	"github.com/rollback/rollback/socket"
 )
@@ -161,4 +163,29 @@ func TestReplayedPacketsKeepNoDeadPeerAlive(t *testing.T) {
 		ps[1].sock.replayTo(ps[0])
 		return len(ps[0].lost()) > 0
 	})
+}
+
+func TestPeerThatPlaysOnWithoutAcknowledgingIsDropped(t *testing.T) {
+	r, ps := underWay(t, 2, unpaced, sumEvery(0))
+	a, b := ps[0], ps[1]
+	b.frozen = true
+	r.run(3)
+	for f := b.CurrentFrame(); f < 6000 && len(a.lost()) == 0; f++ {
+		forge(b, a, compose(func(w *wire.Builder) { w.Inputs(wire.Short(f), unchanged(1)) }))
+		r.run(1)
+	}
+	stats, _ := a.p2p.NetworkStats(1)
+	require.Equal(t, handles(1), a.lost(), "the send queue has reached %d frames", stats.SendQueue)
+	assert.Equal(t, rollback.DisconnectProtocolViolation, await[rollback.DisconnectedEvent](a, 0).Reason)
+}
+
+func TestClaimToHoldImpossibleFramesFreezesNobody(t *testing.T) {
+	r, ps := underWay(t, 3)
+	ps[1].crash()
+	r.net.Cut(ps[2].addr, ps[0].addr)
+	var news roster.News
+	news.Seats[1] = roster.Entry{Lost: base.TimedOut, Held: 1 << 20}
+	forge(ps[2], ps[0], compose(func(b *wire.Builder) { b.News(1000, news.Append(nil)) }))
+	r.heal(ps[2], ps[0])
+	r.play(30, ps[0])
 }

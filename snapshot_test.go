@@ -130,3 +130,12 @@ func TestSnapshotsOfInterfacesAndCodecs(t *testing.T) {
 		assert.Equal(t, rollback.StateRunning, host.CurrentState())
 	}
 }
+
+func TestNewcomerServesItsOwnSpectator(t *testing.T) {
+	r, ps := underWay(t, 2, tokens, watchedBy(2))
+	ps[0].crash()
+	back := r.comeback(0, 2, addrOf(0), watchedBy(2))
+	watcher := r.spectator("watcher", back)
+	r.joins(back, ps[1])
+	r.play(30, ps[1], back, watcher)
+}
