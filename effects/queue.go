@@ -19,6 +19,10 @@ const (
 	defaultLimit     = 1024
 	// maxStride is the most new frames in one tick that still count as playing.
 	maxStride = 4
+	// For settleTicks after a snapshot, any tick of several frames is catching up.
+	// The frames to catch up on arrive late and in bursts, so one calm tick does
+	// not show that it is over.
+	settleTicks = 300
 )
 
 // Session is the part of a [rollback.Session] that a [Queue] reads.
@@ -56,8 +60,10 @@ type Queue[C comparable] struct {
 	changes  []Change[C]
 	present  rollback.Frame // the first frame that was never simulated
 	open     rollback.Frame // the first frame that is not confirmed
-	// lagging is set from a spectator's snapshot until it has caught up.
-	lagging bool
+	// settling counts down from a snapshot.
+	settling int
+	// seeking is set if a replay's seek was under way at the last Update.
+	seeking bool
 	lastID  ID
 	dropped uint64
 }
@@ -68,7 +74,7 @@ type emission[C comparable] struct {
 	matched bool
 }
 
-// occurrence is a cue that was reported as new and may still change.
+// occurrence is a cue that may still change.
 type occurrence[C comparable] struct {
 	cue   C
 	frame rollback.Frame
@@ -76,6 +82,9 @@ type occurrence[C comparable] struct {
 	// missing is set while the newest simulation lacks it, and cancelled once the
 	// game has been told so.
 	missing, cancelled bool
+	// silent is set if it was rushed through. A player who rejoins confirms nothing
+	// while catching up, so it has to wait before it is reported as skipped.
+	silent bool
 }
 
 // Begin starts a frame. Call it first in every step, resimulated or not, with
@@ -156,20 +165,21 @@ func (q *Queue[C]) follow(session Session) (rushed bool) {
 			}
 		}
 		clear(q.followed)
-		q.followed, q.present, q.open, q.lagging = q.followed[:0], 0, 0, false
+		q.followed, q.present, q.open, q.settling = q.followed[:0], 0, 0, 0
 	}
 	stride := 0
 	if q.stepping {
 		stride = int(q.newest-max(q.oldest, q.present)) + 1
-	}
-	switch {
-	case spectator && !q.stepping && present > q.present:
-		q.lagging = true
-	case stride == 1:
-		q.lagging = false
+		q.settling = max(q.settling-1, 0)
+	} else if present > q.present {
+		q.settling = settleTicks
 	}
 	q.present = max(q.present, present)
-	return q.lagging || stride > maxStride
+	// A seek's last tick may be a short one, and no longer says that it is seeking.
+	replay, ok := session.(interface{ Seeking() bool })
+	rushed = q.seeking || stride > maxStride || stride > 1 && q.settling > 0
+	q.seeking = ok && replay.Seeking()
+	return rushed || q.seeking
 }
 
 // announce reports the emissions that matched nothing.
@@ -179,10 +189,8 @@ func (q *Queue[C]) announce(rushed bool) {
 			continue
 		}
 		q.lastID++
-		o := occurrence[C]{cue: e.cue, frame: e.frame, id: q.lastID}
+		o := occurrence[C]{cue: e.cue, frame: e.frame, id: q.lastID, silent: rushed}
 		switch final := e.frame < q.open; {
-		case final && rushed:
-			q.report(Skipped, o)
 		case final:
 			q.report(New, o)
 			q.report(Confirmed, o)
@@ -197,6 +205,12 @@ func (q *Queue[C]) announce(rushed bool) {
 }
 
 func (q *Queue[C]) report(kind Kind, o occurrence[C]) {
+	if o.silent {
+		if kind != Confirmed {
+			return
+		}
+		kind = Skipped
+	}
 	q.changes = append(q.changes, Change[C]{Kind: kind, ID: o.id, Cue: o.cue, Frame: o.frame, Age: int(q.present - 1 - o.frame)})
 }
 

@@ -80,7 +80,7 @@ func TestChanges(t *testing.T) {
 			{0, ". a", -1, "new a1@1"}, {0, "a a .", -1, "new a2@0"},
 		}},
 		"a burst shifts": {ticks: []tick{
-			{0, "a . a . a", -1, "new a1@0, new a2@2, new a3@4"},
+			{0, "a . a", -1, "new a1@0, new a2@2"}, {3, ". a", -1, "new a3@4"},
 			{0, ". a . a . a", 5, "confirmed a1@1, confirmed a2@3, confirmed a3@5"},
 		}},
 		"details change": {queue: effects.Queue[rune]{Same: sameLetter}, ticks: []tick{
@@ -88,6 +88,9 @@ func TestChanges(t *testing.T) {
 		}},
 		"a rematch": {ticks: []tick{
 			{0, "a b", 0, "new a1@0, confirmed a1@0, new b2@1"}, {0, "", -1, "cancelled b2@1"}, {0, "a", -1, "new a3@0"},
+		}},
+		"catching up before anything is confirmed": {ticks: []tick{
+			{90, "", -1, ""}, {90, "a", -1, "new a1@90"}, {91, "b c", -1, ""}, {92, ". .", 93, "confirmed a1@90, skipped b2@91"},
 		}},
 		"catching up": {ticks: []tick{
 			{90, "", 89, ""}, {90, "a . . . b", 94, "skipped a1@90, skipped b2@94"}, {95, "c", 94, "new c3@95"},
