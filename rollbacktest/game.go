@@ -42,7 +42,7 @@ type Game[I, S any] struct {
 	// Attach sets the `rollback:"shared"` fields of a state that was decoded from
 	// a snapshot or a replay.
 	Attach func(*S)
-	// Configure sets the game's own options on each session of a [Match].
+	// Configure sets the game's own options on the sessions of a [Match] or a [Replay].
 	Configure func(*rollback.SessionBuilder[I, S])
 }
 
@@ -73,9 +73,13 @@ type rig[I, S any] struct {
 	codec  *walk.InputCodec[I]
 	walker *walk.Walker[S]
 	zero   []byte
-	// recorded is the match of the Replay option, or nil.
-	recorded script
-	steps    int
+	steps  int // counts the frames that probes have compared
+
+	// With the Replay option: its inputs, the frame that they start at, and why
+	// the game did not reproduce it.
+	recorded   script
+	first      rollback.Frame
+	unfaithful error
 }
 
 func newRig[I, S any](t testing.TB, game Game[I, S], options []Option) *rig[I, S] {
@@ -113,7 +117,18 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 		return fmt.Errorf("the state cannot be saved: %w", err)
 	}
 	r.zero = r.codec.Append(nil, new(I))
+	if r.replayFile != "" {
+		return r.loadReplay()
+	}
 	return nil
+}
+
+func (r *rig[I, S]) builder() *rollback.SessionBuilder[I, S] {
+	builder := rollback.NewSessionBuilder[I, S]()
+	if r.Configure != nil {
+		r.Configure(builder)
+	}
+	return builder.WithNumPlayers(r.Players)
 }
 
 // start returns the state of frame 0.
@@ -139,6 +154,15 @@ func (r *rig[I, S]) fill(dst []rollback.PlayerInput[I], inputs row) {
 			dst[player].Status = rollback.InputDisconnected
 		}
 	}
+}
+
+// appendRow is the reverse of fill.
+func (r *rig[I, S]) appendRow(dst row, request rollback.Request[I, S]) row {
+	for i := range request.Inputs {
+		in := &request.Inputs[i]
+		dst = append(dst, entry{string(r.codec.Append(nil, &in.Input)), in.Status == rollback.InputDisconnected})
+	}
+	return dst
 }
 
 func (r *rig[I, S]) decode(data string) (input I) {

@@ -32,7 +32,7 @@ var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_.-]`)
 // the command line does not apply.
 func Golden[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 	t.Helper()
-	r := newRig(t, game, options)
+	r := newFaithfulRig(t, game, options)
 	path := r.goldenFile
 	if path == "" {
 		path = filepath.Join("testdata", unsafeInFileName.ReplaceAllString(t.Name(), "_")+".golden")

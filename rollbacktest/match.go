@@ -29,7 +29,7 @@ type Result[S any] struct {
 // fails if a peer is lost or a session ends.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
-	m := &match[I, S]{rig: newRig(t, game, options)}
+	m := &match[I, S]{rig: newFaithfulRig(t, game, options)}
 	var err error
 	if c := guard(func() { err = m.play() }); c != nil {
 		err = fmt.Errorf("the game panicked in a match: %v", c)
@@ -148,11 +148,7 @@ func (m *match[I, S]) connect() error {
 }
 
 func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (rollback.Session[I, S], error) {
-	builder := rollback.NewSessionBuilder[I, S]()
-	if m.Configure != nil {
-		m.Configure(builder)
-	}
-	builder.WithNumPlayers(m.Players).WithClock(m.clock)
+	builder := m.builder().WithClock(m.clock)
 	if own >= m.Players {
 		return builder.StartSpectatorSession(m.address(0), sock)
 	}

@@ -51,7 +51,7 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 		begin:  altered(markPredicted[I, S]),
 	}, {
 		cause: "saving and loading the state changes how it steps", plain: "without", probed: "after a load",
-		remedy: "A load moves the state. Look for a pointer into it that is kept outside, a use of a slice's capacity or of an address, or a codec that leaves something out.",
+		remedy: "A load moves the state. Look for a pointer into it that is kept outside, a use of an address, or a codec that leaves something out.",
 		tagged: true, begin: beginReloaded[I, S],
 	}, {
 		cause: "a rollback does not restore everything that Step changes", plain: "the first time", probed: "after a rollback",
@@ -65,7 +65,7 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 	if r.snapshots {
 		all = append(all, probe[I, S]{
 			cause: "the state does not survive a snapshot", plain: "without", probed: "after a snapshot",
-			remedy: "A snapshot leaves out tagged fields. Set them in Game.Attach, as the game must when it loads one.",
+			remedy: "A snapshot keeps neither a slice's capacity nor tagged fields. Set those fields in Game.Attach, as the game must when it loads one.",
 			tagged: true, begin: beginSnapshots[I, S],
 		})
 	}

@@ -22,11 +22,7 @@ func (m *match[I, S]) step(p *peer[I, S], request rollback.Request[I, S]) error 
 	} else if o == nil {
 		o = new(outcome[S])
 	}
-	p.outcomes[f], o.inputs = o, o.inputs[:0]
-	for i := range request.Inputs {
-		in := &request.Inputs[i]
-		o.inputs = append(o.inputs, entry{string(m.codec.Append(nil, &in.Input)), in.Status == rollback.InputDisconnected})
-	}
+	p.outcomes[f], o.inputs = o, m.appendRow(o.inputs[:0], request)
 	m.Step(p.state, request)
 	if err := m.walker.Save(&o.after, p.state); err != nil {
 		return fmt.Errorf("the state cannot be saved: %w", err)

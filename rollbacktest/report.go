@@ -61,7 +61,7 @@ func (c *crash) String() string {
 func (r *rig[I, S]) explain(found *finding[I, S], seed uint64) string {
 	var text strings.Builder
 	if found.err != nil {
-		return fmt.Sprintf("rollbacktest: %v\n%s, %s", found.err, when(found.frame), r.origin(seed))
+		return fmt.Sprintf("rollbacktest: %v\nThis came up %s. %s", found.err, when(found.frame), r.origin(seed))
 	}
 	small := r.shrink(found)
 	if twin := r.byChance(cmp.Or(small, found)); twin != nil {
@@ -166,6 +166,9 @@ func describe[I any](input I) string { return fmt.Sprintf("%+v", input) }
 
 // origin says where the inputs came from, and how to get them again.
 func (r *rig[I, S]) origin(seed uint64) string {
+	if r.first != 0 {
+		return fmt.Sprintf("The inputs are those of %s, whose frame %d is called 0 here.", r.replayFile, r.first)
+	}
 	if r.recorded != nil {
 		return "The inputs are those of " + r.replayFile + "."
 	}

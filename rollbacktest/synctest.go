@@ -28,6 +28,10 @@ func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 			break
 		}
 	}
+	// The probes come first, since they may know why.
+	if r.unfaithful != nil {
+		t.Fatalf("rollbacktest: %v", r.unfaithful)
+	}
 }
 
 // finding is how a probe failed. It has differences, a panic or an error.

@@ -76,6 +76,38 @@ Shrunk to 3 frames of input, which fail in the step of frame 2:
     frame 2: player 1 {Buttons:4 Fire:false Tilt:0 aim:0}`, text)
 }
 
+// charge has a codec that forgets half of it.
+type charge struct{ Level, Peak uint8 }
+
+func TestACodecThatLeavesSomethingOut(t *testing.T) {
+	require.NoError(t, rollback.RegisterCodec(rollback.Codec[charge]{
+		Copy:   func(dst, src *charge) { *dst = charge{Level: src.Level} },
+		Encode: func(buf []byte, c *charge) ([]byte, error) { return append(buf, c.Level), nil },
+		Decode: func([]byte, *charge) error { return nil },
+	}))
+	type ray struct{ Charge charge }
+	text := syncFailure(t, rollbacktest.Game[bool, ray]{Step: func(r *ray, _ rollback.Request[bool, ray]) {
+		r.Charge.Peak++
+		r.Charge.Level = r.Charge.Peak
+	}})
+	assert.Regexp(t, `(?s)saving and loading the state changes how it steps.*step of frame 1:\n    Charge: .*codec`, text)
+}
+
+// A sync test session repeats the same inputs, and so cannot see this one.
+func TestATraceOfAWrongPrediction(t *testing.T) {
+	type door struct {
+		Open     bool
+		openedAt rollback.Frame `rollback:"-"`
+	}
+	text := syncFailure(t, rollbacktest.Game[bool, door]{Step: func(d *door, r rollback.Request[bool, door]) {
+		if r.Inputs[0].Input && d.openedAt == 0 {
+			d.openedAt = r.Frame + 1
+		}
+		d.Open = d.openedAt != 0 && r.Frame+1 >= d.openedAt
+	}})
+	assert.Regexp(t, `(?s)a wrong prediction leaves a trace.*Open: false without, true after a wrong prediction.*openedAt \(rollback:"-"\)`, text)
+}
+
 func TestAPanicIsShrunk(t *testing.T) {
 	moves := make([]int, 200)
 	text := syncFailure(t, duelWith(func(d *duel, r request) { d.Luck += moves[r.Inputs[0].Input.Buttons] }))

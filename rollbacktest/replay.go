@@ -1,0 +1,111 @@
+package rollbacktest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/walk"
+)
+
+// Replay takes the players, the first state and the inputs from a file that a
+// [rollback.Recorder] wrote, of any game version. The game must also reproduce the
+// recorded checksums. A replay that was cut short is used as far as it goes, and one
+// of a peer that later loaded a snapshot, up to that snapshot.
+func Replay(path string) Option { return func(s *settings) { s.replayFile = path } }
+
+// loadReplay makes the rig start and play as the replay does. If the game does not
+// reproduce it, the frames so far are kept, and unfaithful says why.
+func (r *rig[I, S]) loadReplay() error {
+	file, err := os.Open(r.replayFile)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // It was only read.
+	session, err := r.openReplay(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.replayFile, err)
+	}
+	r.Players, r.first = session.NumPlayers(), session.Info().FirstFrame
+
+	var first walk.Store[S]
+	if c := guard(func() { r.unfaithful = r.readReplay(session, &first) }); c != nil {
+		r.unfaithful = fmt.Errorf("the game panicked: %v", c)
+	}
+	if r.unfaithful != nil {
+		r.unfaithful = fmt.Errorf("playing %s: %w", r.replayFile, r.unfaithful)
+	}
+	if r.frames = len(r.recorded); r.frames == 0 {
+		return errors.Join(fmt.Errorf("%s has no frame to play", r.replayFile), r.unfaithful)
+	}
+	fresh, step := r.New, r.Step
+	r.New = func() *S {
+		state := fresh()
+		// A walker reuses what its last load allocated, so each state needs its own.
+		walker, _ := walk.New[S]() // it has been made before
+		_ = walker.Load(state, &first)
+		r.Attach(state)
+		return state
+	}
+	r.Step = func(state *S, request rollback.Request[I, S]) {
+		request.Frame += r.first
+		step(state, request)
+	}
+	return nil
+}
+
+func (r *rig[I, S]) openReplay(file *os.File) (*rollback.ReplaySession[I, S], error) {
+	info, err := rollback.ReadReplayInfo(file)
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.builder().WithGameVersion(info.GameVersion).StartReplaySession(file)
+}
+
+// readReplay plays the session, and keeps its first state and its inputs.
+func (r *rig[I, S]) readReplay(session *rollback.ReplaySession[I, S], first *walk.Store[S]) error {
+	state, err := r.start()
+	step := func(state *S, request rollback.Request[I, S]) {
+		if len(r.recorded) < r.frames {
+			r.recorded = append(r.recorded, r.appendRow(nil, request))
+		}
+		r.Step(state, request)
+	}
+	for err == nil && session.CurrentState() != rollback.StateEnded && len(r.recorded) < r.frames {
+		err = rollback.Tick(session, state, nil, step)
+		for _, event := range session.Events() {
+			if _, loaded := event.(rollback.SnapshotLoadedEvent); loaded && len(r.recorded) > 0 {
+				return session.Close()
+			} else if loaded {
+				err = r.walker.Save(first, state)
+				r.Attach(state)
+			}
+		}
+	}
+	switch {
+	case errors.Is(err, rollback.ErrReplayTruncated):
+		return nil
+	case session.Err() != nil:
+		return session.Err()
+	case err != nil:
+		return err
+	}
+	return session.Close()
+}
+
+// newFaithfulRig is newRig for a check that has nothing to add if the game does
+// not reproduce its replay.
+func newFaithfulRig[I, S any](t testing.TB, game Game[I, S], options []Option) *rig[I, S] {
+	t.Helper()
+	r := newRig(t, game, options)
+	if r.unfaithful != nil {
+		t.Fatalf("rollbacktest: %v", r.unfaithful)
+	}
+	return r
+}
