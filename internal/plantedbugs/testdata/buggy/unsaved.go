@@ -1,0 +1,16 @@
+package buggy
+
+import "github.com/rollback/rollback"
+
+// Dash has a cooldown.
+type Dash struct {
+	X        int32
+	cooldown int32 `rollback:"-"` // planted
+}
+
+func (g *Dash) Step(r rollback.Request[Pad, Dash]) {
+	if g.cooldown--; g.cooldown <= 0 && r.Inputs[0].Input.Fire {
+		g.X += 10
+		g.cooldown = 20
+	}
+}

@@ -1,0 +1,14 @@
+package mended
+
+import "github.com/rollback/rollback"
+
+// Parry counts the blows of players who are there.
+type Parry struct{ Blows int32 }
+
+func (g *Parry) Step(r rollback.Request[Pad, Parry]) {
+	for _, in := range r.Inputs {
+		if in.Status != rollback.InputDisconnected && in.Input.Fire {
+			g.Blows++
+		}
+	}
+}
