@@ -73,10 +73,17 @@ func (n *network[I, S]) socketFailed(err error) {
 
 // now counts only the clock's forward steps, so no duration is ever negative.
 func (n *network[I, S]) now() time.Duration {
-	if t := n.clock(); t != n.last {
-		n.elapsed += min(max(t.Sub(n.last), 0), 24*time.Hour)
-		n.last = t
+	const longestStep = 24 * time.Hour
+	t := n.clock()
+	if t == n.last {
+		return n.elapsed
 	}
+	// Sub is quick between monotonic readings, and slow between a simulation's.
+	step := time.Duration(t.Nanosecond() - n.last.Nanosecond())
+	if t != t.Round(0) || t.Unix() != n.last.Unix() {
+		step = t.Sub(n.last)
+	}
+	n.last, n.elapsed = t, n.elapsed+min(max(step, 0), longestStep)
 	return n.elapsed
 }
 

@@ -50,11 +50,11 @@ type Match struct {
 	members []*link // the running links to survivors
 	started bool
 
-	serviced time.Duration // when the timers last ran
-	dirty    bool          // something happened that they should see
-	heard    bool          // inputs may have arrived since frames were last confirmed
-	busy     bool          // some link does more than exchange inputs
-	tickedAt time.Duration // when Advance last sent
+	serviceAt time.Duration // when the timers are next to run
+	dirty     bool          // something happened that they should see
+	heard     bool          // inputs may have arrived since frames were last confirmed
+	busy      bool          // some link does more than exchange inputs
+	tickedAt  time.Duration // when Advance last sent
 
 	players localPlayers
 	pacing
@@ -201,14 +201,14 @@ func (m *Match) update() {
 	if m.joiner == nil && m.layer.Collected() <= m.layer.Confirmed() {
 		m.collect()
 	}
-	if (m.now != m.serviced || m.dirty) && !m.ended {
+	if (m.now >= m.serviceAt || m.dirty) && !m.ended {
 		m.service()
 	}
 }
 
 // service does all that depends on time, or on news.
 func (m *Match) service() {
-	m.serviced, m.dirty, m.door.knocks = m.now, false, 0
+	m.serviceAt, m.dirty, m.door.knocks = m.now+1, false, 0
 	if m.busy = m.talking || len(m.links) > len(m.members); m.talking {
 		m.serviceChannels()
 	}
@@ -230,7 +230,19 @@ func (m *Match) service() {
 	}
 	if m.leaving.active {
 		m.serviceLeave()
+	} else if m.calm() {
+		// Nothing can be due before some member has been silent for a while.
+		m.serviceAt = m.now + m.suspicion
+		for _, l := range m.members {
+			m.serviceAt = min(m.serviceAt, l.ep.LastHeard()+m.suspicion)
+		}
 	}
+}
+
+// calm reports whether the match is doing nothing but exchanging inputs.
+func (m *Match) calm() bool {
+	ours := m.roster.Ours()
+	return m.started && !m.busy && ours.Settled && ours.Silent == 0 && m.pause.awaited == 0 && m.archive.every == 0
 }
 
 func (m *Match) serviceStart() {

@@ -123,6 +123,7 @@ func (m *Match) askForRepair(donor *link) {
 	m.keepRows()
 	m.rows.Reserve(m.cfg.frames(transferBacklog))
 	m.repair.stage, m.repair.donor = repairAsked, donor
+	m.dirty = true
 	donor.say(msgRequest, wire.AppendFrame(nil, m.layer.Collected()))
 }
 
