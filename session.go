@@ -34,7 +34,8 @@ type Session[I, S any] interface {
 	// CurrentFrame is the frame that the next new AdvanceFrame request advances from.
 	CurrentFrame() Frame
 	// ConfirmedFrame is the last frame that was handed out with final inputs, so
-	// that its result never changes, or NullFrame.
+	// that its result never changes. It is NullFrame before the first, and while
+	// a player who is rejoining catches up.
 	ConfirmedFrame() Frame
 	// NumPlayers is the number of players in the match.
 	NumPlayers() int
