@@ -3,33 +3,78 @@ package relay
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
+	"net/netip"
+	"net/url"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/secure"
 	"github.com/rollback/rollback/socket"
 )
 
-// carrier moves datagrams between a client and its relay. It is the only part
-// of the client that knows the transport.
+// maxAddresses is how many addresses a Config may give.
+const maxAddresses = 16
+
+// carrier moves datagrams between a client and the nodes of its relay. It is the
+// only part of the client that knows the transport. The client's lock guards it.
 type carrier struct {
-	sock    socket.NonBlockingSocket
-	own     io.Closer   // sock, unless it is borrowed
-	typed   string      // the relay's address as it was given
-	relay   socket.Addr // empty until that is resolved
-	sendErr error       // of the latest send
+	given    []string
+	borrowed socket.NonBlockingSocket
+	udp      *socket.UDP // for every address that is no URL
+	paths    []*path
+	// lookUp runs a name's lookup, and then calls done with the lock held.
+	lookUp  func(work, done func())
+	unknown map[string]error // given addresses that have failed to resolve
+	closing sync.WaitGroup
+	sendErr error // of the latest send
 	buf     [secure.MaxDatagram]byte
 }
 
-func (c *carrier) open(borrowed socket.NonBlockingSocket, address string) error {
-	if c.sock, c.typed = borrowed, address; borrowed != nil {
-		return nil
+// path is the way to one node.
+type path struct {
+	typed string
+	sock  socket.NonBlockingSocket // nil if there is no way
+	own   relaydial.Socket         // sock, if it is this path's alone
+	to    socket.Addr              // empty until typed is resolved
+}
+
+func splitAddresses(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+
+func (c *carrier) open(borrowed socket.NonBlockingSocket, list string) error {
+	c.given, c.borrowed, c.unknown = splitAddresses(list), borrowed, map[string]error{}
+	if borrowed != nil && !strings.Contains(list, ",") {
+		c.given = []string{list} // it means something only to the socket
 	}
+	if err := checkRange("the number of addresses in Config.Address", len(c.given), 1, maxAddresses); err != nil || borrowed != nil {
+		return err
+	}
+	for _, address := range c.given {
+		if err := checkAddress(address); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(c.given, func(a string) bool { return !relaydial.IsWebSocket(a) }) {
+		var err error
+		if c.udp, err = socket.ListenUDP(":0"); err != nil {
+			return fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+	}
+	return nil
+}
+
+func checkAddress(address string) error {
 	if relaydial.IsWebSocket(address) {
-		return c.openWebSocket()
+		if relaydial.WebSocket == nil {
+			return invalid(`Config.Address is %q, which needs: import _ "github.com/rollback/rollback/relay/websocket"`, address)
+		}
+		if !isURL(address) {
+			return invalid(`Config.Address is %q; write it like "wss://relay.example.com/play"`, address)
+		}
+		return nil
 	}
 	if _, port, err := net.SplitHostPort(address); err != nil || port == "" || strings.Contains(address, "/") {
 		return invalid(`Config.Address is %q; write it as host:port, like "relay.example.com:7777", or as a ws:// or wss:// URL`, address)
@@ -37,62 +82,144 @@ func (c *carrier) open(borrowed socket.NonBlockingSocket, address string) error 
 	if runtime.GOOS == "js" {
 		return invalid("Config.Address is %q, but a browser has no UDP; give the relay's ws:// or wss:// URL", address)
 	}
-	udp, err := socket.ListenUDP(":0")
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	c.sock, c.own = udp, udp
 	return nil
 }
 
-func (c *carrier) openWebSocket() error {
-	if relaydial.WebSocket == nil {
-		return invalid(`Config.Address is %q, which needs: import _ "github.com/rollback/rollback/relay/websocket"`, c.typed)
+func (c *carrier) pathTo(address string) *path {
+	for _, p := range c.paths {
+		if p.typed == address {
+			return p
+		}
 	}
-	sock, err := relaydial.WebSocket(c.typed)
-	if err != nil {
-		return invalid("Config.Address: %v", err)
+	p := &path{typed: address}
+	c.paths = append(c.paths, p)
+	switch web := relaydial.IsWebSocket(address); {
+	case c.borrowed != nil:
+		p.sock = c.borrowed
+	case !web && c.udp != nil:
+		p.sock = c.udp
+	case web && relaydial.WebSocket != nil:
+		own, err := relaydial.WebSocket(address)
+		if c.sendErr = err; err == nil {
+			p.sock, p.own = own, own
+		}
 	}
-	c.sock, c.own = sock, sock
-	return nil
+	c.resolve(p)
+	return p
 }
 
-// resolve may wait, and may run beside the other methods.
-func (c *carrier) resolve() (socket.Addr, error) {
-	if resolver, ok := c.sock.(socket.Resolver); ok {
-		return resolver.Resolve(socket.Addr(c.typed))
+func (c *carrier) resolve(p *path) {
+	resolver, ok := p.sock.(socket.Resolver)
+	if !ok {
+		p.to = socket.Addr(p.typed)
+		return
 	}
-	return socket.Addr(c.typed), nil
+	var to socket.Addr
+	var err error
+	work := func() { to, err = resolver.Resolve(socket.Addr(p.typed)) }
+	done := func() {
+		if delete(c.unknown, p.typed); err == nil {
+			p.to = to
+		} else if c.sendErr = err; slices.Contains(c.given, p.typed) {
+			c.unknown[p.typed] = err
+		}
+	}
+	if _, notIP := netip.ParseAddrPort(p.typed); notIP != nil {
+		c.lookUp(work, done)
+		return
+	}
+	work()
+	done()
 }
 
-func (c *carrier) send(datagram []byte) { c.sendErr = c.sock.SendTo(datagram, c.relay) }
+// hopeless returns an error if none of the given addresses has resolved.
+func (c *carrier) hopeless() error {
+	for _, address := range c.given {
+		if c.unknown[address] == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: %w", ErrUnreachable, c.unknown[c.given[0]])
+}
+
+// resolving reports whether the first lookup is all that there is to wait for.
+func (c *carrier) resolving() bool {
+	return len(c.given) == 1 && len(c.paths) == 1 && c.paths[0].to == "" && len(c.unknown) == 0
+}
+
+func (c *carrier) send(datagram []byte, address string) {
+	if p := c.pathTo(address); p.sock != nil && p.to != "" {
+		c.sendErr = p.sock.SendTo(datagram, p.to)
+	}
+}
 
 // receive does not look at the sender. The link's keys tell whether it is the
 // relay, which may answer from another of its addresses.
 func (c *carrier) receive() ([]byte, error) {
-	n, _, err := c.sock.ReceiveFrom(c.buf[:])
+	n, err := 0, socket.ErrNoPacket
+	if c.borrowed != nil {
+		n, _, err = c.borrowed.ReceiveFrom(c.buf[:])
+	} else if c.udp != nil {
+		n, _, err = c.udp.ReceiveFrom(c.buf[:])
+	}
+	for _, p := range c.paths {
+		if p.own != nil && errors.Is(err, socket.ErrNoPacket) {
+			n, _, err = p.own.ReceiveFrom(c.buf[:])
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	return c.buf[:min(max(n, 0), len(c.buf))], nil
 }
 
+// prune forgets the paths that are out of use, so that a name is looked up anew.
+func (c *carrier) prune(used func(address string) bool) {
+	if len(c.paths) < 2 {
+		return
+	}
+	c.paths = slices.DeleteFunc(c.paths, func(p *path) bool {
+		if used(p.typed) {
+			return false
+		}
+		c.release(p)
+		return true
+	})
+}
+
+// release does not wait, as closing a WebSocket may.
+func (c *carrier) release(p *path) {
+	if p.own != nil {
+		c.closing.Go(func() { _ = p.own.Close() }) // it fails only the second time
+	}
+}
+
 // explain adds what the carrier knows to an error about reaching the relay.
 func (c *carrier) explain(err error) error {
-	switch {
+	switch typed := strings.Join(c.given, ","); {
 	case !errors.Is(err, ErrUnreachable):
 		return err
 	case c.sendErr != nil:
-		return fmt.Errorf("%w (%s): %w", err, c.typed, c.sendErr)
-	case relaydial.IsWebSocket(c.typed):
-		return fmt.Errorf("%w (%s); check that the address is a relay's", err, c.typed)
+		return fmt.Errorf("%w (%s): %w", err, typed, c.sendErr)
+	case relaydial.IsWebSocket(typed):
+		return fmt.Errorf("%w (%s); check that the address is a relay's", err, typed)
+	default:
+		return fmt.Errorf("%w (%s); check the address, and that UDP gets through", err, typed)
 	}
-	return fmt.Errorf("%w (%s); check the address, and that UDP gets through", err, c.typed)
 }
 
 func (c *carrier) close() error {
-	if c.own == nil {
+	for _, p := range c.paths {
+		c.release(p)
+	}
+	c.closing.Wait()
+	if c.udp == nil {
 		return nil
 	}
-	return c.own.Close()
+	return c.udp.Close()
+}
+
+func isURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Hostname() != "" && u.Fragment == ""
 }

@@ -32,6 +32,7 @@ type Client struct {
 	now         func() time.Time
 	epoch       time.Time
 	gameVersion string
+	rejoining   bool
 	stop        chan struct{} // closed by Close
 	done        chan struct{} // closed when the goroutine has ended; nil without one
 
@@ -55,25 +56,35 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 		return nil, err
 	}
 	c := &Client{now: cfg.Clock, gameVersion: cfg.GameVersion, ticket: t, stop: make(chan struct{})}
+	c.rejoining = enter.Intent == relaywire.IntentRejoin
 	if err := c.carrier.open(cfg.Socket, t.address); err != nil {
 		return nil, err
 	}
 	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
 	c.signals = packetq.New(maxSignals)
 	c.machine = relayclient.New(relayclient.Config{
-		Enter: enter, Key: cfg.Key, Random: secure.System, Send: c.carrier.send,
+		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.carrier.given, Send: c.carrier.send,
 		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Push(packet, seatAddrs[from]) },
 	})
 	if cfg.Clock != nil {
-		c.epoch = c.now()
-		c.resolved(c.carrier.resolve())
+		c.epoch, c.carrier.lookUp = c.now(), func(work, done func()) { work(); done() }
+		c.Poll()
 		return c, nil
 	}
-	c.now, c.epoch, c.done = time.Now, time.Now(), make(chan struct{})
-	// Close does not wait for a lookup, which can take seconds and ends by itself.
-	go func() { c.resolved(c.carrier.resolve()) }()
+	c.now, c.epoch, c.done, c.carrier.lookUp = time.Now, time.Now(), make(chan struct{}), c.lookUp
+	c.Poll()
 	go c.run()
 	return c, nil
+}
+
+// lookUp is not waited for by Close: it can take seconds, and ends by itself.
+func (c *Client) lookUp(work, done func()) {
+	go func() {
+		work()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		done()
+	}()
 }
 
 func (c *Client) run() {

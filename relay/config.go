@@ -16,7 +16,9 @@ import (
 // Config says how to reach a relay, and who is asking. Only Address is needed.
 type Config struct {
 	// Address is the relay's, as "host:port" for UDP. A ws:// or wss:// URL selects
-	// WebSocket, if the game imports package relay/websocket.
+	// WebSocket, if the game imports package relay/websocket. For a fleet, give up
+	// to 16 of its nodes, with commas: each has half a second before the next is
+	// tried as well.
 	Address string
 	// Key pins the relay's public key. Without it the client trusts the first
 	// key that it sees, which stops eavesdroppers but not an impostor.
@@ -32,10 +34,10 @@ type Config struct {
 
 	// Socket carries the client's datagrams, of up to 1,232 bytes, in place of
 	// a UDP socket of its own. The client is its only reader until Close, and
-	// does not close it.
+	// does not close it. With a fleet it must reach every node.
 	Socket socket.NonBlockingSocket
 	// Clock replaces [time.Now]. The client then starts no goroutine, and works
-	// only within calls to it: see [Client.Poll]. Address is resolved at once.
+	// only within calls to it: see [Client.Poll]. Names are resolved within those.
 	Clock func() time.Time
 }
 
@@ -71,7 +73,8 @@ func Watch(cfg Config, code string) (*Client, error) {
 
 // Rejoin takes back the seat of a process that has died, from any address. The
 // ticket supplies Address and Key where cfg has none. If the old process still
-// runs, it ends with [ErrSeatReplaced].
+// runs, it ends with [ErrSeatReplaced]. If the seat is gone, the client ends
+// with [ErrStaleTicket].
 func Rejoin(cfg Config, t Ticket) (*Client, error) {
 	if t.code == "" {
 		return nil, invalid("the ticket is empty; get one from Client.Ticket or LoadTicket")
@@ -83,13 +86,20 @@ func Rejoin(cfg Config, t Ticket) (*Client, error) {
 
 // ParseCode returns a typed room code as it is shown: in capitals, without
 // spaces and dashes. Codes that differ only in O for 0, or in I or L for 1,
-// name the same room. The error matches [ErrInvalidRequest].
+// name the same room: see [SameCode]. The error matches [ErrInvalidRequest].
 func ParseCode(typed string) (string, error) {
 	code, err := relaywire.ParseCode(typed)
 	if err != nil {
 		return "", invalid("the room code %v", err)
 	}
 	return code, nil
+}
+
+// SameCode reports whether two typed codes are valid, and name the same room.
+func SameCode(a, b string) bool {
+	a, errA := relaywire.ParseCode(a)
+	b, errB := relaywire.ParseCode(b)
+	return errA == nil && errB == nil && relaywire.KeyOf(a) == relaywire.KeyOf(b)
 }
 
 func newTicket(cfg Config) Ticket {

@@ -41,6 +41,12 @@ var (
 	ErrRoomClosed = errors.New("relay: room closed")
 	// ErrRoomLost means that the relay was shut down or restarted.
 	ErrRoomLost = errors.New("relay: the relay lost the room")
+	// ErrUnavailable means that the relay is shutting down, or cannot reach its
+	// fleet's directory. Trying again later may work.
+	ErrUnavailable = errors.New("relay: relay unavailable")
+	// ErrStaleTicket means that [Rejoin] will never work with this ticket. The
+	// error also matches the cause, such as [ErrSeatLost] or [ErrNoSuchRoom].
+	ErrStaleTicket = errors.New("relay: stale ticket")
 	// ErrNotHost means that only the host may do that.
 	ErrNotHost = errors.New("relay: not the host")
 	// ErrInvalidRequest means a bad argument, or a call at the wrong time.
@@ -67,7 +73,17 @@ var causes = map[relaywire.Cause]error{
 	relaywire.CauseBadRequest:      ErrInvalidRequest,
 	relaywire.CauseNotHost:         ErrNotHost,
 	relaywire.CauseUnreachable:     ErrUnreachable,
+	relaywire.CauseUnavailable:     ErrUnavailable,
 	relaywire.CauseWrongKey:        ErrWrongKey,
+}
+
+// staleIf marks the refusals of a ticket that are final.
+func (c *Client) staleIf(cause relaywire.Cause, err error) error {
+	gone := cause == relaywire.CauseSeatExpired || cause == relaywire.CauseNoSuchRoom || cause == relaywire.CauseRoomLost
+	if gone && c.rejoining && c.machine.Room() == nil {
+		return fmt.Errorf("%w: %w", ErrStaleTicket, err)
+	}
+	return err
 }
 
 // errorOf returns nil for a departure by choice.

@@ -78,9 +78,14 @@ type match struct {
 }
 
 func newMatch(t *testing.T, netcode relay.Netcode, players int) *match {
-	m := &match{world: newWorld(t, server.Config{}), games: map[*peer]*game{}, errs: map[*peer]error{}}
-	require.NoError(t, m.network.SetConditions(socket.Conditions{Delay: 10 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.02}))
+	m := playIn(newWorld(t, server.Config{}))
 	m.players = m.lobby(relay.Settings{Players: players, Spectators: 2, Netcode: netcode, Code: "ROOM"})
+	return m
+}
+
+func playIn(w *world) *match {
+	t, m := w.T, &match{world: w, games: map[*peer]*game{}, errs: map[*peer]error{}}
+	require.NoError(t, m.network.SetConditions(socket.Conditions{Delay: 10 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.02}))
 	m.each = func() {
 		for _, p := range m.peers {
 			if m.games[p] == nil && p.State() == relay.StateStarted {

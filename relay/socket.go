@@ -87,13 +87,18 @@ func (c *Client) poll() {
 	if c.ended {
 		return
 	}
-	if c.carrier.relay != "" {
+	if !c.carrier.resolving() {
 		c.polledAt = c.now().Sub(c.epoch)
 		c.read()
 		c.machine.Tick(c.polledAt)
+		c.carrier.prune(c.machine.Uses)
 	}
 	if end := c.machine.End(); end != nil {
-		c.finish(c.carrier.explain(errorOf(end)))
+		c.finish(c.staleIf(end.Cause, c.carrier.explain(errorOf(end))))
+	} else if c.machine.Room() == nil {
+		if err := c.carrier.hopeless(); err != nil {
+			c.finish(err)
+		}
 	}
 }
 
@@ -112,16 +117,6 @@ func (c *Client) read() {
 			return
 		}
 	}
-}
-
-// resolved lets the client begin, or ends it.
-func (c *Client) resolved(relay socket.Addr, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.carrier.relay = relay; err != nil {
-		c.finish(fmt.Errorf("%w: %w", ErrUnreachable, err))
-	}
-	c.poll()
 }
 
 // maxInbox is a power of two.

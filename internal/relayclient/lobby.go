@@ -81,21 +81,21 @@ type told struct {
 func (m *Machine) tell() bool {
 	t := &m.told
 	if m.readySet && (!t.readySet || t.ready != m.ready) {
-		if !m.send(&relaywire.Ready{Ready: m.ready}) {
+		if !m.queue(&relaywire.Ready{Ready: m.ready}) {
 			return false
 		}
 		t.ready, t.readySet = m.ready, true
 	}
 	for _, serial := range m.kicks {
 		if !slices.Contains(t.kicks, serial) {
-			if !m.send(&relaywire.Kick{Serial: serial}) {
+			if !m.queue(&relaywire.Kick{Serial: serial}) {
 				return false
 			}
 			t.kicks = append(t.kicks, serial)
 		}
 	}
 	if m.leaving && !t.leave {
-		t.leave = m.send(&relaywire.Leave{})
+		t.leave = m.queue(&relaywire.Leave{})
 	}
 	return t.leave == m.leaving
 }
@@ -126,6 +126,12 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 	case *relaywire.Error:
 		m.handleError(msg)
 		return nil
+	case *relaywire.Nodes:
+		m.learn(msg)
+		return nil
+	case *relaywire.Redirect:
+		m.follow(msg.To)
+		return nil
 	case *relaywire.RoomState:
 		return m.replaceRoom(msg)
 	}
@@ -147,6 +153,8 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 func (m *Machine) handleError(e *relaywire.Error) {
 	switch {
 	case !e.Fatal:
+	case e.Cause == relaywire.CauseUnavailable:
+		m.unavailable(e)
 	case m.room != nil && m.boot != m.firstBoot && e.Cause != relaywire.CauseProtocolVersion:
 		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "it has restarted"))
 	default:

@@ -8,9 +8,9 @@ package relayclient
 
 import (
 	"errors"
+	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/keytext"
 	"github.com/rollback/rollback/internal/relaywire"
 	"github.com/rollback/rollback/internal/reliable"
 	"github.com/rollback/rollback/internal/secure"
@@ -38,18 +38,21 @@ type Config struct {
 	// Key is the relay's public key. Zero trusts the first one seen.
 	Key    [secure.KeySize]byte
 	Random secure.Random
-	// Send sends a datagram to the relay, and does not keep it.
-	Send func(datagram []byte)
+	// Addresses are those of the relay or its fleet, best first. There must be one.
+	Addresses []string
+	// Send sends a datagram to one of them, or to one that the relay has named,
+	// and does not keep it.
+	Send func(datagram []byte, to string)
 	// Signal, if set, takes a signal from another player, and does not keep it.
 	Signal func(packet []byte, from relaywire.Seat)
 }
 
 // Machine is one seat's client.
 type Machine struct {
-	cfg    Config
-	dialer *secure.Dialer
-	link   *relaywire.Link
-	buf    relaywire.Buffer
+	route
+	cfg  Config
+	link *relaywire.Link
+	buf  relaywire.Buffer
 
 	outer, now time.Duration // the owner's clock, and ours, which skips sleep
 	ticking    bool
@@ -105,18 +108,20 @@ func (m *Machine) advance(outer time.Duration) {
 	m.outer, m.ticking = outer, true
 }
 
+func (m *Machine) send(datagram []byte) { m.cfg.Send(datagram, m.at) }
+
 // SendGame sends a packet of at most relaywire.MaxPacket bytes, or loses it if
 // there is no link with a seat.
 func (m *Machine) SendGame(to relaywire.Seat, packet []byte) {
 	if m.seated {
-		m.cfg.Send(m.link.SealGame(&m.buf, to, packet))
+		m.send(m.link.SealGame(&m.buf, to, packet))
 	}
 }
 
 // SendSignal is SendGame for a signal of at most relaywire.MaxSignal bytes.
 func (m *Machine) SendSignal(to relaywire.Seat, packet []byte) {
 	if m.seated {
-		m.cfg.Send(m.link.SealSignal(&m.buf, to, packet))
+		m.send(m.link.SealSignal(&m.buf, to, packet))
 	}
 }
 
@@ -126,11 +131,11 @@ func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, fro
 	m.advance(now)
 	kind, id := secure.Peek(datagram)
 	if kind != secure.KindData {
-		if m.dialer != nil && id == m.dialer.ID() {
+		if i := slices.IndexFunc(m.dials, func(d dial) bool { return d.ID() == id }); i >= 0 {
 			if m.link == nil {
 				m.heardAt = m.now // each step of the first handshake gets the full wait
 			}
-			m.handleAnswer(m.dialer.Handle(datagram))
+			m.handleAnswer(m.dials[i].to, m.dials[i].Handle(datagram))
 		}
 		return nil, 0, false
 	}
@@ -165,11 +170,12 @@ func (m *Machine) handleFrame(frame relaywire.Frame, plain []byte) {
 	case frame == relaywire.FramePong:
 		m.handlePong(time.Duration(n))
 	case frame == relaywire.FrameChallenge:
-		m.cfg.Send(m.link.SealNumber(&m.buf, relaywire.FrameResponse, n))
+		m.send(m.link.SealNumber(&m.buf, relaywire.FrameResponse, n))
 	case frame == relaywire.FrameClose && relaywire.Cause(n) == relaywire.CauseRoomLost:
 		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "it was shut down"))
 	case frame == relaywire.FrameClose:
-		m.link, m.seated = nil, false
+		m.link = nil
+		m.follow(relaywire.Address{})
 		m.interrupt()
 	}
 }
@@ -186,11 +192,12 @@ func (m *Machine) handlePong(sentAt time.Duration) {
 }
 
 func (m *Machine) heard() {
-	m.heardAt, m.dialer = m.now, nil
+	m.heardAt, m.dials = m.now, nil
 	if !m.seated {
 		return
 	}
-	m.seatedAt = m.now
+	m.seatedAt, m.home = m.now, m.at
+	m.next, m.hops, m.declined, m.refusal = nil, 0, nil, nil
 	if m.interrupted {
 		m.interrupted = false
 		m.emit(Event{Kind: Resumed})
@@ -204,66 +211,33 @@ func (m *Machine) interrupt() {
 	}
 }
 
-func (m *Machine) handleAnswer(a secure.Answer) {
-	switch pinned := m.cfg.Key != [secure.KeySize]byte{}; {
-	case a.Refusal == secure.RefusedVersion:
-		m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks link version %d, and this client %d", a.Version, secure.Version))
-	case a.Refusal != 0 && m.cfg.Enter.Attempt > 0: // our own old link may be in the way, so go on
-	case a.Refusal == secure.RefusedAddress:
-		m.stop(relaywire.Refuse(relaywire.CauseRateLimited, "this address has too many links to the relay"))
-	case a.Refusal == secure.RefusedFull:
-		m.stop(relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another link"))
-	case a.Session == nil:
-	case !pinned || a.PeerKey == m.cfg.Key:
-		m.cfg.Key = a.PeerKey
-		m.adopt(a.Session)
-	case m.cfg.Enter.Intent >= relaywire.IntentRejoin:
-		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "its key has changed, as in a restart without a key file"))
-	default:
-		m.stop(relaywire.Refuse(relaywire.CauseWrongKey, "it has %s, and %s is pinned",
-			keytext.PublicKey.Format(a.PeerKey[:]), keytext.PublicKey.Format(m.cfg.Key[:])))
-	}
-}
-
 // adopt makes a new link the only one, and asks for the seat on it.
 func (m *Machine) adopt(session *secure.Session) {
 	link := relaywire.NewLink(session)
 	link.Control.SeedRTT(m.ping)
-	m.link, m.dialer, m.seated = &link, nil, false
+	m.link, m.dials, m.seated = &link, nil, false
 	m.heardAt, m.pingAt = m.now, m.now
 	m.told, m.untold = told{}, true
 	m.cfg.Enter.Attempt++
-	m.send(&relaywire.Hello{Version: relaywire.Version})
-	m.send(&m.cfg.Enter)
+	m.queue(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureFleet})
+	m.queue(&m.cfg.Enter)
 }
 
-func (m *Machine) send(message relaywire.Message) bool {
+func (m *Machine) queue(message relaywire.Message) bool {
 	return m.link.Control.Send(relaywire.Encode(message)) == nil
 }
 
 // Tick runs the timers and sends what is due.
 func (m *Machine) Tick(now time.Duration) {
 	m.advance(now)
-	switch {
-	case m.end != nil:
-		return
-	case m.cfg.Enter.Attempt == 0 && m.now-m.heardAt >= relaywire.LinkTimeout:
-		m.stop(relaywire.Refuse(relaywire.CauseUnreachable, "no answer in %v", relaywire.LinkTimeout))
-		return
-	case m.now-m.seatedAt >= patience:
-		m.stop(relaywire.Refuse(relaywire.CauseUnreachable, "out of touch for %v", patience))
+	if m.end != nil {
 		return
 	}
-	if m.dialer == nil && (m.link == nil || m.now-m.heardAt >= redialAfter+2*min(m.ping, redialAfter)) {
-		m.interrupt()
-		// It fails only for a suite without its keys, and the next tick tries again.
-		m.dialer, _ = secure.NewDialer(secure.RelayClient(), secure.LinkID(m.cfg.Random.Uint64()), nil, m.cfg.Random)
+	if why := m.overdue(); why != nil {
+		m.stop(why)
+		return
 	}
-	if m.dialer != nil {
-		if init := m.dialer.Poll(m.now); init != nil {
-			m.cfg.Send(init)
-		}
-	}
+	m.redial()
 	if m.link != nil {
 		m.flush()
 	}
@@ -274,7 +248,7 @@ func (m *Machine) flush() {
 		m.untold = !m.tell()
 	}
 	for datagram := m.link.PollControl(m.now, &m.buf); datagram != nil; datagram = m.link.PollControl(m.now, &m.buf) {
-		m.cfg.Send(datagram)
+		m.send(datagram)
 	}
 	if m.now >= m.pingAt {
 		interval := relaywire.PingInterval
@@ -282,7 +256,7 @@ func (m *Machine) flush() {
 			interval = probeInterval
 		}
 		m.pingAt = m.now + interval - min(m.now-m.pingAt, interval/2)
-		m.cfg.Send(m.link.SealNumber(&m.buf, relaywire.FramePing, uint64(m.now)))
+		m.send(m.link.SealNumber(&m.buf, relaywire.FramePing, uint64(m.now)))
 	}
 }
 
@@ -297,9 +271,7 @@ func (m *Machine) stop(why *relaywire.Error) {
 	if m.leaving {
 		cause, why = relaywire.CauseLeft, &relaywire.Error{Cause: relaywire.CauseLeft}
 	}
-	for i := 0; i < 3 && m.link != nil; i++ { // nothing will be resent
-		m.cfg.Send(m.link.SealNumber(&m.buf, relaywire.FrameClose, uint64(cause)))
-	}
-	m.end, m.link, m.dialer, m.seated, m.interrupted = why, nil, nil, false, false
+	m.hangUp(cause)
+	m.end, m.interrupted = why, false
 	m.emit(Event{Kind: Closed})
 }

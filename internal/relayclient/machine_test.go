@@ -27,7 +27,7 @@ func newFakeRelay(t testing.TB) *fakeRelay {
 	source := rand.NewChaCha8([32]byte{})
 	random := func(b []byte) { _, _ = source.Read(b) }
 	r := &fakeRelay{}
-	r.Machine = New(Config{Random: random, Send: func(d []byte) { r.sent = append(r.sent, bytes.Clone(d)) }})
+	r.Machine = New(Config{Random: random, Addresses: []string{"relay"}, Send: func(d []byte, _ string) { r.sent = append(r.sent, bytes.Clone(d)) }})
 	r.Tick(0)
 	accepted, err := secure.NewListener(secure.RelayServer([32]byte{1}), random).Accept(r.sent[0], 1)
 	require.NoError(t, err)
@@ -101,7 +101,7 @@ func FuzzRelay(f *testing.F) {
 func TestARelayThatHasAnsweredIsNotYetUnreachable(t *testing.T) {
 	var init []byte
 	random := func(b []byte) { clear(b); b[0] = 1 }
-	m := New(Config{Random: random, Send: func(d []byte) { init = bytes.Clone(d) }})
+	m := New(Config{Random: random, Addresses: []string{"relay"}, Send: func(d []byte, _ string) { init = bytes.Clone(d) }})
 	now := time.Duration(0)
 	for ; m.End() == nil; now += time.Second {
 		if m.Tick(now); now == 4*time.Second {

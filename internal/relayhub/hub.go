@@ -44,6 +44,8 @@ type Config struct {
 	// Admit, if set, is told of each request for a new seat. The owner refuses it
 	// at once, or returns nil and answers later with Hub.Admitted.
 	Admit func(Admission) *relaywire.Error
+	// Fleet is nil for a relay that is alone.
+	Fleet *Fleet
 }
 
 // Drop is a reason to drop a datagram.
@@ -67,6 +69,10 @@ type Stats struct {
 	Forwarded, ForwardedBytes      uint64
 	Reconnects, Refusals           uint64
 	Drops                          [NumDrops]uint64
+
+	Redirects, RoomsIn, RoomsOut, DirectoryErrors uint64
+	Peers                                         int
+	Draining, CutOff                              bool
 }
 
 // Hub is a relay.
@@ -76,6 +82,10 @@ type Hub struct {
 	listener *secure.Listener
 	table    *room.Table
 	stats    Stats
+
+	fleet        *fleet // nil without one
+	peersVersion uint32 // counts changes of the fleet's nodes
+	draining     bool
 
 	links    map[secure.LinkID]*link
 	all      []*link // in no order that depends on a map
@@ -93,7 +103,7 @@ type Hub struct {
 // New returns a relay without rooms.
 func New(cfg Config) *Hub {
 	limits := cfg.Limits
-	return &Hub{
+	h := &Hub{
 		cfg:      cfg,
 		boot:     cfg.Random.Uint64(),
 		listener: secure.NewListener(secure.RelayServer(cfg.Key), cfg.Random),
@@ -110,6 +120,10 @@ func New(cfg Config) *Hub {
 		greeting: map[greeting]*link{},
 		origins:  map[Endpoint]*origin{},
 	}
+	if cfg.Fleet != nil {
+		h.fleet, h.boot = &fleet{Fleet: *cfg.Fleet}, 0
+	}
+	return h
 }
 
 // Stats returns the counts.
@@ -117,6 +131,9 @@ func (h *Hub) Stats() Stats {
 	s := h.stats
 	s.Rooms, s.Seats = h.table.Size()
 	s.Links, s.Addresses, s.Reconnects = len(h.links), len(h.origins), h.table.Reclaims
+	if s.Draining, s.CutOff = h.draining, !h.leased(); h.fleet != nil {
+		s.Peers = len(h.fleet.peers)
+	}
 	return s
 }
 
@@ -156,12 +173,18 @@ func (h *Hub) Tick(now time.Duration) {
 }
 
 func (h *Hub) sweep() {
+	introductions := 0
 	for i := len(h.all) - 1; i >= 0; i-- {
 		l := h.all[i]
-		if h.now-l.heardAt >= relaywire.LinkTimeout || l.member == nil && h.now >= l.deadline {
+		switch overdue := l.pending != nil && h.now-l.askedAt >= relaywire.AdmitTimeout; {
+		case h.now-l.heardAt >= relaywire.LinkTimeout || l.member == nil && h.now >= l.deadline:
 			h.drop(l)
-		} else if l.pending != nil && h.now-l.askedAt >= relaywire.AdmitTimeout {
+		case overdue && l.locating:
+			l.unavailable(directoryDown)
+		case overdue:
 			l.refuse(relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check did not answer"))
+		case h.fleet != nil && l.member != nil:
+			l.sweepFleet(&introductions)
 		}
 	}
 	h.table.Sweep(h.now)
@@ -181,14 +204,22 @@ func (h *Hub) settle() {
 		l.serve()
 	}
 	h.touched = h.touched[:0]
+	if f := h.fleet; f != nil && (len(f.asking) > 0 || h.table.Backlog() > 0 && h.leased()) {
+		f.Wake()
+	}
 }
 
-// Shutdown tells every client that its room is lost. The Hub is then of no use.
+// Shutdown tells every client that its room is lost, or in a fleet to look for it
+// elsewhere. The Hub is then of no use.
 func (h *Hub) Shutdown() {
+	cause := relaywire.CauseRoomLost
+	if h.fleet != nil {
+		cause = relaywire.CauseUnavailable
+	}
 	for range 2 { // nothing will be resent
 		for _, l := range h.all {
 			if l.reply == nil {
-				h.cfg.Send(l.SealNumber(&h.buf, relaywire.FrameClose, uint64(relaywire.CauseRoomLost)), l.at)
+				h.cfg.Send(l.SealNumber(&h.buf, relaywire.FrameClose, uint64(cause)), l.at)
 			}
 		}
 	}

@@ -16,6 +16,8 @@ var (
 	requestRate = secure.Rate{Count: 20, Period: 2 * time.Second}
 	// frameRate bounds the pings and control datagrams that get an answer.
 	frameRate = secure.Rate{Count: 400, Period: 2 * time.Second}
+
+	tooManyAttempts = relaywire.Refuse(relaywire.CauseRateLimited, "too many failed attempts from this address; wait a minute")
 )
 
 // link is the relay's end of one client's link.
@@ -33,9 +35,15 @@ type link struct {
 	requests, frames secure.Bucket
 
 	member  *room.Member
-	pending *relaywire.Enter // with the admission check
+	pending *relaywire.Enter // with the admission check, or the directory
 	askedAt time.Duration
 	charged *origin // paid for pending
+
+	seatedAt     time.Duration
+	peersVersion uint32 // of the nodes that it was told of
+	roams        bool   // it can follow a Redirect
+	locating     bool   // pending is with the directory
+	onCredit     bool   // pending costs an attempt if it fails
 
 	welcomed      bool
 	dismissed     bool // only its last message is left to deliver
@@ -54,14 +62,19 @@ func (l *link) Send(message []byte) {
 }
 
 // Dismiss implements room.Link.
-func (l *link) Dismiss(why *relaywire.Error) {
+func (l *link) Dismiss(why *relaywire.Error) { l.dismiss(why) }
+
+func (l *link) dismiss(last relaywire.Message) {
 	l.member, l.pending, l.dismissed = nil, nil, true
 	l.deadline = l.hub.now + relaywire.LinkTimeout
-	l.Send(relaywire.Encode(why))
+	l.Send(relaywire.Encode(last))
 }
 
 func (l *link) refuse(why *relaywire.Error) {
 	l.hub.stats.Refusals++
+	if l.onCredit && !l.origin.joins.Take(l.hub.now, l.hub.joinRate(), 1) {
+		why = tooManyAttempts
+	}
 	if l.member != nil {
 		l.member.Disconnect(l.hub.now)
 	}
@@ -134,10 +147,15 @@ func (l *link) serve() {
 	if l.gone {
 		return
 	}
-	for datagram := l.PollControl(h.now, &h.buf); datagram != nil; datagram = l.PollControl(h.now, &h.buf) {
+	held := l.held()
+	for !held {
+		datagram := l.PollControl(h.now, &h.buf)
+		if datagram == nil {
+			break
+		}
 		h.cfg.Send(datagram, l.at)
 	}
-	if _, waiting := l.Control.Deadline(); (waiting || throttled) && !l.busy {
+	if _, waiting := l.Control.Deadline(); (waiting || throttled || held) && !l.busy {
 		l.busy, h.busy = true, append(h.busy, l)
 	}
 }
@@ -197,6 +215,9 @@ func (l *link) welcome(hello *relaywire.Hello) {
 	}
 	l.welcomed = true
 	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Boot: l.hub.boot}))
+	if l.roams = hello.Features&relaywire.FeatureFleet != 0; l.hub.fleet != nil {
+		l.introduce()
+	}
 }
 
 // Admission is a request for a new seat.
@@ -215,13 +236,20 @@ func (l *link) request(e *relaywire.Enter) {
 		l.enter(e)
 		return
 	}
+	if l.onCredit = h.fleet != nil && reclaims(e); l.onCredit { // only the directory knows its token
+		l.locate(e)
+		return
+	}
 	if !l.origin.joins.Take(h.now, h.joinRate(), 1) {
-		l.refuse(relaywire.Refuse(relaywire.CauseRateLimited, "too many failed attempts from this address; wait a minute"))
+		l.refuse(tooManyAttempts)
 		return
 	}
 	l.charged = l.origin
 	if h.cfg.Admit == nil || e.Intent < relaywire.IntentCreate || e.Intent > relaywire.IntentWatch {
-		l.enter(e)
+		l.locate(e)
+		return
+	}
+	if e.Intent == relaywire.IntentCreate && l.passOn() {
 		return
 	}
 	l.pending, l.askedAt = e, h.now
@@ -240,7 +268,8 @@ func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error)
 	if l.pending = nil; refusal != nil {
 		l.refuse(refusal)
 	} else {
-		l.enter(a.Enter)
+		l.locate(a.Enter)
+		l.touch()
 	}
 	h.settle()
 }
@@ -248,11 +277,10 @@ func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error)
 func (l *link) enter(e *relaywire.Enter) {
 	h := l.hub
 	member, refusal := h.table.Enter(h.now, l, e, &l.origin.rooms)
-	if l.member = member; refusal != nil {
+	if refusal == nil || refusal.Cause == relaywire.CauseRelayFull {
+		l.refund()
+	}
+	if l.member, l.seatedAt = member, h.now; refusal != nil {
 		l.refuse(refusal)
 	}
-	if l.charged != nil && (refusal == nil || refusal.Cause == relaywire.CauseRelayFull) {
-		l.charged.joins.Refund(h.joinRate(), 1)
-	}
-	l.charged = nil
 }

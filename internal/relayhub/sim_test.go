@@ -204,7 +204,7 @@ func (s *sim) sendGame(a *actor, to relaywire.Seat) string {
 func (s *sim) spawn(e relaywire.Enter) *actor {
 	a := &actor{id: len(s.actors), enter: e}
 	s.move(a, true)
-	a.Machine = relayclient.New(relayclient.Config{Enter: e, Random: s.random, Send: func(datagram []byte) {
+	a.Machine = relayclient.New(relayclient.Config{Enter: e, Random: s.random, Addresses: []string{"relay"}, Send: func(datagram []byte, _ string) {
 		if s.now < a.offTil {
 			return
 		}

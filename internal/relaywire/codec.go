@@ -63,6 +63,10 @@ func blank(k kind) Message {
 		return new(Start)
 	case kindError:
 		return new(Error)
+	case kindNodes:
+		return new(Nodes)
+	case kindRedirect:
+		return new(Redirect)
 	}
 	return nil
 }

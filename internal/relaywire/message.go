@@ -39,10 +39,12 @@ const (
 	kindMemberLeft
 	kindStart
 	kindError
+	kindNodes
+	kindRedirect
 )
 
 // Features has a bit for each optional part of the protocol that the sender
-// knows. None is defined yet.
+// knows.
 type Features uint32
 
 // Hello is the client's first message.
@@ -55,7 +57,7 @@ type Hello struct {
 type Welcome struct {
 	Version  uint16
 	Features Features
-	Boot     uint64 // differs each time a relay starts
+	Boot     uint64 // differs each time a relay starts; zero in a fleet, whose rooms outlive that
 }
 
 // Intent is what an Enter asks for.
@@ -165,6 +167,7 @@ const (
 	CauseUnsupported
 	CauseNotHost
 	CauseRoomExpired
+	CauseUnavailable
 
 	// The client finds these by itself.
 	CauseUnreachable Cause = 254

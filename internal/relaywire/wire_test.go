@@ -38,6 +38,8 @@ var layouts = []struct {
 	{&MemberLeft{Seat: 1, Host: 2, Cause: CauseKicked}, "09 01 02 02"},
 	{&start, "0a 0000000000000001 0000000000000002 03 0110"},
 	{&Error{CauseRoomExpired, true, "x"}, "0b 13 01 000178"},
+	{&Nodes{[]Address{{"a", "b"}}}, "0c 01 000161 000162"},
+	{&Redirect{Address{UDP: "a"}}, "0d 000161 0000"},
 }
 
 func TestLayouts(t *testing.T) {

@@ -54,6 +54,7 @@ func (m *Member) SetReady(now time.Duration, ready bool) {
 		return
 	}
 	m.state.Ready = ready
+	m.room.changed()
 	m.room.broadcast(&relaywire.MemberState{Member: m.state})
 	m.room.startIfReady(now)
 }

@@ -10,6 +10,7 @@ import (
 )
 
 type room struct {
+	ledger
 	table       *Table
 	place       *list.Element
 	quota       *Quota
@@ -81,14 +82,19 @@ func (r *room) attach(m *Member, link Link) {
 		r.broadcast(&relaywire.MemberState{Member: m.state})
 	}
 	m.link = link
-	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: m.state.Seat, Host: r.host}
+	r.changed()
+	link.Send(relaywire.Encode(r.state(m.state.Seat)))
+}
+
+func (r *room) state(self relaywire.Seat) *relaywire.RoomState {
+	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: self, Host: r.host}
 	for _, other := range r.members {
 		state.Members = append(state.Members, other.state)
 	}
 	if r.start != nil {
 		state.Started, state.Start = true, *r.start
 	}
-	link.Send(relaywire.Encode(state))
+	return state
 }
 
 func (r *room) broadcast(message relaywire.Message) {
@@ -111,6 +117,8 @@ func (r *room) startIfReady(now time.Duration) {
 	for _, m := range r.members[len(players):] {
 		r.start.Spectators = append(r.start.Spectators, m.state.Seat)
 	}
+	r.changed()
+	r.startVersion = r.version
 	r.broadcast(r.start)
 	r.table.cfg.Logger.Debug("match started", "room", r.number)
 }
@@ -120,6 +128,7 @@ func (r *room) remove(m *Member, why *relaywire.Error) {
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Delete(r.members, i, i+1)
 	m.release(why)
+	r.changed()
 	players := r.players()
 	if len(players) == 0 {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its last player has left"))
@@ -146,14 +155,24 @@ func (r *room) close(why *relaywire.Error) {
 	for _, m := range r.members {
 		m.release(why)
 	}
-	r.members = nil
-	r.quota.Rooms--
-	r.table.order.Remove(r.place)
-	delete(r.table.rooms, relaywire.KeyOf(r.code))
+	if r.forget(); r.epoch != 0 {
+		r.table.closing[relaywire.KeyOf(r.code)] = true
+		r.changed()
+	}
 	r.table.cfg.Logger.Debug("room closed", "room", r.number, "why", why.Detail)
 }
 
+func (r *room) forget() {
+	r.members, r.closed = nil, true
+	r.quota.Rooms--
+	r.table.order.Remove(r.place)
+	delete(r.table.rooms, relaywire.KeyOf(r.code))
+}
+
 func (r *room) sweep(now time.Duration) {
+	if now-r.queuedAt >= refreshInterval {
+		r.enqueue()
+	}
 	switch cfg := &r.table.cfg; {
 	case r.start == nil && now-r.since >= cfg.LobbyTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "its match did not start within %v", cfg.LobbyTimeout))

@@ -20,6 +20,10 @@ type Link interface {
 	Send(message []byte)
 	// Dismiss says that the link has no seat any more, and why.
 	Dismiss(why *relaywire.Error)
+	// Redirect says that the link's seat is at another node now.
+	Redirect(to relaywire.Address)
+	// Wake says that the directory has saved a change of the link's room.
+	Wake()
 }
 
 // Config bounds a Table. Every field must be set.
@@ -45,17 +49,31 @@ type Table struct {
 	seats  map[tokenHash]*Member
 	opened uint64
 
+	sweptAt time.Duration
+	queue   []*room // whose records are due
+	closing map[relaywire.CodeKey]bool
+
 	// Reclaims counts the seats that were taken back with a token.
 	Reclaims uint64
 }
 
 // NewTable returns a table without rooms.
 func NewTable(cfg Config) *Table {
-	return &Table{cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}}
+	return &Table{cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}, closing: map[relaywire.CodeKey]bool{}}
 }
 
 // Size returns the number of rooms, and of seats that are taken or held.
 func (t *Table) Size() (rooms, seats int) { return len(t.rooms), len(t.seats) }
+
+// Space returns how many more rooms of two there is space for.
+func (t *Table) Space() int {
+	return max(min(t.cfg.MaxRooms-len(t.rooms), (t.cfg.MaxSeats-len(t.seats)+1)/2), 0)
+}
+
+// NoSeat is the refusal of a token that a room does not know.
+func NoSeat(code string) *relaywire.Error {
+	return relaywire.Refuse(relaywire.CauseSeatExpired, "room %s holds no seat for this token: it expired, was given up, or was kicked", code)
+}
 
 // Knows reports whether a token has a seat.
 func (t *Table) Knows(token relaywire.Token) bool { return t.seats[sha256.Sum256(token[:])] != nil }
@@ -117,17 +135,21 @@ func (t *Table) create(now time.Duration, code string, e *relaywire.Enter, quota
 	if code == "" || t.rooms[key] != nil {
 		return nil, relaywire.Refuse(relaywire.CauseCodeTaken, "%s", code)
 	}
-	t.opened++
-	quota.Rooms++
 	r := &room{
-		table: t, number: t.opened, code: code, settings: e.Settings, gameVersion: e.GameVersion,
+		table: t, code: code, settings: e.Settings, gameVersion: e.GameVersion,
 		quota: quota, since: now, lastSpectator: relaywire.NumSeats - 1,
 	}
-	r.place = t.order.PushBack(r)
-	t.rooms[key] = r
+	t.open(r)
 	// The code lets its reader in, so the log has a number instead.
 	t.cfg.Logger.Debug("room opened", "room", r.number, "players", e.Settings.Players, "game", e.GameVersion)
 	return r, nil
+}
+
+func (t *Table) open(r *room) {
+	t.opened++
+	r.quota.Rooms++
+	r.number, r.place = t.opened, t.order.PushBack(r)
+	t.rooms[relaywire.KeyOf(r.code)] = r
 }
 
 func (t *Table) find(code string, e *relaywire.Enter) (*room, *relaywire.Error) {
@@ -138,7 +160,7 @@ func (t *Table) find(code string, e *relaywire.Enter) (*room, *relaywire.Error) 
 	case r == nil:
 		return nil, relaywire.Refuse(relaywire.CauseNoSuchRoom, "%s", code)
 	case e.Intent == relaywire.IntentRejoin || e.Intent == relaywire.IntentResume:
-		return nil, relaywire.Refuse(relaywire.CauseSeatExpired, "room %s holds no seat for this token: it expired, was given up, or was kicked", code)
+		return nil, NoSeat(code)
 	case e.GameVersion != r.gameVersion:
 		return nil, r.otherVersion(e)
 	case len(t.seats) >= t.cfg.MaxSeats:
@@ -170,6 +192,7 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 
 // Sweep frees the seats and closes the rooms whose time is up.
 func (t *Table) Sweep(now time.Duration) {
+	t.sweptAt = now
 	for place := t.order.Front(); place != nil; {
 		r := place.Value.(*room)
 		place = place.Next() // before r can remove itself

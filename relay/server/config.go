@@ -20,6 +20,7 @@ type Config struct {
 	Limits Limits
 	// Admit, if set, decides who may create, join or watch a room. Its error's
 	// text is shown to the client. It is not asked when a token reclaims a seat.
+	// In a fleet it is asked again at the node that a client is sent on to.
 	//
 	// It may wait, until ctx ends after 10 s. A relay from [Listen]
 	// makes each call on a goroutine of its own; one from [New], within Poll.
@@ -27,6 +28,8 @@ type Config struct {
 	// Logger gets rooms opening, starting and closing, at the debug level, and
 	// faults. No code, token or credential appears. Nil logs nothing.
 	Logger *slog.Logger
+	// Fleet, if it has a Directory, makes the relay one node of several.
+	Fleet Fleet
 }
 
 // Limits bound what a relay does for its clients. Zero selects the default. An
@@ -126,6 +129,15 @@ type Stats struct {
 	// Reconnects counts seats reclaimed, and Refusals requests turned down.
 	Reconnects, Refusals uint64
 	Dropped              Drops
+
+	// Peers is the number of the fleet's other nodes, as last heard.
+	Peers int
+	// Redirects counts clients sent on to another node.
+	Redirects uint64
+	// RoomsIn and RoomsOut count rooms that came from other nodes, and went to them.
+	RoomsIn, RoomsOut uint64
+	// DirectoryErrors counts calls to the directory that failed.
+	DirectoryErrors uint64
 }
 
 // Drops counts dropped datagrams by reason.

@@ -35,7 +35,7 @@ func New(sock socket.NonBlockingSocket, now func() time.Time, cfg Config) (*Serv
 	if now == nil {
 		now = time.Now
 	}
-	s, err := newServer(cfg, now)
+	s, err := newServer(cfg, now, "")
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +44,17 @@ func New(sock socket.NonBlockingSocket, now func() time.Time, cfg Config) (*Serv
 }
 
 // Poll serves what has arrived and runs the timers of a relay from [New]. Call
-// it at least 50 times a second. For a relay from [Listen] it does nothing.
+// it at least 50 times a second. It waits for a fleet's directory.
+// For a relay from [Listen] it does nothing.
 func (s *Server) Poll() {
 	if s.polled == nil {
 		return
 	}
 	for _, a := range s.pollSocket() {
 		s.admit(a)
+	}
+	if s.node != nil {
+		_ = s.sync() // it is logged, and the hub has been told
 	}
 }
 

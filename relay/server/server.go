@@ -2,13 +2,15 @@
 // database, and knows nothing of any game.
 //
 // [Listen] runs one on a UDP port. [New] puts one on any socket and clock, for
-// tests on virtual time. [Server.WebSocketHandler] lets browsers in. The command "rollback relay serve" is a few lines over
-// this package.
+// tests on virtual time. [Server.WebSocketHandler] lets browsers in, and
+// [Fleet] joins several relays into one. The command "rollback relay serve" is a
+// few lines over this package.
 package server
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"strings"
@@ -35,6 +37,8 @@ type Server struct {
 	udp    *net.UDPConn
 	polled *polled
 
+	node *node // nil outside a fleet
+
 	mu         sync.Mutex
 	hub        *relayhub.Hub
 	streams    streams
@@ -43,10 +47,13 @@ type Server struct {
 	closed     bool
 }
 
-func newServer(cfg Config, now func() time.Time) (*Server, error) {
+func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) {
 	limits, err := cfg.Limits.compile()
 	if err != nil {
 		return nil, err
+	}
+	if cfg.Fleet.Directory != nil && cfg.Key == (Key{}) {
+		return nil, errors.New("relay server: a fleet needs a Key, the same at every node")
 	}
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
@@ -54,6 +61,12 @@ func newServer(cfg Config, now func() time.Time) (*Server, error) {
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
 	if cfg.Admit != nil {
 		hub.Admit = s.ask
+	}
+	if cfg.Fleet.Directory != nil {
+		s.node = &node{wake: make(chan struct{}, 1)}
+		if hub.Fleet, err = s.fleet(bound); err != nil {
+			return nil, err
+		}
 	}
 	s.hub = relayhub.New(hub)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -89,6 +102,7 @@ func (s *Server) Stats() Stats {
 	return Stats{
 		Rooms: h.Rooms, Seats: h.Seats, Links: h.Links,
 		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals,
+		Peers: h.Peers, Redirects: h.Redirects, RoomsIn: h.RoomsIn, RoomsOut: h.RoomsOut, DirectoryErrors: h.DirectoryErrors,
 		Dropped: Drops{
 			Malformed:   h.Drops[relayhub.DropMalformed],
 			UnknownLink: h.Drops[relayhub.DropUnknownLink],
@@ -103,8 +117,9 @@ func (s *Server) Stats() Stats {
 	}
 }
 
-// Close ends every room, tells the clients, and frees the port. It waits for
-// admission checks to return, so one must not call it.
+// Close ends every room, tells the clients, and frees the port. In a fleet the
+// rooms go on at other nodes. It waits for admission checks to return, so one
+// must not call it.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	if s.closed {
@@ -120,6 +135,9 @@ func (s *Server) Close() error {
 		err = s.udp.Close()
 	}
 	s.work.Wait()
+	if s.node != nil {
+		s.resign()
+	}
 	return err
 }
 

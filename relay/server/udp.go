@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rollback/rollback/internal/directory"
 	"github.com/rollback/rollback/internal/relayhub"
 	"github.com/rollback/rollback/internal/secure"
 )
@@ -25,21 +26,29 @@ const (
 // ":7777" is every interface, for IPv4 and IPv6. Port 0 picks a free port, which
 // [Server.Addr] reports. The relay runs until [Server.Close].
 func Listen(address string, cfg Config) (*Server, error) {
-	s, err := newServer(cfg, time.Now)
-	if err != nil {
-		return nil, err
-	}
+	var conn *net.UDPConn
 	addr, err := net.ResolveUDPAddr("udp", strings.TrimSpace(address))
 	if err == nil {
 		network := "udp"
 		if addr.IP.To4() != nil {
 			network = "udp4" // or 0.0.0.0 would take in IPv6 too
 		}
-		s.udp, err = net.ListenUDP(network, addr)
+		conn, err = net.ListenUDP(network, addr)
 	}
 	if err != nil {
-		s.cancel()
 		return nil, fmt.Errorf("relay server: cannot listen on %q: %w", address, err)
+	}
+	s, err := newServer(cfg, time.Now, conn.LocalAddr().String())
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	if s.udp = conn; s.node != nil {
+		// So that the first client finds a lease. Any other failure may pass.
+		if err := s.sync(); errors.Is(err, directory.ErrOtherKey) {
+			s.cancel()
+			return nil, errors.Join(fmt.Errorf("relay server: %w", err), conn.Close())
+		}
+		s.work.Go(s.syncLoop)
 	}
 	_, _ = s.udp.SetReadBuffer(socketBuffer), s.udp.SetWriteBuffer(socketBuffer) // the defaults work too
 	s.work.Go(s.readLoop)

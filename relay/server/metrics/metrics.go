@@ -1,0 +1,57 @@
+// Package metrics gives a relay's counts to Prometheus:
+//
+//	prometheus.MustRegister(metrics.NewCollector(relay))
+//
+// They are read when they are scraped, and cost a packet nothing.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/rollback/rollback/relay/server"
+)
+
+type collector struct{ relay *server.Server }
+
+// NewCollector returns the metrics of a relay, whose names begin with rollback_relay_.
+func NewCollector(relay *server.Server) prometheus.Collector { return collector{relay} }
+
+func (c collector) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, descs) }
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	emit := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+		desc := prometheus.NewDesc("rollback_relay_"+name, help, nil, labels)
+		metric, err := prometheus.NewConstMetric(desc, kind, value)
+		if err != nil {
+			metric = prometheus.NewInvalidMetric(desc, err)
+		}
+		out <- metric
+	}
+	gauge := func(name, help string, n int) { emit(prometheus.GaugeValue, name, help, float64(n), nil) }
+	count := func(name, help string, n uint64) { emit(prometheus.CounterValue, name+"_total", help, float64(n), nil) }
+
+	s, ready := c.relay.Stats(), 0
+	if c.relay.Ready() == nil {
+		ready = 1
+	}
+	gauge("ready", "1 if the relay takes new players.", ready)
+	gauge("rooms", "Open rooms.", s.Rooms)
+	gauge("seats", "Seats that are taken or held.", s.Seats)
+	gauge("links", "Encrypted links to clients.", s.Links)
+	gauge("peers", "Other nodes of the fleet.", s.Peers)
+	count("packets", "Gameplay datagrams forwarded.", s.Packets)
+	count("bytes", "Bytes of those datagrams, without IP headers.", s.Bytes)
+	count("reconnects", "Seats reclaimed with a token.", s.Reconnects)
+	count("refusals", "Requests turned down.", s.Refusals)
+	count("redirects", "Clients sent on to another node.", s.Redirects)
+	count("rooms_in", "Rooms taken over from other nodes.", s.RoomsIn)
+	count("rooms_out", "Rooms given or lost to other nodes.", s.RoomsOut)
+	count("directory_errors", "Failed calls to the fleet's directory.", s.DirectoryErrors)
+	d := s.Dropped
+	for reason, n := range map[string]uint64{
+		"malformed": d.Malformed, "unknown_link": d.UnknownLink, "forged": d.Forged, "replayed": d.Replayed, "no_route": d.NoRoute,
+		"seat_rate": d.SeatRate, "handshake": d.Handshake, "send_failed": d.SendFailed, "slow_reader": d.SlowReader,
+	} {
+		emit(prometheus.CounterValue, "dropped_total", "Datagrams dropped.", float64(n), prometheus.Labels{"reason": reason})
+	}
+}

@@ -1,0 +1,125 @@
+// Package redisdir keeps a relay fleet's room directory in Redis or Valkey:
+//
+//	dir, err := redisdir.Open("redis://localhost:6379")
+//	defer dir.Close()
+//	node, err := server.Listen(address, server.Config{Key: key, Fleet: server.Fleet{Directory: dir}})
+//
+// No gameplay packet passes through Redis, and it needs no persistence: nodes
+// write their rooms again when it comes back empty.
+package redisdir
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rollback/rollback/internal/directory"
+)
+
+// prefix begins every key. The braces keep them in one slot of a cluster.
+const prefix = "{rollback}:"
+
+//go:embed sync.lua
+var source string
+
+var (
+	script      = redis.NewScript(source)
+	errBadReply = errors.New("redis: the reply is not the directory's")
+)
+
+// Directory is a server.Directory. One database holds one fleet.
+type Directory struct {
+	client redis.Scripter
+	own    *redis.Client
+}
+
+// Open returns a directory for a URL such as "redis://:password@host:6379/0",
+// "rediss://…" for TLS, or "unix:///run/redis.sock". It connects when it is used.
+// Its error never repeats the URL, which may hold a password.
+func Open(redisURL string) (*Directory, error) {
+	options, err := redis.ParseURL(strings.TrimSpace(redisURL))
+	if _, quotes := errors.AsType[*url.Error](err); quotes {
+		return nil, errors.New(`redisdir: the URL does not parse; write it like "redis://:password@host:6379/0"`)
+	} else if err != nil {
+		return nil, fmt.Errorf("redisdir: the URL: %w", err)
+	}
+	// A node makes one call at a time, and repeats what failed in its next.
+	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries = true, -1, 1
+	client := redis.NewClient(options)
+	return &Directory{client: client, own: client}, nil
+}
+
+// New returns a directory on a client of your own, such as one for Sentinel. Set
+// its ContextTimeoutEnabled, or a node is slow to notice that Redis hangs.
+func New(client redis.Scripter) *Directory { return &Directory{client: client} }
+
+// Close frees the connections of a directory from [Open]. Close the relay first.
+func (d *Directory) Close() error {
+	if d.own == nil {
+		return nil
+	}
+	return d.own.Close()
+}
+
+// Sync is for package server.
+func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Reply, error) {
+	info, err := json.Marshal(b.Node)
+	if err != nil {
+		return directory.Reply{}, err
+	}
+	keys := []string{prefix + "leases", prefix + "nodes", prefix + "alive", prefix + "settling"}
+	args := []any{string(b.Node.ID), info, b.Key, b.Serial, b.Lease.Milliseconds(), b.Node.Space, directory.RecordLife.Milliseconds(), len(b.Saves)}
+	for _, s := range b.Saves {
+		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Heir))
+	}
+	for _, l := range b.Lookups {
+		keys, args = append(keys, prefix+"room:"+string(l.Code)), append(args, l.Proof, l.Create, l.Random)
+	}
+	fields, err := script.Run(ctx, d.client, keys, args...).StringSlice()
+	switch {
+	case redis.HasErrorPrefix(err, "OTHERKEY"):
+		return directory.Reply{}, directory.ErrOtherKey
+	case err != nil:
+		return directory.Reply{}, fmt.Errorf("redis: %w", err)
+	}
+	return parse(fields, len(b.Saves), len(b.Lookups))
+}
+
+// answerFields are the verdict, the owner, the epoch and the state.
+const answerFields = 4
+
+func parse(fields []string, saves, lookups int) (reply directory.Reply, err error) {
+	nodes := len(fields) - 2 - answerFields*(saves+lookups)
+	if nodes < 0 || fields[1] != strconv.Itoa(nodes) {
+		return reply, errBadReply
+	}
+	if reply.Previous, err = strconv.ParseUint(fields[0], 10, 64); err != nil {
+		return reply, errBadReply
+	}
+	for _, info := range fields[2 : 2+nodes] {
+		var node directory.Node
+		if json.Unmarshal([]byte(info), &node) == nil { // one bad entry must not stop the fleet
+			reply.Nodes = append(reply.Nodes, node)
+		}
+	}
+	var answers []directory.Answer
+	for f := fields[2+nodes:]; len(f) > 0; f = f[answerFields:] {
+		verdict, badVerdict := strconv.ParseUint(f[0], 10, 8)
+		epoch, badEpoch := strconv.ParseUint(f[2], 10, 64)
+		if badVerdict != nil || badEpoch != nil {
+			return reply, errBadReply
+		}
+		answers = append(answers, directory.Answer{
+			Verdict: directory.Verdict(verdict), Owner: directory.NodeID(f[1]), Epoch: directory.Epoch(epoch), State: f[3],
+		})
+	}
+	reply.Saves, reply.Lookups = answers[:saves], answers[saves:]
+	return reply, nil
+}

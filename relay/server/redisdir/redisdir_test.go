@@ -1,0 +1,152 @@
+//go:build !js
+
+package redisdir_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/directory/directorytest"
+	"github.com/rollback/rollback/relay/server"
+	"github.com/rollback/rollback/relay/server/redisdir"
+)
+
+// caller is a node. Its lease outlasts the test, unless it gives it up.
+type caller struct {
+	*testing.T
+	store directory.Store
+	batch directory.Batch
+}
+
+func (c *caller) sync(saves []directory.Save, lookups []directory.Lookup) directory.Reply {
+	c.batch.Serial++
+	c.batch.Saves, c.batch.Lookups = saves, lookups
+	reply, err := c.store.Sync(c.Context(), c.batch)
+	require.NoError(c, err)
+	return reply
+}
+
+func (c *caller) save(epoch directory.Epoch, state string, heir directory.NodeID) directory.Answer {
+	return c.sync([]directory.Save{{Code: "R", Epoch: epoch, State: state, Heir: heir}}, nil).Saves[0]
+}
+
+func (c *caller) find(l directory.Lookup) directory.Answer {
+	l.Code = "R"
+	return c.sync(nil, []directory.Lookup{l}).Lookups[0]
+}
+
+func open(t *testing.T) *redisdir.Directory {
+	dir, err := redisdir.Open(directorytest.StartRedis(t).URL())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, dir.Close()) })
+	return dir
+}
+
+func inBothStores(t *testing.T, test func(t *testing.T, a, b *caller)) {
+	for name, store := range map[string]func(*testing.T) directory.Store{
+		"redis":  func(t *testing.T) directory.Store { return open(t) },
+		"memory": func(*testing.T) directory.Store { return directorytest.NewMemory(time.Now) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := store(t)
+			node := func(id directory.NodeID) *caller {
+				return &caller{t, s, directory.Batch{Node: directory.Node{ID: id, Space: 9}, Key: "key", Lease: time.Hour}}
+			}
+			test(t, node("a"), node("b"))
+		})
+	}
+}
+
+// settle gets a new store past its wait, which is as long as the first lease.
+func settle(t *testing.T, a *caller) {
+	for limit := time.Now().Add(time.Minute); ; {
+		a.batch.Lease = 60 * time.Millisecond
+		a.sync(nil, nil)
+		if a.find(directory.Lookup{}).Verdict == directory.Absent {
+			// Unless this process stalled just now, the long lease keeps it settled.
+			if a.batch.Lease = time.Hour; a.find(directory.Lookup{}).Verdict == directory.Absent {
+				return
+			}
+		}
+		require.True(t, time.Now().Before(limit))
+	}
+}
+
+func TestARoomHasOneOwner(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		settle(t, a)
+		first := a.find(directory.Lookup{Create: true})
+		require.Equal(t, directory.Mine, first.Verdict)
+		atA := directory.Answer{Verdict: directory.Elsewhere, Owner: "a"}
+		assert.Equal(t, atA, b.find(directory.Lookup{Create: true}))
+		assert.Zero(t, a.save(first.Epoch, "seat 1", ""))
+		assert.Equal(t, atA, b.find(directory.Lookup{Proof: "seat 1"}))
+		assert.Equal(t, directory.Stranger, b.find(directory.Lookup{Proof: "seat ."}).Verdict)
+
+		a.batch.Lease = 0
+		assert.Len(t, a.sync(nil, nil).Nodes, 1)
+		b.batch.Node.Space = 0
+		assert.Equal(t, directory.Orphan, b.find(directory.Lookup{}).Verdict)
+		b.batch.Node.Space = 1
+		second := b.find(directory.Lookup{})
+		assert.Equal(t, "seat 1", second.State)
+		assert.Greater(t, second.Epoch, first.Epoch)
+		assert.Equal(t, second, b.find(directory.Lookup{}), "a lost reply is given again")
+
+		a.batch.Lease = time.Hour
+		assert.Zero(t, a.sync(nil, nil).Previous, "it is told that its lease had ended")
+		last := a.batch.Serial
+		assert.Equal(t, last, a.sync(nil, nil).Previous)
+		for _, state := range []string{"stale", ""} {
+			assert.Equal(t, directory.Answer{Verdict: directory.Elsewhere, Owner: "b"}, a.save(first.Epoch, state, ""))
+		}
+
+		assert.Zero(t, b.save(second.Epoch, "seat 2", "a"))
+		assert.Equal(t, atA, b.save(second.Epoch, "stale", ""))
+		third := a.find(directory.Lookup{})
+		assert.Equal(t, "seat 2", third.State)
+		assert.Zero(t, a.save(third.Epoch, "", ""))
+		assert.Equal(t, directory.Elsewhere, b.save(second.Epoch, "stale", "").Verdict, "a closed room stays closed")
+		assert.Equal(t, directory.Absent, b.find(directory.Lookup{}).Verdict)
+	})
+}
+
+func TestAnEmptyStoreWaitsForLiveNodesToReport(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		assert.Equal(t, directory.Wait, b.find(directory.Lookup{}).Verdict)
+		assert.Equal(t, directory.Wait, b.find(directory.Lookup{Create: true}).Verdict)
+		assert.Zero(t, b.sync(nil, []directory.Lookup{{Code: "NEW", Create: true, Random: true}}).Lookups[0].Verdict)
+		assert.Zero(t, a.save(7, "seat 1", ""))
+		assert.Equal(t, directory.Elsewhere, b.find(directory.Lookup{}).Verdict)
+	})
+}
+
+func TestAnOvertakenBatchAndAnotherKeyAreRefused(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		a.sync(nil, nil)
+		_, err := a.store.Sync(t.Context(), a.batch)
+		assert.ErrorContains(t, err, "a later batch came first")
+		b.batch.Key, b.batch.Serial = "other", 1
+		_, err = b.store.Sync(t.Context(), b.batch)
+		assert.ErrorIs(t, err, directory.ErrOtherKey)
+	})
+}
+
+func TestANodeWithAnotherKeyDoesNotStart(t *testing.T) {
+	dir := open(t)
+	(&caller{t, dir, directory.Batch{Node: directory.Node{ID: "a"}, Key: "key", Lease: time.Hour}}).sync(nil, nil)
+	_, err := server.Listen("127.0.0.1:0", server.Config{Key: server.NewKey(), Fleet: server.Fleet{Directory: dir, Lease: 8 * time.Second}})
+	assert.ErrorContains(t, err, "the same key file")
+}
+
+func TestABadURLIsNotRepeated(t *testing.T) {
+	for _, url := range []string{"redis://:hunter2@127.0.0.1:port", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1"} {
+		_, err := redisdir.Open(url)
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
