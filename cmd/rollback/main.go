@@ -27,9 +27,21 @@ var commands = []command{
 // errUsage ends the program with status 2. Its cause has been printed.
 var errUsage = errors.New("wrong usage")
 
+// errTerminated is the cause with which SIGTERM ends a command's context. Unlike
+// an interrupt, it lets a relay drain.
+var errTerminated = errors.New("terminated")
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		first := <-signals
+		if signal.Stop(signals); first == syscall.SIGTERM { // a second signal kills
+			cancel(errTerminated)
+		}
+		cancel(nil)
+	}()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

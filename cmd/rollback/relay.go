@@ -1,92 +1,23 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
-	"strconv"
-	"strings"
 
 	"github.com/rollback/rollback/relay/server"
 )
 
-const defaultRelayPort = 7777
-
 var relayCommands = []command{
 	{"serve", "run a relay until interrupted", relayServe},
 	{"key", "print the public key of a key file", relayKey},
+	{"load", "measure a relay of your own under load", relayLoad},
 }
 
 func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	return dispatch(ctx, "rollback relay", relayCommands, args, stdout, stderr)
-}
-
-func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("rollback relay serve", flag.ContinueOnError)
-	bind := flags.String("bind", "", "the `IP` address to listen on (default every one, IPv4 and IPv6)")
-	port := flags.Uint("port", defaultRelayPort, "the UDP port; 0 picks a free one")
-	keyFile := flags.String("key-file", "", "the `file` that keeps the relay's secret key, made if missing (default a new key at each start)")
-	verbose := flags.Bool("verbose", false, "log each room that opens, starts and closes")
-	limits, web := limitFlags(flags), webSocketFlags(flags)
-	if err := parseRelayFlags(flags, args, stderr); err != nil {
-		return err
-	}
-	if mistake := cmp.Or(serveMistake(flags, *bind, *port), web.mistake()); mistake != "" {
-		fmt.Fprintln(stderr, mistake)
-		return errUsage
-	}
-
-	logging := &slog.HandlerOptions{}
-	if *verbose {
-		logging.Level = slog.LevelDebug
-	}
-	cfg := server.Config{Limits: *limits, Logger: slog.New(slog.NewTextHandler(stderr, logging))}
-	if *keyFile != "" {
-		var err error
-		if cfg.Key, err = server.LoadOrCreateKey(*keyFile); err != nil {
-			return err
-		}
-	}
-	host := strings.Trim(strings.TrimSpace(*bind), "[]")
-	relay, err := server.Listen(net.JoinHostPort(host, strconv.Itoa(int(*port))), cfg)
-	if err != nil {
-		return err
-	}
-	banner := fmt.Sprintf("listening on %s\npublic key %s\n", relay.Addr(), relay.PublicKey())
-	if web.address != "" {
-		address, stop, err := web.serve(relay, cfg.Logger)
-		if err != nil {
-			return errors.Join(err, relay.Close())
-		}
-		defer stop()
-		banner += "websocket on " + address + "\n"
-	}
-	fmt.Fprint(stdout, banner)
-	<-ctx.Done()
-	stats := relay.Stats()
-	cfg.Logger.Info("shutting down", "rooms", stats.Rooms, "packets", stats.Packets, "refusals", stats.Refusals)
-	return relay.Close()
-}
-
-func serveMistake(flags *flag.FlagSet, bind string, port uint) (mistake string) {
-	if port > 65535 {
-		return fmt.Sprintf("--port is %d; it must be from 0 to 65535", port)
-	}
-	if _, _, err := net.SplitHostPort(strings.TrimSpace(bind)); err == nil {
-		return fmt.Sprintf("--bind is %q; give it only the IP address, and the port to --port", bind)
-	}
-	// Zero would select the default, where the operator may mean none or no limit.
-	flags.Visit(func(f *flag.Flag) {
-		if value := f.Value.String(); f.Name != "port" && (value == "0" || value == "0s") {
-			mistake = fmt.Sprintf("--%s is 0; it must be above that", f.Name)
-		}
-	})
-	return mistake
 }
 
 func limitFlags(flags *flag.FlagSet) *server.Limits {

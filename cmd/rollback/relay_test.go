@@ -53,18 +53,24 @@ func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
 
 func TestRelayNamesMistakes(t *testing.T) {
 	for args, want := range map[string]string{
-		"relay":                             "serve",
-		"relay run":                         `no command "run"`,
-		"relay serve 7777":                  "only options",
-		"relay serve --port 70000":          "from 0 to 65535",
-		"relay serve --bind 127.0.0.1:7777": "only the IP address",
-		"relay serve --max-rooms -1":        "Rooms is -1",
-		"relay serve --max-rooms 0":         "--max-rooms is 0",
-		"relay serve --origin a.example":    "need --websocket",
-		"relay serve --tls-cert a.pem":      "go together",
-		"relay serve --trusted-proxy nginx": "10.0.0.0/8",
-		"relay key":                         "needs --key-file",
-		"relay key --key-file no-such-key":  "no-such-key",
+		"relay":                                        "serve",
+		"relay run":                                    `no command "run"`,
+		"relay serve 7777":                             "only options",
+		"relay serve --port 70000":                     "from 0 to 65535",
+		"relay serve --bind 127.0.0.1:7777":            "only the IP address",
+		"relay serve --max-rooms -1":                   "Rooms is -1",
+		"relay serve --max-rooms 0":                    "--max-rooms is 0",
+		"relay serve --origin a.example":               "need --websocket",
+		"relay serve --tls-cert a.pem":                 "go together",
+		"relay serve --trusted-proxy nginx":            "10.0.0.0/8",
+		"relay serve --lease 2s":                       "need --redis",
+		"relay serve --redis redis://127.0.0.1:1":      "needs --key-file",
+		"relay serve --redis x --key-file k":           "needs --advertise",
+		"relay load":                                   "needs --relay",
+		"relay load --relay 127.0.0.1:1 --rooms 0":     "--rooms is 0",
+		"relay load --relay 127.0.0.1:1 --duration 2h": "at most 1h",
+		"relay key":                                    "needs --key-file",
+		"relay key --key-file no-such-key":             "no-such-key",
 	} {
 		var stderr strings.Builder
 		assert.NotZero(t, run(t.Context(), strings.Fields(args), io.Discard, &stderr), args)

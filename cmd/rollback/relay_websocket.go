@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/rollback/rollback/relay/server"
 )
@@ -77,17 +75,5 @@ func (o *webSocketOptions) serve(relay *server.Server, logger *slog.Logger) (add
 	if o.certFile != "" {
 		scheme, listener = "wss://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
 	}
-	web := &http.Server{
-		Handler: handler, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug), // its lines name clients' addresses
-	}
-	web.SetKeepAlivesEnabled(false)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error("the WebSocket listener failed", "error", err)
-		}
-	}()
-	return scheme + listener.Addr().String(), func() { _ = web.Close(); <-done }, nil
+	return scheme + listener.Addr().String(), serveHTTP(listener, handler, logger), nil
 }

@@ -1,0 +1,51 @@
+//go:build !js
+
+package relayload
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
+)
+
+func TestQuantiles(t *testing.T) {
+	var h Histogram
+	assert.Zero(t, h.Quantile(0.5))
+	for ms := range time.Duration(1000) {
+		h.add((ms + 1) * time.Millisecond)
+	}
+	for q, want := range map[float64]time.Duration{0.5: 500, 0.99: 990, 1: 1000} {
+		assert.InEpsilon(t, want*time.Millisecond, h.Quantile(q), 0.02)
+	}
+}
+
+func TestTheBarIsAThousandthOfWhatWasDue(t *testing.T) {
+	assert.True(t, Report{Due: 1000, Sent: 1000, Delivered: 999}.Passed())
+	assert.False(t, Report{Due: 1000, Sent: 998, Delivered: 998}.Passed())
+}
+
+func TestARunCountsWhatTheRelayForwarded(t *testing.T) {
+	for allowance, passes := range map[int]bool{0: true, 2048: false} {
+		s, err := server.Listen("127.0.0.1:0", server.Config{Limits: server.Limits{SeatBytesPerSecond: allowance}})
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, s.Close()) })
+		cfg := Config{Client: relay.Config{Address: s.Addr()}, Rooms: 3, Duration: time.Second / 4}
+		if !passes {
+			cfg.Duration = 3 * time.Second // more than the allowance lets through, even with the grace
+			cfg.Rooms = 1
+		}
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			report, err := Run(t.Context(), cfg)
+			require.NoError(t, err)
+			assert.EqualValues(t, 2*cfg.Rooms*int(Rate*cfg.Duration/time.Second), report.Due)
+			assert.EqualValues(t, s.Stats().Packets, report.Delivered)
+			assert.Equal(t, passes, report.Passed())
+		})
+	}
+}
