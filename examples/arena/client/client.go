@@ -22,6 +22,7 @@ import (
 	"github.com/rollback/rollback/effects"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/direct"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -31,13 +32,15 @@ type Client struct {
 	now func() time.Time
 
 	link      *relay.Client    // nil for a replay
-	impaired  *socket.Impaired // link, with the simulated lag
+	direct    *direct.Socket   // link, with short cuts; nil unless asked for
+	impaired  *socket.Impaired // either, with the simulated lag
 	room      relay.Room
 	following relay.Seat // the player whom a spectator's session follows
 	resumed   bool       // an earlier session had this seat
 
-	session rollback.Session[rules.Input, rules.World]     // nil in the lobby
-	player  *rollback.P2PSession[rules.Input, rules.World] // session, if we play
+	session rollback.Session[rules.Input, rules.World]           // nil in the lobby
+	player  *rollback.P2PSession[rules.Input, rules.World]       // session, if we play
+	watcher *rollback.SpectatorSession[rules.Input, rules.World] // session, if we watch a room
 	world   rules.World
 	cues    effects.Queue[rules.Cue]
 	changes []effects.Change[rules.Cue]
@@ -49,7 +52,6 @@ type Client struct {
 
 	target   rollback.Frame // the frame to verify, or 0
 	result   Result         // of target, as last simulated
-	desynced bool           // a spectator's state is not its host's
 	verified bool
 	leaving  bool
 	done     bool
@@ -170,6 +172,9 @@ func (c *Client) SetLag(lag Lag) error {
 func (c *Client) Close() error {
 	c.finish(nil)
 	c.closeRecording()
+	if c.direct != nil {
+		c.mishap(c.direct.Close())
+	}
 	if c.link != nil {
 		c.mishap(c.link.Close())
 	}

@@ -119,6 +119,15 @@ func TestASpectatorEndsWithTheRoom(t *testing.T) {
 	assert.NoError(t, spectator.Err())
 }
 
+func TestALostRelayIsNamed(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Players: 1})
+	s.untilFrame(host, 30)
+	s.network.Cut("relay", "peer1")
+	s.until(host.Done)
+	assert.ErrorIs(t, host.Err(), relay.ErrUnreachable)
+}
+
 func TestAPlayerWhoNeverReturnsEndsTheMatch(t *testing.T) {
 	s := newStage(t)
 	host, guest := s.open(client.Config{Players: 2, Frames: 600}), s.open(joiner)

@@ -11,6 +11,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
+	"github.com/rollback/rollback/socket/webrtc"
 )
 
 // Role is how a client enters a room.
@@ -51,6 +52,9 @@ type Config struct {
 	// Pilot is needed by all but a spectator.
 	Pilot Pilot
 	Lag   Lag
+	// Direct, if set, plays past the relay with those who also set it, and shows
+	// them our address. It does nothing unless the host has set it.
+	Direct *webrtc.Config
 
 	// Tickets, if set, lets a player come back after a crash or a reload.
 	Tickets TicketStore
@@ -117,7 +121,7 @@ func checkFrames(n rollback.Frame) error {
 // settings are the room's, with the length of the match as its data.
 func (cfg *Config) settings() relay.Settings {
 	return relay.Settings{
-		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code,
+		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Direct: cfg.Direct != nil,
 		Data: binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames)),
 	}
 }

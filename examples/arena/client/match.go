@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/direct"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -24,9 +25,7 @@ func (c *Client) startSession() error {
 	builder.WithFPS(rules.FPS).WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
 	builder.WithRecorder(c.startRecording())
 
-	// The lag goes round the relay client, not under it, so it works on any transport.
-	conditions, _ := c.cfg.Lag.conditions()
-	if c.impaired, err = socket.Impair(c.link, conditions, c.room.Seed+uint64(c.room.Self)); err != nil {
+	if err := c.openSocket(); err != nil {
 		return err
 	}
 	length, _ := matchLength(c.room.Settings) // entered has checked it
@@ -35,9 +34,8 @@ func (c *Client) startSession() error {
 
 	if c.room.Self.IsSpectator() {
 		c.following = c.room.Host
-		spectator, err := builder.StartSpectatorSession(c.following.Addr(), c.impaired)
-		if err == nil {
-			c.session = spectator
+		if c.watcher, err = builder.StartSpectatorSession(c.following.Addr(), c.impaired); err == nil {
+			c.session = c.watcher
 		}
 		return err
 	}
@@ -51,12 +49,27 @@ func (c *Client) startSession() error {
 	return err
 }
 
+// openSocket stacks the session's socket. The lag goes round the relay client,
+// not under it, so it works on any transport.
+func (c *Client) openSocket() (err error) {
+	var sock socket.NonBlockingSocket = c.link
+	if c.cfg.Direct != nil && !c.room.Self.IsSpectator() {
+		if c.direct, err = direct.Wrap(c.link, *c.cfg.Direct); err != nil {
+			return err
+		}
+		sock = c.direct
+	}
+	conditions, _ := c.cfg.Lag.conditions()
+	c.impaired, err = socket.Impair(sock, conditions, c.room.Seed+uint64(c.room.Self))
+	return err
+}
+
 // dropSession ends a spectator's session. The next tick starts another, with
 // whoever is the host by then.
 func (c *Client) dropSession() {
 	c.mishap(c.session.Close())
 	c.closeRecording()
-	c.session, c.resumed, c.desynced, c.hud.awaited = nil, true, false, nil
+	c.session, c.watcher, c.resumed, c.hud.awaited = nil, nil, true, nil
 }
 
 func (c *Client) tickMatch() {
@@ -103,16 +116,23 @@ func (c *Client) takeResult() {
 func (c *Client) checkedFrame() rollback.Frame {
 	switch {
 	case c.player != nil:
-		return c.player.LastVerifiedFrame()
-	case c.desynced:
-		return rollback.NullFrame
+		// With no peer every confirmed frame counts, but a spectator needs a compared one.
+		verified := c.player.LastVerifiedFrame()
+		return verified - verified%checksumInterval
+	case c.watcher == nil:
+		// A replay reports only mismatches, so allow time for one.
+		return c.session.ConfirmedFrame() - 4*checksumInterval
+	case c.watcher.SyncHealth().Status == rollback.SyncInSync:
+		return c.watcher.SyncHealth().Frame
 	}
-	// A spectator and a replay report only mismatches, so allow time for one.
-	return c.session.ConfirmedFrame() - 4*checksumInterval
+	return rollback.NullFrame
 }
 
 func (c *Client) sessionEnded() {
 	err := c.session.Err()
+	if errors.Is(err, rollback.ErrSocket) && c.link.Err() != nil {
+		err = c.link.Err() // the cause, whatever the sockets in between have made of it
+	}
 	switch {
 	case c.player != nil && c.verified:
 		c.finish(nil) // whatever came after that does not matter
@@ -120,9 +140,9 @@ func (c *Client) sessionEnded() {
 		c.dropSession() // our host is lost, and the match may go on
 	case c.player != nil || err != nil:
 		c.finish(err)
-	case c.desynced:
+	case c.watcher != nil && c.watcher.SyncHealth().Status == rollback.SyncDesynced:
 		c.finish(fmt.Errorf("%w: our state is not the host's", rollback.ErrMismatchedChecksum))
-	case c.target > 0 && c.result.Frame == c.target:
+	case c.target > 0 && c.result.Frame == c.target && (c.watcher == nil || c.checkedFrame() >= c.target):
 		c.verified = true
 		c.finish(nil)
 	case c.link != nil:
@@ -141,7 +161,7 @@ func (c *Client) shortfall() error {
 	if c.cfg.Frames == 0 {
 		return nil
 	}
-	return fmt.Errorf("frame %d was not played here: the match ended at frame %d", c.target, c.world.Frame)
+	return fmt.Errorf("frame %d was not verified here: the match ended at frame %d", c.target, c.world.Frame)
 }
 
 func (c *Client) onSessionEvent(event rollback.Event) {
@@ -165,11 +185,8 @@ func (c *Client) onSessionEvent(event rollback.Event) {
 			c.finish(errors.Join(rollback.ErrSerialization, err))
 			c.world = rules.New(c.session.NumPlayers(), 0, 0)
 		}
-		c.result, c.desynced = Result{}, false
-	case rollback.DesyncDetectedEvent:
-		c.desynced = true
-		c.note("%v", e)
-	case rollback.DesyncDiagnosedEvent, rollback.DesyncResolvedEvent:
+		c.result = Result{}
+	case rollback.DesyncDetectedEvent, rollback.DesyncDiagnosedEvent, rollback.DesyncResolvedEvent:
 		c.note("%v", e)
 	}
 }

@@ -66,9 +66,11 @@ type Net struct {
 	// Rollbacks and Stalls count the last whole second's. Depth is the most
 	// frames that one of those rollbacks simulated again.
 	Rollbacks, Depth, Stalls int
+	// Direct counts the peers whose packets go past the relay.
+	Direct int
 	// Pauses counts the whole match's.
 	Pauses int
-	// Verified is the last frame that matched with every peer; a player's only.
+	// Verified is the last frame that matched with every peer, or a spectator's host.
 	Verified rollback.Frame
 }
 
@@ -159,9 +161,9 @@ func (c *Client) measure() {
 	}
 	h.measured = c.now()
 	h.net = Net{Pauses: h.net.Pauses, Verified: rollback.NullFrame}
-	if spectator, ok := c.session.(*rollback.SpectatorSession[rules.Input, rules.World]); ok {
-		link, _ := spectator.NetworkStats() // zero until it is known
-		h.net.Ping = link.Ping
+	if c.watcher != nil {
+		link, _ := c.watcher.NetworkStats() // zero until it is known
+		h.net.Ping, h.net.Verified = link.Ping, c.checkedFrame()
 	}
 	if c.player == nil {
 		return
@@ -169,6 +171,9 @@ func (c *Client) measure() {
 	for _, handle := range c.player.RemotePlayerHandles() {
 		link, _ := c.player.NetworkStats(handle)
 		h.net.Ping = max(h.net.Ping, link.Ping)
+		if c.direct != nil && c.direct.PeerErr(relay.Seat(handle)) == nil {
+			h.net.Direct++
+		}
 	}
 	stats := c.player.Stats()
 	h.net.Rollbacks, h.net.Stalls = int(stats.Rollbacks-h.stats.Rollbacks), int(stats.Stalls-h.stats.Stalls)
