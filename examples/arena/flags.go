@@ -13,6 +13,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/relay"
+	_ "github.com/rollback/rollback/relay/websocket" // for --relay ws://...
 )
 
 const usage = `Usage:
@@ -86,7 +87,7 @@ func (o *options) flags() *flag.FlagSet {
 	if o.command == "solo" {
 		lag = 100 * time.Millisecond
 	} else {
-		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`")
+		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`, or its ws:// or wss:// address")
 		f.TextVar(&o.Relay.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
 		f.StringVar(&o.Code, "code", "", "the room's `code`; a host gets a random one without it")
 	}

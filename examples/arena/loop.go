@@ -74,7 +74,7 @@ func (g *game) tick() error {
 		g.terminal.Update(g.client.View())
 	}
 	if g.solo != nil {
-		return g.solo.tick(g.client.View())
+		return g.solo.bots.Tick(g.client.View())
 	}
 	return nil
 }

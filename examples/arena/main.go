@@ -2,7 +2,8 @@
 // netcode. Run it with no arguments to play against a bot, or see "arena help".
 //
 // Its parts are separate packages: rules is the simulation, bot a player, client
-// the lobby and the session, scene the look, and term the terminal.
+// the lobby and the session, scene the look, and term the terminal. Command web
+// serves the same game to a browser.
 package main
 
 import (

@@ -74,7 +74,7 @@ type Scene struct {
 
 // Draw paints a world. The ship of the seat self, if any, gets a sight on its target.
 func (s *Scene) Draw(p Painter, w *rules.World, self int) {
-	drawField(p)
+	DrawField(p)
 	beat := float64(s.ticks) / rules.FPS * 2 * math.Pi
 	if w.Star.Wait == 0 {
 		star := at(w.Star.Pos)
@@ -113,7 +113,8 @@ func (s *Scene) Draw(p Painter, w *rules.World, self int) {
 	s.drawParticles(p)
 }
 
-func drawField(p Painter) {
+// DrawField paints the field with nobody on it.
+func DrawField(p Painter) {
 	p.Rect(Point{}, Point{Width, Height}, rim)
 	p.Rect(Point{1, 1}, Point{Width - 1, Height - 1}, floor)
 	const tileW, tileH = 6, 5

@@ -1,0 +1,47 @@
+package bot
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/relay"
+)
+
+// Team takes every other seat of a lone player's room. Its bots are peers like
+// any other, each with a link and a session, so the player gets the real netcode.
+type Team struct {
+	// Relay is how the bots reach the relay. They choose their own names.
+	Relay relay.Config
+
+	bots []*client.Client
+}
+
+// Tick fills the room once the player's view has its code, and runs the bots.
+func (t *Team) Tick(player client.View) error {
+	for len(t.bots) < len(player.Seats)-1 {
+		cfg := client.Config{Relay: t.Relay, Role: client.Join, Code: player.Code, Pilot: New(rand.Uint64()).Input}
+		cfg.Relay.Name = fmt.Sprint("BOT", len(t.bots)+1)
+		c, err := client.Open(cfg)
+		if err != nil {
+			return err
+		}
+		t.bots = append(t.bots, c)
+	}
+	for _, c := range t.bots {
+		if c.Tick(); c.Err() != nil {
+			return fmt.Errorf("a bot failed: %w", c.Err())
+		}
+	}
+	return nil
+}
+
+// Close takes the bots out of the room.
+func (t *Team) Close() error {
+	var errs []error
+	for _, c := range t.bots {
+		errs = append(errs, c.Close())
+	}
+	return errors.Join(errs...)
+}

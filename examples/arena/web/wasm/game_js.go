@@ -1,0 +1,143 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/rollback/rollback/examples/arena/bot"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/socket/webrtc"
+)
+
+const (
+	tickTime = time.Second / rules.FPS
+	// maxBacklog is how many ticks a slow drawing may be made up for by. The rest
+	// of a longer gap, as in a hidden tab, was a pause for everyone.
+	maxBacklog = 8
+)
+
+// options are the menu's choices.
+type options struct {
+	Mode              string // solo, host, join or watch
+	Relay, Name, Code string
+	Players           int
+	Netcode           relay.Netcode
+	Direct            bool
+}
+
+// controls are what may change during a match.
+type controls struct {
+	DelayMS, LossPercent int
+	Autopilot            bool
+}
+
+// game is the page's state. Between matches it has no client.
+type game struct {
+	client *client.Client
+	bots   *bot.Team // in solo mode
+	err    error     // the bots'
+	look   scene.Scene
+
+	keys      keys
+	lag       client.Lag
+	autopilot *bot.Bot
+
+	lastFrame, owed time.Duration
+}
+
+func newGame() *game { return &game{keys: keys{held: map[string]bool{}}} }
+
+func (g *game) open(o options) (err error) {
+	g.close()
+	cfg := client.Config{
+		Relay: relay.Config{Address: o.Relay, Name: o.Name},
+		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Pilot: g.pilot, Lag: g.lag,
+	}
+	switch o.Mode {
+	case "solo":
+		g.bots = &bot.Team{Relay: cfg.Relay}
+	case "host":
+		cfg.Tickets = tabTicket{}
+		_ = cfg.Tickets.Delete() // or it would take us back to an earlier room
+	case "join":
+		cfg.Role, cfg.Tickets = client.Join, tabTicket{}
+	case "watch":
+		cfg.Role = client.Watch
+	default:
+		return fmt.Errorf("no mode %q", o.Mode)
+	}
+	if o.Direct {
+		cfg.Direct = &webrtc.Config{}
+	}
+	g.client, err = client.Open(cfg)
+	return err
+}
+
+func (g *game) adjust(c controls) error {
+	if g.autopilot = nil; c.Autopilot {
+		g.autopilot = bot.New(rand.Uint64())
+	}
+	g.lag = client.Lag{Delay: time.Duration(c.DelayMS) * time.Millisecond, Loss: float64(c.LossPercent) / 100}
+	if g.client == nil {
+		return nil
+	}
+	return g.client.SetLag(g.lag)
+}
+
+func (g *game) pilot(w *rules.World, seat int) rules.Input {
+	if in := g.keys.input(); in != (rules.Input{}) || g.autopilot == nil {
+		return in
+	}
+	return g.autopilot.Input(w, seat)
+}
+
+// advance makes the ticks that are due at a display's frame, and counts them.
+func (g *game) advance(now time.Duration) (ticks int) {
+	elapsed := now - g.lastFrame
+	if (elapsed - tickTime).Abs() < time.Millisecond {
+		elapsed = tickTime // at 60 Hz, one tick a frame, and not 0 and 2 by turns
+	}
+	g.lastFrame, g.owed = now, min(g.owed+elapsed, maxBacklog*tickTime)
+	for ; g.owed >= tickTime && g.client != nil; g.owed -= tickTime {
+		g.client.Tick()
+		view := g.client.View()
+		g.look.Update(view.Cues)
+		if g.bots != nil && g.err == nil && !g.client.Done() {
+			g.err = g.bots.Tick(view)
+		}
+		ticks++
+	}
+	return ticks
+}
+
+func (g *game) draw(p scene.Painter) {
+	if g.client != nil {
+		if view := g.client.View(); view.World != nil {
+			g.look.Draw(p, view.World, view.Self)
+			return
+		}
+	}
+	scene.DrawField(p)
+}
+
+func (g *game) quit() {
+	if g.client != nil {
+		g.client.Quit()
+	}
+}
+
+// close drops the errors of closing, since they concern a match that is over.
+func (g *game) close() {
+	if g.client != nil {
+		_ = g.client.Close()
+	}
+	if g.bots != nil {
+		_ = g.bots.Close()
+	}
+	g.client, g.bots, g.err, g.look = nil, nil, nil, scene.Scene{}
+	g.keys.releaseAll()
+}

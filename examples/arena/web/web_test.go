@@ -1,0 +1,157 @@
+//go:build !js
+
+package main
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/netip"
+	"regexp"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/det"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/internal/browsertest"
+	"github.com/rollback/rollback/internal/proctest"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/socket/webrtc"
+)
+
+// site is the running command, and the terminal game to play against it.
+type site struct{ url, relay, arena string }
+
+func startSite(t *testing.T) site {
+	printed, out := io.Pipe()
+	served := make(chan error, 1)
+	go func() {
+		served <- serve(t.Context(), "127.0.0.1:0", out)
+		_ = out.Close()
+	}()
+	t.Cleanup(func() { assert.NoError(t, <-served) })
+	var text string
+	addresses := regexp.MustCompile(`(?s)play at (\S+).*--relay (\S+)`)
+	for lines := bufio.NewScanner(printed); !addresses.MatchString(text); text += lines.Text() + "\n" {
+		require.True(t, lines.Scan(), "it printed no addresses")
+	}
+	found := addresses.FindStringSubmatch(text)
+	return site{url: found[1], relay: found[2], arena: proctest.Build(t, "..")}
+}
+
+func TestThePageInChromium(t *testing.T) {
+	// Only a browser's front tab runs, so it takes two to test beside the hidden one.
+	first, second := browsertest.Start(t), browsertest.Start(t)
+	s := startSite(t)
+
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	waiting.Go(func() {
+		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
+	})
+	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
+	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
+}
+
+func (s site) hidden(p tab) {
+	rival := proctest.Start(p.T, s.arena, "host", "--relay", s.relay, "--bot", "--frames", "270")
+	p.open(s.url + "?room=" + rival.Expect(`^room (\w+)$`)[1])
+	p.do(chromedp.SendKeys("#name", "PAGE"))
+	p.click("#autopilot")
+	p.click("#join")
+	rival.Expect(`^frame \d+ `)
+	p.hide(10 * time.Second)
+
+	result := p.shows("status", `^verified frame 270 checksum \w{16}$`)
+	assert.Equal(p, rival.Succeed(), result)
+	assert.Regexp(p, `(?s)paused: waiting for PAGE\n.*resumed\n`, rival.Output())
+	assert.NotRegexp(p, "desync|is back at frame", rival.Output(), "no state is lost")
+}
+
+func (s site) hosting(p tab) {
+	p.open(s.url)
+	p.click("#direct")
+	p.click("#host")
+	code := p.shows("room-code", `\w`)
+	assert.Equal(p, s.url+"?room="+code, p.eval(element("link")+".value"))
+
+	guest := s.guest(p.T, code)
+	p.shows("seats", "<b>GUEST") // as text
+	p.shows("route", "^direct$")
+	p.hold("KeyD")
+	start := rules.New(2, 0, 0).Ships[0].Pos
+	guest.until(func(v client.View) bool {
+		return v.World != nil && v.World.Ships[0].Pos.X > start.X+4*det.One && v.World.Ships[0].Pos.Y == start.Y
+	})
+
+	p.do(chromedp.Reload())
+	p.exceeds("verified", 0)
+	guest.until(func(v client.View) bool { return v.Phase == client.Playing && !v.World.Ships[0].Away })
+	p.click("#leave")
+	p.shows("status", "^The match is over")
+	guest.until(func(v client.View) bool { return v.World.Ships[0].Away })
+}
+
+func (s site) alone(p tab) {
+	p.open(s.url)
+	p.click("#join")
+	assert.Contains(p, p.text("status"), "code")
+	p.do(chromedp.SendKeys("#code", "NOWHERE"))
+	p.click("#join")
+	p.shows("status", "no such room")
+
+	p.slide("delay", 300)
+	p.click("#solo")
+	p.exceeds("rollbacks", 0)
+	p.exceeds("ping", 250)
+	assert.Equal(p, "1 frame", p.text("input-delay"))
+
+	p.click("#netcode label:last-child")
+	p.exceeds("input-delay", 2)
+	assert.Equal(p, "0/s", p.text("rollbacks"))
+}
+
+// guest is a native player that sits still, and that the test can look into.
+type guest struct {
+	t      *testing.T
+	mu     sync.Mutex
+	client *client.Client
+}
+
+func (s site) guest(t *testing.T, code string) *guest {
+	c, err := client.Open(client.Config{
+		Relay: relay.Config{Address: s.relay, Name: "<b>GUEST"}, Role: client.Join, Code: code,
+		Pilot:  func(*rules.World, int) rules.Input { return rules.Input{} },
+		Direct: &webrtc.Config{AllowIP: netip.Addr.IsLoopback},
+	})
+	require.NoError(t, err)
+	g := &guest{t: t, client: c}
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for ticks := time.Tick(time.Second / rules.FPS); t.Context().Err() == nil; <-ticks {
+			g.mu.Lock()
+			c.Tick()
+			g.mu.Unlock()
+		}
+	})
+	t.Cleanup(func() {
+		ticking.Wait()
+		assert.NoError(t, errors.Join(c.Err(), c.Close()))
+	})
+	return g
+}
+
+func (g *guest) until(met func(client.View) bool) {
+	g.t.Helper()
+	require.Eventually(g.t, func() bool {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		return met(g.client.View())
+	}, patience, 10*time.Millisecond)
+}
