@@ -81,14 +81,14 @@ func (s site) hosting(p tab) {
 	code := p.shows("room-code", `\w`)
 	assert.Equal(p, s.url+"?room="+code, p.eval(element("link")+".value"))
 
+	p.hold("KeyD")
 	guest := s.guest(p.T, code)
 	p.shows("seats", "<b>GUEST") // as text
 	p.shows("route", "^direct$")
-	p.hold("KeyD")
-	start := rules.New(2, 0, 0).Ships[0].Pos
-	guest.until(func(v client.View) bool {
-		return v.World != nil && v.World.Ships[0].Pos.X > start.X+4*det.One && v.World.Ships[0].Pos.Y == start.Y
-	})
+	guest.until(func(v client.View) bool { return v.World != nil && v.World.Frame > quietUntil })
+	moved := guest.hostAt.Sub(rules.New(2, 0, 0).Ships[0].Pos)
+	assert.Greater(p, moved.X, det.One)
+	assert.Zero(p, moved.Y)
 
 	p.do(chromedp.Reload())
 	p.exceeds("verified", 0)
@@ -117,11 +117,15 @@ func (s site) alone(p tab) {
 	assert.Equal(p, "0/s", p.text("rollbacks"))
 }
 
+// quietUntil is a frame after the countdown, and before the first drone.
+const quietUntil = 140
+
 // guest is a native player that sits still, and that the test can look into.
 type guest struct {
 	t      *testing.T
 	mu     sync.Mutex
 	client *client.Client
+	hostAt det.Vec2 // the host's ship, up to the frame quietUntil
 }
 
 func (s site) guest(t *testing.T, code string) *guest {
@@ -137,6 +141,9 @@ func (s site) guest(t *testing.T, code string) *guest {
 		for ticks := time.Tick(time.Second / rules.FPS); t.Context().Err() == nil; <-ticks {
 			g.mu.Lock()
 			c.Tick()
+			if w := c.View().World; w != nil && w.Frame <= quietUntil {
+				g.hostAt = w.Ships[0].Pos
+			}
 			g.mu.Unlock()
 		}
 	})
