@@ -27,7 +27,7 @@ type Impaired struct {
 	path    path // one for all peers: a burst of loss hits them together
 	uplink  uplink
 	held    queue
-	closed  bool
+	closed  error // as the wrapped socket gave it, since that may name a cause
 }
 
 // Impair wraps sock in a bad connection, on the real clock. The seed decides
@@ -61,8 +61,8 @@ func (s *Impaired) SetConditions(c Conditions) error {
 func (s *Impaired) SendTo(packet []byte, to Addr) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return net.ErrClosed
+	if s.closed != nil {
+		return s.closed
 	}
 	if len(packet) > maxDatagram {
 		return errTooLong
@@ -79,12 +79,19 @@ func (s *Impaired) ReceiveFrom(buf []byte) (n int, from Addr, err error) {
 	if s.held.size > 0 {
 		_ = s.release(time.Since(s.epoch)) // a lost packet is no reason not to read
 	}
-	if s.closed {
-		return 0, "", net.ErrClosed
+	if s.closed != nil {
+		return 0, "", s.closed
 	}
 	n, from, err = s.sock.ReceiveFrom(buf)
-	s.closed = errors.Is(err, net.ErrClosed)
-	return n, from, err
+	return n, from, s.note(err)
+}
+
+// note remembers an error that says that the socket is closed, and returns err.
+func (s *Impaired) note(err error) error {
+	if s.closed == nil && errors.Is(err, net.ErrClosed) {
+		s.closed = err
+	}
+	return err
 }
 
 // Resolve asks the wrapped socket if that is a [Resolver], and otherwise
@@ -101,8 +108,8 @@ func (s *Impaired) Resolve(addr Addr) (Addr, error) {
 func (s *Impaired) Flush() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return net.ErrClosed
+	if s.closed != nil {
+		return s.closed
 	}
 	return s.release(math.MaxInt64)
 }
@@ -113,7 +120,7 @@ func (s *Impaired) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.release(math.MaxInt64) // any packet may be lost
-	s.closed = true
+	_ = s.note(net.ErrClosed)
 	if c, ok := s.sock.(io.Closer); ok {
 		return c.Close()
 	}
@@ -122,9 +129,9 @@ func (s *Impaired) Close() error {
 
 // release sends the packets that are due at now, and returns the last error.
 func (s *Impaired) release(now time.Duration) (last error) {
-	for !s.closed && s.held.ready(now) {
+	for s.closed == nil && s.held.ready(now) {
 		if err := s.sock.SendTo(s.held.pop()); err != nil {
-			last, s.closed = err, errors.Is(err, net.ErrClosed)
+			last = s.note(err)
 		}
 	}
 	return last
