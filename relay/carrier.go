@@ -16,8 +16,13 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// maxAddresses is how many addresses a Config may give.
-const maxAddresses = 16
+const (
+	// maxAddresses is how many addresses a Config may give.
+	maxAddresses = 16
+	// retryAfter is how many datagrams, a second's worth of a handshake's, are lost
+	// before a lookup that failed is made again.
+	retryAfter = 10
+)
 
 // carrier moves datagrams between a client and the nodes of its relay. It is the
 // only part of the client that knows the transport. The client's lock guards it.
@@ -40,6 +45,8 @@ type path struct {
 	sock  socket.NonBlockingSocket // nil if there is no way
 	own   relaydial.Socket         // sock, if it is this path's alone
 	to    socket.Addr              // empty until typed is resolved
+	busy  bool                     // with a lookup
+	lost  int                      // datagrams since a lookup failed
 }
 
 func splitAddresses(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
@@ -117,7 +124,9 @@ func (c *carrier) resolve(p *path) {
 	var to socket.Addr
 	var err error
 	work := func() { to, err = resolver.Resolve(socket.Addr(p.typed)) }
+	p.busy, p.lost = true, 0
 	done := func() {
+		p.busy = false
 		if delete(c.unknown, p.typed); err == nil {
 			p.to = to
 		} else if c.sendErr = err; slices.Contains(c.given, p.typed) {
@@ -142,14 +151,21 @@ func (c *carrier) hopeless() error {
 	return fmt.Errorf("%w: %w", ErrUnreachable, c.unknown[c.given[0]])
 }
 
-// resolving reports whether the first lookup is all that there is to wait for.
+// resolving reports whether the one address that was given is being looked up.
+// That time does not count against the relay.
 func (c *carrier) resolving() bool {
-	return len(c.given) == 1 && len(c.paths) == 1 && c.paths[0].to == "" && len(c.unknown) == 0
+	return len(c.given) == 1 && len(c.paths) == 1 && c.paths[0].busy && c.paths[0].typed == c.given[0]
 }
 
 func (c *carrier) send(datagram []byte, address string) {
-	if p := c.pathTo(address); p.sock != nil && p.to != "" {
+	switch p := c.pathTo(address); {
+	case p.sock == nil || p.busy:
+	case p.to != "":
 		c.sendErr = p.sock.SendTo(datagram, p.to)
+	case p.lost < retryAfter:
+		p.lost++
+	default:
+		c.resolve(p)
 	}
 }
 

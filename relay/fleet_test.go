@@ -266,6 +266,38 @@ func TestAFullNodeSendsNewRoomsOnAndAClosedCodeIsFree(t *testing.T) {
 	assert.NoError(t, f.create(relay.Settings{Players: 2, Code: "ROOM"}, at(f.nodes[1])).Err())
 }
 
+// flakyNames is a socket on which the first lookup of each address fails, except
+// that of the first address.
+type flakyNames struct {
+	socket.NonBlockingSocket
+	asked map[socket.Addr]bool
+}
+
+func (s flakyNames) Resolve(addr socket.Addr) (socket.Addr, error) {
+	fails := len(s.asked) > 0 && !s.asked[addr]
+	if s.asked[addr] = true; fails {
+		return "", errors.New("no such host")
+	}
+	return addr, nil
+}
+
+func TestALookupThatFailsOnTheWayToARoomIsMadeAgain(t *testing.T) {
+	f := newFleet(t, server.Limits{})
+	sock := flakyNames{f.listen("203.0.113.1:1"), map[socket.Addr]bool{}}
+	c, err := relay.Watch(relay.Config{Address: f.nodes[1].addr, GameVersion: "game 1", Socket: sock, Clock: f.now}, "ROOM")
+	require.NoError(t, err)
+	f.until("an answer", func() bool { c.Poll(); return c.State() != relay.StateConnecting })
+	assert.NoError(t, c.Err())
+}
+
+func TestASilentFirstAddressIsPassedOver(t *testing.T) {
+	f := newFleet(t, server.Limits{})
+	f.nodes[1].dead = true
+	assert.NoError(t, f.watch("ROOM", at(f.nodes[1], f.nodes[2])).Err())
+	f.nodes[2].dead = true
+	assert.ErrorIs(t, f.watch("ROOM", at(f.nodes[1], f.nodes[2])).Err(), relay.ErrUnreachable)
+}
+
 func TestALoneRelayDrainsByPlayingOn(t *testing.T) {
 	m := newMatch(t, relay.Rollback, 2)
 	m.start(m.players)

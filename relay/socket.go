@@ -87,7 +87,7 @@ func (c *Client) poll() {
 	if c.ended {
 		return
 	}
-	if !c.carrier.resolving() {
+	if !c.carrier.resolving() || c.machine.Room() != nil {
 		c.polledAt = c.now().Sub(c.epoch)
 		c.read()
 		c.machine.Tick(c.polledAt)

@@ -227,9 +227,23 @@ func TestAFullRelayKeepsLinksForReconnects(t *testing.T) {
 }
 
 func TestARoomOfTwoCostsLessThan32KiB(t *testing.T) {
-	const rooms = 200
+	assert.Less(t, heapPerRoom(t, 200), int64(32<<10))
+}
+
+func BenchmarkRoomMemory(b *testing.B) {
+	for _, rooms := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(rooms), func(b *testing.B) {
+			for b.Loop() {
+				b.ReportMetric(float64(heapPerRoom(b, rooms)), "B/room")
+			}
+		})
+	}
+}
+
+// heapPerRoom is for started rooms of two, with an address for each player.
+func heapPerRoom(t testing.TB, rooms int) int64 {
 	limits := testLimits
-	limits.Rooms = rooms
+	limits.Rooms, limits.Links = rooms, 3*rooms
 	heap := func() int64 {
 		var m runtime.MemStats
 		runtime.GC()
@@ -245,10 +259,9 @@ func TestARoomOfTwoCostsLessThan32KiB(t *testing.T) {
 		host.exchange()
 	}
 	b.sent = nil
-	each := (heap() - before) / rooms
-	t.Log(each, "bytes a room")
+	each := (heap() - before) / int64(rooms)
 	require.Equal(t, 2*rooms, b.Stats().Seats)
-	assert.Less(t, each, int64(32<<10))
+	return each
 }
 
 func forwarder(t testing.TB) (*bench, func()) {

@@ -81,7 +81,7 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	}
 	r := &room{
 		table: t, code: state.Code, settings: state.Settings, gameVersion: rec.GameVersion, host: state.Host,
-		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, since: now - max(rec.Age, 0),
+		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
 		quota: &Quota{Most: math.MaxInt}, ledger: ledger{epoch: epoch, queuedAt: now},
 	}
 	if state.Started {

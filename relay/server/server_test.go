@@ -5,18 +5,22 @@ package server_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/directory/directorytest"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
+	"github.com/rollback/rollback/socket"
 )
 
 func TestASlowAdmissionCheckHoldsUpNobodyElse(t *testing.T) {
@@ -84,4 +88,44 @@ func TestBadLimitsAreReportedTogether(t *testing.T) {
 	_, err := server.Listen("127.0.0.1:0", server.Config{Limits: server.Limits{Rooms: -1, SeatBytesPerSecond: 100}})
 	assert.ErrorContains(t, err, "Rooms is -1")
 	assert.ErrorContains(t, err, "SeatBytesPerSecond is 100; it must be at least 2048")
+}
+
+// The count is the whole process's, so it covers both clients as well.
+func TestAPacketOverUDPMakesNoGarbage(t *testing.T) {
+	s, err := server.Listen("127.0.0.1:0", server.Config{})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	seated := func(c *relay.Client, err error) *relay.Client {
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, c.Close()) })
+		_, err = c.WaitRoom(t.Context())
+		require.NoError(t, err)
+		return c
+	}
+	cfg := relay.Config{Address: s.Addr()}
+	host, guest := seated(relay.Create(cfg, relay.Settings{Players: 2, Code: "ROOM"})), seated(relay.Join(cfg, "ROOM"))
+	packet, to := make([]byte, 17), relay.Seat(1).Addr()
+	assert.Zero(t, testing.AllocsPerRun(200, func() {
+		for err = host.SendTo(packet, to); err == nil; time.Sleep(time.Microsecond) {
+			if _, _, err = guest.ReceiveFrom(packet); !errors.Is(err, socket.ErrNoPacket) {
+				return
+			}
+			err = nil
+		}
+	}))
+	require.NoError(t, err)
+	assert.EqualValues(t, 201, s.Stats().Packets)
+}
+
+func TestAFleetNamesWhatItLacks(t *testing.T) {
+	dir, key := directorytest.NewMemory(time.Now), server.NewKey()
+	for want, cfg := range map[string]server.Config{
+		"needs a Key":        {Fleet: server.Fleet{Directory: dir}},
+		"node's address":     {Key: key, Fleet: server.Fleet{Directory: dir, Address: "0.0.0.0:7777"}},
+		"WebSocket URL":      {Key: key, Fleet: server.Fleet{Directory: dir, WebSocketURL: "127.0.0.1:80"}},
+		"must be from 1s to": {Key: key, Fleet: server.Fleet{Directory: dir, Lease: time.Minute}},
+	} {
+		_, err := server.Listen("127.0.0.1:0", cfg)
+		assert.ErrorContains(t, err, want)
+	}
 }
