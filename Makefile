@@ -3,7 +3,7 @@ SEEDS ?= 2000
 FROM ?= 1
 FUZZTIME ?= 1m
 
-.PHONY: test race lint cross sim long bench fuzz
+.PHONY: test race lint cross sim long bench fuzz apicheck apibaseline consumercheck
 
 test:
 	go test ./...
@@ -42,3 +42,17 @@ fuzz:
 			go test $$pkg -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
 		done; \
 	done
+
+# Fails if the exported API breaks the baseline in api/.
+apicheck:
+	bash api/apidiff.sh check
+
+# Makes today's exported API the baseline, for a release.
+apibaseline:
+	bash api/apidiff.sh write
+
+# Fetches the committed HEAD into a fresh module, by git and from a proxy, plays
+# a match and installs the commands. Only the first line may use the network.
+consumercheck:
+	go mod download
+	go test ./internal/release -count=1 -run TestConsumer -consumer
