@@ -28,6 +28,9 @@ type room struct {
 }
 
 func (r *room) search(seat relaywire.Seat) (int, bool) {
+	if i := int(seat); i < len(r.members) && r.members[i].state.Seat == seat { // as for every player of a full room
+		return i, true
+	}
 	return slices.BinarySearchFunc(r.members, seat, func(m *Member, s relaywire.Seat) int { return cmp.Compare(m.state.Seat, s) })
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/rollback/rollback/internal/relayhub"
 	"github.com/rollback/rollback/internal/relaywire"
 	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/udpbatch"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -42,6 +43,7 @@ type Server struct {
 	mu         sync.Mutex
 	hub        *relayhub.Hub
 	streams    streams
+	batch      *udpbatch.Conn // set while a batch is being served
 	sendFailed uint64
 	checking   int // admission checks that have not returned
 	closed     bool
@@ -81,6 +83,8 @@ func (s *Server) send(datagram []byte, to relayhub.Endpoint) {
 	switch {
 	case strings.HasPrefix(to.Name, streamPrefix):
 		err = s.streams.send(datagram, to)
+	case s.batch != nil:
+		s.batch.Queue(datagram, to.IP)
 	case s.udp != nil:
 		_, err = s.udp.WriteToUDPAddrPort(datagram, to.IP)
 	default:

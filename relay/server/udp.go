@@ -11,6 +11,7 @@ import (
 	"github.com/rollback/rollback/internal/directory"
 	"github.com/rollback/rollback/internal/relayhub"
 	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/udpbatch"
 )
 
 const (
@@ -67,12 +68,16 @@ func (s *Server) Addr() string {
 
 func (s *Server) readLoop() {
 	buf := make([]byte, secure.MaxDatagram+1) // so that a longer one shows
-	for failures := 0; ; {
+	batches := udpbatch.New(s.udp, len(buf))
+	for failures, reads := 0, 0; ; {
 		n, from, err := s.udp.ReadFromUDPAddrPort(buf)
 		switch {
 		case err == nil:
 			failures = 0
 			s.handle(relayhub.Endpoint{IP: from}, buf[:n])
+			if reads = (reads + 1) % udpbatch.Size; reads == 0 && batches.Behind() {
+				s.catchUp(batches)
+			}
 		case errors.Is(err, net.ErrClosed):
 			return
 		case failures < errorStreak:
@@ -82,6 +87,24 @@ func (s *Server) readLoop() {
 		default:
 			time.Sleep(errorPause)
 		}
+	}
+}
+
+// catchUp works in batches for as long as they are full. It leaves a read's error
+// for the next single read to meet.
+func (s *Server) catchUp(batches *udpbatch.Conn) {
+	for n := udpbatch.Size; n == udpbatch.Size; {
+		n, _ = batches.Read()
+		s.ifOpen(func() {
+			s.batch = batches
+			now := s.elapsed()
+			for i := range n {
+				datagram, from := batches.Datagram(i)
+				s.hub.Handle(now, relayhub.Endpoint{IP: from}, datagram)
+			}
+			s.batch = nil
+			s.sendFailed += uint64(batches.Flush())
+		})
 	}
 }
 
