@@ -1,0 +1,5 @@
+package page
+
+var accounts interface {
+	Verify(context.Context, []byte) error
+}

@@ -1,0 +1,4 @@
+package page
+
+var frame rollback.Frame
+var replay *rollback.ReplaySession[Input, World]

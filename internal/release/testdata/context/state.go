@@ -1,0 +1,11 @@
+package page
+
+type Camera struct{}
+type Cell struct{}
+type Level struct{}
+type Player struct{}
+
+func (w *World) Step(rollback.Request[Input, World]) {}
+
+var levels []*Level
+var script func(rollback.PlayerHandle) Input
