@@ -75,7 +75,7 @@ func (n *network[I, S]) socketFailed(err error) {
 func (n *network[I, S]) now() time.Duration {
 	const longestStep = 24 * time.Hour
 	t := n.clock()
-	if t == n.last {
+	if t == n.last { //nolint:staticcheck // Only an identical reading can be skipped.
 		return n.elapsed
 	}
 	// Sub is quick between monotonic readings, and slow between a simulation's.

@@ -1,5 +1,6 @@
 // Package relay lets players find each other by a room code and play through a
-// relay, from behind any NAT, without learning each other's addresses.
+// relay, from behind any NAT, without learning each other's addresses unless
+// they opt in to direct links.
 //
 // One player calls [Create] and reads out the room's code; the others call
 // [Join] or [Watch]. Each gets a [Client], which is both the lobby and the

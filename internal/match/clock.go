@@ -10,13 +10,16 @@ import (
 // did something unusual.
 const longGap = 250 * time.Millisecond
 
+// maxGraces lets a game that always polls that rarely still time its peers out.
+const maxGraces = 3
+
 // clock is the time of the poll in hand, counted from the session's start.
 type clock struct {
 	now  time.Duration
 	when protocol.Arrival
 
 	graceEnd time.Duration
-	slept    bool
+	graces   int // given since timeouts were last judged
 }
 
 // Begin starts a poll. The time never decreases.
@@ -26,10 +29,10 @@ func (c *clock) Begin(now time.Duration) {
 	// What we read now arrived at some time since the last poll.
 	c.when = protocol.Arrival{Now: now, At: now - gap/2, Exact: gap <= longGap}
 	switch {
-	case gap > longGap && !c.slept:
-		c.slept, c.graceEnd = true, now+longGap
+	case gap > longGap && c.graces < maxGraces:
+		c.graces, c.graceEnd = c.graces+1, now+longGap
 	case gap <= longGap && now >= c.graceEnd:
-		c.slept = false
+		c.graces = 0
 	}
 }
 

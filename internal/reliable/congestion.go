@@ -101,10 +101,15 @@ func (cc *congestion) lost(g *segment) {
 	}
 }
 
-// adjust sets the rate after an ack for what was sent up to echo.
-func (cc *congestion) adjust(now, echo time.Duration) {
+// adjust sets the rate after an ack for what was sent up to echo, given the cost
+// of what is still in flight.
+func (cc *congestion) adjust(now, echo time.Duration, flying int) {
 	fresh := cc.fresh
 	cc.fresh = 0
+	// A few small datagrams make no queue, so any delay that they meet is not ours to cure.
+	if flying+fresh <= 3*(minSegment+datagramOverhead) {
+		cc.delay.forget()
+	}
 	switch {
 	case echo < cc.changedAt:
 		if cc.ceiling > 0 { // the queue is emptying, which shows best what the path can do

@@ -82,7 +82,7 @@ func (c *Channel) handleAck(a *ack) error {
 		return nil
 	}
 	c.detectLosses()
-	c.cc.adjust(c.now, s.echo)
+	c.cc.adjust(c.now, s.echo, s.flying)
 	return nil
 }
 

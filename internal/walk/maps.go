@@ -29,6 +29,9 @@ func (t *tools) mapValue(p *plan, m unsafe.Pointer) reflect.Value {
 
 // readMap fills e, which has room for them, with the entries of m.
 func (t *tools) readMap(p *plan, m unsafe.Pointer, e mapEntries) {
+	if e.len == 0 { // e then points at nothing that could hold a key
+		return
+	}
 	if p.twin != nil {
 		p.twin.read(m, e)
 		return
@@ -44,12 +47,14 @@ func (t *tools) readMap(p *plan, m unsafe.Pointer, e mapEntries) {
 
 // writeMap replaces the entries of m.
 func (t *tools) writeMap(p *plan, m unsafe.Pointer, e mapEntries) {
-	if p.twin != nil {
+	if p.twin != nil && e.len > 0 {
 		p.twin.write(m, e)
 		return
 	}
 	v := t.mapValue(p, m)
-	v.Clear()
+	if v.Clear(); e.len == 0 {
+		return
+	}
 	keys, values := t.window(0, p.key, e.keys, e.len), t.window(1, p.elem, e.values, e.len)
 	for i := range e.len {
 		v.SetMapIndex(keys.Index(i), values.Index(i))

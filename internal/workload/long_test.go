@@ -23,6 +23,9 @@ func liveHeap() int64 {
 // With a checksum every frame, all that is sent in 16 bits wraps every 65,536:
 // sequence numbers, frames, acknowledgements and checksum indexes.
 func TestALongMatchEndsInSyncWithAFlatHeap(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and in one goroutine")
+	}
 	m, err := Start(Setup{Players: 3, Latency: 3, Loss: 0.05, Spectators: 1, Adjust: func(_ int, b *Builder) { b.WithDesyncDetection(1) }})
 	require.NoError(t, err)
 	require.NoError(t, m.Run(10_000))

@@ -108,6 +108,9 @@ func TestUnevenRoutesDoNotSlowTheMatch(t *testing.T) {
 
 // Two controllers that each think themselves ahead slow a match down over minutes.
 func TestALongMatchKeepsItsSpeedInAnyMixOfPacing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and in one goroutine")
+	}
 	for _, first := range []rollback.Pacing{rollback.PaceBySkipping, rollback.PaceByInterval} {
 		for _, others := range []rollback.Pacing{rollback.PaceBySkipping, rollback.PaceByInterval, rollback.PaceManually} {
 			for seed, link := range []socket.Conditions{{Delay: 5 * ms}, {Delay: 41 * ms}, jittery} {

@@ -158,8 +158,10 @@ func TestARestartedPlayerIsLinkedAgainAndAKickedOneIsNot(t *testing.T) {
 	assert.ErrorIs(t, a.SendTo(nil, "seat-1"), net.ErrClosed)
 
 	require.NoError(t, again.client.Kick(1))
-	r.until("the link's end", func() bool { return errors.Is(again.links.PeerErr("seat-1"), webrtc.ErrNoLink) })
-	assert.ErrorIs(t, again.PeerErr(1), errNoPlayer)
+	// The link's end and the relay's news of the kick come in either order.
+	r.until("the link's end, and the player's", func() bool {
+		return errors.Is(again.links.PeerErr("seat-1"), webrtc.ErrNoLink) && errors.Is(again.PeerErr(1), errNoPlayer)
+	})
 }
 
 func TestAPlayerWhoHasNotOptedInIsShownNoAddressAndSpoilsNothing(t *testing.T) {
