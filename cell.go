@@ -12,13 +12,14 @@ import (
 // left alone. A state that cannot be copied correctly, such as one with a func
 // in an interface, ends the session with ErrSerialization.
 type GameStateCell[S any] struct {
+	// First, so that a large state is aligned as well as the live one, and copies as fast.
+	store  walk.Store[S]
 	vault  *vault[S]
 	frame  Frame
 	filled bool
 	ownSum bool
 	sum    uint64
 	source *S // what Save last copied; nil after SaveFunc
-	store  walk.Store[S]
 }
 
 // vault is what the cells of one session share.
