@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relayclient"
 	"github.com/rollback/rollback/internal/relaywire"
 	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/socket"
 )
 
 const (
@@ -39,8 +39,8 @@ type Client struct {
 	mu       sync.Mutex
 	machine  *relayclient.Machine
 	carrier  carrier
-	inbox    inbox
-	signals  *packetq.Queue
+	inbox    *socket.Inbox
+	signals  *socket.Inbox
 	ticket   Ticket
 	events   []Event
 	polledAt time.Duration
@@ -61,10 +61,10 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 		return nil, err
 	}
 	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
-	c.signals = packetq.New(maxSignals)
+	c.inbox, c.signals = new(socket.Inbox), &socket.Inbox{Limit: maxSignals}
 	c.machine = relayclient.New(relayclient.Config{
 		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.carrier.given, Send: c.carrier.send,
-		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Push(packet, seatAddrs[from]) },
+		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Put(packet, seatAddrs[from]) },
 	})
 	if cfg.Clock != nil {
 		c.epoch, c.carrier.lookUp = c.now(), func(work, done func()) { work(); done() }
@@ -255,7 +255,7 @@ func (c *Client) Close() error {
 		return net.ErrClosed
 	}
 	c.finish(nil)
-	c.closed, c.inbox = true, inbox{}
+	c.closed, c.inbox = true, new(socket.Inbox)
 	close(c.stop)
 	err := c.carrier.close()
 	c.mu.Unlock()

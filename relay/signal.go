@@ -47,5 +47,5 @@ func (s signals) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
 	if s.c.ended {
 		return 0, "", s.c.errEnded
 	}
-	return s.c.signals.Pop(buf)
+	return s.c.signals.ReceiveFrom(buf)
 }

@@ -1,9 +1,9 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 
 	"github.com/rollback/rollback/internal/relaywire"
@@ -13,10 +13,7 @@ import (
 // maxReads bounds the work of one poll.
 const maxReads = 256
 
-var (
-	errShortBuffer = fmt.Errorf("relay: dropped a packet that is too long: %w", io.ErrShortBuffer)
-	errTooLong     = invalid("a packet may have at most %d bytes", relaywire.MaxPacket)
-)
+var errTooLong = invalid("a packet may have at most %d bytes", relaywire.MaxPacket)
 
 // Resolve implements [socket.Resolver], so that a session refuses an address
 // that is not a seat's when it starts.
@@ -58,20 +55,14 @@ func (c *Client) SendTo(packet []byte, to socket.Addr) error {
 func (c *Client) ReceiveFrom(buf []byte) (n int, from socket.Addr, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.inbox.size == 0 {
+	if n, from, err = c.inbox.ReceiveFrom(buf); errors.Is(err, socket.ErrNoPacket) {
 		c.poll()
+		n, from, err = c.inbox.ReceiveFrom(buf)
 	}
-	if c.inbox.size == 0 {
-		if err := c.socketErr(); err != nil {
-			return 0, "", err
-		}
-		return 0, "", socket.ErrNoPacket
+	if errors.Is(err, socket.ErrNoPacket) {
+		err = cmp.Or(c.socketErr(), err)
 	}
-	packet, seat := c.inbox.pop()
-	if len(packet) > len(buf) {
-		return 0, seatAddrs[seat], errShortBuffer
-	}
-	return copy(buf, packet), seatAddrs[seat], nil
+	return n, from, err
 }
 
 func (c *Client) socketErr() error {
@@ -108,7 +99,7 @@ func (c *Client) read() {
 		switch {
 		case err == nil:
 			if packet, from, ok := c.machine.Handle(c.polledAt, datagram); ok {
-				c.inbox.push(packet, from)
+				c.inbox.Put(packet, seatAddrs[from])
 			}
 		case errors.Is(err, socket.ErrNoPacket):
 			return
@@ -117,43 +108,4 @@ func (c *Client) read() {
 			return
 		}
 	}
-}
-
-// maxInbox is a power of two.
-const maxInbox = 1024
-
-// inbox holds the latest packets. It allocates only when it holds more, or
-// longer ones, than before.
-type inbox struct {
-	ring       []delivery
-	head, size int
-}
-
-type delivery struct {
-	packet []byte
-	from   relaywire.Seat
-}
-
-func (q *inbox) push(packet []byte, from relaywire.Seat) {
-	if q.size == maxInbox {
-		q.pop()
-	} else if q.size == len(q.ring) {
-		ring := make([]delivery, max(4, 2*q.size))
-		copy(ring[copy(ring, q.ring[q.head:]):], q.ring[:q.head])
-		q.ring, q.head = ring, 0
-	}
-	d := &q.ring[(q.head+q.size)%len(q.ring)]
-	d.packet, d.from = append(d.packet[:0], packet...), from
-	q.size++
-}
-
-// pop returns a packet that is valid until the next push.
-func (q *inbox) pop() ([]byte, relaywire.Seat) {
-	d := q.ring[q.head]
-	if q.size--; q.size == 0 {
-		q.head = 0 // so that a steady game keeps to the same few buffers
-	} else {
-		q.head = (q.head + 1) % len(q.ring)
-	}
-	return d.packet, d.from
 }

@@ -7,6 +7,7 @@
 //   - [FromPacketConn] adapts any [net.PacketConn].
 //   - [NewNetwork] is a seeded network in memory, on your clock, for tests.
 //   - [Impair] adds delay, loss and the like to any socket.
+//   - [Inbox] is half of a transport whose packets come by callback.
 //
 // Package sockettest checks a transport against the contract.
 package socket

@@ -14,13 +14,10 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/secure"
 )
 
 const (
-	// Backlog is how many datagrams wait for a slow connection.
-	Backlog = 128
 	// grace is how long the last datagrams and the reason may take to leave.
 	grace = 250 * time.Millisecond
 	// sendBuffer keeps a backlog out of the system, where it could not be dropped.
@@ -37,10 +34,10 @@ func LimitBuffer(conn net.Conn) {
 	}
 }
 
-// Run sends what is pushed to out and delivers what arrives, until ctx ends or
+// Run sends what is put in out and delivers what arrives, until ctx ends or
 // the connection does, and returns why. If the cause of ctx is a
 // [websocket.CloseError], the other side is told that. No goroutine outlives it.
-func Run(ctx context.Context, conn *websocket.Conn, out *packetq.Queue, deliver func(datagram []byte)) error {
+func Run(ctx context.Context, conn *websocket.Conn, out *Outbox, deliver func(datagram []byte)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	// Cancelling a read or a write cuts the connection, so theirs ends later.
 	wire, cut := context.WithCancel(context.WithoutCancel(ctx))
@@ -67,15 +64,15 @@ func Run(ctx context.Context, conn *websocket.Conn, out *packetq.Queue, deliver 
 	return context.Cause(ctx)
 }
 
-func write(wire context.Context, stop <-chan struct{}, conn *websocket.Conn, out *packetq.Queue) error {
+func write(wire context.Context, stop <-chan struct{}, conn *websocket.Conn, out *Outbox) error {
 	buf := make([]byte, secure.MaxDatagram)
 	for last := false; !last; {
 		select {
-		case <-out.Pushed():
+		case <-out.wake:
 		case <-stop:
 			last = true
 		}
-		for n, _, err := out.Pop(buf); err == nil; n, _, err = out.Pop(buf) {
+		for n, _, err := out.waiting.ReceiveFrom(buf); err == nil; n, _, err = out.waiting.ReceiveFrom(buf) {
 			if err = conn.Write(wire, websocket.MessageBinary, buf[:n]); err != nil {
 				return err
 			}

@@ -16,7 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/webrtc"
@@ -25,7 +24,6 @@ import (
 const (
 	tickInterval = 25 * time.Millisecond
 	roomInterval = 100 * time.Millisecond
-	maxInbox     = 1024
 	maxReads     = 1024 // bounds the work of one call
 	bufferSize   = 1500
 )
@@ -54,7 +52,7 @@ type Socket struct {
 	client  *relay.Client
 	signals socket.NonBlockingSocket
 	links   links
-	inbox   *packetq.Queue
+	inbox   socket.Inbox
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	work    sync.WaitGroup
@@ -83,7 +81,7 @@ func Wrap(client *relay.Client, cfg webrtc.Config) (*Socket, error) {
 
 func start(client *relay.Client, links links) *Socket {
 	s := &Socket{
-		client: client, signals: client.Signals(), links: links, inbox: packetq.New(maxInbox),
+		client: client, signals: client.Signals(), links: links,
 		peers: map[socket.Addr]*peer{}, noPeer: errNotStarted,
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -147,7 +145,7 @@ func (s *Socket) ReceiveFrom(buf []byte) (n int, from socket.Addr, err error) {
 	s.mu.Lock()
 	s.readLinks(time.Now())
 	s.mu.Unlock()
-	return s.inbox.Pop(buf)
+	return s.inbox.ReceiveFrom(buf)
 }
 
 func relayLost(err error) bool {
@@ -243,7 +241,7 @@ func (s *Socket) readLinks(now time.Time) {
 		default:
 			h := header(s.buf[0])
 			if p.path.received(now, h); h&game != 0 {
-				s.inbox.Push(s.buf[1:n], from)
+				s.inbox.Put(s.buf[1:n], from)
 			}
 		}
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/relayhub"
 	"github.com/rollback/rollback/internal/relaywire"
@@ -48,7 +47,7 @@ type streams struct {
 
 type stream struct {
 	at     relayhub.Endpoint
-	out    *packetq.Queue
+	out    *wslink.Outbox
 	sentAt time.Time
 }
 
@@ -123,7 +122,7 @@ func (s *Server) addStream(client netip.AddrPort) (st *stream, status int, refus
 	}
 	all.serial++
 	at.Name = streamPrefix + strconv.FormatUint(all.serial, 10)
-	st = &stream{at: at, out: packetq.New(wslink.Backlog), sentAt: time.Now()}
+	st = &stream{at: at, out: wslink.NewOutbox(), sentAt: time.Now()}
 	all.byName[at.Name] = st
 	all.byAddress[at.Origin()]++
 	s.work.Add(1)
@@ -151,7 +150,7 @@ func (all *streams) send(datagram []byte, to relayhub.Endpoint) error {
 	if st == nil {
 		return net.ErrClosed
 	}
-	if st.sentAt = time.Now(); st.out.Push(datagram, "") {
+	if st.sentAt = time.Now(); st.out.Put(datagram) {
 		all.dropped++
 	}
 	return nil

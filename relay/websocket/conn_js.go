@@ -6,9 +6,9 @@ import (
 	"syscall/js"
 	"time"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/socket"
 )
 
 const (
@@ -23,7 +23,7 @@ type conn struct {
 	ws       js.Value
 	handlers map[string]js.Func
 	timeout  *time.Timer
-	out      *packetq.Queue
+	out      socket.Inbox
 	bytes    js.Value // a Uint8Array to send from
 	buf      [secure.MaxDatagram]byte
 }
@@ -35,7 +35,7 @@ func (s *Socket) dial() {
 		return
 	}
 	c := &conn{
-		ws: ws, handlers: map[string]js.Func{}, out: packetq.New(backlog),
+		ws: ws, handlers: map[string]js.Func{}, out: socket.Inbox{Limit: backlog},
 		bytes: js.Global().Get("Uint8Array").New(secure.MaxDatagram),
 	}
 	s.conn = c
@@ -85,9 +85,9 @@ func (c *conn) on(name string, handle func(event js.Value)) {
 
 // send also moves the backlog on. The client pings often enough for that.
 func (c *conn) send(datagram []byte) {
-	c.out.Push(datagram, "")
+	c.out.Put(datagram, "")
 	for c.ws.Get("bufferedAmount").Int() < maxBuffered {
-		n, _, err := c.out.Pop(c.buf[:])
+		n, _, err := c.out.ReceiveFrom(c.buf[:])
 		if err != nil {
 			return
 		}

@@ -12,22 +12,21 @@ import (
 
 	ws "github.com/coder/websocket"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/wslink"
 )
 
 // conn is one connection, on goroutines of its own.
 type conn struct {
-	out   *packetq.Queue
+	out   *wslink.Outbox
 	close context.CancelFunc
 }
 
-func (c *conn) send(datagram []byte) { c.out.Push(datagram, "") }
+func (c *conn) send(datagram []byte) { c.out.Put(datagram) }
 
 func (s *Socket) dial() {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &conn{out: packetq.New(wslink.Backlog), close: cancel}
+	c := &conn{out: wslink.NewOutbox(), close: cancel}
 	s.conn = c
 	s.work.Go(func() {
 		link, err := s.connect(ctx)

@@ -16,14 +16,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/internal/relaydial"
 	"github.com/rollback/rollback/internal/secure"
 	"github.com/rollback/rollback/socket"
 )
 
 const (
-	maxInbox = 1024
 	// The pause before another connection doubles from leastPause to mostPause.
 	leastPause = 50 * time.Millisecond
 	mostPause  = time.Second
@@ -58,7 +56,7 @@ type Config struct {
 type Socket struct {
 	address string
 	cfg     Config
-	in      *packetq.Queue
+	in      socket.Inbox
 	work    sync.WaitGroup
 
 	mu         sync.Mutex
@@ -78,7 +76,7 @@ func Dial(address string, cfg Config) (*Socket, error) {
 	if u, err := url.Parse(address); err != nil || !relaydial.IsWebSocket(address) || u.Hostname() == "" || u.Fragment != "" {
 		return nil, fmt.Errorf(`websocket: the address is %q; write it like "wss://relay.example.com/play"`, address)
 	}
-	s := &Socket{address: address, cfg: cfg, in: packetq.New(maxInbox), err: errConnecting}
+	s := &Socket{address: address, cfg: cfg, err: errConnecting}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dial()
@@ -118,7 +116,7 @@ func (s *Socket) ReceiveFrom(buf []byte) (n int, from socket.Addr, err error) {
 	if s.closed {
 		return 0, "", net.ErrClosed
 	}
-	return s.in.Pop(buf)
+	return s.in.ReceiveFrom(buf)
 }
 
 // Close ends the connection. Natively it waits up to 250 ms for the last
@@ -163,7 +161,7 @@ func (s *Socket) received(c *conn, datagram []byte) {
 	defer s.mu.Unlock()
 	if s.conn == c {
 		s.unanswered, s.pause = 0, 0
-		s.in.Push(datagram, socket.Addr(s.address))
+		s.in.Put(datagram, socket.Addr(s.address))
 	}
 }
 

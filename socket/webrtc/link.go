@@ -102,7 +102,7 @@ func (l *link) connect(s *Socket, peer socket.Addr) (err error) {
 		case len(m.Data) > maxPacket:
 			l.end(failure(ErrLinkFailed, "the peer sent %d bytes, and the most is %d", len(m.Data), maxPacket))
 		case l.ctx.Err() == nil:
-			s.in.Push(m.Data, peer)
+			s.in.Put(m.Data, peer)
 		}
 	})
 	return nil

@@ -15,14 +15,12 @@ import (
 
 	pion "github.com/pion/webrtc/v4"
 
-	"github.com/rollback/rollback/internal/packetq"
 	"github.com/rollback/rollback/socket"
 )
 
 const (
 	// maxPacket leaves room for the header of a socket that is stacked on top.
 	maxPacket = 1232
-	maxInbox  = 1024
 	maxPeers  = 256
 	// maxBuffered is how many bytes may wait for a link before packets are lost.
 	maxBuffered = 32 << 10
@@ -49,7 +47,7 @@ type Socket struct {
 	api     *pion.API
 	servers []pion.ICEServer
 	allow   func(netip.Addr) bool
-	in      *packetq.Queue
+	in      socket.Inbox
 	work    sync.WaitGroup
 
 	mu     sync.Mutex
@@ -64,7 +62,7 @@ func New(cfg Config) (*Socket, error) {
 		return nil, err
 	}
 	return &Socket{
-		api: newAPI(cfg), servers: servers, allow: cfg.AllowIP, in: packetq.New(maxInbox), links: map[socket.Addr]*link{},
+		api: newAPI(cfg), servers: servers, allow: cfg.AllowIP, links: map[socket.Addr]*link{},
 	}, nil
 }
 
@@ -109,7 +107,7 @@ func (s *Socket) ReceiveFrom(buf []byte) (n int, from socket.Addr, err error) {
 	if s.closed {
 		return 0, "", net.ErrClosed
 	}
-	return s.in.Pop(buf)
+	return s.in.ReceiveFrom(buf)
 }
 
 // Disconnect ends the link to a peer, if there is one. It does not wait.
