@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/wire"
 )
 
 func TestTokenDisplacesASessionThatStillRuns(t *testing.T) {
@@ -138,4 +139,43 @@ func TestNewcomerServesItsOwnSpectator(t *testing.T) {
 	watcher := r.spectator("watcher", back)
 	r.joins(back, ps[1])
 	r.play(30, ps[1], back, watcher)
+}
+
+func TestABadSnapshotIsRefusedAndLeavesTheStateAlone(t *testing.T) {
+	const sizeAt = 11 // in the begin message
+	parcel := func(state []byte) []byte { return append(wire.AppendPrefixed([]byte{1, 1}, seedRow(0)), state...) }
+	sound := parcel(seedState(t))
+	for name, c := range map[string]struct {
+		parcel []byte
+		spoil  func(begin []byte)
+		cause  string
+	}{
+		"sound":             {parcel: sound},
+		"wrong hash":        {sound, func(begin []byte) { begin[len(begin)-1] ^= 1 }, "SHA-256"},
+		"malformed value":   {parcel: sound[:len(sound)-1], cause: "ends"},
+		"another type":      {parcel: parcel(make([]byte, 40)), cause: "type"},
+		"inflates too much": {parcel(make([]byte, 100_000)), func(begin []byte) { binary.LittleEndian.PutUint64(begin[sizeAt:], 1000) }, "block"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, from, to := fuzzMatch(t, hostToPlayer)
+			from.frozen, r.lawless = true, c.cause == ""
+			require.NoError(t, to.p2p.RequestResync())
+			r.run(2)
+			messages := snapshotOf(int32(to.ConfirmedFrame()), c.parcel)
+			if c.spoil != nil {
+				c.spoil(messages[0])
+			}
+			forge(from, to, compose(func(b *wire.Builder) { b.Reliable(reliableData(messages...)) }))
+			r.run(3)
+			if c.cause == "" {
+				require.Equal(t, 1, to.snapshots, to)
+				return
+			}
+			assert.Zero(t, to.snapshots)
+			require.Len(t, to.violations.Violations(), 1)
+			assert.Regexp(t, "refused a snapshot.*"+c.cause, to.violations.Violations()[0].Message)
+			assert.Equal(t, rollback.StateRunning, to.CurrentState())
+			r.agree(from, to)
+		})
+	}
 }
