@@ -22,6 +22,13 @@ func peerName(addr socket.Addr, handles []PlayerHandle) string {
 	return fmt.Sprintf("%s (handles %v)", addr, handles)
 }
 
+func countFrames(n int) string {
+	if n == 1 {
+		return "1 frame"
+	}
+	return fmt.Sprintf("%d frames", n)
+}
+
 // SynchronizingEvent reports that Count of a handshake's Total round trips are done.
 type SynchronizingEvent struct {
 	Addr         socket.Addr
@@ -138,7 +145,7 @@ func (e DesyncResolvedEvent) String() string {
 type WaitRecommendationEvent struct{ SkipFrames int }
 
 func (e WaitRecommendationEvent) String() string {
-	return fmt.Sprintf("wait %d frames for a slower peer", e.SkipFrames)
+	return fmt.Sprintf("wait %s for a slower peer", countFrames(e.SkipFrames))
 }
 
 // InputDelayChangedEvent reports the new automatic delay of the local players.
@@ -148,7 +155,7 @@ type InputDelayChangedEvent struct {
 }
 
 func (e InputDelayChangedEvent) String() string {
-	return fmt.Sprintf("the input delay of handles %v is now %d frames", e.Handles, e.Delay)
+	return fmt.Sprintf("the input delay of handles %v is now %s", e.Handles, countFrames(e.Delay))
 }
 
 // PausedEvent reports that the match waits for a peer, for at most Remaining.

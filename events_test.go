@@ -86,6 +86,8 @@ func TestEventsPrintWhoTheyAreAbout(t *testing.T) {
 		assert.Contains(t, e.String(), at)
 		assert.NotContains(t, e.String(), "%!")
 	}
+	assert.Equal(t, "wait 1 frame for a slower peer", rollback.WaitRecommendationEvent{SkipFrames: 1}.String())
+	assert.Equal(t, "wait 2 frames for a slower peer", rollback.WaitRecommendationEvent{SkipFrames: 2}.String())
 }
 
 func TestViolationsReachTheObserverAndTheLogger(t *testing.T) {

@@ -28,6 +28,9 @@ func (t SeatToken) Key() SeatKey { return SeatKey(match.KeyOf((*[32]byte)(&t))) 
 // String hides the secret, so that it does not end up in a log.
 func (SeatToken) String() string { return "SeatToken(secret)" }
 
+// GoString returns the same as String.
+func (t SeatToken) GoString() string { return t.String() }
+
 // LogValue hides the secret from [log/slog].
 func (t SeatToken) LogValue() slog.Value { return slog.StringValue(t.String()) }
 

@@ -78,6 +78,7 @@ func TestSeatTokenTravelsAsTextAndStaysOutOfLogs(t *testing.T) {
 	assert.Error(t, read.UnmarshalText(append(text, "00"...)))
 	assert.Equal(t, token, read, "a failed read changes nothing")
 	assert.NotContains(t, fmt.Sprintf("%v %s %x", token, token, token), string(text))
+	assert.Equal(t, token.String(), fmt.Sprintf("%#v", token))
 
 	var key rollback.SeatKey
 	require.NoError(t, key.UnmarshalText([]byte(token.Key().String())))

@@ -184,7 +184,7 @@ func startFleet(t *testing.T) (redis *directorytest.Redis, nodes []*relayProcess
 		node.webSocket, nodes = "ws://"+tcp, append(nodes, node)
 	}
 	for _, n := range nodes {
-		(&table{T: t}).until("the fleet", func() bool { return n.ready() && n.metric("peers") == 2 })
+		(&table{T: t}).until("the fleet", func() bool { return n.ready() && n.metric("other_nodes") == 2 })
 	}
 	return redis, nodes
 }

@@ -128,10 +128,10 @@ type Stats struct {
 	Packets, Bytes uint64
 	// Reconnects counts seats reclaimed, and Refusals requests turned down.
 	Reconnects, Refusals uint64
-	Dropped              Drops
+	Dropped              DroppedPackets
 
-	// Peers is the number of the fleet's other nodes, as last heard.
-	Peers int
+	// OtherNodes is the number of the fleet's other nodes, as last heard.
+	OtherNodes int
 	// Redirects counts clients sent on to another node.
 	Redirects uint64
 	// RoomsIn and RoomsOut count rooms that came from other nodes, and went to them.
@@ -140,12 +140,12 @@ type Stats struct {
 	DirectoryErrors uint64
 }
 
-// Drops counts dropped datagrams by reason.
-type Drops struct {
+// DroppedPackets counts dropped datagrams by reason.
+type DroppedPackets struct {
 	Malformed   uint64 // not of this protocol
 	UnknownLink uint64 // for a link that is gone
 	Forged      uint64 // failed authentication
-	Replayed    uint64 // seen before
+	Duplicate   uint64 // seen before
 	NoRoute     uint64 // to a seat that is empty or out of touch
 	SeatRate    uint64 // above a client's allowance
 	Handshake   uint64 // above a limit on links

@@ -106,12 +106,12 @@ func (s *Server) Stats() Stats {
 	return Stats{
 		Rooms: h.Rooms, Seats: h.Seats, Links: h.Links,
 		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals,
-		Peers: h.Peers, Redirects: h.Redirects, RoomsIn: h.RoomsIn, RoomsOut: h.RoomsOut, DirectoryErrors: h.DirectoryErrors,
-		Dropped: Drops{
+		OtherNodes: h.Peers, Redirects: h.Redirects, RoomsIn: h.RoomsIn, RoomsOut: h.RoomsOut, DirectoryErrors: h.DirectoryErrors,
+		Dropped: DroppedPackets{
 			Malformed:   h.Drops[relayhub.DropMalformed],
 			UnknownLink: h.Drops[relayhub.DropUnknownLink],
 			Forged:      h.Drops[relayhub.DropForged],
-			Replayed:    h.Drops[relayhub.DropReplayed],
+			Duplicate:   h.Drops[relayhub.DropReplayed],
 			NoRoute:     h.Drops[relayhub.DropNoRoute],
 			SeatRate:    h.Drops[relayhub.DropSeatRate],
 			Handshake:   h.Drops[relayhub.DropHandshake],

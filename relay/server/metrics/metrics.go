@@ -38,7 +38,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge("rooms", "Open rooms.", s.Rooms)
 	gauge("seats", "Seats that are taken or held.", s.Seats)
 	gauge("links", "Encrypted links to clients.", s.Links)
-	gauge("peers", "Other nodes of the fleet.", s.Peers)
+	gauge("other_nodes", "Other nodes of the fleet.", s.OtherNodes)
 	count("packets", "Gameplay datagrams forwarded.", s.Packets)
 	count("bytes", "Bytes of those datagrams, without IP headers.", s.Bytes)
 	count("reconnects", "Seats reclaimed with a token.", s.Reconnects)
@@ -49,7 +49,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	count("directory_errors", "Failed calls to the fleet's directory.", s.DirectoryErrors)
 	d := s.Dropped
 	for reason, n := range map[string]uint64{
-		"malformed": d.Malformed, "unknown_link": d.UnknownLink, "forged": d.Forged, "replayed": d.Replayed, "no_route": d.NoRoute,
+		"malformed": d.Malformed, "unknown_link": d.UnknownLink, "forged": d.Forged, "duplicate": d.Duplicate, "no_route": d.NoRoute,
 		"seat_rate": d.SeatRate, "handshake": d.Handshake, "send_failed": d.SendFailed, "slow_reader": d.SlowReader,
 	} {
 		emit(prometheus.CounterValue, "dropped_total", "Datagrams dropped.", float64(n), prometheus.Labels{"reason": reason})
