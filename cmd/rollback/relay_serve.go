@@ -59,13 +59,15 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 	return o
 }
 
-// fromEnvironment sets the options that the command line has not.
+// fromEnvironment sets the options that the command line has not. A value is
+// trimmed: with the carriage return of a file from Windows, --key-file would name
+// another file, and get a new key.
 func fromEnvironment(flags *flag.FlagSet) (mistake string) {
 	given := map[string]bool{}
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	flags.VisitAll(func(f *flag.Flag) {
 		name := envPrefix + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !given[f.Name] {
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !given[f.Name] {
 			if err := flags.Set(f.Name, value); err != nil {
 				mistake = fmt.Sprintf("%s is %q: %v", name, value, err)
 			}
