@@ -32,6 +32,8 @@ var source string
 var (
 	script      = redis.NewScript(source)
 	errBadReply = errors.New("redis: the reply is not the directory's")
+	errBadURL   = errors.New(`redisdir: the URL does not parse; write it like "redis://:password@host:6379/0", ` +
+		"with %2F, %3F, %23 and %25 for a /, ?, # and % in the password")
 )
 
 // Directory is a server.Directory. One database holds one fleet.
@@ -45,8 +47,11 @@ type Directory struct {
 // Its error never repeats the URL, which may hold a password.
 func Open(redisURL string) (*Directory, error) {
 	options, err := redis.ParseURL(strings.TrimSpace(redisURL))
-	if _, quotes := errors.AsType[*url.Error](err); quotes {
-		return nil, errors.New(`redisdir: the URL does not parse; write it like "redis://:password@host:6379/0"`)
+	_, quotes := errors.AsType[*url.Error](err)
+	// A / or ? in the password makes the rest of it a path or an option, which the
+	// error would quote. A # hides the real host, and gives no error at all.
+	if quotes || err != nil && strings.Contains(redisURL, "@") || strings.Contains(redisURL, "#") {
+		return nil, errBadURL
 	} else if err != nil {
 		return nil, fmt.Errorf("redisdir: the URL: %w", err)
 	}

@@ -144,9 +144,16 @@ func TestANodeWithAnotherKeyDoesNotStart(t *testing.T) {
 }
 
 func TestABadURLIsNotRepeated(t *testing.T) {
-	for _, url := range []string{"redis://:hunter2@127.0.0.1:port", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1"} {
+	for _, url := range []string{
+		"redis://:hunter2@127.0.0.1:port", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1",
+		"redis://:/hunter2@127.0.0.1", "redis://:12/hunter2@127.0.0.1/0", "redis://:?hunter2@127.0.0.1",
+		"redis://:#hunter2@127.0.0.1", "redis://:a@hunter2#b@127.0.0.1",
+	} {
 		_, err := redisdir.Open(url)
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+	dir, err := redisdir.Open("redis://:%2F%3F%23%25@127.0.0.1")
+	require.NoError(t, err)
+	assert.NoError(t, dir.Close())
 }
