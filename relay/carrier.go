@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -78,7 +77,7 @@ func checkAddress(address string) error {
 		if relaydial.WebSocket == nil {
 			return invalid(`Config.Address is %q, which needs: import _ "github.com/rollback/rollback/relay/websocket"`, address)
 		}
-		if !isURL(address) {
+		if !relaydial.IsWebSocketURL(address) {
 			return invalid(`Config.Address is %q; write it like "wss://relay.example.com/play"`, address)
 		}
 		return nil
@@ -233,9 +232,4 @@ func (c *carrier) close() error {
 		return nil
 	}
 	return c.udp.Close()
-}
-
-func isURL(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && u.Hostname() != "" && u.Fragment == ""
 }

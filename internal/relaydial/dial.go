@@ -4,6 +4,8 @@ package relaydial
 
 import (
 	"io"
+	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/rollback/rollback/socket"
@@ -25,4 +27,16 @@ var WebSocket func(address string) (Socket, error)
 func IsWebSocket(address string) bool {
 	scheme, _, ok := strings.Cut(address, "://")
 	return ok && (strings.EqualFold(scheme, "ws") || strings.EqualFold(scheme, "wss"))
+}
+
+// IsWebSocketURL reports whether an address is a ws:// or wss:// URL that can be dialled.
+func IsWebSocketURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && IsWebSocket(address) && u.Hostname() != "" && u.Fragment == "" && (u.Port() == "" || IsPort(u.Port()))
+}
+
+// IsPort reports whether a text is a number from 1 to 65535.
+func IsPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port != 0
 }

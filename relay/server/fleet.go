@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
@@ -52,6 +53,7 @@ type node struct {
 
 func (s *Server) fleet(bound string) (*relayhub.Fleet, error) {
 	cfg := s.cfg.Fleet
+	cfg.Address, cfg.WebSocketURL = strings.TrimSpace(cfg.Address), strings.TrimSpace(cfg.WebSocketURL)
 	if ip, err := netip.ParseAddrPort(bound); err == nil && !ip.Addr().IsUnspecified() {
 		cfg.Address = cmp.Or(cfg.Address, bound)
 	}
@@ -60,9 +62,9 @@ func (s *Server) fleet(bound string) (*relayhub.Fleet, error) {
 	switch s.node.lease = cmp.Or(cfg.Lease, defaultLease); {
 	case cfg.Address == "":
 		return nil, errors.New("relay server: a node of a fleet needs the address at which clients reach it")
-	case err != nil || host == "" || port == "" || port == "0" || net.ParseIP(host).IsUnspecified():
+	case err != nil || host == "" || strings.ContainsAny(host, " ,/") || !relaydial.IsPort(port) || net.ParseIP(host).IsUnspecified():
 		return nil, fmt.Errorf(`relay server: the node's address is %q; write it like "relay1.example.com:7777"`, cfg.Address)
-	case cfg.WebSocketURL != "" && !relaydial.IsWebSocket(cfg.WebSocketURL):
+	case cfg.WebSocketURL != "" && !relaydial.IsWebSocketURL(cfg.WebSocketURL):
 		return nil, fmt.Errorf(`relay server: the node's WebSocket URL is %q; write it like "wss://relay1.example.com"`, cfg.WebSocketURL)
 	case !address.Valid():
 		return nil, fmt.Errorf("relay server: a node's address must be printable text of at most %d bytes", relaywire.MaxAddress)

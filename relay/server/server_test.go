@@ -17,7 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/directory"
 	"github.com/rollback/rollback/internal/directory/directorytest"
+	"github.com/rollback/rollback/internal/relaywire"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -128,4 +130,36 @@ func TestAFleetNamesWhatItLacks(t *testing.T) {
 		_, err := server.Listen("127.0.0.1:0", cfg)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestANodeAdvertisesOnlyWhatAClientCanDial(t *testing.T) {
+	key := server.NewKey()
+	start := func(address, url string) (*directorytest.Memory, error) {
+		dir := directorytest.NewMemory(time.Now)
+		s, err := server.Listen("127.0.0.1:0", server.Config{
+			Key: key, Fleet: server.Fleet{Directory: dir, Address: address, WebSocketURL: url},
+		})
+		if err == nil {
+			t.Cleanup(func() { assert.NoError(t, s.Close()) })
+		}
+		return dir, err
+	}
+	for _, address := range []string{"127.0.0.1:77777", "127.0.0.1:77x", "127.0.0.1:00", "127.0.0.1 :7777", `"127.0.0.1:7777"`} {
+		_, err := start(address, "")
+		assert.ErrorContains(t, err, "node's address", address)
+	}
+	for _, url := range []string{"wss://", "wss://:443", "wss://127.0.0.1:44300000", "wss://127.0.0.1, wss://127.0.0.2"} {
+		_, err := start("", url)
+		assert.ErrorContains(t, err, "WebSocket URL", url)
+	}
+
+	dir, err := start(" [::1]:7777\r", "wss://127.0.0.1/play ")
+	require.NoError(t, err)
+	reply, err := dir.Sync(t.Context(), directory.Batch{Node: directory.Node{ID: "other"}, Key: key.Public().String(), Serial: 1, Lease: time.Second})
+	require.NoError(t, err)
+	var advertised []relaywire.Address
+	for _, node := range reply.Nodes {
+		advertised = append(advertised, node.Address)
+	}
+	assert.Contains(t, advertised, relaywire.Address{UDP: "[::1]:7777", WebSocket: "wss://127.0.0.1/play"})
 }

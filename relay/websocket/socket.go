@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"sync"
 	"time"
 
@@ -73,7 +72,7 @@ type Socket struct {
 // Dial returns a socket for a relay's ws:// or wss:// address. It does not wait,
 // and its error is about the address. Natively it honours HTTPS_PROXY.
 func Dial(address string, cfg Config) (*Socket, error) {
-	if u, err := url.Parse(address); err != nil || !relaydial.IsWebSocket(address) || u.Hostname() == "" || u.Fragment != "" {
+	if !relaydial.IsWebSocketURL(address) {
 		return nil, fmt.Errorf(`websocket: the address is %q; write it like "wss://relay.example.com/play"`, address)
 	}
 	s := &Socket{address: address, cfg: cfg, err: errConnecting}
