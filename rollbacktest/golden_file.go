@@ -54,8 +54,11 @@ func readGoldenFile(path string) (*goldenFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Git may have given the file Windows line endings.
-	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(string(data), "\r", "")), "\n")
+	// Git may have given the file Windows line endings, and an editor a byte order mark.
+	lines := strings.Split(strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
 	if len(lines) < headLines || lines[0] != goldenHeading {
 		return nil, fmt.Errorf("%s is not a golden file", path)
 	}

@@ -61,6 +61,17 @@ func TestGoldenNamesTheFrameAndTheField(t *testing.T) {
 	assert.Contains(t, g.run("", lucky), "in the step of frame 41:")
 }
 
+func TestGoldenPassesOverWhatShellsAndEditorsAdd(t *testing.T) {
+	g := newGolden[pad, duel](t)
+	t.Setenv("ROLLBACKTEST_SEED", "7\r")
+	require.Empty(t, g.run("1 ", sound))
+	g.edit("", func(text []byte) []byte {
+		return append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte(" \r\n"))...)
+	})
+	assert.Empty(t, g.run("", sound))
+	assert.Contains(t, g.run("", lucky), "in the step of frame 41:")
+}
+
 func TestGoldenTellsOtherCausesApart(t *testing.T) {
 	g := newGolden[pad, duel](t)
 	require.Empty(t, g.run("1", sound))

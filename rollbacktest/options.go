@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rollback/rollback/socket"
@@ -85,7 +86,7 @@ func newSettings(options []Option) (settings, error) {
 		return s, fmt.Errorf("the number of spectators is %d; it must be 0 to %d", s.spectators, maxSpectators)
 	}
 	var err error
-	switch text := cmp.Or(*seedFlag, os.Getenv("ROLLBACKTEST_SEED")); text {
+	switch text := cmp.Or(*seedFlag, getenv("ROLLBACKTEST_SEED")); text {
 	case "":
 		s.searchSeed = s.seed
 	case "random":
@@ -99,6 +100,9 @@ func newSettings(options []Option) (settings, error) {
 }
 
 func updating() bool {
-	on, _ := strconv.ParseBool(os.Getenv("ROLLBACKTEST_UPDATE")) // anything else is off
+	on, _ := strconv.ParseBool(getenv("ROLLBACKTEST_UPDATE")) // anything else is off
 	return on || *updateFlag
 }
+
+// getenv drops the space that Windows keeps in "set NAME=1 && go test".
+func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
