@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/relay"
@@ -15,12 +14,7 @@ func (c *Client) storedTicket() (relay.Ticket, bool, error) {
 		return relay.Ticket{}, false, nil
 	}
 	ticket, ok, err := c.cfg.Tickets.Load()
-	if !ok || err != nil || c.cfg.Code == "" {
-		return ticket, ok, err
-	}
-	code, err := relay.ParseCode(c.cfg.Code)
-	alike := strings.NewReplacer("O", "0", "I", "1", "L", "1")
-	return ticket, alike.Replace(code) == alike.Replace(ticket.Code()), err
+	return ticket, ok && (c.cfg.Code == "" || relay.SameCode(c.cfg.Code, ticket.Code())), err
 }
 
 // enter asks for a new seat.
@@ -115,9 +109,7 @@ func (c *Client) entered() error {
 
 // refused asks for a new seat if it was a stale ticket that the relay refused.
 func (c *Client) refused(cause error) error {
-	stale := errors.Is(cause, relay.ErrSeatLost) || errors.Is(cause, relay.ErrNoSuchRoom) ||
-		errors.Is(cause, relay.ErrRoomLost) || errors.Is(cause, relay.ErrWrongKey)
-	if !c.resumed || !stale {
+	if !errors.Is(cause, relay.ErrStaleTicket) {
 		return cause
 	}
 	c.resumed = false
