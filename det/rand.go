@@ -1,9 +1,12 @@
 package det
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
+	"strconv"
 )
 
 // Rand is a random generator to keep, by value, in a game's state: a rollback
@@ -57,9 +60,28 @@ func (r *Rand) Chance(p Fixed) bool { return r.Fixed() < p }
 func (r *Rand) Angle() Fixed { return Fixed(r.below(uint64(2 * Pi))) }
 
 // String returns the generator's state in hexadecimal.
-func (r Rand) String() string {
-	state, _ := r.pcg.MarshalBinary() // cannot fail; the last 16 bytes are the state
-	return "Rand(" + hex.EncodeToString(state[len(state)-16:]) + ")"
+func (r Rand) String() string { return "Rand(" + r.digits() + ")" }
+
+// MarshalText writes the state as 32 hexadecimal digits, so that a game's own
+// JSON keeps its generator.
+func (r Rand) MarshalText() ([]byte, error) { return []byte(r.digits()), nil }
+
+// UnmarshalText reads what MarshalText wrote, and leaves r alone on an error,
+// which matches [strconv.ErrSyntax].
+func (r *Rand) UnmarshalText(text []byte) error {
+	state, err := hex.DecodeString(string(text))
+	if err != nil || len(state) != stateSize {
+		return fmt.Errorf("det: a generator is %d hexadecimal digits, not %.40q: %w", 2*stateSize, text, strconv.ErrSyntax)
+	}
+	r.pcg.Seed(binary.BigEndian.Uint64(state), binary.BigEndian.Uint64(state[8:]))
+	return nil
+}
+
+const stateSize = 16
+
+func (r Rand) digits() string {
+	state, _ := r.pcg.MarshalBinary() // cannot fail, and ends with the state
+	return hex.EncodeToString(state[len(state)-stateSize:])
 }
 
 // Shuffle puts items in a random order, each order equally likely.

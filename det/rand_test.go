@@ -1,8 +1,10 @@
 package det_test
 
 import (
+	"encoding/json"
 	"math"
 	"math/bits"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,4 +79,20 @@ func TestACopyRepeatsAndAForkDoesNot(t *testing.T) {
 	next := r.Uint64()
 	require.Equal(t, next, saved.Uint64())
 	require.NotEqual(t, next, fork.Uint64())
+}
+
+func TestAGeneratorSurvivesJSON(t *testing.T) {
+	type save struct{ Dice det.Rand }
+	before, after := save{det.NewRand(1)}, save{}
+	data, err := json.Marshal(before)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &after))
+	require.Equal(t, before, after)
+
+	const pinned = "000102030405060708090a0b0c0d0e0f"
+	require.NoError(t, after.Dice.UnmarshalText([]byte(pinned)))
+	for _, bad := range []string{"", pinned[2:], pinned + "00", "x" + pinned[1:]} {
+		require.ErrorIs(t, after.Dice.UnmarshalText([]byte(bad)), strconv.ErrSyntax)
+	}
+	require.Equal(t, "Rand("+pinned+")", after.Dice.String())
 }
