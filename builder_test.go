@@ -92,6 +92,7 @@ func TestBuilderMistakesNameTheValueAndWhatIsAllowed(t *testing.T) {
 		{all((*b).WithPreset, 99), "preset|99"},
 		{all((*b).WithReconnectExpiry, 9), "expiry|9"},
 		{all((*b).WithDisconnectNotifyStart, -time.Second), "notify|-1s"},
+		{all((*b).WithDisconnectNotifyStart, 3*time.Second), "notify|3s|2s"},
 		{func(_ int, b *b) { b.WithDisconnectNotifyStart(3 * time.Second).WithDisconnectTimeout(time.Second) }, "notify|3s|1s"},
 		{all((*b).WithReconnectWindow, -time.Second), "reconnect window|-1s"},
 		{all((*b).WithSyncTimeout, -time.Second), "sync timeout|-1s"},

@@ -54,6 +54,13 @@ func TestSilenceIsAnnouncedThenTimesOut(t *testing.T) {
 	assert.Equal(t, a.ConfirmedFrame(), a.p2p.LastVerifiedFrame(), "no peer is left")
 }
 
+func TestALateNoticeLeavesTheTimeoutAlone(t *testing.T) {
+	_, ps := underWay(t, 2, all((*padBuilder).WithDisconnectNotifyStart, 1500*time.Millisecond))
+	ps[1].crash()
+	assert.InDelta(t, 0.5, await[rollback.NetworkInterruptedEvent](ps[0], 95).DisconnectIn.Seconds(), 0.05)
+	await[rollback.DisconnectedEvent](ps[0], 32)
+}
+
 func TestUndrainedEventsAreBoundedAndKeepWhatMatters(t *testing.T) {
 	r := newRig(t, 1)
 	ps := r.players(3, sumEvery(10), all((*padBuilder).WithDisconnectNotifyStart, 50*time.Millisecond))

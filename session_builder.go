@@ -132,8 +132,8 @@ func (b *SessionBuilder[I, S]) WithDisconnectTimeout(timeout time.Duration) *Ses
 	return b
 }
 
-// WithDisconnectNotifyStart sets the silence before a NetworkInterruptedEvent. The
-// default is 500 ms, or half the disconnect timeout if that is less.
+// WithDisconnectNotifyStart sets the silence before a NetworkInterruptedEvent, at
+// most the disconnect timeout. The default is 500 ms, or half that timeout if less.
 func (b *SessionBuilder[I, S]) WithDisconnectNotifyStart(silence time.Duration) *SessionBuilder[I, S] {
 	b.notify = option[time.Duration]{silence, true}
 	return b

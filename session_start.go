@@ -82,7 +82,7 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 func (b *SessionBuilder[I, S]) settle(found *mistakes) (match.Config, *game[I, S]) {
 	cfg, preset := b.cfg, presets[int(b.preset)%len(presets)]
 	cfg.Window, cfg.Delay = b.window.or(preset.window), b.delay.or(preset.delay)
-	cfg.Timeout = b.timeout.or(max(preset.timeout, 2*b.notify.value))
+	cfg.Timeout = b.timeout.or(preset.timeout)
 	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
 	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, match.Pacing(b.pacing), b.expiry == PlayOn
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
