@@ -118,3 +118,31 @@ func TestPollingIsHarmlessAtAnyRate(t *testing.T) {
 	}
 	assert.InEpsilon(t, int(sent(0)), int(sent(50)), 0.1)
 }
+
+func TestTimersKeepTheirRatesAtALowFPS(t *testing.T) {
+	for _, fps := range []int{1, 2, 5} {
+		r := newRig(t, 1)
+		slow := all((*padBuilder).WithFPS, fps)
+		ps := r.players(2, slow)
+		lonely := r.player(2, 3, slow, all((*padBuilder).WithMatchID, 1))
+		lonely.sock.recording = true
+		var sent wire.Seq
+		var sentAt time.Time
+		for n := range 10 * second {
+			for _, p := range r.peers {
+				p.polling = n%(second/fps) != 0
+			}
+			r.run(1)
+			if seq := ps[0].sock.seqs["peer1"]; seq != sent || sent == 0 {
+				sent, sentAt = seq, r.now
+			}
+			require.LessOrEqual(t, r.now.Sub(sentAt), 200*time.Millisecond, "keep-alives at %d FPS", fps)
+			if n == 2*second {
+				lonely.sock.recorded = nil
+			}
+		}
+		r.agree(ps...)
+		assert.Empty(t, eventsOf[rollback.NetworkInterruptedEvent](ps[0]), fps)
+		assert.LessOrEqual(t, len(lonely.sock.recorded), 2*8*10, "hellos to two peers in 8 s at %d FPS", fps)
+	}
+}

@@ -184,8 +184,9 @@ func (m *Match) handlePacket(l *link, p *wire.Packet) error {
 // Poll runs the timers and sends what is due.
 func (m *Match) Poll() {
 	m.update()
-	// Between two ticks of a match with nothing but inputs to send, nothing is due.
-	if m.busy || m.now-m.tickedAt >= m.local.Tick*3/2 {
+	// Between two ticks of a match with nothing but inputs to send, nothing is
+	// due, unless ticks are too far apart to time the keep-alives.
+	if m.busy || m.local.Tick > m.local.Idle/4 || m.now-m.tickedAt >= m.local.Tick*3/2 {
 		m.flush(false)
 	}
 }

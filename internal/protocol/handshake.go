@@ -84,7 +84,8 @@ func (e *UdpProtocol) flushHandshake(now time.Duration) {
 		return
 	}
 	p, count := e.probes, 1
-	e.retryAt = now + KeepAlive - e.local.Tick
+	// A tick early, for a game that polls only then.
+	e.retryAt = now + max(KeepAlive-e.local.Tick, KeepAlive/2)
 	if now-e.lastHeard < quickFor {
 		count, e.retryAt = min(RoundTrips-e.Answers, 2), now+quickRetry
 	}
