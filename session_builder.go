@@ -260,6 +260,7 @@ func (b *SessionBuilder[I, S]) WithLogger(logger *slog.Logger) *SessionBuilder[I
 }
 
 // WithClock sets the session's only source of time. The default is time.Now.
+// Play may run ahead of it, but resends, snapshots and timeouts wait for it.
 func (b *SessionBuilder[I, S]) WithClock(now func() time.Time) *SessionBuilder[I, S] {
 	b.clock = now
 	return b

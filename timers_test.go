@@ -146,3 +146,41 @@ func TestTimersKeepTheirRatesAtALowFPS(t *testing.T) {
 		assert.LessOrEqual(t, len(lonely.sock.recorded), 2*8*10, "hellos to two peers in 8 s at %d FPS", fps)
 	}
 }
+
+// A headless match or a test plays thousands of frames in one tick of the clock.
+func TestPlayThatOutrunsTheClock(t *testing.T) {
+	inEveryMode(t, func(t *testing.T, mode setup) {
+		for _, interval := range []int{0, 60} {
+			r := newRig(t, 0)
+			settings := []setup{mode, sumEvery(interval), all((*padBuilder).WithClock, func() time.Time { return time.Time{} })}
+			ps := r.players(4, append(settings, watchedBy(4))...)
+			watcher := r.spectator("watcher", ps[0], settings...)
+			r.play(3000, r.peers...)
+			r.sound(r.peers...)
+
+			require.NoError(t, ps[0].p2p.DisconnectPlayer(3))
+			r.play(10, ps[0], ps[1], ps[2], watcher)
+
+			for _, p := range ps[:2] {
+				p.p2p.Leave()
+				p.polling = true
+			}
+			r.reach(rollback.StateEnded, 20, ps[0], ps[1], watcher)
+			assert.NoError(t, watcher.Err())
+			assert.Equal(t, ps[0].ConfirmedFrame(), watcher.ConfirmedFrame())
+		}
+	})
+}
+
+func TestSpinningOnAStalledSessionFloodsNobody(t *testing.T) {
+	r, ps := underWay(t, 2)
+	r.conditions(socket.Conditions{Delay: ticks(20)})
+	before := ps[0].sock.seqs["peer1"]
+	for range 2 * second {
+		for range 50 {
+			ps[0].tick()
+		}
+		r.run(1)
+	}
+	assert.Less(t, int(ps[0].sock.seqs["peer1"]-before), 2*2*second)
+}

@@ -186,8 +186,8 @@ func (m *Match) Poll() {
 	m.update()
 	// Between two ticks of a match with nothing but inputs to send, nothing is
 	// due, unless ticks are too far apart to time the keep-alives.
-	if m.busy || m.local.Tick > m.local.Idle/4 || m.now-m.tickedAt >= m.local.Tick*3/2 {
-		m.flush(false)
+	if m.busy || m.leaving.active || m.local.Tick > m.local.Idle/4 || m.now-m.tickedAt >= m.local.Tick*3/2 {
+		m.flush(m.leaving.active) // a leaver has no next tick to wait for
 	}
 }
 
@@ -209,7 +209,7 @@ func (m *Match) update() {
 
 // service does all that depends on time, or on news.
 func (m *Match) service() {
-	m.serviceAt, m.dirty, m.door.knocks = m.now+1, false, 0
+	m.serviceAt, m.dirty, m.door.knocks = m.now, false, 0
 	if m.busy = m.talking || len(m.links) > len(m.members); m.talking {
 		m.serviceChannels()
 	}

@@ -71,11 +71,13 @@ type UdpProtocol struct {
 	seen                replayWindow
 	lastHeard, lastSent time.Duration
 	owed                wire.Parts // answers to put in the next packet
+	told                progress   // as of the last packet
 
-	in      *inputlog.Log // the peer's inputs, which every packet acknowledges
-	own     Outbound
-	streams []Outbound
-	acks    []streamAck
+	in       *inputlog.Log // the peer's inputs, which every packet acknowledges
+	own      Outbound
+	streams  []Outbound
+	acks     []streamAck
+	feedHeld base.Frame // the first frame of the peer's feed that we lack
 
 	Quality
 	sums sumExchange

@@ -3,6 +3,7 @@ package protocol
 import (
 	"time"
 
+	"github.com/rollback/rollback/internal/base"
 	"github.com/rollback/rollback/internal/wire"
 )
 
@@ -12,7 +13,8 @@ const wideAfter = 1 << 14
 
 // Flush sends what is due. The session passes tick once a frame, after its new
 // input. A flush between ticks holds back what the next tick will carry anyway,
-// which is how a link costs one packet a tick however often it is polled.
+// which is how a link costs one packet a tick however often it is polled. Only
+// repeats wait for the clock, since a game may tick much faster than it runs.
 func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if e.state != Running {
 		if e.state < Running {
@@ -34,8 +36,27 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	}
 }
 
+// progress is how far each exchange has got, apart from the streams that we send.
+type progress struct {
+	inputs, feed       base.Frame
+	ourSums, theirSums SumIndex
+	ourNews, theirNews int
+}
+
+func (e *UdpProtocol) progress() progress {
+	p := progress{feed: e.feedHeld, ourNews: e.news.version, theirNews: e.news.theirVersion}
+	if e.in != nil {
+		p.inputs = e.in.Next()
+	}
+	if e.sums.ours != nil {
+		p.ourSums, p.theirSums = e.sums.ours.next, e.sums.theirs.next
+	}
+	return p
+}
+
+// hasFresh reports whether there is anything that the peer has never been told.
 func (e *UdpProtocol) hasFresh() bool {
-	fresh := e.own.fresh()
+	fresh := e.own.fresh() || e.progress() != e.told
 	for i := range e.streams {
 		fresh = fresh || e.streams[i].fresh()
 	}
@@ -79,7 +100,7 @@ func (e *UdpProtocol) send(now time.Duration) {
 	e.addQuality(now, b)
 	e.addSums(now, b)
 	e.addNews(b)
-	e.owed = 0
+	e.owed, e.told = 0, e.progress()
 	for _, ack := range e.acks {
 		e.makeRoom(now, b)
 		b.StreamAck(ack.stream, shortOf(ack.at.Frame), ack.at.Offset)

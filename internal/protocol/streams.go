@@ -97,6 +97,9 @@ func (e *UdpProtocol) Stop(source uint8) {
 
 // Acknowledge tells the peer how much of a stream we hold.
 func (e *UdpProtocol) Acknowledge(s wire.Stream, at inputlog.Position) {
+	if s.Source == wire.SourceFeed {
+		e.feedHeld = at.Frame
+	}
 	for i := range e.acks {
 		if e.acks[i].stream.Source == s.Source {
 			e.acks[i] = streamAck{s, at}
