@@ -91,19 +91,27 @@ func (m *Match) compareSums() {
 	}
 	common := m.sums.Next()
 	for _, l := range m.members {
-		v := &l.verify
-		for end := min(m.sums.Next(), v.sums.Next()); v.next < end; v.next++ {
-			ours, held := m.sums.Get(v.next)
-			if theirs, ok := v.sums.Get(v.next); ok && held {
-				m.compare(l, &v.health, Health{Frame: m.sumFrame(v.next), LocalSum: ours, RemoteSum: theirs})
-			}
-		}
-		common = min(common, v.next)
+		m.compareWith(l)
+		common = min(common, l.verify.next)
 	}
 	for ; m.voted < common && !m.ended; m.voted++ {
 		m.vote(m.voted)
 	}
 	m.evidence.forget(m.sumFrame(m.voted))
+}
+
+// compareWith compares the checksums that both we and one member have.
+func (m *Match) compareWith(l *link) {
+	v := &l.verify
+	if v.sums == nil {
+		return
+	}
+	for end := min(m.sums.Next(), v.sums.Next()); v.next < end; v.next++ {
+		ours, held := m.sums.Get(v.next)
+		if theirs, ok := v.sums.Get(v.next); ok && held {
+			m.compare(l, &v.health, Health{Frame: m.sumFrame(v.next), LocalSum: ours, RemoteSum: theirs})
+		}
+	}
 }
 
 // updateHealth records one comparison, and reports whether it starts a desync.

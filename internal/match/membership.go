@@ -89,6 +89,7 @@ func (m *Match) closeLost() {
 
 // dismiss closes the link to a lost member, and tells it who goes on without it.
 func (m *Match) dismiss(l *link, answer bool) {
+	m.compareWith(l) // its last checksum may be why it quit
 	l.ep.Close(m.now, wire.Farewell{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()})
 	m.members = slices.DeleteFunc(slices.Clone(m.members), func(other *link) bool { return other == l })
 	l.transfer = transfer{}

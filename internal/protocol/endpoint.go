@@ -191,6 +191,11 @@ func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
 		e.state, e.peerNonce = Shutdown, 0
 		return
 	}
+	// Checksums go only now: later ones are of a match that the peer is not in.
+	if !f.Answer && e.sums.due(now) {
+		e.addSums(now, e.begin())
+		e.finish(now)
+	}
 	e.farewell, e.closedAt = f, now
 	// The process may be about to exit, so one lost packet must not matter.
 	for range 3 {
