@@ -58,7 +58,12 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
+	added := map[PlayerHandle]bool{}
 	for _, p := range b.players {
+		if added[p.handle] {
+			found.addHandle("handle %d is added twice", p.handle)
+		}
+		added[p.handle] = true
 		if p.kind != localPlayer || !p.handle.IsValidPlayerFor(cfg.Players) {
 			found.addHandle("handle %d is added as %v; a sync test has only the local players 0 to %d", p.handle, p.PlayerType, cfg.Players-1)
 		}

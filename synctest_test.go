@@ -90,6 +90,7 @@ func TestSyncTestMistakes(t *testing.T) {
 		"distance is 8":  newBuilder().WithCheckDistance(8),
 		"distance is -1": newBuilder().WithCheckDistance(-1),
 		"handle 1":       newBuilder().AddPlayer(rollback.Remote("b"), 1),
+		"added twice":    newBuilder().AddPlayer(rollback.Local(), 0).AddPlayer(rollback.Local(), 0),
 	} {
 		assert.ErrorContains(t, errorOf(b.StartSyncTestSession()), word)
 	}
