@@ -159,6 +159,11 @@ func TestKickBeforeTheHandshakeLetsTheOthersStart(t *testing.T) {
 	require.NoError(t, a.p2p.DisconnectPlayer(2))
 	r.play(20, a, b)
 	assert.Equal(t, rollback.NullFrame, cutOf(2, a, b))
+
+	late := r.player(2, 3)
+	r.reach(rollback.StateEnded, 10, late)
+	assert.ErrorIs(t, late.Err(), rollback.ErrRefused)
+	r.play(20, a, b)
 }
 
 func TestPeerThatStopsReceivingIsTheOnlyOneLost(t *testing.T) {

@@ -107,9 +107,13 @@ func (m *Match) mayReplace(s *seat, at *link) bool {
 func (m *Match) turnAway(out *link, h *wire.Hello, incumbent *link) {
 	m.Drops.Unexpected++
 	status := wire.StatusRunning
-	if incumbent.role == roleSpectator && incumbent.ep.PeerNonce() == 0 {
+	if incumbent.ep.PeerNonce() == 0 {
 		// It was expected, and we gave up on it before it came.
-		switch incumbent.feed.reason {
+		reason := incumbent.feed.reason
+		if incumbent.role == roleMember && m.roster.Entry(incumbent.seat).Lost == base.Kicked {
+			reason = base.Kicked
+		}
+		switch reason {
 		case base.Incompatible:
 			if protocol.Compare(&m.local.Settings, 0, h) != nil {
 				status = wire.StatusStarting
