@@ -47,7 +47,7 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{fifo,inputlog,match,protocol,reliable,replay,roster,snapshot,synclayer,timesync,walk,wire}/*.go"
+            - "**/internal/{inputlog,match,protocol,reliable,replay,roster,snapshot,synclayer,timesync,walk,wire}/*.go"
             - "!$test"
           allow:
             - $gostd

@@ -217,26 +217,23 @@ func TestDesyncIsReportedThoughThePeerQuitsOverIt(t *testing.T) {
 		"DisconnectPlayer": func(p *peer) error { return p.p2p.DisconnectPlayer(1) },
 	}
 	for name, quit := range quits {
-		for _, inPoll := range []bool{false, true} {
-			r := newRig(t, 0)
-			ps := r.players(2, unpaced, only(0, delay(4)))
-			r.script = idling
-			ps[0].corruptAt(30)
-			// The quitter gets the last inputs of frame 60 and the checksum together.
-			r.until("frame 58", 2*second, func() bool { return ps[1].CurrentFrame() == 58 })
-			r.net.Cut(ps[1].addr, ps[0].addr)
-			r.run(5)
-			r.net.Heal(ps[1].addr, ps[0].addr)
-			r.until("a desync", 2*second, func() bool {
-				if inPoll {
-					ps[0].PollRemoteClients()
+		for latency := range 4 {
+			for _, lost := range []bool{false, true} {
+				r := newRig(t, latency)
+				ps := r.players(2, unpaced, only(0, delay(6)))
+				r.script = idling
+				ps[0].corruptAt(30)
+				// Peer 1 has the inputs to check frame 60, but may miss peer 0's checksum.
+				r.until("frame 57", 2*second, func() bool { return ps[0].CurrentFrame() == 57 })
+				if lost {
+					r.net.Cut(ps[0].addr, ps[1].addr)
 				}
-				return ps[0].health(1).Status == rollback.SyncDesynced
-			})
-			require.Equal(t, rollback.SyncPending, ps[1].health(0).Status)
-			require.NoError(t, quit(ps[0]), name)
-			await[rollback.DisconnectedEvent](ps[1], 5)
-			assert.Len(t, eventsOf[rollback.DesyncDetectedEvent](ps[1]), 1, "%s, in a poll: %v", name, inPoll)
+				await[rollback.DesyncDetectedEvent](ps[0], 20)
+				r.net.Heal(ps[0].addr, ps[1].addr)
+				require.NoError(t, quit(ps[0]), name)
+				await[rollback.DisconnectedEvent](ps[1], 5)
+				assert.Len(t, eventsOf[rollback.DesyncDetectedEvent](ps[1]), 1, "%s, latency %d, checksum lost: %v", name, latency, lost)
+			}
 		}
 	}
 }

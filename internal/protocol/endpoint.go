@@ -192,7 +192,8 @@ func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
 		return
 	}
 	// Checksums go only now: later ones are of a match that the peer is not in.
-	if !f.Answer && e.sums.due(now) {
+	if !f.Answer && !e.sums.delivered() {
+		e.sums.resendAt = now
 		e.addSums(now, e.begin())
 		e.finish(now)
 	}
