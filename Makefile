@@ -3,24 +3,31 @@ SEEDS ?= 2000
 FROM ?= 1
 FUZZTIME ?= 1m
 
-.PHONY: test race lint cross sim long bench fuzz apicheck apibaseline consumercheck
+.PHONY: test race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck
 
 test:
 	go test ./...
 
-# -short leaves out two long matches that run in one goroutine.
+# The detector makes a test ten times slower. So this leaves out long matches (by
+# -short), and the packages that only simulate, do arithmetic or drive other programs.
+UNRACED = sim|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|e2e|browsertest|arena/web
 race:
-	go test -race -short ./...
+	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
 
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
-# Compiles everything for the platforms that the tests do not run on.
+# Builds the library, the commands and the examples for the platforms that the tests
+# do not run on. Nothing is kept, so nothing is optimised.
+SHIPPED = $$(go list ./... | grep -v /internal/)
+QUICK = -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
 cross:
-	GOOS=windows GOARCH=amd64 go build ./...
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=linux GOARCH=386 go build ./...
+	GOOS=windows GOARCH=amd64 go build $(QUICK) $(SHIPPED)
+	GOOS=darwin GOARCH=arm64 go build $(QUICK) $(SHIPPED)
+	GOOS=linux GOARCH=386 go build $(QUICK) $(SHIPPED)
+
+wasm:
 	GOOS=js GOARCH=wasm go build ./...
 
 # Runs SEEDS scenarios of the simulator, starting at seed FROM.

@@ -62,6 +62,13 @@ var (
 	lockstep = window(0)
 )
 
+// long marks a test that plays many frames in one goroutine.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long, and in one goroutine")
+	}
+}
+
 // inEveryMode runs a test with every way of saving.
 func inEveryMode(t *testing.T, test func(t *testing.T, mode setup)) {
 	t.Run("rollback", func(t *testing.T) { test(t, window(8)) })

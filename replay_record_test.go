@@ -200,6 +200,7 @@ func recordSteady(t *testing.T, disk io.Writer) (*workload.Match, *rollback.Reco
 }
 
 func TestRecorderHourOfSteadyPlayIsUnder300KB(t *testing.T) {
+	long(t)
 	const hour = 60 * 60 * 60
 	var file bytes.Buffer
 	m, recorder := recordSteady(t, &file)

@@ -236,6 +236,7 @@ func TestTickAsksForInputOnlyWhenItIsTaken(t *testing.T) {
 }
 
 func TestNoRemotePlayerRunsAMillionFramesInConstantMemory(t *testing.T) {
+	long(t)
 	s, err := rollback.NewSessionBuilder[uint8, int]().WithNumPlayers(1).AddPlayer(rollback.Local(), 0).StartP2PSession(nil)
 	require.NoError(t, err)
 	require.Equal(t, rollback.StateRunning, s.CurrentState())

@@ -75,6 +75,7 @@ func TestJoinAndRepairUseTheGamesOwnChecksum(t *testing.T) {
 }
 
 func TestJoinAfterFrameNumbersHaveWrapped(t *testing.T) {
+	long(t)
 	r := newRig(t, 2)
 	r.script = idling
 	seat := rollback.Reserved(tokenOf(1).Key())

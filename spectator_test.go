@@ -123,6 +123,7 @@ func TestSpectatorEndsWithAnErrorWhenItLosesTheHost(t *testing.T) {
 }
 
 func TestSpectatorThatFallsOutOfTheBacklog(t *testing.T) {
+	long(t)
 	for _, limit := range []int{0, 1} {
 		r, ps, watcher := watched(t, 2, lateSpectators(limit), timeout(time.Hour))
 		watcher.frozen = true

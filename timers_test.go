@@ -44,6 +44,7 @@ func TestClockStepsDropNobody(t *testing.T) {
 }
 
 func TestLongStallOverflowsNoCounter(t *testing.T) {
+	long(t)
 	// More packets than a short sequence number counts, heard and unheard.
 	for _, heard := range []bool{true, false} {
 		r, ps := underWay(t, 2, timeout(24*time.Hour))
@@ -149,6 +150,7 @@ func TestTimersKeepTheirRatesAtALowFPS(t *testing.T) {
 
 // A headless match or a test plays thousands of frames in one tick of the clock.
 func TestPlayThatOutrunsTheClock(t *testing.T) {
+	long(t)
 	inEveryMode(t, func(t *testing.T, mode setup) {
 		for _, interval := range []int{0, 60} {
 			r := newRig(t, 0)
