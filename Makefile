@@ -10,7 +10,7 @@ test:
 
 # The detector makes a test ten times slower. So this leaves out long matches (by
 # -short), and the packages that only simulate, do arithmetic or drive other programs.
-UNRACED = sim|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|e2e|browsertest|arena/web
+UNRACED = sim|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
 race:
 	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
 
@@ -18,17 +18,18 @@ lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
-# Builds the library, the commands and the examples for the platforms that the tests
-# do not run on. Nothing is kept, so nothing is optimised.
-SHIPPED = $$(go list ./... | grep -v /internal/)
-QUICK = -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
+# Builds the library and an example for other platforms. Building the rest would
+# mostly be building its dependencies, so that is type-checked, with its tests.
+CORE = -gcflags='all=-N -l -dwarf=false' ./examples/p2p ./relay ./relay/server ./socket/encrypted ./det ./effects
 cross:
-	GOOS=windows GOARCH=amd64 go build $(QUICK) $(SHIPPED)
-	GOOS=darwin GOARCH=arm64 go build $(QUICK) $(SHIPPED)
-	GOOS=linux GOARCH=386 go build $(QUICK) $(SHIPPED)
+	GOOS=windows GOARCH=amd64 go build $(CORE)
+	GOOS=darwin GOARCH=arm64 go build $(CORE)
+	GOOS=linux GOARCH=386 go build $(CORE)
+	go test ./internal/release -count=1 -run TestEveryPlatform -platforms
 
+# Builds the game for the browser, which links every transport that runs there.
 wasm:
-	GOOS=js GOARCH=wasm go build ./...
+	GOOS=js GOARCH=wasm go build -o /dev/null ./examples/arena/web/wasm
 
 # Runs SEEDS scenarios of the simulator, starting at seed FROM.
 sim:

@@ -35,11 +35,12 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	}
 	cfg.Client.Credential = []byte(*credential)
 	r, err := relayload.Run(ctx, cfg)
-	if errors.Is(err, relay.ErrRateLimited) {
+	switch {
+	case errors.Is(err, relay.ErrRateLimited):
 		return fmt.Errorf("%w; start the relay with --max-links-per-address %d or more", err, 2*cfg.Rooms)
-	} else if errors.Is(err, context.Canceled) {
+	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted before the end, so there are no figures")
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	q := r.Latency.Quantile

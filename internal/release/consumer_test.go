@@ -37,7 +37,9 @@ func newSandbox(t *testing.T, dir string) *sandbox {
 	cache := strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE"))
 	return &sandbox{t: t, dir: dir, dependencies: fileURL(filepath.Join(cache, "cache", "download")), env: []string{
 		"GOMODCACHE=" + filepath.Join(dir, "modules"), "GOBIN=" + filepath.Join(dir, "bin"),
-		"GOFLAGS=-modcacherw", "GOENV=off", "GOTOOLCHAIN=local",
+		// Dependencies are compiled afresh here, which is quicker unoptimised.
+		"GOFLAGS=-modcacherw -gcflags=github.com/...=-N -gcflags=golang.org/...=-N -gcflags=google.golang.org/...=-N",
+		"GOENV=off", "GOTOOLCHAIN=local",
 		"GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=",
 		"GIT_CONFIG_GLOBAL=" + filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
 	}}
