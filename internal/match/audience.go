@@ -58,9 +58,10 @@ func (m *Match) released() base.Frame {
 	return max(m.rows.Next()-base.Frame(m.cfg.frames(m.cfg.BroadcastDelay)), 0)
 }
 
-// welcome starts the feed of a spectator that was expected from the start.
+// welcome starts the feed of a spectator that was expected from the start. If we
+// joined later, it may have watched our earlier session, and waits for a snapshot.
 func (m *Match) welcome(l *link) {
-	if m.joiner == nil && m.rows.First() == 0 {
+	if m.joiner == nil && m.roster.From(m.self) == 0 && m.rows.First() == 0 {
 		m.openFeed(l, 0)
 	} else {
 		m.restartFeed(l)

@@ -113,7 +113,8 @@ func (m *Match) onBadSnapshot(l *link, err error) {
 
 func (m *Match) onMessage(l *link, kind messageKind, r *wire.Reader) error {
 	switch {
-	case kind == msgRequest && l.role == roleMember:
+	case kind == msgRequest && (l.role == roleMember || l.role == roleGuide):
+		// A guide counts us as a member a little before we do.
 		l.wantSnapshot(forRepair, r.Frame())
 	case kind == msgRequest && l.role == roleSpectator:
 		m.restartFeed(l)
