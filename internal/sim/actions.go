@@ -140,6 +140,7 @@ func (p *process[I]) command(a Action) {
 		p.player.Leave()
 	case a.Do == Resync:
 		err = p.player.RequestResync()
+		p.resyncing = p.resyncing || err == nil && !p.replaying
 	case a.Do == Delay:
 		p.exactDelay = false
 		local := p.player.LocalPlayerHandles()

@@ -36,6 +36,7 @@ func (p *process[I]) notice(event rollback.Event) {
 		w.result.Pauses++
 	case rollback.DisconnectedEvent:
 		w.result.Losses++
+		p.resyncing = false // it may have been the donor
 		if w.Expect == ExpectNoLoss {
 			p.failf("lost a peer for no good reason: %v", e)
 		}

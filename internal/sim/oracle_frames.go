@@ -91,7 +91,7 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		p.failf("got other requests with the load of a snapshot")
 	case r.FromSnapshot:
 		p.world.result.Snapshots++
-		p.bugAt = rollback.NullFrame
+		p.bugAt, p.resyncing = rollback.NullFrame, false
 		if p.host != nil && p.host != p.nextHost {
 			// Its host has restarted, and may have ended up on another side of a partition.
 			p.compare(p.host)

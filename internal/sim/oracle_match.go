@@ -46,6 +46,8 @@ func (w *world[I]) trouble() string {
 			trouble = "has not finished leaving"
 		case p.mark < p.first || p.session.CurrentState() != rollback.StateRunning:
 			trouble = fmt.Sprintf("is %v, and has not got going", p.session.CurrentState())
+		case p.resyncing:
+			trouble = "still waits for the state that it asked for"
 		case p.player == nil:
 			trouble = p.spectatorTrouble()
 		default:

@@ -28,6 +28,7 @@ type process[I input[I]] struct {
 	skip       int // ticks that manual pacing has asked for
 	dead, quit bool
 	newcomer   bool // it started while the match was running
+	resyncing  bool // it has asked for a state
 	bugAt      rollback.Frame
 	outcome    error // why its session ended
 
