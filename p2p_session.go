@@ -117,7 +117,8 @@ func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 }
 
 // RequestResync replaces our state with that of the longest-standing other
-// player. A SnapshotLoadedEvent says when it has come.
+// player. A SnapshotLoadedEvent says when it has come, and a violation if it
+// could not be made or used.
 func (s *P2PSession[I, S]) RequestResync() error {
 	if s.match.Ended() {
 		return s.net.endedError()

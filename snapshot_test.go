@@ -94,6 +94,8 @@ type (
 	unregistered struct{ Mana int }
 	// dice cannot be walked, and has a codec instead.
 	dice struct{ roll func() uint64 }
+	// secret can be copied, but its codec refuses to encode it.
+	secret struct{ Word int }
 )
 
 func loadedDice(n uint64) dice { return dice{func() uint64 { return n }} }
@@ -107,7 +109,11 @@ var registerExtras = sync.OnceValue(func() error {
 			*d = loadedDice(n)
 			return nil
 		},
-	}), rollback.RegisterType[dice](), rollback.RegisterType[spell]())
+	}), rollback.RegisterCodec(rollback.Codec[secret]{
+		Copy:   func(dst, src *secret) { *dst = *src },
+		Encode: func(buf []byte, _ *secret) ([]byte, error) { return buf, errors.New("it is a secret") },
+		Decode: func([]byte, *secret) error { return nil },
+	}), rollback.RegisterType[secret](), rollback.RegisterType[dice](), rollback.RegisterType[spell]())
 })
 
 func TestSnapshotsOfInterfacesAndCodecs(t *testing.T) {
@@ -131,6 +137,54 @@ func TestSnapshotsOfInterfacesAndCodecs(t *testing.T) {
 		}
 		assert.Equal(t, rollback.StateRunning, host.CurrentState())
 	}
+}
+
+func TestNobodyWaitsForASnapshotThatCannotBeMade(t *testing.T) {
+	require.NoError(t, registerExtras())
+	setups := []setup{tokens, sumEvery(0), lateSpectators(1)}
+	const told = "could not encode its state"
+	start := func(t *testing.T) (*rig, *peer, *peer) {
+		r := newRig(t, 2)
+		r.lawless = true
+		donor, asker := r.player(0, 2, setups...), r.player(1, 2, setups...)
+		donor.world.Extra = secret{1}
+		r.play(30, donor, asker)
+		return r, donor, asker
+	}
+	playsOn := func(t *testing.T, donor *peer) {
+		require.NotEmpty(t, donor.violations.Violations())
+		assert.Contains(t, donor.violations.Violations()[0].Message, "it is a secret")
+		assert.Equal(t, rollback.StateRunning, donor.CurrentState())
+	}
+	t.Run("resync", func(t *testing.T) {
+		r, donor, asker := start(t)
+		require.NoError(t, asker.p2p.RequestResync())
+		r.run(second)
+		playsOn(t, donor)
+		require.Len(t, asker.violations.Violations(), 1)
+		assert.Contains(t, asker.violations.Violations()[0].Message, told)
+
+		require.NoError(t, asker.p2p.RequestResync())
+		r.run(second)
+		assert.Len(t, asker.violations.Violations(), 2, "the first request had ended, so the second was sent")
+	})
+	t.Run("rejoin", func(t *testing.T) {
+		r, donor, asker := start(t)
+		asker.crash()
+		back := r.comeback(1, 2, "elsewhere", setups...)
+		r.run(3 * second)
+		playsOn(t, donor)
+		back.endedWith(rollback.ErrSerialization)
+		assert.ErrorContains(t, back.Err(), told)
+	})
+	t.Run("late spectator", func(t *testing.T) {
+		r, donor, _ := start(t)
+		watcher := r.spectator("late", donor, setups...)
+		r.run(3 * second)
+		playsOn(t, donor)
+		watcher.endedWith(rollback.ErrSerialization)
+		assert.ErrorContains(t, watcher.Err(), told)
+	})
 }
 
 func TestNewcomerServesItsOwnSpectator(t *testing.T) {

@@ -77,6 +77,7 @@ func (m *Match) takeSnapshot(l *link) bool {
 		var err error
 		if data, err = m.game.Encode(data, cell); err != nil {
 			m.violate(AboutState, true, "cannot make a snapshot for %s: %v", l, err)
+			l.say(msgNoSnapshot, nil)
 			return true
 		}
 	}

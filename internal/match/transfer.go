@@ -15,10 +15,11 @@ import (
 type messageKind uint8
 
 const (
-	msgSnapshot messageKind = iota + 1 // a message of package snapshot
-	msgRequest                         // send a snapshot of this frame (uvarint of it + 1) or later
-	msgMembers                         // to a newcomer: see memberList
-	msgReady                           // from a newcomer: the uvarint version of the list that it has links for
+	msgSnapshot   messageKind = iota + 1 // a message of package snapshot
+	msgRequest                           // send a snapshot of this frame (uvarint of it + 1) or later
+	msgMembers                           // to a newcomer: see memberList
+	msgReady                             // from a newcomer: the uvarint version of the list that it has links for
+	msgNoSnapshot                        // in place of a snapshot whose state could not be encoded
 )
 
 // purpose says what a snapshot is for.
@@ -135,14 +136,19 @@ func (n *node) listen(l *link, to listener) error {
 			break
 		}
 		r := wire.NewReader(msg)
-		kind := messageKind(r.Byte())
-		if kind != msgSnapshot {
+		switch kind := messageKind(r.Byte()); kind {
+		case msgSnapshot:
+			if (l.receiver != nil || to.expectsSnapshot(l)) && n.restore(l, r.Rest(), to) {
+				return nil
+			}
+		case msgNoSnapshot:
+			if to.expectsSnapshot(l) {
+				to.onBadSnapshot(l, fmt.Errorf("%w: %s could not encode its state for a snapshot; a violation there gives the cause", base.ErrSerialization, l))
+				return nil
+			}
+		default:
 			if err := errors.Join(to.onMessage(l, kind, &r), r.Err()); err != nil {
 				return err
-			}
-		} else if l.receiver != nil || to.expectsSnapshot(l) {
-			if whole := n.restore(l, r.Rest(), to); whole {
-				break
 			}
 		}
 	}
