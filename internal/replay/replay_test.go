@@ -61,6 +61,31 @@ func TestAnOriginReplacesWhatFollowsItAndMayLeaveAGap(t *testing.T) {
 	assert.ErrorContains(t, NewPlayer(f, nil, 0, nil).Seek(30, false), "skipped from 22 to 40")
 }
 
+// A session may load a second snapshot before it has confirmed a frame of the first.
+func TestAKeyframeWithoutRowsIsSkipped(t *testing.T) {
+	var file bytes.Buffer
+	w := NewWriter(&file, 1<<20)
+	require.NoError(t, w.Begin(&header))
+	for _, s := range []span{{2, 2}, {5, 7}, {20, 20}, {30, 30}, {40, 41}, {50, 50}} {
+		require.NoError(t, w.Keyframe(s.from, []byte{1}, true))
+		for f := s.from; f < s.to; f++ {
+			require.NoError(t, w.Row(f, rowOf(0)))
+		}
+	}
+	require.NoError(t, w.Close())
+
+	f, err := Open(bytes.NewReader(file.Bytes()))
+	require.NoError(t, err)
+	var frames []base.Frame
+	for c := f.Cursor(); c.More(); {
+		frames = append(frames, c.Frame)
+		_, err := c.Next()
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []base.Frame{5, 6, 40}, frames)
+	assert.Len(t, f.Segments, 2)
+}
+
 func TestWriterRefusesAFrameOutOfTurn(t *testing.T) {
 	w := NewWriter(&bytes.Buffer{}, 100)
 	require.NoError(t, w.Begin(&header))

@@ -52,7 +52,7 @@ func (s *scanner) scan() error {
 		}
 	}
 	s.file.Size = s.offset
-	s.dropEmpty()
+	s.file.Segments = dropEmpty(s.file.Segments)
 	return nil
 }
 
@@ -182,8 +182,8 @@ func (s *scanner) keyframe(at extent) (mistake string) {
 	if n := len(segments); n > 0 {
 		segments[n-1].End = min(segments[n-1].End, key.frame)
 	}
-	segments = append(segments, Segment{Start: key.frame, End: key.frame, Origin: key.origin, StateSize: key.size, key: at})
-	s.file.Segments, s.next = segments, key.frame
+	s.file.Segments = append(dropEmpty(segments), Segment{Start: key.frame, End: key.frame, Origin: key.origin, StateSize: key.size, key: at})
+	s.next = key.frame
 	s.rows.reset()
 	return ""
 }
@@ -211,8 +211,9 @@ func (s *scanner) run(at extent) (mistake string) {
 }
 
 // dropEmpty forgets a last keyframe that no row follows.
-func (s *scanner) dropEmpty() {
-	if all := s.file.Segments; len(all) > 0 && all[len(all)-1].Start == all[len(all)-1].End {
-		s.file.Segments = all[:len(all)-1]
+func dropEmpty(all []Segment) []Segment {
+	if n := len(all); n > 0 && all[n-1].Start == all[n-1].End {
+		return all[:n-1]
 	}
+	return all
 }
