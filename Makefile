@@ -44,11 +44,11 @@ bench:
 	go test ./internal/workload -run '^$$' -bench . -benchtime 500ms
 	go run ./internal/workload/bench
 
-# Runs every fuzz target for FUZZTIME.
+# Runs every fuzz target for FUZZTIME. Unbounded, shrinking new inputs would take most of it.
 fuzz:
 	@set -e; for pkg in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$pkg | grep '^Fuzz' || true); do \
-			go test $$pkg -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+			go test $$pkg -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x; \
 		done; \
 	done
 
