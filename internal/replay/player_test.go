@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,7 +36,7 @@ func (c *counter) Advance(f base.Frame, inputs synclayer.Inputs, _ bool) {
 }
 
 func (c *counter) Encode(buf []byte, cell synclayer.Cell) ([]byte, error) {
-	return append(buf, c.cells[cell]), nil
+	return append(buf, stateOf(c.cells[cell])...), nil
 }
 
 func (c *counter) Load(base.Frame, synclayer.Cell)               { c.t.Fatal("a replay never rolls back") }
@@ -47,31 +48,20 @@ func (*counter) Checksum(synclayer.Cell) (uint64, error)         { return 0, nil
 func (*counter) OwnChecksum(synclayer.Cell) bool                 { return false }
 func (*counter) Diff([]byte, []byte) ([]match.Difference, error) { return nil, nil }
 
-// recordCounter writes an origin and some rows for each pair of bytes. It
-// returns the file, and the input of each frame that a reader should find.
-func recordCounter(t *testing.T, script []byte) ([]byte, map[base.Frame]byte) {
-	var file bytes.Buffer
-	w := NewWriter(&file, 1<<20)
-	require.NoError(t, w.Begin(&header))
-	inputs := map[base.Frame]byte{}
-	for i := 0; i+1 < min(len(script), 16); i += 2 {
-		from := base.Frame(script[i])
-		require.NoError(t, w.Keyframe(from, []byte{byte(from)}, true))
-		for f := range inputs {
-			if f >= from {
-				delete(inputs, f)
-			}
-		}
-		for f := from; f < from+base.Frame(script[i+1]%64); f++ {
-			require.NoError(t, w.Row(f, rowOf(byte(i))))
+// spansOf reads a span from each pair of bytes. It also returns the input of
+// each frame that a reader of their recording should find.
+func spansOf(script []byte) (spans []span, inputs map[base.Frame]byte) {
+	inputs = map[base.Frame]byte{}
+	for i := range min(len(script)/2, 8) {
+		from := base.Frame(script[2*i])
+		to := from + base.Frame(script[2*i+1]%64)
+		spans = append(spans, span{from, to})
+		maps.DeleteFunc(inputs, func(f base.Frame, _ byte) bool { return f >= from })
+		for f := from; f < to; f++ {
 			inputs[f] = byte(i)
-			if next := f + 1; int(next)%header.KeyInterval == 0 {
-				require.NoError(t, w.Keyframe(next, []byte{byte(next)}, false))
-			}
 		}
 	}
-	require.NoError(t, w.Close())
-	return file.Bytes(), inputs
+	return spans, inputs
 }
 
 // FuzzPlay plays whatever a writer can record, and then seeks in it.
@@ -80,8 +70,8 @@ func FuzzPlay(f *testing.F) {
 	f.Add([]byte{2, 0, 5, 5, 20, 0, 40, 10, 60, 0}, []byte{2, 10, 20, 50, 60})
 	f.Add([]byte{7, 0}, []byte{0, 7})
 	f.Fuzz(func(t *testing.T, script, seeks []byte) {
-		data, want := recordCounter(t, script)
-		file, err := Open(bytes.NewReader(data))
+		spans, want := spansOf(script)
+		file, err := Open(bytes.NewReader(record(t, spans...)))
 		require.NoError(t, err)
 		game := &counter{t: t, played: map[base.Frame]byte{}}
 		p := NewPlayer(file, game, 1<<10, func(e match.Event) { require.NotEqual(t, match.DesyncDetected, e.Kind) })

@@ -23,6 +23,8 @@ var header = Header{Players: 1, FPS: 2, KeyInterval: 10, Format: inputlog.Format
 
 func rowOf(input byte) []byte { return append([]byte{input}, make([]byte, 9)...) }
 
+func stateOf(b byte) []byte { return bytes.Repeat([]byte{b}, 200) }
+
 // span is an origin and its rows, whose input is the span's index.
 type span struct{ from, to base.Frame }
 
@@ -31,11 +33,12 @@ func record(t testing.TB, spans ...span) []byte {
 	w := NewWriter(&file, 1<<20)
 	require.NoError(t, w.Begin(&header))
 	for i, s := range spans {
+		require.NoError(t, w.Keyframe(s.from, stateOf(byte(s.from)), true))
 		for f := s.from; f < s.to; f++ {
-			if f == s.from || f%10 == 0 {
-				require.NoError(t, w.Keyframe(f, bytes.Repeat([]byte{byte(f)}, 200), f == s.from))
-			}
 			require.NoError(t, w.Row(f, rowOf(byte(i))))
+			if next := f + 1; int(next)%header.KeyInterval == 0 {
+				require.NoError(t, w.Keyframe(next, stateOf(byte(next)), false))
+			}
 		}
 	}
 	require.NoError(t, w.Close())
@@ -63,18 +66,7 @@ func TestAnOriginReplacesWhatFollowsItAndMayLeaveAGap(t *testing.T) {
 
 // A session may load a second snapshot before it has confirmed a frame of the first.
 func TestAKeyframeWithoutRowsIsSkipped(t *testing.T) {
-	var file bytes.Buffer
-	w := NewWriter(&file, 1<<20)
-	require.NoError(t, w.Begin(&header))
-	for _, s := range []span{{2, 2}, {5, 7}, {20, 20}, {30, 30}, {40, 41}, {50, 50}} {
-		require.NoError(t, w.Keyframe(s.from, []byte{1}, true))
-		for f := s.from; f < s.to; f++ {
-			require.NoError(t, w.Row(f, rowOf(0)))
-		}
-	}
-	require.NoError(t, w.Close())
-
-	f, err := Open(bytes.NewReader(file.Bytes()))
+	f, err := Open(bytes.NewReader(record(t, []span{{2, 2}, {5, 7}, {20, 20}, {30, 30}, {40, 41}, {50, 50}}...)))
 	require.NoError(t, err)
 	var frames []base.Frame
 	for c := f.Cursor(); c.More(); {
