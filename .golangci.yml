@@ -47,7 +47,7 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{inputlog,match,protocol,reliable,replay,roster,snapshot,synclayer,timesync,walk,wire}/*.go"
+            - "**/internal/{core,link,match,mesh,peer}/**"
             - "!$test"
           allow:
             - $gostd
@@ -58,7 +58,9 @@ linters:
         state-machines:
           list-mode: lax
           files:
-            - "**/internal/{inputlog,match,protocol,reliable,roster,synclayer,timesync,wire}/*.go"
+            - "**/internal/{match,mesh,peer}/**"
+            - "**/internal/core/{contract,inputlog,synclayer,timeline}/*.go"
+            - "**/internal/link/{protocol,reliable,timesync,wire}/*.go"
             - "!$test"
           deny:
             - pkg: net
@@ -72,28 +74,28 @@ linters:
         synclayer:
           list-mode: lax
           files:
-            - "**/internal/synclayer/*.go"
+            - "**/internal/core/synclayer/*.go"
             - "!$test"
           deny:
             - pkg: time
               desc: synclayer knows no clock
-            - pkg: github.com/rollback/rollback/internal/protocol
+            - pkg: github.com/rollback/rollback/internal/link/protocol
               desc: synclayer knows no network
-            - pkg: github.com/rollback/rollback/internal/wire
+            - pkg: github.com/rollback/rollback/internal/link/wire
               desc: synclayer knows no network
         unsafe:
           list-mode: lax
           files:
-            - "!**/internal/walk/**"
+            - "!**/internal/core/walk/**"
             - "!$test"
           deny:
             - pkg: unsafe
-              desc: only internal/walk uses unsafe
+              desc: only internal/core/walk uses unsafe
   exclusions:
     rules:
       - linters: [forbidigo]
         text: state machines take the time
-        path-except: ^internal/(inputlog|match|protocol|reliable|roster|snapshot|synclayer|timesync|wire)/
+        path-except: ^internal/(core|link|match|mesh|peer)/
       # It does not see that a generic type's method satisfies a generic interface.
       - linters: [unused]
         text: wantedInputs

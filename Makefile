@@ -25,7 +25,7 @@ cross:
 	GOOS=windows GOARCH=amd64 go build $(CORE)
 	GOOS=darwin GOARCH=arm64 go build $(CORE)
 	GOOS=linux GOARCH=386 go build $(CORE)
-	go test ./internal/release -count=1 -run TestEveryPlatform -platforms
+	go test ./internal/testing/release -count=1 -run TestEveryPlatform -platforms
 
 # Builds the game for the browser, which links every transport that runs there.
 wasm:
@@ -33,16 +33,16 @@ wasm:
 
 # Runs SEEDS scenarios of the simulator, starting at seed FROM.
 sim:
-	go run ./internal/sim/simulate -from $(FROM) -seeds $(SEEDS)
+	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS)
 
 # Plays one match of ten million frames.
 long:
-	go test ./internal/workload -count=1 -v -run TestALongMatch -frames 10000000
+	go test ./internal/testing/workload -count=1 -v -run TestALongMatch -frames 10000000
 
 # Runs the Go benchmarks, then prints our figures beside their targets.
 bench:
-	go test ./internal/workload -run '^$$' -bench . -benchtime 500ms
-	go run ./internal/workload/bench
+	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
+	go run ./internal/testing/workload/bench
 
 # Runs every fuzz target for FUZZTIME. Unbounded, shrinking new inputs would take most of it.
 fuzz:
@@ -64,4 +64,4 @@ apibaseline:
 # a match and installs the commands. Only the first line may use the network.
 consumercheck:
 	go mod download
-	go test ./internal/release -count=1 -run TestConsumer -consumer
+	go test ./internal/testing/release -count=1 -run TestConsumer -consumer

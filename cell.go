@@ -1,7 +1,7 @@
 package rollback
 
 import (
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // GameStateCell holds one saved state. Sessions make cells and reuse them.

@@ -3,9 +3,9 @@ package rollback
 import (
 	"slices"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/protocol"
 	"github.com/rollback/rollback/socket"
 )
 

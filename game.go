@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/core/walk"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/walk"
 )
 
 // game is the typed half of a session. The layers below deal in encoded inputs

@@ -3,7 +3,7 @@ package rollback_test
 import (
 	"slices"
 
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 

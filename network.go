@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )

@@ -3,7 +3,7 @@ package rollback
 import (
 	"fmt"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/socket"
 )
 

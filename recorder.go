@@ -8,9 +8,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/replay"
 )
 
 // ErrRecordingStopped means that a [Recorder] gave up, because its writer failed

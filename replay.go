@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/rollback/rollback/internal/replay"
+	"github.com/rollback/rollback/internal/core/replay"
 )
 
 // Errors about replays match one of these with [errors.Is].

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/workload"
+	"github.com/rollback/rollback/internal/testing/workload"
 )
 
 // checkRecording plays what d recorded, which must reach its last confirmed frame.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/replay"
-	"github.com/rollback/rollback/internal/synclayer"
 )
 
 // ReplaySession plays a replay, a frame a call, in the game's usual loop. Its

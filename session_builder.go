@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/snapshot"
 )
 
 // SessionBuilder gathers the settings of a session for a game with input type I

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/exp/constraints"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/wire"
 	"github.com/rollback/rollback/socket"
 )
 

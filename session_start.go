@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 

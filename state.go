@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // Checksum returns the checksum that sessions compare. It is the same on every

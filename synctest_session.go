@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synctest"
 	"github.com/rollback/rollback/internal/match"
-	"github.com/rollback/rollback/internal/synctest"
 )
 
 // SyncTestSession looks for nondeterminism with no network. All players are

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

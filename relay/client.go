@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/relayclient"
-	"github.com/rollback/rollback/internal/relaywire"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relayclient"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/relaywire"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
 // Errors of this package match one of these with [errors.Is], and their texts

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/netlab"
+	"github.com/rollback/rollback/internal/testing/netlab"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"

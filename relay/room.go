@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
 // NewSessionBuilder returns a builder for the match of a started room. A player

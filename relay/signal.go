@@ -1,7 +1,7 @@
 package relay
 
 import (
-	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -113,6 +113,6 @@ func TestTheClientLinksNeitherTheServerNorAnOptionalTransport(t *testing.T) {
 	}
 	deps, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
-	assert.Contains(t, string(deps), "internal/relayclient")
-	assert.NotRegexp(t, "relay/server|internal/relayhub|internal/room|websocket|pion|net/http", string(deps))
+	assert.Contains(t, string(deps), "internal/relay/relayclient")
+	assert.NotRegexp(t, "relay/server|internal/relay/relayhub|internal/relay/room|websocket|pion|net/http", string(deps))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback/internal/keytext"
-	"github.com/rollback/rollback/internal/relaywire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
 // PublicKey identifies a relay, which prints it when it starts. It is no secret.

@@ -21,8 +21,8 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/det"
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // Game describes the game under test. Only Step is required.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/det"
-	"github.com/rollback/rollback/internal/failure"
+	"github.com/rollback/rollback/internal/testing/failure"
 	"github.com/rollback/rollback/rollbacktest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 	"github.com/rollback/rollback/socket"
 )
 

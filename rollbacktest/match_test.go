@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/failure"
+	"github.com/rollback/rollback/internal/testing/failure"
 	"github.com/rollback/rollback/rollbacktest"
 	"github.com/rollback/rollback/socket"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // A probe steps a state beside one that is stepped plainly. The two differ in

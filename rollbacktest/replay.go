@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // Replay takes the players, the first state and the inputs from a file that a

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/walk"
+	"github.com/rollback/rollback/internal/core/walk"
 )
 
 // SyncTest checks on one machine that the same inputs always give the same state.

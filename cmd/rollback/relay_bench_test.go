@@ -18,8 +18,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/relayload"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relayload"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/relay"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/relayload"
+	"github.com/rollback/rollback/internal/relay/relayload"
 	"github.com/rollback/rollback/relay"
 )
 

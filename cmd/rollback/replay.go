@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/replay"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/replay"
 )
 
 // These exit as diff and grep do: with 1 for a finding (a replay that was cut

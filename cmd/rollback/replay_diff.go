@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/replay"
-	"github.com/rollback/rollback/internal/snapshot"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/link/snapshot"
 )
 
 // comparison gathers what differs between two replays. Their lengths, metadata

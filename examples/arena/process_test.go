@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/proctest"
+	"github.com/rollback/rollback/internal/testing/proctest"
 )
 
 // table is one room on a real relay, and the processes in it.

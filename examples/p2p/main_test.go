@@ -15,7 +15,7 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// These tests run the game loops on virtual time. Those in internal/e2e run the
+// These tests run the game loops on virtual time. Those in internal/testing/e2e run the
 // command itself, over UDP.
 
 var quiet = log.New(io.Discard, "", 0)

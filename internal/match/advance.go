@@ -3,7 +3,7 @@ package match
 import (
 	"fmt"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // The errors that mean "not yet" are made once, since they come every frame.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // archive is the old states that a delayed broadcast starts late spectators

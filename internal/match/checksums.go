@@ -3,9 +3,9 @@ package match
 import (
 	"fmt"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/protocol"
-	"github.com/rollback/rollback/internal/synclayer"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/protocol"
 )
 
 // HealthStatus is the outcome of the newest comparison with a peer.

@@ -3,7 +3,7 @@ package match
 import (
 	"time"
 
-	"github.com/rollback/rollback/internal/protocol"
+	"github.com/rollback/rollback/internal/link/protocol"
 )
 
 // longGap is a time between polls that means that the process, or its clock,

@@ -10,10 +10,10 @@ package match
 import (
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // Addr is a peer's address, as the socket spells it.

@@ -3,8 +3,8 @@ package match
 import (
 	"slices"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/synclayer"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
 // frameState is the encoded state of a frame.

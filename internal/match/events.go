@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // EventKind says which public event an Event becomes.

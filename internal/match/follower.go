@@ -3,9 +3,9 @@ package match
 import (
 	"fmt"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // follower reads another peer's confirmed log: a spectator for good, a newcomer

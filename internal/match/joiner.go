@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/roster"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/roster"
 )
 
 // joiner is one attempt to take our seat in a match that is already running.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/protocol"
-	"github.com/rollback/rollback/internal/roster"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/roster"
 )
 
 // yieldFor is how long we wait to be accused by the other end of a broken link.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/protocol"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // State is the stage of a session, in the order of the public ones.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/timesync"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/timesync"
 )
 
 type pacing struct {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/inputlog"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 const (

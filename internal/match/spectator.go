@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/protocol"
-	"github.com/rollback/rollback/internal/synclayer"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 var errHostLate = fmt.Errorf("%w: for the host's next frame", base.ErrPredictionThreshold)

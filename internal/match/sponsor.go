@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/roster"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/roster"
 )
 
 // A newcomer follows the sponsor's log as a spectator would, and shakes hands

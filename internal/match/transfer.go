@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/base"
-	"github.com/rollback/rollback/internal/snapshot"
-	"github.com/rollback/rollback/internal/wire"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // messageKind is the first byte of a message on a link's reliable channel.

@@ -10,8 +10,8 @@ import (
 	"github.com/pion/stun/v4"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/rollback/rollback/internal/netlab"
-	"github.com/rollback/rollback/internal/tallygame"
+	"github.com/rollback/rollback/internal/testing/netlab"
+	"github.com/rollback/rollback/internal/testing/tallygame"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket/webrtc"

@@ -9,7 +9,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/rollback/rollback/internal/relayhub"
+	"github.com/rollback/rollback/internal/relay/relayhub"
 )
 
 // Config sets up a relay. The zero value is a good one.

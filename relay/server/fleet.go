@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/relayhub"
-	"github.com/rollback/rollback/internal/relaywire"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/relayhub"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/rollback/rollback/internal/keytext"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/relay"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/relayhub"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relayhub"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -17,10 +17,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/relayhub"
-	"github.com/rollback/rollback/internal/relaywire"
-	"github.com/rollback/rollback/internal/secure"
-	"github.com/rollback/rollback/internal/udpbatch"
+	"github.com/rollback/rollback/internal/relay/relayhub"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
+	"github.com/rollback/rollback/internal/relay/udpbatch"
 	"github.com/rollback/rollback/relay"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
-	"github.com/rollback/rollback/internal/relayhub"
-	"github.com/rollback/rollback/internal/secure"
-	"github.com/rollback/rollback/internal/udpbatch"
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relayhub"
+	"github.com/rollback/rollback/internal/relay/secure"
+	"github.com/rollback/rollback/internal/relay/udpbatch"
 )
 
 const (

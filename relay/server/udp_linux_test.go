@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 func TestARelayThatFellBehindAnswersEverything(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/relayhub"
-	"github.com/rollback/rollback/internal/relaywire"
-	"github.com/rollback/rollback/internal/wslink"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/relayhub"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/wslink"
 )
 
 // streamIdle ends a connection to which the relay has had nothing to say. One

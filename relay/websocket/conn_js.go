@@ -6,8 +6,8 @@ import (
 	"syscall/js"
 	"time"
 
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

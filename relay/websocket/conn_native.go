@@ -12,8 +12,8 @@ import (
 
 	ws "github.com/coder/websocket"
 
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/wslink"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/wslink"
 )
 
 // conn is one connection, on goroutines of its own.

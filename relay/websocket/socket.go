@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/relaydial"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/relaydial"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

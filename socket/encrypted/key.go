@@ -5,7 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/rollback/rollback/internal/keytext"
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 // Key is the secret that all peers of a match share. It must be 32 random bytes,

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/secure"
+	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 

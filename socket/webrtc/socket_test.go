@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/leaktest"
+	"github.com/rollback/rollback/internal/testing/leaktest"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/sockettest"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/rollback/rollback/internal/proctest"
+	"github.com/rollback/rollback/internal/testing/proctest"
 )
 
 func TestRollbackvetFindsNothing(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"github.com/rollback/rollback/det"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
-	"github.com/rollback/rollback/internal/browsertest"
-	"github.com/rollback/rollback/internal/proctest"
+	"github.com/rollback/rollback/internal/testing/browsertest"
+	"github.com/rollback/rollback/internal/testing/proctest"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket/webrtc"
 )

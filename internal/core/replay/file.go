@@ -1,0 +1,146 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+)
+
+// maxInMemory bounds a replay whose source cannot seek.
+const maxInMemory = 512 << 20
+
+// extent is where a block starts, and the size of its body.
+type extent struct {
+	offset int64
+	size   int
+}
+
+// Segment is a keyframe and the frames that follow it, of which there is at
+// least one.
+type Segment struct {
+	// Start is the keyframe's frame, and End the one after the last row.
+	Start, End base.Frame
+	// Origin is set if the keyframe does not follow from the segment before.
+	Origin bool
+	// StateSize is the size that the keyframe declares for its state.
+	StateSize int
+
+	key  extent
+	runs []extent
+}
+
+// File is an open replay. It holds an index, and reads blocks when asked.
+type File struct {
+	Header
+	Version int
+	// Segments ascend. There may be a gap before one that is an origin.
+	Segments []Segment
+	// Truncated is set if the file has no end block.
+	Truncated bool
+	// Size is the number of bytes in whole blocks and before them.
+	Size int64
+
+	source io.ReadSeeker
+	start  int64
+}
+
+// Scan reads r to its end and checks every block. The result describes the
+// replay, but cannot read its keyframes or rows.
+func Scan(r io.Reader) (*File, error) {
+	s := scanner{file: &File{}, in: bufio.NewReaderSize(r, 32<<10), next: base.NullFrame}
+	if err := s.scan(); err != nil {
+		return nil, err
+	}
+	return s.file, nil
+}
+
+// Open is Scan for a replay that is to be read. If r can seek, it must stay
+// usable. If not, the file is kept in memory.
+func Open(r io.Reader) (*File, error) {
+	if seeker, ok := r.(io.ReadSeeker); ok {
+		// A pipe is an os.File too, and fails here.
+		if start, err := seeker.Seek(0, io.SeekCurrent); err == nil {
+			f, err := Scan(r)
+			if err == nil {
+				f.source, f.start = seeker, start
+			}
+			return f, err
+		}
+	}
+	var kept bytes.Buffer
+	f, err := Scan(io.TeeReader(io.LimitReader(r, maxInMemory+1), &kept))
+	if kept.Len() > maxInMemory {
+		return nil, fmt.Errorf("%w: a replay of more than %d bytes needs a source that can seek", base.ErrInvalidRequest, maxInMemory)
+	}
+	if err == nil {
+		f.source = bytes.NewReader(kept.Bytes())
+	}
+	return f, err
+}
+
+// Span returns the first frame, and the one after the last.
+func (f *File) Span() (first, end base.Frame) {
+	if len(f.Segments) == 0 {
+		return 0, 0
+	}
+	return f.Segments[0].Start, f.Segments[len(f.Segments)-1].End
+}
+
+// Frames counts the frames that are recorded.
+func (f *File) Frames() (n int) {
+	for i := range f.Segments {
+		n += int(f.Segments[i].End - f.Segments[i].Start)
+	}
+	return n
+}
+
+// Find returns the last segment that starts at or before frame, or -1.
+func (f *File) Find(frame base.Frame) int {
+	return sort.Search(len(f.Segments), func(i int) bool { return f.Segments[i].Start > frame }) - 1
+}
+
+// read returns a block's body, in buf if that is large enough. It checks it
+// again, since the source may have changed.
+func (f *File) read(buf []byte, at extent) ([]byte, error) {
+	buf = slices.Grow(buf[:0], at.size+crcSize)[:at.size+crcSize]
+	_, err := f.source.Seek(f.start+at.offset+headSize, io.SeekStart)
+	if err == nil {
+		_, err = io.ReadFull(f.source, buf)
+	}
+	if err != nil {
+		if err = readError(err); !errors.Is(err, errCut) {
+			return nil, err
+		}
+	}
+	if err != nil || binary.LittleEndian.Uint32(buf[at.size:]) != crc(buf[:at.size]) {
+		return nil, damaged(at.offset, "has changed since the replay was opened")
+	}
+	return buf[:at.size], nil
+}
+
+// Keyframe returns the state that a segment starts with, if it is at most limit
+// bytes long.
+func (f *File) Keyframe(segment, limit int) ([]byte, error) {
+	s := &f.Segments[segment]
+	if size := max(s.StateSize, s.key.size-maxKeyHead); size > limit {
+		return nil, fmt.Errorf("%w the keyframe of frame %d: it takes %d bytes, and the snapshot limit is %d", base.ErrSerialization, s.Start, size, limit)
+	}
+	body, err := f.read(nil, s.key)
+	if err != nil {
+		return nil, err
+	}
+	key, packed, _ := parseKeyHead(body) // the scan has parsed it
+	state, err := snapshot.Decompress(snapshot.Codec(key.codec), packed, key.size, limit)
+	if err != nil {
+		return nil, damaged(s.key.offset, "holds the keyframe of frame %d, which does not unpack: %v", s.Start, err)
+	}
+	return state, nil
+}

@@ -1,0 +1,243 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+const (
+	// blockSeconds is the most play that a block of rows holds, and so what a
+	// crash can lose. A block also ends once it is blockBytes long.
+	blockSeconds = 3
+	blockBytes   = 32 << 10
+)
+
+// batch is blocks on their way to the disk. Their bodies lie end to end.
+type batch struct {
+	blocks []queued
+	bodies []byte
+}
+
+type queued struct {
+	kind byte
+	size int
+	key  keyHead // of a keyframe, whose body here is the state, not yet packed
+}
+
+func newBatch() batch { return batch{make([]queued, 0, 256), make([]byte, 0, 64<<10)} }
+
+// Writer turns rows and keyframes into a file. Its methods only copy into a
+// queue, which a goroutine of its own packs, seals and writes.
+type Writer struct {
+	limit int
+	wake  chan struct{}
+	done  chan struct{}
+
+	mu              sync.Mutex // never held while packing or writing
+	queue           batch
+	begun, closed   bool
+	err             error
+	blockFrames     int
+	next            base.Frame
+	previous, run   []byte
+	rows, unchanged int // in the open block, and at its end
+}
+
+// NewWriter starts a writer. It gives up when a block finds more than limit
+// bytes waiting before it.
+func NewWriter(out io.Writer, limit int) *Writer {
+	w := &Writer{limit: limit, wake: make(chan struct{}, 1), done: make(chan struct{}), queue: newBatch(), next: base.NullFrame}
+	go w.drain(out)
+	return w
+}
+
+// Begin queues the header. It fails if the writer has one, or is closed.
+func (w *Writer) Begin(h *Header) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.closed:
+		return errors.New("the recorder is closed")
+	case w.begun:
+		return errors.New("the recorder belongs to another session; make one for each")
+	case len(h.InputShape) > maxShape:
+		return fmt.Errorf("the input type's description takes %d bytes; a replay holds at most %d", len(h.InputShape), maxShape)
+	}
+	w.begun, w.blockFrames = true, min(blockSeconds*h.FPS, wire.MaxRunFrames)
+	w.run = make([]byte, 0, blockBytes+wire.MaxDelta(h.Format.MaxRecord(h.Players))+16)
+	w.push(queued{kind: kindHeader}, h.append(nil))
+	return nil
+}
+
+// Keyframe adds the state at the start of frame f. Unless it is an origin, f is
+// the frame after the last row. It returns what Err would.
+func (w *Writer) Keyframe(f base.Frame, state []byte, origin bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(state) > math.MaxInt32-maxKeyHead {
+		w.fail(fmt.Errorf("the state of frame %d takes %d bytes, which a replay cannot hold", f, len(state)))
+	}
+	if origin && w.open() || w.follows(f) {
+		w.endRows()
+		w.push(queued{kind: kindKeyframe, key: keyHead{frame: f, origin: origin, size: len(state)}}, state)
+		w.next, w.previous = f, w.previous[:0]
+	}
+	return w.err
+}
+
+// Row adds the next frame. It returns what Err would.
+func (w *Writer) Row(f base.Frame, row []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.follows(f) {
+		return w.err
+	}
+	if w.rows == 0 {
+		w.run = wire.AppendInt(w.run[:0], int(f))
+	}
+	if string(row) == string(w.previous) {
+		w.unchanged++
+	} else {
+		w.run = wire.AppendDelta(wire.AppendInt(w.run, w.unchanged), w.previous, row)
+		w.previous, w.unchanged = append(w.previous[:0], row...), 0
+	}
+	w.next++
+	if w.rows++; w.rows == w.blockFrames || len(w.run) >= blockBytes {
+		w.endRows()
+	}
+	return w.err
+}
+
+func (w *Writer) open() bool { return w.begun && !w.closed && w.err == nil }
+
+func (w *Writer) follows(f base.Frame) bool {
+	if w.open() && f != w.next {
+		w.fail(fmt.Errorf("%w: frame %d came in place of frame %d", base.ErrInternal, f, w.next))
+	}
+	return w.open()
+}
+
+func (w *Writer) endRows() {
+	if w.unchanged > 0 {
+		w.run = wire.AppendInt(w.run, w.unchanged)
+	}
+	if w.rows > 0 {
+		w.push(queued{kind: kindRows}, w.run)
+	}
+	w.rows, w.unchanged = 0, 0
+}
+
+func (w *Writer) push(block queued, body []byte) {
+	// Close waits for the disk anyway, so its last blocks are always taken.
+	if waiting := len(w.queue.bodies); waiting > w.limit && !w.closed {
+		w.fail(fmt.Errorf("the disk is too slow: at frame %d, %d bytes are waiting, and the limit is %d", w.next, waiting, w.limit))
+	}
+	if w.err == nil {
+		block.size = len(body)
+		w.queue.blocks, w.queue.bodies = append(w.queue.blocks, block), append(w.queue.bodies, body...)
+		w.signal()
+	}
+}
+
+func (w *Writer) signal() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Writer) fail(cause error) {
+	if w.err == nil {
+		w.err = fmt.Errorf("%w: %w", ErrStopped, cause)
+		w.signal()
+	}
+}
+
+// Err is why the recording stopped, or nil.
+func (w *Writer) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+// Close ends the file, waits until all is written, and returns Err.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	wasOpen := w.open()
+	if w.closed = true; wasOpen {
+		w.endRows()
+		w.push(queued{kind: kindEnd}, wire.AppendFrame(nil, w.next))
+	}
+	w.signal()
+	w.mu.Unlock()
+	<-w.done
+	return w.Err()
+}
+
+// drain is the goroutine. What was queued before an overflow is still written,
+// and the file then reads as one that was cut short.
+func (w *Writer) drain(out io.Writer) {
+	defer close(w.done)
+	taken := newBatch()
+	var sealed []byte
+	for last := false; !last; {
+		<-w.wake
+		w.mu.Lock()
+		taken, w.queue = w.queue, batch{taken.blocks[:0], taken.bodies[:0]}
+		last = w.closed || w.err != nil
+		w.mu.Unlock()
+
+		sealed = taken.seal(sealed[:0])
+		if err := write(out, sealed); err != nil {
+			w.mu.Lock()
+			w.fail(fmt.Errorf("writing: %w", err))
+			w.queue = batch{}
+			w.mu.Unlock()
+			return
+		}
+	}
+}
+
+// seal appends the batch as it stands in the file.
+func (b batch) seal(out []byte) []byte {
+	rest := b.bodies
+	for _, block := range b.blocks {
+		var head []byte
+		body := rest[:block.size]
+		rest = rest[block.size:]
+		switch block.kind {
+		case kindHeader:
+			out = appendPreamble(out)
+		case kindKeyframe:
+			var codec snapshot.Codec
+			codec, body = snapshot.Compress(body)
+			block.key.codec = uint8(codec)
+			head = block.key.append(nil)
+		}
+		out = appendBlock(out, block.kind, head, body)
+	}
+	return out
+}
+
+// write also flushes a writer that buffers, or a crash would lose its buffer.
+func write(out io.Writer, b []byte) error {
+	if len(b) == 0 {
+		return nil
+	}
+	if n, err := out.Write(b); err != nil {
+		return err
+	} else if n < len(b) {
+		return io.ErrShortWrite
+	}
+	if buffered, ok := out.(interface{ Flush() error }); ok {
+		return buffered.Flush()
+	}
+	return nil
+}

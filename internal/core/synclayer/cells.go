@@ -1,0 +1,69 @@
+package synclayer
+
+import "github.com/rollback/rollback/internal/core/base"
+
+// Cell numbers a place where the game saves a state. Numbers are dense from 0.
+type Cell int
+
+// NoCell is the absence of a cell.
+const NoCell Cell = -1
+
+// cells knows which frame each cell holds. A session that saves every frame
+// uses a ring of window + 1. One that saves rarely takes the first cell that
+// is free, so it holds only two or three copies of the state.
+type cells struct {
+	frames []base.Frame
+	ring   int
+	newest base.Frame
+	// keep is the oldest frame that must be spared, outside a ring. It is set
+	// before a call's requests, since the game loads only after all are made.
+	keep base.Frame
+}
+
+func (c *cells) clear() {
+	c.frames, c.newest = c.frames[:0], base.NullFrame
+	for range c.ring {
+		c.frames = append(c.frames, base.NullFrame)
+	}
+}
+
+// take returns the cell to save frame f in.
+func (c *cells) take(f base.Frame) Cell {
+	cell := c.choose(f)
+	c.frames[cell], c.newest = f, f
+	return cell
+}
+
+func (c *cells) choose(f base.Frame) Cell {
+	if c.ring > 0 {
+		return Cell(uint32(f) % uint32(c.ring))
+	}
+	if cell := c.find(f); cell != NoCell {
+		return cell
+	}
+	for i, held := range c.frames {
+		if held < c.keep {
+			return Cell(i)
+		}
+	}
+	c.frames = append(c.frames, f)
+	return Cell(len(c.frames) - 1)
+}
+
+func (c *cells) find(f base.Frame) Cell {
+	if held, cell := c.latest(f); held == f {
+		return cell
+	}
+	return NoCell
+}
+
+// latest returns the newest saved frame that is at most limit.
+func (c *cells) latest(limit base.Frame) (base.Frame, Cell) {
+	best, cell := base.NullFrame, NoCell
+	for i, held := range c.frames {
+		if held > best && held <= limit {
+			best, cell = held, Cell(i)
+		}
+	}
+	return best, cell
+}

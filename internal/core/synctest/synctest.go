@@ -1,0 +1,152 @@
+// Package synctest plans the rollbacks of a sync test, and says which saved
+// states must be equal.
+package synctest
+
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/match"
+)
+
+// Pair is two saves of one frame.
+type Pair struct {
+	Frame        base.Frame
+	First, Again synclayer.Cell
+}
+
+// Test is the state of a sync test. Of its cells, the first distance + 1 are a
+// ring of each frame's first save, the next distance hold what was simulated
+// again, and the last is the witness.
+type Test struct {
+	cfg      *match.Config
+	game     match.Game
+	distance int
+
+	current base.Frame
+	checked base.Frame // the frames before it have been compared
+	inputs  [][][]byte // a ring by frame, then by player
+	given   base.Set
+	sums    []uint64 // of the ring of first saves
+	pairs   []Pair
+	// blind is set when a load could not be witnessed.
+	blind, witnessed bool
+
+	row     inputlog.Row
+	scratch []byte
+}
+
+// New returns a test at frame 0.
+func New(cfg *match.Config, distance int, game match.Game) *Test {
+	t := &Test{cfg: cfg, game: game, distance: distance, row: inputlog.NewRow(cfg.Players)}
+	t.sums = make([]uint64, distance+1)
+	t.inputs = make([][][]byte, distance+cfg.Delay+2)
+	for i := range t.inputs {
+		for range cfg.Players {
+			t.inputs[i] = append(t.inputs[i], append([]byte{}, cfg.Zero...))
+		}
+	}
+	return t
+}
+
+// Current is the frame that the next new advance starts from.
+func (t *Test) Current() base.Frame { return t.current }
+
+// Missing is the players who have no input for the current frame.
+func (t *Test) Missing() base.Set { return t.cfg.Local &^ t.given }
+
+// Add takes a player's input for the current frame.
+func (t *Test) Add(player int, input []byte) {
+	slot := &t.inputs[(int(t.current)+t.cfg.Delay)%len(t.inputs)][player]
+	*slot = append((*slot)[:0], input...)
+	t.given |= base.SetOf(player)
+}
+
+// Input implements synclayer.Inputs.
+func (t *Test) Input(player int, f base.Frame) ([]byte, synclayer.Status) {
+	return t.inputs[int(f)%len(t.inputs)][player], synclayer.Confirmed
+}
+
+func (t *Test) first(f base.Frame) synclayer.Cell { return synclayer.Cell(int(f) % len(t.sums)) }
+
+// Witness returns, while the requests of an Advance are carried out, the cell
+// of the save before them, and the cell in which to keep the state that their
+// load replaces.
+func (t *Test) Witness() (previous, witness synclayer.Cell) {
+	return t.first(max(t.current-2, 0)), synclayer.Cell(2*t.distance + 1)
+}
+
+// Witnessed says that the state was kept.
+func (t *Test) Witnessed() { t.witnessed = true }
+
+// Advance makes the requests for one frame.
+func (t *Test) Advance() {
+	f := t.current
+	t.pairs, t.witnessed = t.pairs[:0], false
+	if from := f - base.Frame(t.distance); from >= 0 && from < f {
+		// At distance 1 the witness is the only first result to compare with, so
+		// a game that cannot be watched is asked for it.
+		if t.blind && t.distance == 1 {
+			_, witness := t.Witness()
+			t.game.Save(f, witness, true)
+			t.witnessed = true
+		}
+		t.game.Load(from, t.first(from))
+		for g := from; g < f; g++ {
+			again := synclayer.Cell(len(t.sums) + len(t.pairs))
+			t.pairs = append(t.pairs, Pair{g, t.first(g), again})
+			t.game.Save(g, again, true)
+			t.game.Advance(g, t, true)
+		}
+	}
+	t.game.Save(f, t.first(f), t.distance > 0 || t.cfg.Recorder != nil)
+	t.game.Advance(f, t, false)
+	t.current, t.given = f+1, 0
+}
+
+// Compare returns the pairs of the last Advance that differ, oldest first.
+func (t *Test) Compare() (differing []Pair, err error) {
+	f := t.current - 1
+	if t.checked > f || t.distance == 0 && t.cfg.Recorder == nil {
+		return nil, nil
+	}
+	t.checked = t.current
+	if t.sums[t.first(f)], err = t.game.Checksum(t.first(f)); err != nil {
+		return nil, err
+	}
+	for _, p := range t.pairs {
+		if sum, err := t.game.Checksum(p.Again); err != nil {
+			return nil, err
+		} else if sum != t.sums[p.First] {
+			differing = append(differing, p)
+		}
+	}
+	if t.blind = t.blind || len(t.pairs) > 0 && !t.witnessed; t.witnessed {
+		_, witness := t.Witness()
+		if sum, err := t.game.Checksum(witness); err != nil {
+			return nil, err
+		} else if sum != t.sums[t.first(f)] {
+			differing = append(differing, Pair{f, witness, t.first(f)})
+		}
+	}
+	if t.cfg.Recorder != nil {
+		err = t.record(f)
+	}
+	return differing, err
+}
+
+func (t *Test) record(f base.Frame) (err error) {
+	if int(f)%t.cfg.KeyInterval == 0 {
+		if t.scratch, err = t.game.Encode(t.scratch[:0], t.first(f)); err != nil {
+			return err
+		}
+		t.cfg.Recorder.Keyframe(f, t.scratch, f == 0)
+	}
+	if t.cfg.SumInterval > 0 && int(f)%t.cfg.SumInterval == 0 {
+		t.row.Sum = t.sums[t.first(f)]
+	}
+	copy(t.row.Inputs, t.inputs[int(f)%len(t.inputs)])
+	t.scratch = t.cfg.Format.AppendRow(t.scratch[:0], &t.row)
+	t.cfg.Recorder.Row(f, t.scratch)
+	return nil
+}

@@ -1,0 +1,95 @@
+package protocol
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// Compare checks a peer's hello against our settings and the handles that we
+// expect it to play. Its error names every setting that differs, with both values.
+func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
+	var d differences
+	if h.Version != wire.Version {
+		differ(&d, "protocol version", wire.Version, int(h.Version))
+		return d.err()
+	}
+	if !h.Status.HasSettings() {
+		return nil
+	}
+	theirs := &h.Settings
+	differ(&d, "game version", fmt.Sprintf("%q", ours.GameVersion), fmt.Sprintf("%q", theirs.GameVersion))
+	differ(&d, "number of players", ours.Players, theirs.Players)
+	differ(&d, "FPS", ours.FPS, theirs.FPS)
+	differ(&d, "checksum interval (desync detection)", ours.SumInterval, theirs.SumInterval)
+	if !differ(&d, "input type", ours.InputShape, theirs.InputShape) {
+		differ(&d, "input type's fingerprint", ours.ShapeHash, theirs.ShapeHash)
+	}
+	if ours.Players != theirs.Players {
+		return d.err()
+	}
+	// A spectator does not know which handles its host plays.
+	if ours.Claims != 0 && theirs.Claims != expects || ours.Claims == 0 && theirs.Claims == 0 {
+		d = append(d, fmt.Sprintf("it claims %s, but here it has %s", role(theirs.Claims), role(expects)))
+	}
+	if theirs.Claims != 0 && theirs.Expects != ours.Claims {
+		d = append(d, fmt.Sprintf("we claim %s, but there we have %s", role(ours.Claims), role(theirs.Expects)))
+	}
+	if ours.Claims != 0 && theirs.Claims != 0 {
+		differ(&d, "grouping of player handles by peer", grouping(ours), grouping(theirs))
+		differ(&d, "reconnect window", ours.ReconnectWindow, theirs.ReconnectWindow)
+		differ(&d, "playing on after the reconnect window", ours.PlayOn, theirs.PlayOn)
+		if !h.Request && h.Status == wire.StatusStarting {
+			// To the holder of a reserved seat, that seat is simply local.
+			both := ours.Claims | theirs.Claims
+			differ(&d, "set of reserved handles", handles(ours.Reserved&^both), handles(theirs.Reserved&^both))
+		}
+	}
+	return d.err()
+}
+
+type differences []string
+
+func differ[T comparable](d *differences, name string, ours, theirs T) bool {
+	if ours != theirs {
+		*d = append(*d, fmt.Sprintf("%s is %v here and %v there", name, ours, theirs))
+	}
+	return ours != theirs
+}
+
+func (d differences) err() error {
+	if len(d) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s", strings.Join(d, "; "))
+}
+
+func handles(s base.Set) string { return fmt.Sprintf("%d", slices.Collect(s.All())) }
+
+func role(s base.Set) string {
+	if s == 0 {
+		return "no player handle, as a spectator"
+	}
+	return "player handles " + handles(s)
+}
+
+// Grouping returns, by seat, the handles that a peer's settings give it.
+func Grouping(s *wire.Settings) (seats [base.MaxPlayers]base.Set) {
+	for handle := range s.Players {
+		seats[s.Seats>>(4*handle)&0xf] |= base.SetOf(handle)
+	}
+	return seats
+}
+
+func grouping(s *wire.Settings) string {
+	var text strings.Builder
+	for _, seat := range Grouping(s) {
+		if seat != 0 {
+			text.WriteString(handles(seat))
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,263 @@
+// Package protocol is the endpoint of one link between two peers: the
+// handshake, acknowledgements and resends, checksums, timers and statistics.
+// It is a state machine. Packets and the time go in and packets come out.
+package protocol
+
+import (
+	"errors"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/reliable"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// The protocol's timers and limits.
+const (
+	// KeepAlive is the longest that a running endpoint stays silent, and the
+	// time between quality reports.
+	KeepAlive = 200 * time.Millisecond
+	// Linger is how long a closed endpoint repeats its farewell unasked.
+	Linger = 5 * time.Second
+	// MaxStreamPackets bounds the packets of one stream in one flush.
+	MaxStreamPackets = 32
+	// MaxMessage bounds a message on the reliable channel.
+	MaxMessage = 64 << 10
+)
+
+// State is the stage of an endpoint's life.
+type State uint8
+
+// The states, in the order that they are passed through.
+const (
+	Initializing  State = iota // no hello has been sent
+	Synchronizing              // the handshake is under way
+	Running
+	Disconnected // the farewell is being repeated
+	Shutdown     // it only answers
+)
+
+// Local is what all endpoints of one session share.
+type Local struct {
+	MatchID  uint64
+	Nonce    wire.Nonce
+	Settings wire.Settings
+	// Prove signs our nonce and a challenge with our seat's token. It may be nil.
+	Prove func(nonce, challenge wire.Nonce) []byte
+	// Tick is the length of a frame, and Idle the longest allowed silence.
+	Tick, Idle time.Duration
+	// Report is what we say about our timing.
+	Report wire.Report
+
+	builder wire.Builder
+	scratch []byte
+}
+
+// Sender sends a packet to an endpoint's peer, and does not keep it.
+type Sender interface{ Send(packet []byte) }
+
+// UdpProtocol is one end of a link.
+//
+//nolint:revive // The name is the one that GGPO and its descendants use.
+type UdpProtocol struct {
+	local *Local
+	out   Sender
+	state State
+	handshake
+
+	sendKey, receiveKey wire.Key
+	seq                 wire.Seq
+	seen                replayWindow
+	lastHeard, lastSent time.Duration
+	owed                wire.Parts // answers to put in the next packet
+	told                progress   // as of the last packet
+
+	in       *inputlog.Log // the peer's inputs, which every packet acknowledges
+	own      Outbound
+	streams  []Outbound
+	acks     []streamAck
+	feedHeld base.Frame // the first frame of the peer's feed that we lack
+
+	Quality
+	sums sumExchange
+	news newsExchange
+
+	channel *reliable.Channel
+
+	farewell wire.Farewell
+	closedAt time.Duration
+}
+
+// State returns the endpoint's state.
+func (e *UdpProtocol) State() State { return e.state }
+
+// LastHeard is when the last valid packet came, or when the endpoint was made.
+func (e *UdpProtocol) LastHeard() time.Duration { return e.lastHeard }
+
+func (e *UdpProtocol) establish(now time.Duration) {
+	e.state, e.lastHeard, e.lastSent = Running, now, now
+	e.sendKey = wire.LinkKey(e.local.MatchID, e.nonce, e.peerNonce)
+	e.receiveKey = wire.LinkKey(e.local.MatchID, e.peerNonce, e.nonce)
+	e.start(now)
+	e.probes = nil
+}
+
+// The reasons for which Receive drops a packet that is nobody's fault.
+var (
+	ErrEarly     = errors.New("the handshake is not finished")
+	ErrForeign   = errors.New("the check is wrong")
+	ErrDuplicate = errors.New("the packet came before, or is too old")
+	ErrClosed    = errors.New("the link is closed")
+)
+
+// Arrival says when a packet was read, and when it probably reached the socket.
+type Arrival struct {
+	Now, At time.Duration
+	// Exact is false after a gap between polls too long to guess At.
+	Exact bool
+}
+
+// Receive checks a packet and parses it into p. It acts on the parts that
+// concern the link alone, and leaves the streams, the news and the farewell to
+// the caller. Any error but the four above means that the peer broke the protocol.
+func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error {
+	if e.state < Running {
+		return ErrEarly
+	}
+	seq, ok := wire.PeekSeq(packet, e.seen.highest)
+	if !ok || !e.receiveKey.Verify(packet, seq) {
+		return ErrForeign
+	}
+	if !e.seen.add(seq) {
+		return ErrDuplicate
+	}
+	e.lastHeard = when.Now
+	e.total.received++
+	e.total.bytesIn += int64(len(packet))
+	err := p.Parse(packet)
+	if e.state != Running {
+		e.heardWhileClosed(p, err == nil)
+		return ErrClosed
+	}
+	if err != nil {
+		return err
+	}
+	if p.Has&wire.HasInputs != 0 && e.in != nil {
+		e.owed |= wire.HasAck
+	}
+	if p.Has&wire.HasAck != 0 {
+		if err := e.own.acknowledge(p.Ack, 0, true); err != nil {
+			return err
+		}
+	}
+	if p.Has&^(wire.HasAck|wire.HasInputs) == 0 && len(p.Pieces) == 0 {
+		return nil
+	}
+	return e.receiveSections(when, seq, p)
+}
+
+func (e *UdpProtocol) receiveSections(when Arrival, seq wire.Seq, p *wire.Packet) error {
+	e.receiveQuality(when, seq, p)
+	e.receiveSums(p)
+	e.receiveNews(p)
+	for i := range p.Pieces {
+		if err := e.receivePiece(&p.Pieces[i]); err != nil {
+			return err
+		}
+	}
+	if p.Has&wire.HasReliable != 0 {
+		return e.Channel().Handle(when.Now, p.Reliable)
+	}
+	return nil
+}
+
+// Channel returns the link's reliable channel, which is made on first use.
+func (e *UdpProtocol) Channel() *reliable.Channel {
+	if e.channel == nil {
+		e.channel = reliable.New(reliable.Config{MaxDatagram: wire.MaxReliable, MaxMessage: MaxMessage})
+		e.channel.SeedRTT(e.RTT.Mean)
+	}
+	return e.channel
+}
+
+// Close ends the link. An endpoint that was running tells its peer, with
+// f.Answer set if the peer is known to have closed its end.
+func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
+	switch {
+	case e.state > Running:
+		return
+	case e.state < Running:
+		e.state, e.peerNonce = Shutdown, 0
+		return
+	}
+	// Checksums go only now: later ones are of a match that the peer is not in.
+	if !f.Answer && !e.sums.delivered() {
+		e.sums.resendAt = now
+		e.addSums(now, e.begin())
+		e.finish(now)
+	}
+	e.farewell, e.closedAt = f, now
+	// The process may be about to exit, so one lost packet must not matter.
+	for range 3 {
+		e.sendFarewell(now)
+	}
+	e.state, e.own, e.streams, e.channel = Disconnected, Outbound{}, nil, nil
+	if f.Answer {
+		e.state = Shutdown
+	}
+}
+
+func (e *UdpProtocol) heardWhileClosed(p *wire.Packet, parsed bool) {
+	if parsed && p.Has&wire.HasFarewell != 0 {
+		e.farewell.Answer, e.state = true, Shutdown
+		if p.Farewell.Answer {
+			return
+		}
+	}
+	e.owed |= wire.HasFarewell
+}
+
+func (e *UdpProtocol) sendFarewell(now time.Duration) {
+	b := e.begin()
+	b.Farewell(e.farewell)
+	// A best effort to deliver the last inputs of a session that is closed abruptly.
+	e.addOwnIfFits(b)
+	e.finish(now)
+	e.owed = 0
+}
+
+func (e *UdpProtocol) flushClosed(now time.Duration) {
+	if e.state == Disconnected && now-e.closedAt >= Linger {
+		e.state = Shutdown
+	}
+	idle := now - e.lastSent
+	if e.owed&wire.HasFarewell != 0 && idle >= e.local.Tick/2 || e.state == Disconnected && idle >= KeepAlive/2 {
+		e.sendFarewell(now)
+	}
+}
+
+// replayWindow remembers which of the newest sequence numbers have come.
+type replayWindow struct {
+	highest wire.Seq
+	bits    [replaySpan / 64]uint64
+}
+
+const replaySpan = 1024
+
+func (w *replayWindow) add(seq wire.Seq) bool {
+	if seq <= max(w.highest-replaySpan, 0) {
+		return false
+	}
+	for s := max(w.highest, seq-replaySpan) + 1; s <= seq; s++ {
+		w.bits[uint64(s)%replaySpan/64] &^= 1 << (uint64(s) % 64)
+	}
+	w.highest = max(w.highest, seq)
+	word, bit := &w.bits[uint64(seq)%replaySpan/64], uint64(1)<<(uint64(seq)%64)
+	fresh := *word&bit == 0
+	*word |= bit
+	return fresh
+}
+
+// shortOf returns the low bits of a frame, as they are sent.
+func shortOf(f base.Frame) wire.Short { return wire.Short(f) }

@@ -1,0 +1,107 @@
+package protocol
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/link/timesync"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// Quality is what an endpoint measures about its link.
+type Quality struct {
+	RTT timesync.RoundTrip
+	// PeerReport is the peer's newest report, and Reports counts those taken.
+	PeerReport wire.Report
+	Reports    int
+
+	since     time.Duration
+	reportAt  time.Duration
+	reported  wire.Report
+	reportSeq wire.Seq
+	heardAt   time.Duration // of the report that we owe a reply to
+	echoed    wire.Seq      // the newest packet of ours that is known to have arrived
+
+	total traffic
+	// history is a ring of the totals when each of our last reports was sent.
+	history [16]traffic
+	sent    int
+}
+
+type traffic struct {
+	at                time.Duration
+	seq               wire.Seq
+	bytesOut, bytesIn int64
+	received          int64
+	expected          wire.Seq
+}
+
+// Rates is a link's traffic over the last three seconds or so.
+type Rates struct {
+	// Loss is the share of the peer's packets that did not arrive.
+	Loss float64
+	// BytesOut and BytesIn are payload bytes a second.
+	BytesOut, BytesIn int
+}
+
+func (q *Quality) start(now time.Duration) {
+	q.since, q.reportAt = now, now
+	for i := range q.history {
+		q.history[i].at = now
+	}
+}
+
+// Age is how long the link has been established.
+func (q *Quality) Age(now time.Duration) time.Duration { return now - q.since }
+
+// Rates returns the recent traffic.
+func (e *UdpProtocol) Rates(now time.Duration) Rates {
+	old := &e.history[e.sent%len(e.history)]
+	seconds := max(now-old.at, time.Millisecond).Seconds()
+	r := Rates{
+		BytesOut: int(float64(e.total.bytesOut-old.bytesOut) / seconds),
+		BytesIn:  int(float64(e.total.bytesIn-old.bytesIn) / seconds),
+	}
+	if expected := e.seen.highest - old.expected; expected > 0 {
+		r.Loss = max(1-float64(e.total.received-old.received)/float64(expected), 0)
+	}
+	return r
+}
+
+func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
+	if e.owed&wire.HasReply != 0 {
+		b.Reply(wire.Reply{Seq: wire.Short(e.reportSeq), Held: now - e.heardAt})
+	}
+	// Half a tick early, so that a report is not put off by a rounding error.
+	ours := &e.local.Report
+	if now+e.local.Tick/2 < e.reportAt && e.reported.Lead == ours.Lead && e.reported.Waits == ours.Waits {
+		return
+	}
+	b.Report(*ours)
+	e.reportAt, e.reported = now+KeepAlive, *ours
+	e.total.at, e.total.seq, e.total.expected = now, e.seq, e.seen.highest
+	e.history[e.sent%len(e.history)] = e.total
+	e.sent = (e.sent + 1) % len(e.history)
+}
+
+func (e *UdpProtocol) receiveQuality(when Arrival, seq wire.Seq, p *wire.Packet) {
+	if p.Has&wire.HasReport != 0 && seq > e.reportSeq {
+		e.PeerReport, e.reportSeq, e.heardAt = p.Report, seq, when.At
+		e.Reports++
+		if when.Exact {
+			e.owed |= wire.HasReply
+		} else {
+			e.owed &^= wire.HasReply
+		}
+	}
+	if p.Has&wire.HasReply == 0 {
+		return
+	}
+	for i := range e.history {
+		if sent := &e.history[i]; sent.seq > e.echoed && wire.Short(sent.seq) == p.Reply.Seq {
+			e.echoed = sent.seq
+			if when.Exact {
+				e.RTT.Sample(when.At - sent.at - p.Reply.Held)
+			}
+		}
+	}
+}

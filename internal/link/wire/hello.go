@@ -1,0 +1,152 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// Hello is the one packet of the handshake, in both directions:
+//
+//	4  check, under the key of two zero nonces and sequence number 0
+//	1  0x80, plus 1 if it asks for an answer
+//	1  protocol version
+//	8  the sender's nonce
+//	8  the receiver's nonce, or 0 if the sender has not seen it
+//	2  probe: the number of this request, or of the one that it answers
+//	1  status
+//
+// That much is the same in every version. With a status below StatusChallenge
+// the Settings follow, then a length byte and the proof.
+type Hello struct {
+	Request     bool
+	Version     uint8
+	Nonce, Echo Nonce
+	Probe       uint16
+	Status      Status
+	Settings    Settings
+	// Proof is a signature by the seat's token over both nonces.
+	Proof []byte
+}
+
+// Status is what the sender of a Hello makes of its receiver.
+type Status uint8
+
+// The statuses. Those after StatusChallenge are refusals.
+const (
+	StatusStarting  Status = iota // we begin at frame 0 together
+	StatusJoining                 // the match is running, and you may catch up
+	StatusChallenge               // echo this nonce, with a proof if you claim a seat
+	StatusRunning                 // the match is running without you
+	StatusBadToken                // the proof is not the seat's
+	StatusBarred                  // you were removed from this match
+	StatusFull                    // no room for another spectator
+	StatusTooLate                 // frame 0 has left the backlog
+	numStatuses
+)
+
+// HasSettings reports whether a hello with this status carries Settings.
+func (s Status) HasSettings() bool { return s < StatusChallenge }
+
+// SeatKey is the public half of a seat's token; zero if the seat has none.
+type SeatKey [32]byte
+
+// Settings is what a peer says about itself.
+type Settings struct {
+	Players, FPS, SumInterval int
+	GameVersion               string
+	// InputShape is cut to MaxShape bytes; ShapeHash covers all of it.
+	InputShape string
+	ShapeHash  uint64
+	// Claims is the handles that the sender plays, and Expects those that it
+	// takes the receiver to play. A spectator plays none.
+	Claims, Expects base.Set
+	// Seats holds, four bits a handle, the seat that plays it.
+	Seats    uint64
+	Reserved base.Set
+
+	Window, Delay, QueueLength int
+	Notify, ReconnectWindow    time.Duration
+	PlayOn, Diagnose           bool
+	Key                        SeatKey
+}
+
+// MaxShape bounds Settings.InputShape.
+const MaxShape = 128
+
+// Append appends the sealed packet.
+func (h *Hello) Append(b []byte, matchID uint64) []byte {
+	start := len(b)
+	b = append(b, 0, 0, 0, 0, flagHello|bit(h.Request), h.Version)
+	b = binary.LittleEndian.AppendUint64(b, uint64(h.Nonce))
+	b = binary.LittleEndian.AppendUint64(b, uint64(h.Echo))
+	b = append(appendShort(b, Short(h.Probe)), byte(h.Status))
+	if h.Status.HasSettings() {
+		b = AppendPrefixed(h.Settings.append(b), h.Proof)
+	}
+	LinkKey(matchID, 0, 0).Seal(b[start:], 0)
+	return b
+}
+
+// ParseHello decodes a packet. Of another version it reads the common part.
+// It reports false for anything that is not a hello of this match.
+func ParseHello(b []byte, matchID uint64) (Hello, bool) {
+	if !IsHello(b) || !LinkKey(matchID, 0, 0).Verify(b, 0) {
+		return Hello{}, false
+	}
+	r := NewReader(b[checkSize:])
+	h := Hello{
+		Request: r.Byte()&1 != 0, Version: r.Byte(),
+		Nonce: Nonce(r.Uint64()), Echo: Nonce(r.Uint64()),
+		Probe: r.Uint16(), Status: Status(r.Byte()),
+	}
+	if h.Version == Version {
+		if h.Status >= numStatuses {
+			r.Fail()
+		}
+		if h.Status.HasSettings() {
+			h.Settings = parseSettings(&r)
+			h.Proof = r.Prefixed(64)
+		}
+	}
+	return h, r.Err() == nil && h.Nonce != 0
+}
+
+func (s *Settings) append(b []byte) []byte {
+	for _, v := range [...]int{s.Players, s.FPS, s.SumInterval, s.Window, s.Delay, s.QueueLength,
+		int(s.Notify.Milliseconds()), int(s.ReconnectWindow.Milliseconds())} {
+		b = AppendInt(b, v)
+	}
+	b = AppendPrefixed(AppendPrefixed(b, s.GameVersion), s.InputShape)
+	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
+	b = binary.LittleEndian.AppendUint64(b, s.Seats)
+	b = AppendSet(AppendSet(AppendSet(b, s.Claims), s.Expects), s.Reserved)
+	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1)
+	return append(b, s.Key[:]...)
+}
+
+func parseSettings(r *Reader) Settings {
+	s := Settings{
+		Players: r.Int(base.MaxPlayers), FPS: r.Count(), SumInterval: r.Count(),
+		Window: r.Int(base.MaxWindow), Delay: r.Int(base.MaxDelay), QueueLength: r.Int(base.MaxQueueLength),
+		Notify:          time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
+		ReconnectWindow: time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
+		GameVersion:     string(r.Prefixed(base.MaxGameVersion)),
+		InputShape:      string(r.Prefixed(MaxShape)),
+		ShapeHash:       r.Uint64(), Seats: r.Uint64(),
+		Claims: r.Set(), Expects: r.Set(), Reserved: r.Set(),
+	}
+	flags := r.Byte()
+	s.PlayOn, s.Diagnose = flags&1 != 0, flags&2 != 0
+	copy(s.Key[:], r.Bytes(len(s.Key)))
+	return s
+}
+
+func bit(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}

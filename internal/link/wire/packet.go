@@ -1,0 +1,197 @@
+package wire
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// A packet on an established link:
+//
+//	4       check
+//	1       flags; the low four bits count the sections
+//	2 or 8  sequence number, 8 with flagWide
+//	2       with flagAck: the first frame of the receiver's inputs not yet held
+//	        sections, each a type byte, a uvarint length and that many bytes
+//	rest    with flagInputs: 2 bytes of start frame and the body of a Run
+//
+// Sections of unknown type are skipped, as are unknown bytes at the end of one.
+const (
+	flagAck      = 0x10
+	flagInputs   = 0x20
+	flagWide     = 0x40
+	flagSections = 0x0f
+)
+
+type sectionType uint8
+
+const (
+	sectionReport    sectionType = iota + 1 // uvarint lead, 2 bytes signed offset, 1 byte waits
+	sectionReply                            // 2 bytes sequence number, uvarint microseconds held
+	sectionSums                             // 2 bytes first index, 8 bytes a checksum
+	sectionSumAck                           // 2 bytes next index
+	sectionNews                             // uvarint version, the news
+	sectionNewsAck                          // uvarint version
+	sectionFarewell                         // reason, 1 if it answers one, 2 bytes of seats
+	sectionReliable                         // a datagram of the reliable channel
+	sectionRun                              // source, uvarint generation, 2 bytes frame, body
+	sectionFragment                         // the same up to the frame, uvarint total and offset, data
+	sectionStreamAck                        // the same up to the frame, uvarint offset
+)
+
+// Seq numbers the packets of one direction of a link, from 1.
+type Seq int64
+
+// Parts is a set of the things that a packet may carry.
+type Parts uint16
+
+// The members of Parts.
+const (
+	HasAck      Parts = 1 << 0
+	HasReport   Parts = 1 << sectionReport
+	HasReply    Parts = 1 << sectionReply
+	HasSums     Parts = 1 << sectionSums
+	HasSumAck   Parts = 1 << sectionSumAck
+	HasNews     Parts = 1 << sectionNews
+	HasNewsAck  Parts = 1 << sectionNewsAck
+	HasFarewell Parts = 1 << sectionFarewell
+	HasReliable Parts = 1 << sectionReliable
+	HasInputs   Parts = 1 << 15
+)
+
+// Report is the quality report. It asks for a Reply.
+type Report struct {
+	// Lead is how far the sender's newest input is ahead of its current frame.
+	Lead int
+	// Offset is how far it runs ahead of the mean of all peers, in 1/256 frames.
+	Offset int16
+	// Waits is the low bits of the number of times that it has waited for a slower peer.
+	Waits uint8
+}
+
+// Reply answers the Report in packet Seq, which waited Held for it.
+type Reply struct {
+	Seq  Short
+	Held time.Duration
+}
+
+// MaxHeld is the longest wait that a Reply can state.
+const MaxHeld = time.Minute
+
+// Farewell closes a link.
+type Farewell struct {
+	Reason base.Reason
+	// Answer is set once the sender has seen our farewell; it needs no reply.
+	Answer bool
+	// Group is the seats that the sender goes on with, itself among them.
+	Group base.Set
+}
+
+// Packet is a parsed packet. Only the fields named in Has mean anything, and
+// its slices point into the bytes that were parsed.
+type Packet struct {
+	Has         Parts
+	Ack         Short
+	Inputs      Run
+	Report      Report
+	Reply       Reply
+	FirstSum    Short
+	Sums        []byte
+	SumAck      Short
+	NewsVersion int
+	News        []byte
+	NewsAck     int
+	Farewell    Farewell
+	Reliable    []byte
+	Pieces      []Piece
+}
+
+// PeekSeq returns the sequence number of a packet, taking a short one to be
+// close to near.
+func PeekSeq(b []byte, near Seq) (Seq, bool) {
+	switch {
+	case len(b) < checkSize+3:
+		return 0, false
+	case b[checkSize]&flagWide == 0:
+		return Expand(Short(binary.LittleEndian.Uint16(b[checkSize+1:])), near), true
+	case len(b) < checkSize+9:
+		return 0, false
+	}
+	seq := binary.LittleEndian.Uint64(b[checkSize+1:])
+	return Seq(seq), seq < 1<<62
+}
+
+// Parse decodes b into p, reusing p's storage. It does not verify the check.
+func (p *Packet) Parse(b []byte) error {
+	if len(b) < checkSize+3 {
+		return ErrMalformed
+	}
+	flags, at := b[checkSize], checkSize+3
+	if flags&flagWide != 0 {
+		at += 6
+	}
+	if p.Has, p.Pieces = 0, p.Pieces[:0]; flags&flagAck != 0 {
+		if at += 2; at <= len(b) {
+			p.Has, p.Ack = HasAck, Short(b[at-2])|Short(b[at-1])<<8
+		}
+	}
+	if at > len(b) {
+		return ErrMalformed
+	}
+	if b = b[at:]; flags&flagSections != 0 {
+		r := NewReader(b)
+		if p.parseSections(int(flags&flagSections), &r); r.failed {
+			return ErrMalformed
+		}
+		b = r.rest
+	}
+	switch {
+	case flags&flagInputs == 0 && len(b) == 0:
+		return nil
+	case flags&flagInputs == 0 || len(b) < 2 || !p.Inputs.parse(Short(b[0])|Short(b[1])<<8, b[2:]):
+		return ErrMalformed
+	}
+	p.Has |= HasInputs
+	return nil
+}
+
+func (p *Packet) parseSections(count int, r *Reader) {
+	for range count {
+		kind := sectionType(r.Byte())
+		section := NewReader(r.Prefixed(MaxPacket))
+		if p.parseSection(kind, &section); section.failed {
+			r.Fail()
+		}
+	}
+}
+
+func (p *Packet) parseSection(kind sectionType, r *Reader) {
+	switch kind {
+	case sectionReport:
+		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16()), Waits: r.Byte()}
+	case sectionReply:
+		p.Reply.Seq = Short(r.Uint16())
+		p.Reply.Held = time.Duration(r.Int(int(MaxHeld/time.Microsecond))) * time.Microsecond
+	case sectionSums:
+		if p.FirstSum, p.Sums = Short(r.Uint16()), r.Rest(); len(p.Sums)%8 != 0 {
+			r.Fail()
+		}
+	case sectionSumAck:
+		p.SumAck = Short(r.Uint16())
+	case sectionNews:
+		p.NewsVersion, p.News = r.Count(), r.Rest()
+	case sectionNewsAck:
+		p.NewsAck = r.Count()
+	case sectionFarewell:
+		p.Farewell = Farewell{Reason: r.Reason(), Answer: r.Int(1) == 1, Group: r.Set()}
+	case sectionReliable:
+		p.Reliable = r.Rest()
+	case sectionRun, sectionFragment, sectionStreamAck:
+		p.Pieces = append(p.Pieces, parsePiece(PieceKind(kind), r))
+		return
+	default:
+		return
+	}
+	p.Has |= 1 << kind
+}

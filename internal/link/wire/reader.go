@@ -1,0 +1,136 @@
+// Package wire lays out the packets that peers exchange. docs/protocol.md
+// describes the same format for readers who do not have the code.
+//
+// Fixed-width integers are little-endian; "uvarint" and "varint" are those of
+// encoding/binary. No decoder allocates according to a length that it read.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+const (
+	// Version is the protocol version that the handshake compares.
+	Version = 1
+	// MaxPacket is the size of the largest packet.
+	MaxPacket = 1100
+)
+
+// ErrMalformed reports bytes that no encoder of this version produces.
+var ErrMalformed = errors.New("malformed packet")
+
+// Reader consumes a message field by field. After the first failure every
+// method returns zero, so a decoder checks once, at the end.
+type Reader struct {
+	rest   []byte
+	failed bool
+}
+
+// NewReader returns a Reader of b.
+func NewReader(b []byte) Reader { return Reader{rest: b} }
+
+// Fail marks the message as malformed.
+func (r *Reader) Fail() { r.rest, r.failed = nil, true }
+
+// Err returns ErrMalformed if any read failed.
+func (r *Reader) Err() error {
+	if r.failed {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// Len is the number of unread bytes.
+func (r *Reader) Len() int { return len(r.rest) }
+
+// Bytes reads n bytes, without copying them.
+func (r *Reader) Bytes(n int) []byte {
+	if n > len(r.rest) {
+		r.Fail()
+		return nil
+	}
+	b := r.rest[:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+// Rest reads all that is left.
+func (r *Reader) Rest() []byte { return r.Bytes(len(r.rest)) }
+
+// Prefixed reads what AppendPrefixed wrote, if it is at most limit bytes long.
+func (r *Reader) Prefixed(limit int) []byte { return r.Bytes(r.Int(limit)) }
+
+// Byte reads one byte.
+func (r *Reader) Byte() byte {
+	if b := r.Bytes(1); len(b) == 1 {
+		return b[0]
+	}
+	return 0
+}
+
+// Uint16 reads two bytes.
+func (r *Reader) Uint16() uint16 {
+	if b := r.Bytes(2); len(b) == 2 {
+		return binary.LittleEndian.Uint16(b)
+	}
+	return 0
+}
+
+// Uint64 reads eight bytes.
+func (r *Reader) Uint64() uint64 {
+	if b := r.Bytes(8); len(b) == 8 {
+		return binary.LittleEndian.Uint64(b)
+	}
+	return 0
+}
+
+// Int reads a uvarint that is at most limit.
+func (r *Reader) Int(limit int) int {
+	v, n := binary.Uvarint(r.rest)
+	if n <= 0 || v > uint64(limit) {
+		r.Fail()
+		return 0
+	}
+	r.rest = r.rest[n:]
+	return int(v)
+}
+
+// Count reads a uvarint that fits 31 bits.
+func (r *Reader) Count() int { return r.Int(math.MaxInt32) }
+
+// Frame reads what AppendFrame wrote.
+func (r *Reader) Frame() base.Frame { return base.Frame(r.Int(int(base.MaxFrame)+1) - 1) }
+
+// Set reads a set of seats or handles.
+func (r *Reader) Set() base.Set { return base.Set(r.Uint16()) }
+
+// Reason reads one byte that must be a known reason.
+func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
+
+// AppendInt appends v, which is not negative, as a uvarint.
+func AppendInt(b []byte, v int) []byte { return binary.AppendUvarint(b, uint64(v)) }
+
+// AppendFrame appends f, which may be the null frame, as the uvarint of f+1.
+func AppendFrame(b []byte, f base.Frame) []byte { return AppendInt(b, int(f)+1) }
+
+// AppendSet appends s in two bytes.
+func AppendSet(b []byte, s base.Set) []byte { return binary.LittleEndian.AppendUint16(b, uint16(s)) }
+
+// AppendPrefixed appends the length of data as a uvarint, then data.
+func AppendPrefixed[T ~string | ~[]byte](b []byte, data T) []byte {
+	return append(AppendInt(b, len(data)), data...)
+}
+
+// Short is the low 16 bits of a counter that both ends know approximately.
+type Short uint16
+
+// Expand returns the number nearest to near whose low bits are s.
+func Expand[T ~int32 | ~int64](s Short, near T) T {
+	return near + T(int16(uint16(s)-uint16(near)))
+}
+
+func appendShort(b []byte, s Short) []byte { return append(b, byte(s), byte(s>>8)) }

@@ -1,0 +1,81 @@
+package relayhub
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/room"
+	"github.com/rollback/rollback/internal/relay/secure"
+)
+
+// Endpoint is where a client's datagrams come from and go to.
+type Endpoint struct {
+	// IP is what limits count by. It is zero on a network without IP addresses.
+	IP netip.AddrPort
+	// Name is empty for UDP. Any other transport puts what it needs to find
+	// the client here.
+	Name string
+}
+
+// host returns the endpoint without its port. Having proved an IP address over
+// another transport, where a proxy may vouch for it, proves nothing for UDP.
+func (e Endpoint) host() Endpoint {
+	if !e.IP.IsValid() {
+		return e
+	}
+	host := Endpoint{IP: netip.AddrPortFrom(e.IP.Addr().Unmap(), 0)}
+	if e.Name != "" {
+		host.Name = "not UDP"
+	}
+	return host
+}
+
+// Origin returns what the endpoint counts as: its IPv4 address, or its IPv6
+// /64, since one subscriber has all of that.
+func (e Endpoint) Origin() Endpoint {
+	ip := e.IP.Addr().Unmap()
+	if !ip.IsValid() {
+		return e
+	}
+	if ip.Is6() {
+		ip = netip.PrefixFrom(ip, 64).Masked().Addr()
+	}
+	return Endpoint{IP: netip.AddrPortFrom(ip, 0)}
+}
+
+// bytesOf is valid until its next call.
+func (h *Hub) bytesOf(e Endpoint) []byte {
+	h.name = append(append(e.IP.AppendTo(h.name[:0]), ' '), e.Name...)
+	return h.name
+}
+
+// origin is what the hub knows of an address that has proved itself.
+type origin struct {
+	links             int
+	rooms             room.Quota
+	handshakes, joins secure.Bucket
+}
+
+func (o *origin) idle(now time.Duration) bool {
+	return o.links == 0 && o.rooms.Rooms == 0 && o.handshakes.Full(now) && o.joins.Full(now)
+}
+
+// originOf returns nil if there are too many to remember another.
+func (h *Hub) originOf(e Endpoint) *origin {
+	key := e.Origin()
+	o := h.origins[key]
+	if o == nil && len(h.origins)/4 < h.cfg.Limits.Links {
+		o = &origin{rooms: room.Quota{Most: h.cfg.Limits.LinksPerAddress}}
+		h.origins[key] = o
+	}
+	return o
+}
+
+// handshakeRate bounds the public-key arithmetic that one address can cause.
+func (h *Hub) handshakeRate() secure.Rate {
+	return secure.Rate{Count: max(h.cfg.Limits.LinksPerAddress, 8), Period: 2 * time.Second}
+}
+
+func (h *Hub) joinRate() secure.Rate {
+	return secure.Rate{Count: h.cfg.Limits.JoinAttemptsPerMinute, Period: time.Minute}
+}

@@ -1,0 +1,232 @@
+package relayhub
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
+)
+
+const (
+	// maxBatch bounds the saves of a batch, and its lookups.
+	maxBatch = 256
+	// A draining node gives away drainStep rooms in each drainInterval, so that
+	// their handshakes do not hold up the heirs' matches.
+	drainStep     = 16
+	drainInterval = 50 * time.Millisecond
+	// A node without a lease sends a link off to look for its room when a player
+	// has been missing for strayAfter, and the link is twice as old.
+	strayAfter = 2 * time.Second
+)
+
+// Fleet makes a Hub one node of several. The owner takes each Job to the
+// directory, one at a time.
+type Fleet struct {
+	ID      directory.NodeID
+	Address relaywire.Address
+	Key     string // the public key
+	Lease   time.Duration
+	// Wake is called when NextJob has work.
+	Wake func()
+}
+
+// fleet is a node's dealings with the directory.
+type fleet struct {
+	Fleet
+	serial, answered uint64
+	leaseEnd         time.Duration // zero after a failure
+	beatAt, drainAt  time.Duration
+	peers            []directory.Node // as last heard, by id
+	asking, waiting  []*lookup        // for the next batch, and for the next beat
+}
+
+// Job is a batch for the directory, and what waits for its reply.
+type Job struct {
+	Batch   directory.Batch
+	sentAt  time.Duration
+	changes []room.Change
+	lookups []*lookup
+}
+
+// leased reports whether the hub may give out seats. Its clock starts before the
+// directory's, so it stops before another node can take a room over.
+func (h *Hub) leased() bool { return h.fleet == nil || h.now < h.fleet.leaseEnd }
+
+// space returns how many more rooms the hub takes.
+func (h *Hub) space() int {
+	if h.draining {
+		return 0
+	}
+	return h.table.Space()
+}
+
+// NextJob returns the batch that is due, or nil. Finish must come before the next.
+func (h *Hub) NextJob(now time.Duration) *Job {
+	h.now = max(h.now, now)
+	f, job := h.fleet, &Job{sentAt: h.now}
+	beat := h.now >= f.beatAt
+	if beat {
+		f.beatAt = h.now + f.Lease/directory.BeatsPerLease
+		f.asking, f.waiting = append(f.asking, f.waiting...), nil
+	}
+	if h.leased() {
+		if h.draining && h.now >= f.drainAt {
+			f.drainAt = h.now + drainInterval
+			job.changes = h.table.Bequeath(drainStep, func() directory.NodeID { return h.heir().ID })
+		}
+		job.changes = append(job.changes, h.table.Changes(h.now, maxBatch)...)
+	}
+	n := min(len(f.asking), maxBatch)
+	job.lookups, f.asking = slices.DeleteFunc(slices.Clone(f.asking[:n]), (*lookup).stale), slices.Delete(f.asking, 0, n)
+	if !beat && len(job.changes)+len(job.lookups) == 0 {
+		return nil
+	}
+	job.Batch = h.batch(f.Lease, job.changes)
+	for _, q := range job.lookups {
+		job.Batch.Lookups = append(job.Batch.Lookups, q.Lookup)
+	}
+	return job
+}
+
+func (h *Hub) batch(lease time.Duration, changes []room.Change) directory.Batch {
+	f := h.fleet
+	f.serial++
+	b := directory.Batch{Node: directory.Node{ID: f.ID, Address: f.Address, Space: h.space()}, Key: f.Key, Serial: f.serial, Lease: lease}
+	for _, c := range changes {
+		b.Saves = append(b.Saves, c.Save)
+	}
+	return b
+}
+
+// LastBatch gives up the lease after Shutdown, so that no room has to wait it out.
+func (h *Hub) LastBatch() directory.Batch { return h.batch(0, h.table.Changes(h.now, maxBatch)) }
+
+// Finish takes the directory's reply to a job, or nil if there was none.
+func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
+	h.now = max(h.now, now)
+	defer h.settle()
+	f := h.fleet
+	if reply == nil || len(reply.Saves) != len(job.changes) || len(reply.Lookups) != len(job.lookups) {
+		h.failed(job)
+		return
+	}
+	if reply.Previous != f.answered {
+		h.table.Doubt()
+	}
+	f.answered, f.leaseEnd = job.Batch.Serial, job.sentAt+f.Lease
+	h.meet(reply.Nodes)
+	for i, c := range job.changes {
+		if a := reply.Saves[i]; a.Verdict == directory.Mine && c.Heir == "" {
+			c.Saved()
+			continue
+		}
+		if c.State != "" {
+			h.stats.RoomsOut++
+		}
+		c.Moved(f.addressOf(cmp.Or(reply.Saves[i].Owner, c.Heir)))
+	}
+	for i, q := range job.lookups {
+		q.answer(reply.Lookups[i])
+	}
+}
+
+func (h *Hub) failed(job *Job) {
+	f := h.fleet
+	h.stats.DirectoryErrors++
+	f.leaseEnd = 0
+	for _, c := range job.changes {
+		c.Failed()
+	}
+	for _, q := range slices.Concat(job.lookups, f.asking, f.waiting) {
+		if !q.stale() {
+			q.link.unavailable(directoryDown)
+		}
+	}
+	f.asking, f.waiting = nil, nil
+}
+
+// meet takes the list of nodes, and passes a change on to the clients.
+func (h *Hub) meet(nodes []directory.Node) {
+	f := h.fleet
+	nodes = slices.DeleteFunc(nodes, func(n directory.Node) bool { return n.ID == f.ID || !n.Address.Valid() })
+	slices.SortFunc(nodes, func(a, b directory.Node) int { return cmp.Compare(a.ID, b.ID) })
+	if !slices.EqualFunc(nodes, f.peers, func(a, b directory.Node) bool { return a.ID == b.ID }) {
+		h.peersVersion++
+	}
+	f.peers = nodes
+}
+
+func (f *fleet) addressOf(id directory.NodeID) relaywire.Address {
+	if i := slices.IndexFunc(f.peers, func(n directory.Node) bool { return n.ID == id }); i >= 0 {
+		return f.peers[i].Address
+	}
+	return relaywire.Address{}
+}
+
+// heir picks a peer in proportion to its space, or returns the zero Node.
+func (h *Hub) heir() directory.Node {
+	var total uint64
+	for _, n := range h.fleet.peers {
+		total += uint64(max(n.Space, 0))
+	}
+	lot := h.cfg.Random.Uint64() % max(total, 1)
+	for i, n := range h.fleet.peers {
+		space := uint64(max(n.Space, 0))
+		if lot < space {
+			h.fleet.peers[i].Space--
+			return n
+		}
+		lot -= space
+	}
+	return directory.Node{}
+}
+
+// introduce tells a client of other nodes. Each list begins at another place, so
+// that the rooms of a dead node spread over the rest.
+func (l *link) introduce() {
+	h := l.hub
+	if l.peersVersion = h.peersVersion; !l.roams {
+		return
+	}
+	peers, first := h.fleet.peers, int(h.cfg.Random.Uint64()>>40)
+	var nodes relaywire.Nodes
+	for i := range min(len(peers), relaywire.MaxNodes) {
+		nodes.Others = append(nodes.Others, peers[(first+i)%len(peers)].Address)
+	}
+	l.Send(relaywire.Encode(&nodes))
+}
+
+// sweepFleet keeps a seated link's list of nodes fresh. And a node that is cut
+// off from the directory cannot tell whether a missing player has had the room
+// taken over, so it has the others ask elsewhere. If not, they are back at once.
+func (l *link) sweepFleet(introductions *int) {
+	switch h := l.hub; {
+	case !h.leased() && len(h.fleet.peers) > 0 && l.roams && h.now-l.seatedAt >= 2*strayAfter && l.member.Missing(h.now-strayAfter):
+		l.member.Disconnect(h.now)
+		l.Redirect(relaywire.Address{})
+	case l.peersVersion != h.peersVersion && *introductions < maxBatch:
+		*introductions++
+		l.introduce()
+	}
+}
+
+// held reports whether a link's messages must wait for the directory, so that no
+// client learns what a successor would not know. Without a directory only the
+// start of a match waits.
+func (l *link) held() bool {
+	if l.member == nil {
+		return false
+	}
+	change, start := l.member.Unsaved()
+	return start || change && l.hub.leased()
+}
+
+// Drain makes the hub refuse new rooms, and in a fleet give its own away.
+func (h *Hub) Drain() {
+	if h.draining = true; h.fleet != nil {
+		h.fleet.beatAt = 0
+	}
+}

@@ -1,0 +1,286 @@
+package relayhub
+
+import (
+	"errors"
+	"time"
+
+	"github.com/rollback/rollback/internal/link/reliable"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
+	"github.com/rollback/rollback/internal/relay/secure"
+)
+
+var (
+	// requestRate bounds the broadcasts that a client can cause. Requests above
+	// it wait in the reliable channel.
+	requestRate = secure.Rate{Count: 20, Period: 2 * time.Second}
+	// frameRate bounds the pings and control datagrams that get an answer.
+	frameRate = secure.Rate{Count: 400, Period: 2 * time.Second}
+
+	tooManyAttempts = relaywire.Refuse(relaywire.CauseRateLimited, "too many failed attempts from this address; wait a minute")
+)
+
+// link is the relay's end of one client's link.
+type link struct {
+	relaywire.Link
+	hub      *Hub
+	index    int // in hub.all
+	at       Endpoint
+	origin   *origin
+	greeting greeting
+	reply    []byte // the handshake's, until the client has shown that it arrived
+
+	heardAt          time.Duration
+	deadline         time.Duration // counts while it has no seat
+	requests, frames secure.Bucket
+
+	member  *room.Member
+	pending *relaywire.Enter // with the admission check, or the directory
+	askedAt time.Duration
+	charged *origin // paid for pending
+
+	seatedAt     time.Duration
+	peersVersion uint32 // of the nodes that it was told of
+	roams        bool   // it can follow a Redirect
+	locating     bool   // pending is with the directory
+	onCredit     bool   // pending costs an attempt if it fails
+
+	welcomed      bool
+	dismissed     bool // only its last message is left to deliver
+	broken        bool // to be dropped
+	gone          bool
+	busy, touched bool // it is in the hub's list of that name
+}
+
+// Send implements room.Link. A client that does not take its messages loses its
+// link, and gets the whole room again if it comes back.
+func (l *link) Send(message []byte) {
+	if l.Control.Send(message) != nil {
+		l.broken = true
+	}
+	l.touch()
+}
+
+// Dismiss implements room.Link.
+func (l *link) Dismiss(why *relaywire.Error) { l.dismiss(why) }
+
+func (l *link) dismiss(last relaywire.Message) {
+	l.member, l.pending, l.dismissed = nil, nil, true
+	l.deadline = l.hub.now + relaywire.LinkTimeout
+	l.Send(relaywire.Encode(last))
+}
+
+func (l *link) refuse(why *relaywire.Error) {
+	l.hub.stats.Refusals++
+	if l.onCredit && !l.origin.joins.Take(l.hub.now, l.hub.joinRate(), 1) {
+		why = tooManyAttempts
+	}
+	if l.member != nil {
+		l.member.Disconnect(l.hub.now)
+	}
+	l.Dismiss(why)
+}
+
+func (l *link) touch() {
+	if !l.touched {
+		l.touched, l.hub.touched = true, append(l.hub.touched, l)
+	}
+}
+
+func (l *link) handleFrame(frame relaywire.Frame, plain []byte) {
+	h := l.hub
+	n, hasNumber := relaywire.Number(plain)
+	switch {
+	case frame == relaywire.FrameClose && hasNumber:
+		if l.member != nil && n == uint64(relaywire.CauseLeft) {
+			l.member.Leave()
+		} else if l.member != nil {
+			l.member.Quit(h.now)
+		}
+		l.member = nil
+		h.drop(l)
+	case frame == relaywire.FrameSignal:
+		l.signal(plain)
+	case !l.frames.Take(h.now, frameRate, 1):
+		h.stats.Drops[DropSeatRate]++
+	case frame == relaywire.FramePing && hasNumber:
+		h.cfg.Send(l.SealNumber(&h.buf, relaywire.FramePong, n), l.at)
+	case frame == relaywire.FrameControl:
+		if err := l.Control.Handle(h.now, plain[1:]); err != nil {
+			h.stats.Drops[DropMalformed]++
+			l.broken = l.broken || errors.Is(err, reliable.ErrBroken)
+		}
+		l.touch()
+	case frame != relaywire.FrameResponse:
+		h.stats.Drops[DropMalformed]++
+	}
+}
+
+// signal passes a packet on to another player, at the cost of a gameplay packet.
+func (l *link) signal(plain []byte) {
+	h := l.hub
+	to, packet, ok := relaywire.Signal(plain)
+	var next *link
+	if ok && l.member != nil {
+		next, _ = l.member.RouteSignal(to).(*link)
+	}
+	switch {
+	case !ok || len(packet) > relaywire.MaxSignal:
+		h.stats.Drops[DropMalformed]++
+	case next == nil:
+		h.stats.Drops[DropNoRoute]++
+	case !l.member.Spend(h.now, len(plain)+secure.Overhead+ipOverhead):
+		h.stats.Drops[DropSeatRate]++
+	default:
+		h.cfg.Send(next.SealSignal(&h.buf, l.member.Seat(), packet), next.at)
+	}
+}
+
+// serve carries out the link's requests and sends what is due.
+func (l *link) serve() {
+	h := l.hub
+	throttled := !l.gone && l.readRequests()
+	l.touched = false
+	if l.broken && !l.gone {
+		h.drop(l)
+	}
+	if l.gone {
+		return
+	}
+	held := l.held()
+	for !held {
+		datagram := l.PollControl(h.now, &h.buf)
+		if datagram == nil {
+			break
+		}
+		h.cfg.Send(datagram, l.at)
+	}
+	if _, waiting := l.Control.Deadline(); (waiting || throttled || held) && !l.busy {
+		l.busy, h.busy = true, append(h.busy, l)
+	}
+}
+
+func (l *link) readRequests() (throttled bool) {
+	for l.pending == nil && !l.dismissed && !l.broken {
+		if !l.requests.Has(l.hub.now, requestRate, 1) {
+			return true
+		}
+		encoded, ok := l.Control.Receive()
+		if !ok {
+			break
+		}
+		l.requests.Take(l.hub.now, requestRate, 1)
+		switch message, err := relaywire.Decode(encoded); {
+		case errors.Is(err, relaywire.ErrUnknown):
+			l.Send(relaywire.Encode(&relaywire.Error{Cause: relaywire.CauseUnsupported, Detail: err.Error()}))
+		case err != nil:
+			l.refuse(relaywire.Refuse(relaywire.CauseBadRequest, "%v", err))
+		case !l.handleRequest(message):
+			l.refuse(relaywire.Refuse(relaywire.CauseBadRequest, "a message of type %d is out of place", encoded[0]))
+		}
+	}
+	return false
+}
+
+// handleRequest reports whether the message was in its place.
+func (l *link) handleRequest(message relaywire.Message) bool {
+	if hello, ok := message.(*relaywire.Hello); ok && !l.welcomed {
+		l.welcome(hello)
+		return true
+	}
+	if enter, ok := message.(*relaywire.Enter); ok && l.welcomed && l.member == nil {
+		l.request(enter)
+		return true
+	}
+	if l.member == nil {
+		return false
+	}
+	switch m := message.(type) {
+	case *relaywire.Ready:
+		l.member.SetReady(l.hub.now, m.Ready)
+	case *relaywire.Kick:
+		l.member.Kick(m.Serial)
+	case *relaywire.Leave:
+		l.member.Leave()
+	default:
+		return false
+	}
+	return true
+}
+
+func (l *link) welcome(hello *relaywire.Hello) {
+	if hello.Version != relaywire.Version {
+		l.refuse(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks version %d, and this client %d", relaywire.Version, hello.Version))
+		return
+	}
+	l.welcomed = true
+	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Boot: l.hub.boot}))
+	if l.roams = hello.Features&relaywire.FeatureFleet != 0; l.hub.fleet != nil {
+		l.introduce()
+	}
+}
+
+// Admission is a request for a new seat.
+type Admission struct {
+	Link  secure.LinkID
+	From  Endpoint
+	Enter *relaywire.Enter
+}
+
+// request charges an attempt before anything is looked up, and enter returns it
+// on success. So a guesser learns nothing once it has run out, and no limit or
+// check stands between a token and its seat.
+func (l *link) request(e *relaywire.Enter) {
+	h := l.hub
+	if h.table.Knows(e.Token) {
+		l.enter(e)
+		return
+	}
+	if l.onCredit = h.fleet != nil && reclaims(e); l.onCredit { // only the directory knows its token
+		l.locate(e)
+		return
+	}
+	if !l.origin.joins.Take(h.now, h.joinRate(), 1) {
+		l.refuse(tooManyAttempts)
+		return
+	}
+	l.charged = l.origin
+	if h.cfg.Admit == nil || e.Intent < relaywire.IntentCreate || e.Intent > relaywire.IntentWatch {
+		l.locate(e)
+		return
+	}
+	if e.Intent == relaywire.IntentCreate && l.passOn() {
+		return
+	}
+	l.pending, l.askedAt = e, h.now
+	if refusal := h.cfg.Admit(Admission{Link: l.ID(), From: l.at, Enter: e}); refusal != nil {
+		l.refuse(refusal)
+	}
+}
+
+// Admitted gives the verdict on an Admission: nil, or the client's refusal.
+func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error) {
+	h.now = max(h.now, now)
+	l := h.links[a.Link]
+	if l == nil || l.pending != a.Enter {
+		return
+	}
+	if l.pending = nil; refusal != nil {
+		l.refuse(refusal)
+	} else {
+		l.locate(a.Enter)
+		l.touch()
+	}
+	h.settle()
+}
+
+func (l *link) enter(e *relaywire.Enter) {
+	h := l.hub
+	member, refusal := h.table.Enter(h.now, l, e, &l.origin.rooms)
+	if refusal == nil || refusal.Cause == relaywire.CauseRelayFull {
+		l.refund()
+	}
+	if l.member, l.seatedAt = member, h.now; refusal != nil {
+		l.refuse(refusal)
+	}
+}

@@ -1,0 +1,163 @@
+package relayhub
+
+import (
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
+)
+
+const directoryDown = "it cannot reach its room directory; try again soon"
+
+// lookup is a request for a seat that waits for the directory.
+type lookup struct {
+	directory.Lookup
+	link  *link
+	enter *relaywire.Enter
+	code  string // the request's, or a random one
+}
+
+func (q *lookup) stale() bool { return q.link.pending != q.enter }
+
+func reclaims(e *relaywire.Enter) bool {
+	return e.Intent == relaywire.IntentRejoin || e.Intent == relaywire.IntentResume
+}
+
+// locate seats a link whose token is not known here, or sends it on.
+func (l *link) locate(e *relaywire.Enter) {
+	h := l.hub
+	code, err := relaywire.ParseCode(e.Code)
+	create := e.Intent == relaywire.IntentCreate
+	random := create && e.Code == ""
+	switch {
+	case h.table.Knows(e.Token): // an earlier link was admitted meanwhile
+		l.enter(e)
+		return
+	case create && l.passOn():
+		return
+	case h.fleet == nil || err != nil && !random:
+		l.enter(e)
+		return
+	case !h.leased():
+		l.unavailable(directoryDown)
+		return
+	case random:
+		code = relaywire.NewCode(h.cfg.Random)
+	case h.table.Has(relaywire.KeyOf(code)):
+		l.enter(e)
+		return
+	}
+	q := &lookup{Lookup: directory.Lookup{Code: relaywire.KeyOf(code), Create: create, Random: random}, link: l, enter: e, code: code}
+	if reclaims(e) {
+		q.Proof = room.Proof(e.Token)
+	}
+	l.pending, l.askedAt, l.locating = e, h.now, true
+	h.fleet.asking = append(h.fleet.asking, q)
+}
+
+// passOn reports whether it has sent a creator away from a hub without space.
+func (l *link) passOn() bool {
+	h := l.hub
+	if h.space() > 0 {
+		return false
+	}
+	if h.fleet != nil && h.leased() {
+		if heir := h.heir(); heir.ID != "" {
+			l.Redirect(heir.Address)
+			return true
+		}
+	}
+	if h.draining {
+		l.unavailable("it is shutting down, and takes no new rooms")
+	}
+	return h.draining
+}
+
+func (q *lookup) answer(a directory.Answer) {
+	l, h := q.link, q.link.hub
+	if a.Verdict == directory.Wait || h.table.Closing(q.Code) {
+		h.fleet.waiting = append(h.fleet.waiting, q)
+		return
+	}
+	// Others may be on their way to a room that was taken over, whoever asked.
+	if a.Verdict == directory.Mine && a.State != "" && !h.table.Has(q.Code) {
+		if err := h.table.Restore(h.now, q.Code, a.Epoch, a.State); err != nil {
+			h.cfg.Logger.Error("cannot take a room over from its record", "error", err)
+			if !q.stale() {
+				l.refuse(relaywire.Refuse(relaywire.CauseRoomLost, "its record in the directory is damaged"))
+			}
+			return
+		}
+		h.stats.RoomsIn++
+	}
+	if q.stale() {
+		return
+	}
+	l.pending = nil
+	l.touch()
+	q.conclude(a)
+}
+
+func (q *lookup) conclude(a directory.Answer) {
+	l, h := q.link, q.link.hub
+	switch free := a.Verdict == directory.Mine && !h.table.Has(q.Code); {
+	case q.Create && free:
+		e := *q.enter
+		e.Code = q.code
+		if l.enter(&e); l.member != nil {
+			l.member.Register(a.Epoch)
+		}
+	case q.Random: // the random code is in use
+		l.locate(q.enter)
+	case a.Verdict == directory.Elsewhere:
+		l.Redirect(h.fleet.addressOf(a.Owner))
+	case a.Verdict == directory.Orphan:
+		if heir := h.heir(); heir.ID != "" {
+			l.Redirect(heir.Address)
+		} else {
+			l.unavailable("the room's node is gone, and no other has space for it")
+		}
+	case a.Verdict == directory.Stranger:
+		l.refuse(room.NoSeat(q.code))
+	case q.Create && a.Verdict != directory.Mine:
+		l.unavailable(directoryDown) // no store answers so, and the code is not ours
+	default:
+		l.enter(q.enter)
+	}
+}
+
+// Redirect implements room.Link.
+func (l *link) Redirect(to relaywire.Address) {
+	if l.refund(); !l.roams {
+		l.Dismiss(relaywire.Refuse(relaywire.CauseProtocolVersion, "the room is at another node, and this client cannot follow"))
+		return
+	}
+	h := l.hub
+	h.stats.Redirects++
+	if l.member != nil {
+		if unsaved, _ := l.member.Unsaved(); unsaved { // a Redirect would have to follow what was held back
+			for range 2 {
+				h.cfg.Send(l.SealNumber(&h.buf, relaywire.FrameClose, uint64(relaywire.CauseUnavailable)), l.at)
+			}
+			l.member, l.broken = nil, true
+			l.touch()
+			return
+		}
+	}
+	l.dismiss(&relaywire.Redirect{To: to})
+}
+
+// Wake implements room.Link.
+func (l *link) Wake() { l.touch() }
+
+// unavailable refuses a request through no fault of the client's.
+func (l *link) unavailable(why string) {
+	l.refund()
+	l.refuse(relaywire.Refuse(relaywire.CauseUnavailable, "%s", why))
+}
+
+func (l *link) refund() {
+	if l.charged != nil {
+		l.charged.joins.Refund(l.hub.joinRate(), 1)
+	}
+	l.charged, l.onCredit = nil, false
+}

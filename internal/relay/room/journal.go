@@ -1,0 +1,154 @@
+package room
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// refreshInterval keeps the record of a room that does not change from expiring.
+const refreshInterval = directory.RecordLife / 3
+
+// ledger is how a room stands with a fleet's directory.
+type ledger struct {
+	epoch          directory.Epoch // zero outside a fleet
+	version, saved uint64          // count changes
+	startVersion   uint64          // the version that started the match
+	queuedAt       time.Duration
+	queued         bool
+	leaving        bool // a Change with an heir is under way
+	closed, moved  bool
+}
+
+// Change is a room's record on its way to the directory. Its taker must call
+// Saved, Failed or Moved.
+type Change struct {
+	directory.Save
+	room    *room
+	version uint64
+}
+
+func (r *room) changed() {
+	r.version++
+	r.enqueue()
+}
+
+func (r *room) enqueue() {
+	if r.epoch != 0 && !r.queued {
+		r.queued, r.table.queue = true, append(r.table.queue, r)
+	}
+}
+
+func (r *room) change() Change {
+	c := Change{Save: directory.Save{Code: relaywire.KeyOf(r.code), Epoch: r.epoch}, room: r, version: r.version}
+	if !r.closed {
+		c.State = r.encode()
+	}
+	return c
+}
+
+// Register gives the member's new room the epoch under which its code was reserved.
+func (m *Member) Register(epoch directory.Epoch) {
+	if m.room.epoch == 0 {
+		m.room.epoch = epoch
+		m.room.changed()
+	}
+}
+
+// Unsaved reports whether the directory lacks a change of the member's room, and
+// whether it lacks the start of the match.
+func (m *Member) Unsaved() (change, start bool) {
+	r := m.room
+	return r.epoch != 0 && r.saved < r.version, r.epoch != 0 && r.saved < r.startVersion
+}
+
+// Missing reports whether a player of the member's room has been gone since before a time.
+func (m *Member) Missing(before time.Duration) bool {
+	for _, p := range m.room.players() {
+		if p.link == nil && p.lostAt < before {
+			return true
+		}
+	}
+	return false
+}
+
+// Has reports whether a room is open here.
+func (t *Table) Has(code relaywire.CodeKey) bool { return t.rooms[code] != nil }
+
+// Closing reports whether a room has closed, and the directory may not know it.
+func (t *Table) Closing(code relaywire.CodeKey) bool { return t.closing[code] }
+
+// Backlog returns how many rooms wait for Changes.
+func (t *Table) Backlog() int { return len(t.queue) }
+
+// Changes takes the records that are due, oldest first.
+func (t *Table) Changes(now time.Duration, most int) (changes []Change) {
+	for len(t.queue) > 0 && len(changes) < most {
+		r := t.queue[0]
+		t.queue[0], t.queue = nil, t.queue[1:]
+		if r.queued, r.queuedAt = false, now; !r.moved && !r.leaving {
+			changes = append(changes, r.change())
+		}
+	}
+	return changes
+}
+
+// Bequeath takes records that give rooms away, for as long as heir names a node.
+func (t *Table) Bequeath(most int, heir func() directory.NodeID) (changes []Change) {
+	for place := t.order.Front(); place != nil && len(changes) < most; place = place.Next() {
+		id := heir()
+		if id == "" {
+			break
+		}
+		r := place.Value.(*room)
+		c := r.change()
+		c.Heir, r.leaving = id, true
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// Doubt has every room saved again, because the directory may have lost it or
+// given it to another node.
+func (t *Table) Doubt() {
+	for place := t.order.Front(); place != nil; place = place.Next() {
+		place.Value.(*room).changed()
+	}
+}
+
+// Saved says that the directory has the change, and wakes the room's links.
+func (c Change) Saved() {
+	r := c.room
+	if r.saved = c.version; c.State == "" {
+		delete(r.table.closing, c.Code)
+	}
+	for _, m := range r.members {
+		if m.link != nil {
+			m.link.Wake()
+		}
+	}
+}
+
+// Failed says that the directory may or may not have the change.
+func (c Change) Failed() {
+	c.room.leaving = false
+	c.room.enqueue()
+}
+
+// Moved forgets a room that is another node's now, and sends its members there.
+func (c Change) Moved(to relaywire.Address) {
+	r := c.room
+	if r.moved = true; r.closed {
+		delete(r.table.closing, c.Code)
+		return
+	}
+	for _, m := range r.members {
+		delete(r.table.seats, m.token)
+		if m.link != nil {
+			m.link.Redirect(to)
+		}
+	}
+	r.forget()
+	r.table.cfg.Logger.Debug("room moved away", "room", r.number)
+}

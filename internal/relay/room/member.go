@@ -1,0 +1,100 @@
+package room
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
+)
+
+// Member is the holder of a seat. A link may use it from Enter until it is
+// dismissed or calls Disconnect.
+type Member struct {
+	room    *room
+	link    Link // nil while the seat is held
+	state   relaywire.Member
+	token   tokenHash
+	process uint64
+	attempt uint32
+	lostAt  time.Duration
+	bytes   secure.Bucket // the seat's, so that a new link does not refill it
+}
+
+// Seat returns the member's seat.
+func (m *Member) Seat() relaywire.Seat { return m.state.Seat }
+
+// Route returns the link for a gameplay packet to another seat of the room, or
+// nil. Spectators reach players only.
+func (m *Member) Route(to relaywire.Seat) Link {
+	i, ok := m.room.search(to)
+	if !ok || to == m.state.Seat || to.IsSpectator() && m.state.Seat.IsSpectator() {
+		return nil
+	}
+	return m.room.members[i].link
+}
+
+// RouteSignal is Route for a signal, which only the players of a room with
+// direct play may send.
+func (m *Member) RouteSignal(to relaywire.Seat) Link {
+	if !m.room.settings.Direct || m.state.Seat.IsSpectator() {
+		return nil
+	}
+	return m.Route(to)
+}
+
+// Spend reports whether the seat may send so many bytes now, and counts them.
+func (m *Member) Spend(now time.Duration, bytes int) bool {
+	return m.bytes.Take(now, m.room.table.cfg.SeatRate, bytes)
+}
+
+// SetReady starts the match if this was the last player to get ready.
+func (m *Member) SetReady(now time.Duration, ready bool) {
+	if m.room.start != nil || m.state.Seat.IsSpectator() || m.state.Ready == ready {
+		return
+	}
+	m.state.Ready = ready
+	m.room.changed()
+	m.room.broadcast(&relaywire.MemberState{Member: m.state})
+	m.room.startIfReady(now)
+}
+
+// Kick removes the member with the given serial, if m is the host and that
+// member is still there.
+func (m *Member) Kick(serial uint32) {
+	r := m.room
+	if m.state.Seat != r.host {
+		m.link.Send(relaywire.Encode(&relaywire.Error{Cause: relaywire.CauseNotHost, Detail: "only the host can kick"}))
+		return
+	}
+	if i := slices.IndexFunc(r.members, func(o *Member) bool { return o != m && o.state.Serial == serial }); i >= 0 {
+		r.remove(r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))
+	}
+}
+
+// Leave gives up the seat for good.
+func (m *Member) Leave() { m.room.remove(m, &relaywire.Error{Cause: relaywire.CauseLeft, Fatal: true}) }
+
+// Quit is for a client that closed its link on purpose. In the lobby, and for a
+// spectator, that is leaving. A player of a match may come back with a ticket.
+func (m *Member) Quit(now time.Duration) {
+	if m.room.start == nil || m.state.Seat.IsSpectator() {
+		m.Leave()
+	} else {
+		m.Disconnect(now)
+	}
+}
+
+// Disconnect holds the seat for its token.
+func (m *Member) Disconnect(now time.Duration) {
+	m.link, m.lostAt, m.state.Connected = nil, now, false
+	m.room.broadcast(&relaywire.MemberState{Member: m.state})
+}
+
+func (m *Member) release(why *relaywire.Error) {
+	delete(m.room.table.seats, m.token)
+	if m.link != nil {
+		m.link.Dismiss(why)
+		m.link = nil
+	}
+}

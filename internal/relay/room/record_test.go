@@ -1,0 +1,93 @@
+package room
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// deaf is a link that only checks that it could be sent what it is told.
+type deaf struct{ testing.TB }
+
+func (d deaf) Send(message []byte) {
+	_, err := relaywire.Decode(message)
+	require.NoError(d, err)
+}
+func (deaf) Dismiss(*relaywire.Error)   {}
+func (deaf) Redirect(relaywire.Address) {}
+func (deaf) Wake()                      {}
+
+func newTable() *Table {
+	source := rand.NewChaCha8([32]byte{})
+	return NewTable(Config{
+		MaxRooms: 9, MaxSeats: 99, LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
+		Random: func(b []byte) { _, _ = source.Read(b) }, Logger: slog.New(slog.DiscardHandler),
+	})
+}
+
+// started returns a table with a match and a spectator, and the room's record.
+func started(t testing.TB) (*Table, Change) {
+	table := newTable()
+	for i, intent := range []relaywire.Intent{relaywire.IntentCreate, relaywire.IntentJoin, relaywire.IntentWatch} {
+		m, refusal := table.Enter(0, deaf{t}, &relaywire.Enter{
+			Intent: intent, Token: relaywire.Token{byte(i)}, Process: 1<<63 + 1, Attempt: 2, Code: "GAME", GameVersion: "v", Name: "n",
+			Credential: []byte("secret"), Settings: relaywire.Settings{Players: 2, Spectators: 2, Data: []byte{1}, Direct: true},
+		}, &Quota{Most: 1})
+		require.Nil(t, refusal)
+		m.Register(1)
+		m.SetReady(0, true)
+	}
+	changes := table.Changes(0, 9)
+	require.Len(t, changes, 1)
+	return table, changes[0]
+}
+
+func TestARestoredRoomIsTheSameRoom(t *testing.T) {
+	_, before := started(t)
+	heir := newTable()
+	require.NoError(t, heir.Restore(0, "GAME", 2, before.State))
+	for i := range 3 {
+		token := relaywire.Token{byte(i)}
+		assert.Contains(t, before.State, Proof(token))
+		e := &relaywire.Enter{Intent: relaywire.IntentResume, Token: token, Process: 1<<63 + 1, Attempt: 2, GameVersion: "v"}
+		_, refusal := heir.Enter(0, deaf{t}, e, nil)
+		require.NotNil(t, refusal, "an attempt that was given up stays so")
+		e.Attempt++
+		_, refusal = heir.Enter(0, deaf{t}, e, nil)
+		require.Nil(t, refusal)
+	}
+	assert.Equal(t, strings.ReplaceAll(before.State, `"attempt":2`, `"attempt":3`), heir.Changes(0, 9)[0].State)
+}
+
+func TestAQuietRoomIsSavedAgainBeforeItsRecordExpires(t *testing.T) {
+	table, change := started(t)
+	change.Saved()
+	table.Sweep(time.Second)
+	assert.Zero(t, table.Backlog())
+	table.Sweep(directory.RecordLife / 2)
+	assert.Equal(t, 1, table.Backlog())
+}
+
+func FuzzRestore(f *testing.F) {
+	_, change := started(f)
+	f.Add(change.State)
+	f.Add(strings.Replace(change.State, `"tokenHash":"`, `"tokenHash":"0`, 1))
+	f.Add(`{"state":"BQ=="}`)
+	f.Fuzz(func(t *testing.T, record string) {
+		table := newTable()
+		if table.Restore(0, "GAME", 1, record) == nil {
+			_, _ = table.Enter(0, deaf{t}, &relaywire.Enter{Intent: relaywire.IntentWatch, Token: relaywire.Token{9}, Code: "GAME", GameVersion: "v"}, nil)
+			table.Sweep(time.Hour * 2)
+		}
+		rooms, seats := table.Size()
+		require.Zero(t, rooms+seats)
+	})
+}

@@ -1,0 +1,201 @@
+// Package room is the relay's room logic: who sits where, and who is told what.
+//
+// A Table is a state machine for one goroutine at a time. It knows nothing of
+// addresses or datagrams. Times are durations since any epoch.
+package room
+
+import (
+	"container/list"
+	"crypto/sha256"
+	"log/slog"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
+)
+
+// Link reaches a member's client. Its methods must not call the Table.
+type Link interface {
+	// Send queues an encoded message, and does not keep it.
+	Send(message []byte)
+	// Dismiss says that the link has no seat any more, and why.
+	Dismiss(why *relaywire.Error)
+	// Redirect says that the link's seat is at another node now.
+	Redirect(to relaywire.Address)
+	// Wake says that the directory has saved a change of the link's room.
+	Wake()
+}
+
+// Config bounds a Table. Every field must be set.
+type Config struct {
+	MaxRooms, MaxSeats         int
+	SeatRate                   secure.Rate // of bytes
+	LobbyTimeout, MatchTimeout time.Duration
+	Random                     secure.Random
+	Logger                     *slog.Logger
+}
+
+// Quota counts the open rooms of one creator.
+type Quota struct{ Rooms, Most int }
+
+// tokenHash is all that the relay keeps of a token.
+type tokenHash [sha256.Size]byte
+
+// Table holds a relay's rooms.
+type Table struct {
+	cfg    Config
+	rooms  map[relaywire.CodeKey]*room
+	order  list.List // of *room, so that a sweep does not depend on map order
+	seats  map[tokenHash]*Member
+	opened uint64
+
+	sweptAt time.Duration
+	queue   []*room // whose records are due
+	closing map[relaywire.CodeKey]bool
+
+	// Reclaims counts the seats that were taken back with a token.
+	Reclaims uint64
+}
+
+// NewTable returns a table without rooms.
+func NewTable(cfg Config) *Table {
+	return &Table{cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}, closing: map[relaywire.CodeKey]bool{}}
+}
+
+// Size returns the number of rooms, and of seats that are taken or held.
+func (t *Table) Size() (rooms, seats int) { return len(t.rooms), len(t.seats) }
+
+// Space returns how many more rooms of two there is space for.
+func (t *Table) Space() int {
+	return max(min(t.cfg.MaxRooms-len(t.rooms), (t.cfg.MaxSeats-len(t.seats)+1)/2), 0)
+}
+
+// NoSeat is the refusal of a token that a room does not know.
+func NoSeat(code string) *relaywire.Error {
+	return relaywire.Refuse(relaywire.CauseSeatExpired, "room %s holds no seat for this token: it expired, was given up, or was kicked", code)
+}
+
+// Knows reports whether a token has a seat.
+func (t *Table) Knows(token relaywire.Token) bool { return t.seats[sha256.Sum256(token[:])] != nil }
+
+// Enter seats a link, or says why not. A new room counts against quota.
+func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Quota) (*Member, *relaywire.Error) {
+	if m := t.seats[sha256.Sum256(e.Token[:])]; m != nil {
+		return t.reclaim(now, m, link, e)
+	}
+	var r *room
+	code, refusal := parseCode(e)
+	switch {
+	case refusal != nil:
+	case e.Intent == relaywire.IntentCreate:
+		r, refusal = t.create(now, code, e, quota)
+	default:
+		r, refusal = t.find(code, e)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	seat, refusal := r.freeSeat(e.Intent == relaywire.IntentWatch)
+	if refusal != nil {
+		return nil, refusal
+	}
+	m := r.add(seat, link, e)
+	m.token = sha256.Sum256(e.Token[:])
+	t.seats[m.token] = m
+	return m, nil
+}
+
+func parseCode(e *relaywire.Enter) (string, *relaywire.Error) {
+	if e.Intent == relaywire.IntentCreate && e.Code == "" {
+		return "", nil
+	}
+	code, err := relaywire.ParseCode(e.Code)
+	if err != nil {
+		return "", relaywire.Refuse(relaywire.CauseBadRequest, "%v", err)
+	}
+	return code, nil
+}
+
+func (t *Table) create(now time.Duration, code string, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
+	switch s := e.Settings; {
+	case s.Players < 1 || s.Players > relaywire.MaxPlayers || s.Spectators > relaywire.MaxSpectators:
+		return nil, relaywire.Refuse(relaywire.CauseBadRequest, "%d players and %d spectators; a room takes 1 to %d and 0 to %d",
+			s.Players, s.Spectators, relaywire.MaxPlayers, relaywire.MaxSpectators)
+	case len(t.rooms) >= t.cfg.MaxRooms || len(t.seats) >= t.cfg.MaxSeats:
+		return nil, relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another room")
+	case quota.Rooms >= quota.Most:
+		return nil, relaywire.Refuse(relaywire.CauseRateLimited, "this address has %d rooms open", quota.Rooms)
+	}
+	for tries := 0; code == "" && tries < 8; tries++ {
+		if c := relaywire.NewCode(t.cfg.Random); t.rooms[relaywire.KeyOf(c)] == nil {
+			code = c
+		}
+	}
+	key := relaywire.KeyOf(code)
+	if code == "" || t.rooms[key] != nil {
+		return nil, relaywire.Refuse(relaywire.CauseCodeTaken, "%s", code)
+	}
+	r := &room{
+		table: t, code: code, settings: e.Settings, gameVersion: e.GameVersion,
+		quota: quota, since: now, lastSpectator: relaywire.NumSeats - 1,
+	}
+	t.open(r)
+	// The code lets its reader in, so the log has a number instead.
+	t.cfg.Logger.Debug("room opened", "room", r.number, "players", e.Settings.Players, "game", e.GameVersion)
+	return r, nil
+}
+
+func (t *Table) open(r *room) {
+	t.opened++
+	r.quota.Rooms++
+	r.number, r.place = t.opened, t.order.PushBack(r)
+	t.rooms[relaywire.KeyOf(r.code)] = r
+}
+
+func (t *Table) find(code string, e *relaywire.Enter) (*room, *relaywire.Error) {
+	r := t.rooms[relaywire.KeyOf(code)]
+	switch {
+	case e.Intent < relaywire.IntentJoin || e.Intent > relaywire.IntentResume:
+		return nil, relaywire.Refuse(relaywire.CauseUnsupported, "intent %d", e.Intent)
+	case r == nil:
+		return nil, relaywire.Refuse(relaywire.CauseNoSuchRoom, "%s", code)
+	case e.Intent == relaywire.IntentRejoin || e.Intent == relaywire.IntentResume:
+		return nil, NoSeat(code)
+	case e.GameVersion != r.gameVersion:
+		return nil, r.otherVersion(e)
+	case len(t.seats) >= t.cfg.MaxSeats:
+		return nil, relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another player")
+	}
+	return r, nil
+}
+
+// reclaim moves a seat to a new link of its token's holder.
+func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.Enter) (*Member, *relaywire.Error) {
+	replaced := relaywire.Refuse(relaywire.CauseReplaced, "its ticket was used elsewhere")
+	switch same := e.Process == m.process; {
+	case e.GameVersion != m.room.gameVersion:
+		return nil, m.room.otherVersion(e)
+	case same && e.Attempt <= m.attempt: // from a link that the client has since given up
+		return nil, replaced
+	case !same && e.Intent != relaywire.IntentRejoin: // from a process that has been superseded
+		return nil, replaced
+	}
+	if m.link != nil {
+		m.link.Dismiss(replaced)
+	}
+	t.Reclaims++
+	m.process, m.attempt = e.Process, e.Attempt
+	m.room.attach(m, link)
+	m.room.startIfReady(now)
+	return m, nil
+}
+
+// Sweep frees the seats and closes the rooms whose time is up.
+func (t *Table) Sweep(now time.Duration) {
+	t.sweptAt = now
+	for place := t.order.Front(); place != nil; {
+		r := place.Value.(*room)
+		place = place.Next() // before r can remove itself
+		r.sweep(now)
+	}
+}

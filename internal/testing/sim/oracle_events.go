@@ -1,0 +1,116 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// The part of the oracle that judges what a session reports, and how it ends.
+
+func (p *process[I]) noticeEvents() {
+	for _, event := range p.session.Events() {
+		p.notice(event)
+	}
+}
+
+func (p *process[I]) notice(event rollback.Event) {
+	w := p.world
+	if _, routine := event.(rollback.SynchronizingEvent); !routine {
+		p.logf("%v", event)
+	}
+	switch e := event.(type) {
+	case rollback.SynchronizedEvent:
+		if p.player != nil && !p.newcomer && e.Handles[0].IsValidPlayerFor(w.players) {
+			w.handshakes++
+		}
+		if p.player == nil {
+			p.nextHost = w.slots[p.watching().Host].process
+		}
+	case rollback.WaitRecommendationEvent:
+		p.skip += e.SkipFrames
+	case rollback.PausedEvent:
+		w.result.Pauses++
+	case rollback.DisconnectedEvent:
+		w.result.Losses++
+		p.resyncing = false // it may have been the donor
+		if w.Expect == ExpectNoLoss {
+			p.failf("lost a peer for no good reason: %v", e)
+		}
+	case rollback.JoinedEvent:
+		w.result.Joins++
+		p.desynced &^= base.SetOf(e.Handles[0])
+		if p.slot.handles.Has(base.Seat(e.Handles[0])) {
+			p.joined, p.first, p.confirmed = true, e.Frame, e.Frame-1
+		}
+	case rollback.DesyncDetectedEvent:
+		p.noticeDesync(e)
+	case rollback.DesyncResolvedEvent:
+		p.desynced &^= base.SetOf(e.Handles[0])
+	case rollback.DesyncDiagnosedEvent:
+		if !slices.ContainsFunc(e.Differences, func(d rollback.Difference) bool { return d.Path == "Taint" }) || len(e.Differences) > 1 {
+			p.failf("blamed the wrong fields: %v", e)
+		}
+	}
+}
+
+func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
+	w, seat := p.world, base.Seat(e.Handles[0])
+	w.result.Desyncs++
+	other := w.slots[slices.IndexFunc(w.slots, func(s *slot[I]) bool { return s.handles.Has(seat) })]
+	// The other may be a run that has been replaced since, so any of its runs counts.
+	if !p.tainted && !other.process.tainted && !other.tainted {
+		p.failf("reported a desync that never was: %v", e)
+	}
+	if p.desynced.Has(seat) {
+		p.failf("reported a desync twice: %v", e)
+	}
+	p.desynced |= base.SetOf(seat)
+}
+
+// ended judges the reason for which a session ended.
+func (p *process[I]) ended(err error) {
+	w := p.world
+	p.logf("ended: %v", err)
+	p.kill()
+	p.outcome = err
+	switch {
+	case p.quit && err == nil:
+	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
+	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:
+	case w.Expect == ExpectNoLoss:
+		p.failf("ended with: %v", err)
+	case errors.Is(err, rollback.ErrSyncTimeout):
+		p.gaveUp(err)
+	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrHostLost) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
+		// Its host left, was lost, or gave up on it.
+	default:
+		p.failf("ended with: %v", err)
+	}
+}
+
+// gaveUp judges a handshake or a join that timed out. A newcomer that had faults
+// to blame tries again, and one that had none should have got in.
+func (p *process[I]) gaveUp(err error) {
+	w := p.world
+	reachable := slices.ContainsFunc(w.slots[:len(w.Peers)], func(s *slot[I]) bool {
+		return s.process.playing() && !w.Peers[s.index].Reserved && !s.moved
+	})
+	switch {
+	case !p.newcomer && w.Expect != ExpectAnything && p.player != nil:
+		p.failf("ended with: %v", err)
+	case !p.newcomer || !reachable:
+	case w.now > max(p.born, w.Heal+w.Timeout+w.Reconnect)+2*time.Second:
+		p.failf("could not join a healthy match: %v", err)
+	default:
+		w.schedule(Action{At: w.now, Do: Restart, A: p.slot.index})
+	}
+}
+
+// playing reports whether p is a member of some group.
+func (p *process[I]) playing() bool {
+	return p != nil && !p.dead && !p.quit && p.player != nil && p.confirmed >= p.first
+}
