@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
-	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -17,25 +17,25 @@ const maxEvents = 128
 // same kind about the same peer repeats does. So it is bounded, and each peer's
 // newest disconnect and desync are always there.
 type eventQueue struct {
-	waiting []match.Event
+	waiting []contract.Event
 	drained []Event
 }
 
-func routine(e match.Event) bool {
+func routine(e contract.Event) bool {
 	switch e.Kind {
-	case match.Disconnected, match.DesyncDetected, match.DesyncDiagnosed, match.Joined, match.SnapshotLoaded:
+	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.Joined, contract.SnapshotLoaded:
 		return false
 	}
 	return true
 }
 
-func (q *eventQueue) push(e match.Event) {
+func (q *eventQueue) push(e contract.Event) {
 	if q.waiting = append(q.waiting, e); len(q.waiting) <= maxEvents {
 		return
 	}
 	i := slices.IndexFunc(q.waiting, routine)
 	if i < 0 {
-		i = slices.IndexFunc(q.waiting[:len(q.waiting)-1], func(old match.Event) bool {
+		i = slices.IndexFunc(q.waiting[:len(q.waiting)-1], func(old contract.Event) bool {
 			return old.Kind == e.Kind && slices.Equal(old.Handles, e.Handles)
 		})
 	}
@@ -59,34 +59,34 @@ var publicReasons = [base.NumReasons]DisconnectReason{
 	base.TooFarBehind: DisconnectTooFarBehind, base.Incompatible: DisconnectIncompatible,
 }
 
-func publicEvent(e *match.Event) Event {
+func publicEvent(e *contract.Event) Event {
 	addr, handles, frame := socket.Addr(e.Addr), appendHandles(nil, e.Handles), Frame(e.Frame)
 	switch e.Kind {
-	case match.Synchronizing:
+	case contract.Synchronizing:
 		return SynchronizingEvent{addr, handles, e.Count, protocol.RoundTrips}
-	case match.Synchronized:
+	case contract.Synchronized:
 		return SynchronizedEvent{addr, handles}
-	case match.Interrupted:
+	case contract.Interrupted:
 		return NetworkInterruptedEvent{addr, handles, e.Remaining}
-	case match.NetworkResumed:
+	case contract.NetworkResumed:
 		return NetworkResumedEvent{addr, handles}
-	case match.Disconnected:
+	case contract.Disconnected:
 		return DisconnectedEvent{addr, handles, frame, publicReasons[e.Reason]}
-	case match.DesyncDetected:
+	case contract.DesyncDetected:
 		return DesyncDetectedEvent{addr, handles, frame, e.LocalSum, e.RemoteSum}
-	case match.DesyncDiagnosed:
+	case contract.DesyncDiagnosed:
 		return DesyncDiagnosedEvent{addr, handles, frame, publicDifferences(e.Differences)}
-	case match.DesyncResolved:
+	case contract.DesyncResolved:
 		return DesyncResolvedEvent{addr, handles, frame}
-	case match.WaitRecommendation:
+	case contract.WaitRecommendation:
 		return WaitRecommendationEvent{e.Count}
-	case match.DelayChanged:
+	case contract.DelayChanged:
 		return InputDelayChangedEvent{handles, e.Count}
-	case match.Paused:
+	case contract.Paused:
 		return PausedEvent{addr, handles, e.Remaining}
-	case match.Joined:
+	case contract.Joined:
 		return JoinedEvent{addr, handles, frame}
-	case match.SnapshotLoaded:
+	case contract.SnapshotLoaded:
 		return SnapshotLoadedEvent{addr, handles, frame}
 	default:
 		return ResumedEvent{}

@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // game is the typed half of a session. The layers below deal in encoded inputs
-// and cell numbers, and it turns those into requests. It implements match.Game.
+// and cell numbers, and it turns those into requests. It implements contract.Game.
 type game[I, S any] struct {
 	vault   vault[S]
 	codec   *walk.InputCodec[I]
@@ -172,11 +172,13 @@ func (g *game[I, S]) Checksum(number synclayer.Cell) (uint64, error) {
 
 // Encode puts the fingerprint of the state's type before the state, so that a
 // build with another type is told apart from damage.
-func (g *game[I, S]) Encode(buf []byte, number synclayer.Cell) ([]byte, error) {
+func (g *game[I, S]) Encode(buf []byte, number synclayer.Cell, _ contract.Use) ([]byte, error) {
 	buf = binary.LittleEndian.AppendUint64(buf, g.vault.walker.Shape())
 	buf, err := g.vault.walker.Encode(buf, &g.cells[number].store.Value)
 	return buf, stateError(err)
 }
+
+func (*game[I, S]) Sendable() error { return nil }
 
 func (g *game[I, S]) decode(state []byte) (*GameStateCell[S], error) {
 	const shapeSize = 8
@@ -200,7 +202,7 @@ func (g *game[I, S]) LoadSnapshot(f base.Frame) {
 	r.Cell, r.FromSnapshot, g.snapshot = g.snapshot, true, nil
 }
 
-func (g *game[I, S]) Diff(local, remote []byte) ([]match.Difference, error) {
+func (g *game[I, S]) Diff(local, remote []byte) ([]contract.Difference, error) {
 	ours, ourErr := g.decode(local)
 	theirs, theirErr := g.decode(remote)
 	if err := errors.Join(ourErr, theirErr); err != nil {
@@ -209,16 +211,16 @@ func (g *game[I, S]) Diff(local, remote []byte) ([]match.Difference, error) {
 	return g.diff(ours, theirs)
 }
 
-func (g *game[I, S]) diff(ours, theirs *GameStateCell[S]) ([]match.Difference, error) {
+func (g *game[I, S]) diff(ours, theirs *GameStateCell[S]) ([]contract.Difference, error) {
 	found, err := g.vault.walker.Diff(&ours.store.Value, &theirs.store.Value, maxDifferences)
-	differences := make([]match.Difference, len(found))
+	differences := make([]contract.Difference, len(found))
 	for i, d := range found {
-		differences[i] = match.Difference{Path: d.Path, Ours: d.A, Theirs: d.B}
+		differences[i] = contract.Difference{Path: d.Path, Ours: d.A, Theirs: d.B}
 	}
 	return differences, err
 }
 
-func publicDifferences(found []match.Difference) []Difference {
+func publicDifferences(found []contract.Difference) []Difference {
 	differences := make([]Difference, len(found))
 	for i, d := range found {
 		differences[i] = Difference(d)

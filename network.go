@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )
@@ -17,7 +18,7 @@ const maxPacketsAPoll = 1024
 // engine is the state machine behind a session that uses the network.
 type engine interface {
 	Begin(now time.Duration)
-	Handle(packet []byte, from match.Addr)
+	Handle(packet []byte, from contract.Addr)
 	Poll()
 	Advance() error
 	State() match.State
@@ -30,7 +31,7 @@ type engine interface {
 }
 
 // network connects an engine to a socket, a clock and the game. It implements
-// match.Host, and is what P2PSession and SpectatorSession have in common.
+// contract.Host, and is what P2PSession and SpectatorSession have in common.
 type network[I, S any] struct {
 	engine engine
 	game   *game[I, S]
@@ -50,18 +51,18 @@ type network[I, S any] struct {
 	buf          [socket.MaxPacketSize]byte
 }
 
-func (n *network[I, S]) Send(packet []byte, to match.Addr) {
+func (n *network[I, S]) Send(packet []byte, to contract.Addr) {
 	if err := n.sock.SendTo(packet, socket.Addr(to)); err != nil {
 		n.socketFailed(err)
 	}
 }
 
-func (n *network[I, S]) Event(e match.Event) {
+func (n *network[I, S]) Event(e contract.Event) {
 	n.report.event(&e)
 	n.events.push(e)
 }
 
-func (n *network[I, S]) Violation(v match.Violation) {
+func (n *network[I, S]) Violation(v contract.Violation) {
 	n.report.fromEngine(v, Frame(n.engine.Current()))
 }
 
@@ -100,7 +101,7 @@ func (n *network[I, S]) receive() {
 		size, from, err := n.sock.ReceiveFrom(n.buf[:])
 		switch {
 		case err == nil && size >= 0 && size <= len(n.buf):
-			n.engine.Handle(n.buf[:size], match.Addr(from))
+			n.engine.Handle(n.buf[:size], contract.Addr(from))
 		case err == socket.ErrNoPacket, errors.Is(err, socket.ErrNoPacket): //nolint:errorlint // The first is the quick way.
 			return
 		default:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )
@@ -14,7 +15,7 @@ import (
 type P2PSession[I, S any] struct {
 	net   network[I, S]
 	match *match.Match
-	cfg   match.Config
+	cfg   contract.Config
 
 	// spellings maps each address given to the builder to the socket's own.
 	spellings map[socket.Addr]socket.Addr
@@ -199,7 +200,7 @@ func (s *P2PSession[I, S]) HandlesByAddress(addr socket.Addr) []PlayerHandle {
 	if resolved, ok := s.spellings[addr]; ok {
 		addr = resolved
 	}
-	s.atAddress = appendHandles(s.atAddress[:0], s.match.HandlesAt(match.Addr(addr)))
+	s.atAddress = appendHandles(s.atAddress[:0], s.match.HandlesAt(contract.Addr(addr)))
 	return s.atAddress
 }
 

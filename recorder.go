@@ -9,8 +9,8 @@ import (
 	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // ErrRecordingStopped means that a [Recorder] gave up, because its writer failed
@@ -92,7 +92,7 @@ func (b *SessionBuilder[I, S]) WithRecorder(recorder *Recorder) *SessionBuilder[
 
 // record gives the recorder to a session. It comes last among the checks, since
 // a session that does not start must leave the recorder unused.
-func (b *SessionBuilder[I, S]) record(cfg *match.Config, g *game[I, S], found *mistakes) {
+func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found *mistakes) {
 	r := b.recorder
 	if r != nil && r.writer == nil {
 		*found = append(*found, r.Err())
@@ -112,7 +112,7 @@ func (b *SessionBuilder[I, S]) record(cfg *match.Config, g *game[I, S], found *m
 	cfg.Recorder = &recording{writer: r.writer, report: b.report}
 }
 
-// recording is the session's end of a recorder. It implements match.Recorder.
+// recording is the session's end of a recorder. It implements contract.Recorder.
 type recording struct {
 	writer  *replay.Writer
 	report  reporter

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // ReplaySession plays a replay, a frame a call, in the game's usual loop. Its
@@ -85,7 +85,7 @@ func (s *ReplaySession[I, S]) end(cause error) {
 	s.err, s.ended = cause, endedError(cause)
 }
 
-func (s *ReplaySession[I, S]) event(e match.Event) {
+func (s *ReplaySession[I, S]) event(e contract.Event) {
 	s.report.event(&e)
 	s.events.push(e)
 }

@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/snapshot"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // SessionBuilder gathers the settings of a session for a game with input type I
@@ -16,7 +16,7 @@ import (
 // An input is a bool, a number, a string, or arrays, slices and structs of them.
 // A state is any type without funcs, channels or unsafe pointers; see [GameStateCell].
 type SessionBuilder[I, S any] struct {
-	cfg     match.Config
+	cfg     contract.Config
 	players []participant
 
 	preset          Preset
@@ -41,7 +41,7 @@ type participant struct {
 // NewSessionBuilder returns a builder with the default settings.
 func NewSessionBuilder[I, S any]() *SessionBuilder[I, S] {
 	b := &SessionBuilder[I, S]{checkDistance: 2, clock: time.Now}
-	b.cfg = match.Config{FPS: 60, SyncTimeout: time.Minute, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
+	b.cfg = contract.Config{FPS: 60, SyncTimeout: time.Minute, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
 	b.cfg.Players, b.cfg.QueueLength, b.cfg.SumInterval = 2, 128, 60
 	return b
 }
@@ -80,7 +80,7 @@ func (b *SessionBuilder[I, S]) WithInputDelay(frames int) *SessionBuilder[I, S] 
 // change with an InputDelayChangedEvent. WithInputDelay gives the starting value.
 // One-shot commands need [PredictDefault], or a rise would repeat the last.
 func (b *SessionBuilder[I, S]) WithAutoInputDelay(least, most, depth int) *SessionBuilder[I, S] {
-	b.cfg.AutoDelay = &match.DelayRange{Min: least, Max: most, Depth: depth}
+	b.cfg.AutoDelay = &contract.DelayRange{Min: least, Max: most, Depth: depth}
 	return b
 }
 

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -54,7 +54,7 @@ func mostDelay(window, queueLength int) int {
 	return min(queueLength-window-synclayer.QueueSlack, base.MaxDelay)
 }
 
-func (b *SessionBuilder[I, S]) check(cfg *match.Config, found *mistakes) {
+func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	const day = 24 * time.Hour
 	within(found, "the number of players", cfg.Players, 1, base.MaxPlayers)
 	within(found, "the FPS", cfg.FPS, 1, 10_000)
@@ -67,7 +67,7 @@ func (b *SessionBuilder[I, S]) check(cfg *match.Config, found *mistakes) {
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
-	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, match.MaxBroadcastDelay)
+	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, contract.MaxBroadcastDelay)
 	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
 		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
 	}
@@ -93,7 +93,7 @@ func (b *SessionBuilder[I, S]) check(cfg *match.Config, found *mistakes) {
 	}
 }
 
-func checkQueue(cfg *match.Config, found *mistakes) {
+func checkQueue(cfg *contract.Config, found *mistakes) {
 	valid := within(found, "the prediction window", cfg.Window, 0, base.MaxWindow)
 	valid = within(found, "the input delay", cfg.Delay, 0, base.MaxDelay) && valid
 	valid = within(found, "the input queue length", cfg.QueueLength, synclayer.QueueSlack, base.MaxQueueLength) && valid
@@ -136,12 +136,12 @@ func resolve(sock socket.NonBlockingSocket, addr socket.Addr, whose string, foun
 
 // seating sorts the added participants into peers.
 type seating struct {
-	cfg       *match.Config
+	cfg       *contract.Config
 	found     *mistakes
 	spellings map[socket.Addr]socket.Addr
 }
 
-func seat(cfg *match.Config, players []participant, sock socket.NonBlockingSocket, found *mistakes) seating {
+func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSocket, found *mistakes) seating {
 	s := seating{cfg, found, map[socket.Addr]socket.Addr{}}
 	added := map[PlayerHandle]bool{}
 	for _, p := range players {
@@ -164,7 +164,7 @@ func seat(cfg *match.Config, players []participant, sock socket.NonBlockingSocke
 		found.add("no player is local; add one, or start a spectator session")
 	}
 	for _, spectator := range cfg.Spectators {
-		if slices.ContainsFunc(cfg.Remotes, func(r match.SeatConfig) bool { return r.Addr == spectator.Addr }) {
+		if slices.ContainsFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == spectator.Addr }) {
 			found.add("%s is the address of both a player and spectator %d; a peer is one or the other", spectator.Addr, spectator.Handles[0])
 		}
 	}
@@ -172,16 +172,16 @@ func seat(cfg *match.Config, players []participant, sock socket.NonBlockingSocke
 }
 
 func (s seating) add(p participant) {
-	cfg, addr := s.cfg, match.Addr(s.spellings[p.addr])
+	cfg, addr := s.cfg, contract.Addr(s.spellings[p.addr])
 	switch {
 	case p.kind == noPlayer:
 		s.found.add("handle %d has no player type; use Local, Remote, Spectator or Reserved", p.handle)
 	case p.kind == spectatorPlayer && !p.handle.IsSpectatorFor(cfg.Players):
 		s.found.addHandle("spectator handle %d is too low; spectators start at %d", p.handle, cfg.Players)
 	case p.kind == spectatorPlayer:
-		i := slices.IndexFunc(cfg.Spectators, func(c match.SpectatorConfig) bool { return c.Addr == addr })
+		i := slices.IndexFunc(cfg.Spectators, func(c contract.SpectatorConfig) bool { return c.Addr == addr })
 		if i < 0 {
-			i, cfg.Spectators = len(cfg.Spectators), append(cfg.Spectators, match.SpectatorConfig{Addr: addr})
+			i, cfg.Spectators = len(cfg.Spectators), append(cfg.Spectators, contract.SpectatorConfig{Addr: addr})
 		}
 		cfg.Spectators[i].Handles = append(cfg.Spectators[i].Handles, int(p.handle))
 		slices.Sort(cfg.Spectators[i].Handles)
@@ -192,8 +192,8 @@ func (s seating) add(p participant) {
 	case p.kind == reservedPlayer && p.key == SeatKey{}:
 		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
 	default:
-		remote := match.SeatConfig{Addr: addr, Key: wire.SeatKey(p.key)}
-		i := slices.IndexFunc(cfg.Remotes, func(r match.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
+		remote := contract.SeatConfig{Addr: addr, Key: wire.SeatKey(p.key)}
+		i := slices.IndexFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
 		if i < 0 {
 			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)
 		}

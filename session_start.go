@@ -1,10 +1,9 @@
 package rollback
 
 import (
-	"crypto/rand"
 	"errors"
 
-	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/match"
 	"github.com/rollback/rollback/socket"
 )
@@ -48,64 +47,9 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	g.reserve(cfg.CatchupSpeed)
 	s := &SpectatorSession[I, S]{}
 	b.connect(&s.net, g, sock)
-	s.spectator = match.NewSpectator(cfg, match.Addr(host), &s.net, g)
+	s.spectator = match.NewSpectator(cfg, contract.Addr(host), &s.net, g)
 	s.net.engine = s.spectator
 	return s, nil
-}
-
-// StartSyncTestSession starts a session that looks for nondeterminism. All
-// players are local, and need not be added.
-func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], error) {
-	var found mistakes
-	cfg, g := b.settle(&found)
-	added := map[PlayerHandle]bool{}
-	for _, p := range b.players {
-		if added[p.handle] {
-			found.addHandle("handle %d is added twice", p.handle)
-		}
-		added[p.handle] = true
-		if p.kind != localPlayer || !p.handle.IsValidPlayerFor(cfg.Players) {
-			found.addHandle("handle %d is added as %v; a sync test has only the local players 0 to %d", p.handle, p.PlayerType, cfg.Players-1)
-		}
-	}
-	if b.saveMode == SaveSparse {
-		found.add("the save mode is SaveSparse; a sync test needs SaveEveryFrame")
-	}
-	if b.checkDistance > 0 && b.checkDistance >= cfg.Window {
-		found.add("the check distance is %d; it must be below the prediction window, which is %d", b.checkDistance, cfg.Window)
-	}
-	b.record(&cfg, g, &found)
-	if err := errors.Join(found...); err != nil {
-		return nil, err
-	}
-	cfg.Local = base.Set(1<<cfg.Players - 1)
-	g.reserve(b.checkDistance)
-	return newSyncTestSession(g, cfg, b.checkDistance, b.report), nil
-}
-
-// settle applies the defaults, and checks what does not depend on the kind of session.
-func (b *SessionBuilder[I, S]) settle(found *mistakes) (match.Config, *game[I, S]) {
-	cfg, preset := b.cfg, presets[int(b.preset)%len(presets)]
-	cfg.Window, cfg.Delay = b.window.or(preset.window), b.delay.or(preset.delay)
-	cfg.Timeout = b.timeout.or(preset.timeout)
-	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
-	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, match.Pacing(b.pacing), b.expiry == PlayOn
-	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
-	b.check(&cfg, found)
-	if auto := cfg.AutoDelay; auto != nil {
-		cfg.Delay = min(max(cfg.Delay, auto.Min), auto.Max)
-	}
-	g, err := newGame[I, S](cfg.Players)
-	if err != nil {
-		*found = append(*found, err)
-		return cfg, nil
-	}
-	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
-	cfg.Predictor = g.predictor(b.predictor.value)
-	if len(cfg.Zero) > MaxInputSize {
-		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)
-	}
-	return cfg, g
 }
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], g *game[I, S], sock socket.NonBlockingSocket) {

@@ -1,12 +1,13 @@
 package rollback
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synctest"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // SyncTestSession looks for nondeterminism with no network. All players are
@@ -17,7 +18,7 @@ import (
 type SyncTestSession[I, S any] struct {
 	game   *game[I, S]
 	test   *synctest.Test
-	cfg    match.Config
+	cfg    contract.Config
 	report reporter
 
 	distance int
@@ -28,7 +29,37 @@ type SyncTestSession[I, S any] struct {
 
 var _ Session[int, int] = (*SyncTestSession[int, int])(nil)
 
-func newSyncTestSession[I, S any](g *game[I, S], cfg match.Config, distance int, report reporter) *SyncTestSession[I, S] {
+// StartSyncTestSession starts a session that looks for nondeterminism. All
+// players are local, and need not be added.
+func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], error) {
+	var found mistakes
+	cfg, g := b.settle(&found)
+	added := map[PlayerHandle]bool{}
+	for _, p := range b.players {
+		if added[p.handle] {
+			found.addHandle("handle %d is added twice", p.handle)
+		}
+		added[p.handle] = true
+		if p.kind != localPlayer || !p.handle.IsValidPlayerFor(cfg.Players) {
+			found.addHandle("handle %d is added as %v; a sync test has only the local players 0 to %d", p.handle, p.PlayerType, cfg.Players-1)
+		}
+	}
+	if b.saveMode == SaveSparse {
+		found.add("the save mode is SaveSparse; a sync test needs SaveEveryFrame")
+	}
+	if b.checkDistance > 0 && b.checkDistance >= cfg.Window {
+		found.add("the check distance is %d; it must be below the prediction window, which is %d", b.checkDistance, cfg.Window)
+	}
+	b.record(&cfg, g, &found)
+	if err := errors.Join(found...); err != nil {
+		return nil, err
+	}
+	cfg.Local = base.Set(1<<cfg.Players - 1)
+	g.reserve(b.checkDistance)
+	return newSyncTestSession(g, cfg, b.checkDistance, b.report), nil
+}
+
+func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance int, report reporter) *SyncTestSession[I, S] {
 	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report}
 	s.test = synctest.New(&s.cfg, distance, g)
 	g.vault.beforeLoad = s.witness

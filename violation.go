@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/core/contract"
 )
 
 // ViolationSeverity says how much a [Violation] matters.
@@ -116,7 +116,7 @@ func (r reporter) report(v Violation) {
 	}
 }
 
-func (r reporter) event(e *match.Event) {
+func (r reporter) event(e *contract.Event) {
 	if r.logger != nil && r.logger.Enabled(context.Background(), slog.LevelDebug) {
 		r.logger.Debug(publicEvent(e).String())
 	}
@@ -127,11 +127,11 @@ func (r reporter) here(severity ViolationSeverity, kind ViolationKind, f Frame, 
 	r.report(Violation{severity, kind, message, f, fmt.Sprintf("%s:%d", file, line)})
 }
 
-func (r reporter) fromEngine(v match.Violation, f Frame) {
+func (r reporter) fromEngine(v contract.Violation, f Frame) {
 	kinds := [...]ViolationKind{
-		match.AboutProtocol: ViolationNetworkProtocol, match.AboutChecksum: ViolationChecksumMismatch,
-		match.AboutState: ViolationStateManagement, match.AboutHandshake: ViolationSynchronization,
-		match.AboutSettings: ViolationConfiguration,
+		contract.AboutProtocol: ViolationNetworkProtocol, contract.AboutChecksum: ViolationChecksumMismatch,
+		contract.AboutState: ViolationStateManagement, contract.AboutHandshake: ViolationSynchronization,
+		contract.AboutSettings: ViolationConfiguration,
 	}
 	severity := SeverityWarning
 	if v.Severe {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 )
 
 // archive is the old states that a delayed broadcast starts late spectators
@@ -20,7 +21,7 @@ const archiveStates = 8
 
 func (m *Match) startArchive() {
 	if m.cfg.LateSpectators > 0 && m.cfg.BroadcastDelay > 0 {
-		m.archive.every = base.Frame(m.cfg.frames(max(m.cfg.BroadcastDelay/archiveStates, 5*time.Second)))
+		m.archive.every = base.Frame(m.cfg.Frames(max(m.cfg.BroadcastDelay/archiveStates, 5*time.Second)))
 	}
 }
 
@@ -40,9 +41,9 @@ func (m *Match) serviceArchive() {
 	for len(a.states) > 1 && a.states[1].frame <= m.released() {
 		buf, a.states = a.states[0].state[:0], slices.Delete(a.states, 0, 1)
 	}
-	m.rows.Reserve(m.cfg.frames(backlog+m.cfg.BroadcastDelay) + 2*int(a.every))
+	m.rows.Reserve(m.cfg.Frames(backlog+m.cfg.BroadcastDelay) + 2*int(a.every))
 	a.next = f + a.every
-	if state, err := m.game.Encode(buf, cell); err == nil {
+	if state, err := m.game.Encode(buf, cell, contract.ForSnapshot); err == nil {
 		a.states = append(a.states, frameState{f, state})
 	}
 }

@@ -2,6 +2,7 @@ package match
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -47,7 +48,7 @@ func (m *Match) keepRows() {
 }
 
 func (n *node) newRows() *inputlog.Log {
-	return inputlog.New(n.cfg.frames(backlog+n.cfg.BroadcastDelay), n.cfg.Format.MaxRecord(n.cfg.Players))
+	return inputlog.New(n.cfg.Frames(backlog+n.cfg.BroadcastDelay), n.cfg.Format.MaxRecord(n.cfg.Players))
 }
 
 // released is the first frame that spectators may not see yet.
@@ -55,7 +56,7 @@ func (m *Match) released() base.Frame {
 	if m.leaving.active {
 		return m.rows.Next()
 	}
-	return max(m.rows.Next()-base.Frame(m.cfg.frames(m.cfg.BroadcastDelay)), 0)
+	return max(m.rows.Next()-base.Frame(m.cfg.Frames(m.cfg.BroadcastDelay)), 0)
 }
 
 // welcome starts the feed of a spectator that was expected from the start. If we
@@ -79,7 +80,7 @@ func (m *Match) openFeed(l *link, from base.Frame) {
 // restartFeed gives a reader a snapshot, and the log from there.
 func (m *Match) restartFeed(l *link) {
 	l.ep.Stop(wire.SourceFeed)
-	m.rows.Reserve(m.cfg.frames(transferBacklog + m.cfg.BroadcastDelay))
+	m.rows.Reserve(m.cfg.Frames(transferBacklog + m.cfg.BroadcastDelay))
 	l.wantSnapshot(forFollowing, 0)
 	l.feed.restarts++
 }
@@ -95,7 +96,7 @@ func (m *Match) serviceAudience() {
 				m.removeLink(l)
 			}
 		case m.syncExpired():
-			m.violate(AboutHandshake, false, "giving up on a spectator: %s", unanswered(l))
+			m.violate(contract.AboutHandshake, false, "giving up on a spectator: %s", unanswered(l))
 			m.dropSpectator(l, base.TimedOut, false)
 		case m.rows.First() > 0 && m.cfg.LateSpectators == 0 && m.roster.From(m.self) == 0:
 			m.dropSpectator(l, base.TooFarBehind, false)
@@ -139,7 +140,7 @@ func (m *Match) dropSpectator(l *link, reason base.Reason, answer bool) {
 	}
 	l.ep.Close(m.now, wire.Farewell{Reason: reason, Answer: answer})
 	l.transfer, l.feed.reason = transfer{}, reason
-	l.event(Event{Kind: Disconnected, Frame: last, Reason: reason})
+	l.event(contract.Event{Kind: contract.Disconnected, Frame: last, Reason: reason})
 }
 
 func (m *Match) tellSpectators() {
@@ -154,7 +155,7 @@ func (m *Match) tellSpectators() {
 // is waiting for, and the uvarint frames of broadcast delay, which it must have
 // room for when we leave and release them all.
 func (m *Match) tellSpectator(l *link) {
-	awaited, delay := m.pause.awaited, m.cfg.frames(m.cfg.BroadcastDelay)
+	awaited, delay := m.pause.awaited, m.cfg.Frames(m.cfg.BroadcastDelay)
 	if delay > 0 {
 		awaited = 0 // the spectator is watching another moment
 	}

@@ -1,9 +1,11 @@
 package match
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -56,7 +58,7 @@ func (m *Match) takeSnapshot(l *link) bool {
 		return false
 	}
 	f, cell := m.layer.Stable()
-	oldest := max(l.wantedAt, m.layer.Collected()-base.Frame(m.cfg.Window+m.cfg.frames(freshSnapshot)), 0)
+	oldest := max(l.wantedAt, m.layer.Collected()-base.Frame(m.cfg.Window+m.cfg.Frames(freshSnapshot)), 0)
 	var old frameState
 	if l.role == roleSpectator {
 		if e, ok := m.archive.at(max(l.wantedAt, m.rows.First()), m.released()); ok {
@@ -75,9 +77,9 @@ func (m *Match) takeSnapshot(l *link) bool {
 	data := append(parcelHeader(l.wantedFor, l.feed.generation, before.Record), old.state...)
 	if old.state == nil {
 		var err error
-		if data, err = m.game.Encode(data, cell); err != nil {
-			m.violate(AboutState, true, "cannot make a snapshot for %s: %v", l, err)
-			l.say(msgNoSnapshot, nil)
+		if data, err = m.game.Encode(data, cell, contract.ForSnapshot); err != nil {
+			m.violate(contract.AboutState, true, "cannot make a snapshot for %s: %v", l, err)
+			l.say(msgNoSnapshot, []byte(fmt.Sprintf("%.*s", maxCause, err)))
 			return true
 		}
 	}
@@ -106,7 +108,7 @@ func (m *Match) onBadSnapshot(l *link, err error) {
 		m.End(err)
 		return
 	}
-	m.violate(AboutState, true, "%v", err)
+	m.violate(contract.AboutState, true, "%v", err)
 	if m.repair.donor == l && m.repair.stage == repairAsked {
 		m.repair.fail(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/protocol"
 )
@@ -121,13 +122,13 @@ func (n *node) updateHealth(l *link, health *Health, next Health) (detected bool
 	case next.LocalSum == next.RemoteSum:
 		next.Status = InSync
 		if *health = next; was == Desynced {
-			l.event(Event{Kind: DesyncResolved, Frame: next.Frame})
+			l.event(contract.Event{Kind: contract.DesyncResolved, Frame: next.Frame})
 		}
 	case was != Desynced:
 		next.Status = Desynced
 		*health = next
-		l.event(Event{Kind: DesyncDetected, Frame: next.Frame, LocalSum: next.LocalSum, RemoteSum: next.RemoteSum})
-		n.violate(AboutChecksum, false, "frame %d has checksum %016x here and %016x at %s", next.Frame, next.LocalSum, next.RemoteSum, l)
+		l.event(contract.Event{Kind: contract.DesyncDetected, Frame: next.Frame, LocalSum: next.LocalSum, RemoteSum: next.RemoteSum})
+		n.violate(contract.AboutChecksum, false, "frame %d has checksum %016x here and %016x at %s", next.Frame, next.LocalSum, next.RemoteSum, l)
 		return true
 	}
 	return false

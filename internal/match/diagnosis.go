@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
@@ -23,7 +24,7 @@ type evidenceLog struct {
 // maxEvidence bounds the states kept for a member whose checksums are late.
 const maxEvidence = 64
 
-func (e *evidenceLog) keep(game Game, f base.Frame, cell synclayer.Cell) error {
+func (e *evidenceLog) keep(game contract.Game, f base.Frame, cell synclayer.Cell) error {
 	if len(e.kept) == maxEvidence {
 		e.forget(e.kept[1].frame)
 	}
@@ -31,7 +32,7 @@ func (e *evidenceLog) keep(game Game, f base.Frame, cell synclayer.Cell) error {
 	if last := len(e.spare) - 1; last >= 0 {
 		buf, e.spare = e.spare[last][:0], e.spare[:last]
 	}
-	buf, err := game.Encode(buf, cell)
+	buf, err := game.Encode(buf, cell, contract.ForDiagnosis)
 	e.kept = append(e.kept, frameState{f, buf})
 	return err
 }
@@ -51,7 +52,7 @@ type diagnosis struct{ ours, theirs frameState }
 func (m *Match) offerEvidence(l *link, f base.Frame) {
 	i := slices.IndexFunc(m.evidence.kept, func(e frameState) bool { return e.frame == f })
 	if i < 0 {
-		m.violate(AboutChecksum, false, "cannot diagnose frame %d: its state is no longer kept", f)
+		m.violate(contract.AboutChecksum, false, "cannot diagnose frame %d: its state is no longer kept", f)
 		return
 	}
 	state := m.evidence.kept[i].state
@@ -66,9 +67,9 @@ func (m *Match) diagnose(l *link) {
 		return
 	}
 	if differences, err := m.game.Diff(d.ours.state, d.theirs.state); err != nil {
-		m.violate(AboutState, true, "cannot diagnose frame %d with %s: %v", d.ours.frame, l, err)
+		m.violate(contract.AboutState, true, "cannot diagnose frame %d with %s: %v", d.ours.frame, l, err)
 	} else {
-		l.event(Event{Kind: DesyncDiagnosed, Frame: d.ours.frame, Differences: differences})
+		l.event(contract.Event{Kind: contract.DesyncDiagnosed, Frame: d.ours.frame, Differences: differences})
 	}
 	*d = diagnosis{}
 }

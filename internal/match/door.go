@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -27,7 +28,7 @@ const (
 )
 
 // knock handles a stranger's hello. Incumbent is the link at its address, if any.
-func (m *Match) knock(h *wire.Hello, from Addr, incumbent *link) {
+func (m *Match) knock(h *wire.Hello, from contract.Addr, incumbent *link) {
 	s := m.claimedSeat(h)
 	open := m.opensTo(h, s, incumbent)
 	if m.door.knocks++; !h.Request || m.door.knocks > maxKnocks || m.joiner != nil || !open && incumbent == nil {
@@ -129,10 +130,10 @@ func (m *Match) turnAway(out *link, h *wire.Hello, incumbent *link) {
 
 // isLate reports whether a spectator was unknown at the start.
 func (m *Match) isLate(l *link) bool {
-	return !slices.ContainsFunc(m.cfg.Spectators, func(c SpectatorConfig) bool { return c.Addr == l.addr })
+	return !slices.ContainsFunc(m.cfg.Spectators, func(c contract.SpectatorConfig) bool { return c.Addr == l.addr })
 }
 
-func (m *Match) letWatch(h *wire.Hello, from Addr, incumbent *link) wire.Status {
+func (m *Match) letWatch(h *wire.Hello, from contract.Addr, incumbent *link) wire.Status {
 	var handles []int
 	switch {
 	case incumbent != nil && incumbent.role != roleSpectator && !incumbent.closed():
@@ -152,7 +153,7 @@ func (m *Match) letWatch(h *wire.Hello, from Addr, incumbent *link) wire.Status 
 	}
 	l := m.addLink(from, roleSpectator, handles)
 	l.ep = protocol.Accept(&m.local, l, h, wire.StatusJoining, m.now)
-	l.event(Event{Kind: Synchronized})
+	l.event(contract.Event{Kind: contract.Synchronized})
 	m.restartFeed(l)
 	return admitted
 }
@@ -177,7 +178,7 @@ func (m *Match) makeSpectatorRoom() bool {
 	return watching < m.cfg.LateSpectators
 }
 
-func (m *Match) letPlay(h *wire.Hello, from Addr, s *seat) wire.Status {
+func (m *Match) letPlay(h *wire.Hello, from contract.Addr, s *seat) wire.Status {
 	id, incumbent := s.handles.First(), m.byAddr[from]
 	m.door.knocks += proofKnocks
 	switch {

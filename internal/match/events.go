@@ -1,3 +1,10 @@
+// Package match runs one peer's side of a match. It wires the endpoints, the
+// roster, the input logs and the sync layer together, and is what the public
+// sessions are thin over.
+//
+// Like the layers below it is a state machine, with no socket, clock or
+// goroutine, and it sees inputs as encoded bytes and states as cell numbers. A
+// poll is Begin, Handle for each packet, then Poll or Advance.
 package match
 
 import (
@@ -6,66 +13,15 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 )
 
-// EventKind says which public event an Event becomes.
-type EventKind uint8
+// backlog is how far a spectator may fall behind.
+const backlog = 10 * time.Second
 
-// The kinds, with the fields of Event that each uses besides Addr and Handles.
-const (
-	Synchronizing      EventKind = iota // Count
-	Synchronized                        //
-	Interrupted                         // Remaining
-	NetworkResumed                      //
-	Disconnected                        // Frame, Reason
-	DesyncDetected                      // Frame, LocalSum, RemoteSum
-	DesyncDiagnosed                     // Frame, Differences
-	DesyncResolved                      // Frame
-	WaitRecommendation                  // Count
-	DelayChanged                        // Count
-	Paused                              // Remaining
-	Unpaused                            //
-	Joined                              // Frame
-	SnapshotLoaded                      // Frame
-)
-
-// Event is something that the game is told.
-type Event struct {
-	Kind                EventKind
-	Addr                Addr
-	Handles             []int
-	Frame               base.Frame
-	Count               int
-	Remaining           time.Duration
-	Reason              base.Reason
-	LocalSum, RemoteSum uint64
-	Differences         []Difference
-}
-
-// Topic says what a Violation is about.
-type Topic uint8
-
-// The topics.
-const (
-	AboutProtocol Topic = iota
-	AboutChecksum
-	AboutState
-	AboutHandshake
-	AboutSettings
-)
-
-// Violation is something unexpected that the session survives.
-type Violation struct {
-	Topic Topic
-	// Severe is set when something that the game asked for was not done.
-	Severe   bool
-	Message  string
-	Location string
-}
-
-func (n *node) violate(topic Topic, severe bool, format string, args ...any) {
+func (n *node) violate(topic contract.Topic, severe bool, format string, args ...any) {
 	_, file, line, _ := runtime.Caller(1)
-	n.host.Violation(Violation{topic, severe, fmt.Sprintf(format, args...), fmt.Sprintf("%s:%d", file, line)})
+	n.host.Violation(contract.Violation{Topic: topic, Severe: severe, Message: fmt.Sprintf(format, args...), Location: fmt.Sprintf("%s:%d", file, line)})
 }
 
 func handleList(s base.Set) []int {

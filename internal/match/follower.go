@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -87,7 +88,7 @@ func (f *follower) load(from *link) bool {
 	f.mustLoad = false
 	f.node.layer.Reset(f.cursor.Frame)
 	f.node.game.LoadSnapshot(f.cursor.Frame)
-	from.event(Event{Kind: SnapshotLoaded, Frame: f.cursor.Frame})
+	from.event(contract.Event{Kind: contract.SnapshotLoaded, Frame: f.cursor.Frame})
 	return true
 }
 

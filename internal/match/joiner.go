@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/roster"
 )
@@ -88,7 +89,7 @@ func (m *Match) takeMemberList(l *link, r *wire.Reader) error {
 	for id := range m.taken.All() {
 		s := m.seats[id]
 		list.from[id] = r.Frame()
-		key, moved, addr := r.Bytes(len(s.key)), r.Int(1) == 1, Addr(r.Prefixed(maxAddr))
+		key, moved, addr := r.Bytes(len(s.key)), r.Int(1) == 1, contract.Addr(r.Prefixed(maxAddr))
 		if r.Err() != nil || id == m.self {
 			continue
 		}
@@ -110,7 +111,7 @@ func (m *Match) takeMemberList(l *link, r *wire.Reader) error {
 	return nil
 }
 
-func (m *Match) redirect(s *seat, addr Addr) {
+func (m *Match) redirect(s *seat, addr contract.Addr) {
 	if other := m.byAddr[addr]; other != nil && other.running() {
 		return
 	}
@@ -222,7 +223,7 @@ func (m *Match) takeSeat(guides base.Set) {
 	m.joiner, m.started, m.newestFrom = nil, true, from
 	m.roster = roster.Restore(m.self, m.taken, &j.list.view, j.list.from)
 	m.announced, m.rows = *m.roster.Ours(), j.follower.rows
-	m.rows.Reserve(m.cfg.frames(backlog + m.cfg.BroadcastDelay))
+	m.rows.Reserve(m.cfg.Frames(backlog + m.cfg.BroadcastDelay))
 	m.row.Sum = j.follower.row.Sum
 	m.layer.Reset(from)
 	m.startChecksums(from)
@@ -247,7 +248,7 @@ func (m *Match) takeSeat(guides base.Set) {
 			m.restartFeed(l)
 		}
 	}
-	m.seatEvent(m.self, Event{Kind: Joined, Frame: from})
+	m.seatEvent(m.self, contract.Event{Kind: contract.Joined, Frame: from})
 	for id := range guides.All() {
 		if err := m.roster.Hear(id, &j.views[id]); err != nil {
 			m.misbehaved(m.seats[id].link, err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -25,7 +26,7 @@ const (
 type link struct {
 	node    *node
 	ep      *protocol.UdpProtocol
-	addr    Addr
+	addr    contract.Addr
 	index   int
 	role    role
 	seat    base.Seat
@@ -57,7 +58,7 @@ func (l *link) String() string {
 	return fmt.Sprintf("%s (handles %v)", l.addr, l.handles)
 }
 
-func (l *link) event(e Event) {
+func (l *link) event(e contract.Event) {
 	e.Addr, e.Handles = l.addr, slices.Clone(l.handles)
 	l.node.host.Event(e)
 }
@@ -68,10 +69,10 @@ func (n *node) watch(l *link) time.Duration {
 	switch quiet := silence >= n.cfg.Notify; {
 	case quiet && !l.interrupted && n.mayJudge():
 		l.interrupted = true
-		l.event(Event{Kind: Interrupted, Remaining: max(n.cfg.Timeout-silence, 0)})
+		l.event(contract.Event{Kind: contract.Interrupted, Remaining: max(n.cfg.Timeout-silence, 0)})
 	case !quiet && l.interrupted:
 		l.interrupted = false
-		l.event(Event{Kind: NetworkResumed})
+		l.event(contract.Event{Kind: contract.NetworkResumed})
 	}
 	if !n.mayJudge() && !l.interrupted {
 		return 0
@@ -87,9 +88,9 @@ func (n *node) greet(l *link, h *wire.Hello, quiet bool) (protocol.Outcome, erro
 	case protocol.Stale:
 		n.Drops.Unexpected++
 	case protocol.Progressed:
-		l.event(Event{Kind: Synchronizing, Count: l.ep.Answers})
+		l.event(contract.Event{Kind: contract.Synchronizing, Count: l.ep.Answers})
 	case protocol.Established:
-		l.event(Event{Kind: Synchronized})
+		l.event(contract.Event{Kind: contract.Synchronized})
 	case protocol.Incompatible:
 		err = fmt.Errorf("%w at %s: %w", base.ErrIncompatiblePeer, l.addr, err)
 	case protocol.Refused:

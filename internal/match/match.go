@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -17,7 +18,7 @@ type seat struct {
 	match   *Match
 	handles base.Set
 	players int // the number of handles
-	addr    Addr
+	addr    contract.Addr
 	moved   bool // addr was learnt mid-match, so a newcomer's settings lack it
 	key     wire.SeatKey
 	log     *inputlog.Log
@@ -68,10 +69,10 @@ type Match struct {
 }
 
 // New returns a session at time zero, which starts shaking hands when polled.
-func New(cfg Config, host Host, game Game) *Match {
+func New(cfg contract.Config, host contract.Host, game contract.Game) *Match {
 	m := &Match{self: cfg.Local.First(), dirty: true}
 	m.init(cfg, host, game)
-	m.own = m.addSeat(SeatConfig{Handles: cfg.Local, Key: m.local.Settings.Key}).log
+	m.own = m.addSeat(contract.SeatConfig{Handles: cfg.Local, Key: m.local.Settings.Key}).log
 	var vacant base.Set
 	for _, remote := range cfg.Remotes {
 		if m.addSeat(remote); remote.Addr == "" {
@@ -93,7 +94,7 @@ func New(cfg Config, host Host, game Game) *Match {
 	return m
 }
 
-func (m *Match) addSeat(c SeatConfig) *seat {
+func (m *Match) addSeat(c contract.SeatConfig) *seat {
 	s := &seat{match: m, handles: c.Handles, players: c.Handles.Len(), addr: c.Addr, key: c.Key}
 	s.log = inputlog.NewStream(retention(m.cfg.QueueLength), m.cfg.Format.MaxRecord(c.Handles.Len()))
 	id := c.Handles.First()
@@ -142,7 +143,7 @@ func (m *Match) Confirmed() base.Frame {
 }
 
 // Handle takes one packet.
-func (m *Match) Handle(packet []byte, from Addr) {
+func (m *Match) Handle(packet []byte, from contract.Addr) {
 	l := m.find(from)
 	m.heard = true
 	if wire.IsHello(packet) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -122,7 +123,7 @@ func (m *Match) handleFarewell(l *link, f wire.Farewell) {
 // misbehaved drops a peer whose packet had a valid check and impossible content.
 func (m *Match) misbehaved(l *link, err error) {
 	m.Drops.Malformed++
-	m.violate(AboutProtocol, false, "dropping %s, which broke the protocol: %v", l, err)
+	m.violate(contract.AboutProtocol, false, "dropping %s, which broke the protocol: %v", l, err)
 	switch {
 	case l.closed():
 	case l.role == roleMember:
@@ -213,7 +214,7 @@ func (m *Match) reconcile() {
 		for id := range m.roster.Decide().All() {
 			e := m.roster.Entry(id)
 			m.cut(id, e.Lost)
-			m.seatEvent(id, Event{Kind: Disconnected, Frame: e.Held, Reason: e.Lost})
+			m.seatEvent(id, contract.Event{Kind: contract.Disconnected, Frame: e.Held, Reason: e.Lost})
 		}
 	}
 	ours.Settled = m.roster.Undecided() == 0 && m.layer.Collected() >= m.newestFrom
@@ -236,7 +237,7 @@ func (m *Match) cut(id base.Seat, reason base.Reason) {
 	}
 }
 
-func (m *Match) seatEvent(id base.Seat, e Event) {
+func (m *Match) seatEvent(id base.Seat, e contract.Event) {
 	e.Addr, e.Handles = m.seats[id].addr, handleList(m.seats[id].handles)
 	m.host.Event(e)
 }
@@ -256,7 +257,7 @@ func (m *Match) forward(l *link) {
 }
 
 // handleHello routes a packet of the handshake.
-func (m *Match) handleHello(l *link, packet []byte, from Addr) {
+func (m *Match) handleHello(l *link, packet []byte, from contract.Addr) {
 	h, ok := wire.ParseHello(packet, m.cfg.MatchID)
 	if !ok {
 		m.countStray(l)
@@ -272,7 +273,7 @@ func (m *Match) handleHello(l *link, packet []byte, from Addr) {
 	case outcome == protocol.Stranger:
 		m.knock(&h, from, l)
 	case l.role == roleSpectator && err != nil:
-		m.violate(AboutSettings, false, "dropping a spectator: %v", err)
+		m.violate(contract.AboutSettings, false, "dropping a spectator: %v", err)
 		m.dropSpectator(l, base.Incompatible, false)
 	case err != nil:
 		m.End(err)

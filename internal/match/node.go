@@ -13,6 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/protocol"
@@ -35,15 +36,18 @@ type Drops struct{ UnknownSender, BadCheck, Duplicate, Malformed, Unexpected uin
 
 // node is what players and spectators have in common.
 type node struct {
-	cfg   Config
-	host  Host
-	game  Game
+	// unrepairable is set once the game has been told that no repair can work.
+	unrepairable bool
+
+	cfg   contract.Config
+	host  contract.Host
+	game  contract.Game
 	layer *synclayer.SyncLayer
 	local protocol.Local
 	clock
 
 	links   []*link
-	byAddr  map[Addr]*link
+	byAddr  map[contract.Addr]*link
 	recent  int // the index of the link that the last packet came on
 	packet  wire.Packet
 	Drops   Drops
@@ -57,10 +61,10 @@ type node struct {
 	err   error
 }
 
-func (n *node) init(cfg Config, host Host, game Game) {
+func (n *node) init(cfg contract.Config, host contract.Host, game contract.Game) {
 	n.cfg, n.host, n.game = cfg, host, game
 	n.layer = synclayer.New(cfg.Config)
-	n.byAddr = map[Addr]*link{}
+	n.byAddr = map[contract.Addr]*link{}
 	n.row = inputlog.NewRow(cfg.Players)
 	n.local = protocol.Local{
 		MatchID: cfg.MatchID,
@@ -99,7 +103,7 @@ func proofText(matchID uint64, nonce, challenge wire.Nonce) []byte {
 }
 
 // derive returns a nonce, never zero, that only this session can work out.
-func (n *node) derive(from Addr, numbers ...uint64) wire.Nonce {
+func (n *node) derive(from contract.Addr, numbers ...uint64) wire.Nonce {
 	mac := hmac.New(sha256.New, n.cfg.Secret[:])
 	text := wire.AppendPrefixed(nil, from)
 	for _, number := range numbers {
@@ -148,7 +152,7 @@ func (n *node) flush(tick bool) {
 
 // find returns the link at an address, or nil. Peers tend to send in turn, so
 // it tries the next link before it hashes the address.
-func (n *node) find(addr Addr) *link {
+func (n *node) find(addr contract.Addr) *link {
 	if n.recent++; n.recent >= len(n.links) {
 		n.recent = 0
 	}
@@ -164,7 +168,7 @@ func (n *node) find(addr Addr) *link {
 
 // addLink makes a link, in place of any other at its address. The caller gives
 // it an endpoint.
-func (n *node) addLink(addr Addr, role role, handles []int) *link {
+func (n *node) addLink(addr contract.Addr, role role, handles []int) *link {
 	if old := n.byAddr[addr]; old != nil {
 		n.removeLink(old)
 	}
@@ -227,7 +231,7 @@ func (n *node) recordKeyframe(f base.Frame, cell synclayer.Cell) error {
 		return nil
 	}
 	var err error
-	if n.scratch, err = n.game.Encode(n.scratch[:0], cell); err == nil {
+	if n.scratch, err = n.game.Encode(n.scratch[:0], cell, contract.ForKeyframe); err == nil {
 		n.cfg.Recorder.Keyframe(f, n.scratch, origin)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/timesync"
 )
 
@@ -83,7 +84,7 @@ func (m *Match) pace() (skip bool) {
 	if m.auto != nil {
 		m.adjustDelay()
 	}
-	if m.cfg.Pacing == ByInterval {
+	if m.cfg.Pacing == contract.ByInterval {
 		m.govern()
 		return false
 	}
@@ -100,7 +101,7 @@ func (m *Match) pace() (skip bool) {
 	if !wanted {
 		return false
 	}
-	if m.cfg.Pacing == BySkipping {
+	if m.cfg.Pacing == contract.BySkipping {
 		m.waited(1)
 		return true
 	}
@@ -108,7 +109,7 @@ func (m *Match) pace() (skip bool) {
 	const nagEvery = 30
 	if m.advised == 0 || tick-m.advisedAt >= nagEvery {
 		m.advised, m.advisedAt = max(int(m.ahead)/3, 1), tick
-		m.host.Event(Event{Kind: WaitRecommendation, Count: m.advised})
+		m.host.Event(contract.Event{Kind: contract.WaitRecommendation, Count: m.advised})
 	}
 	return false
 }
@@ -149,7 +150,7 @@ func (m *Match) govern() {
 	const brakeFrames, perFrame = 3, 0.2
 	depth := max(int(m.layer.Current()-m.layer.Arrived()), 0)
 	m.usualDepth += (float64(depth) + 1 - m.usualDepth) / 128
-	m.brake = perFrame * float64(max(depth-max(m.cfg.Window-brakeFrames, m.cfg.frames(reach)+1, int(m.usualDepth+0.5)), 0))
+	m.brake = perFrame * float64(max(depth-max(m.cfg.Window-brakeFrames, m.cfg.Frames(reach)+1, int(m.usualDepth+0.5)), 0))
 }
 
 // FramesAhead is how far we run ahead of the slowest peer.
@@ -177,6 +178,6 @@ func (m *Match) adjustDelay() {
 		for handle := range m.cfg.Local.All() {
 			m.players.delay[handle] = delay
 		}
-		m.seatEvent(m.self, Event{Kind: DelayChanged, Count: delay})
+		m.seatEvent(m.self, contract.Event{Kind: contract.DelayChanged, Count: delay})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 )
 
 // pause is the wait for peers that may return within the reconnect window.
@@ -17,7 +18,7 @@ type pause struct {
 
 // update records who is awaited, and passes announce each of them with the time
 // left: when it is first missed, then once a second.
-func (p *pause) update(now, window time.Duration, awaited base.Set, announce func(base.Seat, Event)) {
+func (p *pause) update(now, window time.Duration, awaited base.Set, announce func(base.Seat, contract.Event)) {
 	tell := awaited &^ p.awaited
 	for id := range tell.All() {
 		p.since[id] = now
@@ -25,7 +26,7 @@ func (p *pause) update(now, window time.Duration, awaited base.Set, announce fun
 	if p.awaited = awaited; tell != 0 || now >= p.remind {
 		p.remind = now + time.Second
 		for id := range awaited.All() {
-			announce(id, Event{Kind: Paused, Remaining: max(p.since[id]+window-now, 0)})
+			announce(id, contract.Event{Kind: contract.Paused, Remaining: max(p.since[id]+window-now, 0)})
 		}
 	}
 }
@@ -34,7 +35,7 @@ func (p *pause) update(now, window time.Duration, awaited base.Set, announce fun
 func (n *node) setPaused(active bool, wasAwaited base.Set) {
 	n.pause.active = active
 	if wasAwaited != 0 && n.pause.awaited == 0 {
-		n.host.Event(Event{Kind: Unpaused})
+		n.host.Event(contract.Event{Kind: contract.Unpaused})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 )
 
 // What the game may ask about, and do to, a peer by its handle.
@@ -92,7 +93,7 @@ func (m *Match) SpectatorHandles() []int {
 }
 
 // HandlesAt lists the players or spectators at an address.
-func (m *Match) HandlesAt(addr Addr) []int {
+func (m *Match) HandlesAt(addr contract.Addr) []int {
 	if l := m.byAddr[addr]; l != nil {
 		return l.handles
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -50,8 +51,8 @@ type relapses struct {
 }
 
 // add counts the desync at frame f, and fails if it is one too many.
-func (r *relapses) add(cfg *Config, f base.Frame, with *link) error {
-	if int64(f-r.last) > int64(cfg.frames(relapse))+4*int64(cfg.SumInterval) {
+func (r *relapses) add(cfg *contract.Config, f base.Frame, with *link) error {
+	if int64(f-r.last) > int64(cfg.Frames(relapse))+4*int64(cfg.SumInterval) {
 		*r = relapses{}
 	}
 	if r.count, r.last = r.count+1, f; r.count <= maxRepairs {
@@ -89,7 +90,7 @@ func (m *Match) considerRepair(f base.Frame, voters base.Set, sums *[base.MaxPla
 			best = side
 		}
 	}
-	if best.Has(m.self) {
+	if best.Has(m.self) || !m.canRepair(f) {
 		return
 	}
 	donor := m.seats[m.roster.Senior(best)].link
@@ -98,6 +99,17 @@ func (m *Match) considerRepair(f base.Frame, voters base.Set, sums *[base.MaxPla
 		return
 	}
 	m.askForRepair(donor)
+}
+
+// canRepair reports whether a snapshot could mend the desync at frame f. If none
+// can, it tells the game, once.
+func (n *node) canRepair(f base.Frame) bool {
+	err := n.game.Sendable()
+	if err != nil && !n.unrepairable {
+		n.unrepairable = true
+		n.violate(contract.AboutState, true, "the desync at frame %d cannot be repaired, since that takes a snapshot: %v", f, err)
+	}
+	return err == nil
 }
 
 // inDoubt reports whether our own state since frame f may be about to be
@@ -113,6 +125,8 @@ func (m *Match) Resync() error {
 		return errShakingHands
 	case m.leaving.active || len(m.members) == 0:
 		return fmt.Errorf("%w: there is no other player to take a state from", base.ErrInvalidRequest)
+	case m.game.Sendable() != nil:
+		return m.game.Sendable()
 	case m.repair.idle():
 		m.askForRepair(m.seats[m.roster.Senior(m.roster.Survivors())].link)
 	}
@@ -121,7 +135,7 @@ func (m *Match) Resync() error {
 
 func (m *Match) askForRepair(donor *link) {
 	m.keepRows()
-	m.rows.Reserve(m.cfg.frames(transferBacklog))
+	m.rows.Reserve(m.cfg.Frames(transferBacklog))
 	m.repair.stage, m.repair.donor = repairAsked, donor
 	m.dirty = true
 	donor.say(msgRequest, wire.AppendFrame(nil, m.layer.Collected()))
@@ -177,7 +191,7 @@ func (m *Match) loadRepair() bool {
 	m.layer.Resume()
 	m.archive.states, m.archive.next = nil, 0
 	r.stage, r.floor, r.row = repairReplaying, m.layer.Collected(), inputlog.NewRow(m.cfg.Players)
-	r.donor.event(Event{Kind: SnapshotLoaded, Frame: r.frame})
+	r.donor.event(contract.Event{Kind: contract.SnapshotLoaded, Frame: r.frame})
 	return true
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -33,7 +34,7 @@ type Spectator struct {
 }
 
 // NewSpectator returns a session at time zero, which dials host when polled.
-func NewSpectator(cfg Config, hostAddr Addr, host Host, game Game) *Spectator {
+func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Host, game contract.Game) *Spectator {
 	cfg.Window, cfg.Delay, cfg.Token, cfg.BroadcastDelay = 0, 0, nil, 0
 	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
 	s := &Spectator{expected: make([]uint64, cfg.CatchupSpeed), health: Health{Frame: base.NullFrame}}
@@ -77,7 +78,7 @@ func (s *Spectator) LinkStats() (LinkStats, error) {
 }
 
 // Handle takes one packet.
-func (s *Spectator) Handle(packet []byte, from Addr) {
+func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 	l := s.find(from)
 	if wire.IsHello(packet) {
 		s.handleHello(l, packet)
@@ -123,7 +124,7 @@ func (s *Spectator) update() {
 }
 
 // seatEvent reports on a player. A spectator knows only its host's address.
-func (s *Spectator) seatEvent(id base.Seat, e Event) {
+func (s *Spectator) seatEvent(id base.Seat, e contract.Event) {
 	if e.Handles = handleList(s.seats[id]); s.link.ep.Peer.Claims.Has(id) {
 		e.Addr = s.link.addr
 	}
@@ -165,9 +166,9 @@ func (s *Spectator) noticeSeats(f base.Frame) {
 			continue
 		}
 		if s.absent ^= base.SetOf(id); reason == base.Present {
-			s.seatEvent(id, Event{Kind: Joined, Frame: f})
+			s.seatEvent(id, contract.Event{Kind: contract.Joined, Frame: f})
 		} else {
-			s.seatEvent(id, Event{Kind: Disconnected, Frame: f - 1, Reason: reason})
+			s.seatEvent(id, contract.Event{Kind: contract.Disconnected, Frame: f - 1, Reason: reason})
 		}
 	}
 }
@@ -195,7 +196,7 @@ func (s *Spectator) collectState(f base.Frame, cell synclayer.Cell) error {
 			return err
 		}
 		s.updateHealth(s.link, &s.health, Health{Frame: f, LocalSum: sum, RemoteSum: s.row.Sum})
-		if sum != s.row.Sum && s.cfg.Repair && !s.asked && s.link.running() {
+		if sum != s.row.Sum && s.cfg.Repair && !s.asked && s.link.running() && s.canRepair(f) {
 			if err := s.tries.add(&s.cfg, f, s.link); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -67,7 +68,7 @@ func (s *Spectator) greetSuccessor(h *wire.Hello) {
 	l.ep, l.transfer, s.hostWait, s.asked = next, transfer{}, 0, false
 	s.follower.forgetFeed()
 	s.meetHost()
-	l.event(Event{Kind: Synchronized})
+	l.event(contract.Event{Kind: contract.Synchronized})
 }
 
 func (s *Spectator) watchHost() {
@@ -75,7 +76,7 @@ func (s *Spectator) watchHost() {
 	if data, ok := l.ep.TakeNews(); ok {
 		r := wire.NewReader(data)
 		s.hostWait = r.Set()
-		s.follower.rows.Reserve(s.cfg.frames(backlog) + r.Int(s.cfg.frames(MaxBroadcastDelay)))
+		s.follower.rows.Reserve(s.cfg.Frames(backlog) + r.Int(s.cfg.Frames(contract.MaxBroadcastDelay)))
 	}
 	silence, awaited, before := s.watch(l), s.hostWait, s.pause.awaited
 	if silence >= s.cfg.Timeout+window && s.mayJudge() {
@@ -112,7 +113,7 @@ func (s *Spectator) finish() {
 
 func (s *Spectator) misbehaved(err error) {
 	s.Drops.Malformed++
-	s.violate(AboutProtocol, false, "dropping the host %s, which broke the protocol: %v", s.link, err)
+	s.violate(contract.AboutProtocol, false, "dropping the host %s, which broke the protocol: %v", s.link, err)
 	s.loseHost(base.Misbehaved, false)
 }
 
@@ -123,6 +124,6 @@ func (s *Spectator) loseHost(reason base.Reason, answer bool) {
 			s.gone = base.DroppedUs
 		}
 		s.link.ep.Close(s.now, wire.Farewell{Reason: base.Left, Answer: answer})
-		s.link.event(Event{Kind: Disconnected, Frame: s.follower.rows.Next() - 1, Reason: s.gone})
+		s.link.event(contract.Event{Kind: contract.Disconnected, Frame: s.follower.rows.Next() - 1, Reason: s.gone})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/roster"
 )
@@ -144,7 +145,7 @@ func (m *Match) admissible() *seat {
 		}
 		feed := l.ep.Stream(wire.SourceFeed)
 		current := l.entry.ready == l.entry.told.version && l.entry.view == m.roster.Version()
-		if current && feed != nil && feed.Unacked() <= m.cfg.frames(l.ep.RTT.Mean)+catchUpFrames && m.roster.AllSettled() {
+		if current && feed != nil && feed.Unacked() <= m.cfg.Frames(l.ep.RTT.Mean)+catchUpFrames && m.roster.AllSettled() {
 			return m.seats[id]
 		}
 	}
@@ -196,7 +197,7 @@ func (m *Match) applyJoin(note joinNote) error {
 			m.roster.Lose(note.seat, base.Misbehaved)
 		}
 	}
-	m.seatEvent(note.seat, Event{Kind: Joined, Frame: note.from})
+	m.seatEvent(note.seat, contract.Event{Kind: contract.Joined, Frame: note.from})
 	m.closeLost()
 	return nil
 }

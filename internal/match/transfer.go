@@ -19,8 +19,11 @@ const (
 	msgRequest                           // send a snapshot of this frame (uvarint of it + 1) or later
 	msgMembers                           // to a newcomer: see memberList
 	msgReady                             // from a newcomer: the uvarint version of the list that it has links for
-	msgNoSnapshot                        // in place of a snapshot whose state could not be encoded
+	msgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
 )
+
+// maxCause bounds the characters of a msgNoSnapshot.
+const maxCause = 500
 
 // purpose says what a snapshot is for.
 type purpose uint8
@@ -143,7 +146,7 @@ func (n *node) listen(l *link, to listener) error {
 			}
 		case msgNoSnapshot:
 			if to.expectsSnapshot(l) {
-				to.onBadSnapshot(l, fmt.Errorf("%w: %s could not encode its state for a snapshot; a violation there gives the cause", base.ErrSerialization, l))
+				to.onBadSnapshot(l, fmt.Errorf("%w: %s could not encode its state for a snapshot, and says %.*q", base.ErrSerialization, l, maxCause, r.Rest()))
 				return nil
 			}
 		default:

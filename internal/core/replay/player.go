@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/match"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // Game is the typed half of a replay session.
 type Game interface {
-	match.Game
+	contract.Game
 	// OwnChecksum reports whether a cell's checksum is the game's own.
 	OwnChecksum(cell synclayer.Cell) bool
 }
@@ -26,12 +26,12 @@ type Game interface {
 // Player turns a file into requests.
 type Player struct {
 	// Recorder, if set, is given what is played.
-	Recorder match.Recorder
+	Recorder contract.Recorder
 
 	file   *File
 	game   Game
 	limit  int
-	event  func(match.Event)
+	event  func(contract.Event)
 	cursor *Cursor
 	row    *inputlog.Row
 
@@ -50,7 +50,7 @@ const none = -1
 
 // NewPlayer returns a player that is about to load the first keyframe. limit
 // bounds the size of a state.
-func NewPlayer(file *File, game Game, limit int, event func(match.Event)) *Player {
+func NewPlayer(file *File, game Game, limit int, event func(contract.Event)) *Player {
 	p := &Player{file: file, game: game, limit: limit, event: event, cursor: file.Cursor(), target: base.NullFrame}
 	if len(file.Segments) == 0 {
 		p.load = none
@@ -126,7 +126,7 @@ func (p *Player) loadKeyframe() error {
 	p.game.LoadSnapshot(f)
 	p.cursor.Enter(p.load)
 	p.load, p.verified, p.excused = none, f, false
-	p.event(match.Event{Kind: match.SnapshotLoaded, Frame: f})
+	p.event(contract.Event{Kind: contract.SnapshotLoaded, Frame: f})
 	return nil
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // counter is a game whose state is the low byte of its frame.
@@ -35,18 +35,18 @@ func (c *counter) Advance(f base.Frame, inputs synclayer.Inputs, _ bool) {
 	c.state++
 }
 
-func (c *counter) Encode(buf []byte, cell synclayer.Cell) ([]byte, error) {
+func (c *counter) Encode(buf []byte, cell synclayer.Cell, _ contract.Use) ([]byte, error) {
 	return append(buf, stateOf(c.cells[cell])...), nil
 }
 
-func (c *counter) Load(base.Frame, synclayer.Cell)               { c.t.Fatal("a replay never rolls back") }
-func (c *counter) Decode(state []byte) error                     { c.decoded = state[0]; return nil }
-func (c *counter) LoadSnapshot(f base.Frame)                     { c.frame, c.state = f, c.decoded }
-func (*counter) Fulfilled() bool                                 { return true }
-func (*counter) CheckInput([]byte) error                         { return nil }
-func (*counter) Checksum(synclayer.Cell) (uint64, error)         { return 0, nil }
-func (*counter) OwnChecksum(synclayer.Cell) bool                 { return false }
-func (*counter) Diff([]byte, []byte) ([]match.Difference, error) { return nil, nil }
+func (c *counter) Load(base.Frame, synclayer.Cell)                  { c.t.Fatal("a replay never rolls back") }
+func (c *counter) Decode(state []byte) error                        { c.decoded = state[0]; return nil }
+func (c *counter) LoadSnapshot(f base.Frame)                        { c.frame, c.state = f, c.decoded }
+func (*counter) Fulfilled() bool                                    { return true }
+func (*counter) CheckInput([]byte) error                            { return nil }
+func (*counter) Checksum(synclayer.Cell) (uint64, error)            { return 0, nil }
+func (*counter) OwnChecksum(synclayer.Cell) bool                    { return false }
+func (*counter) Diff([]byte, []byte) ([]contract.Difference, error) { return nil, nil }
 
 // spansOf reads a span from each pair of bytes. It also returns the input of
 // each frame that a reader of their recording should find.
@@ -74,7 +74,7 @@ func FuzzPlay(f *testing.F) {
 		file, err := Open(bytes.NewReader(record(t, spans...)))
 		require.NoError(t, err)
 		game := &counter{t: t, played: map[base.Frame]byte{}}
-		p := NewPlayer(file, game, 1<<10, func(e match.Event) { require.NotEqual(t, match.DesyncDetected, e.Kind) })
+		p := NewPlayer(file, game, 1<<10, func(e contract.Event) { require.NotEqual(t, contract.DesyncDetected, e.Kind) })
 
 		for over, calls := false, 0; !over; calls++ {
 			require.LessOrEqual(t, calls, 2*len(want), "each call loads or plays")
@@ -105,3 +105,5 @@ func FuzzPlay(f *testing.F) {
 		require.NoError(t, p.Finish())
 	})
 }
+
+func (*counter) Sendable() error { return nil }

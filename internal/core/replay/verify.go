@@ -7,8 +7,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // repairSeconds is how soon an origin must follow a difference for that to count
@@ -20,7 +20,7 @@ type Mismatch struct {
 	Frame, LastVerified base.Frame
 	// Keyframe is where Differences were found, or the null frame.
 	Keyframe    base.Frame
-	Differences []match.Difference
+	Differences []contract.Difference
 
 	segment int // whose keyframe can name the fields
 }
@@ -90,7 +90,7 @@ func (p *Player) compare(c check, cell synclayer.Cell) error {
 		}
 	}
 	if !same {
-		p.event(match.Event{Kind: match.DesyncDetected, Frame: c.frame, LocalSum: sum, RemoteSum: want})
+		p.event(contract.Event{Kind: contract.DesyncDetected, Frame: c.frame, LocalSum: sum, RemoteSum: want})
 		p.differs(c)
 	} else if c.hasSum || byState {
 		p.verified = c.frame
@@ -114,7 +114,7 @@ func (p *Player) differs(c check) {
 }
 
 func (p *Player) states(c check, cell synclayer.Cell) (played, recorded []byte, err error) {
-	if p.scratch, err = p.game.Encode(p.scratch[:0], cell); err == nil {
+	if p.scratch, err = p.game.Encode(p.scratch[:0], cell, contract.ForKeyframe); err == nil {
 		recorded, err = p.file.Keyframe(c.keyframe, p.limit)
 	}
 	return p.scratch, recorded, err

@@ -4,9 +4,9 @@ package synctest
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/match"
 )
 
 // Pair is two saves of one frame.
@@ -19,8 +19,8 @@ type Pair struct {
 // ring of each frame's first save, the next distance hold what was simulated
 // again, and the last is the witness.
 type Test struct {
-	cfg      *match.Config
-	game     match.Game
+	cfg      *contract.Config
+	game     contract.Game
 	distance int
 
 	current base.Frame
@@ -37,7 +37,7 @@ type Test struct {
 }
 
 // New returns a test at frame 0.
-func New(cfg *match.Config, distance int, game match.Game) *Test {
+func New(cfg *contract.Config, distance int, game contract.Game) *Test {
 	t := &Test{cfg: cfg, game: game, distance: distance, row: inputlog.NewRow(cfg.Players)}
 	t.sums = make([]uint64, distance+1)
 	t.inputs = make([][][]byte, distance+cfg.Delay+2)
@@ -137,7 +137,7 @@ func (t *Test) Compare() (differing []Pair, err error) {
 
 func (t *Test) record(f base.Frame) (err error) {
 	if int(f)%t.cfg.KeyInterval == 0 {
-		if t.scratch, err = t.game.Encode(t.scratch[:0], t.first(f)); err != nil {
+		if t.scratch, err = t.game.Encode(t.scratch[:0], t.first(f), contract.ForKeyframe); err != nil {
 			return err
 		}
 		t.cfg.Recorder.Keyframe(f, t.scratch, f == 0)

@@ -1,0 +1,87 @@
+// Package contract holds the types that the public sessions and the machines
+// under them share: the settings, the game, and what the game is told.
+package contract
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// Addr is a peer's address, as the socket spells it.
+type Addr string
+
+// Pacing is how a peer that runs ahead is slowed.
+type Pacing uint8
+
+// The ways of pacing, in the order of the public ones.
+const (
+	BySkipping Pacing = iota
+	ByInterval
+	Manually
+)
+
+// SeatConfig is one remote peer that plays, or a seat kept for one.
+type SeatConfig struct {
+	Handles base.Set
+	// Addr is empty for a reserved seat, which has a Key instead.
+	Addr Addr
+	Key  wire.SeatKey
+}
+
+// SpectatorConfig is one spectator that is known at the start.
+type SpectatorConfig struct {
+	Handles []int
+	Addr    Addr
+}
+
+// DelayRange turns on automatic input delay.
+type DelayRange struct{ Min, Max, Depth int }
+
+// Config is a session's settings, which the builder has checked.
+type Config struct {
+	synclayer.Config
+	Format     inputlog.Format
+	InputShape string
+
+	Local      base.Set
+	Remotes    []SeatConfig
+	Spectators []SpectatorConfig
+
+	FPS       int
+	Delay     int
+	AutoDelay *DelayRange
+	Pacing    Pacing
+
+	Timeout, Notify, SyncTimeout time.Duration
+	ReconnectWindow              time.Duration
+	PlayOn                       bool
+
+	GameVersion string
+	MatchID     uint64
+	// Secret is the session's randomness. Token, if set, is our seat's.
+	Secret [32]byte
+	Token  *[32]byte
+
+	MaxBehind, CatchupSpeed int
+	LateSpectators          int
+	BroadcastDelay          time.Duration
+
+	Diagnose, Repair bool
+	SnapshotLimit    int
+	Recorder         Recorder
+}
+
+// Tick is the length of a frame.
+func (c *Config) Tick() time.Duration { return time.Second / time.Duration(c.FPS) }
+
+// Frames converts a duration, rounding up.
+func (c *Config) Frames(d time.Duration) int {
+	return int((d*time.Duration(c.FPS) + time.Second - 1) / time.Second)
+}
+
+// MaxBroadcastDelay bounds Config.BroadcastDelay.
+const MaxBroadcastDelay = 10 * time.Minute

@@ -1,0 +1,62 @@
+package contract
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// EventKind says which public event an Event becomes.
+type EventKind uint8
+
+// The kinds, with the fields of Event that each uses besides Addr and Handles.
+const (
+	Synchronizing      EventKind = iota // Count
+	Synchronized                        //
+	Interrupted                         // Remaining
+	NetworkResumed                      //
+	Disconnected                        // Frame, Reason
+	DesyncDetected                      // Frame, LocalSum, RemoteSum
+	DesyncDiagnosed                     // Frame, Differences
+	DesyncResolved                      // Frame
+	WaitRecommendation                  // Count
+	DelayChanged                        // Count
+	Paused                              // Remaining
+	Unpaused                            //
+	Joined                              // Frame
+	SnapshotLoaded                      // Frame
+)
+
+// Event is something that the game is told.
+type Event struct {
+	Kind                EventKind
+	Addr                Addr
+	Handles             []int
+	Frame               base.Frame
+	Count               int
+	Remaining           time.Duration
+	Reason              base.Reason
+	LocalSum, RemoteSum uint64
+	Differences         []Difference
+}
+
+// Topic says what a Violation is about.
+type Topic uint8
+
+// The topics.
+const (
+	AboutProtocol Topic = iota
+	AboutChecksum
+	AboutState
+	AboutHandshake
+	AboutSettings
+)
+
+// Violation is something unexpected that the session survives.
+type Violation struct {
+	Topic Topic
+	// Severe is set when something that the game asked for was not done.
+	Severe   bool
+	Message  string
+	Location string
+}

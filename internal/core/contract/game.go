@@ -1,0 +1,55 @@
+package contract
+
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
+)
+
+// Difference is one field in which two states differ.
+type Difference struct{ Path, Ours, Theirs string }
+
+// Use is what a state is encoded for.
+type Use uint8
+
+// The uses. They give the same bytes, unless no snapshot can carry the state.
+const (
+	ForSnapshot  Use = iota // for Decode; fails for such a state
+	ForDiagnosis            // for Diff
+	ForKeyframe             // for a Recorder; only a checksum for such a state
+)
+
+// Game is the typed half of a session: it turns requests into the public ones,
+// and owns the saved states.
+type Game interface {
+	synclayer.Game
+	// Fulfilled reports whether every save asked for so far has been made.
+	Fulfilled() bool
+	// CheckInput refuses bytes that are not the encoding of an input.
+	CheckInput(input []byte) error
+	Checksum(cell synclayer.Cell) (uint64, error)
+	// Encode appends a saved state, in the form that its use needs.
+	Encode(buf []byte, cell synclayer.Cell, use Use) ([]byte, error)
+	// Sendable is nil unless the state holds something that no snapshot can carry.
+	Sendable() error
+	// Decode makes a state ready for LoadSnapshot, and leaves the live one alone.
+	Decode(state []byte) error
+	LoadSnapshot(f base.Frame)
+	Diff(local, remote []byte) ([]Difference, error)
+}
+
+// Host is the session's way out.
+type Host interface {
+	Send(packet []byte, to Addr)
+	Event(e Event)
+	Violation(v Violation)
+}
+
+// Recorder receives the confirmed log. It copies what it keeps, and never waits.
+type Recorder interface {
+	// Keyframe is the state at the start of frame f, and comes just before that
+	// frame's Row. With origin set it does not follow from the frames before:
+	// it is the first, or the session loaded a snapshot, and f may have jumped.
+	Keyframe(f base.Frame, state []byte, origin bool)
+	// Row is a frame in the encoding of inputlog.Format.AppendRow.
+	Row(f base.Frame, row []byte)
+}
