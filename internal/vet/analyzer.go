@@ -24,16 +24,17 @@ var Analyzer = &analysis.Analyzer{
 	Doc: `find nondeterminism in a game's simulation
 
 It checks packages with a //rollback:deterministic comment, and what they use
-in other packages of their module, for map order, the clock, unseeded
-randomness, goroutines and select, writes to package variables, multiply-adds
-that the compiler may fuse, and math functions that differ between
-architectures. Test files are not checked.
+in other packages of their module, for map order and sorts that keep it, the
+clock and the time zone, unseeded randomness, goroutines and select, state in
+package variables and in closures, and arithmetic that differs between
+architectures: multiply-adds that the compiler may fuse, math functions, floats
+that an integer cannot hold, and ints beyond 32 bits. Test files are not checked.
 
 "//rollback:ignore <reason>" silences the line that it ends, the line below it,
 or the function that it documents.`,
 	URL:       "https://github.com/rollback/rollback/blob/main/docs/vet.md",
 	Run:       run,
-	FactTypes: []analysis.Fact{new(hazardsFact), new(mutatesFact), new(flowFact)},
+	FactTypes: []analysis.Fact{new(hazardsFact), new(mutatesFact), new(flowFact), new(keepsFact), new(inPlaceFact)},
 }
 
 // checker holds the analysis of one package.
@@ -51,6 +52,8 @@ type checker struct {
 	readOnly map[*types.Func]bool
 	mutates  map[*types.Func]*mutatesFact
 	flows    map[ast.Node]*flowFact
+	keeps    map[*types.Func]*keepsFact
+	rules    map[*types.Var]fieldRule // from RegisterField
 
 	findings []finding
 	uses     []use
@@ -80,6 +83,10 @@ func run(pass *analysis.Pass) (any, error) {
 	c.checkWrites()
 	c.checkFusing()
 	c.checkFixedOperators()
+	c.checkClosures()
+	c.checkConversions()
+	c.checkWidths()
+	c.checkInPlace()
 	if c.marked {
 		c.report()
 	} else {
@@ -95,6 +102,7 @@ func (c *checker) index() {
 	c.readOnly = map[*types.Func]bool{}
 	c.mutates = map[*types.Func]*mutatesFact{}
 	c.flows = map[ast.Node]*flowFact{}
+	c.keeps = map[*types.Func]*keepsFact{}
 	for cur := range c.root.Preorder((*ast.FuncDecl)(nil), (*ast.Ident)(nil)) {
 		switch n := cur.Node().(type) {
 		case *ast.FuncDecl:
@@ -108,11 +116,14 @@ func (c *checker) index() {
 		}
 	}
 	c.bindings = c.findBindings()
+	c.rules = c.registeredRules()
 }
 
 func (c *checker) checkStatements() {
-	for cur := range c.root.Preorder((*ast.GoStmt)(nil), (*ast.SelectStmt)(nil), (*ast.RangeStmt)(nil)) {
+	for cur := range c.root.Preorder((*ast.GoStmt)(nil), (*ast.SelectStmt)(nil), (*ast.RangeStmt)(nil), (*ast.CallExpr)(nil)) {
 		switch n := cur.Node().(type) {
+		case *ast.CallExpr:
+			c.checkMapCallback(cur, n)
 		case *ast.GoStmt:
 			c.found(scheduling, n, "a goroutine "+whyGoroutine)
 		case *ast.SelectStmt:

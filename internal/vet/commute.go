@@ -14,8 +14,10 @@ import (
 // itself, and must not be read, except where a pass reads its own entry.
 type mapLoop struct {
 	*checker
-	cur        inspector.Cursor
-	loop       *ast.RangeStmt
+	cur        inspector.Cursor // the loop, or the call that loops
+	loop       ast.Node         // what declares the variables of one pass: the loop, or the callback
+	body       inspector.Cursor
+	ranged     ast.Expr
 	key, value *types.Var
 
 	effects   map[*types.Var]effect
@@ -38,17 +40,39 @@ const (
 // anyOrderWillDo reports whether the loop at cur ends the same in every order.
 // The key, which differs in every pass, and the value may be nil.
 func (c *checker) anyOrderWillDo(cur inspector.Cursor, key, value ast.Expr) bool {
-	l := &mapLoop{
-		checker: c, cur: cur, loop: cur.Node().(*ast.RangeStmt), key: c.variable(key), value: c.variable(value),
-		effects: map[*types.Var]effect{}, written: map[ast.Node]bool{},
-	}
+	loop := cur.Node().(*ast.RangeStmt)
+	l := c.newMapLoop(cur, cur.Child(loop.Body), loop.X, c.variable(key), c.variable(value))
 	if l.key == nil && l.value == nil && !is[*ast.SelectorExpr](key) && !is[*ast.SelectorExpr](value) {
 		return true // every pass is the same
 	}
 	if c.bindings.changed[l.key] {
 		l.key = nil
 	}
-	return l.loop.Tok == token.DEFINE && l.commutes(l.loop.Body) && l.exitsAgree() && !l.readsWhatItWrites()
+	return loop.Tok == token.DEFINE && l.commutes(loop.Body) && l.exitsAgree() && !l.readsWhatItWrites()
+}
+
+// callbackCommutes is anyOrderWillDo for a call that gives a map's entries to the
+// function fn. If the call may stop early, fn must change nothing.
+func (c *checker) callbackCommutes(call, fn inspector.Cursor, mayStop bool) bool {
+	params := slices.Collect(c.signature(fn.Node()).Params().Variables())
+	if len(params) != 2 {
+		return true
+	}
+	l := c.newMapLoop(call, bodyOf(fn), call.Node().(*ast.CallExpr).Args[0], params[0], params[1])
+	if mayStop || c.bindings.changed[l.key] {
+		l.key = nil
+	}
+	if m := l.named(l.ranged); m != nil && !mayStop {
+		l.effects[m] = ownEntry // the deletion
+	}
+	return l.commutes(l.body.Node().(ast.Stmt)) && (!mayStop || len(l.effects) == 0) && !l.readsWhatItWrites()
+}
+
+func (c *checker) newMapLoop(cur, body inspector.Cursor, ranged ast.Expr, key, value *types.Var) *mapLoop {
+	return &mapLoop{
+		checker: c, cur: cur, loop: body.Parent().Node(), body: body, ranged: ranged, key: key, value: value,
+		effects: map[*types.Var]effect{}, written: map[ast.Node]bool{},
+	}
 }
 
 func (l *mapLoop) commutes(stmt ast.Stmt) bool {
@@ -84,6 +108,9 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 		}
 		return s.Label == nil
 	case *ast.ReturnStmt:
+		if !is[*ast.RangeStmt](l.loop) {
+			return l.pure(s.Results...) // it ends only this pass
+		}
 		exit := "return"
 		for _, result := range s.Results {
 			exit += " " + types.ExprString(result)
@@ -168,7 +195,7 @@ func (l *mapLoop) sets(s *ast.AssignStmt) bool {
 // fills recognises "keys[i] = key; i++" for a slice that is then sorted.
 func (l *mapLoop) fills(s *ast.AssignStmt) bool {
 	slot, ok := s.Lhs[0].(*ast.IndexExpr)
-	body := l.loop.Body.List
+	body := l.body.Node().(*ast.BlockStmt).List
 	if !ok || len(body) != 2 || body[0] != s {
 		return false
 	}
@@ -237,19 +264,6 @@ func (l *mapLoop) record(target ast.Expr, e effect) bool {
 	return true
 }
 
-// named returns the last variable or field that e names: hp in w.hp[id].
-func (l *mapLoop) named(e ast.Expr) *types.Var {
-	if sel, ok := ast.Unparen(e).(*ast.SelectorExpr); ok {
-		e = sel.Sel
-	} else if x, _ := l.container(e); x != nil {
-		return l.named(x)
-	}
-	if v := l.variable(e); v != nil {
-		return v.Origin()
-	}
-	return nil
-}
-
 func (l *mapLoop) isKey(e ast.Expr) bool { return l.key != nil && l.variable(e) == l.key }
 
 // isOwn reports whether e is, or is a direct part of, what only this pass reaches.
@@ -266,18 +280,18 @@ func (l *mapLoop) isOwn(e ast.Expr) bool {
 
 func (l *mapLoop) readsWhatItWrites() bool {
 	for v := range l.effects {
-		if l.helpers && v.Kind() != types.LocalVar && v.Kind() != types.ResultVar {
+		if l.helpers && (is[*ast.RangeStmt](l.loop) || v != l.named(l.ranged)) && v.Kind() != types.LocalVar && v.Kind() != types.ResultVar {
 			return true
 		}
 	}
-	ranged := l.loop.X
+	ranged := l.ranged
 	if call, ok := ranged.(*ast.CallExpr); ok && len(call.Args) == 1 {
 		ranged = call.Args[0]
 	}
 	if e, ok := l.effects[l.named(ranged)]; ok && e != ownEntry {
 		return true
 	}
-	for cur := range l.cur.Child(l.loop.Body).Preorder((*ast.Ident)(nil)) {
+	for cur := range l.body.Preorder((*ast.Ident)(nil)) {
 		e, ok := l.effects[l.named(cur.Node().(*ast.Ident))]
 		if ok && !l.accountedFor(cur, e) {
 			return true

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/tools/go/ast/inspector"
 )
 
-const detPackage = "github.com/rollback/rollback/det"
+const detPackage = rootPackage + "/det"
 
 // checkFixedOperators reports * and / between two det.Fixed quantities. That is
 // wrong on every peer alike, but it is the slip that moving from floats invites.

@@ -67,33 +67,42 @@ func (c *checker) writes(root inspector.Cursor) iter.Seq[write] {
 	}
 }
 
-func (c *checker) ownersWritten(n ast.Node) (owners []*types.Var, by *types.Func) {
-	var targets []ast.Expr
+// assignedBy returns what a statement assigns to.
+func assignedBy(n ast.Node) []ast.Expr {
 	switch n := n.(type) {
 	case *ast.AssignStmt:
-		targets = n.Lhs
+		return n.Lhs
 	case *ast.IncDecStmt:
-		targets = []ast.Expr{n.X}
+		return []ast.Expr{n.X}
 	case *ast.RangeStmt:
 		if n.Tok == token.ASSIGN {
-			targets = []ast.Expr{n.Key, n.Value}
+			return []ast.Expr{n.Key, n.Value}
 		}
-	case *ast.CallExpr:
-		return c.ownersWrittenByCall(n), c.callee(n)
 	}
-	for _, target := range targets {
+	return nil
+}
+
+func (c *checker) ownersWritten(n ast.Node) (owners []*types.Var, by *types.Func) {
+	if call, ok := n.(*ast.CallExpr); ok {
+		return c.ownersWrittenByCall(call), c.callee(call)
+	}
+	for _, target := range assignedBy(n) {
 		owners = append(owners, c.owner(target, maxAliasDepth))
 	}
 	return owners, nil
 }
 
+// changedArguments returns the arguments, receiver first, that a call writes through.
+func (c *checker) changedArguments(call *ast.CallExpr) []int {
+	if changesFirstArgument(c.calleeName(call)) {
+		return []int{0}
+	}
+	return c.mutatedBy(c.callee(call))
+}
+
 func (c *checker) ownersWrittenByCall(call *ast.CallExpr) (owners []*types.Var) {
 	fn, args := c.callee(call), c.arguments(call)
-	params := c.mutatedBy(fn)
-	if changesFirstArgument(c.calleeName(call)) {
-		params = []int{0}
-	}
-	for _, i := range params {
+	for _, i := range c.changedArguments(call) {
 		if i >= len(args) {
 			continue
 		}

@@ -25,6 +25,10 @@ const (
 	fusing     kind = "fuse"
 	archMath   kind = "math"
 	fixedPoint kind = "fixed"
+	captured   kind = "closure"
+	floatRange kind = "floatrange"
+	intWidth   kind = "intwidth"
+	inPlace    kind = "inplace"
 )
 
 // finding is nondeterminism in the package's own code.

@@ -4,15 +4,36 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 )
 
 const whyMapOrder = "goes in a random order; use slices.Sorted(maps.Keys(m)), or keep a slice in place of the map"
 
 func (c *checker) checkMapRange(cur inspector.Cursor, loop *ast.RangeStmt) {
-	if isA[*types.Map](c.info.TypeOf(loop.X)) && !c.anyOrderWillDo(cur, loop.Key, loop.Value) {
-		c.found(mapOrder, loop, "range over map "+types.ExprString(loop.X)+" "+whyMapOrder, c.sortedRangeFix(loop)...)
+	t := c.info.TypeOf(loop.X)
+	if !isA[*types.Map](t) || c.anyOrderWillDo(cur, loop.Key, loop.Value) {
+		return
+	}
+	why := whyMapOrder
+	if m, ok := t.Underlying().(*types.Map); ok && isA[*types.Pointer](m.Key()) {
+		why = "goes in a random order, and pointers have none to sort by; keep a slice of the keys beside it"
+	}
+	c.found(mapOrder, loop, "range over map "+types.ExprString(loop.X)+" "+why, c.sortedRangeFix(loop)...)
+}
+
+// checkMapCallback judges the function that is given to maps.DeleteFunc or
+// maps.EqualFunc as the body of a loop over the map.
+func (c *checker) checkMapCallback(cur inspector.Cursor, call *ast.CallExpr) {
+	name := strings.TrimPrefix(c.calleeName(call), "golang.org/x/exp/")
+	if !oneOf(name, "maps.DeleteFunc maps.EqualFunc") {
+		return
+	}
+	fn, ok := c.definition(call.Args[len(call.Args)-1])
+	if ok && !c.callbackCommutes(cur, fn, name == "maps.EqualFunc") {
+		c.found(mapOrder, call, name+" calls its function in a random order, and what that changes depends on it; range over slices.Sorted(maps.Keys(m))")
 	}
 }
 
@@ -32,8 +53,10 @@ func (c *checker) orderIsDropped(cur inspector.Cursor, depth int) bool {
 		return c.variable(loop.Key) == nil && c.anyOrderWillDo(parent, nil, loop.Value)
 	}
 	switch name := c.calleeName(parent.Node()); {
-	case oneOf(name, `len slices.Sorted slices.SortedFunc slices.SortedStableFunc slices.Contains
-		slices.Max slices.Min maps.Collect maps.Insert`):
+	case oneOf(name, "len slices.Sorted slices.Contains slices.Max slices.Min maps.Collect maps.Insert"):
+		return true
+	case oneOf(name, "slices.SortedFunc slices.SortedStableFunc slices.MaxFunc slices.MinFunc"):
+		c.checkTies(parent)
 		return true
 	case oneOf(name, "slices.Collect slices.AppendSeq"):
 		return c.orderIsDropped(parent, depth)
@@ -60,6 +83,7 @@ func (c *checker) sortedNext(cur inspector.Cursor, slice ast.Expr) bool {
 		}
 		for next, ok := cur.NextSibling(); ok; next, ok = next.NextSibling() {
 			if c.sorts(next.Node(), name) {
+				c.checkTies(next.ChildAt(edge.ExprStmt_X, -1))
 				return true
 			}
 			if c.seesOrder(next, name) {

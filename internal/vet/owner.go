@@ -79,6 +79,14 @@ func (c *checker) holder(e ast.Expr) *types.Var {
 	return c.variable(e)
 }
 
+// base returns the variable that e starts from, through any pointers, or nil.
+func (c *checker) base(e ast.Expr) *types.Var {
+	if x, _ := c.container(e); x != nil {
+		return c.base(x)
+	}
+	return c.variable(e)
+}
+
 // owner returns the variable outside the function's own frame that changes when
 // e is assigned: a package variable, or a parameter that points there. Else nil.
 func (c *checker) owner(e ast.Expr, depth int) *types.Var {

@@ -12,6 +12,10 @@ const (
 	whyRandom    = "gives other numbers on each peer and in a resimulation; keep a seeded det.Rand in the state"
 	whyHashSeed  = "uses a seed that differs in every process; use hash/fnv or another unseeded hash"
 	whyHost      = "differs between machines; agree on the value before the match and keep it in the state"
+	whyZone      = "depends on the machine's time zone; use UTC"
+	whyCollector = "depends on when the garbage collector runs; remove things in the step itself"
+	whyAddress   = "gives an address, which differs in every process; give each object an ID from a counter in the state"
+	whyWidth     = "works on 32 bits on 386 and arm, and on 64 elsewhere; use the function with a size in its name"
 	whyArch      = "gives different results on different architectures; "
 )
 
@@ -40,16 +44,29 @@ func inexactMath(name string) (remedy string, inexact bool) {
 func knownHazard(obj types.Object) (k kind, why string) {
 	name := memberName(obj)
 	switch path := obj.Pkg().Path(); {
-	case path == "time" && oneOf(name, "Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker"),
-		path == "context" && oneOf(name, "WithTimeout WithTimeoutCause WithDeadline WithDeadlineCause"):
+	case path == "time" && oneOf(name, "Now Since Until Sleep After Tick NewTimer NewTicker Timer.Reset Ticker.Reset"),
+		path == "context" && oneOf(name, "WithTimeout WithTimeoutCause WithDeadline WithDeadlineCause Context.Err Context.Done Context.Deadline"):
 		return clock, whyClock
+	case oneOf(path, "time context") && name == "AfterFunc":
+		return clock, "calls its function on another goroutine, at a moment that differs between peers; keep the frame at which it is due in the state"
+	case path == "time" && oneOf(name, "Local Time.Local"):
+		return host, whyZone
+	case path == "time" && name == "LoadLocation":
+		return host, "reads the machine's own table of time zones; use time.FixedZone"
+	case path == "runtime" && oneOf(name, "SetFinalizer AddCleanup ReadMemStats"), path == "weak" && name == "Pointer.Value":
+		return scheduling, whyCollector
+	case path == "reflect" && oneOf(name, "Value.Pointer Value.UnsafeAddr"):
+		return host, whyAddress
+	case isMathRand(path) && oneOf(name, "Rand.Int Rand.Uint"),
+		path == "math/bits" && oneOf(name, "LeadingZeros Reverse ReverseBytes RotateLeft Add Sub Mul Div Rem"):
+		return intWidth, whyWidth
 	case isMathRand(path) && oneOf(name, "Rand.NormFloat64 Rand.ExpFloat64 Zipf.Uint64"):
 		return archMath, whyArch + "build the distribution from uniform draws"
 	case isMathRand(path) && !strings.Contains(name, ".") && !strings.HasPrefix(name, "New"), path == "crypto/rand":
 		return randomness, whyRandom
 	case path == "hash/maphash" && oneOf(name, "MakeSeed Bytes String Comparable Hash.Sum Hash.Sum64"):
 		return randomness, whyHashSeed
-	case path == "os" && oneOf(name, "Getenv LookupEnv Environ Getpid Hostname"),
+	case path == "os" && oneOf(name, "Getenv LookupEnv ExpandEnv Environ Getpid Getppid Getuid Getwd Hostname Executable UserHomeDir"),
 		path == "runtime" && oneOf(name, "NumCPU NumGoroutine GOMAXPROCS"):
 		return host, whyHost
 	case path == "sync" && name == "WaitGroup.Go", path == "golang.org/x/sync/errgroup" && oneOf(name, "Group.Go Group.TryGo"):

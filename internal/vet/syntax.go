@@ -87,6 +87,62 @@ func (c *checker) calleeName(n ast.Node) string {
 	return ""
 }
 
+// definition returns the literal or declaration, in this package, of the function that e names.
+func (c *checker) definition(e ast.Expr) (inspector.Cursor, bool) {
+	e = ast.Unparen(e)
+	if v := c.variable(e); v != nil && !c.bindings.changed[v] {
+		e = ast.Unparen(c.bindings.first[v])
+	}
+	if lit, ok := e.(*ast.FuncLit); ok {
+		return c.root.FindNode(lit)
+	}
+	if e == nil {
+		return inspector.Cursor{}, false
+	}
+	cur, ok := c.funcs[c.callee(&ast.CallExpr{Fun: e})]
+	return cur, ok
+}
+
+func bodyOf(fn inspector.Cursor) inspector.Cursor {
+	body, _ := fn.LastChild()
+	return body
+}
+
+// enclosingFunc returns the innermost function round cur, or else its file.
+func enclosingFunc(cur inspector.Cursor) inspector.Cursor {
+	for fn := range cur.Parent().Enclosing((*ast.FuncDecl)(nil), (*ast.FuncLit)(nil), (*ast.File)(nil)) {
+		return fn
+	}
+	return cur
+}
+
+// whole returns the expression that an identifier ends: w.hp for hp.
+func whole(id inspector.Cursor) inspector.Cursor {
+	if sel, ok := id.Parent().Node().(*ast.SelectorExpr); ok && sel.Sel == id.Node() {
+		return id.Parent()
+	}
+	return id
+}
+
+// isAssigned reports whether the expression at cur is the target of a statement.
+func isAssigned(cur inspector.Cursor) bool {
+	assign, ok := cur.Parent().Node().(*ast.AssignStmt)
+	return ok && slices.Contains(assign.Lhs, cur.Node().(ast.Expr))
+}
+
+// named returns the last variable or field that e names: hp in w.hp[id].
+func (c *checker) named(e ast.Expr) *types.Var {
+	if sel, ok := ast.Unparen(e).(*ast.SelectorExpr); ok {
+		e = sel.Sel
+	} else if x, _ := c.container(e); x != nil {
+		return c.named(x)
+	}
+	if v := c.variable(e); v != nil {
+		return v.Origin()
+	}
+	return nil
+}
+
 // arguments returns the receiver, if there is one, and then the arguments.
 func (c *checker) arguments(call *ast.CallExpr) []ast.Expr {
 	if sel, method := c.methodOf(call); method != nil {
@@ -127,6 +183,8 @@ func (c *checker) variable(e ast.Expr) *types.Var {
 	}
 	return nil
 }
+
+func isLocal(v *types.Var) bool { return v != nil && !v.IsField() && !isGlobal(v) }
 
 func isGlobal(v *types.Var) bool { return v != nil && v.Pkg() != nil && v.Parent() == v.Pkg().Scope() }
 

@@ -43,6 +43,12 @@ func (c *checker) checkUse(cur inspector.Cursor, obj types.Object) {
 	call, called := callOf(cur)
 	switch k, why := knownHazard(obj); {
 	case called && c.isPlainPower(call.Node()):
+	case k == clock && called && c.onlyMeasures(call, maxAliasDepth):
+	case why == whyAddress && called && c.addressIsDropped(call):
+	case givesLocalTime(obj):
+		if !called || !c.zoneIsDropped(call, maxAliasDepth) {
+			c.found(host, node, displayName(obj)+" gives a time in the machine's zone; call UTC on it")
+		}
 	case k != "":
 		c.found(k, node, displayName(obj)+" "+why)
 	case listsMap(obj):

@@ -25,7 +25,7 @@ var bugs = []bug{{
 	vet: `range over map g.Coins goes in a random order; use slices.Sorted`, syncTest: twinsDiffer + `Purse: \d+ in one, \d+ in the other.*map order`,
 }, {
 	file: "sortties", buggy: of(buggy.NewRace, (*buggy.Race).Step), mended: of(mended.NewRace, (*mended.Race).Step),
-	syncTest: twinsDiffer + `Leader: "\w+" in one, "\w+" in the other.*map order`,
+	vet: `entries that tie in this comparison`, syncTest: twinsDiffer + `Leader: "\w+" in one, "\w+" in the other.*map order`,
 }, {
 	file: "clock", buggy: of(nil, (*buggy.Cannon).Step), mended: of(nil, (*mended.Cannon).Step),
 	vet: `time.Now depends on the clock.*count frames`,
@@ -58,10 +58,10 @@ var bugs = []bug{{
 	vet: `math.Sin gives different results.*det.Fixed's Sin`, golden: `(?s)AimY: \S+ recorded, \S+ here.*math functions`, otherArch: "arm64",
 }, {
 	file: "intwidth", buggy: of(nil, (*buggy.Combo).Step), mended: of(nil, (*mended.Combo).Step),
-	golden: `(?s)Score: \S+ recorded, \S+ here.*int that overflows 32 bits`, otherArch: "386",
+	vet: `g.Score is multiplied until it overflows`, golden: `(?s)Score: \S+ recorded, \S+ here.*int that overflows 32 bits`, otherArch: "386",
 }, {
 	file: "floatrange", buggy: of(nil, (*buggy.Rocket).Step), mended: of(nil, (*mended.Rocket).Step),
-	golden: `(?s)Altitude: \S+ recorded, \S+ here.*float converted to an integer`, otherArch: "arm64",
+	vet: `Thrust is multiplied without limit; clamp`, golden: `(?s)Altitude: \S+ recorded, \S+ here.*float converted to an integer`, otherArch: "arm64",
 }, {
 	file: "predicted", buggy: of(nil, (*buggy.Parry).Step), mended: of(nil, (*mended.Parry).Step),
 	syncTest: `(?s)predicted or confirmed.*Blows: \d when confirmed, 0 when predicted.*Shrunk to 1 frame.*\{Move:0 Fire:true\}$`,

@@ -8,3 +8,7 @@ var drag, dt float64
 var p struct{ X, VX float64 }
 var pos, vel Vec
 var s struct{ drawn int }
+var w struct {
+	OnHit func()
+	Lives int
+}

@@ -2,14 +2,18 @@
 package sources
 
 import (
+	"context"
 	crand "crypto/rand"
 	"hash/maphash"
 	"math"
 	old "math/rand"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"sync"
 	"time"
+	"unsafe"
+	"weak"
 )
 
 type state struct {
@@ -50,4 +54,28 @@ func fine(s *state, x float64) {
 	use(time.Second/60, s.start.Add(time.Second).After(s.start))
 	use(math.Sqrt(x), math.Floor(x), math.Abs(x), math.Mod(x, 3), math.FMA(x, x, x), math.Max(x, math.Pi))
 	use(math.Pow(x, 2), math.Pow(x, 0.5), math.Pow(1.1, float64(s.pcg.Uint64()%8)))
+}
+
+func later(ctx context.Context, s *state, timer *time.Timer, w weak.Pointer[state]) {
+	time.AfterFunc(time.Second, func() {}) // want `time.AfterFunc calls its function on another goroutine`
+	context.AfterFunc(ctx, func() {})      // want `context.AfterFunc calls`
+	timer.Reset(time.Second)               // want `time.Timer.Reset depends on the clock`
+	use(ctx.Err())                         // want `context.Context.Err`
+	runtime.SetFinalizer(s, nil)           // want `runtime.SetFinalizer depends on when the garbage collector runs`
+	use(w.Value())                         // want `weak.Pointer.Value`
+	use(uintptr(unsafe.Pointer(s)))        // want `gives an address`
+	use(unsafe.Pointer(uintptr(unsafe.Pointer(s))+8), uintptr(unsafe.Pointer(s)) == 0)
+}
+
+func zones(s *state, n int64) {
+	use(time.Unix(n, 0).Hour()) // want `time.Unix gives a time in the machine's zone; call UTC`
+	s.start = time.UnixMilli(n) // want `time.UnixMilli gives`
+	day := time.Unix(n, 0)      // want `time.Unix gives`
+	use(day.Add(time.Hour).Weekday())
+	use(s.start.Local())                               // want `time.Time.Local depends on the machine's time zone`
+	use(time.Date(2000, 1, 1, 0, 0, 0, 0, time.Local)) // want `time.Local depends`
+	use(time.LoadLocation("Asia/Tokyo"))               // want `time.LoadLocation reads`
+
+	end := time.Unix(n, 0)
+	use(time.Unix(n, 0).UTC().Hour(), end.Add(time.Hour).Sub(s.start), s.start.Before(end), s.start.Hour())
 }

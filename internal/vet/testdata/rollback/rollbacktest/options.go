@@ -1,0 +1,3 @@
+package rollbacktest
+
+func SaveInPlace() func() { return nil }
