@@ -116,3 +116,10 @@ func TestTheClientLinksNeitherTheServerNorAnOptionalTransport(t *testing.T) {
 	assert.Contains(t, string(deps), "internal/relay/relayclient")
 	assert.NotRegexp(t, "relay/server|internal/relay/relayhub|internal/relay/room|websocket|pion|net/http", string(deps))
 }
+
+func TestALargeLobbyStartsThroughATunnelThatDropsFragments(t *testing.T) {
+	w := newWorld(t, server.Config{})
+	require.NoError(t, w.network.SetConditions(socket.Conditions{Delay: 20 * time.Millisecond, MTU: 1200}))
+	players := w.start(w.lobby(relay.Settings{Players: 8, Data: make([]byte, 1024)}))
+	assert.Len(t, w.room(players[7]).Data, 1024)
+}

@@ -41,6 +41,15 @@ type Conditions struct {
 	// QueueBytes is how much may wait for a limited uplink, headers included.
 	// A packet that finds no room is lost. 0 means 32 KiB.
 	QueueBytes int
+	// Upload shares the limited uplink with a long TCP transfer, such as a backup,
+	// which keeps the queue nearly full. It has a round trip of 30 ms besides the
+	// queue, adds a packet to its window in each, and backs off by 30% on a loss.
+	// It needs a Bandwidth.
+	Upload bool
+
+	// MTU loses every packet that is longer, counting 28 bytes of headers, as a
+	// tunnel that drops fragments does. 0 is no limit.
+	MTU int
 }
 
 const (
@@ -62,6 +71,8 @@ type profile struct {
 	burstLength                              uint64
 	bandwidth                                int64
 	queueTime                                time.Duration // to drain a full queue
+	upload                                   bool
+	mtu                                      int
 }
 
 // compile checks c, reporting every mistake at once.
@@ -78,7 +89,11 @@ func (c Conditions) compile() (profile, error) {
 		inRange("Corrupt", c.Corrupt, 1),
 		inRange("Bandwidth", c.Bandwidth, math.MaxInt),
 		inRange("QueueBytes", c.QueueBytes, maxQueueBytes),
+		inRange("MTU", c.MTU, math.MaxInt),
 	)
+	if c.Upload && c.Bandwidth == 0 {
+		err = errors.Join(err, errors.New("socket: Conditions.Upload needs a Bandwidth to compete for"))
+	}
 	if err != nil {
 		return profile{}, err
 	}
@@ -93,6 +108,8 @@ func (c Conditions) compile() (profile, error) {
 		corrupt:      chanceOf(c.Corrupt),
 		burstLength:  uint64(cmp.Or(c.BurstLength, defaultBurstLength)),
 		bandwidth:    int64(c.Bandwidth),
+		upload:       c.Upload,
+		mtu:          c.MTU,
 	}
 	if p.bandwidth > 0 {
 		p.queueTime = p.timeToSend(cmp.Or(c.QueueBytes, defaultQueueBytes))

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -178,4 +179,55 @@ func TestBadConditionsAreRefusedByNameAndChangeNothing(t *testing.T) {
 	}
 	send(t, impaired, "b", "fine")
 	assert.Equal(t, []string{"fine"}, drain(t, w.b))
+}
+
+func TestAPacketAboveTheMTUIsLost(t *testing.T) {
+	w := newWorld(t, 1, socket.Conditions{MTU: 1200})
+	fits := strings.Repeat("x", 1200-28)
+	send(t, w.a, "b", fits+"x", fits)
+	assert.Equal(t, []string{fits}, drain(t, w.b))
+}
+
+// A window that swings between 70% and 100% of what the path and the queue hold
+// keeps the delay between the queue's length and 0.7 of the whole less 30 ms.
+func TestAnUploadKeepsTheQueueNearlyFull(t *testing.T) {
+	const rate, segment = 250_000, 6 * ms
+	for _, queue := range []time.Duration{100 * ms, 300 * ms} {
+		line := socket.Conditions{Bandwidth: rate, QueueBytes: int(rate * queue / time.Second), Upload: true}
+		w := newWorld(t, 1, line)
+		var took []time.Duration
+		for tick := range 60_000 {
+			if tick%20 == 0 {
+				send(t, w.a, "b", strconv.Itoa(tick))
+			}
+			for _, packet := range drain(t, w.b) {
+				sent, _ := strconv.Atoi(packet)
+				took = append(took, time.Duration(tick-sent)*ms)
+			}
+			w.advance(ms)
+		}
+		assert.Greater(t, len(took), 2900, "small packets mostly find room")
+		assert.InDelta(t, queue, slices.Max(took), float64(segment))
+		assert.InDelta(t, (queue+30*ms)*7/10-30*ms, slices.Min(took[100:]), float64(3*segment))
+
+		line.Upload = false
+		require.NoError(t, w.SetConditions(line))
+		w.advance(time.Second)
+		drain(t, w.b)
+		send(t, w.a, "b", "alone")
+		w.advance(ms)
+		assert.Equal(t, []string{"alone"}, drain(t, w.b))
+	}
+	assert.ErrorContains(t, socket.NewNetwork(1, nil).SetConditions(socket.Conditions{Upload: true}), "needs a Bandwidth")
+}
+
+func TestAnUploadGivesWayToASteadySender(t *testing.T) {
+	w := newWorld(t, 1, socket.Conditions{Bandwidth: 250_000, QueueBytes: 25_000, Upload: true})
+	packet, arrived := strings.Repeat("x", 1000-28), 0
+	for range 3000 { // 40% of the line
+		send(t, w.a, "b", packet)
+		arrived += len(drain(t, w.b))
+		w.advance(10 * ms)
+	}
+	assert.Greater(t, arrived, 2850)
 }

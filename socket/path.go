@@ -20,7 +20,7 @@ type path struct {
 func (l *path) carry(p *profile, up *uplink, q *queue, now time.Duration, packet []byte, addr Addr) {
 	// A packet that is lost on the way has still used the uplink.
 	sent, ok := up.admit(p, now, len(packet))
-	if !ok || l.inBurst(p) || l.random.happens(p.loss) {
+	if !ok || p.mtu != 0 && len(packet)+headerBytes > p.mtu || l.inBurst(p) || l.random.happens(p.loss) {
 		return
 	}
 	l.arrive(p, q, sent, packet, addr)
@@ -57,23 +57,6 @@ func (l *path) arrive(p *profile, q *queue, sent time.Duration, packet []byte, a
 		bit := l.random.below(8 * uint64(len(stored)))
 		stored[bit/8] ^= 1 << (bit % 8)
 	}
-}
-
-// uplink is a sender's drop-tail queue, kept as the time when it will be empty.
-type uplink struct{ idleAt time.Duration }
-
-// admit returns when a packet will have left, or false if the queue is full.
-// An idle uplink takes a packet of any size.
-func (u *uplink) admit(p *profile, now time.Duration, size int) (time.Duration, bool) {
-	if p.bandwidth == 0 {
-		return now, true
-	}
-	sent := max(now, u.idleAt) + p.timeToSend(size+headerBytes)
-	if u.idleAt > now && sent-now > p.queueTime {
-		return 0, false
-	}
-	u.idleAt = sent
-	return sent, true
 }
 
 // chance is a probability in units of 2⁻⁵³.

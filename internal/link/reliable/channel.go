@@ -46,6 +46,9 @@ const (
 type Config struct {
 	// MaxDatagram is the size of the largest datagram: 1,080 by default, at least 64.
 	MaxDatagram int
+	// MaxSent is the size of the largest datagram of data that this end sends:
+	// MaxDatagram by default, and at most.
+	MaxSent int
 	// MaxMessage is the size of the largest message: by default 64 KiB, or what
 	// MaxQueued holds if that is less.
 	MaxMessage int
@@ -66,6 +69,7 @@ func (cfg Config) normalized() Config {
 	}
 	queued := pick(cfg.MaxQueued, 2<<20, 1, maxBuffer)
 	cfg.MaxDatagram = pick(cfg.MaxDatagram, 1080, minDatagram, maxDatagram)
+	cfg.MaxSent = pick(cfg.MaxSent, cfg.MaxDatagram, minDatagram, cfg.MaxDatagram)
 	cfg.MaxMessage = pick(cfg.MaxMessage, min(64<<10, queued-prefixSize(queued)), 1, maxBuffer/2)
 	largest := prefixSize(cfg.MaxMessage) + cfg.MaxMessage
 	cfg.MaxQueued = max(queued, largest)

@@ -118,7 +118,7 @@ func (c *Channel) nextSegment() *segment {
 		g.resent = true
 		return g
 	}
-	size := min(c.sendable(), c.cfg.MaxDatagram-dataHeader)
+	size := min(c.sendable(), c.cfg.MaxSent-dataHeader)
 	if c.unsent() > size {
 		size = min(size, c.cc.segmentSize())
 	}

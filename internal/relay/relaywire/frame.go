@@ -57,6 +57,9 @@ const (
 	MaxSignal = MaxPacket - 1
 
 	maxMessage = 8 << 10
+	// maxControl is the longest packet of a session, so that the lobby works on
+	// every path that a match does.
+	maxControl = 1100
 )
 
 // Number returns the 8 bytes of a frame that carries them.
@@ -81,7 +84,7 @@ type Link struct {
 // NewLink returns a link over a finished handshake.
 func NewLink(session *secure.Session) Link {
 	return Link{session, reliable.New(reliable.Config{
-		MaxDatagram: MaxPacket, MaxMessage: maxMessage, MaxQueued: 2 * maxMessage, Window: 2 * maxMessage,
+		MaxDatagram: MaxPacket, MaxSent: maxControl, MaxMessage: maxMessage, MaxQueued: 2 * maxMessage, Window: 2 * maxMessage,
 	})}
 }
 
