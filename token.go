@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/rollback/rollback/internal/keytext"
 	"github.com/rollback/rollback/internal/match"
 )
 
@@ -56,7 +57,7 @@ func (k SeatKey) MarshalText() ([]byte, error) { return []byte(k.String()), nil 
 func (k *SeatKey) UnmarshalText(text []byte) error { return parseHex("seat key", (*[32]byte)(k), text) }
 
 func parseHex(what string, into *[32]byte, text []byte) error {
-	digits := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	digits := strings.TrimSpace(keytext.Decode(text))
 	parsed, err := hex.DecodeString(digits)
 	if err != nil || len(parsed) != len(into) {
 		return fmt.Errorf("%w: a %s is %d hexadecimal digits, and these %d bytes are not", ErrInvalidRequest, what, 2*len(into), len(digits))

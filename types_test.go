@@ -3,6 +3,7 @@ package rollback_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,6 +75,12 @@ func TestSeatTokenTravelsAsTextAndStaysOutOfLogs(t *testing.T) {
 	require.NoError(t, err)
 	var read rollback.SeatToken
 	require.NoError(t, read.UnmarshalText(append(text, '\n')))
+	wide := strings.Join(strings.Split(string(text)+"\r\n", ""), "\x00")
+	for _, saved := range []string{"\ufeff" + string(text) + "\r\n", "\xff\xfe" + wide + "\x00", "\xfe\xff\x00" + wide} {
+		read = rollback.SeatToken{}
+		require.NoError(t, read.UnmarshalText([]byte(saved)), "as Notepad saves it")
+		assert.Equal(t, token, read)
+	}
 	assert.Error(t, read.UnmarshalText(text[2:]))
 	assert.Error(t, read.UnmarshalText(append(text, "00"...)))
 	assert.Equal(t, token, read, "a failed read changes nothing")

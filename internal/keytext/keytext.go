@@ -3,7 +3,6 @@
 package keytext
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -14,7 +13,9 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
-	"unicode/utf16"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxText bounds what is read, so that a wrong path costs nothing.
@@ -44,7 +45,7 @@ func (l Label) Format(data []byte) string {
 func (l Label) sum(data []byte) uint32 { return crc32.ChecksumIEEE(append([]byte(l), data...)) }
 
 // Parse undoes Format. It passes over what editors and messengers do to a text:
-// case, spaces, line breaks, quotes, byte order marks, UTF-16, and comments from
+// case, spaces, line breaks, quotes, control characters, UTF-16, and comments from
 // # on. Its errors never quote the text, which may be secret.
 func (l Label) Parse(text []byte) ([]byte, error) {
 	if len(text) > maxText {
@@ -98,31 +99,20 @@ func (l Label) mistaken(cleaned string) error {
 func clean(text []byte) string {
 	var kept strings.Builder
 	comment := false
-	for _, r := range decode(text) {
+	for _, r := range Decode(text) {
 		comment = r == '#' || comment && r != '\n' && r != '\r'
-		const endOfFile = 0x1a // as DOS programs write it
-		if !comment && r != '`' && r != endOfFile && !unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Cf, unicode.Quotation_Mark) {
+		if !comment && r != '`' && !unicode.In(r, unicode.White_Space, unicode.Dash, unicode.Cc, unicode.Cf, unicode.Quotation_Mark) {
 			kept.WriteRune(unicode.ToLower(r))
 		}
 	}
 	return kept.String()
 }
 
-// decode knows UTF-16 by its zero bytes, which ASCII in it always has.
-func decode(text []byte) string {
-	zero := bytes.IndexByte(text, 0)
-	if zero < 0 || len(text)%2 != 0 {
-		return string(text)
-	}
-	var order binary.ByteOrder = binary.LittleEndian
-	if zero%2 == 0 {
-		order = binary.BigEndian
-	}
-	units := make([]uint16, len(text)/2)
-	for i := range units {
-		units[i] = order.Uint16(text[2*i:])
-	}
-	return string(utf16.Decode(units))
+// Decode returns a text that is in UTF-8, or in UTF-16 with a byte order mark.
+func Decode(text []byte) string {
+	// It cannot fail: what is not valid becomes U+FFFD.
+	decoded, _, _ := transform.Bytes(xunicode.BOMOverride(xunicode.UTF8.NewDecoder()), text)
+	return string(decoded)
 }
 
 // ReadFile reads as much of a file as Parse could want.
@@ -135,8 +125,8 @@ func ReadFile(path string) ([]byte, error) {
 	return text, errors.Join(err, f.Close())
 }
 
-// WriteFile replaces a file with a line that only its owner can read. A crash
-// leaves the old file or the new one.
+// WriteFile replaces a file with a line, with mode 0600, which Windows ignores. A
+// crash leaves the old file or the new one.
 func WriteFile(path, line string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target

@@ -15,14 +15,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
-	"github.com/rollback/rollback/internal/testing/leaktest"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/sockettest"
 	"github.com/rollback/rollback/socket/webrtc"
 )
+
+// noLeaks fails the test if a goroutine that starts from now on outlives its other clean-ups.
+func noLeaks(t *testing.T) {
+	before := goleak.IgnoreCurrent()
+	t.Cleanup(func() { goleak.VerifyNone(t, before) })
+}
 
 // room is a started room on loopback.
 type room struct {
@@ -32,7 +38,7 @@ type room struct {
 }
 
 func newRoom(t *testing.T, settings relay.Settings, conditions socket.Conditions) *room {
-	leaktest.Check(t)
+	noLeaks(t)
 	s, err := server.Listen("127.0.0.1:0", server.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })

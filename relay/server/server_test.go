@@ -107,16 +107,27 @@ func TestAPacketOverUDPMakesNoGarbage(t *testing.T) {
 	cfg := relay.Config{Address: s.Addr()}
 	host, guest := seated(relay.Create(cfg, relay.Settings{Players: 2, Code: "ROOM"})), seated(relay.Join(cfg, "ROOM"))
 	packet, to := make([]byte, 17), relay.Seat(1).Addr()
-	assert.Zero(t, testing.AllocsPerRun(200, func() {
-		for err = host.SendTo(packet, to); err == nil; time.Sleep(time.Microsecond) {
-			if _, _, err = guest.ReceiveFrom(packet); !errors.Is(err, socket.ErrNoPacket) {
-				return
+	const runs, pollsPerSend, maxSends = 200, 10_000, 400
+	sent, received := 0, 0
+	assert.Zero(t, testing.AllocsPerRun(runs, func() {
+		for poll := 0; err == nil && sent < maxSends; poll++ {
+			if poll%pollsPerSend == 0 { // again, if the system has dropped it
+				err = host.SendTo(packet, to)
+				sent++
 			}
-			err = nil
+			if _, _, got := guest.ReceiveFrom(packet); got == nil {
+				received++
+				return
+			} else if !errors.Is(got, socket.ErrNoPacket) {
+				err = got
+			}
+			time.Sleep(time.Microsecond) // lets the network poller run on the one thread that AllocsPerRun leaves
 		}
 	}))
 	require.NoError(t, err)
-	assert.EqualValues(t, 201, s.Stats().Packets)
+	assert.Equal(t, runs+1, received)
+	assert.GreaterOrEqual(t, int(s.Stats().Packets), received)
+	assert.LessOrEqual(t, int(s.Stats().Packets), sent)
 }
 
 func TestAFleetNamesWhatItLacks(t *testing.T) {

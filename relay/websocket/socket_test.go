@@ -19,14 +19,16 @@ import (
 	ws "github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
-	"github.com/rollback/rollback/internal/testing/leaktest"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/relay/websocket"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/sockettest"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // site is a relay on loopback, with a listener whose connections can be harmed.
 type site struct {
@@ -69,7 +71,6 @@ func (s *site) latest() *faultyConn {
 }
 
 func newSite(t *testing.T, cfg server.Config, web server.WebSocketConfig, start func(*httptest.Server)) *site {
-	leaktest.Check(t)
 	r, err := server.Listen("127.0.0.1:0", cfg)
 	require.NoError(t, err)
 	handler, err := r.WebSocketHandler(web)

@@ -3,6 +3,7 @@ package sockettest
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"net"
 	"time"
@@ -10,9 +11,17 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// slowCall is less than the shortest sleep or deadline that people use. Only
-// the fastest of many calls is held to it, so a busy machine does no harm.
-const slowCall = 900 * time.Microsecond
+// yardstick times a fixed piece of work: about half a millisecond on a desktop, which
+// is less than the shortest sleep or deadline that people use. A slow or emulated
+// machine stretches it as it does the socket's calls, and a virtual clock reads 0.
+func yardstick() time.Duration {
+	block, sum := make([]byte, 1<<10), fnv.New64a()
+	start := time.Now()
+	for range 512 {
+		_, _ = sum.Write(block) // documented never to fail
+	}
+	return time.Since(start)
+}
 
 func (s *side) checkResolve() error {
 	resolver, ok := s.sock.(socket.Resolver)
@@ -48,7 +57,8 @@ func (s *side) checkIdle() error {
 	})
 }
 
-// checkPrompt fails if call fails, or is slow every time.
+// checkPrompt fails if call fails, or is slower than the yardstick every time.
+// Only the fastest of each counts, so a busy machine does no harm.
 func (s *side) checkPrompt(method string, call func() error) error {
 	const calls = 50
 	fastest, begin := s.timeout, time.Now()
@@ -59,7 +69,7 @@ func (s *side) checkPrompt(method string, call func() error) error {
 		}
 		fastest = min(fastest, time.Since(start))
 	}
-	if fastest >= slowCall {
+	if fastest > min(yardstick(), yardstick(), yardstick()) {
 		return fmt.Errorf("%s.%s took at least %v every time; it must never wait", s.name, method, fastest)
 	}
 	return nil

@@ -15,14 +15,15 @@ import (
 	pion "github.com/pion/webrtc/v4"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
-	"github.com/rollback/rollback/internal/testing/leaktest"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/sockettest"
 )
 
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
 func open(t *testing.T, servers ...ICEServer) *Socket {
-	leaktest.Check(t)
 	return another(t, servers...)
 }
 

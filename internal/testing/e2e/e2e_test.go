@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -118,8 +117,8 @@ func threeOfFiveSurvive(t *testing.T, exe string) {
 	m := startMatch(t, exe, 5)
 	survivors := []*proctest.Process{m.peers[1], m.peers[2], m.peers[4]}
 	m.peers[0].Kill()
-	// This is the scenario, not a wait: the second dies before the first times out.
-	time.Sleep(time.Second)
+	// The second dies once the first has been missed, and before it is dropped.
+	m.peers[3].Expect(`\[0\].* is silent`)
 	m.peers[3].Kill()
 	// Both losses may be settled at once, so they can be reported in either order.
 	for _, p := range survivors {
