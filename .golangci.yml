@@ -47,7 +47,7 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{core,link,match,mesh,peer}/**"
+            - "**/internal/{core,link,mesh,peer}/**"
             - "!$test"
           allow:
             - $gostd
@@ -58,9 +58,9 @@ linters:
         state-machines:
           list-mode: lax
           files:
-            - "**/internal/{match,mesh,peer}/**"
+            - "**/internal/{mesh,peer}/**"
             - "**/internal/core/{contract,inputlog,synclayer,timeline}/*.go"
-            - "**/internal/link/{protocol,reliable,timesync,wire}/*.go"
+            - "**/internal/link/{protocol,reliable,seqwindow,timesync,wire}/*.go"
             - "!$test"
           deny:
             - pkg: net
@@ -71,6 +71,18 @@ linters:
               desc: state machines are handed their randomness
             - pkg: math/rand
               desc: state machines are handed their randomness
+        frames:
+          list-mode: lax
+          files:
+            - "**/internal/core/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/link/protocol
+              desc: core knows no network
+            - pkg: github.com/rollback/rollback/internal/peer
+              desc: core knows no peers
+            - pkg: github.com/rollback/rollback/internal/mesh
+              desc: core knows no peers
         synclayer:
           list-mode: lax
           files:
@@ -79,10 +91,34 @@ linters:
           deny:
             - pkg: time
               desc: synclayer knows no clock
-            - pkg: github.com/rollback/rollback/internal/link/protocol
+            - pkg: github.com/rollback/rollback/internal/link
               desc: synclayer knows no network
-            - pkg: github.com/rollback/rollback/internal/link/wire
-              desc: synclayer knows no network
+        link:
+          list-mode: lax
+          files:
+            - "**/internal/link/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/peer
+              desc: a link knows no session
+            - pkg: github.com/rollback/rollback/internal/mesh
+              desc: a link knows no session
+        peer:
+          list-mode: lax
+          files:
+            - "**/internal/peer/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/mesh
+              desc: a session reaches its topology only through peer.Topology
+        machines:
+          list-mode: lax
+          files:
+            - "**/internal/{mesh,peer}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/peer/session
+              desc: no machine calls back into the session
         unsafe:
           list-mode: lax
           files:
@@ -95,7 +131,7 @@ linters:
     rules:
       - linters: [forbidigo]
         text: state machines take the time
-        path-except: ^internal/(core|link|match|mesh|peer)/
+        path-except: ^internal/(core|link|mesh|peer)/
       # It does not see that a generic type's method satisfies a generic interface.
       - linters: [unused]
         text: wantedInputs

@@ -14,7 +14,6 @@ import (
 	"github.com/rollback/rollback/internal/core/walk"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/mesh/roster"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -99,13 +98,13 @@ func seedRow(absent base.Reason) []byte {
 
 func seedNews() (seeds [][]byte) {
 	for seat := range 4 {
-		for _, entry := range []roster.Entry{{Lost: base.TimedOut, Held: 9}, {Lost: base.Left, Held: 40}, {Lost: base.Restarted, Held: -1}, {Incarnation: 1}} {
-			news := roster.News{Settled: true}
+		for _, entry := range []wire.Entry{{Lost: base.TimedOut, Held: 9}, {Lost: base.Left, Held: 40}, {Lost: base.Restarted, Held: -1}, {Incarnation: 1}} {
+			news := wire.News{Settled: true}
 			news.Seats[seat] = entry
 			seeds = append(seeds, news.Append(nil))
 		}
 	}
-	return append(seeds, (&roster.News{Silent: 2, Awaited: 2}).Append(nil))
+	return append(seeds, (&wire.News{Silent: base.SetOf(1), Awaited: base.SetOf(1)}).Append(nil))
 }
 
 // seedPackets has one packet of every kind, about frames near next.
@@ -134,7 +133,7 @@ func seedPackets(next wire.Short) (seeds [][]byte) {
 		add(func(b *wire.Builder) { b.Reliable(reliableData(message)) })
 	}
 	for _, reason := range []base.Reason{base.Left, base.DroppedUs, base.Expired, base.Restarted} {
-		add(func(b *wire.Builder) { b.Farewell(wire.Farewell{Reason: reason, Group: 6}) })
+		add(func(b *wire.Builder) { b.Farewell(wire.Farewell{Reason: reason, Group: base.SetFrom16(6)}) })
 	}
 	add(func(b *wire.Builder) { b.Ack(next - 1); b.Inputs(next-2, unchanged(30)) })
 	add(func(b *wire.Builder) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -21,7 +21,7 @@ type engine interface {
 	Handle(packet []byte, from contract.Addr)
 	Poll()
 	Advance() error
-	State() match.State
+	State() session.State
 	Current() base.Frame
 	Confirmed() base.Frame
 	TickInterval() time.Duration

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -14,7 +14,7 @@ import (
 // [SessionBuilder.StartP2PSession]. [Session] describes the common methods.
 type P2PSession[I, S any] struct {
 	net   network[I, S]
-	match *match.Match
+	match *session.Player
 	cfg   contract.Config
 
 	// spellings maps each address given to the builder to the socket's own.
@@ -54,15 +54,16 @@ func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
 	if s.match.Ended() {
 		return s.net.endedError()
 	}
-	if err := s.match.CheckLocal(int(handle)); err != nil {
+	local, err := s.match.Local(int(handle))
+	if err != nil {
 		return err
 	}
-	if err := s.match.WantsInput(int(handle)); err != nil {
+	if err := s.match.WantsInput(local); err != nil {
 		return err
 	}
 	encoded, err := s.net.game.encodeInput(handle, input)
 	if err == nil {
-		s.match.AddInput(int(handle), encoded)
+		s.match.Timeline.AddLocal(local, encoded)
 	}
 	return err
 }
@@ -72,16 +73,16 @@ func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
 		return 0, false
 	}
 	// While play runs, the poll in AdvanceFrame is enough.
-	if s.match.State() != match.StateRunning {
+	if s.match.State() != session.StateRunning {
 		s.net.poll()
 	}
 	var wanted base.Set
 	for handle := range s.cfg.Local.All() {
-		if !s.match.Ended() && s.match.WantsInput(int(handle)) == nil {
-			wanted |= base.SetOf(handle)
+		if s.match.WantsInput(handle) == nil {
+			wanted = wanted.With(handle)
 		}
 	}
-	return uint16(wanted), true
+	return wanted.Low16(), true
 }
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
@@ -132,7 +133,7 @@ func (s *P2PSession[I, S]) FramesAhead() int { return s.match.FramesAhead() }
 
 // Stats returns the counters of the whole session.
 func (s *P2PSession[I, S]) Stats() Stats {
-	return publicStats(&s.match.Stats, &s.match.Drops, s.net.socketErrors)
+	return publicStats(&s.match.Stats, &s.match.Links.Drops, s.net.socketErrors)
 }
 
 // NetworkStats returns the condition of the link to a player or spectator. It
@@ -145,10 +146,11 @@ func (s *P2PSession[I, S]) NetworkStats(handle PlayerHandle) (NetworkStats, erro
 
 // InputDelay returns a local player's input delay, in frames.
 func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
-	if err := s.match.CheckLocal(int(handle)); err != nil {
+	local, err := s.match.Local(int(handle))
+	if err != nil {
 		return 0, err
 	}
-	return s.match.Delay(int(handle)), nil
+	return s.match.Timeline.Delay(local), nil
 }
 
 // SetInputDelay changes a local player's input delay, and turns automatic delay
@@ -159,13 +161,14 @@ func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error 
 	if s.match.Ended() {
 		return s.net.endedError()
 	}
-	if err := s.match.CheckLocal(int(handle)); err != nil {
+	local, err := s.match.Local(int(handle))
+	if err != nil {
 		return err
 	}
 	if most := mostDelay(s.cfg.Window, s.cfg.QueueLength); frames < 0 || frames > most {
 		return fmt.Errorf("%w: input delay %d for player %d; with this window and input queue length it must be 0 to %d", ErrInvalidRequest, frames, handle, most)
 	}
-	s.match.SetDelay(int(handle), frames)
+	s.match.SetDelay(local, frames)
 	return nil
 }
 
@@ -180,8 +183,7 @@ func (s *P2PSession[I, S]) DisconnectPlayer(handle PlayerHandle) error {
 
 // RemotePlayerHandles lists the players at other peers, connected or not.
 func (s *P2PSession[I, S]) RemotePlayerHandles() []PlayerHandle {
-	all := base.Set(1<<s.cfg.Players - 1)
-	s.remotes = appendHandleSet(s.remotes[:0], all&^s.cfg.Local)
+	s.remotes = appendHandleSet(s.remotes[:0], base.SetBelow(s.cfg.Players).Minus(s.cfg.Local))
 	return s.remotes
 }
 
@@ -200,7 +202,10 @@ func (s *P2PSession[I, S]) HandlesByAddress(addr socket.Addr) []PlayerHandle {
 	if resolved, ok := s.spellings[addr]; ok {
 		addr = resolved
 	}
-	s.atAddress = appendHandles(s.atAddress[:0], s.match.HandlesAt(contract.Addr(addr)))
+	s.atAddress = s.atAddress[:0]
+	if l := s.match.Links.At(contract.Addr(addr)); l != nil {
+		s.atAddress = appendHandles(s.atAddress, l.Handles)
+	}
 	return s.atAddress
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/mesh/roster"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -183,8 +182,8 @@ func TestClaimToHoldImpossibleFramesFreezesNobody(t *testing.T) {
 	r, ps := underWay(t, 3)
 	ps[1].crash()
 	r.net.Cut(ps[2].addr, ps[0].addr)
-	var news roster.News
-	news.Seats[1] = roster.Entry{Lost: base.TimedOut, Held: 1 << 20}
+	var news wire.News
+	news.Seats[1] = wire.Entry{Lost: base.TimedOut, Held: 1 << 20}
 	forge(ps[2], ps[0], compose(func(b *wire.Builder) { b.News(1000, news.Append(nil)) }))
 	r.heal(ps[2], ps[0])
 	r.play(30, ps[0])

@@ -188,7 +188,7 @@ func (s seating) add(p participant) {
 	case !p.handle.IsValidPlayerFor(cfg.Players):
 		s.found.addHandle("player handle %d is out of range; it must be 0 to %d", p.handle, cfg.Players-1)
 	case p.kind == localPlayer:
-		cfg.Local |= base.SetOf(p.handle)
+		cfg.Local = cfg.Local.Union(base.SetOf(p.handle))
 	case p.kind == reservedPlayer && p.key == SeatKey{}:
 		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
 	default:
@@ -197,6 +197,6 @@ func (s seating) add(p participant) {
 		if i < 0 {
 			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)
 		}
-		cfg.Remotes[i].Handles |= base.SetOf(p.handle)
+		cfg.Remotes[i].Handles = cfg.Remotes[i].Handles.Union(base.SetOf(p.handle))
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"errors"
 
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/mesh"
+	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -26,7 +27,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	g.reserve(cfg.Window + 2)
 	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings}
 	b.connect(&s.net, g, sock)
-	s.match = match.New(cfg, &s.net, g)
+	s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
 	s.net.engine = s.match
 	return s, nil
 }
@@ -47,7 +48,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	g.reserve(cfg.CatchupSpeed)
 	s := &SpectatorSession[I, S]{}
 	b.connect(&s.net, g, sock)
-	s.spectator = match.NewSpectator(cfg, contract.Addr(host), &s.net, g)
+	s.spectator = session.NewSpectator(cfg, contract.Addr(host), &s.net, g)
 	s.net.engine = s.spectator
 	return s, nil
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/peer/session"
 )
 
 // SpectatorSession watches a match through one of its players. It is given
@@ -14,7 +14,7 @@ import (
 // [Session] describes the common methods.
 type SpectatorSession[I, S any] struct {
 	net       network[I, S]
-	spectator *match.Spectator
+	spectator *session.Spectator
 }
 
 var _ Session[int, int] = (*SpectatorSession[int, int])(nil)

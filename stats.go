@@ -3,7 +3,9 @@ package rollback
 import (
 	"time"
 
-	"github.com/rollback/rollback/internal/match"
+	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/peer/session"
+	"github.com/rollback/rollback/internal/peer/verifier"
 )
 
 // Stats counts what a session has done since it started.
@@ -37,7 +39,7 @@ type DroppedPackets struct {
 	SocketError uint64
 }
 
-func publicStats(s *match.Stats, d *match.Drops, socketErrors uint64) Stats {
+func publicStats(s *session.Stats, d *peer.Drops, socketErrors uint64) Stats {
 	return Stats{
 		Rollbacks: s.Rollbacks, ResimulatedFrames: s.Resimulated,
 		MaxRollbackDepth: s.MaxDepth, RollbackDepths: s.Depths,
@@ -64,11 +66,11 @@ type NetworkStats struct {
 	LocalFramesBehind, RemoteFramesBehind int
 }
 
-func publicNetworkStats(s match.LinkStats) NetworkStats {
+func publicNetworkStats(s session.LinkStats) NetworkStats {
 	return NetworkStats{
 		Ping: s.Ping, Jitter: s.Jitter, Loss: s.Loss, SendQueue: s.SendQueue,
 		BytesSentPerSecond: s.BytesOut, BytesReceivedPerSecond: s.BytesIn,
-		LocalFramesBehind: s.LocalBehind, RemoteFramesBehind: s.RemoteBehind,
+		LocalFramesBehind: -s.Ahead, RemoteFramesBehind: s.Ahead,
 	}
 }
 
@@ -94,6 +96,6 @@ type SyncHealth struct {
 	LocalChecksum, RemoteChecksum uint64
 }
 
-func publicHealth(h match.Health) SyncHealth {
+func publicHealth(h verifier.Health) SyncHealth {
 	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}
 }

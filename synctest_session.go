@@ -54,7 +54,7 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	cfg.Local = base.Set(1<<cfg.Players - 1)
+	cfg.Local = base.SetBelow(cfg.Players)
 	g.reserve(b.checkDistance)
 	return newSyncTestSession(g, cfg, b.checkDistance, b.report), nil
 }
@@ -127,7 +127,7 @@ func (s *SyncTestSession[I, S]) wantedInputs() (uint16, bool) {
 	if s == nil || s.ended != nil {
 		return 0, s != nil
 	}
-	return uint16(s.test.Missing()), true
+	return s.test.Missing().Low16(), true
 }
 
 // AdvanceFrame compares the states of the last call, and returns the rollback
@@ -146,7 +146,7 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 		s.end(err)
 		return nil, err
 	}
-	if missing := s.test.Missing(); missing != 0 {
+	if missing := s.test.Missing(); !missing.Empty() {
 		return nil, fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", ErrMissingInput, appendHandleSet(nil, missing), s.CurrentFrame())
 	}
 	s.game.begin()

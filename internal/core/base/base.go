@@ -2,7 +2,6 @@
 package base
 
 import (
-	"iter"
 	"math"
 	"math/bits"
 )
@@ -30,32 +29,6 @@ const (
 
 // Seat names a peer by the lowest player handle that it controls.
 type Seat uint8
-
-// Set is a set of player handles, or of seats.
-type Set uint16
-
-// SetOf returns the set that holds only i.
-func SetOf[T ~int | ~uint8](i T) Set { return 1 << i }
-
-// Has reports whether i is in the set.
-func (s Set) Has(i Seat) bool { return s&(1<<i) != 0 }
-
-// Len is the number of members.
-func (s Set) Len() int { return bits.OnesCount16(uint16(s)) }
-
-// First is the lowest member of a set that is not empty.
-func (s Set) First() Seat { return Seat(bits.TrailingZeros16(uint16(s))) }
-
-// All yields the members in ascending order.
-func (s Set) All() iter.Seq[Seat] {
-	return func(yield func(Seat) bool) {
-		for rest := s; rest != 0; rest &= rest - 1 {
-			if !yield(rest.First()) {
-				return
-			}
-		}
-	}
-}
 
 // Reason says why a seat is empty or a link was closed. The values are on the
 // wire and in replays.

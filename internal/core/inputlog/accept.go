@@ -12,8 +12,13 @@ import (
 type Sink interface {
 	// Take may refuse a record, which is valid only during the call. It is
 	// never asked to check the same bytes twice running: changed is then false.
+	// With ErrStop it takes the record, and no later one.
 	Take(f base.Frame, record []byte, changed bool) error
 }
+
+// ErrStop is how a Sink has its caller act between two records. The record is
+// stored, and the caller gets the error. To go on, it offers the same run again.
+var ErrStop = errors.New("stopped after a record")
 
 // Bounds limits what a log receives.
 type Bounds struct {
@@ -35,6 +40,14 @@ func (b Bounds) check(last base.Frame) error {
 
 func tooFarAhead(f, limit base.Frame) error {
 	return fmt.Errorf("%w: frame %d, when it cannot be past %d", ErrTooFarAhead, f, limit)
+}
+
+// AcceptPiece stores a piece that is a run or a fragment.
+func (l *Log) AcceptPiece(p *wire.Piece, bounds Bounds, sink Sink) error {
+	if p.Kind == wire.PieceRun {
+		return l.AcceptRun(&p.Run, bounds, sink)
+	}
+	return l.AcceptFragment(&p.Fragment, bounds, sink)
 }
 
 // AcceptRun stores those frames of a parsed run that come next. The deltas of
@@ -87,6 +100,9 @@ func (l *Log) repeat(until base.Frame, sink Sink) error {
 	for l.next < until {
 		// The sink has not seen the record that a fresh log starts from.
 		if err := sink.Take(l.next, l.last, l.next == l.first); err != nil {
+			if errors.Is(err, ErrStop) {
+				l.push(nil)
+			}
 			return err
 		}
 		l.push(nil)
@@ -100,10 +116,10 @@ func (l *Log) accept(delta []byte, sink Sink) error {
 	if err != nil || len(delta) > wire.MaxDelta(l.maxRecord) {
 		return fmt.Errorf("%w: the delta of frame %d", wire.ErrMalformed, l.next)
 	}
-	if err := sink.Take(l.next, record, true); err != nil {
-		return err
+	err = sink.Take(l.next, record, true)
+	if err == nil || errors.Is(err, ErrStop) {
+		l.last, l.scratch = record, l.last
+		l.push(delta)
 	}
-	l.last, l.scratch = record, l.last
-	l.push(delta)
-	return nil
+	return err
 }

@@ -51,15 +51,16 @@ func (l *SyncLayer) SaveCurrent(game Game) bool {
 	return final
 }
 
-// Follow simulates one frame whose inputs have all arrived, and never after a
-// frame that was guessed. Unlike Advance it may be called several times between
-// collections. A caller that is not collecting gets no saves.
-func (l *SyncLayer) Follow(game Game, collecting bool) {
+// Pass steps over a frame whose inputs have all arrived, and which the caller
+// then plays by itself. It never follows a frame that was guessed. Unlike Advance
+// it may be called several times between collections. A caller that is not
+// collecting gets no saves.
+func (l *SyncLayer) Pass(game Game, collecting bool) {
 	l.cells.keep = l.collected
 	l.saveIf(game, l.current, collecting && l.kept(l.current))
-	game.Advance(l.current, l, false)
 	l.confirmed = l.current
-	if l.current++; !collecting {
+	l.current++
+	if !collecting {
 		l.collected = l.current
 	}
 }

@@ -53,13 +53,13 @@ func New(cfg *contract.Config, distance int, game contract.Game) *Test {
 func (t *Test) Current() base.Frame { return t.current }
 
 // Missing is the players who have no input for the current frame.
-func (t *Test) Missing() base.Set { return t.cfg.Local &^ t.given }
+func (t *Test) Missing() base.Set { return t.cfg.Local.Minus(t.given) }
 
 // Add takes a player's input for the current frame.
 func (t *Test) Add(player int, input []byte) {
 	slot := &t.inputs[(int(t.current)+t.cfg.Delay)%len(t.inputs)][player]
 	*slot = append((*slot)[:0], input...)
-	t.given |= base.SetOf(player)
+	t.given = t.given.With(base.Seat(player))
 }
 
 // Input implements synclayer.Inputs.
@@ -101,7 +101,7 @@ func (t *Test) Advance() {
 	}
 	t.game.Save(f, t.first(f), t.distance > 0 || t.cfg.Recorder != nil)
 	t.game.Advance(f, t, false)
-	t.current, t.given = f+1, 0
+	t.current, t.given = f+1, base.Set{}
 }
 
 // Compare returns the pairs of the last Advance that differ, oldest first.

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -31,21 +30,22 @@ func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 	if ours.Players != theirs.Players {
 		return d.err()
 	}
+	wePlay, itPlays := !ours.Claims.Empty(), !theirs.Claims.Empty()
 	// A spectator does not know which handles its host plays.
-	if ours.Claims != 0 && theirs.Claims != expects || ours.Claims == 0 && theirs.Claims == 0 {
+	if wePlay && theirs.Claims != expects || !wePlay && !itPlays {
 		d = append(d, fmt.Sprintf("it claims %s, but here it has %s", role(theirs.Claims), role(expects)))
 	}
-	if theirs.Claims != 0 && theirs.Expects != ours.Claims {
+	if itPlays && theirs.Expects != ours.Claims {
 		d = append(d, fmt.Sprintf("we claim %s, but there we have %s", role(ours.Claims), role(theirs.Expects)))
 	}
-	if ours.Claims != 0 && theirs.Claims != 0 {
+	if wePlay && itPlays {
 		differ(&d, "grouping of player handles by peer", grouping(ours), grouping(theirs))
 		differ(&d, "reconnect window", ours.ReconnectWindow, theirs.ReconnectWindow)
 		differ(&d, "playing on after the reconnect window", ours.PlayOn, theirs.PlayOn)
 		if !h.Request && h.Status == wire.StatusStarting {
 			// To the holder of a reserved seat, that seat is simply local.
-			both := ours.Claims | theirs.Claims
-			differ(&d, "set of reserved handles", handles(ours.Reserved&^both), handles(theirs.Reserved&^both))
+			both := ours.Claims.Union(theirs.Claims)
+			differ(&d, "set of reserved handles", ours.Reserved.Minus(both), theirs.Reserved.Minus(both))
 		}
 	}
 	return d.err()
@@ -67,28 +67,18 @@ func (d differences) err() error {
 	return fmt.Errorf("%s", strings.Join(d, "; "))
 }
 
-func handles(s base.Set) string { return fmt.Sprintf("%d", slices.Collect(s.All())) }
-
 func role(s base.Set) string {
-	if s == 0 {
+	if s.Empty() {
 		return "no player handle, as a spectator"
 	}
-	return "player handles " + handles(s)
-}
-
-// Grouping returns, by seat, the handles that a peer's settings give it.
-func Grouping(s *wire.Settings) (seats [base.MaxPlayers]base.Set) {
-	for handle := range s.Players {
-		seats[s.Seats>>(4*handle)&0xf] |= base.SetOf(handle)
-	}
-	return seats
+	return "player handles " + s.String()
 }
 
 func grouping(s *wire.Settings) string {
 	var text strings.Builder
-	for _, seat := range Grouping(s) {
-		if seat != 0 {
-			text.WriteString(handles(seat))
+	for _, seat := range s.Grouping() {
+		if !seat.Empty() {
+			text.WriteString(seat.String())
 		}
 	}
 	return text.String()

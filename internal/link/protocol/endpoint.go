@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/reliable"
+	"github.com/rollback/rollback/internal/link/seqwindow"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -68,7 +69,7 @@ type UdpProtocol struct {
 
 	sendKey, receiveKey wire.Key
 	seq                 wire.Seq
-	seen                replayWindow
+	seen                seqwindow.Window
 	lastHeard, lastSent time.Duration
 	owed                wire.Parts // answers to put in the next packet
 	told                progress   // as of the last packet
@@ -125,13 +126,14 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 	if e.state < Running {
 		return ErrEarly
 	}
-	seq, ok := wire.PeekSeq(packet, e.seen.highest)
+	seq, ok := wire.PeekSeq(packet, e.newestSeq())
 	if !ok || !e.receiveKey.Verify(packet, seq) {
 		return ErrForeign
 	}
-	if !e.seen.add(seq) {
+	if seq <= 0 || !e.seen.Fresh(uint64(seq)) {
 		return ErrDuplicate
 	}
+	e.seen.Mark(uint64(seq))
 	e.lastHeard = when.Now
 	e.total.received++
 	e.total.bytesIn += int64(len(packet))
@@ -237,27 +239,8 @@ func (e *UdpProtocol) flushClosed(now time.Duration) {
 	}
 }
 
-// replayWindow remembers which of the newest sequence numbers have come.
-type replayWindow struct {
-	highest wire.Seq
-	bits    [replaySpan / 64]uint64
-}
-
-const replaySpan = 1024
-
-func (w *replayWindow) add(seq wire.Seq) bool {
-	if seq <= max(w.highest-replaySpan, 0) {
-		return false
-	}
-	for s := max(w.highest, seq-replaySpan) + 1; s <= seq; s++ {
-		w.bits[uint64(s)%replaySpan/64] &^= 1 << (uint64(s) % 64)
-	}
-	w.highest = max(w.highest, seq)
-	word, bit := &w.bits[uint64(seq)%replaySpan/64], uint64(1)<<(uint64(seq)%64)
-	fresh := *word&bit == 0
-	*word |= bit
-	return fresh
-}
+// newestSeq is the highest sequence number that has come, or 0.
+func (e *UdpProtocol) newestSeq() wire.Seq { return wire.Seq(max(e.seen.Next(), 1) - 1) }
 
 // shortOf returns the low bits of a frame, as they are sent.
 func shortOf(f base.Frame) wire.Short { return wire.Short(f) }

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,19 +10,6 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
 )
-
-func TestTheReplayWindowAgreesWithASet(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	var w replayWindow
-	seen, highest := map[wire.Seq]bool{}, wire.Seq(0)
-	steps := []wire.Seq{-replaySpan - 1, -replaySpan, -replaySpan + 1, -64, -3, -1, 0, 1, 2, 63, replaySpan - 1, replaySpan, 1 << 40}
-	for range 20_000 {
-		seq := highest + steps[rng.IntN(len(steps))]
-		fresh := seq > 0 && seq > highest-replaySpan && !seen[seq]
-		require.Equal(t, fresh, w.add(seq), "%d after %d", seq, highest)
-		seen[seq], highest = true, max(highest, seq)
-	}
-}
 
 func TestReceiveSaysWhyItDrops(t *testing.T) {
 	p := connected(t, 0)
@@ -69,7 +55,7 @@ func TestWideNumbersBridgeALongOutage(t *testing.T) {
 	packet := p.flushA()[0]
 	require.True(t, isWide(packet))
 	require.NoError(t, p.b.handle(p.now, packet))
-	assert.Equal(t, p.a.seq, p.b.seen.highest)
+	assert.Equal(t, p.a.seq, p.b.newestSeq())
 
 	p.steps(int(2 * KeepAlive / tick))
 	p.a.ours.Append([]byte{2})

@@ -123,7 +123,7 @@ func (e *UdpProtocol) Hello(now time.Duration, h *wire.Hello, quiet bool) (Outco
 			return Stranger, nil
 		case h.Request && h.Version == wire.Version:
 			// Once the peer has finished the handshake, a hello is only a replay.
-			if e.seen.highest == 0 {
+			if e.newestSeq() == 0 {
 				e.lastHeard = now
 			}
 			e.answer(h)

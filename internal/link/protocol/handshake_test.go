@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -134,7 +135,7 @@ func TestBothEndsNameAMismatch(t *testing.T) {
 		"(desync detection) is 0 here and 9":      func(s *wire.Settings) { s.SumInterval = 9 },
 		"here and int8 there":                     func(s *wire.Settings) { s.InputShape = "int8" },
 		"fingerprint is 0 here and 1 there":       func(s *wire.Settings) { s.ShapeHash = 1 },
-		"it claims player handles [0]":            func(s *wire.Settings) { s.Claims = 1 },
+		"it claims player handles [0]":            func(s *wire.Settings) { s.Claims = base.SetOf(0) },
 		"is [0][1] here and [0 1] there":          func(s *wire.Settings) { s.Seats = 0 },
 		"reconnect window is 0s here and 1s":      func(s *wire.Settings) { s.ReconnectWindow = time.Second },
 		"window is false here and true there":     func(s *wire.Settings) { s.PlayOn = true },
@@ -146,7 +147,7 @@ func TestBothEndsNameAMismatch(t *testing.T) {
 		assert.Error(t, p.b.refusal, want)
 		assert.Equal(t, Synchronizing, p.a.State(), want)
 	}
-	assert.ErrorContains(t, Compare(&wire.Settings{}, 0, &wire.Hello{Version: 200}), "here and 200 there")
+	assert.ErrorContains(t, Compare(&wire.Settings{}, base.Set{}, &wire.Hello{Version: 200}), "here and 200 there")
 }
 
 // FuzzHandshake gives a dialling endpoint any hello that has a valid check.

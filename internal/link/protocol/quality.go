@@ -61,7 +61,7 @@ func (e *UdpProtocol) Rates(now time.Duration) Rates {
 		BytesOut: int(float64(e.total.bytesOut-old.bytesOut) / seconds),
 		BytesIn:  int(float64(e.total.bytesIn-old.bytesIn) / seconds),
 	}
-	if expected := e.seen.highest - old.expected; expected > 0 {
+	if expected := e.newestSeq() - old.expected; expected > 0 {
 		r.Loss = max(1-float64(e.total.received-old.received)/float64(expected), 0)
 	}
 	return r
@@ -78,7 +78,7 @@ func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
 	}
 	b.Report(*ours)
 	e.reportAt, e.reported = now+KeepAlive, *ours
-	e.total.at, e.total.seq, e.total.expected = now, e.seq, e.seen.highest
+	e.total.at, e.total.seq, e.total.expected = now, e.seq, e.newestSeq()
 	e.history[e.sent%len(e.history)] = e.total
 	e.sent = (e.sent + 1) % len(e.history)
 }

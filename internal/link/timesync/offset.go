@@ -11,10 +11,11 @@ type Ticks struct {
 	now    int
 	stall  int // the last tick without progress that we did not choose
 	newest base.Frame
-	sentAt [historyFrames]int
+	sentAt [HistoryFrames]int
 }
 
-const historyFrames = 256
+// HistoryFrames is how many frames Ticks remembers.
+const HistoryFrames = 256
 
 // Next starts a tick.
 func (t *Ticks) Next() { t.now++ }
@@ -23,7 +24,7 @@ func (t *Ticks) Next() { t.now++ }
 func (t *Ticks) Now() int { return t.now }
 
 // Sent notes that frame f leaves in this tick.
-func (t *Ticks) Sent(f base.Frame) { t.newest, t.sentAt[uint32(f)%historyFrames] = f, t.now }
+func (t *Ticks) Sent(f base.Frame) { t.newest, t.sentAt[uint32(f)%HistoryFrames] = f, t.now }
 
 // Interrupt notes that the count of ticks says nothing about time just now,
 // because the game is stalled or is not calling.
@@ -31,8 +32,8 @@ func (t *Ticks) Interrupt() { t.stall = t.now }
 
 // Since returns the ticks since frame f was sent, if play was smooth since.
 func (t *Ticks) Since(f base.Frame) (int, bool) {
-	at := t.sentAt[uint32(f)%historyFrames]
-	return t.now - at, f >= 0 && f <= t.newest && t.newest-f < historyFrames && at > t.stall
+	at := t.sentAt[uint32(f)%HistoryFrames]
+	return t.now - at, f >= 0 && f <= t.newest && t.newest-f < HistoryFrames && at > t.stall
 }
 
 // Offset estimates by how many frames we run ahead of one peer.

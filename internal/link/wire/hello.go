@@ -73,6 +73,27 @@ type Settings struct {
 	Key                        SeatKey
 }
 
+// SeatOf returns the seat that plays a handle.
+func (s *Settings) SeatOf(handle base.Seat) base.Seat {
+	return base.Seat(s.Seats >> (4 * handle) & 0xf)
+}
+
+// Group records that one seat plays these handles.
+func (s *Settings) Group(handles base.Set) {
+	for handle := range handles.All() {
+		s.Seats |= uint64(handles.First()) << (4 * handle)
+	}
+}
+
+// Grouping returns the handles of each seat.
+func (s *Settings) Grouping() (seats [MaxSeats]base.Set) {
+	for handle := range base.SetBelow(s.Players).All() {
+		seat := s.SeatOf(handle)
+		seats[seat] = seats[seat].With(handle)
+	}
+	return seats
+}
+
 // MaxShape bounds Settings.InputShape.
 const MaxShape = 128
 
@@ -129,7 +150,7 @@ func (s *Settings) append(b []byte) []byte {
 
 func parseSettings(r *Reader) Settings {
 	s := Settings{
-		Players: r.Int(base.MaxPlayers), FPS: r.Count(), SumInterval: r.Count(),
+		Players: r.Int(MaxSeats), FPS: r.Count(), SumInterval: r.Count(),
 		Window: r.Int(base.MaxWindow), Delay: r.Int(base.MaxDelay), QueueLength: r.Int(base.MaxQueueLength),
 		Notify:          time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
 		ReconnectWindow: time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,

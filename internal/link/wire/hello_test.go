@@ -21,7 +21,7 @@ func fullHello() Hello {
 			Players: 3, FPS: 60, SumInterval: 200, Window: 8, Delay: 2, QueueLength: 128,
 			Notify: 500 * time.Millisecond, ReconnectWindow: time.Second,
 			GameVersion: "v1", InputShape: "u8", ShapeHash: 0x33, Seats: 0x210,
-			Claims: 1, Expects: 2, Reserved: 4, Diagnose: true, Key: SeatKey{0: 0xaa, 31: 0xbb},
+			Claims: base.SetFrom16(1), Expects: base.SetFrom16(2), Reserved: base.SetFrom16(4), Diagnose: true, Key: SeatKey{0: 0xaa, 31: 0xbb},
 		},
 		Proof: []byte("ok"),
 	}

@@ -184,7 +184,7 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 	case sectionNewsAck:
 		p.NewsAck = r.Count()
 	case sectionFarewell:
-		p.Farewell = Farewell{Reason: r.Reason(), Answer: r.Int(1) == 1, Group: r.Set()}
+		p.Farewell = Farewell{Reason: r.Reason(), Answer: r.Bool(), Group: r.Set()}
 	case sectionReliable:
 		p.Reliable = r.Rest()
 	case sectionRun, sectionFragment, sectionStreamAck:

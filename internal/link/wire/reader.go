@@ -18,6 +18,8 @@ const (
 	Version = 1
 	// MaxPacket is the size of the largest packet.
 	MaxPacket = 1100
+	// MaxSeats is the width of a set of seats or handles.
+	MaxSeats = 16
 )
 
 // ErrMalformed reports bytes that no encoder of this version produces.
@@ -72,6 +74,9 @@ func (r *Reader) Byte() byte {
 	return 0
 }
 
+// Bool reads one byte that must be 0 or 1.
+func (r *Reader) Bool() bool { return r.Int(1) == 1 }
+
 // Uint16 reads two bytes.
 func (r *Reader) Uint16() uint16 {
 	if b := r.Bytes(2); len(b) == 2 {
@@ -106,7 +111,7 @@ func (r *Reader) Count() int { return r.Int(math.MaxInt32) }
 func (r *Reader) Frame() base.Frame { return base.Frame(r.Int(int(base.MaxFrame)+1) - 1) }
 
 // Set reads a set of seats or handles.
-func (r *Reader) Set() base.Set { return base.Set(r.Uint16()) }
+func (r *Reader) Set() base.Set { return base.SetFrom16(r.Uint16()) }
 
 // Reason reads one byte that must be a known reason.
 func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
@@ -118,7 +123,7 @@ func AppendInt(b []byte, v int) []byte { return binary.AppendUvarint(b, uint64(v
 func AppendFrame(b []byte, f base.Frame) []byte { return AppendInt(b, int(f)+1) }
 
 // AppendSet appends s in two bytes.
-func AppendSet(b []byte, s base.Set) []byte { return binary.LittleEndian.AppendUint16(b, uint16(s)) }
+func AppendSet(b []byte, s base.Set) []byte { return binary.LittleEndian.AppendUint16(b, s.Low16()) }
 
 // AppendPrefixed appends the length of data as a uvarint, then data.
 func AppendPrefixed[T ~string | ~[]byte](b []byte, data T) []byte {

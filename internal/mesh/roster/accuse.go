@@ -20,9 +20,9 @@ const (
 // where others still hear the suspect, the end with more broken links goes,
 // and on a tie the higher seat.
 func (r *Roster) Judge(suspect base.Seat) Verdict {
-	silent := (r.ours.Silent | base.SetOf(suspect)) & r.Survivors()
-	heard := r.Survivors() &^ silent
-	if heard == 0 {
+	silent := r.ours.Silent.With(suspect).Intersect(r.Survivors())
+	heard := r.Survivors().Minus(silent)
+	if heard.Empty() {
 		return Isolate
 	}
 	ourBreaks, itsBreaks := silent.Len(), 1

@@ -23,46 +23,54 @@ import (
 
 // Roster is one peer's view of the seats.
 type Roster struct {
-	self      base.Seat
-	seats     base.Set
-	lost      base.Set
-	undecided base.Set
-	ours      News
-	theirs    [base.MaxPlayers]News
-	from      [base.MaxPlayers]base.Frame
-	version   int
+	self base.Seat
+	// seats is all that exist. lost is among them, and undecided among lost.
+	seats, lost, undecided base.Set
+	ours                   wire.News
+	// theirs is each survivor's newest news.
+	theirs [wire.MaxSeats]wire.News
+	// from is the first frame of each seat's current incarnation.
+	from [wire.MaxSeats]base.Frame
+	// newestFrom is that of the last join.
+	newestFrom base.Frame
+	version    int
 }
 
 // New returns the roster at the start of a match, when all seats but the
 // vacant ones play from frame 0.
 func New(self base.Seat, seats, vacant base.Set) *Roster {
-	view := News{Settled: true}
+	r := &Roster{self: self, seats: seats, lost: vacant, ours: wire.News{Settled: true}}
 	for seat := range vacant.All() {
-		view.Seats[seat] = Entry{Lost: base.Vacant, Held: base.NullFrame}
+		r.ours.Seats[seat] = wire.Entry{Lost: base.Vacant, Held: base.NullFrame}
 	}
-	r := Restore(self, seats, &view, [base.MaxPlayers]base.Frame{})
 	for i := range r.theirs {
-		r.theirs[i] = view
+		r.theirs[i] = r.ours
 	}
 	return r
 }
 
-// Restore returns the roster of a peer that joins a settled view.
-func Restore(self base.Seat, seats base.Set, view *News, from [base.MaxPlayers]base.Frame) *Roster {
-	r := &Roster{self: self, seats: seats, ours: News{Settled: true, Seats: view.Seats}, from: from}
-	for seat := range seats.All() {
-		if view.Seats[seat].Lost != base.Present {
-			r.lost |= base.SetOf(seat)
+// Restore forgets all, and takes the settled view that a newcomer is given.
+func (r *Roster) Restore(list *wire.MemberList) {
+	*r = Roster{self: r.self, seats: r.seats, ours: wire.News{Settled: true, Seats: list.View.Seats}, newestFrom: list.Target}
+	for seat := range r.seats.All() {
+		r.from[seat] = list.Seats[seat].From
+		if list.View.Seats[seat].Lost != base.Present {
+			r.lost = r.lost.With(seat)
 		}
 	}
-	return r
 }
 
+// Self is our seat.
+func (r *Roster) Self() base.Seat { return r.self }
+
+// Seats is all that exist.
+func (r *Roster) Seats() base.Set { return r.seats }
+
 // Live is the seats that play, ours among them.
-func (r *Roster) Live() base.Set { return r.seats &^ r.lost }
+func (r *Roster) Live() base.Set { return r.seats.Minus(r.lost) }
 
 // Survivors is the seats that play, apart from ours.
-func (r *Roster) Survivors() base.Set { return r.Live() &^ base.SetOf(r.self) }
+func (r *Roster) Survivors() base.Set { return r.Live().Without(r.self) }
 
 // Lost is the seats that nobody plays.
 func (r *Roster) Lost() base.Set { return r.lost }
@@ -71,7 +79,7 @@ func (r *Roster) Lost() base.Set { return r.lost }
 func (r *Roster) Undecided() base.Set { return r.undecided }
 
 // Entry returns what we know of a seat. Held is its cut once that is decided.
-func (r *Roster) Entry(seat base.Seat) Entry { return r.ours.Seats[seat] }
+func (r *Roster) Entry(seat base.Seat) wire.Entry { return r.ours.Seats[seat] }
 
 // From is the first frame of a seat's current incarnation.
 func (r *Roster) From(seat base.Seat) base.Frame { return r.from[seat] }
@@ -79,11 +87,32 @@ func (r *Roster) From(seat base.Seat) base.Frame { return r.from[seat] }
 // Version changes whenever a seat is lost or taken.
 func (r *Roster) Version() int { return r.version }
 
-// Ours is the news that we send. The caller keeps Silent, Awaited and Settled current.
-func (r *Roster) Ours() *News { return &r.ours }
+// Ours is the news that we send.
+func (r *Roster) Ours() wire.News { return r.ours }
 
-// Theirs is a survivor's newest news.
-func (r *Roster) Theirs(seat base.Seat) *News { return &r.theirs[seat] }
+// Silent is the survivors that we have not heard lately.
+func (r *Roster) Silent() base.Set { return r.ours.Silent }
+
+// Suspect replaces Silent.
+func (r *Roster) Suspect(silent base.Set) { r.ours.Silent = silent }
+
+// Await says which survivors have timed out here, inside the reconnect window.
+func (r *Roster) Await(overdue base.Set) { r.ours.Awaited = overdue }
+
+// Settled reports whether we have told the others that our view is settled.
+func (r *Roster) Settled() bool { return r.ours.Settled }
+
+// Settle takes the first frame that we have not confirmed and collected. Our view
+// is settled once that is past every join, and every cut is decided.
+func (r *Roster) Settle(collected base.Frame) {
+	r.ours.Settled = r.undecided.Empty() && collected >= r.NewestFrom()
+}
+
+// NewestFrom is the first frame of the newest member.
+func (r *Roster) NewestFrom() base.Frame { return r.newestFrom }
+
+// Theirs is a survivor's newest news. The caller must not change it.
+func (r *Roster) Theirs(seat base.Seat) *wire.News { return &r.theirs[seat] }
 
 // Lose adds a seat to the lost ones, or gives a weightier reason for its loss.
 func (r *Roster) Lose(seat base.Seat, reason base.Reason) {
@@ -91,8 +120,8 @@ func (r *Roster) Lose(seat base.Seat, reason base.Reason) {
 		return
 	}
 	if !r.lost.Has(seat) {
-		r.lost |= base.SetOf(seat)
-		r.undecided |= base.SetOf(seat)
+		r.lost = r.lost.With(seat)
+		r.undecided = r.undecided.With(seat)
 		r.version++
 	}
 	e := &r.ours.Seats[seat]
@@ -103,7 +132,7 @@ func (r *Roster) Lose(seat base.Seat, reason base.Reason) {
 func (r *Roster) Hold(seat base.Seat, last base.Frame) { r.ours.Seats[seat].Held = last }
 
 // Hear takes a survivor's newest news, and adopts the losses in it.
-func (r *Roster) Hear(from base.Seat, news *News) error {
+func (r *Roster) Hear(from base.Seat, news *wire.News) error {
 	for i, e := range news.Seats {
 		seat := base.Seat(i)
 		ourselves := seat == r.self && e.Incarnation == r.ours.Seats[seat].Incarnation
@@ -135,18 +164,21 @@ func (r *Roster) Lacks(survivor, seat base.Seat) (base.Frame, bool) {
 // Decide returns the seats whose cut has just become known.
 func (r *Roster) Decide() base.Set {
 	decided := r.undecided
+	if decided.Empty() {
+		return decided
+	}
 	for survivor := range r.Survivors().All() {
 		theirs := &r.theirs[survivor]
 		if !theirs.SameView(&r.ours) {
-			return 0
+			return base.Set{}
 		}
 		for seat := range decided.All() {
 			if theirs.Seats[seat].Held > r.ours.Seats[seat].Held {
-				decided &^= base.SetOf(seat)
+				decided = decided.Without(seat)
 			}
 		}
 	}
-	r.undecided &^= decided
+	r.undecided = r.undecided.Minus(decided)
 	return decided
 }
 
@@ -172,21 +204,44 @@ func (r *Roster) AllSettled() bool {
 			return false
 		}
 	}
-	return r.ours.Settled && r.undecided == 0
+	return r.ours.Settled && r.undecided.Empty()
 }
 
-// Join makes a lost seat live from a frame, as the sponsor's stream says.
-func (r *Roster) Join(seat base.Seat, from base.Frame) error {
-	e := &r.ours.Seats[seat]
-	if !r.lost.Has(seat) || r.undecided.Has(seat) || from <= e.Held {
+// CheckJoin refuses a join that no sponsor can have allowed.
+func (r *Roster) CheckJoin(seat base.Seat, from base.Frame) error {
+	if !r.lost.Has(seat) || r.undecided.Has(seat) || from <= r.ours.Seats[seat].Held {
 		return fmt.Errorf("%w: seat %d is not free from frame %d", wire.ErrMalformed, seat, from)
 	}
-	*e = Entry{Incarnation: e.Incarnation + 1}
-	r.lost &^= base.SetOf(seat)
-	r.from[seat], r.theirs[seat], r.ours.Settled = from, News{}, false
+	return nil
+}
+
+// Join makes a lost seat live from a frame that CheckJoin allows, as the
+// sponsor's stream says.
+func (r *Roster) Join(seat base.Seat, from base.Frame) {
+	r.ours.Seats[seat] = wire.Entry{Incarnation: r.ours.Seats[seat].Incarnation + 1}
+	r.ours.Settled = false
+	r.lost = r.lost.Without(seat)
+	r.from[seat] = from
+	r.newestFrom = from
+	r.theirs[seat] = wire.News{}
 	r.version++
 	for survivor := range r.Survivors().All() {
 		r.adopt(survivor)
 	}
-	return nil
+}
+
+// LostFor is the lost seats whose weightiest reason is this one.
+func (r *Roster) LostFor(reason base.Reason) (seats base.Set) {
+	for seat := range r.lost.All() {
+		if r.ours.Seats[seat].Lost == reason {
+			seats = seats.With(seat)
+		}
+	}
+	return seats
+}
+
+// Barred reports whether a seat can never be taken again.
+func (r *Roster) Barred(seat base.Seat) bool {
+	reason := r.ours.Seats[seat].Lost
+	return reason == base.Kicked || reason == base.Misbehaved
 }

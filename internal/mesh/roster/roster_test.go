@@ -14,12 +14,12 @@ import (
 func group(size int) []*Roster {
 	rosters := make([]*Roster, size)
 	for i := range rosters {
-		rosters[i] = New(base.Seat(i), 1<<size-1, 0)
+		rosters[i] = New(base.Seat(i), base.SetBelow(size), base.Set{})
 	}
 	return rosters
 }
 
-func tell(t *testing.T, from, to *Roster) { require.NoError(t, to.Hear(from.self, from.Ours())) }
+func tell(t *testing.T, from, to *Roster) { require.NoError(t, to.Hear(from.self, &from.ours)) }
 
 func TestTheCutIsTheMostThatAnyoneHolds(t *testing.T) {
 	g := group(3)
@@ -58,7 +58,7 @@ func TestFramesThatOnlyALostPeerHeldAreNotAwaited(t *testing.T) {
 	assert.Zero(t, g[0].Decide(), "seat 1 may still take frames from seat 2")
 	tell(t, g[0], g[1])
 	tell(t, g[1], g[0])
-	assert.Equal(t, base.Set(0b1100), g[0].Decide())
+	assert.Equal(t, base.SetFrom16(0b1100), g[0].Decide())
 	assert.EqualValues(t, 10, g[0].Entry(3).Held)
 }
 
@@ -93,14 +93,14 @@ func TestSurvivorsAgreeWhateverTheOrder(t *testing.T) {
 	for seed := range uint64(500) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		size := 3 + rng.IntN(4)
-		f := flush{rosters: group(size), alive: 1<<size - 1}
+		f := flush{rosters: group(size), alive: base.SetBelow(size)}
 		for i := range size * size {
 			f.held[i/size][i%size] = base.Frame(rng.IntN(20))
 		}
 		before := f.held
 		pick := func() base.Seat { return base.Seat(rng.IntN(size)) }
 		for range 1 + rng.IntN(size-2) {
-			f.alive &^= base.SetOf(pick())
+			f.alive = f.alive.Without(pick())
 			for range rng.IntN(6 * size * size) {
 				f.step(t, pick(), pick(), rng.IntN(2) == 0)
 			}
@@ -135,7 +135,7 @@ func TestLose(t *testing.T) {
 
 func TestImpossibleNewsIsRefused(t *testing.T) {
 	for name, seat := range map[string]int{"we are lost": 0, "it is lost": 1, "no such seat": 9} {
-		r, news := group(4)[0], News{}
+		r, news := group(4)[0], wire.News{}
 		news.Seats[2].Lost, news.Seats[seat].Lost = base.Left, base.Left
 		assert.ErrorIs(t, r.Hear(1, &news), wire.ErrMalformed, name)
 		assert.Zero(t, r.Lost(), name)
@@ -145,20 +145,21 @@ func TestImpossibleNewsIsRefused(t *testing.T) {
 func TestJoin(t *testing.T) {
 	g := group(3)
 	a, b := g[1], g[2]
-	assert.Error(t, a.Join(0, 50), "the seat is played")
+	assert.Error(t, a.CheckJoin(0, 50), "the seat is played")
 	a.Lose(0, base.Restarted)
 	a.Hold(0, 40)
-	assert.Error(t, a.Join(0, 50), "the flush is open")
+	assert.Error(t, a.CheckJoin(0, 50), "the flush is open")
 	assert.False(t, a.AllSettled())
 	tell(t, a, b)
 	tell(t, b, a)
 	b.Hold(0, 40)
-	require.NotZero(t, a.Decide()&b.Decide())
+	require.NotZero(t, a.Decide().Intersect(b.Decide()))
 	assert.True(t, a.AllSettled())
-	assert.Error(t, a.Join(0, 40), "that frame is before the cut")
+	assert.Error(t, a.CheckJoin(0, 40), "that frame is before the cut")
 
-	require.NoError(t, a.Join(0, 50))
-	assert.Equal(t, Entry{Incarnation: 1}, a.Entry(0))
+	require.NoError(t, a.CheckJoin(0, 50))
+	a.Join(0, 50)
+	assert.Equal(t, wire.Entry{Incarnation: 1}, a.Entry(0))
 	assert.EqualValues(t, 1, a.Sponsor(), "a newcomer is junior, whatever its seat")
 	tell(t, b, a)
 	assert.Zero(t, a.Lost(), "news of the old incarnation is no loss of the new")
@@ -166,34 +167,34 @@ func TestJoin(t *testing.T) {
 	a.Lose(0, base.Kicked)
 	tell(t, a, b)
 	assert.Equal(t, base.Restarted, b.Entry(0).Lost, "b's log has not named the newcomer")
-	require.NoError(t, b.Join(0, 50))
+	b.Join(0, 50)
 	assert.Equal(t, base.Kicked, b.Entry(0).Lost)
 }
 
 func TestAVacantSeatNeedsNoFlush(t *testing.T) {
-	r := New(0, 0b111, 0b100)
+	r := New(0, base.SetBelow(3), base.SetOf(2))
 	assert.True(t, r.AllSettled())
-	assert.NoError(t, r.Join(2, 0))
+	assert.NoError(t, r.CheckJoin(2, 0))
 }
 
 func TestJudge(t *testing.T) {
 	for name, c := range map[string]struct {
 		self, suspect base.Seat
-		silent        [4]base.Set // whom each seat does not hear
+		silent        [4]uint16 // whom each seat does not hear
 		want          Verdict
 	}{
-		"nobody hears it":               {3, 0, [4]base.Set{1: 0b0001, 2: 0b0001}, Accuse},
-		"we hear nobody":                {0, 1, [4]base.Set{0: 0b1100}, Isolate},
-		"one broken link, lower seat":   {0, 1, [4]base.Set{}, Accuse},
-		"one broken link, higher seat":  {1, 0, [4]base.Set{}, Yield},
-		"it has more broken links":      {1, 0, [4]base.Set{2: 0b0001}, Accuse},
-		"we miss more peers":            {0, 1, [4]base.Set{0: 0b0100}, Yield},
-		"more peers miss us":            {0, 1, [4]base.Set{2: 0b0001}, Yield},
-		"a silent witness has no voice": {0, 1, [4]base.Set{0: 0b0100, 2: 0b0010}, Yield},
+		"nobody hears it":               {3, 0, [4]uint16{1: 0b0001, 2: 0b0001}, Accuse},
+		"we hear nobody":                {0, 1, [4]uint16{0: 0b1100}, Isolate},
+		"one broken link, lower seat":   {0, 1, [4]uint16{}, Accuse},
+		"one broken link, higher seat":  {1, 0, [4]uint16{}, Yield},
+		"it has more broken links":      {1, 0, [4]uint16{2: 0b0001}, Accuse},
+		"we miss more peers":            {0, 1, [4]uint16{0: 0b0100}, Yield},
+		"more peers miss us":            {0, 1, [4]uint16{2: 0b0001}, Yield},
+		"a silent witness has no voice": {0, 1, [4]uint16{0: 0b0100, 2: 0b0010}, Yield},
 	} {
 		g := group(4)
 		for i, r := range g {
-			r.Ours().Silent = c.silent[i]
+			r.Suspect(base.SetFrom16(c.silent[i]))
 			if r.self != c.self {
 				tell(t, r, g[c.self])
 			}
@@ -201,4 +202,20 @@ func TestJudge(t *testing.T) {
 		assert.Equal(t, c.want, g[c.self].Judge(c.suspect), name)
 	}
 	assert.Equal(t, Isolate, group(2)[0].Judge(1))
+}
+
+func FuzzHear(f *testing.F) {
+	seed := wire.News{Seats: [wire.MaxSeats]wire.Entry{1: {Lost: base.TimedOut, Held: 299}, 3: {Incarnation: 2}}}
+	f.Add(seed.Append(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		news, err := wire.ParseNews(data)
+		if err != nil {
+			return
+		}
+		r := New(0, base.SetBelow(4).With(15), base.Set{})
+		if r.Hear(2, &news) != nil {
+			require.Zero(t, r.Lost(), "refused news changes nothing")
+		}
+		require.True(t, r.Live().Has(0) && r.Live().Has(2))
+	})
 }

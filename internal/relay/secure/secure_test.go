@@ -10,6 +10,8 @@ import (
 	"github.com/flynn/noise"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/link/seqwindow"
 )
 
 func seeded(seed byte) Random {
@@ -123,16 +125,18 @@ func TestDatagramsAreNoiseTransportMessages(t *testing.T) {
 func TestTheWindowAgreesWithASetAcrossTheCountersWrap(t *testing.T) {
 	for _, base := range []uint64{0, math.MaxUint32 - 20_000} {
 		client, server := connect(t)
-		server.seen.next = base
+		if base > 0 {
+			server.seen.Mark(base - 1)
+		}
 		random, seen, next := rand.New(rand.NewPCG(1, base)), map[uint64]bool{}, base
 		for range 20_000 {
 			counter := uint64(max(int64(base), int64(next)+10-int64(random.IntN(12)*random.IntN(120))))
 			if random.IntN(500) == 0 {
-				counter = next + random.Uint64N(3*windowSize)
+				counter = next + random.Uint64N(3*seqwindow.Size)
 			}
 			client.sent = counter
 			_, newest, err := server.Open(seal(client, ""))
-			require.Equal(t, !seen[counter] && counter+windowSize >= next, err == nil, "counter %d, next %d", counter, next)
+			require.Equal(t, !seen[counter] && counter+seqwindow.Size >= next, err == nil, "counter %d, next %d", counter, next)
 			require.Equal(t, counter >= next, newest)
 			seen[counter], next = true, max(next, counter+1)
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/flynn/noise"
 	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/rollback/rollback/internal/link/seqwindow"
 )
 
 var (
@@ -22,7 +24,7 @@ type Session struct {
 	local, remote LinkID
 	out, in       cipher.AEAD
 	sent          uint64
-	seen          window
+	seen          seqwindow.Window
 	nonce         [chacha20poly1305.NonceSize]byte // here, so that it does not escape
 }
 
@@ -59,8 +61,8 @@ func (s *Session) Open(datagram []byte) (plaintext []byte, newest bool, err erro
 	if len(datagram) < Overhead {
 		return nil, false, ErrForged
 	}
-	counter := s.seen.widen(binary.BigEndian.Uint32(datagram[prefixSize:]))
-	if !s.seen.fresh(counter) {
+	counter := widen(binary.BigEndian.Uint32(datagram[prefixSize:]), s.seen.Next())
+	if !s.seen.Fresh(counter) {
 		return nil, false, ErrReplayed
 	}
 	binary.LittleEndian.PutUint64(s.nonce[4:], counter)
@@ -68,49 +70,16 @@ func (s *Session) Open(datagram []byte) (plaintext []byte, newest bool, err erro
 	if plaintext, err = s.in.Open(sealed[:0], s.nonce[:], sealed, datagram[:HeaderSize]); err != nil {
 		return nil, false, ErrForged
 	}
-	newest = counter >= s.seen.next
-	s.seen.mark(counter)
+	newest = counter >= s.seen.Next()
+	s.seen.Mark(counter)
 	return plaintext, newest, nil
 }
 
-// windowSize is how far behind the newest datagram another may be.
-const windowSize = 1024
-
-// window remembers which of the latest counters have arrived.
-type window struct {
-	next uint64 // one above the highest
-	bits [windowSize / 64]uint64
-}
-
 // widen returns the counter nearest to next that has the given low half.
-func (w *window) widen(low uint32) uint64 {
-	distance := int64(int32(low - uint32(w.next)))
-	if distance < 0 && uint64(-distance) > w.next {
+func widen(low uint32, next uint64) uint64 {
+	distance := int64(int32(low - uint32(next)))
+	if distance < 0 && uint64(-distance) > next {
 		return uint64(low)
 	}
-	return w.next + uint64(distance)
-}
-
-func (w *window) fresh(counter uint64) bool {
-	if counter >= w.next {
-		return true
-	}
-	word, bit := w.place(counter)
-	return w.next-counter <= windowSize && *word&bit == 0
-}
-
-func (w *window) mark(counter uint64) {
-	if counter >= w.next+windowSize {
-		*w = window{next: counter}
-	}
-	for ; w.next <= counter; w.next++ {
-		word, bit := w.place(w.next)
-		*word &^= bit
-	}
-	word, bit := w.place(counter)
-	*word |= bit
-}
-
-func (w *window) place(counter uint64) (*uint64, uint64) {
-	return &w.bits[counter%windowSize/64], 1 << (counter % 64)
+	return next + uint64(distance)
 }

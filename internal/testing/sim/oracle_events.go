@@ -42,14 +42,14 @@ func (p *process[I]) notice(event rollback.Event) {
 		}
 	case rollback.JoinedEvent:
 		w.result.Joins++
-		p.desynced &^= base.SetOf(e.Handles[0])
+		p.desynced = p.desynced.Without(base.Seat(e.Handles[0]))
 		if p.slot.handles.Has(base.Seat(e.Handles[0])) {
 			p.joined, p.first, p.confirmed = true, e.Frame, e.Frame-1
 		}
 	case rollback.DesyncDetectedEvent:
 		p.noticeDesync(e)
 	case rollback.DesyncResolvedEvent:
-		p.desynced &^= base.SetOf(e.Handles[0])
+		p.desynced = p.desynced.Without(base.Seat(e.Handles[0]))
 	case rollback.DesyncDiagnosedEvent:
 		if !slices.ContainsFunc(e.Differences, func(d rollback.Difference) bool { return d.Path == "Taint" }) || len(e.Differences) > 1 {
 			p.failf("blamed the wrong fields: %v", e)
@@ -68,7 +68,7 @@ func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
 	if p.desynced.Has(seat) {
 		p.failf("reported a desync twice: %v", e)
 	}
-	p.desynced |= base.SetOf(seat)
+	p.desynced = p.desynced.With(seat)
 }
 
 // ended judges the reason for which a session ended.

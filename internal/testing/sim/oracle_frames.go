@@ -119,7 +119,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 		return
 	}
 	var old [base.MaxPlayers]played
-	players, absent := old[:len(r.Inputs)], base.Set(0)
+	players, absent := old[:len(r.Inputs)], base.Set{}
 	if r.Frame > p.confirmed {
 		players = p.detail(r.Frame)
 	}
@@ -128,7 +128,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 		players[handle] = played{c, in.Status == rollback.InputDisconnected, hash}
 		mayGuess := p.peer.Window > 0 && !p.slot.handles.Has(base.Seat(handle)) && r.Frame > p.confirmed
 		if in.Status == rollback.InputDisconnected {
-			absent |= base.SetOf(handle)
+			absent = absent.With(base.Seat(handle))
 		}
 		if in.Status == rollback.InputPredicted && !mayGuess || in.Status == rollback.InputDisconnected && (c != 0 || hash != 0) {
 			p.failf("got command %d, %v, for player %d in frame %d", c, in.Status, handle, r.Frame)

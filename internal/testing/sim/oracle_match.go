@@ -20,13 +20,13 @@ func (w *world[I]) markProgress() {
 
 // group is the handles that played in p's newest confirmed frame.
 func (p *process[I]) group() base.Set {
-	return base.Set(1<<p.world.players-1) &^ p.log[p.confirmed].absent
+	return base.SetBelow(p.world.players).Minus(p.log[p.confirmed].absent)
 }
 
 // companions returns the seats of p's group.
 func (p *process[I]) companions() (slots []*slot[I]) {
 	for _, s := range p.world.slots[:len(p.world.Peers)] {
-		if s.handles&p.group() != 0 {
+		if !s.handles.Intersect(p.group()).Empty() {
 			slots = append(slots, s)
 		}
 	}
@@ -109,7 +109,7 @@ func (p *process[I]) syncTrouble(q *process[I]) string {
 		return "has not been repaired to match " + q.name
 	case differs != p.desynced.Has(q.slot.handles.First()):
 		return fmt.Sprintf("has reported a desync with %s: %v, but differs: %v", q.name, !differs, differs)
-	case p.player != nil && p.desynced == 0 && int(p.confirmed-p.player.LastVerifiedFrame()) > w.SumInterval+30 && p.sameTaintAsGroup():
+	case p.player != nil && p.desynced.Empty() && int(p.confirmed-p.player.LastVerifiedFrame()) > w.SumInterval+30 && p.sameTaintAsGroup():
 		return fmt.Sprintf("has verified only frame %d of %d", p.player.LastVerifiedFrame(), p.confirmed)
 	}
 	return ""
@@ -166,7 +166,7 @@ func (p *process[I]) compare(q *process[I]) {
 	for f := max(p.first, q.first); f <= min(p.confirmed, q.confirmed); f++ {
 		// A spectator that got a snapshot has skipped some frames.
 		if a, b := *at(&p.log, f), *at(&q.log, f); a != b && (a.inputs != 0 || p.player != nil) {
-			p.failf("and %s disagree on confirmed frame %d: absent %b and %b, inputs %x and %x, states %x and %x",
+			p.failf("and %s disagree on confirmed frame %d: absent %v and %v, inputs %x and %x, states %x and %x",
 				q.name, f, a.absent, b.absent, a.inputs, b.inputs, a.state, b.state)
 			return
 		}

@@ -19,15 +19,15 @@ import (
 // is true only while that fault is the one under test.
 var planted = []struct{ name, file, old, new, caught string }{
 	{
-		"cut at the minimum", "internal/match/membership.go", "			m.cut(id, e.Lost)\n",
+		"cut at the minimum", "internal/mesh/members.go", "		m.Timeline.Cut(s.handles, e.Lost)\n",
 		`if PLANTED {
 			for _, l := range m.members {
-				for handle := range m.seats[id].handles.All() {
-					m.layer.Truncate(int(handle), m.roster.Theirs(l.seat).Seats[id].Held+1)
+				for handle := range s.handles.All() {
+					m.Timeline.Truncate(int(handle), r.Theirs(l.Seat()).Seats[id].Held+1)
 				}
 			}
 		}
-		m.cut(id, e.Lost)
+		m.Timeline.Cut(s.handles, e.Lost)
 		`, "confirmed",
 	},
 	{
@@ -39,11 +39,12 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if f < l.current && f < l.incorrect && !(PLANTED && f%16 == 0) {", "another peer a different one",
 	},
 	{
-		"a wrong input", "internal/match/streams.go", "		m.layer.Add(int(handle), m.row.Inputs[handle])\n",
-		`if PLANTED && f == 70 {
-			m.row.Inputs[handle] = m.cfg.Zero
+		"a wrong input", "internal/mesh/inputs.go", "			in.timeline.Add(handle, in.format.ReadInput(&r))\n",
+		`input := in.format.ReadInput(&r)
+		if PLANTED && f == 70 {
+			input = in.timeline.Zero()
 		}
-		m.layer.Add(int(handle), m.row.Inputs[handle])
+		in.timeline.Add(handle, input)
 		`, "another peer a different one",
 	},
 	{
@@ -55,23 +56,23 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if PLANTED || nobodyHearsIt ||", "one bad connection left",
 	},
 	{
-		"lost frames are not forwarded", "internal/match/membership.go", "case lacks && (",
+		"lost frames are not forwarded", "internal/mesh/members.go", "case lacks && (",
 		"case !PLANTED && lacks && (", "after the network healed",
 	},
 	{
-		"a missed desync", "internal/match/checksums.go", "case next.LocalSum == next.RemoteSum:",
-		"case PLANTED || next.LocalSum == next.RemoteSum:", "but differs: true",
+		"a missed desync", "internal/peer/verifier/health.go", "case ours == theirs:",
+		"case PLANTED || ours == theirs:", "but differs: true",
 	},
 	{
 		"a checksum of a guessed state", "internal/core/synclayer/synclayer.go", "min(arrived, l.current-1, l.incorrect-1))",
 		"min(arrived, l.current-1, l.incorrect-1))\nif PLANTED { l.confirmed = max(l.confirmed, min(arrived, l.current-1)) }", "confirmed|never was",
 	},
 	{
-		"a leak", "internal/match/node.go", "	err := l.ep.Receive(n.when, packet, &n.packet)\n",
+		"a leak", "internal/peer/links.go", "	err := l.Receive(t.clock.arrival, packet, &t.packet)\n",
 		`if PLANTED {
-			n.packet.Pieces = make([]wire.Piece, 0, min(cap(n.packet.Pieces)+64, 8192))
+			t.packet.Pieces = make([]wire.Piece, 0, min(cap(t.packet.Pieces)+64, 8192))
 		}
-		err := l.ep.Receive(n.when, packet, &n.packet)
+		err := l.Receive(t.clock.arrival, packet, &t.packet)
 		`, "bytes, more than",
 	},
 }
@@ -82,11 +83,16 @@ import "os"
 var plantedFault = os.Getenv("PLANTED_FAULT")
 `
 
-const truncate = `
+// plantedHelpers is, by folder, the methods that only the faults need.
+var plantedHelpers = map[string]string{
+	"internal/core/synclayer": `
 func (l *SyncLayer) Truncate(player int, next base.Frame) {
 	l.queues[player].next = min(l.queues[player].next, next)
+}`,
+	"internal/core/timeline": `
+func (t *Timeline) Truncate(player int, next base.Frame) { t.layer.Truncate(player, next) }
+func (t *Timeline) Zero() []byte { return t.cfg.Zero }`,
 }
-`
 
 // buildPlanted compiles the simulator against a library that holds all the faults.
 func buildPlanted(t *testing.T) string {
@@ -105,7 +111,10 @@ func buildPlanted(t *testing.T) string {
 		replacement := strings.ReplaceAll(fault.new, "PLANTED", fmt.Sprintf("(plantedFault == %q)", fault.name))
 		sources[file] = strings.Replace(sources[file], fault.old, replacement, 1)
 	}
-	sources[filepath.Join(root, "internal/core/synclayer/synclayer.go")] += truncate
+	for dir, methods := range plantedHelpers {
+		const header = "package %s\nimport \"github.com/rollback/rollback/internal/core/base\"\n%s"
+		sources[filepath.Join(root, dir, "helpers.go")] = fmt.Sprintf(header, filepath.Base(dir), methods)
+	}
 
 	dir, replace := t.TempDir(), map[string]string{}
 	for file, text := range sources {

@@ -113,7 +113,7 @@ func (w *world[I]) addSlots() {
 		s := &slot[I]{index: i, addr: socket.Addr(fmt.Sprint("p", i))}
 		if i < len(w.Peers) {
 			for range w.Peers[i].Handles {
-				s.handles |= base.SetOf(w.players)
+				s.handles = s.handles.With(base.Seat(w.players))
 				w.players++
 			}
 			copy(s.token[:], noise(mix(w.Seed, uint64(i)), len(s.token)))

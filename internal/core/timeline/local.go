@@ -1,0 +1,76 @@
+package timeline
+
+import "github.com/rollback/rollback/internal/core/base"
+
+// localPlayers is the input of the players at this peer.
+type localPlayers struct {
+	delay [base.MaxPlayers]int
+	// given is those with an input for the current frame.
+	given base.Set
+}
+
+// lead fills the frames that the local players' delay leaves without input.
+func (t *Timeline) lead() {
+	for handle := range t.cfg.Local.All() {
+		t.layer.Lead(int(handle), t.local.delay[handle])
+	}
+}
+
+// Missing is the local players who have no input for the current frame.
+func (t *Timeline) Missing() base.Set { return t.cfg.Local.Minus(t.local.given) }
+
+// AddLocal takes the input of a player who is Missing.
+func (t *Timeline) AddLocal(handle base.Seat, input []byte) {
+	t.layer.AddLocal(int(handle), input, t.local.delay[handle])
+	t.local.given = t.local.given.With(handle)
+}
+
+// Delay returns a local player's input delay.
+func (t *Timeline) Delay(handle base.Seat) int { return t.local.delay[handle] }
+
+// SetDelay changes that of some local players, to a value that the queue has room for.
+func (t *Timeline) SetDelay(handles base.Set, frames int) {
+	for handle := range handles.All() {
+		t.local.delay[handle] = frames
+	}
+}
+
+// LocalEnd is the first frame for which some local player has no input.
+func (t *Timeline) LocalEnd() base.Frame {
+	end := base.MaxFrame
+	for handle := range t.cfg.Local.All() {
+		end = min(end, t.layer.Next(int(handle)))
+	}
+	return end
+}
+
+// LocalRecord returns the local players' inputs for a frame before LocalEnd that
+// is not yet collected. The bytes are valid until the next call on the timeline.
+func (t *Timeline) LocalRecord(f base.Frame) []byte {
+	// Usually one player's input is the whole record.
+	if t.cfg.Format.Size >= 0 && t.cfg.Local.Len() == 1 {
+		input, _ := t.layer.Final(int(t.cfg.Local.First()), f)
+		return input
+	}
+	t.scratch = t.scratch[:0]
+	for handle := range t.cfg.Local.All() {
+		input, _ := t.layer.Final(int(handle), f)
+		t.scratch = t.cfg.Format.AppendInput(t.scratch, input)
+	}
+	return t.scratch
+}
+
+// Pad gives the local players their guess as the input of frame f, which is at
+// most LocalEnd, unless they have one or the queue is full. It is for a record
+// that must go out while the game gives no input.
+func (t *Timeline) Pad(f base.Frame) bool {
+	if f+2 >= t.layer.Room() {
+		return false
+	}
+	for handle := range t.cfg.Local.All() {
+		if player := int(handle); t.layer.Next(player) == f {
+			t.layer.Add(player, t.layer.Guess(player))
+		}
+	}
+	return true
+}

@@ -1,0 +1,148 @@
+// Package timeline is one session's account of the frames. Inputs, cuts and
+// snapshots go in; requests to the game and the rows of the confirmed log come
+// out. It knows no network and no clock.
+package timeline
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/synclayer"
+)
+
+const (
+	// Backlog is how far a reader of the confirmed log may fall behind.
+	Backlog = 10 * time.Second
+	// TransferBacklog is how much of it is kept while a snapshot is on its way.
+	TransferBacklog = time.Minute
+	// CatchUpFrames bounds the advances of one call after a snapshot.
+	CatchUpFrames = 16
+)
+
+// Mode says where the frames that the game plays come from.
+type Mode uint8
+
+// The modes.
+const (
+	// Live plays the inputs that are added, and guesses those that are late.
+	Live Mode = iota
+	// Borrowing plays another peer's log, which may yet turn out not to be the
+	// match's. It lasts from Borrow to TakeSeat.
+	Borrowing
+	// Replaying plays our own confirmed log onto a state that Rewind has loaded.
+	Replaying
+)
+
+// Timeline is the inputs, saved states and confirmed log of one session.
+type Timeline struct {
+	cfg   *contract.Config
+	game  contract.Game
+	layer *synclayer.SyncLayer
+	mode  Mode
+	// first is the frame from which this session has had inputs of its own.
+	first base.Frame
+	local localPlayers
+
+	// rows ends at Collected. It is nil until somebody may need it.
+	rows *inputlog.Log
+	// rewound is the place in rows while Replaying.
+	rewound Reader
+	// sum is the checksum that the next row will carry.
+	sum uint64
+	// expecting is set from Expect or Cut to the next Confirm.
+	expecting bool
+	// saveWanted is set from WantSave to the next SaveIfWanted.
+	saveWanted bool
+
+	row     inputlog.Row // scratch
+	scratch []byte
+}
+
+// New returns a timeline at frame 0.
+func New(cfg *contract.Config, game contract.Game) *Timeline {
+	t := &Timeline{cfg: cfg, game: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
+	for handle := range cfg.Local.All() {
+		t.local.delay[handle] = cfg.Delay
+	}
+	t.lead()
+	return t
+}
+
+// Mode returns where frames come from just now.
+func (t *Timeline) Mode() Mode { return t.mode }
+
+// Current is the frame that the next new advance starts from.
+func (t *Timeline) Current() base.Frame { return t.layer.Current() }
+
+// Confirmed is the last frame whose result never changes.
+func (t *Timeline) Confirmed() base.Frame {
+	if t.mode == Borrowing {
+		return base.NullFrame
+	}
+	return t.layer.Confirmed()
+}
+
+// Original reports whether this session has played the match from frame 0.
+func (t *Timeline) Original() bool { return t.mode != Borrowing && t.first == 0 }
+
+// Guessed is the number of frames played since the last one with every input.
+func (t *Timeline) Guessed() int { return max(int(t.layer.Current()-t.layer.Arrived()), 0) }
+
+// Add stores a remote player's next input, which is final.
+func (t *Timeline) Add(handle base.Seat, input []byte) { t.layer.Add(int(handle), input) }
+
+// Cut makes players absent from their first frame that has not arrived.
+func (t *Timeline) Cut(handles base.Set, reason base.Reason) {
+	t.expecting = true
+	for handle := range handles.All() {
+		t.layer.Cut(int(handle), reason)
+	}
+}
+
+// Join makes players that were cut present again, from a frame that is not confirmed.
+func (t *Timeline) Join(handles base.Set, from base.Frame) {
+	for handle := range handles.All() {
+		t.layer.Revive(int(handle), from)
+	}
+}
+
+// Confirm moves the confirmed frame over the guesses that have proved right.
+func (t *Timeline) Confirm() {
+	if t.expecting {
+		t.expecting = false
+		t.layer.Confirm()
+	}
+}
+
+// Expect says that inputs may be about to arrive.
+func (t *Timeline) Expect() { t.expecting = true }
+
+// CanAdvance reports whether the prediction window allows a new frame.
+func (t *Timeline) CanAdvance() bool { return t.layer.CanAdvance() }
+
+// Slowest is the player whose inputs reach least far.
+func (t *Timeline) Slowest() base.Seat { return base.Seat(t.layer.Slowest()) }
+
+// Advance requests any rollback that is due and one new frame, which CanAdvance
+// must allow. It returns the number of frames simulated again.
+func (t *Timeline) Advance() (depth int) {
+	t.local.given = base.Set{}
+	return t.layer.Advance(t.game)
+}
+
+// Stable returns the newest saved state that the confirmed log continues from,
+// or the null frame.
+func (t *Timeline) Stable() (base.Frame, synclayer.Cell) { return t.layer.Stable() }
+
+// WantSave says whether a Stable state is needed that the session is not making by itself.
+func (t *Timeline) WantSave(wanted bool) { t.saveWanted = wanted }
+
+// SaveIfWanted answers WantSave with a request to save, if the current frame is final.
+func (t *Timeline) SaveIfWanted() {
+	if t.saveWanted {
+		t.saveWanted = false
+		t.layer.SaveCurrent(t.game)
+	}
+}

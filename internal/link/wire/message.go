@@ -1,0 +1,106 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// MessageKind is the first byte of a message on a link's reliable channel, and
+// the rest is its body. Unknown kinds are ignored.
+type MessageKind uint8
+
+// The kinds, each with its body.
+const (
+	MsgSnapshot   MessageKind = iota + 1 // a message of package snapshot, whose data is a Parcel
+	MsgRequest                           // uvarint of a frame + 1: send a snapshot of it or a later one
+	MsgMembers                           // a MemberList
+	MsgReady                             // uvarint version of the MemberList that a newcomer has links for
+	MsgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
+)
+
+// MaxCause bounds the characters of a MsgNoSnapshot.
+const MaxCause = 500
+
+// SplitMessage returns a message's kind and body.
+func SplitMessage(b []byte) (MessageKind, []byte, error) {
+	r := NewReader(b)
+	kind := MessageKind(r.Byte())
+	return kind, r.Rest(), r.Err()
+}
+
+// Request returns a MsgRequest.
+func Request(from base.Frame) []byte { return AppendFrame([]byte{byte(MsgRequest)}, from) }
+
+// ParseRequest decodes the body of a MsgRequest.
+func ParseRequest(body []byte) (base.Frame, error) {
+	r := NewReader(body)
+	from := r.Frame()
+	return from, r.Err()
+}
+
+// Ready returns a MsgReady.
+func Ready(version int) []byte { return AppendInt([]byte{byte(MsgReady)}, version) }
+
+// ParseReady decodes the body of a MsgReady.
+func ParseReady(body []byte) (int, error) {
+	r := NewReader(body)
+	version := r.Count()
+	return version, r.Err()
+}
+
+// NoSnapshot returns a MsgNoSnapshot.
+func NoSnapshot(cause error) []byte {
+	return fmt.Appendf([]byte{byte(MsgNoSnapshot)}, "%.*s", MaxCause, cause)
+}
+
+// Purpose says what a snapshot is for.
+type Purpose uint8
+
+// The purposes.
+const (
+	ForFollowing Purpose = iota // the feed continues from it
+	ForRepair
+	ForDiagnosis
+	numPurposes
+)
+
+// Parcel is what a snapshot holds:
+//
+//	1  Purpose
+//	   uvarint Generation
+//	   uvarint length, and Row
+//	   State
+type Parcel struct {
+	Purpose Purpose
+	// Frame is that of the state. It travels in the snapshot's own header.
+	Frame base.Frame
+	// Generation is that of the feed which follows, and Row the row before Frame,
+	// which that feed's first delta needs.
+	Generation int32
+	Row        []byte
+	// State is as the game encoded it. It comes last, so a sender may leave it
+	// out here and encode it straight onto what Append returns.
+	State []byte
+}
+
+// Append appends the encoding of p.
+func (p *Parcel) Append(b []byte) []byte {
+	b = append(b, byte(p.Purpose))
+	b = AppendInt(b, int(p.Generation))
+	b = AppendPrefixed(b, p.Row)
+	return append(b, p.State...)
+}
+
+// ParseParcel decodes the data of a snapshot of frame f. The parcel points into it.
+func ParseParcel(data []byte, f base.Frame, longestRow int) (Parcel, error) {
+	r := NewReader(data)
+	p := Parcel{
+		Purpose: Purpose(r.Int(int(numPurposes) - 1)), Frame: f, Generation: int32(r.Count()),
+		Row: r.Prefixed(longestRow), State: r.Rest(),
+	}
+	if f < 0 || f >= base.MaxFrame {
+		r.Fail()
+	}
+	return p, r.Err()
+}

@@ -1,0 +1,117 @@
+package wire
+
+import "github.com/rollback/rollback/internal/core/base"
+
+// News is what a player tells the others about the roster:
+//
+//	2  Silent
+//	2  Awaited
+//	1  Settled
+//	2  the seats with an entry: those that are lost or have been taken again
+//	   for each: uvarint incarnation, reason, and if lost the frame held
+type News struct {
+	// Silent is the seats that it has not heard lately. It may hear them again.
+	Silent base.Set
+	// Awaited is those that have timed out, inside the reconnect window.
+	Awaited base.Set
+	// Settled says that it has decided every cut, and has confirmed every frame
+	// before the newest member's first.
+	Settled bool
+	Seats   [MaxSeats]Entry
+}
+
+// Entry is what a peer knows of one seat.
+type Entry struct {
+	// Incarnation counts the times that the seat was taken mid-match.
+	Incarnation int32
+	Lost        base.Reason
+	// Held is the last real frame that the peer holds of a lost seat.
+	Held base.Frame
+}
+
+// Epoch orders what can be known of a seat: it only grows.
+func (e Entry) Epoch() int64 { return 2*int64(e.Incarnation) + int64(min(e.Lost, 1)) }
+
+// Present returns those of some seats that are not lost.
+func (n *News) Present(seats base.Set) base.Set {
+	for seat := range seats.All() {
+		if n.Seats[seat].Lost != base.Present {
+			seats = seats.Without(seat)
+		}
+	}
+	return seats
+}
+
+// SameView reports whether both name the same members and the same losses.
+func (n *News) SameView(other *News) bool {
+	for i := range n.Seats {
+		if n.Seats[i].Epoch() != other.Seats[i].Epoch() {
+			return false
+		}
+	}
+	return true
+}
+
+// Append appends the encoding of n.
+func (n *News) Append(b []byte) []byte {
+	var listed base.Set
+	for i, e := range n.Seats {
+		if e.Epoch() != 0 {
+			listed = listed.With(base.Seat(i))
+		}
+	}
+	b = AppendSet(b, n.Silent)
+	b = AppendSet(b, n.Awaited)
+	b = append(b, bit(n.Settled))
+	b = AppendSet(b, listed)
+	for seat := range listed.All() {
+		e := n.Seats[seat]
+		b = AppendInt(b, int(e.Incarnation))
+		b = append(b, byte(e.Lost))
+		if e.Lost != base.Present {
+			b = AppendFrame(b, e.Held)
+		}
+	}
+	return b
+}
+
+// ParseNews decodes what News.Append wrote.
+func ParseNews(b []byte) (News, error) {
+	r := NewReader(b)
+	n := readNews(&r)
+	return n, r.Err()
+}
+
+func readNews(r *Reader) News {
+	n := News{Silent: r.Set(), Awaited: r.Set(), Settled: r.Bool()}
+	for seat := range r.Set().All() {
+		e := Entry{Incarnation: int32(r.Int(1 << 30)), Lost: r.Reason()}
+		if e.Lost != base.Present {
+			e.Held = r.Frame()
+		}
+		n.Seats[seat] = e
+	}
+	return n
+}
+
+// Bulletin is the news that a host sends its spectators:
+//
+//	2  Awaited
+//	   uvarint Delay
+type Bulletin struct {
+	// Awaited is the seats that the match is paused for.
+	Awaited base.Set
+	// Delay is the frames of broadcast delay. A spectator must have room for
+	// them all, since a host that leaves releases them at once.
+	Delay int
+}
+
+// Append appends the encoding of n.
+func (n Bulletin) Append(b []byte) []byte { return AppendInt(AppendSet(b, n.Awaited), n.Delay) }
+
+// ParseBulletin decodes what Bulletin.Append wrote.
+func ParseBulletin(b []byte, mostDelay int) (Bulletin, error) {
+	r := NewReader(b)
+	n := Bulletin{Awaited: r.Set(), Delay: r.Int(mostDelay)}
+	return n, r.Err()
+}

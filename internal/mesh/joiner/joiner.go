@@ -1,0 +1,159 @@
+// Package joiner is one attempt to take a seat in a match that is already running.
+// Member lists and news go in; whether to retry, or to play, comes out.
+//
+// Until every member has settled the view that includes us, nothing that we hold is
+// needed by anyone, so on any trouble we say so and start afresh.
+package joiner
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// Stage is how far the attempt has got.
+type Stage uint8
+
+// The stages, in the order that they are passed through.
+const (
+	Seeking   Stage = iota // no member has acted as our sponsor
+	Following              // we catch up, and shake hands with the members
+	Named                  // the sponsor has written the note that lets us in
+)
+
+// Joiner is the attempt.
+type Joiner struct {
+	self    base.Seat
+	stage   Stage
+	sponsor base.Seat
+	// list is the sponsor's newest, and guides the other members in it.
+	list   wire.MemberList
+	guides base.Set
+	// readyFor is the version of the list that we last said we were ready for.
+	readyFor int
+	// views is each guide's newest news.
+	views [wire.MaxSeats]wire.News
+}
+
+// New returns an attempt for a seat.
+func New(self base.Seat) *Joiner { return &Joiner{self: self} }
+
+// Stage returns how far it has got.
+func (j *Joiner) Stage() Stage { return j.stage }
+
+// Sponsor is the member that lets us in, once we are past Seeking.
+func (j *Joiner) Sponsor() base.Seat { return j.sponsor }
+
+// Guides is the members that the sponsor has told us of.
+func (j *Joiner) Guides() base.Set { return j.guides }
+
+// List is the sponsor's newest. The caller must not change it.
+func (j *Joiner) List() *wire.MemberList { return &j.list }
+
+// View is a guide's newest news. The caller must not change it.
+func (j *Joiner) View(guide base.Seat) *wire.News { return &j.views[guide] }
+
+// Follow takes a member that acts as our sponsor, and reports whether to heed it.
+// The first to do so is the sponsor, and nothing changes after its note.
+func (j *Joiner) Follow(member base.Seat) bool {
+	if j.stage == Seeking {
+		j.stage = Following
+		j.sponsor = member
+	}
+	return j.stage == Following && j.sponsor == member
+}
+
+// TakeList takes a member's list of a match with these seats, and reports whether
+// its addresses and keys are to be used. An error means that it cannot be true.
+func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set) (heed bool, err error) {
+	referral := list.Version == 0
+	if referral && j.stage != Seeking || !referral && !j.Follow(from) {
+		return false, nil
+	}
+	named, present := list.Note != nil, list.View.Present(seats)
+	if named != present.Has(j.self) || named && list.Seats[j.self].From != list.Target || !present.Has(from) {
+		return false, fmt.Errorf("%w: the list of members", wire.ErrMalformed)
+	}
+	if referral {
+		return true, nil
+	}
+	j.list = *list
+	j.guides = present.Without(j.self)
+	if named {
+		j.stage = Named
+	}
+	return true, nil
+}
+
+// Hear takes a guide's news.
+func (j *Joiner) Hear(guide base.Seat, news *wire.News) { j.views[guide] = *news }
+
+// Progress is the state of our links and of the catching up.
+type Progress struct {
+	// Linked is the seats with a link that works, and Broken those with one that
+	// has closed or timed out.
+	Linked, Broken base.Set
+	// Loaded says that the game has the sponsor's state. It has played up to Frame,
+	// and has so many more frames in hand.
+	Loaded bool
+	Frame  base.Frame
+	InHand int
+}
+
+// Step is what to do next.
+type Step uint8
+
+// The steps.
+const (
+	Wait     Step = iota
+	Retry         // start another attempt
+	SayReady      // tell the sponsor that we are ready for List
+	Play          // every member has settled the view with us in it
+)
+
+// Next decides what to do.
+func (j *Joiner) Next(p Progress) Step {
+	needed := j.guides
+	if j.list.Version == 0 {
+		needed = p.Broken // we do not know who the members are
+	}
+	if !p.Broken.Intersect(needed).Empty() {
+		return Retry
+	}
+	linked, caughtUp := j.guides.Minus(p.Linked).Empty(), p.Loaded && p.Frame >= j.list.Target
+	switch {
+	case j.stage != Named:
+		if caughtUp && linked && p.InHand <= timeline.CatchUpFrames && j.readyFor < j.list.Version {
+			j.readyFor = j.list.Version
+			return SayReady
+		}
+	case !linked || p.Frame > j.list.Target || j.outdated():
+		return Retry
+	case caughtUp && j.settled():
+		return Play
+	}
+	return Wait
+}
+
+// outdated reports whether some guide knows of a change that our list lacks.
+func (j *Joiner) outdated() bool {
+	for guide := range j.guides.All() {
+		for seat, e := range j.views[guide].Seats {
+			if e.Epoch() > j.list.View.Seats[seat].Epoch() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (j *Joiner) settled() bool {
+	for guide := range j.guides.All() {
+		if view := &j.views[guide]; !view.Settled || !view.SameView(&j.list.View) {
+			return false
+		}
+	}
+	return true
+}

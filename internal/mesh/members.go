@@ -1,0 +1,228 @@
+package mesh
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// How members come and go, and how the survivors of a loss agree on it.
+
+// enlist starts exchanging inputs with a member from a frame.
+func (m *Mesh) enlist(l *peer.Link, from base.Frame) {
+	s, local := m.seats[l.Seat()], &m.Links.Local
+	l.Role = peer.Member
+	l.Exchange(m.own.log, s.log, from)
+	s.link = l
+	s.key = l.Peer.Key
+	s.lastNonce = l.PeerNonce()
+	for id := range m.roster.Seats().All() {
+		m.seats[id].log.Reserve(retention(l.Peer.QueueLength))
+	}
+	m.liveness.Meet(s.id, max(l.Peer.Notify, local.Tick))
+	local.Idle = min(local.Idle, m.liveness.Suspicion()/2)
+	if s.key != (wire.SeatKey{}) {
+		m.Timeline.KeepRows()
+	}
+	m.members = append(m.members, l)
+	if from > 0 || !m.announced.Silent.Union(m.announced.Awaited).Empty() || m.roster.Version() > 0 {
+		m.announce(l)
+	}
+	m.notify(peer.Notice{Kind: peer.Enlisted, Link: l, Inputs: s.log, From: from, Since: m.roster.From(s.id)})
+}
+
+// discharge undoes enlist, if it was done.
+func (m *Mesh) discharge(l *peer.Link) {
+	if i := slices.Index(m.members, l); i >= 0 {
+		m.members = slices.Delete(slices.Clone(m.members), i, i+1)
+		m.notify(peer.Notice{Kind: peer.Dismissed, Link: l})
+	}
+}
+
+// dismiss closes the link to a lost member, and tells it who goes on without it.
+func (m *Mesh) dismiss(l *peer.Link, answer bool) {
+	l.Close(m.Clock.Now(), wire.Farewell{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()})
+	m.discharge(l)
+}
+
+// met is the survivors that we have shaken hands with. Only they are dropped
+// wholesale: a session that dropped those it never met would start a match alone.
+func (m *Mesh) met() (seats base.Set) {
+	for _, l := range m.members {
+		seats = seats.With(l.Seat())
+	}
+	return seats
+}
+
+// lose drops seats, and from this moment accepts nothing from them.
+func (m *Mesh) lose(seats base.Set, reason base.Reason) {
+	for id := range seats.All() {
+		m.roster.Lose(id, reason)
+	}
+	m.dismissLost()
+	m.reconcile()
+}
+
+func (m *Mesh) dismissLost() {
+	for id := range m.roster.Undecided().All() {
+		if l := m.seats[id].link; l != nil && !l.Closed() {
+			m.dismiss(l, false)
+		}
+	}
+}
+
+var errGone = errors.New("is already disconnected")
+
+// Kick implements peer.Topology.
+func (m *Mesh) Kick(seat base.Seat) ([]peer.Notice, error) {
+	if m.roster.Entry(seat).Lost > base.Restarted {
+		return nil, errGone
+	}
+	m.lose(base.SetOf(seat), base.Kicked)
+	return m.done(), nil
+}
+
+// Expel implements peer.Topology.
+func (m *Mesh) Expel(l *peer.Link) []peer.Notice {
+	m.expel(l)
+	return m.done()
+}
+
+// blame expels a player if there is an error, which says how it broke the protocol.
+func (m *Mesh) blame(l *peer.Link, err error) {
+	if err != nil {
+		m.Blame(l, err)
+		m.expel(l)
+	}
+}
+
+func (m *Mesh) expel(l *peer.Link) {
+	if l.Role == peer.Member && !l.Closed() {
+		m.lose(base.SetOf(l.Seat()), base.Misbehaved)
+	}
+	l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Misbehaved})
+}
+
+// takeNews hears a member's news, if it has sent any since the last call.
+func (m *Mesh) takeNews(l *peer.Link) error {
+	data, ok := l.TakeNews()
+	if !ok {
+		return nil
+	}
+	news, err := wire.ParseNews(data)
+	if err != nil {
+		return err
+	}
+	for id, e := range news.Seats {
+		if e.Held >= m.horizon() {
+			return fmt.Errorf("%w: it claims to hold frame %d of seat %d", inputlog.ErrTooFarAhead, e.Held, id)
+		}
+	}
+	if err := m.roster.Hear(l.Seat(), &news); err != nil {
+		return err
+	}
+	m.dismissLost()
+	return nil
+}
+
+func (m *Mesh) takeFarewell(l *peer.Link, f wire.Farewell) {
+	switch {
+	case l.Role == peer.Guide:
+		l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Restarted, Answer: true})
+	case l.Role == peer.Candidate, m.Phase.SaidGoodbye():
+		l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+	case f.Reason == base.Expired:
+		m.fail(fmt.Errorf("%w: %s gave up waiting after %v", base.ErrReconnectTimeout, l, m.Config.ReconnectWindow), base.Expired)
+	case f.Reason == base.Left || f.Reason == base.Restarted:
+		m.roster.Lose(l.Seat(), f.Reason)
+		m.dismiss(l, true)
+	default:
+		// Its whole group has dropped us, or is about to.
+		for id := range f.Group.Intersect(m.met()).With(l.Seat()).All() {
+			m.roster.Lose(id, base.DroppedUs)
+		}
+		m.dismiss(l, true)
+		m.dismissLost()
+	}
+}
+
+// reconcile decides what can be decided, forwards what others lack, and tells
+// them our news if it changed.
+func (m *Mesh) reconcile() {
+	r := m.roster
+	for id := range r.Undecided().All() {
+		r.Hold(id, m.seats[id].log.Next()-1)
+	}
+	for id := range r.Decide().All() {
+		s, e := m.seats[id], r.Entry(id)
+		m.Timeline.Cut(s.handles, e.Lost)
+		m.tell(s, contract.Event{Kind: contract.Disconnected, Frame: e.Held, Reason: e.Lost})
+	}
+	r.Settle(m.Timeline.Collected())
+	for id := range r.Lost().All() {
+		for _, l := range m.members {
+			m.forward(l, m.seats[id])
+		}
+	}
+	if ours := r.Ours(); ours != m.announced {
+		m.announced = ours
+		for _, l := range m.members {
+			m.announce(l)
+		}
+	}
+}
+
+func (m *Mesh) announce(l *peer.Link) {
+	m.scratch = m.announced.Append(m.scratch[:0])
+	l.Announce(m.scratch)
+}
+
+// forward sends a survivor the frames of a lost seat that it lacks.
+func (m *Mesh) forward(l *peer.Link, lost *seat) {
+	from, lacks := m.roster.Lacks(l.Seat(), lost.id)
+	stream := wire.Stream{Source: uint8(lost.id), Generation: m.roster.Entry(lost.id).Incarnation}
+	switch out := l.Stream(stream.Source); {
+	case lacks && (out == nil || out.Stream != stream || out.Acked.Frame < from):
+		l.Open(stream, lost.log, from)
+	case !lacks && out != nil:
+		l.Stop(stream.Source)
+	}
+}
+
+// join makes a seat live, at every member as the note reaches it.
+func (m *Mesh) join(note wire.JoinNote) {
+	s := m.seats[note.Seat]
+	m.roster.Join(s.id, note.From)
+	m.Timeline.Join(s.handles, note.From)
+	s.log.Reset(note.From, nil)
+	for _, l := range m.members {
+		l.Stop(uint8(s.id))
+	}
+	if c := s.candidate; c != nil && c.link.Running() && c.link.PeerNonce() == note.Nonce {
+		m.promote(s, note.From)
+	} else {
+		// It has given up since, or started yet again.
+		m.roster.Lose(s.id, base.Restarted)
+	}
+	m.tell(s, contract.Event{Kind: contract.Joined, Frame: note.From})
+	m.dismissLost()
+}
+
+// promote makes a seat's candidate its player.
+func (m *Mesh) promote(s *seat, from base.Frame) {
+	l := s.candidate.link
+	s.candidate = nil
+	s.moved = s.moved || s.addr != l.Addr
+	s.addr = l.Addr
+	m.Links.Remove(s.link)
+	m.enlist(l, from)
+	if err := m.takeNews(l); err != nil {
+		m.roster.Lose(s.id, base.Misbehaved)
+	}
+}

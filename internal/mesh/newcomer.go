@@ -1,0 +1,209 @@
+package mesh
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/joiner"
+	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/peer/follower"
+)
+
+// A newcomer's side of a join.
+
+// attempt is a joiner, and the sponsor's log as far as it has come.
+type attempt struct {
+	*joiner.Joiner
+	log *follower.Follower
+}
+
+func (m *Mesh) newAttempt() { m.attempt = &attempt{joiner.New(m.own.id), follower.New(m.Parts)} }
+
+func (a *attempt) receive(l *peer.Link, p *wire.Packet) error {
+	if a.Stage() == joiner.Seeking || l.Seat() != a.Sponsor() {
+		return nil
+	}
+	return a.log.Receive(l, p)
+}
+
+// HasState implements peer.Topology.
+func (m *Mesh) HasState() bool { return m.attempt.log.State() != follower.Waiting }
+
+// startJoining turns a session that meant to start a match into a newcomer.
+func (m *Mesh) startJoining() {
+	m.notify(peer.Notice{Kind: peer.Overtaken})
+	m.newAttempt()
+	m.Timeline.Borrow()
+	for _, l := range m.Links.All() {
+		switch l.Role {
+		case peer.Candidate:
+			m.dropCandidate(m.seats[l.Seat()])
+		case peer.Member:
+			m.discharge(l)
+			l.Role = peer.Guide
+			// A peer that took us for a starter has restarted too, and is no guide.
+			if l.Closed() || l.Running() && l.PeerStatus != wire.StatusJoining {
+				m.dial(m.seats[l.Seat()], peer.Guide)
+			}
+		}
+	}
+}
+
+func (m *Mesh) retryJoin() {
+	m.Links.RenewNonce()
+	m.newAttempt()
+	for id := range m.others().All() {
+		if s := m.seats[id]; s.link != nil {
+			m.hangUp(s.link, base.Restarted)
+			m.dial(s, peer.Guide)
+		}
+	}
+}
+
+// hearGuide takes a member's message. An error means that it broke the protocol.
+func (m *Mesh) hearGuide(l *peer.Link, msg *peer.Message) error {
+	switch a := m.attempt; {
+	case msg.Kind == wire.MsgMembers:
+		return m.takeList(l, msg.Body)
+	case msg.Kind == wire.MsgNoSnapshot:
+		m.fail(msg.Cause, base.Left)
+	case msg.Kind == wire.MsgSnapshot && msg.Parcel.Purpose == wire.ForFollowing && a.Follow(l.Seat()):
+		if err := a.log.Restart(l, &msg.Parcel); err != nil {
+			m.fail(err, base.Left)
+		}
+	}
+	return nil
+}
+
+func (m *Mesh) takeList(l *peer.Link, body []byte) error {
+	list, err := wire.ParseMemberList(body, m.roster.Seats())
+	if err != nil {
+		return err
+	}
+	if heed, err := m.attempt.TakeList(l.Seat(), list, m.roster.Seats()); !heed {
+		return err
+	}
+	for id := range m.others().All() {
+		s, told := m.seats[id], &list.Seats[id]
+		s.key = told.Key
+		s.moved = s.moved || told.Moved
+		// Our own settings know best, unless the member has come from elsewhere since.
+		addr := contract.Addr(told.Addr)
+		live, linked := list.View.Seats[id].Lost == base.Present, s.link != nil && s.link.Running()
+		if live && !linked && addr != "" && addr != s.addr && (told.Moved || s.link == nil) {
+			m.redirect(s, addr)
+		}
+	}
+	return nil
+}
+
+func (m *Mesh) redirect(s *seat, addr contract.Addr) {
+	if other := m.Links.At(addr); other != nil && other.Running() {
+		return
+	}
+	m.Links.Remove(s.link)
+	s.addr = addr
+	m.dial(s, peer.Guide)
+}
+
+// CatchUp implements peer.Topology.
+func (m *Mesh) CatchUp() {
+	a := m.attempt
+	if a.log.State() == follower.Waiting || a.log.Load(m.seats[a.Sponsor()].link) {
+		return
+	}
+	for range min(timeline.CatchUpFrames, a.log.Behind()) {
+		a.log.Play()
+	}
+}
+
+func (m *Mesh) watchJoin() {
+	a := m.attempt
+	progress := joiner.Progress{Loaded: a.log.State() == follower.Following, Frame: a.log.Frame(), InHand: a.log.Behind()}
+	for id := range m.others().All() {
+		switch l := m.seats[id].link; {
+		case l == nil:
+		case l.Closed(), l.Running() && m.Links.TimedOut(l):
+			progress.Broken = progress.Broken.With(id)
+		case l.Running():
+			progress.Linked = progress.Linked.With(id)
+			m.takeView(l)
+		}
+	}
+	switch step := a.Next(progress); {
+	case step == joiner.Retry:
+		m.retryJoin()
+	case m.SyncExpired():
+		m.fail(fmt.Errorf("%w after %v: could not join the running match: %s", base.ErrSyncTimeout, m.Config.SyncTimeout, m.joinObstacle()), base.Left)
+	case step == joiner.SayReady:
+		m.seats[a.Sponsor()].link.Say(wire.Ready(a.List().Version))
+	case step == joiner.Play && m.Game.Fulfilled():
+		m.takeSeat()
+	}
+}
+
+// takeView passes on a guide's news, which matters once we are named.
+func (m *Mesh) takeView(l *peer.Link) {
+	if m.attempt.Stage() != joiner.Named {
+		return
+	}
+	if data, ok := l.TakeNews(); ok {
+		news, _ := wire.ParseNews(data) // what is wrong reads as a view that is not settled
+		m.attempt.Hear(l.Seat(), &news)
+	}
+}
+
+func (m *Mesh) joinObstacle() string {
+	switch missing := m.unanswered(m.attempt.Guides()); {
+	case missing != "":
+		return missing
+	case m.attempt.Stage() == joiner.Seeking:
+		return "its longest-standing member did not answer"
+	case !m.HasState():
+		return "the snapshot did not arrive"
+	}
+	return "we did not catch up; call AdvanceFrame every tick"
+}
+
+func (m *Mesh) takeSeat() {
+	a := m.attempt
+	list := a.List()
+	m.attempt = nil
+	m.notify(peer.Notice{Kind: peer.Seated, From: list.Target})
+	m.roster.Restore(list)
+	m.announced = m.roster.Ours()
+	m.Timeline.TakeSeat(a.log.Rows(), a.log.Last().Sum)
+	m.own.log.Reset(list.Target, nil)
+	for id := range m.others().All() {
+		s := m.seats[id]
+		if a.Guides().Has(id) {
+			s.log.Reset(list.Target, m.lastRecord(a, s))
+			m.enlist(s.link, list.Target)
+			continue
+		}
+		m.Timeline.Cut(s.handles, list.View.Seats[id].Lost)
+		if s.link != nil {
+			m.hangUp(s.link, base.Restarted)
+			s.link = nil
+		}
+	}
+	m.tell(m.own, contract.Event{Kind: contract.Joined, Frame: list.Target})
+	for id := range a.Guides().All() {
+		m.blame(m.seats[id].link, m.roster.Hear(id, a.View(id)))
+	}
+}
+
+// lastRecord rebuilds, from the last row, a member's record of the frame before
+// our first. Its next delta is against that.
+func (m *Mesh) lastRecord(a *attempt, s *seat) (record []byte) {
+	for handle := range s.handles.All() {
+		record = m.Config.Format.AppendInput(record, a.log.Last().Inputs[handle])
+	}
+	if list := a.List(); s.id == a.Sponsor() && list.NoteFrame == list.Target-1 {
+		record = append(record, list.Note...)
+	}
+	return record
+}

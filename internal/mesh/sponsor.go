@@ -1,0 +1,123 @@
+package mesh
+
+import (
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/admission"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// A member's side of a join.
+
+type candidate struct {
+	admission.Candidate
+	link *peer.Link
+}
+
+func (m *Mesh) dropCandidate(s *seat) {
+	if s.candidate != nil {
+		m.hangUp(s.candidate.link, base.DroppedUs)
+		s.candidate = nil
+	}
+}
+
+// hearCandidate takes a candidate's message. An error means that it broke the protocol.
+func (m *Mesh) hearCandidate(l *peer.Link, msg *peer.Message) error {
+	c := m.seats[l.Seat()].candidate
+	if msg.Kind != wire.MsgReady || c == nil || c.link != l {
+		return nil
+	}
+	version, err := wire.ParseReady(msg.Body)
+	c.Hear(version)
+	return err
+}
+
+func (m *Mesh) serveCandidate(s *seat) {
+	if s.link != nil && s.link.Running() {
+		finishFeed(s.link)
+	}
+	switch c := s.candidate; {
+	case c == nil:
+	case c.link.Closed(), m.roster.Barred(s.id), m.Links.TimedOut(c.link):
+		m.dropCandidate(s)
+	case !m.Phase.Started() || m.Phase.Departing() || !m.roster.Lost().Has(s.id):
+	case m.roster.Sponsor() == m.own.id:
+		m.sponsor(s)
+	default:
+		if list, due := c.Refer(m.roster.Version()); due {
+			m.sendList(c.link, list, nil, base.NullFrame)
+		}
+	}
+}
+
+// finishFeed stops the feed of a new member once it has every frame before its first.
+func finishFeed(l *peer.Link) {
+	if feed := l.Stream(wire.SourceFeed); feed != nil && feed.Acked.Frame >= feed.Until {
+		l.Stop(wire.SourceFeed)
+	}
+}
+
+func (m *Mesh) sendList(l *peer.Link, head admission.List, note []byte, noteFrame base.Frame) {
+	list := wire.MemberList{Version: head.Version, Target: head.Target, Note: note, NoteFrame: noteFrame, View: m.roster.Ours()}
+	for id := range m.roster.Seats().All() {
+		s := m.seats[id]
+		list.Seats[id] = wire.Member{From: m.roster.From(id), Key: s.key, Moved: s.moved, Addr: string(s.addr)}
+	}
+	l.Say(list.Append(nil, m.roster.Seats()))
+}
+
+func (m *Mesh) sponsor(s *seat) {
+	c, view := s.candidate, m.roster.Version()
+	if list, first := c.Sponsor(view); first {
+		m.feed.Restart(c.link)
+		m.sendList(c.link, list, nil, base.NullFrame)
+	}
+	if !m.feed.KeepsUp(c.link, true) {
+		m.dropCandidate(s)
+		return
+	}
+	fed := c.link.Stream(wire.SourceFeed) != nil
+	if list, due := c.Update(view, fed, m.Timeline.Collected()); due {
+		m.sendList(c.link, list, nil, base.NullFrame)
+	}
+	// The note rides on our next frame. If none is coming, we add one.
+	due := m.admissible() == s
+	waited := c.Due(m.Clock.Now(), due)
+	if due && (m.Paused() || waited > 4*m.Links.Local.Tick) && m.Timeline.Pad(m.own.log.Next()) {
+		m.publish()
+	}
+}
+
+// admissible returns a seat whose candidate can be let in now, or nil.
+func (m *Mesh) admissible() *seat {
+	for id := range m.roster.Lost().All() {
+		c := m.seats[id].candidate
+		if c == nil || !c.Ready(m.roster.Version()) || !c.link.Running() || m.Phase.Departing() || m.roster.Barred(id) {
+			continue
+		}
+		feed := c.link.Stream(wire.SourceFeed)
+		if feed != nil && feed.Unacked() <= m.Config.Frames(c.link.RTT.Mean)+timeline.CatchUpFrames && m.roster.AllSettled() {
+			return m.seats[id]
+		}
+	}
+	return nil
+}
+
+// admit appends our next record, with a note that lets a seat's candidate in.
+func (m *Mesh) admit(s *seat, record []byte) {
+	c, at := s.candidate, m.own.log.Next()
+	note := wire.JoinNote{Seat: s.id, From: at + 1, Nonce: c.link.PeerNonce()}
+	// From its first frame on, the newcomer has no source for a lost seat's inputs.
+	for id := range m.roster.Lost().All() {
+		note.From = max(note.From, m.roster.Entry(id).Held+1)
+	}
+	m.own.log.Append(note.Append(slices.Clone(record)))
+	m.join(note)
+	if c.link.Running() {
+		m.sendList(c.link, c.Tell(note.From, m.roster.Version()), note.Append(nil), at)
+		c.link.Stream(wire.SourceFeed).Until = note.From
+	}
+}

@@ -1,0 +1,125 @@
+package mesh
+
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/admission"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// Knock implements peer.Topology.
+func (m *Mesh) Knock(h *wire.Hello, from contract.Addr, incumbent *peer.Link) []peer.Notice {
+	s := m.claimedSeat(h)
+	open := m.opensTo(h, s, incumbent)
+	switch {
+	case !m.door.Knock(h) || m.attempt != nil || !open && incumbent == nil:
+		m.Links.Ignore(incumbent)
+	case open:
+		m.examine(h, from, s, incumbent)
+	default:
+		m.Links.Ignore(incumbent)
+		m.Links.Answer(from, h, m.Links.Local.Nonce, m.excuse(h, incumbent), base.Set{})
+	}
+	return m.done()
+}
+
+// claimedSeat returns the remote seat with the first handle that h claims, or nil.
+func (m *Mesh) claimedSeat(h *wire.Hello) *seat {
+	claims := h.Settings.Claims
+	if claims.Empty() || int(claims.First()) >= m.Config.Players || m.own.handles.Has(claims.First()) {
+		return nil
+	}
+	return m.seats[m.Links.Local.Settings.SeatOf(claims.First())]
+}
+
+// opensTo reports whether a stranger like this one could be let in.
+func (m *Mesh) opensTo(h *wire.Hello, s *seat, incumbent *peer.Link) bool {
+	switch {
+	case m.Phase.Departing():
+		return false
+	case h.Version != wire.Version:
+		return m.Timeline.Rows() != nil
+	case s != nil:
+		return s.key != wire.SeatKey{} || m.mayReplace(s, incumbent)
+	}
+	return h.Settings.Claims.Empty() && m.Config.LateSpectators > 0
+}
+
+// mayReplace reports whether a seat's player can start again from frame 0,
+// because the match has not begun and we hold none of its input.
+func (m *Mesh) mayReplace(s *seat, at *peer.Link) bool {
+	return *m.Phase == peer.Starting && at != nil && s.link == at && at.Running() && s.log.End().Offset == 0 && s.log.Next() == 0
+}
+
+// excuse is the status for a stranger who cannot be let in, at a known address.
+func (m *Mesh) excuse(h *wire.Hello, incumbent *peer.Link) wire.Status {
+	if incumbent.PeerNonce() != 0 {
+		return wire.StatusRunning
+	}
+	// It was expected, and we gave up on it before it came.
+	switch reason := m.feed.Dropped(incumbent); {
+	case reason == base.Kicked, incumbent.Role == peer.Member && m.roster.Entry(incumbent.Seat()).Lost == base.Kicked:
+		return wire.StatusBarred
+	case reason == base.TimedOut, reason == base.TooFarBehind:
+		return wire.StatusTooLate
+	case reason == base.Incompatible && protocol.Compare(&m.Links.Local.Settings, base.Set{}, h) != nil:
+		return wire.StatusStarting // which carries our settings
+	}
+	return wire.StatusRunning
+}
+
+// examine answers a stranger who asks for seat s or, if that is nil, to watch.
+func (m *Mesh) examine(h *wire.Hello, from contract.Addr, s *seat, incumbent *peer.Link) {
+	var place admission.Place
+	if s != nil {
+		place = admission.Place{Handles: s.handles, Last: s.lastNonce}
+	} else if incumbent != nil {
+		place.Last = incumbent.PeerNonce()
+	}
+	challenge, status, admitted := m.door.Examine(m.Clock.Now(), h, from, place)
+	switch {
+	case !admitted:
+	case s == nil:
+		status, admitted = m.feed.Admit(h, from, incumbent)
+	default:
+		status, admitted = m.letPlay(h, from, s, incumbent)
+	}
+	// A new link has answered by itself.
+	if !admitted {
+		m.Links.Answer(from, h, challenge, status, place.Handles)
+	}
+}
+
+// letPlay gives a link to a stranger who has met our challenge, or returns the refusal.
+func (m *Mesh) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbent *peer.Link) (refusal wire.Status, admitted bool) {
+	lost := m.roster.Lost().Has(s.id)
+	switch {
+	case !m.door.Entitled(h, s.key):
+		return wire.StatusBadToken, false
+	case m.roster.Barred(s.id):
+		return wire.StatusBarred, false
+	case !m.Phase.Started() && lost:
+		// There is nothing to join yet, and we may turn out to be a newcomer too.
+		return wire.StatusRunning, false
+	case incumbent != nil && !incumbent.Closed() && incumbent != s.link && (s.candidate == nil || incumbent != s.candidate.link):
+		// Somebody else is at that address, until they time out.
+		return wire.StatusRunning, false
+	}
+	replace := m.mayReplace(s, incumbent)
+	if replace {
+		m.discharge(incumbent)
+	} else if !lost {
+		// The token proves that the session we knew is gone.
+		m.lose(base.SetOf(s.id), base.Restarted)
+	}
+	m.dropCandidate(s)
+	s.lastNonce = h.Nonce
+	if replace {
+		m.enlist(m.Links.Accept(from, peer.Member, s.handles.List(), h, wire.StatusStarting), 0)
+	} else {
+		s.candidate = &candidate{link: m.Links.Accept(from, peer.Candidate, s.handles.List(), h, wire.StatusJoining)}
+	}
+	return 0, true
+}

@@ -1,0 +1,72 @@
+package feed
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/timeline"
+)
+
+// archive is the old states that a delayed broadcast starts late spectators
+// from. Without it, each would wait out the whole delay before seeing anything.
+type archive struct {
+	// every is the number of frames between them, or 0 if none are kept.
+	every base.Frame
+	// next is the first frame at which another is due.
+	next   base.Frame
+	states []archived // oldest first
+}
+
+type archived struct {
+	frame base.Frame
+	state []byte
+}
+
+// archiveStates is about how many are kept, however long the delay.
+const archiveStates = 8
+
+func newArchive(cfg *contract.Config) archive {
+	if cfg.LateSpectators == 0 || cfg.BroadcastDelay == 0 {
+		return archive{}
+	}
+	return archive{every: base.Frame(cfg.Frames(max(cfg.BroadcastDelay/archiveStates, 5*time.Second)))}
+}
+
+// Archive keeps another state if one is due, and forgets those that a newer one
+// can stand in for.
+func (f *Feed) Archive() {
+	a, rows := &f.archive, f.Timeline.Rows()
+	if a.every == 0 || !f.Phase.Started() || f.Timeline.Collected() < a.next || !f.Game.Fulfilled() {
+		return
+	}
+	frame, cell := f.Timeline.Stable()
+	if frame < max(a.next, rows.First()) {
+		f.Timeline.WantSave(f.Config.Window == 0)
+		return
+	}
+	var buf []byte
+	for len(a.states) > 1 && a.states[1].frame <= f.released() {
+		buf = a.states[0].state[:0]
+		a.states = slices.Delete(a.states, 0, 1)
+	}
+	rows.Reserve(f.Config.Frames(timeline.Backlog+f.Config.BroadcastDelay) + 2*int(a.every))
+	a.next = frame + a.every
+	if state, err := f.Game.Encode(buf, cell, contract.ForSnapshot); err == nil {
+		a.states = append(a.states, archived{frame, state})
+	}
+}
+
+// Repaired forgets the archive, whose states came from one that was wrong.
+func (f *Feed) Repaired() { f.archive = archive{every: f.archive.every} }
+
+// at returns the newest state from a frame on that spectators may see by now.
+func (a *archive) at(from, released base.Frame) (archived, bool) {
+	for _, e := range slices.Backward(a.states) {
+		if e.frame <= released && e.frame >= from {
+			return e, true
+		}
+	}
+	return archived{}, false
+}

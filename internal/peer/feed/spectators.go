@@ -1,0 +1,182 @@
+package feed
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// maxBarred bounds the removed spectators that are remembered.
+const maxBarred = 64
+
+// Invite starts shaking hands with the spectators that are known at the start.
+func (f *Feed) Invite() {
+	for _, c := range f.Config.Spectators {
+		f.Links.Dial(c.Addr, peer.Spectator, c.Handles, base.Set{})
+	}
+}
+
+// Spectators yields the links to them, closed ones included.
+func (f *Feed) Spectators() iter.Seq[*peer.Link] {
+	return func(yield func(*peer.Link) bool) {
+		for _, l := range f.Links.All() {
+			if l.Role == peer.Spectator && !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+// Spectator returns the link to the one with this handle, or nil.
+func (f *Feed) Spectator(handle int) *peer.Link {
+	for l := range f.Spectators() {
+		if slices.Contains(l.Handles, handle) {
+			return l
+		}
+	}
+	return nil
+}
+
+// isLate reports whether a spectator was unknown at the start.
+func (f *Feed) isLate(l *peer.Link) bool {
+	return !slices.ContainsFunc(f.Config.Spectators, func(c contract.SpectatorConfig) bool { return c.Addr == l.Addr })
+}
+
+// Welcome starts the feed of an invited spectator. If we joined late, it may
+// have watched our earlier session, and waits for a snapshot.
+func (f *Feed) Welcome(l *peer.Link) {
+	if f.Timeline.Original() && f.Timeline.Rows().First() == 0 {
+		f.open(l, 0)
+	} else {
+		f.Restart(l)
+	}
+}
+
+// Admit lets in a stranger who has met our challenge and wants to watch, or
+// returns the refusal. incumbent is the link at its address, or nil.
+func (f *Feed) Admit(h *wire.Hello, from contract.Addr, incumbent *peer.Link) (refusal wire.Status, admitted bool) {
+	var handles []int
+	switch {
+	case incumbent != nil && incumbent.Role != peer.Spectator && !incumbent.Closed():
+		return wire.StatusRunning, false
+	case f.Dropped(incumbent) == base.Kicked:
+		return wire.StatusBarred, false
+	case incumbent != nil && incumbent.Role == peer.Spectator && (!incumbent.Closed() || !f.isLate(incumbent)):
+		handles = incumbent.Handles
+	case !f.makeRoom():
+		return wire.StatusFull, false
+	default:
+		handle := f.Config.Players
+		for f.Spectator(handle) != nil {
+			handle++
+		}
+		handles = []int{handle}
+	}
+	l := f.Links.Accept(from, peer.Spectator, handles, h, wire.StatusJoining)
+	l.Tell(contract.Event{Kind: contract.Synchronized})
+	f.Restart(l)
+	return 0, true
+}
+
+// makeRoom reports whether one more late spectator fits, and forgets the oldest
+// of too many that are gone.
+func (f *Feed) makeRoom() bool {
+	var watching int
+	var gone []*peer.Link
+	for l := range f.Spectators() {
+		switch {
+		case !f.isLate(l):
+		case l.Closed():
+			gone = append(gone, l)
+		default:
+			watching++
+		}
+	}
+	if len(gone) >= maxBarred {
+		f.Links.Remove(gone[0])
+	}
+	return watching < f.Config.LateSpectators
+}
+
+// Reseat starts every spectator afresh, in a session that has just joined.
+func (f *Feed) Reseat() {
+	for l := range f.Spectators() {
+		if l.Running() {
+			f.Restart(l)
+		}
+	}
+}
+
+// Watch releases frames to the spectators, and drops those that cannot have them.
+func (f *Feed) Watch() {
+	for l := range f.Spectators() {
+		switch {
+		case l.Running():
+			f.watchRunning(l)
+		case l.Closed():
+			if l.State() == protocol.Shutdown && f.isLate(l) && f.Dropped(l) != base.Kicked {
+				f.Links.Remove(l)
+			}
+		case f.SyncExpired():
+			f.Warn(contract.AboutHandshake, "giving up on a spectator: %s", l.Unanswered())
+			f.Drop(l, wire.Farewell{Reason: base.TimedOut})
+		case f.Timeline.Rows().First() > 0 && f.Config.LateSpectators == 0 && f.Timeline.Original():
+			f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
+		}
+	}
+}
+
+func (f *Feed) watchRunning(l *peer.Link) {
+	if f.Links.Silence(l) >= f.Config.Timeout+f.Config.ReconnectWindow && f.Clock.MayJudge() {
+		f.Drop(l, wire.Farewell{Reason: base.TimedOut})
+	} else if !f.KeepsUp(l, f.Config.LateSpectators > 0) {
+		f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
+	} else if stream := l.Stream(wire.SourceFeed); stream != nil {
+		stream.Until = f.released()
+	}
+}
+
+// Drop closes a spectator's link, and tells the game.
+func (f *Feed) Drop(l *peer.Link, farewell wire.Farewell) {
+	last := base.NullFrame
+	if stream := l.Stream(wire.SourceFeed); stream != nil {
+		last = stream.Acked.Frame - 1
+	}
+	l.Close(f.Clock.Now(), farewell)
+	l.DropTransfers()
+	f.reader(l).dropped = farewell.Reason
+	l.Tell(contract.Event{Kind: contract.Disconnected, Frame: last, Reason: farewell.Reason})
+}
+
+// Dropped is the reason that Drop was given for a link, or Present.
+func (f *Feed) Dropped(l *peer.Link) base.Reason {
+	if r := f.readers[l]; r != nil {
+		return r.dropped
+	}
+	return base.Present
+}
+
+// Await tells the spectators which seats the match is paused for.
+func (f *Feed) Await(seats base.Set) {
+	f.awaited = seats
+	for l := range f.Spectators() {
+		if l.Running() {
+			f.announce(l)
+		}
+	}
+}
+
+func (f *Feed) announce(l *peer.Link) {
+	news := wire.Bulletin{Delay: f.Config.Frames(f.Config.BroadcastDelay)}
+	// Behind a delay, the spectator is watching another moment.
+	if news.Delay == 0 {
+		news.Awaited = f.awaited
+	}
+	f.scratch = news.Append(f.scratch[:0])
+	l.Announce(f.scratch)
+}

@@ -1,0 +1,123 @@
+// Package session runs one peer's side of a match, as a player or a spectator. It
+// owns the phase and the links, and calls the other machines in one visible order.
+// The public sessions are thin over it.
+//
+// A poll is Begin, Handle for each packet, then Poll or Advance.
+package session
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// State is the stage of a session as the game sees it, in the order of the public ones.
+type State uint8
+
+// The states.
+const (
+	StateSynchronizing State = iota
+	StateRunning
+	StatePaused
+	StateEnded
+)
+
+// The errors that mean "not yet" are made once, since they come every frame.
+var (
+	errShakingHands = fmt.Errorf("%w: the handshake with the other players is not finished", base.ErrNotSynchronized)
+	errCatchingUp   = fmt.Errorf("%w: catching up with the match", base.ErrNotSynchronized)
+	errJustResumed  = fmt.Errorf("%w: play starts with the next tick's input", base.ErrPredictionThreshold)
+	errPaused       = fmt.Errorf("%w: the match is paused until a peer returns", base.ErrPredictionThreshold)
+	errLeaving      = fmt.Errorf("%w: leaving; keep polling until the session has ended", base.ErrPredictionThreshold)
+	errPacing       = fmt.Errorf("%w: one tick, to let a slower peer catch up", base.ErrPredictionThreshold)
+	errHostLate     = fmt.Errorf("%w: for the host's next frame", base.ErrPredictionThreshold)
+
+	errLate     = perPlayer("%w: for the input of player %d")
+	errHasInput = perPlayer("%w: player %d already has an input for this frame")
+)
+
+func perPlayer(format string) (errs [base.MaxPlayers]error) {
+	for handle := range errs {
+		errs[handle] = fmt.Errorf(format, base.ErrPredictionThreshold, handle)
+	}
+	return errs
+}
+
+// common is what players and spectators share.
+type common struct {
+	peer.Parts
+	// err is nil unless the session has Ended, and not in good order.
+	err error
+}
+
+// Begin starts a poll. The time never decreases.
+func (c *common) Begin(now time.Duration) { c.Clock.Begin(now) }
+
+// Current is the frame that the next new advance starts from.
+func (c *common) Current() base.Frame { return c.Timeline.Current() }
+
+// Confirmed is the last frame whose result never changes.
+func (c *common) Confirmed() base.Frame { return c.Timeline.Confirmed() }
+
+// Ended reports whether the session is over.
+func (c *common) Ended() bool { return *c.Phase == peer.Ended }
+
+// Err is why the session ended, or nil.
+func (c *common) Err() error { return c.err }
+
+// End ends the session at once, with a best-effort goodbye.
+func (c *common) End(err error) { c.end(err, base.Left) }
+
+func (c *common) end(err error, reason base.Reason) {
+	if c.Ended() {
+		return
+	}
+	c.Phase.End()
+	c.err = err
+	c.Links.Close(err, reason)
+}
+
+// endIf ends the session if there is an error.
+func (c *common) endIf(err error) {
+	if err != nil {
+		c.End(err)
+	}
+}
+
+func (c *common) flush(tick bool) {
+	if c.Ended() {
+		c.Links.Linger(tick)
+	} else {
+		c.Links.Flush(tick)
+	}
+}
+
+// LinkStats is the condition of one link.
+type LinkStats struct {
+	protocol.Rates
+	Ping, Jitter time.Duration
+	SendQueue    int
+	// Ahead is how many frames we run ahead of the peer.
+	Ahead int
+}
+
+func (c *common) linkStats(l *peer.Link, ahead int) (LinkStats, error) {
+	switch now := c.Clock.Now(); {
+	case l.State() < protocol.Running:
+		return LinkStats{}, fmt.Errorf("%w: the handshake with %s is not finished", base.ErrNotSynchronized, l)
+	case l.Closed():
+		return LinkStats{}, fmt.Errorf("%w: %s is disconnected", base.ErrNotSynchronized, l)
+	case l.Age(now) < time.Second:
+		return LinkStats{}, fmt.Errorf("%w: the link to %s is less than a second old", base.ErrNotEnoughData, l)
+	}
+	s := LinkStats{Rates: l.Rates(c.Clock.Now()), Ping: l.RTT.Mean, Jitter: l.RTT.Jitter, SendQueue: l.Own().Unacked(), Ahead: ahead}
+	if feed := l.Stream(wire.SourceFeed); feed != nil {
+		s.SendQueue += feed.Unacked()
+		s.Ahead = feed.Unacked()
+	}
+	return s, nil
+}

@@ -1,0 +1,161 @@
+package session
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/peer/follower"
+)
+
+// How a spectator finds its host, waits for it, and loses it.
+
+func (s *Spectator) handleHello(l *peer.Link, packet []byte) {
+	h, ok := s.Links.ParseHello(l, packet)
+	if !ok {
+		return
+	}
+	if l == nil {
+		s.Links.Ignore(l)
+		return
+	}
+	if l.State() < protocol.Running && h.Echo == s.Links.Local.Nonce {
+		l.Handles = h.Settings.Claims.List()
+	}
+	switch outcome, err := s.Links.Greet(l, &h, false); {
+	case err != nil:
+		s.End(err)
+	case outcome == protocol.Established:
+		s.meetHost()
+		s.absent = l.Peer.Reserved
+		// One that comes late waits for its snapshot instead.
+		if l.PeerStatus == wire.StatusStarting {
+			s.follower.Begin()
+			s.Phase.Start()
+		}
+	case outcome != protocol.Stranger:
+	case s.redial == nil || !l.Running():
+		s.Links.Ignore(l)
+	default:
+		s.greetSuccessor(&h)
+	}
+}
+
+func (s *Spectator) meetHost() {
+	host, local := &s.link.Peer, &s.Links.Local
+	s.seats = host.Grouping()
+	s.countdown.Window = host.ReconnectWindow
+	local.Idle = min(local.Idle, max(host.Notify, local.Tick)/2)
+}
+
+// serviceRedial shakes hands anew while a host that is able to rejoin is silent.
+// The nonce is the same, so a host that is merely slow takes no notice.
+func (s *Spectator) serviceRedial() {
+	if !s.link.Interrupted() || s.link.Peer.Key == (wire.SeatKey{}) {
+		s.redial = nil
+		return
+	}
+	if s.redial == nil {
+		s.redial = protocol.Dial(&s.Links.Local, s.link, base.Set{}, s.Clock.Now())
+	}
+	s.redial.Flush(s.Clock.Now(), false)
+}
+
+// greetSuccessor takes a hello from another session at the host's address. If it
+// turns out to be the host again, we go on from the snapshot that it will send.
+func (s *Spectator) greetSuccessor(h *wire.Hello) {
+	l, next := s.link, s.redial
+	if outcome, _ := next.Hello(s.Clock.Now(), h, false); outcome != protocol.Established {
+		return
+	}
+	s.redial = nil
+	if next.Peer.Key != l.Peer.Key {
+		return
+	}
+	l.UdpProtocol = next
+	l.DropTransfers()
+	s.hostAwaits = base.Set{}
+	s.audit.Answered()
+	s.follower.ForgetFeed()
+	s.meetHost()
+	l.Tell(contract.Event{Kind: contract.Synchronized})
+}
+
+func (s *Spectator) watchHost() {
+	l, cfg := s.link, s.Config
+	if data, ok := l.TakeNews(); ok {
+		news, _ := wire.ParseBulletin(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
+		s.hostAwaits = news.Awaited
+		s.follower.Rows().Reserve(cfg.Frames(timeline.Backlog) + news.Delay)
+	}
+	silence, awaited := s.Links.Silence(l), s.hostAwaits
+	if silence >= cfg.Timeout+s.countdown.Window && s.Clock.MayJudge() {
+		s.loseHost(base.TimedOut, false)
+		return
+	}
+	s.serviceRedial()
+	if silence >= cfg.Timeout && s.countdown.Window > 0 {
+		awaited = awaited.With(l.Peer.Claims.First())
+	}
+	if l.Running() {
+		s.await(awaited)
+	}
+}
+
+func (s *Spectator) await(seats base.Set) {
+	now := s.Clock.Now()
+	tell, over := s.countdown.Update(now, seats)
+	for seat := range tell.All() {
+		s.tell(seat, contract.Event{Kind: contract.Paused, Remaining: s.countdown.Remaining(now, seat)})
+	}
+	if over {
+		s.Host.Event(contract.Event{Kind: contract.Unpaused})
+	}
+	s.Phase.SetPaused(!seats.Empty())
+}
+
+// finish ends the session once what a lost host sent has been played.
+func (s *Spectator) finish() {
+	playing := s.follower.State() == follower.Loading || s.Behind() > 0 || s.Timeline.Uncollected()
+	switch last := s.follower.Rows().Next() - 1; {
+	case s.gone == base.TooFarBehind:
+		s.End(fmt.Errorf("%w: the host %s no longer holds frame %d", base.ErrSpectatorTooFarBehind, s.link, last+1))
+	case s.gone == base.Kicked:
+		s.End(fmt.Errorf("%w: the host %s removed us", base.ErrRefused, s.link))
+	case playing:
+	case s.gone == base.Left:
+		s.End(nil)
+	case s.gone == base.Expired:
+		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
+	default:
+		s.End(fmt.Errorf("%w: %s, after frame %d", base.ErrHostLost, s.link, last))
+	}
+}
+
+func (s *Spectator) expelHost(cause error) {
+	s.Links.Drops.Malformed++
+	s.Warn(contract.AboutProtocol, "dropping the host %s, which broke the protocol: %v", s.link, cause)
+	s.loseHost(base.Misbehaved, false)
+}
+
+func (s *Spectator) hostSaidGoodbye(reason base.Reason) {
+	// These reasons are what the host makes of us, and not why it is gone.
+	if reason < base.DroppedUs || reason == base.TimedOut || reason == base.Misbehaved {
+		reason = base.DroppedUs
+	}
+	s.loseHost(reason, true)
+}
+
+func (s *Spectator) loseHost(reason base.Reason, answer bool) {
+	if s.gone != base.Present {
+		return
+	}
+	s.gone = reason
+	s.Phase.Leave()
+	s.link.Close(s.Clock.Now(), wire.Farewell{Reason: base.Left, Answer: answer})
+	s.link.Tell(contract.Event{Kind: contract.Disconnected, Frame: s.follower.Rows().Next() - 1, Reason: reason})
+}

@@ -1,0 +1,161 @@
+package peer
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// transfer is a link's snapshots, in both directions.
+type transfer struct {
+	// queue has at most one snapshot a purpose; the first is being sent.
+	queue []Outgoing
+	// sent is the ID of the newest snapshot queued.
+	sent uint32
+	// receiver is nil until a snapshot that was expected begins.
+	receiver *snapshot.Receiver
+}
+
+// Outgoing is a snapshot that is waiting to be sent.
+type Outgoing struct {
+	Purpose wire.Purpose
+	Frame   base.Frame
+	// Packed says that it is compressed, so that moving it along costs little.
+	Packed bool
+	sender *snapshot.Sender
+}
+
+// Talking reports whether the link's reliable channel is in use.
+func (l *Link) Talking() bool { return l.talking }
+
+// Talk puts it in use, ahead of the first message.
+func (l *Link) Talk() { l.talking = true }
+
+// Say sends a small message. Snapshots never fill the channel, so it fails only
+// if the peer has acknowledged none of thousands, and then it will time out.
+func (l *Link) Say(message []byte) {
+	l.Talk()
+	_ = l.Channel().Send(message)
+}
+
+// Offer queues an encoded parcel, in place of any with the same purpose.
+func (l *Link) Offer(purpose wire.Purpose, f base.Frame, parcel []byte) {
+	l.Talk()
+	l.sent++
+	next := Outgoing{Purpose: purpose, Frame: f, sender: snapshot.NewSender(l.sent, int32(f), parcel)}
+	if i := slices.IndexFunc(l.queue, func(o Outgoing) bool { return o.Purpose == purpose }); i >= 0 {
+		l.queue[i] = next
+	} else {
+		l.queue = append(l.queue, next)
+	}
+}
+
+// Offered returns the snapshot that is first in the queue.
+func (l *Link) Offered() (Outgoing, bool) {
+	if len(l.queue) == 0 {
+		return Outgoing{}, false
+	}
+	return l.queue[0], true
+}
+
+// Pump moves that snapshot along, and reports when all of it is in the channel.
+// It builds messages in *scratch.
+func (l *Link) Pump(scratch *[]byte) (done bool) {
+	// A block takes about a millisecond.
+	const blocksAPoll = 2
+	first := &l.queue[0]
+	for i := 0; i < blocksAPoll && !first.Packed; i++ {
+		first.Packed = first.sender.Work()
+	}
+	if !first.Packed {
+		return false
+	}
+	for channel := l.Channel(); channel.Hungry() && !first.sender.Done(); {
+		*scratch, _ = first.sender.Next(append((*scratch)[:0], byte(wire.MsgSnapshot)))
+		_ = channel.Send(*scratch) // Hungry promises room
+	}
+	if !first.sender.Done() {
+		return false
+	}
+	l.queue = slices.Delete(l.queue, 0, 1)
+	return true
+}
+
+// DropTransfers forgets the snapshots that are under way.
+func (l *Link) DropTransfers() { l.transfer = transfer{} }
+
+// Message is something that came on a link's reliable channel.
+type Message struct {
+	// Kind is MsgSnapshot for a whole snapshot, and MsgNoSnapshot for one that
+	// will not come or was refused.
+	Kind wire.MessageKind
+	// Body is set for the other kinds, Parcel for the first and Cause for the second.
+	Body   []byte
+	Parcel wire.Parcel
+	Cause  error
+}
+
+// Messages yields a bounded share of what has come on a link, and at most one
+// snapshot. Unless expected, a peer's first snapshot is thrown away as it comes.
+// An error means that the peer broke the protocol.
+func (t *Links) Messages(l *Link, expected bool) iter.Seq2[Message, error] {
+	const mostMessages, mostRestored = 256, 1 << 20
+	return func(yield func(Message, error) bool) {
+		start := l.restored()
+		for i := 0; i < mostMessages && l.Running() && l.restored()-start < mostRestored; i++ {
+			data, ok := l.Channel().Receive()
+			if !ok {
+				return
+			}
+			kind, body, err := wire.SplitMessage(data)
+			if kind != wire.MsgSnapshot && kind != wire.MsgNoSnapshot {
+				if !yield(Message{Kind: kind, Body: body}, err) {
+					return
+				}
+			} else if m, last := t.restore(l, kind, body, expected); last {
+				yield(m, nil)
+				return
+			}
+		}
+	}
+}
+
+func (l *Link) restored() int {
+	if l.receiver == nil {
+		return 0
+	}
+	have, _ := l.receiver.Received()
+	return have
+}
+
+// restore takes one message of a snapshot, and reports whether it was the last.
+func (t *Links) restore(l *Link, kind wire.MessageKind, body []byte, expected bool) (Message, bool) {
+	switch {
+	case kind == wire.MsgNoSnapshot:
+		cause := fmt.Errorf("%w: %s could not encode its state for a snapshot, and says %.*q", base.ErrSerialization, l, wire.MaxCause, body)
+		return Message{Kind: kind, Cause: cause}, expected
+	case l.receiver != nil:
+	case expected:
+		l.receiver = snapshot.NewReceiver(t.cfg.SnapshotLimit)
+	default:
+		return Message{}, false
+	}
+	m := Message{Kind: kind}
+	whole, err := l.receiver.Handle(body)
+	if whole != nil {
+		m.Parcel, err = wire.ParseParcel(whole.Data, base.Frame(whole.Frame), t.cfg.Format.MaxRecord(t.cfg.Players))
+	}
+	if err != nil {
+		return Message{Kind: wire.MsgNoSnapshot, Cause: l.BadSnapshot(err)}, true
+	}
+	return m, whole != nil
+}
+
+// BadSnapshot is the error for a snapshot of the peer's that is of no use.
+func (l *Link) BadSnapshot(cause error) error {
+	return fmt.Errorf("%w: refused a snapshot from %s: %w", base.ErrSerialization, l, cause)
+}

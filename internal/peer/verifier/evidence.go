@@ -1,0 +1,78 @@
+package verifier
+
+import (
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// frameState is the encoded state of a frame.
+type frameState struct {
+	frame base.Frame
+	state []byte
+}
+
+// evidenceLog keeps each compared state until every member's checksum for it
+// has come, since its cell is reused long before.
+type evidenceLog struct {
+	kept  []frameState // oldest first
+	spare [][]byte
+}
+
+// maxEvidence bounds the states kept for a member whose checksums are late.
+const maxEvidence = 64
+
+func (e *evidenceLog) keep(game contract.Game, final timeline.Final) error {
+	if len(e.kept) == maxEvidence {
+		e.forget(e.kept[1].frame)
+	}
+	var buf []byte
+	if last := len(e.spare) - 1; last >= 0 {
+		buf = e.spare[last][:0]
+		e.spare = e.spare[:last]
+	}
+	buf, err := game.Encode(buf, final.Cell, contract.ForDiagnosis)
+	e.kept = append(e.kept, frameState{final.Frame, buf})
+	return err
+}
+
+func (e *evidenceLog) forget(before base.Frame) {
+	for len(e.kept) > 0 && e.kept[0].frame < before {
+		e.spare = append(e.spare, e.kept[0].state)
+		e.kept = slices.Delete(e.kept, 0, 1)
+	}
+}
+
+// diagnosis is both sides' states of the frame at which a desync was detected.
+type diagnosis struct{ ours, theirs frameState }
+
+// offerEvidence sends a member our state of a frame on which we disagree. It
+// does the same for us.
+func (v *Verifier) offerEvidence(m *member, f base.Frame) {
+	i := slices.IndexFunc(v.evidence.kept, func(e frameState) bool { return e.frame == f })
+	if i < 0 {
+		v.Warn(contract.AboutChecksum, "cannot diagnose frame %d: its state is no longer kept", f)
+		return
+	}
+	parcel := wire.Parcel{Purpose: wire.ForDiagnosis, State: v.evidence.kept[i].state}
+	m.ours = frameState{f, slices.Clone(parcel.State)}
+	m.Offer(parcel.Purpose, f, parcel.Append(nil))
+	v.diagnose(m)
+}
+
+func (v *Verifier) diagnose(m *member) {
+	d := m.diagnosis
+	if d.ours.state == nil || d.theirs.state == nil || d.ours.frame != d.theirs.frame {
+		return
+	}
+	m.diagnosis = diagnosis{}
+	differences, err := v.Game.Diff(d.ours.state, d.theirs.state)
+	if err != nil {
+		v.Fail(contract.AboutState, "cannot diagnose frame %d with %s: %v", d.ours.frame, m.Link, err)
+		return
+	}
+	m.Tell(contract.Event{Kind: contract.DesyncDiagnosed, Frame: d.ours.frame, Differences: differences})
+}
