@@ -23,7 +23,7 @@ func TestHello(t *testing.T) {
 		Request: true, Version: wire.Version, Nonce: ourNonce, Echo: theirNonce, Probe: 0xfffe, Proof: bytes.Repeat([]byte{0x99}, 64),
 		Settings: wire.Settings{
 			Players: 16, FPS: 60, SumInterval: 600, GameVersion: "1.0 é", InputShape: "{u16,i8}", ShapeHash: math.MaxUint64 - 1,
-			Claims: 0x8001, Expects: 0x0ff0, Seats: 0x0123456789abcde0, Window: 128, Delay: 3, QueueLength: 4096,
+			Claims: base.SetFrom16(0x8001), Expects: base.SetFrom16(0x0ff0), Seats: 0x0123456789abcde0, Window: 128, Delay: 3, QueueLength: 4096,
 			Notify: 500 * time.Millisecond, ReconnectWindow: time.Hour, PlayOn: true, Key: wire.SeatKey{1, 2, 3},
 		},
 	}
