@@ -1,102 +1,58 @@
 package rollback
 
 import (
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/core/vault"
 )
 
 // GameStateCell holds one saved state. Sessions make cells and reuse them.
 //
-// Save and Load copy deeply: slices, maps, pointers, interfaces and unexported
-// fields, with shared pointers kept shared. A field tagged `rollback:"shared"`
-// is copied by assignment and never hashed, and one tagged `rollback:"-"` is
-// left alone. A state that cannot be copied correctly, such as one with a func
-// in an interface, ends the session with ErrSerialization.
-type GameStateCell[S any] struct {
-	// First, so that a large state is aligned as well as the live one, and copies as fast.
-	store  walk.Store[S]
-	vault  *vault[S]
-	frame  Frame
-	filled bool
-	ownSum bool
-	sum    uint64
-	source *S // what Save last copied; nil after SaveFunc
-}
+// By default Save and Load copy deeply: slices, maps, pointers, interfaces and
+// unexported fields, with shared pointers kept shared. A state that cannot be
+// copied correctly, such as one with a func in an interface, ends the session
+// with ErrSerialization. [SessionBuilder.WithSaveInPlace] takes such a state.
+// In both modes a field can be given a [FieldRule], by a tag or by [RegisterField].
+type GameStateCell[S any] vault.Cell[S]
 
-// vault is what the cells of one session share.
-type vault[S any] struct {
-	walker *walk.Walker[S]
-	// err is the first failure of a save or a load.
-	err error
-	// beforeLoad, if set, sees the state that a load is about to replace.
-	beforeLoad func(live *S)
-}
+func (c *GameStateCell[S]) inner() *vault.Cell[S] { return (*vault.Cell[S])(c) }
 
-func (v *vault[S]) fail(err error) {
-	if v.err == nil {
-		v.err = err
-	}
-}
-
-// usable is false for a cell that no session made.
-func (c *GameStateCell[S]) usable() bool { return c != nil && c.vault != nil }
-
-// Save copies state into storage that the cell reuses.
+// Save saves state, into storage that the cell reuses.
 func (c *GameStateCell[S]) Save(state *S) {
-	if !c.usable() || state == nil {
-		return
-	}
-	err := c.vault.walker.Save(&c.store, state)
-	if c.filled, c.ownSum, c.source = err == nil, false, state; err != nil {
-		c.vault.fail(err)
+	if c.inner().Usable() && state != nil {
+		c.inner().Save(state)
 	}
 }
 
 // SaveFunc lets the game fill the cell's storage itself, as an emulator would
 // with its own blob. What fill is handed holds an older state, whose slices it
 // may reuse. It must leave nothing in there that the live state still uses.
+// In a session that saves in place it is an error, which ends the session.
 func (c *GameStateCell[S]) SaveFunc(fill func(dst *S)) {
-	if c.usable() && fill != nil {
-		c.filled, c.ownSum, c.source = true, false, nil
-		fill(&c.store.Value)
+	if c.inner().Usable() && fill != nil {
+		c.inner().SaveFunc(fill)
 	}
 }
 
 // SetChecksum gives the game's own checksum in place of ours. Call it after the save.
 func (c *GameStateCell[S]) SetChecksum(sum uint64) {
-	if c.usable() {
-		c.ownSum, c.sum = true, sum
+	if c.inner().Usable() {
+		c.inner().SetChecksum(sum)
 	}
 }
 
-// Load copies the saved state into the live one, and reports false if the cell
-// is empty. Pointers into the live state that are held outside it are invalid
-// afterwards.
+// Load makes the live state the saved one, and reports false if the cell is
+// empty. Pointers into the live state that are held outside it are invalid
+// afterwards, unless the session saves in place. Then they stay valid, except
+// after the load of a snapshot, and into must be the variable that was saved.
 func (c *GameStateCell[S]) Load(into *S) bool {
-	if !c.usable() || !c.filled || into == nil {
-		return false
-	}
-	if c.vault.beforeLoad != nil {
-		c.vault.beforeLoad(into)
-	}
-	err := c.vault.walker.Load(into, &c.store)
-	if err != nil {
-		c.vault.fail(err)
-	}
-	return err == nil
+	return c.inner().Usable() && into != nil && c.inner().Load(into)
 }
 
-// Data returns the saved state without copying it, or nil if the cell is empty.
-// The game must not change it, nor keep any slice, map or pointer from it.
+// Data returns the saved state without copying it. It is nil if the cell is
+// empty, or the session saves in place. The game must not change it, nor keep
+// any slice, map or pointer from it.
 func (c *GameStateCell[S]) Data() *S {
-	if !c.usable() || !c.filled {
+	if !c.inner().Usable() {
 		return nil
 	}
-	return &c.store.Value
-}
-
-func (c *GameStateCell[S]) checksum() (uint64, error) {
-	if c.ownSum {
-		return c.sum, nil
-	}
-	return c.vault.walker.Hash(&c.store.Value)
+	return c.inner().Data()
 }

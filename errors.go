@@ -3,7 +3,6 @@ package rollback
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
 )
@@ -64,49 +63,3 @@ func endedError(cause error) error {
 	}
 	return fmt.Errorf("%w: %w", ErrSessionEnded, cause)
 }
-
-// Difference is one field in which two states differ.
-type Difference struct {
-	// Path leads to the field from the state, as in "Players[1].Pos.X".
-	Path string
-	// Ours is the value here, or in a sync test the first that was simulated.
-	// Theirs is the peer's, or the one simulated again. Long values are shortened.
-	Ours, Theirs string
-}
-
-// String returns the path and both values.
-func (d Difference) String() string { return fmt.Sprintf("%s: %s != %s", d.Path, d.Ours, d.Theirs) }
-
-// maxDifferences bounds the fields named for one pair of states.
-const maxDifferences = 16
-
-func listDifferences(differences []Difference) string {
-	if len(differences) == 0 {
-		return "no field differs, so look at the game's own checksum"
-	}
-	list := make([]string, len(differences))
-	for i, d := range differences {
-		list[i] = d.String()
-	}
-	return strings.Join(list, "; ")
-}
-
-// MismatchedChecksumError is what a sync test finds. It matches ErrMismatchedChecksum.
-type MismatchedChecksumError struct {
-	// CurrentFrame is where the session was.
-	CurrentFrame Frame
-	// MismatchedFrames is the frames whose state came out differently when they
-	// were simulated again, in ascending order.
-	MismatchedFrames []Frame
-	// Differences is the fields that differ in the first of them.
-	Differences []Difference
-}
-
-// Error names the frames, and the fields with both values.
-func (e *MismatchedChecksumError) Error() string {
-	return fmt.Sprintf("%v: at frame %d, simulating again changed the state of frames %v: %s",
-		ErrMismatchedChecksum, e.CurrentFrame, e.MismatchedFrames, listDifferences(e.Differences))
-}
-
-// Unwrap returns ErrMismatchedChecksum.
-func (*MismatchedChecksumError) Unwrap() error { return ErrMismatchedChecksum }

@@ -75,7 +75,7 @@ func publicEvent(e *contract.Event) Event {
 	case contract.DesyncDetected:
 		return DesyncDetectedEvent{addr, handles, frame, e.LocalSum, e.RemoteSum}
 	case contract.DesyncDiagnosed:
-		return DesyncDiagnosedEvent{addr, handles, frame, publicDifferences(e.Differences)}
+		return DesyncDiagnosedEvent{addr, handles, frame, publicDifferences(e.Differences), exemptions(e.Differences)}
 	case contract.DesyncResolved:
 		return DesyncResolvedEvent{addr, handles, frame}
 	case contract.WaitRecommendation:

@@ -123,10 +123,12 @@ type DesyncDiagnosedEvent struct {
 	Handles     []PlayerHandle
 	Frame       Frame
 	Differences []Difference
+
+	exemptions string
 }
 
 func (e DesyncDiagnosedEvent) String() string {
-	return fmt.Sprintf("frame %d differs from %s: %s", e.Frame, peerName(e.Addr, e.Handles), listDifferences(e.Differences))
+	return fmt.Sprintf("frame %d differs from %s: %s%s", e.Frame, peerName(e.Addr, e.Handles), listDifferences(e.Differences), e.exemptions)
 }
 
 // DesyncResolvedEvent reports that a desynced peer's checksum matches ours again.

@@ -133,7 +133,12 @@ func (p *peer) fulfill(r padRequest) {
 			p.afterSave(r)
 		}
 	case rollback.LoadGameState:
-		p.expect(r.Cell.Load(&p.world), "a load has a state")
+		if !r.Cell.Load(&p.world) {
+			// Only the game's first state shows whether a snapshot's types are known.
+			_, err := p.AdvanceFrame()
+			p.expect(r.FromSnapshot && p.snapshots == 0 && errors.Is(err, rollback.ErrSerialization), "a load has a state, or the session ends")
+			return
+		}
 		if r.FromSnapshot && p.rig.lawless {
 			// A forged state may be one that the game cannot step.
 			p.world = arena{Frame: r.Frame}

@@ -112,7 +112,7 @@ func (n *network[I, S]) receive() {
 
 // checkFailures ends the session if its socket or its state cannot be used.
 func (n *network[I, S]) checkFailures() {
-	if n.socketClosed != nil || n.game.vault.err != nil {
+	if n.socketClosed != nil || n.game.vault.Err() != nil {
 		n.fail()
 	}
 }
@@ -121,7 +121,7 @@ func (n *network[I, S]) fail() {
 	if n.socketClosed != nil {
 		n.engine.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
 	}
-	if err := n.game.vault.err; err != nil {
+	if err := n.game.vault.Err(); err != nil {
 		n.engine.End(stateError(err))
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"sync/atomic"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -40,6 +42,8 @@ type Recorder struct {
 	options RecorderOptions
 	writer  *replay.Writer
 	mistake error
+	// unknown is about the first recorded type that a fresh process could not decode.
+	unknown atomic.Pointer[error]
 }
 
 // NewRecorder returns a recorder that writes to w about every three seconds of
@@ -62,10 +66,15 @@ func NewRecorder(w io.Writer, options RecorderOptions) *Recorder {
 	return &Recorder{options: options, writer: replay.NewWriter(w, options.QueueLimit)}
 }
 
-// Err is why the recording stopped, or nil.
+// Err is why the recording stopped, or nil. It is also an ErrSerialization, while
+// the recording goes on, once the state holds a type that would have to be
+// registered for the replay to be played; see [RegisterType].
 func (r *Recorder) Err() error {
 	switch {
 	case r != nil && r.writer != nil:
+		if unknown := r.unknown.Load(); unknown != nil && r.writer.Err() == nil {
+			return *unknown
+		}
 		return r.writer.Err()
 	case r != nil && r.mistake != nil:
 		return r.mistake
@@ -77,10 +86,10 @@ func (r *Recorder) Err() error {
 // Err. Close the session first, so that its last frames are in. Closed earlier,
 // the replay ends there and the session plays on.
 func (r *Recorder) Close() error {
-	if r == nil || r.writer == nil {
-		return r.Err()
+	if r != nil && r.writer != nil {
+		_ = r.writer.Close() // it returns its Err
 	}
-	return r.writer.Close()
+	return r.Err()
 }
 
 // WithRecorder records the session's confirmed frames as a replay. A recorder
@@ -94,6 +103,7 @@ func (b *SessionBuilder[I, S]) WithRecorder(recorder *Recorder) *SessionBuilder[
 // a session that does not start must leave the recorder unused.
 func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found *mistakes) {
 	r := b.recorder
+	b.watchTypes(cfg, g)
 	if r != nil && r.writer == nil {
 		*found = append(*found, r.Err())
 	}
@@ -103,13 +113,30 @@ func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found
 	cfg.KeyInterval = cmp.Or(cfg.KeyInterval, r.options.KeyframeInterval, 10*cfg.FPS)
 	err := r.writer.Begin(&replay.Header{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: cfg.KeyInterval,
-		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.walker.Shape(),
+		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.Shape(), MayMark: g.vault.InPlace(),
 		GameVersion: cfg.GameVersion, InputShape: cfg.InputShape, Metadata: r.options.Metadata,
 	})
 	if err != nil {
 		found.add("%w", err)
 	}
 	cfg.Recorder = &recording{writer: r.writer, report: b.report}
+}
+
+// watchTypes has a session whose state may be sent or recorded report each type
+// that the other end would not know. Play goes on: that end may register it.
+func (b *SessionBuilder[I, S]) watchTypes(cfg *contract.Config, g *game[I, S]) {
+	reserved := slices.ContainsFunc(cfg.Remotes, func(seat contract.SeatConfig) bool { return seat.Addr == "" })
+	recorder, report := b.recorder, b.report
+	if recorder == nil && !reserved && cfg.Token == nil && cfg.LateSpectators == 0 && cfg.ReconnectWindow == 0 {
+		return
+	}
+	g.vault.OnUnknown = func(cause error) {
+		err := stateError(cause)
+		report.here(SeverityError, ViolationStateManagement, g.savingFrame(), err.Error())
+		if recorder != nil {
+			recorder.unknown.CompareAndSwap(nil, &err)
+		}
+	}
 }
 
 // recording is the session's end of a recorder. It implements contract.Recorder.

@@ -73,12 +73,15 @@ func replayInfo(f *replay.File) ReplayInfo {
 type ReplayMismatchError struct {
 	// Frame is the first checked frame whose state differs, and LastVerified the
 	// one before it that was checked or loaded. The cause lies between them.
+	// LastVerified is NullFrame if the game's own first state differs.
 	Frame, LastVerified Frame
 	// Keyframe is the first keyframe from Frame on, or NullFrame if there is none.
 	Keyframe Frame
 	// Differences is the fields that differ at Keyframe. Ours is the value that
 	// was played, and Theirs the one recorded.
 	Differences []Difference
+
+	exemptions string
 }
 
 // Error names the frame, and the fields with both values.
@@ -86,12 +89,15 @@ func (e *ReplayMismatchError) Error() string {
 	text := fmt.Sprintf("%v: the replay first differs from its recording at frame %d, and was right at frame %d",
 		ErrMismatchedChecksum, e.Frame, e.LastVerified)
 	switch {
+	case e.LastVerified.IsNull():
+		return fmt.Sprintf("%v: the state that the replay was started with is not the recording's frame 0, "+
+			"which has no keyframe; build it as the recorded game did", ErrMismatchedChecksum)
 	case e.Keyframe.IsNull():
 		return text
 	case len(e.Differences) == 0:
 		return fmt.Sprintf("%s; no field differs at the keyframe of frame %d", text, e.Keyframe)
 	}
-	return fmt.Sprintf("%s; at the keyframe of frame %d, played != recorded: %s", text, e.Keyframe, listDifferences(e.Differences))
+	return fmt.Sprintf("%s; at the keyframe of frame %d, played != recorded: %s%s", text, e.Keyframe, listDifferences(e.Differences), e.exemptions)
 }
 
 // Unwrap returns ErrMismatchedChecksum.
@@ -122,7 +128,7 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 		return nil, fmt.Errorf("%w: it is of game version %q, and this is %q", ErrIncompatibleReplay, file.GameVersion, cfg.GameVersion)
 	case file.InputShape != cfg.InputShape:
 		return nil, fmt.Errorf("%w: its input type is %s, and this game's is %s", ErrIncompatibleReplay, file.InputShape, cfg.InputShape)
-	case file.StateShape != g.vault.walker.Shape():
+	case file.StateShape != g.vault.Shape():
 		return nil, fmt.Errorf("%w: its state type is not laid out as this game's %v is", ErrIncompatibleReplay, reflect.TypeFor[S]())
 	}
 	for _, segment := range file.Segments {
@@ -133,6 +139,9 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 	}
 	cfg.Players, cfg.FPS, cfg.MatchID = file.Players, file.FPS, file.MatchID
 	cfg.SumInterval, cfg.KeyInterval = file.SumInterval, file.KeyInterval
+	if file.HasMarks() && !g.vault.InPlace() {
+		return nil, fmt.Errorf("%w: its state was saved in place, and has no keyframes; build this session WithSaveInPlace(true) too", ErrIncompatibleReplay)
+	}
 	if b.record(&cfg, g, &found); len(found) > 0 {
 		return nil, errors.Join(found...)
 	}

@@ -8,11 +8,11 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
 // ReplaySession plays a replay, a frame a call, in the game's usual loop. Its
-// first request loads the recorded state, so the game needs no setup. It checks
+// first request loads the recorded state, so the game needs no setup, unless the
+// state had no encoding: then it must be frame 0 as the recorded game built it. It checks
 // the game against the recorded checksums and keyframes. When one differs it
 // hurries to the next keyframe, to name the fields, and ends with a
 // [*ReplayMismatchError]. Make one with [SessionBuilder.StartReplaySession].
@@ -36,7 +36,8 @@ func (s *ReplaySession[I, S]) Info() ReplayInfo { return replayInfo(s.file) }
 // Seek makes the next calls of AdvanceFrame or Tick lead to frame, which is from
 // the replay's FirstFrame to its EndFrame. They load the keyframe before it if
 // need be, and replay at most one keyframe interval, up to 64 frames a call,
-// marked Resimulated. Seek also revives a session that has ended, unless by Close.
+// marked Resimulated. A state that has no encoding has no keyframes, and is played
+// on, or from frame 0. Seek also revives a session that has ended, unless by Close.
 func (s *ReplaySession[I, S]) Seek(frame Frame) error {
 	if s.closed {
 		return s.ended
@@ -54,8 +55,8 @@ func (s *ReplaySession[I, S]) Seeking() bool { return s.ended == nil && s.player
 // AdvanceFrame checks the states that the last call saved, and returns the next
 // frame. The call after the last frame returns no requests, and ends the session.
 func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
-	if s.ended == nil && s.game.vault.err != nil {
-		s.end(stateError(s.game.vault.err))
+	if s.ended == nil && s.game.vault.Err() != nil {
+		s.end(stateError(s.game.vault.Err()))
 	}
 	if s.ended != nil {
 		return nil, s.ended
@@ -79,7 +80,7 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 
 func (s *ReplaySession[I, S]) end(cause error) {
 	if m, ok := errors.AsType[*replay.Mismatch](cause); ok {
-		cause = &ReplayMismatchError{Frame(m.Frame), Frame(m.LastVerified), Frame(m.Keyframe), publicDifferences(m.Differences)}
+		cause = &ReplayMismatchError{Frame(m.Frame), Frame(m.LastVerified), Frame(m.Keyframe), publicDifferences(m.Differences), exemptions(m.Differences)}
 		s.report.here(SeverityError, ViolationChecksumMismatch, Frame(m.Frame), cause.Error())
 	}
 	s.err, s.ended = cause, endedError(cause)
@@ -89,9 +90,6 @@ func (s *ReplaySession[I, S]) event(e contract.Event) {
 	s.report.event(&e)
 	s.events.push(e)
 }
-
-// OwnChecksum reports whether the game gave its own checksum for a saved state.
-func (g *game[I, S]) OwnChecksum(number synclayer.Cell) bool { return g.cells[number].ownSum }
 
 // Close ends the session. It first checks the states of the last AdvanceFrame,
 // and returns any mismatch that has not been returned yet. The source stays open.

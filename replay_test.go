@@ -184,7 +184,7 @@ func TestReplayRefusalsNameTheCause(t *testing.T) {
 	refused(err, rollback.ErrReplayDamaged, "another kind of file")
 	_, err = buildDuel().StartReplaySession(bytes.NewReader(append(bytes.Clone(file), file...)))
 	refused(err, rollback.ErrReplayDamaged, "more bytes follow")
-	file[8], file[10] = 2, ^byte(2)
+	file[8], file[10] = 3, ^byte(3)
 	_, err = buildDuel().StartReplaySession(bytes.NewReader(file))
-	refused(err, rollback.ErrIncompatibleReplay, "newer format version 2")
+	refused(err, rollback.ErrIncompatibleReplay, "newer format version 3")
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/link/snapshot"
 )
 
@@ -14,8 +15,10 @@ import (
 // start any number of sessions. Make one with [NewSessionBuilder].
 //
 // An input is a bool, a number, a string, or arrays, slices and structs of them.
-// A state is any type without funcs, channels or unsafe pointers; see [GameStateCell].
+// A state is any type without funcs, channels or unsafe pointers or, with
+// [SessionBuilder.WithSaveInPlace], nearly any type at all.
 type SessionBuilder[I, S any] struct {
+	saving
 	cfg     contract.Config
 	players []participant
 
@@ -32,6 +35,9 @@ type SessionBuilder[I, S any] struct {
 	clock    func() time.Time
 	recorder *Recorder
 }
+
+// saving is embedded so that package rollbacktest can read it.
+type saving = vault.Choice
 
 type participant struct {
 	PlayerType
@@ -93,6 +99,19 @@ func (b *SessionBuilder[I, S]) WithFPS(fps int) *SessionBuilder[I, S] {
 // WithSaveMode sets how often the state is saved. It has no effect in lockstep.
 func (b *SessionBuilder[I, S]) WithSaveMode(mode SaveMode) *SessionBuilder[I, S] {
 	b.saveMode = mode
+	return b
+}
+
+// WithSaveInPlace makes a save remember the bytes of every object that the state
+// reaches, and a load put them back at the same addresses, instead of copying the
+// state. Pointers then stay valid, so the state may hold funcs, closures over its
+// own objects, maps with pointer keys, and other people's physics worlds, ECSs and
+// script engines. A variable that only a closure captures cannot be saved.
+//
+// A state that holds such things has no snapshot: it is replayed from frame 0,
+// and a desync cannot be repaired. It is off by default, and peers may differ.
+func (b *SessionBuilder[I, S]) WithSaveInPlace(on bool) *SessionBuilder[I, S] {
+	b.saving = vault.Choose(on)
 	return b
 }
 

@@ -18,7 +18,7 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I
 	if auto := cfg.AutoDelay; auto != nil {
 		cfg.Delay = min(max(cfg.Delay, auto.Min), auto.Max)
 	}
-	g, err := newGame[I, S](cfg.Players)
+	g, err := newGame[I, S](cfg.Players, b.saving)
 	if err != nil {
 		*found = append(*found, err)
 		return cfg, nil

@@ -62,7 +62,7 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance int, report reporter) *SyncTestSession[I, S] {
 	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report}
 	s.test = synctest.New(&s.cfg, distance, g)
-	g.vault.beforeLoad = s.witness
+	g.vault.BeforeLoad = s.witness
 	return s
 }
 
@@ -71,7 +71,7 @@ func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance i
 // time would pass. A game that saves in its own way cannot be watched like this.
 func (s *SyncTestSession[I, S]) witness(live *S) {
 	newest, cell := s.test.Witness()
-	if last := s.game.cell(newest); last.source == live && !last.ownSum {
+	if last := s.game.cell(newest); last.Source() == live && !last.HasOwnChecksum() {
 		s.game.cell(cell).Save(live)
 		s.test.Witnessed()
 	}
@@ -133,8 +133,8 @@ func (s *SyncTestSession[I, S]) wantedInputs() (uint16, bool) {
 // AdvanceFrame compares the states of the last call, and returns the rollback
 // and the new frame.
 func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
-	if s.ended == nil && s.game.vault.err != nil {
-		s.end(stateError(s.game.vault.err))
+	if s.ended == nil && s.game.vault.Err() != nil {
+		s.end(stateError(s.game.vault.Err()))
 	}
 	if s.ended != nil {
 		return nil, s.ended
@@ -159,11 +159,11 @@ func (s *SyncTestSession[I, S]) compare() error {
 	if err != nil || len(mismatches) == 0 {
 		return err
 	}
-	found, err := s.game.diff(s.game.cell(mismatches[0].First), s.game.cell(mismatches[0].Again))
+	found, err := diff(s.game.cell(mismatches[0].First), s.game.cell(mismatches[0].Again))
 	if err != nil {
 		return stateError(err)
 	}
-	mismatch := &MismatchedChecksumError{CurrentFrame: s.CurrentFrame(), Differences: publicDifferences(found)}
+	mismatch := &MismatchedChecksumError{CurrentFrame: s.CurrentFrame(), Differences: publicDifferences(found), exemptions: exemptions(found)}
 	for _, m := range mismatches {
 		mismatch.MismatchedFrames = append(mismatch.MismatchedFrames, Frame(m.Frame))
 	}

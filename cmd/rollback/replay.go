@@ -151,7 +151,11 @@ func (r namedReplay) describe() (text []byte) {
 	} else {
 		line("checksums", "every %d frames", r.SumInterval)
 	}
-	line("keyframes", "%d, every %d frames", len(r.Segments), r.KeyInterval)
+	if r.HasMarks() {
+		line("keyframes", "%d, every %d frames; some or all are only checksums, since the state has no encoding", len(r.Segments), r.KeyInterval)
+	} else {
+		line("keyframes", "%d, every %d frames", len(r.Segments), r.KeyInterval)
+	}
 	for i, s := range r.Segments {
 		if i > 0 && s.Origin {
 			line("snapshot", "loaded at frame %d, skipping %d frames", s.Start, s.Start-r.Segments[i-1].End)

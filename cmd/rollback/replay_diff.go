@@ -103,10 +103,11 @@ func (c *comparison) frame(a, b *replay.Cursor) error {
 		}
 	}
 	if c.a.Segments[a.Segment].Start == f && c.b.Segments[b.Segment].Start == f && !c.keyframesDiffer {
+		before := c.keyframes
 		if err := c.keyframe(f, a.Segment, b.Segment); err != nil {
 			return err
 		}
-		checked = true
+		checked = checked || c.keyframes > before
 	}
 	if checked && !c.desynced {
 		c.agreed = f
@@ -128,6 +129,9 @@ func (c *comparison) keyframe(f base.Frame, a, b int) error {
 	stateB, errB := c.b.Keyframe(b, c.limit)
 	if err := errors.Join(errA, errB); err != nil {
 		return err
+	}
+	if !c.a.Comparable(stateA, stateB) {
+		return nil
 	}
 	c.keyframes++
 	if c.keyframesDiffer = !bytes.Equal(stateA, stateB); c.keyframesDiffer {

@@ -6,12 +6,16 @@ import (
 )
 
 // Difference is one field in which two states differ.
-type Difference struct{ Path, Ours, Theirs string }
+type Difference struct {
+	Path, Ours, Theirs string
+	// Exemption is the line of Go that would leave the field unchecked, if the game cannot tag it.
+	Exemption string
+}
 
 // Use is what a state is encoded for.
 type Use uint8
 
-// The uses. They give the same bytes, unless no snapshot can carry the state.
+// The uses. They give the same bytes, unless the state has unchecked fields or no snapshot can carry it.
 const (
 	ForSnapshot  Use = iota // for Decode; fails for such a state
 	ForDiagnosis            // for Diff

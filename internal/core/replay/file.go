@@ -30,6 +30,8 @@ type Segment struct {
 	Start, End base.Frame
 	// Origin is set if the keyframe does not follow from the segment before.
 	Origin bool
+	// Mark is set if the keyframe is only a hash. If it is also an origin, it is of frame 0.
+	Mark bool
 	// StateSize is the size that the keyframe declares for its state.
 	StateSize int
 
@@ -102,6 +104,11 @@ func (f *File) Frames() (n int) {
 	return n
 }
 
+// HasMarks reports whether any keyframe is a mark.
+func (f *File) HasMarks() bool {
+	return slices.ContainsFunc(f.Segments, func(s Segment) bool { return s.Mark })
+}
+
 // Find returns the last segment that starts at or before frame, or -1.
 func (f *File) Find(frame base.Frame) int {
 	return sort.Search(len(f.Segments), func(i int) bool { return f.Segments[i].Start > frame }) - 1
@@ -138,6 +145,9 @@ func (f *File) Keyframe(segment, limit int) ([]byte, error) {
 		return nil, err
 	}
 	key, packed, _ := parseKeyHead(body) // the scan has parsed it
+	if s.Mark {
+		return append(make([]byte, markSize/2, markSize), packed...), nil
+	}
 	state, err := snapshot.Decompress(snapshot.Codec(key.codec), packed, key.size, limit)
 	if err != nil {
 		return nil, damaged(s.key.offset, "holds the keyframe of frame %d, which does not unpack: %v", s.Start, err)

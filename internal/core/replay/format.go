@@ -32,8 +32,9 @@ const (
 	headSize     = 7
 	crcSize      = 4
 
-	// Version is the format that is written, and the newest that is read.
-	Version = 1
+	// Version is the newest format. It differs from version 1 only in having marks,
+	// so a recording that can have none is written as version 1.
+	Version = 2
 )
 
 // The kinds of block. A reader skips those from kindOptional up.
@@ -68,9 +69,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func crc(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
-func appendPreamble(b []byte) []byte {
-	b = binary.LittleEndian.AppendUint16(append(b, magic...), Version)
-	return binary.LittleEndian.AppendUint16(b, ^uint16(Version))
+func appendPreamble(b []byte, version uint16) []byte {
+	b = binary.LittleEndian.AppendUint16(append(b, magic...), version)
+	return binary.LittleEndian.AppendUint16(b, ^version)
 }
 
 // appendBlock appends a block whose body is the parts joined.
@@ -99,6 +100,15 @@ type Header struct {
 	MatchID, StateShape      uint64
 	GameVersion, InputShape  string
 	Metadata                 []byte
+	// MayMark is set if a keyframe may be a mark.
+	MayMark bool
+}
+
+func (h *Header) version() uint16 {
+	if h.MayMark {
+		return Version
+	}
+	return 1
 }
 
 // Compared reports whether the row of frame f has that frame's checksum.

@@ -14,6 +14,8 @@ const (
 	MaxAdvances = 64
 	// maxChecks bounds the saves of one call, each of which is a copy of the state.
 	maxChecks = 8
+	// firstCell keeps frame 0 of a replay that has only a mark for it. The checks' cells follow.
+	firstCell synclayer.Cell = 0
 )
 
 // Game is the typed half of a replay session.
@@ -21,6 +23,10 @@ type Game interface {
 	contract.Game
 	// OwnChecksum reports whether a cell's checksum is the game's own.
 	OwnChecksum(cell synclayer.Cell) bool
+	// MatchKeyframe returns two numbers that are equal if a saved state is the one in a keyframe or mark.
+	MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, recorded uint64, err error)
+	// DiffKeyframe names the fields in which a saved state differs from a keyframe.
+	DiffKeyframe(cell synclayer.Cell, keyframe []byte) ([]contract.Difference, error)
 }
 
 // Player turns a file into requests.
@@ -38,7 +44,10 @@ type Player struct {
 	load   int        // the segment whose keyframe is to be loaded, or none
 	target base.Frame // of a seek, or the null frame
 
-	checks   []check // the saves of the last call, by cell
+	// keptFirst is set once firstCell has been asked for.
+	keptFirst bool
+
+	checks   []check // the saves of the last call
 	verified base.Frame
 	mismatch *Mismatch
 	// excused is set from a desync of the recorded session itself to its repair.
@@ -75,8 +84,11 @@ func (p *Player) Seek(f base.Frame, reload bool) error {
 	if last := p.file.Segments[segment].End; f > last {
 		return fmt.Errorf("%w: cannot seek to frame %d; the recorded session skipped from %d to %d", base.ErrInvalidFrame, f, last, p.file.Segments[segment+1].Start)
 	}
+	for !p.file.Segments[segment].Origin && p.file.Segments[segment].Mark {
+		segment--
+	}
 	switch p.target = f; {
-	case reload || p.load != none || p.mismatch != nil || segment != p.cursor.Segment || f < p.cursor.Frame:
+	case reload || p.load != none || p.mismatch != nil || segment > p.cursor.Segment || f < p.cursor.Frame:
 		p.load, p.checks, p.mismatch = segment, p.checks[:0], nil
 	case f == p.cursor.Frame:
 		p.target = base.NullFrame
@@ -94,6 +106,8 @@ func (p *Player) Advance() (over bool, err error) {
 		p.load = p.cursor.Segment + 1
 	}
 	switch {
+	case p.load != none && p.file.Segments[0].Mark && (p.load == 0 || !p.keptFirst):
+		err = p.returnToFirst()
 	case p.load != none:
 		err = p.loadKeyframe()
 	case p.cursor.AtEnd():
@@ -105,7 +119,7 @@ func (p *Player) Advance() (over bool, err error) {
 	default:
 		err = p.play(p.cursor.Frame+1, false)
 	}
-	if p.target == p.cursor.Frame && p.mismatch == nil {
+	if p.target == p.cursor.Frame && p.mismatch == nil && p.load == none {
 		p.target = base.NullFrame
 	}
 	return false, err
@@ -130,6 +144,33 @@ func (p *Player) loadKeyframe() error {
 	return nil
 }
 
+// returnToFirst starts a replay that has only a mark for frame 0 from the game's
+// own state, and keeps that. Later it loads what it kept.
+func (p *Player) returnToFirst() error {
+	if p.Recorder != nil {
+		mark, err := p.file.Keyframe(0, p.limit)
+		if err != nil {
+			return err
+		}
+		p.Recorder.Keyframe(0, mark, true)
+	}
+	if p.keptFirst {
+		p.game.Load(0, firstCell)
+		p.event(contract.Event{Kind: contract.SnapshotLoaded, Frame: 0})
+	} else {
+		p.game.Save(0, firstCell, true)
+	}
+	p.keptFirst = true
+	p.checks = append(p.checks, check{frame: 0, cell: firstCell, keyframe: 0})
+	p.cursor.Enter(0)
+	if p.load == 0 { // else a seek leads to a later keyframe, and the state had to be kept first
+		p.load = none
+	}
+	p.verified = base.NullFrame
+	p.excused = false
+	return nil
+}
+
 // play makes the requests for the frames before until, as far as one call may.
 // No origin lies between.
 func (p *Player) play(until base.Frame, hurried bool) error {
@@ -147,7 +188,8 @@ func (p *Player) play(until base.Frame, hurried bool) error {
 		}
 		c.sum, c.hasSum = p.row.Sum, p.file.Compared(c.frame) && p.mismatch == nil
 		if (c.hasSum || c.keyframe != none) && !p.excused {
-			p.game.Save(c.frame, synclayer.Cell(len(p.checks)), true)
+			c.cell = firstCell + 1 + synclayer.Cell(len(p.checks))
+			p.game.Save(c.frame, c.cell, true)
 			p.checks = append(p.checks, c)
 		}
 		p.game.Advance(c.frame, p, hurried)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -17,7 +18,7 @@ type counter struct {
 	t              *testing.T
 	frame          base.Frame
 	state, decoded byte
-	cells          [maxChecks]byte
+	cells          [maxChecks + 1]byte
 	// played holds the input of each frame that was advanced.
 	played map[base.Frame]byte
 }
@@ -39,6 +40,13 @@ func (c *counter) Encode(buf []byte, cell synclayer.Cell, _ contract.Use) ([]byt
 	return append(buf, stateOf(c.cells[cell])...), nil
 }
 
+func (c *counter) MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, recorded uint64, err error) {
+	return xxhash.Sum64(stateOf(c.cells[cell])), xxhash.Sum64(keyframe), nil
+}
+
+func (*counter) DiffKeyframe(synclayer.Cell, []byte) ([]contract.Difference, error) { return nil, nil }
+
+func (*counter) Sendable() error                                    { return nil }
 func (c *counter) Load(base.Frame, synclayer.Cell)                  { c.t.Fatal("a replay never rolls back") }
 func (c *counter) Decode(state []byte) error                        { c.decoded = state[0]; return nil }
 func (c *counter) LoadSnapshot(f base.Frame)                        { c.frame, c.state = f, c.decoded }
@@ -105,5 +113,3 @@ func FuzzPlay(f *testing.F) {
 		require.NoError(t, p.Finish())
 	})
 }
-
-func (*counter) Sendable() error { return nil }

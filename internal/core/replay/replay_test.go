@@ -87,7 +87,7 @@ func TestWriterRefusesAFrameOutOfTurn(t *testing.T) {
 }
 
 func TestSealedBlocksThatBreakTheFormat(t *testing.T) {
-	start := appendBlock(appendPreamble(nil), kindHeader, header.append(nil))
+	start := appendBlock(appendPreamble(nil, 1), kindHeader, header.append(nil))
 	key := appendBlock(nil, kindKeyframe, keyHead{origin: true, size: 1}.append(nil), []byte{7})
 	rows := func(first byte, rest ...byte) []byte {
 		return appendBlock(nil, kindRows, wire.AppendDelta([]byte{first, 0}, nil, rowOf(1)), rest)

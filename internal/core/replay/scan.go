@@ -151,6 +151,7 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 		if f.Header, ok = parseHeader(s.body); !ok {
 			return "is a malformed header"
 		}
+		f.MayMark = f.Version > 1
 		s.rows = newRowDecoder(&f.Header)
 	case kind == kindKeyframe:
 		return s.keyframe(at)
@@ -167,8 +168,9 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 }
 
 func (s *scanner) keyframe(at extent) (mistake string) {
-	key, _, ok := parseKeyHead(s.body)
-	if !ok {
+	key, packed, ok := parseKeyHead(s.body)
+	isMark := key.codec == codecMark && s.file.MayMark
+	if !ok || isMark && (key.size != markSize || len(packed) != markSize/2 || at.size != len(s.body)) {
 		return "is a malformed keyframe"
 	}
 	if !key.origin && key.frame != s.next {
@@ -179,10 +181,13 @@ func (s *scanner) keyframe(at extent) (mistake string) {
 	for n := len(segments); n > 0 && segments[n-1].Start >= key.frame; n-- {
 		segments, key.origin = segments[:n-1], true
 	}
+	if isMark && key.origin && key.frame != 0 {
+		return fmt.Sprintf("is a mark for frame %d, which no rows lead to", key.frame)
+	}
 	if n := len(segments); n > 0 {
 		segments[n-1].End = min(segments[n-1].End, key.frame)
 	}
-	s.file.Segments = append(dropEmpty(segments), Segment{Start: key.frame, End: key.frame, Origin: key.origin, StateSize: key.size, key: at})
+	s.file.Segments = append(dropEmpty(segments), Segment{Start: key.frame, End: key.frame, Origin: key.origin, Mark: isMark, StateSize: key.size, key: at})
 	s.next = key.frame
 	s.rows.reset()
 	return ""

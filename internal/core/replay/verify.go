@@ -1,10 +1,7 @@
 package replay
 
 import (
-	"bytes"
 	"fmt"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -30,6 +27,7 @@ func (m *Mismatch) Error() string { return fmt.Sprintf("the replay differs at fr
 // check is a save, and what to compare it with.
 type check struct {
 	frame    base.Frame
+	cell     synclayer.Cell
 	sum      uint64
 	hasSum   bool
 	keyframe int // a segment, or none
@@ -52,9 +50,9 @@ func (p *Player) Finish() error {
 func (p *Player) verify() error {
 	checks := p.checks
 	p.checks = p.checks[:0]
-	for i, c := range checks {
+	for _, c := range checks {
 		if p.mismatch == nil && !p.excused {
-			if err := p.compare(c, synclayer.Cell(i)); err != nil {
+			if err := p.compare(c); err != nil {
 				return err
 			}
 		}
@@ -63,31 +61,32 @@ func (p *Player) verify() error {
 		case m.segment == none:
 			return m
 		case m.segment == c.keyframe:
-			return p.nameFields(c, synclayer.Cell(i))
+			return p.nameFields(c)
 		}
 	}
 	return nil
 }
 
-func (p *Player) compare(c check, cell synclayer.Cell) error {
+func (p *Player) compare(c check) error {
 	same, sum, want := true, c.sum, c.sum
 	if c.hasSum {
 		var err error
-		if sum, err = p.game.Checksum(cell); err != nil {
+		if sum, err = p.game.Checksum(c.cell); err != nil {
 			return err
 		}
 		same = sum == want
 	}
 	// A game with its own checksum may have fields that are allowed to differ.
-	byState := c.keyframe != none && (!p.game.OwnChecksum(cell) || p.file.SumInterval == 0)
+	byState := c.keyframe != none && (!p.game.OwnChecksum(c.cell) || p.file.SumInterval == 0)
 	if same && byState {
-		played, recorded, err := p.states(c, cell)
+		keyframe, err := p.file.Keyframe(c.keyframe, p.limit)
 		if err != nil {
 			return err
 		}
-		if same = bytes.Equal(played, recorded); !same {
-			sum, want = xxhash.Sum64(played), xxhash.Sum64(recorded)
+		if sum, want, err = p.game.MatchKeyframe(c.cell, keyframe); err != nil {
+			return err
 		}
+		same = sum == want
 	}
 	if !same {
 		p.event(contract.Event{Kind: contract.DesyncDetected, Frame: c.frame, LocalSum: sum, RemoteSum: want})
@@ -111,20 +110,17 @@ func (p *Player) differs(c check) {
 	if c.keyframe == none && next < len(segments) && !segments[next].Origin {
 		p.mismatch.segment = next
 	}
-}
-
-func (p *Player) states(c check, cell synclayer.Cell) (played, recorded []byte, err error) {
-	if p.scratch, err = p.game.Encode(p.scratch[:0], cell, contract.ForKeyframe); err == nil {
-		recorded, err = p.file.Keyframe(c.keyframe, p.limit)
+	if p.mismatch.segment != none && segments[p.mismatch.segment].Mark {
+		p.mismatch.segment = none // a mark names no field
 	}
-	return p.scratch, recorded, err
 }
 
 // nameFields returns the mismatch, with the fields if they can be had.
-func (p *Player) nameFields(c check, cell synclayer.Cell) error {
-	if played, recorded, err := p.states(c, cell); err == nil {
-		if found, err := p.game.Diff(played, recorded); err == nil {
-			p.mismatch.Keyframe, p.mismatch.Differences = c.frame, found
+func (p *Player) nameFields(c check) error {
+	if keyframe, err := p.file.Keyframe(c.keyframe, p.limit); err == nil {
+		if found, err := p.game.DiffKeyframe(c.cell, keyframe); err == nil {
+			p.mismatch.Keyframe = c.frame
+			p.mismatch.Differences = found
 		}
 	}
 	return p.mismatch

@@ -26,9 +26,10 @@ type batch struct {
 }
 
 type queued struct {
-	kind byte
-	size int
-	key  keyHead // of a keyframe, whose body here is the state, not yet packed
+	kind    byte
+	size    int
+	version uint16  // of a header
+	key     keyHead // of a keyframe, whose body here is the state, not yet packed
 }
 
 func newBatch() batch { return batch{make([]queued, 0, 256), make([]byte, 0, 64<<10)} }
@@ -72,7 +73,7 @@ func (w *Writer) Begin(h *Header) error {
 	}
 	w.begun, w.blockFrames = true, min(blockSeconds*h.FPS, wire.MaxRunFrames)
 	w.run = make([]byte, 0, blockBytes+wire.MaxDelta(h.Format.MaxRecord(h.Players))+16)
-	w.push(queued{kind: kindHeader}, h.append(nil))
+	w.push(queued{kind: kindHeader, version: h.version()}, h.append(nil))
 	return nil
 }
 
@@ -84,9 +85,17 @@ func (w *Writer) Keyframe(f base.Frame, state []byte, origin bool) error {
 	if len(state) > math.MaxInt32-maxKeyHead {
 		w.fail(fmt.Errorf("the state of frame %d takes %d bytes, which a replay cannot hold", f, len(state)))
 	}
+	key := keyHead{frame: f, origin: origin, size: len(state)}
+	if _, isMark := ParseMark(state); isMark {
+		key.codec = codecMark
+		state = state[markSize/2:]
+	}
+	if key.codec == codecMark && origin && f != 0 {
+		w.fail(fmt.Errorf("the state of frame %d does not follow from frame 0, and has no encoding", f))
+	}
 	if origin && w.open() || w.follows(f) {
 		w.endRows()
-		w.push(queued{kind: kindKeyframe, key: keyHead{frame: f, origin: origin, size: len(state)}}, state)
+		w.push(queued{kind: kindKeyframe, key: key}, state)
 		w.next, w.previous = f, w.previous[:0]
 	}
 	return w.err
@@ -214,11 +223,13 @@ func (b batch) seal(out []byte) []byte {
 		rest = rest[block.size:]
 		switch block.kind {
 		case kindHeader:
-			out = appendPreamble(out)
+			out = appendPreamble(out, block.version)
 		case kindKeyframe:
-			var codec snapshot.Codec
-			codec, body = snapshot.Compress(body)
-			block.key.codec = uint8(codec)
+			if block.key.codec != codecMark {
+				var codec snapshot.Codec
+				codec, body = snapshot.Compress(body)
+				block.key.codec = uint8(codec)
+			}
 			head = block.key.append(nil)
 		}
 		out = appendBlock(out, block.kind, head, body)

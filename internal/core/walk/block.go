@@ -46,7 +46,9 @@ func (g *graph) group() error {
 		}
 		if b.last = int32(i); b.last-b.first > 1 {
 			b.count = int((end - b.start()) / b.plan.size)
-			if err := g.checkBlock(b); err != nil {
+			if err := g.checkBlock(b); err != nil && g.maySplit(b) {
+				blocks = g.split(blocks)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -56,6 +58,24 @@ func (g *graph) group() error {
 		clear(previous[len(g.blocks):])
 	}
 	return nil
+}
+
+// maySplit reports whether the runs of a block may count as if they did not
+// overlap. That will do for a checksum, but not for a copy or a snapshot.
+func (g *graph) maySplit(b *block) bool {
+	return g.lenient || g.catalog.checked && b.plan.has(hasUnchecked)
+}
+
+// split replaces the last block with one for each of its runs.
+func (g *graph) split(blocks []block) []block {
+	whole := blocks[len(blocks)-1]
+	blocks = blocks[:len(blocks)-1]
+	for i := whole.first; i < whole.last; i++ {
+		n := &g.nodes[g.order[i].index]
+		n.part = int32(len(blocks))
+		blocks = append(blocks, block{n.ptr, n.plan, n.cap, i, i + 1})
+	}
+	return blocks
 }
 
 // checkBlock refuses overlaps that the types do not explain.
@@ -69,6 +89,9 @@ func (g *graph) checkBlock(b *block) error {
 			outer, base, count = root.plan, root.ptr, root.cap
 		}
 		if _, ok := locate(outer, count, uint64(uintptr(n.ptr)-uintptr(base)), inBytes, n.plan, n.cap); !ok {
+			if g.maySplit(b) {
+				return errOverlap // no one will read its path
+			}
 			return fmt.Errorf("%s: this %s overlaps a %s without being a part of it that is walked: it lies in a "+
 				"tagged field or in a value with a codec, surrounds the state, or was converted with package unsafe",
 				g.pathToNode(int(item.index)), n.plan.typ, outer.typ)

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strconv"
-	"strings"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // A builder makes the plans of a type and of all that it refers to. They join
@@ -17,6 +17,8 @@ type builder struct {
 	// References are resolved last: by then every type that they could lead
 	// back to is complete.
 	pending []pendingReference
+	// onTrial is set while it finds out whether a definition's type can be copied.
+	onTrial bool
 }
 
 type pendingReference struct {
@@ -31,24 +33,39 @@ type refusal struct {
 }
 
 func (r *refusal) below(path string) error {
-	return fmt.Errorf("%s: %w", shorten(path+r.path, maxPathLength), r.reason)
+	return fmt.Errorf("%s: %w", rules.Shorten(path+r.path, maxPathLength), r.reason)
 }
 
 func refuse(path, format string, args ...any) *refusal {
 	return &refusal{path, fmt.Errorf(format, args...)}
 }
 
-const tagAdvice = "tag the field `rollback:\"shared\"` or `rollback:\"-\"`, or register a codec"
+const (
+	inPlaceAdvice = "build the session WithSaveInPlace(true)"
+	tagAdvice     = inPlaceAdvice + ", tag the field `rollback:\"shared\"` or `rollback:\"-\"`, or register a codec"
+)
 
 var errIgnoredInside = errors.New("a field tagged `rollback:\"-\"` has no identity inside a slice, map, " +
-	"interface or pointee; tag it `rollback:\"shared\"` or move it")
+	"interface or pointee; tag it `rollback:\"shared\"`, move it, or " + inPlaceAdvice)
 
 func (b *builder) buildAll(t reflect.Type) (*plan, *refusal) {
 	p, err := b.build(t, "")
-	for i := 0; err == nil && i < len(b.pending); i++ {
-		err = b.resolve(b.pending[i].plan, b.pending[i].path)
+	if err == nil {
+		err = b.resolveAll()
 	}
 	return p, err
+}
+
+func (b *builder) resolveAll() *refusal {
+	for i := 0; i < len(b.pending); i++ {
+		r := b.pending[i]
+		if !b.onTrial && b.mayBeShared(r.plan.typ) {
+			b.resolveShared(r.plan)
+		} else if err := b.resolve(r.plan, r.path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *builder) build(t reflect.Type, path string) (*plan, *refusal) {
@@ -58,7 +75,8 @@ func (b *builder) build(t reflect.Type, path string) (*plan, *refusal) {
 	if p := b.plans[t]; p != nil {
 		return p, nil
 	}
-	p := &plan{typ: t, id: len(b.catalog.plans) + len(b.plans), size: t.Size(), repeat: 1, direct: isDirect(t)}
+	p := &plan{typ: t, id: len(b.catalog.plans) + len(b.plans), size: t.Size(), repeat: 1, direct: rules.IsDirect(t)}
+	p.sharable = b.catalog.rules.Shared.MayHold(t)
 	p.base = p
 	b.plans[t] = p
 	if err := b.fill(p, path); err != nil {
@@ -79,11 +97,14 @@ func (b *builder) build(t reflect.Type, path string) (*plan, *refusal) {
 
 func (b *builder) fill(p *plan, path string) *refusal {
 	t := p.typ
-	if c := b.catalog.codecs[t]; c != nil {
+	if c := b.catalog.rules.Codec(t); c != nil {
 		p.fillCodec(c)
 		return nil
 	}
-	if reason := unwalkable(t); reason != "" {
+	if b.catalog.inPlace && b.fillOpaque(p) {
+		return nil
+	}
+	if reason := unwalkable(t); reason != "" && !b.catalog.inPlace {
 		return refuse(path, "%s %s; %s", t, reason, tagAdvice)
 	}
 	switch t.Kind() {
@@ -119,11 +140,11 @@ func (p *plan) fillSlot(k kind, code opcode, t traits) {
 	p.copies, p.links, p.encodes = ops, ops, ops
 }
 
-func (p *plan) fillCodec(c *codec) {
+func (p *plan) fillCodec(c *rules.Codec) {
 	ops := []op{{code: opCodec, plan: p}}
 	p.kind, p.traits, p.codec, p.minSize = kindCodec, hasCodec, c, 1
 	p.copies, p.encodes = assignOps(p.typ), ops
-	if c.copy != nil {
+	if c.Copy != nil {
 		p.traits |= hasCodecCopy
 		p.copies, p.links = ops, ops
 	}
@@ -148,28 +169,46 @@ func (b *builder) fillArray(p *plan, path string) *refusal {
 	return nil
 }
 
+func (b *builder) fields(t reflect.Type) []rules.Field {
+	if b.catalog.inPlace {
+		return b.catalog.rules.FieldsInPlace(t)
+	}
+	return b.catalog.rules.Fields(t)
+}
+
 func (b *builder) fillStruct(p *plan, path string) *refusal {
 	p.kind = kindStruct
-	for f := range p.typ.Fields() {
-		fieldPath := path + "." + f.Name
-		tag, err := fieldTag(f)
-		switch {
-		case err != nil:
-			return &refusal{fieldPath, err}
-		case tag == tagIgnored:
-			p.traits |= hasIgnored
-		case tag == tagShared:
-			p.traits |= hasShared
-			fallthrough
-		case f.Name == "_":
-			p.copies = appendOps(p.copies, f.Offset, assignOps(f.Type)...)
-		default:
-			child, err := b.build(f.Type, fieldPath)
-			if err != nil {
-				return err
-			}
-			p.addField(field{f.Name, f.Offset, child})
+	for _, f := range b.fields(p.typ) {
+		if err := b.fillField(p, f, path+"."+f.Name); err != nil {
+			return err
 		}
+	}
+	return b.addRoots(p, path)
+}
+
+func (b *builder) fillField(p *plan, f rules.Field, path string) *refusal {
+	c := b.catalog
+	if f.Rule == rules.Unchecked {
+		p.traits |= hasUnchecked
+	}
+	if f.Rule == rules.Shared {
+		p.traits |= hasShared
+	}
+	switch {
+	case f.Mistake != nil:
+		return &refusal{path, f.Mistake}
+	case f.Rule == rules.Local, c.inPlace && c.rules.IsOutside(f.Type):
+		p.traits |= hasIgnored
+	case f.Rule == rules.Shared && !c.checked && b.mayBeShared(f.Type):
+		p.addField(field{f.Name, f.Offset, namedPlan(f.Type)})
+	case f.Rule == rules.Shared, f.Rule == rules.Unchecked && c.checked, f.Name == "_":
+		p.copies = appendOps(p.copies, f.Offset, assignOps(f.Type)...)
+	default:
+		child, err := b.build(f.Type, path)
+		if err != nil {
+			return err
+		}
+		p.addField(field{f.Name, f.Offset, child})
 	}
 	return nil
 }
@@ -193,7 +232,7 @@ func (b *builder) resolve(p *plan, path string) (err *refusal) {
 		if p.key, err = b.build(p.typ.Key(), path+"[key]"); err != nil {
 			return err
 		}
-		if p.key.has(notInKeys) {
+		if !b.catalog.inPlace && (p.key.has(notInKeys) || !b.onlySharedInKey(p.key)) {
 			return &refusal{path, keyError(p.key)}
 		}
 	}
@@ -203,33 +242,34 @@ func (b *builder) resolve(p *plan, path string) (err *refusal) {
 	if p.elem, err = b.build(p.typ.Elem(), path); err != nil {
 		return err
 	}
-	if p.elem.has(hasIgnored) {
-		return &refusal{path + ignoredPath(p.elem), errIgnoredInside}
+	if b.catalog.losesIgnored(p.elem) {
+		return &refusal{path + ignoredPath(b.catalog.rules, p.elem), errIgnoredInside}
 	}
 	return nil
 }
 
-// notInKeys marks what makes the equality of keys differ from that of their encodings.
-const notInKeys = hasReferences | hasCodec | hasShared | hasIgnored
+// notInKeys marks what makes the equality of keys differ from that of their
+// encodings. So does a pointer, unless it leads to a shared definition.
+const notInKeys = hasCodec | hasShared | hasIgnored | hasUnchecked | hasOpaque
 
 func keyError(key *plan) error {
 	return fmt.Errorf("a map key of type %s holds a pointer, a tagged field or a type with a codec, "+
-		"so it has no order that all peers share; use an ID as the key", key.typ)
+		"so it has no order that all peers share; use an ID as the key, or %s", key.typ, inPlaceAdvice)
 }
 
 // ignoredPath returns the path to the first field tagged "-" in p.
-func ignoredPath(p *plan) string {
+func ignoredPath(set *rules.Set, p *plan) string {
 	if p.kind == kindArray {
-		return "[]" + ignoredPath(p.elem)
+		return "[]" + ignoredPath(set, p.elem)
 	}
-	for f := range p.typ.Fields() {
-		if tag, _ := fieldTag(f); tag == tagIgnored {
+	for _, f := range set.Fields(p.typ) {
+		if f.Rule == rules.Local {
 			return "." + f.Name
 		}
 	}
 	for _, f := range p.fields {
 		if f.plan.has(hasIgnored) {
-			return "." + f.name + ignoredPath(f.plan)
+			return "." + f.name + ignoredPath(set, f.plan)
 		}
 	}
 	return ""
@@ -240,15 +280,18 @@ func (b *builder) layoutOf(p *plan) *plan {
 	t := p.typ
 	key := t.Kind().String()
 	switch p.kind {
-	case kindArray, kindInterface, kindCodec:
+	case kindArray, kindInterface, kindCodec, kindOpaque:
 		return p
 	case kindPointer, kindSlice:
 		key += fmt.Sprintf(" %p", t.Elem())
 	case kindMap:
 		key += fmt.Sprintf(" %p %p", t.Key(), t.Elem())
 	case kindStruct:
-		for f := range t.Fields() {
-			key += fmt.Sprintf(" %s.%s %p %q", f.PkgPath, f.Name, f.Type, f.Tag.Get(tagKey))
+		if p.roots != nil {
+			return p
+		}
+		for i, f := range b.fields(t) {
+			key += fmt.Sprintf(" %s.%s %p %d", t.Field(i).PkgPath, f.Name, f.Type, f.Rule)
 		}
 	}
 	if first := b.catalog.layouts[key]; first != nil {
@@ -258,42 +301,4 @@ func (b *builder) layoutOf(p *plan) *plan {
 		b.layouts[key] = p
 	}
 	return b.layouts[key]
-}
-
-const (
-	tagKey     = "rollback"
-	tagShared  = "shared"
-	tagIgnored = "-"
-)
-
-// fieldTag returns a field's rollback tag, or "". It refuses near misses,
-// which package reflect would take for no tag at all.
-func fieldTag(f reflect.StructField) (string, error) {
-	tag, ok := f.Tag.Lookup(tagKey)
-	if ok && (tag == tagShared || tag == tagIgnored) {
-		return tag, nil
-	}
-	if ok || mentionsTagKey(string(f.Tag)) {
-		return "", fmt.Errorf("the tag `%s` is neither `rollback:\"shared\"` nor `rollback:\"-\"`", f.Tag)
-	}
-	return "", nil
-}
-
-// mentionsTagKey reports whether our key, in any case, stands outside the quoted values of a tag.
-func mentionsTagKey(tag string) bool {
-	for tag != "" {
-		if quoted, err := strconv.QuotedPrefix(tag); err == nil {
-			tag = tag[len(quoted):]
-			continue
-		}
-		end := strings.IndexAny(tag, " \t,;:=\"")
-		if end < 0 {
-			end = len(tag)
-		}
-		if strings.EqualFold(tag[:end], tagKey) {
-			return true
-		}
-		tag = tag[max(end, 1):]
-	}
-	return false
 }

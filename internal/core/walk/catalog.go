@@ -1,45 +1,54 @@
 package walk
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"sync"
-	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
-// A catalog caches the plans that follow from one set of codecs. Registering a
-// codec starts a new catalog, so that no plan ever changes under a walker.
+// A mode says which parts of a state a catalog's plans cover.
+type mode struct {
+	// inPlace takes what no copy can: funcs, pointer keys and the like.
+	inPlace bool
+	// checked leaves out the unchecked fields. It is for checksums and comparisons.
+	checked bool
+}
+
+// A catalog caches the plans that follow from one set of rules in one mode. A
+// registration starts new catalogs, so that no plan ever changes under a walker.
 type catalog struct {
-	codecs  map[reflect.Type]*codec
+	mode
+	rules   *rules.Set
 	plans   map[reflect.Type]*plan
 	layouts map[string]*plan
 
-	// By tag: the registered types, and those with all that they refer to.
-	// A nil entry is a tag that two types share.
-	registered, reachable map[string]*plan
+	// The registered types, and those with all that they refer to.
+	registered, reachable tagIndex
 	indexed               int // how many of registry.types are in them
 }
 
 // registry is the process-wide state. Its lock guards every catalog too.
 var registry = struct {
 	sync.Mutex
-	current *catalog
-	types   []reflect.Type
-}{current: newCatalog(standardCodecs()), types: standardTypes()}
+	catalogs map[mode]*catalog
+	types    []reflect.Type
+}{catalogs: map[mode]*catalog{}, types: standardTypes()}
 
-func newCatalog(codecs map[reflect.Type]*codec) *catalog {
-	return &catalog{
-		codecs: codecs, plans: map[reflect.Type]*plan{}, layouts: map[string]*plan{},
-		registered: map[string]*plan{}, reachable: map[string]*plan{},
-	}
+func newCatalog(set *rules.Set, m mode) *catalog {
+	return &catalog{mode: m, rules: set, plans: map[reflect.Type]*plan{}, layouts: map[string]*plan{}}
 }
 
-func currentCatalog() *catalog {
+func catalogFor(set *rules.Set, m mode) *catalog {
 	registry.Lock()
 	defer registry.Unlock()
-	return registry.current
+	c := registry.catalogs[m]
+	if c == nil || c.rules != set {
+		c = newCatalog(set, m)
+		registry.catalogs[m] = c
+	}
+	return c
 }
 
 func (c *catalog) plan(t reflect.Type) (*plan, *refusal) {
@@ -68,125 +77,56 @@ func (c *catalog) heldPlan(t reflect.Type) (*plan, *refusal) {
 
 func (c *catalog) heldPlanLocked(t reflect.Type) (*plan, *refusal) {
 	p, err := c.planLocked(t)
-	if err == nil && p.has(hasIgnored) {
-		return nil, &refusal{ignoredPath(p), errIgnoredInside}
+	if err == nil && c.losesIgnored(p) {
+		return nil, &refusal{ignoredPath(c.rules, p), errIgnoredInside}
 	}
 	return p, err
 }
 
+// losesIgnored reports whether a copy of p in new memory would lose a field that is to be left alone.
+func (c *catalog) losesIgnored(p *plan) bool { return p.has(hasIgnored) && !c.inPlace }
+
 // byTag returns the registered type that has a tag or, with orReachable, one
 // that a registered type refers to. It returns nil if there is none.
-func (c *catalog) byTag(tag []byte, orReachable bool) *plan {
+func (c *catalog) byTag(tag string, orReachable bool) *plan {
 	registry.Lock()
 	defer registry.Unlock()
 	c.indexLocked()
 	if orReachable {
-		return c.reachable[string(tag)]
+		return c.reachable[tag]
 	}
-	return c.registered[string(tag)]
+	return c.registered[tag]
 }
 
 func (c *catalog) indexLocked() {
-	add := func(index map[string]*plan, p *plan) {
-		if other, taken := index[p.tag()]; taken && other != p {
-			index[p.tag()] = nil
-		} else {
-			index[p.tag()] = p
-		}
+	if c.registered == nil {
+		c.registered, c.reachable = tagIndex{}, tagIndex{}
+		c.indexTypes(c.rules.Shared.Held())
 	}
-	for ; c.indexed < len(registry.types); c.indexed++ {
-		p, err := c.heldPlanLocked(registry.types[c.indexed])
-		if err != nil {
-			continue // it needs a codec that is newer than this catalog
-		}
-		add(c.registered, p)
-		for _, q := range closure(p) {
-			add(c.reachable, q)
-		}
-	}
+	c.indexTypes(registry.types[c.indexed:])
+	c.indexed = len(registry.types)
 }
 
-// RegisterType lets Decode rebuild a T or a *T that an interface holds. If T is
-// a pointer type, it does the same for what T points to. Registering a type
-// again does nothing.
-func RegisterType[T any]() error {
-	t := reflect.TypeFor[T]()
-	if t.Kind() == reflect.Pointer && t.Name() == "" {
-		t = t.Elem()
-	}
-	if reflect.TypeFor[T]().Kind() == reflect.Interface {
-		return fmt.Errorf("%s is an interface: register the types that it holds", t)
-	}
-	registry.Lock()
-	defer registry.Unlock()
-	c := registry.current
-	c.indexLocked()
-	var added []reflect.Type
-	for _, t := range []reflect.Type{t, reflect.PointerTo(t)} {
+func (c *catalog) indexTypes(types []reflect.Type) {
+	for _, t := range types {
 		p, err := c.heldPlanLocked(t)
 		if err != nil {
-			if t == reflect.TypeFor[T]() {
-				return err.below(rootName(t))
-			}
-			continue
+			continue // it is for the other mode, or needs a codec that is newer than this catalog
 		}
-		if other, taken := c.registered[p.tag()]; !taken {
-			added = append(added, t)
-		} else if other != p {
-			return fmt.Errorf("another type named %s, of the same shape, is registered: rename one", typeName(t))
+		c.registered.add(p)
+		for _, q := range closure(p) {
+			c.reachable.add(q)
 		}
 	}
-	registry.types = append(registry.types, added...)
-	return nil
 }
 
-// A codec stands in for the walk on one type.
-type codec struct {
-	copy   func(dst, src unsafe.Pointer) // nil if an assignment will do
-	encode func(buf []byte, v unsafe.Pointer) ([]byte, error)
-	decode func(data []byte, v unsafe.Pointer) error
-}
+// A tagIndex finds plans by their tags. A nil entry is a tag that two types share.
+type tagIndex map[string]*plan
 
-func newCodec[T any](
-	copyFn func(dst, src *T),
-	encode func(buf []byte, v *T) ([]byte, error),
-	decode func(data []byte, v *T) error,
-) *codec {
-	c := &codec{
-		encode: func(buf []byte, v unsafe.Pointer) ([]byte, error) { return encode(buf, (*T)(v)) },
-		decode: func(data []byte, v unsafe.Pointer) error { return decode(data, (*T)(v)) },
+func (x tagIndex) add(p *plan) {
+	if other, taken := x[p.tag()]; taken && other != p {
+		x[p.tag()] = nil
+	} else {
+		x[p.tag()] = p
 	}
-	if copyFn != nil {
-		c.copy = func(dst, src unsafe.Pointer) { copyFn((*T)(dst), (*T)(src)) }
-	}
-	return c
-}
-
-// RegisterCodec gives T, at any depth, its own functions in the walkers that
-// are made afterwards. It replaces an earlier codec for T.
-//
-// copyFn gets a dst that is zero or that an earlier call filled, and may reuse
-// its storage. The result is then moved by assignment. encode appends to buf,
-// the same bytes for equal values on every platform. decode gets a zero v and
-// untrusted data, which it may keep, and must rebuild a value that encodes to
-// the same bytes. A panic in decode becomes an error, because a peer can
-// provoke it. One in copyFn or encode reaches the caller, and leaves the walker usable.
-func RegisterCodec[T any](
-	copyFn func(dst, src *T),
-	encode func(buf []byte, v *T) ([]byte, error),
-	decode func(data []byte, v *T) error,
-) error {
-	t := reflect.TypeFor[T]()
-	if copyFn == nil || encode == nil || decode == nil {
-		return fmt.Errorf("the codec for %s needs all three functions: copy, encode and decode", t)
-	}
-	if t.Size() == 0 {
-		return errors.New(t.String() + " has no size, so it needs no codec")
-	}
-	registry.Lock()
-	defer registry.Unlock()
-	codecs := maps.Clone(registry.current.codecs)
-	codecs[t] = newCodec(copyFn, encode, decode)
-	registry.current = newCatalog(codecs)
-	return nil
 }

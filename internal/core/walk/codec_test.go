@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // A script cannot be walked without its codec.
@@ -26,7 +27,7 @@ type script struct {
 type handle struct{ n *int }
 
 func registerCodecs(t *testing.T) {
-	require.NoError(t, walk.RegisterCodec(
+	require.NoError(t, rules.RegisterCodec(
 		func(dst, src *script) {
 			if string(src.text) == "panic" {
 				panic("copy")
@@ -45,7 +46,7 @@ func registerCodecs(t *testing.T) {
 			}
 			return nil
 		}))
-	require.NoError(t, walk.RegisterCodec(
+	require.NoError(t, rules.RegisterCodec(
 		func(dst, src *handle) { dst.n = new(*src.n) },
 		func(buf []byte, v *handle) ([]byte, error) { return append(buf, byte(*v.n)), nil },
 		func(data []byte, v *handle) error { v.n = new(int(data[0])); return nil }))
@@ -100,7 +101,7 @@ func TestCodecFailures(t *testing.T) {
 	good := []script{{text: []byte("a")}}
 	require.NoError(t, w.Save(store, &good))
 	assert.Equal(t, good, store.Value)
-	assert.ErrorContains(t, walk.RegisterCodec[script](nil, nil, nil), "all three functions")
+	assert.ErrorContains(t, rules.RegisterCodec[script](nil, nil, nil), "all three functions")
 }
 
 func TestRegisterTypeRefuses(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // A copier copies a scanned state. The scan has found every error, so a copy
@@ -230,6 +232,11 @@ func (c *copier) run(p *plan, ops []op, dst, src unsafe.Pointer, n int) {
 				c.copyValues(o.plan, to, from, o.n)
 			case opCodec:
 				c.copyCodec(o.plan, to, from)
+			case opOpaque:
+				c.next++
+				c.assign(o.plan, to, from, 1)
+			case opRoots:
+				c.next++
 			case opAssign:
 				reflect.NewAt(o.typ, to).Elem().Set(reflect.NewAt(o.typ, from).Elem())
 			}
@@ -246,6 +253,8 @@ func (c *copier) follow(ptr unsafe.Pointer) unsafe.Pointer {
 		return c.targets[edge]
 	case edge <= insideNode:
 		return unsafe.Add(c.targets[insideNode-edge], uintptr(ptr)-uintptr(c.nodes[insideNode-edge].ptr))
+	case edge == sharedTarget:
+		return ptr
 	case ptr != nil:
 		return nowhere
 	}
@@ -253,10 +262,10 @@ func (c *copier) follow(ptr unsafe.Pointer) unsafe.Pointer {
 }
 
 func (c *copier) copyInterface(p *plan, to, from unsafe.Pointer) {
-	h, edge := (*interfaceHeader)(to), c.edges[c.next]
-	*h = *(*interfaceHeader)(from)
+	h, edge := (*rules.Interface)(to), c.edges[c.next]
+	*h = *(*rules.Interface)(from)
 	if edge != noNode {
-		h.data = c.follow(h.data)
+		h.Data = c.follow(h.Data)
 		return
 	}
 	c.next++
@@ -278,6 +287,6 @@ func (c *copier) copyCodec(p *plan, dst, src unsafe.Pointer) {
 		result = s.take(p, 1)
 		c.zero(p, result, 1)
 	}
-	p.codec.copy(result, src)
+	p.codec.Copy(result, src)
 	c.assign(p, dst, result, 1)
 }

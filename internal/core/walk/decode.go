@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 var errBadReference = errors.New("a reference does not fit what it points to")
@@ -21,6 +23,8 @@ type decoder struct {
 	// allocated so far take in it. It bounds what may still be allocated.
 	unclaimed int
 	depth     int
+	// unordered is set if the data only sums up a part of the state.
+	unordered bool
 }
 
 // A decodedPart is a block or map that has been allocated.
@@ -54,7 +58,10 @@ func (d *decoder) decode(root unsafe.Pointer) error {
 			d.values(part.plan, part.ptr, part.count)
 		}
 	}
-	if len(d.data) > 0 {
+	const sumSize = 8
+	if len(d.data) == sumSize && d.catalog.checked && d.catalog.inPlace {
+		d.unordered = true
+	} else if len(d.data) > 0 {
 		d.fail(errTrailing)
 	}
 	return d.err
@@ -86,6 +93,10 @@ func (d *decoder) values(p *plan, ptr unsafe.Pointer, n int) {
 				d.heldValue(o.plan, at)
 			case opCodec:
 				d.codecValue(o.plan, at)
+			case opOpaque:
+				d.opaqueValue(o.plan, at)
+			case opNamed:
+				d.namedValue(o.plan, at)
 			default:
 				d.scalars(o.code, at, o.n)
 			}
@@ -141,6 +152,10 @@ func (d *decoder) claim(n, size uint64) bool {
 
 // announce allocates a block or map, whose contents come later. It returns nil on failure.
 func (d *decoder) announce(p *plan, count uint64, isMap bool) unsafe.Pointer {
+	if p.onlyShared != nil || isMap && p.elem.onlyShared != nil {
+		d.fail(errBadReference)
+		return nil
+	}
 	part := decodedPart{plan: p, count: int(count), isMap: isMap}
 	if !d.claim(count, part.entrySize()) {
 		return nil
@@ -161,6 +176,10 @@ func (d *decoder) reference(form uint64, p *plan, n uint64) unsafe.Pointer {
 	case refWhole:
 		return d.announce(p, n, false)
 	case refPart:
+		if bytes.HasPrefix(d.data, []byte{typeByTag, 0}) {
+			d.take(2)
+			return d.sharedTarget(d.take(d.uvarint()), rules.Target{Type: p.typ, Count: int(n)})
+		}
 		outer := d.blockType(p)
 		if outer == nil || d.announce(outer, d.uvarint(), false) == nil {
 			return nil
@@ -188,7 +207,7 @@ func (d *decoder) blockType(target *plan) *plan {
 	case form-typeByIndex < uint64(len(d.types)):
 		p = d.types[form-typeByIndex]
 	}
-	if p == nil || p.base != p || p.size == 0 || p.has(hasIgnored) {
+	if p == nil || p.base != p || p.size == 0 || p.kind == kindNamed || d.catalog.losesIgnored(p) {
 		d.fail(errBadReference)
 		return nil
 	}
@@ -196,11 +215,11 @@ func (d *decoder) blockType(target *plan) *plan {
 }
 
 func (d *decoder) taggedType(tag []byte, orReachable bool) *plan {
-	p := d.catalog.byTag(tag, orReachable)
+	p := d.byTag(string(tag), orReachable)
 	if p == nil && d.err == nil {
 		name := string(tag[:max(len(tag)-shapeSize, 0)])
-		d.fail(fmt.Errorf("the type %q is not registered, or has other fields here: call RegisterType for it",
-			shorten(name, maxPathLength)))
+		d.fail(fmt.Errorf("the type %q %w, or has other fields here: start from a state that holds one, "+
+			"or call RegisterType or RegisterTypeOf for it", rules.Shorten(name, maxPathLength), ErrUnknownType))
 	}
 	return p
 }
@@ -212,6 +231,11 @@ func (d *decoder) mapReference(p *plan) unsafe.Pointer {
 		return nil
 	case form == refWhole:
 		return d.announce(p.layout, d.uvarint(), true)
+	case form == refPart:
+		if name := d.take(d.uvarint()); len(name) > 0 {
+			return d.sharedTarget(name, rules.Target{Type: p.typ})
+		}
+		return d.announce(p.layout, 0, true) // it has no order, so its entries were left out
 	case number < uint64(len(d.parts)) && d.parts[number].isMap && d.parts[number].plan == p.layout:
 		return d.parts[number].ptr
 	}
@@ -251,7 +275,7 @@ func (d *decoder) heldValue(p *plan, slot unsafe.Pointer) {
 	held := d.taggedType(tag, false)
 	switch {
 	case held == nil:
-	case held.kind == kindInterface || !held.typ.Implements(p.typ):
+	case held.typ.Kind() == reflect.Interface || p.class != rules.Reflected && !held.typ.Implements(p.typ):
 		d.fail(fmt.Errorf("a %s cannot hold a %s", p.typ, held.typ))
 	case d.depth == maxDepth:
 		d.fail(errTooDeep)
@@ -261,7 +285,11 @@ func (d *decoder) heldValue(p *plan, slot unsafe.Pointer) {
 		d.depth++
 		d.values(held, value.UnsafePointer(), 1)
 		d.depth--
-		p.value(slot).Set(value.Elem())
+		if p.class == rules.Reflected {
+			*(*reflect.Value)(slot) = reflect.ValueOf(value.Elem().Interface())
+		} else {
+			p.value(slot).Set(value.Elem())
+		}
 	}
 }
 
@@ -275,7 +303,7 @@ func (d *decoder) codecValue(p *plan, ptr unsafe.Pointer) {
 			d.fail(fmt.Errorf("the codec for %s panicked: %v", p.typ, cause))
 		}
 	}()
-	if err := p.codec.decode(bytes.Clone(data), ptr); err != nil {
+	if err := p.codec.Decode(bytes.Clone(data), ptr); err != nil {
 		d.fail(fmt.Errorf("decoding a %s: %w", p.typ, err))
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // A Difference is one place where two states differ.
@@ -16,6 +18,8 @@ type Difference struct {
 	Path string
 	// A and B are the two values, shortened to a bounded length.
 	A, B string
+	// Exemption is the line of Go that would leave the field unchecked, if the game cannot tag it.
+	Exemption string
 }
 
 // A trail is a path, kept as a list from its end so that paths share their beginnings.
@@ -23,19 +27,28 @@ type trail struct {
 	parent *trail
 	text   string
 	index  int // used when text is empty
+	// owner is the struct, if this step is a field. held marks the way into an interface.
+	owner reflect.Type
+	held  bool
+}
+
+func (t *trail) path() (path rules.Path) {
+	for ; t != nil; t = t.parent {
+		switch {
+		case t.held:
+			path = append(path, rules.Step{})
+		case t.text == "":
+			path = append(path, rules.Step{Text: "[" + strconv.Itoa(t.index) + "]"})
+		default:
+			path = append(path, rules.Step{Owner: t.owner, Text: t.text})
+		}
+	}
+	slices.Reverse(path)
+	return path
 }
 
 func (t *trail) String() string {
-	var steps []string
-	for ; t != nil; t = t.parent {
-		if t.text == "" {
-			steps = append(steps, "["+strconv.Itoa(t.index)+"]")
-		} else {
-			steps = append(steps, t.text)
-		}
-	}
-	slices.Reverse(steps)
-	return shorten(strings.TrimPrefix(strings.Join(steps, ""), "."), maxPathLength)
+	return rules.Shorten(strings.TrimPrefix(t.path().String(), "."), maxPathLength)
 }
 
 // A pair is a place in both states.
@@ -69,6 +82,7 @@ func explain(a, b *encoder, roots pair, limit int) []Difference {
 		}
 	}
 	d.value(a.root, roots)
+	d.roots()
 	for i := 0; i < len(d.queue) && len(d.found) < limit; i++ {
 		d.queue[i]()
 	}
@@ -78,14 +92,27 @@ func explain(a, b *encoder, roots pair, limit int) []Difference {
 	case len(d.aliasing) > 0:
 		return d.aliasing
 	}
-	return []Difference{{"", "shares memory in one way", "in another"}}
+	return []Difference{{A: "shares memory in one way", B: "in another"}}
+}
+
+// roots compares what was named as roots, in the order in which it was.
+func (d *differ) roots() {
+	a, b := d.sides[0], d.sides[1]
+	path := &trail{text: "(roots)"}
+	for i := range min(len(a.rootNodes), len(b.rootNodes)) {
+		rootsA, rootsB := &a.nodes[a.rootNodes[i]], &b.nodes[b.rootNodes[i]]
+		if rootsA.len != rootsB.len {
+			d.report(pair{path: path}, "len "+strconv.Itoa(rootsA.len), "len "+strconv.Itoa(rootsB.len))
+		}
+		d.elements(rootsA.plan, pair{rootsA.ptr, rootsB.ptr, path}, min(rootsA.len, rootsB.len))
+	}
 }
 
 func (d *differ) report(at pair, a, b string) {
 	key := [2]unsafe.Pointer{at.a, at.b}
 	if len(d.found) < d.limit && !d.reported[key] {
 		d.reported[key] = at.a != nil && d.boxes == 0
-		d.found = append(d.found, Difference{at.path.String(), a, b})
+		d.found = append(d.found, Difference{at.path.String(), a, b, at.path.path().Registration(d.sides[0].root.typ, rules.Unchecked)})
 	}
 }
 
@@ -100,7 +127,7 @@ func (d *differ) value(p *plan, at pair) {
 	case kindStruct:
 		for _, f := range p.fields {
 			if f.plan.size > 0 {
-				path := &trail{parent: at.path, text: "." + f.name}
+				path := &trail{parent: at.path, text: f.name, owner: p.typ}
 				d.value(f.plan, pair{unsafe.Add(at.a, f.offset), unsafe.Add(at.b, f.offset), path})
 			}
 		}
@@ -110,6 +137,10 @@ func (d *differ) value(p *plan, at pair) {
 		d.reference(p, at)
 	case kindInterface:
 		d.heldValue(p, at)
+	case kindOpaque:
+		if !d.equal(p, at.a, at.b, 1) {
+			d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
+		}
 	default:
 		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
 	}
@@ -145,7 +176,7 @@ func (d *differ) heldValue(p *plan, at pair) {
 		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
 	} else if heldA != nil {
 		d.boxes++
-		d.value(heldA, pair{a, b, at.path})
+		d.value(heldA, pair{a, b, &trail{parent: at.path, held: true}})
 		d.boxes--
 	}
 }
@@ -165,14 +196,14 @@ func (g *graph) target(p *plan, slot unsafe.Pointer) (ptr unsafe.Pointer, n int,
 func (d *differ) reference(p *plan, at pair) {
 	a, lenA, nodeA := d.sides[0].target(p, at.a)
 	b, lenB, nodeB := d.sides[1].target(p, at.b)
-	if (a == nil) != (b == nil) || lenA != lenB {
+	if (a == nil) != (b == nil) || lenA != lenB || a != b && d.definition(p, at.a)+d.definition(p, at.b) != "" {
 		d.report(at, d.summary(0, p, at.a), d.summary(1, p, at.b))
 	}
 	if nodeA == noNode || nodeB == noNode {
 		return
 	}
 	if d.aliasing == nil && d.sides[0].placeOf(nodeA) != d.sides[1].placeOf(nodeB) {
-		d.aliasing = []Difference{{at.path.String(), d.place(0, nodeA), d.place(1, nodeB)}}
+		d.aliasing = []Difference{{Path: at.path.String(), A: d.place(0, nodeA), B: d.place(1, nodeB)}}
 	}
 	if d.seen[0][nodeA] != nil && d.seen[1][nodeB] != nil {
 		return
@@ -183,7 +214,7 @@ func (d *differ) reference(p *plan, at pair) {
 		}
 	}
 	d.queue = append(d.queue, func() {
-		switch to := (pair{a, b, at.path}); p.kind {
+		switch to := (pair{d.sides[0].data(nodeA), d.sides[1].data(nodeB), at.path}); p.kind {
 		case kindPointer:
 			d.value(p.elem, to)
 		case kindSlice:
@@ -192,6 +223,14 @@ func (d *differ) reference(p *plan, at pair) {
 			d.mapEntries(p, [2]int32{nodeA, nodeB}, at.path)
 		}
 	})
+}
+
+// definition names the shared definition that a pointer, slice or map leads to, or returns "".
+func (d *differ) definition(p *plan, slot unsafe.Pointer) string {
+	if p.kind != kindPointer && p.kind != kindSlice && p.kind != kindMap {
+		return ""
+	}
+	return d.sides[0].catalog.rules.Shared.Describe(targetOf(p.typ, slot))
 }
 
 // A place is where the encoding says that a node is.
@@ -213,12 +252,12 @@ func (e *encoder) placeOf(i int32) place {
 func (d *differ) place(side int, i int32) string {
 	e := d.sides[side]
 	if path := d.seen[side][i]; path != nil {
-		return shorten("the same as "+strings.TrimSpace(path.String()), maxValueLength)
+		return rules.Shorten("the same as "+strings.TrimSpace(path.String()), maxValueLength)
 	}
 	if n := &e.nodes[i]; n.kind == nodeRun {
 		if b := &e.blocks[n.part]; b.count != n.len || b.plan.layout != n.plan.layout {
 			index := (uintptr(n.ptr) - b.start()) / b.plan.size
-			return shorten(fmt.Sprintf("in element %d of %d of type %s", index, b.count, b.plan.typ), maxValueLength)
+			return rules.Shorten(fmt.Sprintf("in element %d of %d of type %s", index, b.count, b.plan.typ), maxValueLength)
 		}
 	}
 	return "its own memory"
@@ -233,6 +272,14 @@ type sortedEntry struct {
 func (e *encoder) sortedEntries(p *plan, node int32) []sortedEntry {
 	entries := e.maps[e.nodes[node].part]
 	var sorted []sortedEntry
+	if entries.unordered {
+		for i := range entries.len {
+			key := p.key.at(entries.keys, i)
+			sorted = append(sorted, sortedEntry{e.keyText(p.key, key), key, p.elem.at(entries.values, i)})
+		}
+		slices.SortFunc(sorted, func(a, b sortedEntry) int { return strings.Compare(a.text, b.text) })
+		return sorted
+	}
 	for _, item := range e.sortEntries(p, entries, p.elem.slots == 0) {
 		key := p.key.at(entries.keys, int(item.index))
 		sorted = append(sorted, sortedEntry{string(e.alone(p.key, key, 1)), key, p.elem.at(entries.values, int(item.index))})
@@ -243,7 +290,9 @@ func (e *encoder) sortedEntries(p *plan, node int32) []sortedEntry {
 func (d *differ) mapEntries(p *plan, nodes [2]int32, parent *trail) {
 	const absent = "absent"
 	a, b := d.sides[0].sortedEntries(p, nodes[0]), d.sides[1].sortedEntries(p, nodes[1])
-	path := func(e sortedEntry) *trail { return &trail{parent: parent, text: "[" + describe(p.key, e.key) + "]"} }
+	path := func(e sortedEntry) *trail {
+		return &trail{parent: parent, text: "[" + d.sides[0].describeKey(p.key, e.key) + "]"}
+	}
 	for len(a)+len(b) > 0 && len(d.found) < d.limit {
 		switch {
 		case len(b) == 0 || len(a) > 0 && a[0].text < b[0].text:
@@ -265,23 +314,30 @@ func (d *differ) summary(side int, p *plan, ptr unsafe.Pointer) string {
 	switch {
 	case p.kind == kindCodec:
 		if text := stringOf(v); text != "" {
-			return shorten(text, maxValueLength)
+			return rules.Shorten(text, maxValueLength)
 		}
-		data, _ := p.codec.encode(nil, ptr) // it has just succeeded
-		return shorten(fmt.Sprintf("%#x", data), maxValueLength)
-	case !p.has(needsWalk | hasCodec | hasShared):
-		return describe(p, ptr)
-	case p.kind == kindStruct || p.kind == kindArray:
-	case v.IsNil():
+		data, _ := p.codec.Encode(nil, ptr) // it has just succeeded
+		return rules.Shorten(fmt.Sprintf("%#x", data), maxValueLength)
+	case p.kind == kindOpaque && isZero(p, ptr):
 		return "nil"
+	case d.definition(p, ptr) != "":
+		return rules.Shorten("the shared "+d.definition(p, ptr), maxValueLength)
+	case !p.has(needsWalk | hasCodec | hasShared | hasUnchecked):
+		return describe(p, ptr)
+	case p.kind == kindStruct || p.kind == kindArray || p.kind == kindOpaque:
 	case p.kind == kindInterface:
 		held, value, _ := d.sides[side].held(p, ptr)
+		if held == nil {
+			return "nil"
+		}
 		if held.kind == kindScalar || held.kind == kindString {
-			return shorten(held.typ.String()+"("+describe(held, value)+")", maxValueLength)
+			return rules.Shorten(held.typ.String()+"("+describe(held, value)+")", maxValueLength)
 		}
 		p = held
+	case v.IsNil():
+		return "nil"
 	case v.Kind() != reflect.Pointer:
 		return "len " + strconv.Itoa(v.Len())
 	}
-	return shorten("a "+p.typ.String(), maxValueLength)
+	return rules.Shorten("a "+p.typ.String(), maxValueLength)
 }

@@ -35,7 +35,7 @@ func newArena() *arena {
 }
 
 func TestDiffNamesTheFields(t *testing.T) {
-	type d = walk.Difference
+	type d struct{ path, a, b string }
 	for _, c := range []struct {
 		change func(*arena)
 		want   []d
@@ -61,7 +61,11 @@ func TestDiffNamesTheFields(t *testing.T) {
 		c.change(changed)
 		got, err := mustWalker[arena](t).Diff(newArena(), changed, 10)
 		require.NoError(t, err)
-		assert.Equal(t, c.want, got)
+		var named []d
+		for _, found := range got {
+			named = append(named, d{found.Path, found.A, found.B})
+		}
+		assert.Equal(t, c.want, named)
 	}
 }
 
@@ -75,7 +79,8 @@ func TestDiffFindsEveryPlaceInLongRuns(t *testing.T) {
 	got, err := mustWalker[state](t).Diff(&a, &b, 10)
 	require.NoError(t, err)
 	assert.Equal(t, []walk.Difference{
-		{"Memory[256]", "0", "1"}, {"Memory[999]", "0", "2"}, {"Held[0]", "1", "2"}, {"Held[1]", "1", "2"},
+		{Path: "Memory[256]", A: "0", B: "1"}, {Path: "Memory[999]", A: "0", B: "2"},
+		{Path: "Held[0]", A: "1", B: "2"}, {Path: "Held[1]", A: "1", B: "2"},
 	}, got)
 }
 
@@ -100,5 +105,5 @@ func (e enum) String() string { return [...]string{"idle", "idle"}[e] }
 func TestDiffShowsNumbersThatStringHides(t *testing.T) {
 	got, err := mustWalker[[2]enum](t).Diff(&[2]enum{0, 0}, &[2]enum{1, 7}, 10)
 	require.NoError(t, err)
-	assert.Equal(t, []walk.Difference{{"[0]", "idle (0)", "idle (1)"}, {"[1]", "idle (0)", "7"}}, got)
+	assert.Equal(t, []walk.Difference{{Path: "[0]", A: "idle (0)", B: "idle (1)"}, {Path: "[1]", A: "idle (0)", B: "7"}}, got)
 }

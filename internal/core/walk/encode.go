@@ -7,20 +7,22 @@ import (
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // How a reference begins. docs/state-encoding.md has the whole format.
 const (
 	refNil   = 0
 	refWhole = 1 // a new map, or a new block that is exactly the target
-	refPart  = 2 // a new block that is more than the target
+	refPart  = 2 // a new block that is more than the target; a map that is shared or has no order
 	refKnown = 3 // plus the number of a block or map
 )
 
 // How the type of a block is given after refPart.
 const (
 	typeOfTarget = 0
-	typeByTag    = 1
+	typeByTag    = 1 // with an empty tag: the name of a shared definition follows
 	typeByIndex  = 2 // plus its index among the types that the state's type leads to
 )
 
@@ -57,6 +59,7 @@ type encoder struct {
 	failure error
 
 	keys     keySorter
+	digests  digester
 	codecBuf []byte
 }
 
@@ -66,6 +69,11 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 	e.buf, e.hashing, e.flushed, e.depth, e.failure, e.current = buf, hashing, 0, 0, nil, 0
 	if e.limit = flushSize; !hashing {
 		e.limit = len(buf) + min(maxEncodedSize, maxLength-len(buf))
+	}
+	e.digests.active = false
+	data, err := e.read(e.root.base, root, e.root.repeat)
+	if err != nil {
+		return buf, err
 	}
 	if e.root.slots > 0 {
 		if err := e.scan(root, scanToEncode, work); err != nil {
@@ -77,15 +85,18 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		e.queue = e.queue[:0]
 		e.mention(0)
 	}
-	e.values(e.root, root, 1)
+	e.values(e.root, data, 1)
 	for i := 1; i < len(e.queue) && e.failure == nil; i++ {
 		e.current = e.queue[i]
 		if n := &e.nodes[e.current]; n.kind == nodeMap {
 			e.mapEntries(n.plan, e.maps[n.part])
 		} else {
 			b := &e.blocks[n.part]
-			e.elements(b.plan, b.ptr, b.count)
+			e.elements(b.plan, e.blockData(b), b.count)
 		}
+	}
+	if e.lenient && e.failure == nil {
+		e.unordered()
 	}
 	if len(e.buf) > e.limit {
 		e.overflow()
@@ -167,6 +178,10 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 				e.heldValue(o.plan, at)
 			case opCodec:
 				e.codecValue(o.plan, at)
+			case opOpaque:
+				e.opaqueValue(o.plan, at)
+			case opNamed:
+				e.namedValue(o.plan, at)
 			default:
 				e.buf = appendScalars(e.buf, o.code, at, o.n)
 			}
@@ -216,13 +231,16 @@ func (e *encoder) slice(elem *plan, s sliceHeader) {
 	}
 }
 
-// numberOf returns the cell for the number of a node's block or map.
-func (e *encoder) numberOf(n *node) *int32 {
+// partOf returns the index of a node's block or map, with the blocks first.
+func (g *graph) partOf(n *node) int {
 	if n.kind == nodeMap {
-		return &e.numbers[len(e.blocks)+int(n.part)]
+		return len(g.blocks) + int(n.part)
 	}
-	return &e.numbers[n.part]
+	return int(n.part)
 }
+
+// numberOf returns the cell for the number of a node's block or map.
+func (e *encoder) numberOf(n *node) *int32 { return &e.numbers[e.partOf(n)] }
 
 // mention returns the number of a node's block or map, and queues it if it is new.
 func (e *encoder) mention(i int32) (number int, isNew bool) {
@@ -246,9 +264,18 @@ func (g *graph) leafOf(n *node) uint64 {
 
 // reference writes where n values of p lie.
 func (e *encoder) reference(p *plan, ptr unsafe.Pointer, n int) {
+	if e.hasShared(p, ptr, n) {
+		e.buf = append(e.buf, refPart, typeByTag, 0)
+		e.sharedName(ptr, rules.Target{Type: p.typ, Count: n})
+		return
+	}
 	i := e.find(nodeRun, ptr, p, n)
 	if i == noNode {
 		e.fail(errChanged)
+		return
+	}
+	if e.digests.active {
+		e.digestReference(i)
 		return
 	}
 	b := &e.blocks[e.nodes[i].part]
@@ -275,19 +302,6 @@ func (e *encoder) reference(p *plan, ptr unsafe.Pointer, n int) {
 	e.buf = binary.AppendUvarint(e.buf, e.leafOf(&e.nodes[i]))
 }
 
-func (e *encoder) mapReference(p *plan, m unsafe.Pointer) {
-	if m == nil {
-		e.uvarint(refNil)
-	} else if i := e.find(nodeMap, m, p.layout, 1); i == noNode {
-		e.fail(errChanged)
-	} else if number, isNew := e.mention(i); isNew {
-		e.uvarint(refWhole)
-		e.uvarint(e.maps[e.nodes[i].part].len)
-	} else {
-		e.uvarint(refKnown + number)
-	}
-}
-
 func (e *encoder) heldValue(p *plan, slot unsafe.Pointer) {
 	held, value, _ := e.held(p, slot) // the scan checked it
 	switch {
@@ -304,7 +318,7 @@ func (e *encoder) heldValue(p *plan, slot unsafe.Pointer) {
 }
 
 func (e *encoder) codecValue(p *plan, ptr unsafe.Pointer) {
-	data, err := p.codec.encode(e.codecBuf[:0], ptr)
+	data, err := p.codec.Encode(e.codecBuf[:0], ptr)
 	if err != nil {
 		e.fail(fmt.Errorf("encoding a %s: %w", p.typ, err))
 		return

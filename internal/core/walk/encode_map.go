@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 var (
@@ -57,7 +60,41 @@ func (e *encoder) sortEntries(p *plan, entries mapEntries, withValues bool) []so
 	return items
 }
 
+func (e *encoder) mapReference(p *plan, m unsafe.Pointer) {
+	if m == nil {
+		e.uvarint(refNil)
+		return
+	}
+	if e.hasSharedMap(p, m) {
+		e.uvarint(refPart)
+		e.sharedName(m, rules.Target{Type: p.typ})
+		return
+	}
+	i := e.find(nodeMap, m, p.layout, 1)
+	switch {
+	case i == noNode:
+		e.fail(errChanged)
+		return
+	case e.digests.active:
+		e.digestReference(i)
+		return
+	}
+	entries := e.maps[e.nodes[i].part]
+	switch number, isNew := e.mention(i); {
+	case !isNew:
+		e.uvarint(refKnown + number)
+	case entries.unordered:
+		e.buf = append(e.buf, refPart, 0) // no name
+	default:
+		e.uvarint(refWhole)
+		e.uvarint(entries.len)
+	}
+}
+
 func (e *encoder) mapEntries(p *plan, entries mapEntries) {
+	if entries.unordered {
+		return // see unordered
+	}
 	withValues := p.elem.slots == 0
 	items := e.sortEntries(p, entries, withValues)
 	for i, item := range items {

@@ -77,9 +77,24 @@ func TestGoldenChecksumsAndShapes(t *testing.T) {
 		0xc4b05c37438360e8,
 	}, []uint64{
 		checksum(t, &[8]uint64{1, 2, 3}), checksum(t, walkbench.NewFlat()), checksum(t, walkbench.NewSlices(1000)),
-		checksum(t, walkbench.NewGraph(1000)), checksum(t, walkbench.NewNested(1000)), checksum(t, newInventory(1)),
+		checksum(t, walkbench.NewGraph(1000)), checksum(t, walkbench.NewNested(1000)), inventoryChecksum(t),
 		mustWalker[walkbench.Graph](t).Shape(),
 	})
+}
+
+// inventoryChecksum hashes a state whose interface holds a type of this package.
+// A type's tag has its import path, so it is given the one that the sum was pinned with.
+func inventoryChecksum(t *testing.T) uint64 {
+	tag := func(pkg string) []byte {
+		name := pkg + ".boxed"
+		return append([]byte{byte(len(name) + 8)}, name...)
+	}
+	state := newInventory(1)
+	encoded, err := mustWalker[inventory](t).Encode(nil, state)
+	require.NoError(t, err)
+	require.Equal(t, xxhash.Sum64(encoded), checksum(t, state))
+	here, pinned := reflect.TypeFor[boxed]().PkgPath(), "github.com/rollback/rollback/internal/walk_test"
+	return xxhash.Sum64(bytes.Replace(encoded, tag(here), tag(pinned), 1))
 }
 
 func TestShapeIsBlindToNames(t *testing.T) {

@@ -3,15 +3,18 @@ package walk
 import (
 	"bytes"
 	"reflect"
+	"sync"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // An engine is the part of a Walker that does not depend on its type parameter.
 type engine struct {
 	env
-	shape     uint64
+	shape     func() uint64
 	types     []*plan
 	typeIndex map[*plan]int
 
@@ -34,18 +37,21 @@ const (
 	decodeWorkBase    = 1 << 22
 )
 
-func (e *engine) init(t reflect.Type) error {
-	c := currentCatalog()
+func (e *engine) initWith(c *catalog, t reflect.Type) error {
 	root, err := c.plan(t)
 	if err != nil {
-		return err.below(rootName(t))
+		return err.below(rules.RootName(t))
 	}
 	e.env = env{catalog: c, root: root, heldPlans: map[unsafe.Pointer]*plan{}}
-	e.shape, e.types, e.typeIndex = root.shape(), closure(root), map[*plan]int{}
+	e.shape = sync.OnceValue(root.shape)
+	e.types = closure(root)
+	e.typeIndex = map[*plan]int{}
 	for i, p := range e.types {
 		e.typeIndex[p] = i
 	}
 	e.source.env, e.live.env, e.copier.graph = &e.env, &e.env, &e.source
+	e.source.lenient = c.checked && c.inPlace
+	e.live.lenient = e.source.lenient
 	e.encoder = e.newEncoder(&e.source)
 	return nil
 }
@@ -110,7 +116,11 @@ func (e *engine) load(dst, src unsafe.Pointer) error {
 
 func (e *engine) hash(v unsafe.Pointer) (uint64, error) {
 	if p := e.root; isDense(p.encodes, p.size) && p.encodes[0].code == opBytes {
-		return xxhash.Sum64(bytesAt(v, int(p.size))), nil
+		data, err := e.source.read(p.base, v, p.repeat)
+		if err != nil {
+			return 0, err
+		}
+		return xxhash.Sum64(bytesAt(data, int(p.size))), nil
 	}
 	e.encoder.digest.Reset()
 	rest, err := e.encoder.encode(e.hashBuf[:0], v, true, maxWork)
@@ -128,8 +138,8 @@ func (e *engine) decode(data []byte, root unsafe.Pointer) error {
 		return errTooLarge
 	}
 	d := decoder{env: &e.env, reader: reader{data: data}, types: e.types}
-	if err := d.decode(root); err != nil {
-		return err
+	if err := d.decode(root); err != nil || d.unordered {
+		return err // what has no order was left out, so it would not encode as it came
 	}
 	work := min(decodeWorkBase+decodeWorkPerByte*int64(len(data)), maxWork)
 	again, err := e.encoder.encode(make([]byte, 0, len(data)), root, false, work)
@@ -145,9 +155,11 @@ func (e *engine) diff(a, b unsafe.Pointer, limit int) ([]Difference, error) {
 	if err != nil {
 		return nil, err
 	}
+	first.detach()
+	a = first.rootData(a)
 	encodedB, err := second.encode(nil, b, false, maxWork)
 	if err != nil || bytes.Equal(encodedA, encodedB) {
 		return nil, err
 	}
-	return explain(first, second, pair{a: a, b: b}, limit), nil
+	return explain(first, second, pair{a: a, b: second.rootData(b)}, limit), nil
 }

@@ -2,6 +2,8 @@ package walk
 
 import (
 	"reflect"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // Dynamic is a Walker with one Store, for a type that is made at run time.
@@ -14,7 +16,7 @@ type Dynamic struct {
 
 func NewDynamic(t reflect.Type) (*Dynamic, error) {
 	d := &Dynamic{Value: reflect.New(t)}
-	return d, d.init(t)
+	return d, d.initWith(catalogFor(rules.Current(), mode{}), t)
 }
 
 func (d *Dynamic) Save(src reflect.Value) error {
@@ -34,7 +36,7 @@ func (d *Dynamic) Decode(data []byte, zero reflect.Value) error {
 	return d.decode(data, zero.UnsafePointer())
 }
 
-func (d *Dynamic) Shape() uint64 { return d.shape }
+func (d *Dynamic) Shape() uint64 { return d.shape() }
 
 func (d *Dynamic) Hash(v reflect.Value) (uint64, error) { return d.hash(v.UnsafePointer()) }
 

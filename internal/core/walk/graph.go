@@ -29,9 +29,10 @@ type node struct {
 
 // An edge is the number of a node, or one of these.
 const (
-	noNode     = -1 // the slot leads nowhere
-	plainSlice = -2 // a short slice of values without pointers, which has no node in mode scanDisjoint
-	insideNode = -3 // less a node's number: a pointer to one of that node's values
+	noNode       = -1 // the slot leads nowhere
+	plainSlice   = -2 // a short slice of values without pointers, which has no node in mode scanDisjoint
+	sharedTarget = -3 // a shared definition
+	insideNode   = -4 // less a node's number: a pointer to one of that node's values
 )
 
 // A longRun is the longest run of a type that a scan for a copy has met so far.
@@ -52,6 +53,16 @@ type graph struct {
 	maps   []mapEntries
 	blocks []block
 	order  []sortItem // the runs, by address
+
+	rootNodes []int32 // the boxes that hold registered roots
+
+	// memory, if set, is read in place of the live memory. copies then says, for each run, where.
+	memory Memory
+	copies []unsafe.Pointer
+	// lenient takes what can be hashed but not encoded.
+	lenient bool
+	// onHeld, if set, sees what each interface holds.
+	onHeld func(*plan)
 
 	mode scanMode
 	work int64 // slots that may still be scanned
@@ -86,6 +97,8 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 	previous := g.nodes
 	g.nodes, g.edges, g.maps = g.nodes[:0], g.edges[:0], g.maps[:0]
 	g.mode, g.work, g.err = mode, work, nil
+	g.rootNodes = g.rootNodes[:0]
+	g.copies = g.copies[:0]
 	g.index.reset()
 	clear(g.longest[:])
 	for _, s := range g.entries.all {
@@ -96,6 +109,9 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 		g.lastTally = g.tallies.get(g.root.base)
 	}
 	g.visit(nodeRun, root, g.root.base, g.root.repeat, g.root.repeat)
+	if g.memory != nil {
+		g.locateCopy(0, g.root.repeat)
+	}
 	for _, t := range g.tallies.all { // after the root, which needs no room
 		t.count = 0
 	}
@@ -105,7 +121,7 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 		if n.kind == nodeMap {
 			g.scanMap(i)
 		} else if n.plan.slots > 0 {
-			g.scanNode(n.plan, n.ptr, n.len)
+			g.scanNode(n.plan, g.data(int32(i)), n.len)
 		}
 	}
 	if len(g.nodes) < len(previous) {
@@ -120,6 +136,13 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 		return errOverlap
 	}
 	return nil
+}
+
+// refuse ends the scan because of the slot whose edge is the next to be added.
+func (g *graph) refuse(r *refusal) {
+	if g.err == nil {
+		g.err = r.below(g.pathToEdge(len(g.edges)))
+	}
 }
 
 func (g *graph) scanNode(p *plan, ptr unsafe.Pointer, n int) {
@@ -150,9 +173,11 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 			case opSlice:
 				edge = g.visitSlice(o.plan.elem, (*sliceHeader)(slot))
 			case opMap:
-				if m := *(*unsafe.Pointer)(slot); m != nil {
-					edge = g.visit(nodeMap, m, o.plan.layout, 1, 1)
-				}
+				edge = g.visitMap(o.plan, *(*unsafe.Pointer)(slot))
+			case opOpaque:
+				g.scanOpaque(o.plan, slot)
+			case opRoots:
+				edge = g.scanRoots(o.plan, slot)
 			case opInterface:
 				g.scanInterface(o.plan, slot)
 				continue
@@ -176,8 +201,13 @@ func (g *graph) scanPointers(elem *plan, pointers []unsafe.Pointer) {
 			edge = noNode
 		case uintptr(to)-l.start < l.size && l.plan == elem:
 			edge = insideNode - l.node
+		case elem.sharable && g.isShared(elem, to, 1):
+			edge = sharedTarget
 		default:
 			edge = g.visit(nodeRun, to, base, repeat, repeat)
+			if g.memory != nil {
+				g.locateCopy(edge, repeat)
+			}
 		}
 		g.edges = append(g.edges, edge)
 	}
@@ -187,13 +217,14 @@ func (g *graph) scanPointers(elem *plan, pointers []unsafe.Pointer) {
 func (g *graph) scanInterface(p *plan, slot unsafe.Pointer) {
 	edge := int32(noNode)
 	held, value, err := g.held(p, slot)
+	if held != nil && g.onHeld != nil {
+		g.onHeld(held)
+	}
 	switch {
 	case err != nil:
-		if g.err == nil {
-			g.err = err.below(g.pathToEdge(len(g.edges)))
-		}
+		g.refuse(err)
 	case held == nil || !held.has(needsWalk):
-	case !held.direct:
+	case !held.direct || held.slots > 1:
 		edge = g.visit(nodeBox, value, held, 1, 1)
 	case held.slots == 1:
 		g.scanValues(held, value, 1)
@@ -202,22 +233,37 @@ func (g *graph) scanInterface(p *plan, slot unsafe.Pointer) {
 	g.edges = append(g.edges, edge)
 }
 
+// scanMap adds the edges of a map's values and then, if they have no order, of its keys.
 func (g *graph) scanMap(i int) {
 	p := g.nodes[i].plan
-	n := g.mapValue(p, g.nodes[i].ptr).Len()
-	e := mapEntries{g.entries.get(p.key).take(p.key, n), g.entries.get(p.elem).take(p.elem, n), n}
-	g.readMap(p, g.nodes[i].ptr, e)
-	g.nodes[i].part = int32(len(g.maps))
-	g.maps = append(g.maps, e)
-	if p.key.slots > 0 {
-		if err := g.checkKeys(p.key, e.keys, n, 0); err != nil {
+	e := g.entriesOf(p, g.nodes[i].ptr)
+	if err := g.checkKeys(p.key, e.keys, e.len, 0); err != nil {
+		if !g.lenient {
 			g.err = err.below(g.pathToNode(i) + "[key]")
 			return
 		}
+		e.unordered = true
 	}
+	g.nodes[i].part = int32(len(g.maps))
+	g.maps = append(g.maps, e)
 	if p.elem.slots > 0 {
-		g.scanNode(p.elem, e.values, n)
+		g.scanNode(p.elem, e.values, e.len)
 	}
+	if p.key.slots > 0 && (e.unordered || g.onHeld != nil) {
+		g.scanNode(p.key, e.keys, e.len)
+	}
+}
+
+func (g *graph) entriesOf(p *plan, m unsafe.Pointer) (e mapEntries) {
+	if g.memory != nil {
+		e.keys, e.values, e.len = g.memory.Entries(m)
+		return e
+	}
+	e.len = g.mapValue(p, m).Len()
+	e.keys = g.entries.get(p.key).take(p.key, e.len)
+	e.values = g.entries.get(p.elem).take(p.elem, e.len)
+	g.readMap(p, m, e)
+	return e
 }
 
 func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
@@ -227,6 +273,12 @@ func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
 	}
 	if capacity == 0 || elem.size == 0 {
 		return noNode
+	}
+	if elem.sharable && g.isShared(elem, s.data, s.len) {
+		return sharedTarget
+	}
+	if elem.onlyShared != nil { // an empty slice, whose spare room cannot be copied
+		return sharedTarget
 	}
 	if g.mode == scanDisjoint && !elem.has(hasPointers|needsWalk) && uintptr(s.len)*elem.size < pageSize {
 		g.cover(s.data, elem.base, capacity)
@@ -238,6 +290,9 @@ func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
 	}
 	i := g.visit(nodeRun, s.data, elem.base, length, capacity)
 	g.nodes[i].indexed = true
+	if g.memory != nil {
+		g.locateCopy(i, s.cap*elem.repeat)
+	}
 	return i
 }
 

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // An InputCodec encodes a game's inputs. It never changes, so goroutines may share it.
@@ -26,11 +28,11 @@ func NewInputCodec[I any]() (*InputCodec[I], error) {
 	t := reflect.TypeFor[I]()
 	shape, err := inputShape(t, "", map[reflect.Type]bool{})
 	if err != nil {
-		return nil, err.below(rootName(t))
+		return nil, err.below(rules.RootName(t))
 	}
-	p, err := newCatalog(nil).plan(t) // codecs are for states
+	p, err := newCatalog(rules.Empty(), mode{}).plan(t) // codecs are for states
 	if err != nil {
-		return nil, err.below(rootName(t))
+		return nil, err.below(rules.RootName(t))
 	}
 	c := &InputCodec[I]{plan: p, shape: shape, raw: p.minSize == uint64(p.size)}
 	for _, o := range p.encodes {
@@ -64,7 +66,7 @@ func inputShape(t reflect.Type, path string, open map[reflect.Type]bool) (string
 	case reflect.Struct:
 		var fields []string
 		for f := range t.Fields() {
-			if tag, err := fieldTag(f); tag != "" || err != nil {
+			if rule, err := rules.Tag(f); rule != rules.None || err != nil {
 				return "", refuse(path+"."+f.Name, "rollback tags are for states: all of an input is sent")
 			}
 			if f.Name == "_" {

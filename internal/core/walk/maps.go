@@ -9,6 +9,8 @@ import (
 type mapEntries struct {
 	keys, values unsafe.Pointer
 	len          int
+	// unordered is set if the keys have no order that all peers share.
+	unordered bool
 }
 
 // A mapHandle shows a map to package reflect without allocating.

@@ -12,12 +12,6 @@ type sliceHeader struct {
 	len, cap int
 }
 
-// interfaceHeader is the layout of every interface value.
-type interfaceHeader struct {
-	typ  unsafe.Pointer // a type or a method table; nil in a nil interface
-	data unsafe.Pointer
-}
-
 // nowhere is what empty slices and pointers to zero-size values point to.
 var nowhere = unsafe.Pointer(new(uint64))
 

@@ -3,7 +3,6 @@ package walk
 import (
 	"encoding/binary"
 	"reflect"
-	"unsafe"
 )
 
 // An op is one step of copying or encoding a value. Nested structs are
@@ -35,6 +34,9 @@ const (
 	opMap
 	opInterface
 	opCodec
+	opOpaque
+	opRoots // what a struct's function names
+	opNamed // a shared field that may hold a definition
 )
 
 // maxUnrolled is the most ops that an array is unrolled to.
@@ -150,14 +152,4 @@ func holdsPointers(t reflect.Type) bool {
 
 func isScalar(t reflect.Type) bool {
 	return t.Kind() >= reflect.Bool && t.Kind() <= reflect.Complex128
-}
-
-// isDirect reports whether an interface holds values of t in its data word.
-// The rule differs between Go releases, so this asks the runtime.
-func isDirect(t reflect.Type) bool {
-	if int(t.Size()) != wordSize || t.Kind() == reflect.Interface {
-		return false
-	}
-	zero := reflect.Zero(t).Interface()
-	return (*interfaceHeader)(unsafe.Pointer(&zero)).data == nil
 }

@@ -7,8 +7,9 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 const (
@@ -18,30 +19,13 @@ const (
 	maxPathSteps = 32
 )
 
-// shorten cuts the middle out of a string of more than limit bytes.
-func shorten(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	const gap = "..."
-	head := (limit - len(gap)) / 2
-	tail := len(s) - head
-	for head > 0 && !utf8.RuneStart(s[head]) {
-		head--
-	}
-	for tail < len(s) && !utf8.RuneStart(s[tail]) {
-		tail++
-	}
-	return s[:head] + gap + s[tail:]
-}
-
 // describe prints the value at ptr, which holds no references, in a bounded length.
 func describe(p *plan, ptr unsafe.Pointer) string {
 	v := p.value(ptr)
 	var text string
 	switch {
 	case p.kind == kindString:
-		text = strconv.Quote(shorten(v.String(), maxValueLength))
+		text = strconv.Quote(rules.Shorten(v.String(), maxValueLength))
 	case p.kind != kindScalar:
 		text = fmt.Sprint(v)
 	default:
@@ -50,7 +34,25 @@ func describe(p *plan, ptr unsafe.Pointer) string {
 			text = name + " (" + text + ")" // the name alone may be the same for two values
 		}
 	}
-	return shorten(text, maxValueLength)
+	return rules.Shorten(text, maxValueLength)
+}
+
+// describeKey prints a map's key, without following its pointers.
+func (e *env) describeKey(p *plan, key unsafe.Pointer) string {
+	if p.kind == kindInterface {
+		if held, value, _ := e.held(p, key); held != nil && held.slots > 0 {
+			return e.describeKey(held, value)
+		}
+	}
+	if p.kind == kindPointer {
+		if name := e.catalog.rules.Shared.Describe(targetOf(p.typ, key)); name != "" {
+			return rules.Shorten(name, maxValueLength)
+		}
+	}
+	if p.has(hasReferences | hasOpaque | hasShared | hasIgnored | hasUnchecked) {
+		return rules.Shorten("a "+p.typ.String(), maxValueLength)
+	}
+	return describe(p, key)
 }
 
 // stringOf returns what v's String method says, or "" if it has none that copes with v.
@@ -77,13 +79,16 @@ var plainScalars = func() map[reflect.Kind]reflect.Type {
 // only for errors, so that a scan need not keep them.
 func (g *graph) pathToNode(i int) string {
 	if i == 0 {
-		return rootName(g.root.typ)
+		return rules.RootName(g.root.typ)
 	}
 	return g.pathToEdge(slices.Index(g.edges, int32(i)))
 }
 
 // pathToEdge spells the path to the slot of an edge, which may be the next to be added.
 func (g *graph) pathToEdge(edge int) string {
+	if g.nodes[0].edge < 0 { // the scan has not begun
+		return rules.RootName(g.root.typ)
+	}
 	var steps []string
 	for range maxPathSteps {
 		// Nodes that have not been scanned yet come last, with a first edge of -1.
@@ -99,16 +104,18 @@ func (g *graph) pathToEdge(edge int) string {
 		steps = append(steps, "..")
 	}
 	slices.Reverse(steps)
-	return shorten(rootName(g.root.typ)+strings.Join(steps, ""), maxPathLength)
+	return rules.Shorten(rules.RootName(g.root.typ)+strings.Join(steps, ""), maxPathLength)
 }
 
 // step spells the way from a node to one of its slots.
 func (g *graph) step(n *node, slot int) string {
 	p := n.plan
 	switch {
+	case n.kind == nodeMap && slot >= g.maps[n.part].len*p.elem.slots:
+		return "[key]"
 	case n.kind == nodeMap:
 		key := p.key.at(g.maps[n.part].keys, slot/p.elem.slots)
-		return "[" + describe(p.key, key) + "]" + p.elem.pathToSlot(slot%p.elem.slots)
+		return "[" + g.describeKey(p.key, key) + "]" + p.elem.pathToSlot(slot%p.elem.slots)
 	case n.indexed:
 		return fmt.Sprintf("[%d]%s", slot/p.slots, p.pathToSlot(slot%p.slots))
 	}

@@ -3,6 +3,8 @@ package walk
 import (
 	"reflect"
 	"sync"
+
+	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
 // kind is what the walk makes of a type.
@@ -18,10 +20,12 @@ const (
 	kindMap
 	kindInterface
 	kindCodec
+	kindOpaque // it has no encoding
+	kindNamed  // a shared field that may hold a definition
 )
 
 // traits says what a value holds in its own memory, without following anything.
-type traits uint8
+type traits uint16
 
 const (
 	hasPointers   traits = 1 << iota // the garbage collector must see writes to it
@@ -31,9 +35,11 @@ const (
 	hasCodecCopy // a value with its own copy function
 	hasShared    // a field tagged "shared"
 	hasIgnored   // a field tagged "-"
+	hasUnchecked // a field tagged "unchecked"
+	hasOpaque    // an opaque value, or registered roots
 
 	// needsWalk marks values that an assignment does not copy correctly.
-	needsWalk = hasReferences | hasInterface | hasCodecCopy | hasIgnored
+	needsWalk = hasReferences | hasInterface | hasCodecCopy | hasIgnored | hasOpaque
 )
 
 // A plan is everything that the walk needs to know of one type. It does not
@@ -49,8 +55,17 @@ type plan struct {
 	key    *plan   // of a map
 	length int     // of an array
 	fields []field // of a struct: those that the walk enters
-	codec  *codec
+	codec  *rules.Codec
 	twin   mapTwin // of some maps
+
+	class    rules.Class // in a catalog for saving in place
+	roots    rules.Roots
+	rootPlan *plan // of what roots names
+
+	// sharable is set if a map of this type, or a value of it, may be a shared definition.
+	sharable bool
+	// onlyShared, if set, says why no other value of the type can be walked.
+	onlyShared *refusal
 
 	// A value is a run of `repeat` values of base, which is never an array.
 	// So a *[4]T, a []T and a *T can be parts of one block of T.

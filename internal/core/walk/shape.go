@@ -25,16 +25,20 @@ func (p *plan) children() []*plan {
 	return all
 }
 
-// closure returns p and every plan that it leads to, breadth first.
-func closure(p *plan) []*plan {
-	all, seen := []*plan{p}, map[*plan]bool{p: true}
-	for i := 0; i < len(all); i++ {
-		for _, c := range all[i].children() {
-			if !seen[c] {
-				seen[c] = true
-				all = append(all, c)
+// closure returns plans and every plan that they lead to, breadth first.
+func closure(plans ...*plan) (all []*plan) {
+	seen := map[*plan]bool{}
+	add := func(plans []*plan) {
+		for _, p := range plans {
+			if !seen[p] {
+				seen[p] = true
+				all = append(all, p)
 			}
 		}
+	}
+	add(plans)
+	for i := 0; i < len(all); i++ {
+		add(all[i].children())
 	}
 	return all
 }
@@ -61,6 +65,10 @@ func (p *plan) label() string {
 		return "[" + strconv.Itoa(p.length) + "]"
 	case kindCodec:
 		return "codec"
+	case kindOpaque:
+		return "opaque"
+	case kindNamed:
+		return "named"
 	}
 	return p.typ.Kind().String()
 }
@@ -128,12 +136,4 @@ func typeName(t reflect.Type) string {
 		return "struct{" + strings.Join(fields, "; ") + "}"
 	}
 	return t.String()
-}
-
-// rootName is how paths in errors begin.
-func rootName(t reflect.Type) string {
-	if t.Name() != "" {
-		return t.Name()
-	}
-	return "(" + shorten(t.String(), maxValueLength) + ")"
 }

@@ -1,10 +1,8 @@
 package walk
 
 import (
-	"encoding/binary"
-	"errors"
-	"math/big"
-	"net/netip"
+	randv1 "math/rand"
+	"math/rand/v2"
 	"reflect"
 	"time"
 )
@@ -36,56 +34,11 @@ func standardTypes() []reflect.Type {
 		uint(0), uint8(0), uint16(0), uint32(0), uint64(0), uintptr(0),
 		float32(0), float64(0), complex64(0), complex128(0),
 		[]byte(nil), []any(nil), map[string]any(nil), time.Time{}, time.Duration(0),
+		randv1.NewSource(0), new(rand.PCG), new(rand.ChaCha8),
 	}
 	types := make([]reflect.Type, len(values))
 	for i, v := range values {
 		types[i] = reflect.TypeOf(v)
 	}
 	return types
-}
-
-// standardCodecs cover standard types whose fields would show the platform, or
-// hold pointers that must keep their identity.
-func standardCodecs() map[reflect.Type]*codec {
-	return map[reflect.Type]*codec{
-		reflect.TypeFor[time.Time](): newCodec(nil, encodeTime, decodeTime),
-		reflect.TypeFor[big.Int]():   newCodec(func(dst, src *big.Int) { dst.Set(src) }, encodeBigInt, decodeBigInt),
-		reflect.TypeFor[netip.Addr](): newCodec(nil,
-			func(buf []byte, v *netip.Addr) ([]byte, error) { return v.AppendBinary(buf) },
-			func(data []byte, v *netip.Addr) error { return v.UnmarshalBinary(data) }),
-	}
-}
-
-// encodeTime writes the instant alone: the zone and the monotonic reading differ between machines.
-func encodeTime(buf []byte, t *time.Time) ([]byte, error) {
-	buf = binary.LittleEndian.AppendUint64(buf, uint64(t.Unix()))
-	return binary.LittleEndian.AppendUint32(buf, uint32(t.Nanosecond())), nil
-}
-
-func decodeTime(data []byte, t *time.Time) error {
-	if len(data) != 12 {
-		return errors.New("a time takes 12 bytes")
-	}
-	*t = time.Unix(int64(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint32(data[8:]))).UTC()
-	return nil
-}
-
-func encodeBigInt(buf []byte, v *big.Int) ([]byte, error) {
-	buf = append(buf, byte(v.Sign()))
-	start := len(buf)
-	for range (v.BitLen() + 7) / 8 {
-		buf = append(buf, 0)
-	}
-	v.FillBytes(buf[start:])
-	return buf, nil
-}
-
-func decodeBigInt(data []byte, v *big.Int) error {
-	if len(data) == 0 {
-		return errors.New("a big.Int starts with its sign")
-	}
-	if v.SetBytes(data[1:]); int8(data[0]) < 0 {
-		v.Neg(v)
-	}
-	return nil
 }

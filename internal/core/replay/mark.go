@@ -1,0 +1,38 @@
+package replay
+
+import "encoding/binary"
+
+// A mark stands where a keyframe would, for a state that has no encoding. It is
+// the state's hash, behind a fingerprint of zero that no type has. A player
+// compares it, and gets to its frame by playing.
+const (
+	markSize = 16
+	// codecMark is a mark's codec in the file, where its body is the hash alone.
+	codecMark = 0xff
+)
+
+// AppendMark appends the mark of a state with this hash.
+func AppendMark(buf []byte, hash uint64) []byte {
+	buf = binary.LittleEndian.AppendUint64(buf, 0)
+	return binary.LittleEndian.AppendUint64(buf, hash)
+}
+
+// Comparable reports whether two keyframes of this file's state type are equal
+// exactly if their states' checksums are. One with unchecked fields has a
+// fingerprint that is not the header's.
+func (h *Header) Comparable(a, b []byte) bool {
+	_, isMarkA := ParseMark(a)
+	_, isMarkB := ParseMark(b)
+	if isMarkA || isMarkB {
+		return isMarkA == isMarkB
+	}
+	return len(a) < markSize/2 || binary.LittleEndian.Uint64(a) == h.StateShape
+}
+
+// ParseMark returns the hash in a keyframe, if that is a mark.
+func ParseMark(keyframe []byte) (hash uint64, ok bool) {
+	if len(keyframe) != markSize || binary.LittleEndian.Uint64(keyframe) != 0 {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(keyframe[markSize/2:]), true
+}

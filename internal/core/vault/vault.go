@@ -1,0 +1,119 @@
+// Package vault keeps a session's saved states, as deep copies or in place, and
+// hashes, encodes and compares them the same way in both cases.
+package vault
+
+import (
+	"reflect"
+
+	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/core/walk/inplace"
+	"github.com/rollback/rollback/internal/core/walk/rules"
+)
+
+// A Choice is how states are to be saved. A session builder embeds one, which
+// lets package rollbacktest read it.
+type Choice struct{ inPlace bool }
+
+// Choose returns a choice. The zero value is the deep copy.
+func Choose(inPlace bool) Choice { return Choice{inPlace} }
+
+func (c Choice) choice() Choice { return c }
+
+// A Chooser is a Choice, or what embeds one.
+type Chooser interface{ choice() Choice }
+
+// A Vault is what the cells of one session share. One goroutine uses it at a time.
+type Vault[S any] struct {
+	// BeforeLoad, if set, sees the state that a load is about to replace.
+	BeforeLoad func(live *S)
+	// OnUnknown, if set, is told once of each type that a save holds and that a
+	// fresh process could not decode.
+	OnUnknown func(err error)
+
+	walker  *walk.Walker[S]
+	history *inplace.History[S] // nil unless states are saved in place
+	err     error
+
+	// learnt is set once the walker has seen the session's first state.
+	learnt   bool
+	typesMet int // when unknown ones were last looked for
+	reported map[reflect.Type]bool
+
+	// newest is the cell of the last save in place. If sendable is not nil, it is about that save.
+	newest   *Cell[S]
+	sendable *error
+}
+
+// New returns a vault, or an error with the path to a field that cannot be saved.
+func New[S any](how Chooser) (*Vault[S], error) {
+	set, inPlace := rules.Current(), how.choice().inPlace
+	v := new(Vault[S])
+	var err error
+	if inPlace {
+		v.history, err = inplace.New[S](set)
+	}
+	if err == nil {
+		v.walker, err = walk.NewWith[S](set, inPlace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+// InPlace reports whether states are saved in place.
+func (v *Vault[S]) InPlace() bool { return v.history != nil }
+
+// Err is the first failure of a save or a load.
+func (v *Vault[S]) Err() error { return v.err }
+
+func (v *Vault[S]) fail(err error) {
+	if v.err == nil {
+		v.err = err
+	}
+}
+
+// NewCell returns an empty cell.
+func (v *Vault[S]) NewCell() *Cell[S] { return &Cell[S]{vault: v} }
+
+// Shape returns a fingerprint of the checked part of the state's type.
+func (v *Vault[S]) Shape() uint64 { return v.walker.ShapeOf(walk.Checked) }
+
+// Learn makes the types that first holds known, unless an earlier state has been seen.
+func (v *Vault[S]) Learn(first *S) {
+	if !v.learnt {
+		v.learnt = true
+		v.walker.Learn(first)
+	}
+}
+
+// noticeTypes looks for unknown types in a state, if the last walk over it met any new ones.
+func (v *Vault[S]) noticeTypes(state *S) {
+	met := v.walker.TypesMet()
+	if v.history != nil {
+		met = v.history.TypesMet()
+	}
+	if v.OnUnknown == nil || met == v.typesMet {
+		return
+	}
+	v.typesMet = met
+	if v.reported == nil {
+		v.reported = map[reflect.Type]bool{}
+	}
+	for _, unknown := range v.walker.Unknowns(state) {
+		if !v.reported[unknown.Type] {
+			v.reported[unknown.Type] = true
+			v.OnUnknown(unknown.Err)
+		}
+	}
+}
+
+// Disturbed calls act, and returns the path to memory that act changed although
+// a save of this vault holds it. Deep copies share nothing, and so find none.
+func (v *Vault[S]) Disturbed(act func()) (path string, found bool) {
+	if v.history == nil {
+		act()
+		return "", false
+	}
+	return v.history.Disturbed(act)
+}
