@@ -22,6 +22,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/det"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/core/walk"
 )
 
@@ -43,7 +44,12 @@ type Game[I, S any] struct {
 	// a snapshot or a replay.
 	Attach func(*S)
 	// Configure sets the game's own options on the sessions of a [Match] or a [Replay].
+	// If it calls WithSaveInPlace(true), every check saves in place.
 	Configure func(*rollback.SessionBuilder[I, S])
+	// Save and Load carry out those requests, for a game whose loop does more than
+	// call the cell's Save and Load: one that uses SaveFunc, Data or SetChecksum.
+	// States are then compared as Save saves them, by the game's checksum if it gives one.
+	Save, Load func(*S, rollback.Request[I, S])
 }
 
 // Turn is what [Game.Input] may base an input on.
@@ -71,9 +77,15 @@ type rig[I, S any] struct {
 	Game[I, S]
 	settings
 	codec  *walk.InputCodec[I]
-	walker *walk.Walker[S]
-	zero   []byte
-	steps  int // counts the frames that probes have compared
+	how    vault.Choice
+	keeper keeper[I, S]
+	// observed are the cells of the two states that are being compared.
+	observed [2]*vault.Cell[S]
+	// configured is a builder that Configure has seen, and that no session has used.
+	configured *rollback.SessionBuilder[I, S]
+
+	zero  []byte
+	steps int // counts the frames that probes have compared
 
 	// With the Replay option: its inputs, the frame that they start at, and why
 	// the game did not reproduce it.
@@ -113,9 +125,12 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 	if r.codec, err = walk.NewInputCodec[I](); err != nil {
 		return fmt.Errorf("the input type cannot be sent: %w", err)
 	}
-	if r.walker, err = walk.New[S](); err != nil {
-		return fmt.Errorf("the state cannot be saved: %w", err)
+	r.configured = r.builder()
+	r.how = vault.ChoiceOf(r.configured)
+	if r.keeper, err = r.newKeeper(); err != nil {
+		return err
 	}
+	r.observed = [2]*vault.Cell[S]{r.keeper.NewCell(), r.keeper.NewCell()}
 	r.zero = r.codec.Append(nil, new(I))
 	if r.replayFile != "" {
 		return r.loadReplay()
@@ -124,9 +139,13 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 }
 
 func (r *rig[I, S]) builder() *rollback.SessionBuilder[I, S] {
-	builder := rollback.NewSessionBuilder[I, S]()
-	if r.Configure != nil {
-		r.Configure(builder)
+	builder := r.configured
+	r.configured = nil
+	if builder == nil {
+		builder = rollback.NewSessionBuilder[I, S]()
+		if r.Configure != nil {
+			r.Configure(builder)
+		}
 	}
 	return builder.WithNumPlayers(r.Players)
 }
@@ -168,20 +187,4 @@ func (r *rig[I, S]) appendRow(dst row, request rollback.Request[I, S]) row {
 func (r *rig[I, S]) decode(data string) (input I) {
 	_ = r.codec.Decode([]byte(data), &input) // a script holds only what the codec made
 	return input
-}
-
-// differences returns the first fields in which two states differ.
-func (r *rig[I, S]) differences(a, b *S) ([]walk.Difference, error) {
-	const limit = 8
-	sumA, errA := r.walker.Hash(a)
-	sumB, errB := r.walker.Hash(b)
-	switch {
-	case errA != nil:
-		return nil, fmt.Errorf("the state cannot be saved: %w", errA)
-	case errB != nil:
-		return nil, fmt.Errorf("the state cannot be saved: %w", errB)
-	case sumA == sumB:
-		return nil, nil
-	}
-	return r.walker.Diff(a, b, limit)
 }

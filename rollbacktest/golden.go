@@ -1,6 +1,7 @@
 package rollbacktest
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -10,6 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/core/walk"
 )
 
@@ -56,15 +60,19 @@ func Golden[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 }
 
 // trace plays the golden run, and shows visit each state with its mark.
-func (r *rig[I, S]) trace(visit func(f int, m mark, state *S) error) error {
+func (r *rig[I, S]) trace(visit func(f int, m mark, state *vault.Cell[S]) error) error {
 	from := r.newSource(r.seed, false)
 	state, err := r.start()
 	var m mark
 	for f := 0; err == nil; f++ {
-		if m.sum, err = r.walker.Hash(state); err != nil {
+		var seen *vault.Cell[S]
+		if seen, err = r.observe(0, state, f); err != nil {
+			return err
+		}
+		if m.sum, err = seen.Checksum(); err != nil {
 			return fmt.Errorf("the state of frame %d cannot be saved: %w", f, err)
 		}
-		if err = visit(f, m, state); err != nil || f == r.frames {
+		if err = visit(f, m, seen); err != nil || f == r.frames {
 			break
 		}
 		var inputs row
@@ -93,13 +101,13 @@ func (r *rig[I, S]) goldenSettings() string {
 
 func (r *rig[I, S]) writeGolden(path string) error {
 	file := goldenFile{platform: platform(), settings: r.goldenSettings()}
-	states := newStateWriter(r.walker.Shape())
-	err := r.trace(func(_ int, m mark, state *S) error {
+	states := newStateWriter(r.keeper.Shape())
+	err := r.trace(func(_ int, m mark, state *vault.Cell[S]) error {
 		if file.marks = append(file.marks, m); states.full() {
 			return nil
 		}
-		encoded, err := r.walker.Encode(nil, state)
-		states.add(encoded)
+		encoded, err := state.Encode(nil, walk.Checked)
+		states.add(encoded[vault.ShapeSize:])
 		return err
 	})
 	if err == nil {
@@ -123,7 +131,7 @@ func (r *rig[I, S]) checkGolden(path string) error {
 	case len(file.marks) != r.frames+1:
 		return fmt.Errorf("%s has %d checksums, and should have %d. To record it again, %s", path, len(file.marks), r.frames+1, howToUpdate)
 	}
-	return r.trace(func(f int, m mark, state *S) error {
+	return r.trace(func(f int, m mark, state *vault.Cell[S]) error {
 		want := file.marks[f]
 		if m == want {
 			return nil
@@ -143,17 +151,22 @@ func (r *rig[I, S]) checkGolden(path string) error {
 
 // goldenDifferences names the fields if the recorded state can be had, and
 // otherwise gives the two checksums.
-func (r *rig[I, S]) goldenDifferences(path string, f int, want, got uint64, state *S) []walk.Difference {
-	var recorded walk.Store[S]
-	encoded, err := readState(path+statesSuffix, r.walker.Shape(), f, want)
+func (r *rig[I, S]) goldenDifferences(path string, f int, want, got uint64, state *vault.Cell[S]) []walk.Difference {
+	const limit = 8
+	path += statesSuffix
+	encoded, err := readState(path, r.keeper.Shape(), f)
+	if err == nil && !state.HasOwnChecksum() && xxhash.Sum64(encoded) != want {
+		err = fmt.Errorf("%s is of another recording", path)
+	}
+	var recorded *vault.Cell[S]
 	if err == nil {
-		err = r.walker.Decode(encoded, &recorded)
+		recorded, err = r.keeper.DecodeChecked(append(binary.LittleEndian.AppendUint64(nil, r.keeper.Shape()), encoded...))
 	}
 	if err == nil {
-		if differences, _ := r.differences(&recorded.Value, state); differences != nil {
+		if differences, _ := recorded.Diff(state, limit); differences != nil {
 			return differences
 		}
 		err = errors.New("the recorded state decodes to this one")
 	}
-	return []walk.Difference{{Path: fmt.Sprintf("the checksum (no field can be named: %v)", err), A: fmt.Sprintf("%016x", want), B: fmt.Sprintf("%016x", got)}}
+	return []walk.Difference{checksumDifference(fmt.Sprintf("the checksum (no field can be named: %v)", err), want, got)}
 }

@@ -14,8 +14,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 const (
@@ -123,8 +121,8 @@ func (w *stateWriter) write(path string) error {
 	return os.WriteFile(path, w.file.Bytes()[:min(w.file.Len(), maxStatesFile)], 0o666)
 }
 
-// readState returns the encoded state of a frame, which must have this checksum.
-func readState(path string, shape uint64, frame int, sum uint64) ([]byte, error) {
+// readState returns the encoded state of a frame.
+func readState(path string, shape uint64, frame int) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -145,9 +143,6 @@ func readState(path string, shape uint64, frame int, sum uint64) ([]byte, error)
 		}
 		subtle.XORBytes(state, state, previous)
 		previous = state
-	}
-	if xxhash.Sum64(previous) != sum {
-		return nil, fmt.Errorf("%s is of another recording", path)
 	}
 	return previous, nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -41,7 +41,7 @@ func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S]
 		t.Fatalf("rollbacktest: %v\n%s", err, m.origin(m.searchSeed))
 	}
 	result := Result[S]{State: m.referee}
-	result.Checksum, _ = m.walker.Hash(m.referee) // the referee has hashed it before
+	result.Checksum, _ = m.observed[0].Checksum() // the referee has just hashed it
 	for _, p := range m.peers {
 		if player, ok := p.session.(*rollback.P2PSession[I, S]); ok {
 			result.Stats = append(result.Stats, player.Stats())
@@ -58,7 +58,6 @@ type match[I, S any] struct {
 
 	referee *S
 	judged  int // the frames before it were the same everywhere
-	spare   []*outcome[S]
 }
 
 type peer[I, S any] struct {
@@ -68,13 +67,15 @@ type peer[I, S any] struct {
 	due     time.Duration
 	// outcomes is the newest simulation of each frame that is not yet judged.
 	outcomes map[int]*outcome[S]
+	spare    []*outcome[S]
+	keeper   keeper[I, S] // of the outcomes
 	desync   rollback.Event
 }
 
 // outcome is what a peer stepped a frame with, and what came of it.
 type outcome[S any] struct {
 	inputs row
-	after  walk.Store[S]
+	after  *vault.Cell[S]
 }
 
 func (m *match[I, S]) clock() time.Time { return time.Unix(0, 0).Add(m.now) }
@@ -137,6 +138,9 @@ func (m *match[I, S]) connect() error {
 		if p.state, err = m.start(); err != nil {
 			return err
 		}
+		if p.keeper, err = m.newKeeper(); err != nil {
+			return err
+		}
 		if p.session, err = m.startSession(handle, sock); err != nil {
 			return fmt.Errorf("%s cannot start: %w", p.name, err)
 		}
@@ -174,7 +178,7 @@ func (m *match[I, S]) tick(p *peer[I, S]) error {
 		return m.decode(data)
 	}
 	step := func(_ *S, request rollback.Request[I, S]) { failed = cmp.Or(failed, m.step(p, request)) }
-	if err := rollback.Tick(p.session, p.state, input, step); err != nil || failed != nil {
+	if _, err := m.rig.tick(p.session, p.state, input, step); err != nil || failed != nil {
 		return cmp.Or(failed, err)
 	}
 	for _, event := range p.session.Events() {

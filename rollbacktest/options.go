@@ -23,6 +23,8 @@ type Option func(*settings)
 
 type settings struct {
 	frames, runs int
+	// lengthIsDefault is set if neither Frames nor Replay was given.
+	lengthIsDefault bool
 	// seed is the test's own, and searchSeed what the command line makes of it.
 	seed, searchSeed uint64
 	snapshots        bool
@@ -73,6 +75,7 @@ func newSettings(options []Option) (settings, error) {
 		}
 	}
 	if s.frames == unset {
+		s.lengthIsDefault = s.replayFile == ""
 		if s.frames = defaultFrames; s.replayFile != "" {
 			s.frames = maxFrames
 		}

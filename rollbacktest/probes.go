@@ -2,8 +2,10 @@ package rollbacktest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/core/walk"
 )
 
@@ -37,6 +39,10 @@ func twinProbe[I, S any]() probe[I, S] {
 
 // probes returns the others, those with the narrowest cause first.
 func (r *rig[I, S]) probes() []probe[I, S] {
+	unsaved := "Move what Step changes into the saved state."
+	if r.keeper.InPlace() {
+		unsaved += " A variable that only a closure captures is not saved, and neither is a package variable that the state does not point to."
+	}
 	all := []probe[I, S]{{
 		cause: "Step keeps the request's Inputs slice", plain: "as it was", probed: "once the slice is reused",
 		remedy: "The session reuses that slice. Copy each Input out of it.",
@@ -49,19 +55,18 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 		cause: "Step depends on whether an input is predicted or confirmed", plain: "when confirmed", probed: "when predicted",
 		remedy: "A guess that was right is not simulated again. Compare Status with InputDisconnected only, and do not store it.",
 		begin:  altered(markPredicted[I, S]),
-	}, {
-		cause: "saving and loading the state changes how it steps", plain: "without", probed: "after a load",
-		remedy: "A load moves the state. Look for a pointer into it that is kept outside, a use of an address, or a codec that leaves something out.",
-		tagged: true, begin: beginReloaded[I, S],
-	}, {
+	}, r.reloadProbe(), {
 		cause: "a rollback does not restore everything that Step changes", plain: "the first time", probed: "after a rollback",
-		remedy: "Move what Step changes into the saved state.",
+		remedy: unsaved,
 		tagged: true, begin: beginSession[I, S],
 	}, {
 		cause: "a wrong prediction leaves a trace after its rollback", plain: "without", probed: "after a wrong prediction",
-		remedy: "Move what Step changes into the saved state.",
+		remedy: unsaved,
 		tagged: true, begin: beginMispredicted[I, S],
 	}}
+	if r.keeper.InPlace() {
+		all = slices.Insert(all, 0, sharingProbe[I, S]())
+	}
 	if r.snapshots {
 		all = append(all, probe[I, S]{
 			cause: "the state does not survive a snapshot", plain: "without", probed: "after a snapshot",
@@ -70,6 +75,18 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 		})
 	}
 	return all
+}
+
+func (r *rig[I, S]) reloadProbe() probe[I, S] {
+	p := probe[I, S]{
+		cause: "saving and loading the state changes how it steps", plain: "without", probed: "after a load",
+		remedy: "A load moves the state. Look for a pointer into it that is kept outside, a use of an address, or a codec that leaves something out.",
+		tagged: true, begin: beginReloaded[I, S],
+	}
+	if r.keeper.InPlace() {
+		p.remedy = "A load empties each sync.Pool. Look for an object that is used as the pool left it, or a codec that leaves something out."
+	}
+	return p
 }
 
 func altered[I, S any](alter func(*rollback.Request[I, S])) func(*rig[I, S], *S, script) (stepper[I, S], error) {
@@ -113,14 +130,14 @@ func beginMispredicted[I, S any](r *rig[I, S], state *S, inputs script) (stepper
 
 // aroundSave saves, calls between, and loads, before each step.
 func aroundSave[I, S any](r *rig[I, S], state *S, between func(f int)) (stepper[I, S], error) {
-	walker, err := walk.New[S]()
-	var saved walk.Store[S]
+	k, err := r.newKeeper()
+	saved := k.NewCell()
 	return func(request rollback.Request[I, S]) error {
-		if err := walker.Save(&saved, state); err != nil {
+		if err := k.save(saved, state, request.Frame+r.first); err != nil {
 			return err
 		}
 		between(int(request.Frame))
-		if err := walker.Load(state, &saved); err != nil {
+		if err := k.load(saved, state, request.Frame+r.first, false); err != nil {
 			return err
 		}
 		r.Step(state, request)
@@ -131,14 +148,15 @@ func aroundSave[I, S any](r *rig[I, S], state *S, between func(f int)) (stepper[
 // beginSession uses a real sync test session. The script replaces its inputs,
 // because it has no way of disconnecting a player.
 func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S], error) {
-	session, err := rollback.NewSessionBuilder[I, S]().WithNumPlayers(r.Players).WithCheckDistance(checkDistance).StartSyncTestSession()
+	builder := rollback.NewSessionBuilder[I, S]().WithNumPlayers(r.Players).WithSaveInPlace(r.keeper.InPlace())
+	session, err := builder.WithCheckDistance(checkDistance).StartSyncTestSession()
 	idle := func(rollback.PlayerHandle) (zero I) { return zero }
 	step := func(state *S, request rollback.Request[I, S]) {
 		r.fill(request.Inputs, inputs[request.Frame])
 		r.Step(state, request)
 	}
 	return func(request rollback.Request[I, S]) error {
-		if err := rollback.Tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {
+		if _, err := r.tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {
 			return err
 		}
 		return session.Close()
@@ -147,12 +165,26 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 
 // beginSnapshots moves the game to a newcomer's state before each step.
 func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
-	walker, err := walk.New[S]()
+	sender, err := r.newKeeper()
+	if err != nil {
+		return nil, err
+	}
+	receiver, err := r.newKeeper()
+	if err != nil {
+		return nil, err
+	}
+	receiver.Learn(state)
+	sent := sender.NewCell()
 	var encoded []byte
-	return func(request rollback.Request[I, S]) (err error) {
-		var decoded walk.Store[S]
-		if encoded, err = walker.Encode(encoded[:0], state); err == nil {
-			err = walker.Decode(encoded, &decoded)
+	return func(request rollback.Request[I, S]) error {
+		f := request.Frame + r.first
+		err := sender.save(sent, state, f)
+		if err != nil {
+			return err
+		}
+		var received *vault.Cell[S]
+		if encoded, err = sent.Encode(encoded[:0], walk.Whole); err == nil {
+			received, err = receiver.Decode(encoded)
 		}
 		if err != nil {
 			return fmt.Errorf("the state cannot be put into a snapshot and read back: %w", err)
@@ -162,11 +194,11 @@ func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], 
 			return err
 		}
 		*state = *newcomer
-		if err := walker.Load(state, &decoded); err != nil {
+		if err := receiver.load(received, state, f, true); err != nil {
 			return err
 		}
 		r.Attach(state)
 		r.Step(state, request)
 		return nil
-	}, err
+	}, nil
 }

@@ -17,17 +17,14 @@ func (m *match[I, S]) step(p *peer[I, S], request rollback.Request[I, S]) error 
 		return nil
 	}
 	o := p.outcomes[f]
-	if last := len(m.spare) - 1; o == nil && last >= 0 {
-		o, m.spare = m.spare[last], m.spare[:last]
+	if last := len(p.spare) - 1; o == nil && last >= 0 {
+		o, p.spare = p.spare[last], p.spare[:last]
 	} else if o == nil {
-		o = new(outcome[S])
+		o = &outcome[S]{after: p.keeper.NewCell()}
 	}
 	p.outcomes[f], o.inputs = o, m.appendRow(o.inputs[:0], request)
 	m.Step(p.state, request)
-	if err := m.walker.Save(&o.after, p.state); err != nil {
-		return fmt.Errorf("the state cannot be saved: %w", err)
-	}
-	return nil
+	return p.keeper.save(o.after, p.state, request.Frame+1+m.first)
 }
 
 // confirmedByAll reports whether the next frame to judge is final everywhere.
@@ -43,6 +40,10 @@ func (m *match[I, S]) judge() error {
 		return fmt.Errorf("player 0 confirmed frame %d without simulating it", f)
 	}
 	m.Step(m.referee, m.request(f, host.inputs))
+	want, err := m.observe(0, m.referee, f+1)
+	if err != nil {
+		return err
+	}
 	for _, p := range m.peers {
 		o := p.outcomes[f]
 		if o == nil {
@@ -51,7 +52,7 @@ func (m *match[I, S]) judge() error {
 		if !slices.Equal(o.inputs, host.inputs) {
 			return fmt.Errorf("on frame %d, %s confirmed %s, and player 0 confirmed %s", f, p.name, m.describeRow(o.inputs), m.describeRow(host.inputs))
 		}
-		differences, err := m.differences(m.referee, &o.after.Value)
+		differences, err := cellDifferences(want, o.after)
 		if err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ func (m *match[I, S]) judge() error {
 			return errors.New(text.String())
 		}
 		delete(p.outcomes, f)
-		m.spare = append(m.spare, o)
+		p.spare = append(p.spare, o)
 	}
 	m.judged++
 	return nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/core/walk"
 )
 
@@ -31,7 +32,7 @@ func (r *rig[I, S]) loadReplay() error {
 	}
 	r.Players, r.first = session.NumPlayers(), session.Info().FirstFrame
 
-	var first walk.Store[S]
+	var first []byte // the keyframe, unless the replay starts from the game's own frame 0
 	if c := guard(func() { r.unfaithful = r.readReplay(session, &first) }); c != nil {
 		r.unfaithful = fmt.Errorf("the game panicked: %v", c)
 	}
@@ -44,9 +45,14 @@ func (r *rig[I, S]) loadReplay() error {
 	fresh, step := r.New, r.Step
 	r.New = func() *S {
 		state := fresh()
-		// A walker reuses what its last load allocated, so each state needs its own.
-		walker, _ := walk.New[S]() // it has been made before
-		_ = walker.Load(state, &first)
+		if first == nil {
+			return state
+		}
+		// A load reuses what the last one allocated, so each state needs its own keeper.
+		// All of this has worked once, in the session.
+		k, _ := r.newKeeper()
+		keyframe, _ := k.Decode(first)
+		_ = k.load(keyframe, state, r.first, true)
 		r.Attach(state)
 		return state
 	}
@@ -69,7 +75,7 @@ func (r *rig[I, S]) openReplay(file *os.File) (*rollback.ReplaySession[I, S], er
 }
 
 // readReplay plays the session, and keeps its first state and its inputs.
-func (r *rig[I, S]) readReplay(session *rollback.ReplaySession[I, S], first *walk.Store[S]) error {
+func (r *rig[I, S]) readReplay(session *rollback.ReplaySession[I, S], first *[]byte) error {
 	state, err := r.start()
 	step := func(state *S, request rollback.Request[I, S]) {
 		if len(r.recorded) < r.frames {
@@ -78,15 +84,16 @@ func (r *rig[I, S]) readReplay(session *rollback.ReplaySession[I, S], first *wal
 		r.Step(state, request)
 	}
 	for err == nil && session.CurrentState() != rollback.StateEnded && len(r.recorded) < r.frames {
-		err = rollback.Tick(session, state, nil, step)
-		for _, event := range session.Events() {
-			if _, loaded := event.(rollback.SnapshotLoadedEvent); loaded && len(r.recorded) > 0 {
-				return session.Close()
-			} else if loaded {
-				err = r.walker.Save(first, state)
-				r.Attach(state)
-			}
+		var requests []rollback.Request[I, S]
+		requests, err = r.tick(session, state, nil, step)
+		if len(requests) == 0 || !requests[0].FromSnapshot {
+			continue
 		}
+		if len(r.recorded) > 0 {
+			return session.Close()
+		}
+		*first, err = (*vault.Cell[S])(requests[0].Cell).Encode(nil, walk.Whole)
+		r.Attach(state)
 	}
 	switch {
 	case errors.Is(err, rollback.ErrReplayTruncated):

@@ -118,6 +118,11 @@ func (r *rig[I, S]) writeFinding(text *strings.Builder, found *finding[I, S]) {
 		writeDifferences(text, found.differences, p.plain, p.probed)
 	}
 	text.WriteString(p.remedy)
+	if p.tagged && !r.keeper.InPlace() {
+		if path := r.findDefinition(found.inputs); path != "" {
+			text.WriteString("\n" + definitionAdvice(path))
+		}
+	}
 	if fields := taggedFields(reflect.TypeFor[S](), "", map[reflect.Type]bool{}); p.tagged && len(fields) > 0 {
 		fmt.Fprintf(text, "\nA save does not copy these: %s.", strings.Join(fields, ", "))
 	}
@@ -126,6 +131,15 @@ func (r *rig[I, S]) writeFinding(text *strings.Builder, found *finding[I, S]) {
 func writeDifferences(text *strings.Builder, differences []walk.Difference, a, b string) {
 	for _, d := range differences {
 		fmt.Fprintf(text, "    %s: %s %s, %s %s\n", cmp.Or(d.Path, "the state"), d.A, a, d.B, b)
+	}
+	var lines []string
+	for _, d := range differences {
+		if d.Exemption != "" && !slices.Contains(lines, d.Exemption) {
+			lines = append(lines, d.Exemption)
+		}
+	}
+	if len(lines) > 0 {
+		fmt.Fprintf(text, "If a field plays no part in the simulation, exempt it:\n    %s\n", strings.Join(lines, "\n    "))
 	}
 }
 
@@ -189,7 +203,7 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// taggedFields lists the fields under t that have a rollback tag.
+// taggedFields lists the fields under t whose tags keep them out of a save.
 func taggedFields(t reflect.Type, path string, seen map[reflect.Type]bool) (fields []string) {
 	if seen[t] {
 		return nil
@@ -203,7 +217,7 @@ func taggedFields(t reflect.Type, path string, seen map[reflect.Type]bool) (fiel
 	case reflect.Struct:
 		for field := range t.Fields() {
 			name := strings.TrimPrefix(path+"."+field.Name, ".")
-			if tag := field.Tag.Get("rollback"); tag != "" {
+			if tag := field.Tag.Get("rollback"); tag != "" && tag != "unchecked" {
 				fields = append(fields, fmt.Sprintf("%s (rollback:%q)", name, tag))
 			} else {
 				fields = append(fields, taggedFields(field.Type, name, seen)...)

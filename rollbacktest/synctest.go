@@ -2,6 +2,7 @@ package rollbacktest
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/rollback/rollback"
@@ -14,14 +15,20 @@ import (
 // [rollback.SyncTestSession], and after wrong predictions. With an even seed, a
 // player is disconnected for a while.
 //
+// If states are saved in place, it looks for memory that two sessions both change.
+// If they are copied, and point to a definition that [rollback.RegisterShared] has
+// not named, it plays ten times the default length to see whether that matters.
+//
 // A failure shows the cause, the first frame, the fields with both values, the
 // seed, and the inputs, shrunk to few. A panic in the game is shrunk likewise.
 func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 	t.Helper()
 	r := newRig(t, game, options)
+	var inputs script
 	for run := range r.runs {
 		seed := r.searchSeed + uint64(run)
-		if found := r.search(seed); found != nil {
+		var found *finding[I, S]
+		if inputs, found = r.search(seed); found != nil {
 			t.Fatal(r.explain(found, seed))
 		}
 		if r.recorded != nil {
@@ -32,6 +39,7 @@ func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 	if r.unfaithful != nil {
 		t.Fatalf("rollbacktest: %v", r.unfaithful)
 	}
+	r.checkDefinitions(t, inputs)
 }
 
 // finding is how a probe failed. It has differences, a panic or an error.
@@ -47,14 +55,14 @@ type finding[I, S any] struct {
 }
 
 // search runs every probe on the inputs of one seed.
-func (r *rig[I, S]) search(seed uint64) *finding[I, S] {
+func (r *rig[I, S]) search(seed uint64) (script, *finding[I, S]) {
 	inputs, found := r.draw(r.newSource(seed, seed%2 == 0))
 	for _, p := range r.probes() {
 		if found == nil {
 			found = r.try(p, inputs, nil)
 		}
 	}
-	return found
+	return inputs, found
 }
 
 // draw makes a script while it runs the twin probe. A run of its own would use
@@ -79,6 +87,9 @@ func (r *rig[I, S]) try(p probe[I, S], inputs script, from *source[I, S]) *findi
 		for _, d := range mismatch.Differences {
 			found.differences = append(found.differences, walk.Difference{Path: d.Path, A: d.Ours, B: d.Theirs})
 		}
+		if _, lines, ok := strings.Cut(mismatch.Error(), "before the session starts: "); ok && len(found.differences) > 0 {
+			found.differences[0].Exemption = lines
+		}
 	} else if found.err == nil && found.panicked == nil && found.differences == nil {
 		return nil
 	}
@@ -100,7 +111,7 @@ func (r *rig[I, S]) compare(found *finding[I, S], inputs script, from *source[I,
 	}
 	step, err := found.probe.begin(r, probed, inputs)
 	for f := 0; err == nil; f++ {
-		if found.differences, err = r.differences(plain, probed); err != nil || found.differences != nil || f == len(inputs) {
+		if found.differences, err = r.differences(plain, probed, f); err != nil || found.differences != nil || f == len(inputs) {
 			break
 		}
 		if found.frame = f; from != nil {

@@ -16,6 +16,8 @@ type Cell[S any] struct {
 	copy      *walk.Store[S]
 	version   inplace.Save
 	undecoded []byte
+	// shown, if set, is a live state that is read in place of all those.
+	shown *S
 
 	filled bool
 	ownSum bool
@@ -131,7 +133,22 @@ func (c *Cell[S]) Data() *S {
 	return &c.copy.Value
 }
 
+// Show makes a cell that is never saved in stand for a live state, to be hashed, encoded or compared.
+func (c *Cell[S]) Show(state *S) { c.shown = state }
+
+// Common returns the path to something that the last saves of two cells, of two
+// vaults that save in place, both point to. It returns "" if there is nothing.
+func (c *Cell[S]) Common(other *Cell[S]) string {
+	if !c.filled || !other.filled {
+		return ""
+	}
+	return c.vault.history.Common(other.vault.history)
+}
+
 func (c *Cell[S]) view() walk.View[S] {
+	if c.shown != nil {
+		return walk.View[S]{Root: c.shown}
+	}
 	if h := c.vault.history; c.copy == nil && h != nil && c.version.Holds() {
 		return walk.View[S]{Root: h.Root(&c.version), Memory: h.Memory(&c.version)}
 	}

@@ -22,6 +22,9 @@ func (c Choice) choice() Choice { return c }
 // A Chooser is a Choice, or what embeds one.
 type Chooser interface{ choice() Choice }
 
+// ChoiceOf returns the choice that c has.
+func ChoiceOf(c Chooser) Choice { return c.choice() }
+
 // A Vault is what the cells of one session share. One goroutine uses it at a time.
 type Vault[S any] struct {
 	// BeforeLoad, if set, sees the state that a load is about to replace.
@@ -45,8 +48,8 @@ type Vault[S any] struct {
 }
 
 // New returns a vault, or an error with the path to a field that cannot be saved.
-func New[S any](how Chooser) (*Vault[S], error) {
-	set, inPlace := rules.Current(), how.choice().inPlace
+func New[S any](how Choice) (*Vault[S], error) {
+	set, inPlace := rules.Current(), how.inPlace
 	v := new(Vault[S])
 	var err error
 	if inPlace {

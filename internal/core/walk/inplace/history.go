@@ -158,30 +158,3 @@ func (h *history) load(root unsafe.Pointer, v *version) error {
 	h.changed = changed
 	return nil
 }
-
-// Disturbed calls act, and returns the path to an object of any saved version
-// that act changed. It is for finding memory that two sessions share.
-func (h *history) Disturbed(act func()) (path string, found bool) {
-	var undo log
-	defer undo.swap()
-	c := &h.copier
-	firstChanged := func() (first *object) {
-		for o := range h.objects.all() {
-			c.record(&undo)
-			c.object(o)
-			if c.differed && (first == nil || h.tracer.rank(o) < h.tracer.rank(first)) {
-				first = o
-			}
-		}
-		return first
-	}
-	if h.base != nil {
-		h.tree.turnTo(h.base)
-	}
-	firstChanged()
-	act()
-	if o := firstChanged(); o != nil {
-		return h.tracer.describe(o), true
-	}
-	return "", false
-}
