@@ -28,8 +28,11 @@ func (m *Mesh) watchMembers() {
 		overdue = expired.Intersect(overdue)
 	}
 	for id := range overdue.All() {
-		if !m.roster.Lost().Has(id) {
-			m.lose(m.liveness.Judge(m.Clock.Now(), m.roster, id, m.met()), base.TimedOut)
+		if m.roster.Lost().Has(id) {
+			continue
+		}
+		if lost := m.liveness.Judge(m.Clock.Now(), m.roster, id, m.met()); !lost.Empty() {
+			m.lose(lost, base.TimedOut)
 		}
 	}
 	if !m.Phase.SaidGoodbye() {
