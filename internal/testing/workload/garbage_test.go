@@ -37,6 +37,7 @@ func TestARunningMatchMakesNoGarbage(t *testing.T) {
 		"spectators":              {Players: 2, Latency: 3, Loss: 0.1, Spectators: 3},
 		"sparse":                  {Players: 2, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) { b.WithSaveMode(rollback.SaveSparse) })},
 		"lockstep":                {Players: 2, Latency: 3, Adjust: adjust(func(b *Builder) { b.WithMaxPredictionWindow(0) })},
+		"in place":                {Players: 2, Latency: 3, Loss: 0.1, Spectators: 1, Adjust: adjust(func(b *Builder) { b.WithSaveInPlace(true) })},
 		"every option": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) {
 			b.WithDesyncDetection(1).WithDesyncDiagnosis(true).WithDesyncRepair(true).WithSeatToken(rollback.NewSeatToken()).
 				WithReconnectWindow(time.Minute).WithInputPredictor(rollback.PredictDefault[Input]).
@@ -49,6 +50,15 @@ func TestARunningMatchMakesNoGarbage(t *testing.T) {
 			requireNoGarbage(t, func() error { return m.Run(1500) })
 		})
 	}
+}
+
+func TestSavingInPlaceMakesNoGarbageAndTakesLittleMemory(t *testing.T) {
+	p, err := NewInPlace(false)
+	require.NoError(t, err)
+	assert.Zero(t, p.Allocations())
+	memory, err := InPlaceMemory()
+	require.NoError(t, err)
+	assert.LessOrEqual(t, memory, 3.0)
 }
 
 func TestASyncTestMakesNoGarbage(t *testing.T) {

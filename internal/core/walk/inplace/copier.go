@@ -59,6 +59,10 @@ func (c *copier) object(o *object) {
 
 // run goes through the values of o from one index up to another.
 func (c *copier) run(o *object, from, to int32) {
+	if o.byWords && c.action == record {
+		c.recordWords(o)
+		return
+	}
 	l := o.layout
 	c.owner = o
 	c.values(l, l.at(o.shadow, int(from)), l.at(o.live, int(from)), int(to-from))

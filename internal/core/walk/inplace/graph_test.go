@@ -16,6 +16,7 @@ type node struct {
 	Text   string
 	Odd    [3]byte
 
+	Leaf   *leaf
 	Next   *node
 	Inner  *int64 // into another node
 	Links  [2]*node
@@ -32,6 +33,15 @@ type node struct {
 
 	lock  sync.Mutex
 	Local int64 `rollback:"-"`
+}
+
+// A leaf is small and plain, so it is saved word by word.
+type leaf struct {
+	A, B  int32
+	Row   [4]int
+	Text  string
+	Bytes []byte
+	To    [2]*node
 }
 
 type value struct {
@@ -105,6 +115,25 @@ func edited[K comparable, V any](m *mutator, table map[K]V, key K, v V) map[K]V 
 	return table
 }
 
+func (m *mutator) mutateLeaf(l *leaf, v value) {
+	if l == nil {
+		return
+	}
+	switch m.IntN(4) {
+	case 0:
+		l.B += int32(v.N)
+		for i := m.IntN(4); i < len(l.Row); i++ {
+			l.Row[i]++
+		}
+	case 1:
+		l.Text = strconv.Itoa(int(v.N))
+	case 2:
+		l.Bytes = resliced(m, l.Bytes, byte(v.N))
+	default:
+		l.To[m.IntN(2)] = v.To
+	}
+}
+
 func (m *mutator) mutate() {
 	n, other := m.old(), m.old()
 	v := value{int16(m.Int32()), m.pick()}
@@ -115,6 +144,9 @@ func (m *mutator) mutate() {
 		func() { n.Odd[m.IntN(3)]++ },
 		func() { n.Local++ },
 		func() { n.Next = v.To },
+		func() { n.Leaf = []*leaf{nil, {}, other.Leaf}[m.IntN(3)] },
+		func() { m.mutateLeaf(n.Leaf, v) },
+		func() { m.mutateLeaf(n.Leaf, v) },
 		func() { n.Inner = &other.Number },
 		func() { n.Links[m.IntN(2)] = v.To },
 		func() { n.Nodes = resliced(m, n.Nodes, v.To) },

@@ -37,8 +37,8 @@ type history struct {
 	copier  copier
 	// base is the version that was last saved or loaded, which the live state follows from.
 	base    *version
-	changed []*object // scratch of a load
 	view    view
+	changed []*object // scratch of a load
 }
 
 var errOtherRoot = errors.New("a state that is saved in place must be loaded into the variable that it was saved from")
@@ -129,12 +129,16 @@ func (h *history) load(root unsafe.Pointer, v *version) error {
 	h.tree.turnTo(v)
 	h.tree.hold(&h.base, v)
 
-	// Pointers go first. Another object may see the same word as a number, and
+	// Pointers go first. Another object may see the same word as a uintptr, and
 	// writing that would hide the pointer from the collector.
 	c, changed := &h.copier, h.changed[:0]
 	c.begin(restorePointers)
 	for _, o := range v.members.list {
 		if o.isPlainlyUnchanged() {
+			continue
+		}
+		if o.byWords {
+			o.restoreWords()
 			continue
 		}
 		if o.kind == kindRun {

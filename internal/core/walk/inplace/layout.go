@@ -28,12 +28,14 @@ type layout struct {
 	slots []slot
 	edges int // slots, with arrays counted out
 
-	partial  bool // not all of its bytes are saved as they are
-	pointers bool // the collector must see writes to it
-	untyped  bool // it holds an unsafe.Pointer
-	direct   bool // an interface holds the value itself
-	sharable bool // a map of this type, or a value of it, may be a shared definition
+	partial   bool // not all of its bytes are saved as they are
+	pointers  bool // the collector must see writes to it
+	untyped   bool // it holds an unsafe.Pointer
+	addresses bool // it holds a uintptr, which may be another view of a pointer
+	direct    bool // an interface holds the value itself
+	sharable  bool // a map of this type, or a value of it, may be a shared definition
 
+	words   *wordMasks  // once one such value has been met alone
 	entries *entryTools // of a map, once one has been met
 }
 
@@ -129,6 +131,7 @@ func (ls *layouts) of(t reflect.Type) *layout {
 		ls.fill(l)
 	}
 	l.pointers = ls.plainOf(t).pointers
+	l.addresses = ls.plainOf(t).addresses
 	return l
 }
 
@@ -203,6 +206,7 @@ func (l *layout) fillArray(elem *layout) {
 	l.partial = elem.partial
 	l.pointers = elem.pointers
 	l.untyped = elem.untyped
+	l.addresses = elem.addresses
 	if elem.partial || elem.pointers {
 		l.spans = []span{{kind: spanArray, size: l.size, elem: elem, count: n}}
 	} else {
@@ -229,6 +233,7 @@ func (l *layout) embed(part *layout, offset uintptr, path rules.Path) {
 	l.partial = l.partial || part.partial
 	l.pointers = l.pointers || part.pointers
 	l.untyped = l.untyped || part.untyped
+	l.addresses = l.addresses || part.addresses
 }
 
 func (l *layout) addSpan(s span) {
@@ -276,6 +281,7 @@ func (ls *layouts) plainOf(t reflect.Type) *layout {
 	}
 	l.addSpan(span{offset: end, size: l.size - end})
 	l.pointers = pointerWords > 0
+	l.addresses = t.Kind() == reflect.Uintptr
 	return l
 }
 

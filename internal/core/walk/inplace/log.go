@@ -11,7 +11,8 @@ import (
 type log struct {
 	stretches []stretch
 	data      []byte // the stretches' contents, end to end
-	words     []word
+	pointers  []word[unsafe.Pointer]
+	numbers   []word[uintptr]
 	// reversed is set after an odd number of swaps. A place may be in the log
 	// twice, so each swap must go the other way round from the last.
 	reversed bool
@@ -24,28 +25,45 @@ type stretch struct {
 	size  uintptr
 }
 
-// A word is a pointer, kept where the collector sees it.
-type word struct {
+// A word is a number that decides nothing about what the state reaches, or a
+// pointer, kept where the collector sees it.
+type word[W uintptr | unsafe.Pointer] struct {
 	owner *object
-	at    *unsafe.Pointer
-	value unsafe.Pointer
+	at    *W
+	value W
 }
 
 // keepBytes adds what size bytes at ptr hold now.
 func (l *log) keepBytes(owner *object, ptr unsafe.Pointer, size uintptr) {
+	owner.settled = false
 	l.stretches = append(l.stretches, stretch{owner, ptr, size})
 	l.data = append(l.data, bytesAt(ptr, size)...)
 }
 
 // keepWord adds what the pointer at ptr is now.
 func (l *log) keepWord(owner *object, ptr *unsafe.Pointer) {
-	l.words = append(l.words, word{owner, ptr, *ptr})
+	owner.settled = false
+	l.pointers = append(l.pointers, word[unsafe.Pointer]{owner, ptr, *ptr})
+}
+
+// keepNumber adds what the number at ptr is now.
+func (l *log) keepNumber(owner *object, ptr *uintptr) {
+	l.numbers = append(l.numbers, word[uintptr]{owner, ptr, *ptr})
 }
 
 func (l *log) swap() {
+	for _, s := range l.stretches {
+		s.owner.settled = false
+	}
+	for _, w := range l.pointers {
+		w.owner.settled = false
+	}
+	swapWords(l.pointers, l.reversed)
 	if l.reversed {
 		l.swapOldestFirst()
+		swapWords(l.numbers, true)
 	} else {
+		swapWords(l.numbers, false)
 		l.swapNewestFirst()
 	}
 	l.reversed = !l.reversed
@@ -57,10 +75,6 @@ func (l *log) swapOldestFirst() {
 		swapBytes(bytesAt(s.at, s.size), data)
 		data = data[s.size:]
 	}
-	for i := range l.words {
-		w := &l.words[i]
-		*w.at, w.value = w.value, *w.at
-	}
 }
 
 func (l *log) swapNewestFirst() {
@@ -69,8 +83,14 @@ func (l *log) swapNewestFirst() {
 		start -= s.size
 		swapBytes(bytesAt(s.at, s.size), l.data[start:])
 	}
-	for i := len(l.words) - 1; i >= 0; i-- {
-		w := &l.words[i]
+}
+
+func swapWords[W uintptr | unsafe.Pointer](words []word[W], oldestFirst bool) {
+	for i := range words {
+		if !oldestFirst {
+			i = len(words) - 1 - i
+		}
+		w := &words[i]
 		*w.at, w.value = w.value, *w.at
 	}
 }
@@ -92,10 +112,12 @@ const minShrink = 64 << 10
 // reset empties the log. It keeps the memory, unless one busy frame has left far too much.
 func (l *log) reset() {
 	clear(l.stretches)
-	clear(l.words)
+	clear(l.pointers)
+	clear(l.numbers)
 	l.stretches = emptied(l.stretches)
 	l.data = emptied(l.data)
-	l.words = emptied(l.words)
+	l.pointers = emptied(l.pointers)
+	l.numbers = emptied(l.numbers)
 	l.reversed = false
 }
 
@@ -112,22 +134,28 @@ func emptied[E any](s []E) []E {
 func (l *log) keepPlacesOf(logs []*log) {
 	for _, other := range logs {
 		l.stretches = append(l.stretches, other.stretches...)
-		l.words = append(l.words, other.words...)
+		l.pointers = append(l.pointers, other.pointers...)
+		l.numbers = append(l.numbers, other.numbers...)
 	}
-	l.words = slices.DeleteFunc(l.words, func(w word) bool { return w.owner.count == 0 })
-	slices.SortFunc(l.words, func(a, b word) int {
-		return cmp.Compare(uintptr(unsafe.Pointer(a.at)), uintptr(unsafe.Pointer(b.at)))
-	})
-	l.words = slices.CompactFunc(l.words, func(a, b word) bool { return a.at == b.at })
-	for i := range l.words {
-		l.words[i].value = *l.words[i].at
-	}
-
+	l.pointers = currentWords(l.pointers)
+	l.numbers = currentWords(l.numbers)
 	l.stretches = slices.DeleteFunc(l.stretches, func(s stretch) bool { return s.owner.count == 0 })
 	l.stretches = joinOverlapping(l.stretches)
 	for _, s := range l.stretches {
 		l.data = append(l.data, bytesAt(s.at, s.size)...)
 	}
+}
+
+func currentWords[W uintptr | unsafe.Pointer](words []word[W]) []word[W] {
+	words = slices.DeleteFunc(words, func(w word[W]) bool { return w.owner.count == 0 })
+	slices.SortFunc(words, func(a, b word[W]) int {
+		return cmp.Compare(uintptr(unsafe.Pointer(a.at)), uintptr(unsafe.Pointer(b.at)))
+	})
+	words = slices.CompactFunc(words, func(a, b word[W]) bool { return a.at == b.at })
+	for i := range words {
+		words[i].value = *words[i].at
+	}
+	return words
 }
 
 func joinOverlapping(all []stretch) []stretch {

@@ -36,6 +36,11 @@ type object struct {
 	edges []*object
 	next  *object // in its bucket
 	kind  objectKind
+	// byWords is set if it is one value, whose layout has masks.
+	byWords bool
+	// settled is set while edges is more than a guess: the shadow has not changed
+	// since a trace found that each slot leads to the whole of its edge, or nowhere.
+	settled bool
 	// covered is set if its unsafe pointers need no checking.
 	covered bool
 }

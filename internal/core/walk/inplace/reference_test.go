@@ -86,8 +86,14 @@ func (r *reference) fields(n *node) {
 		variable(r, v)
 		r.node(v.To)
 	}
-	for i := range cap(n.Bytes) {
-		variable(r, &n.Bytes[:cap(n.Bytes)][i])
+	r.bytes(n.Bytes)
+	if variable(r, &n.Leaf); n.Leaf != nil {
+		variable(r, &n.Leaf.B)
+		variable(r, &n.Leaf.Row)
+		variable(r, &n.Leaf.Text)
+		header(r, &n.Leaf.Bytes)
+		r.bytes(n.Leaf.Bytes)
+		r.pointers(n.Leaf.To[:])
 	}
 	r.names(n.ByName)
 	entries(r, n.ByNode, func(k *node, v value) string { return fmt.Sprintf("%p %d %p", k, v.N, v.To) })
@@ -97,6 +103,13 @@ func (r *reference) fields(n *node) {
 	}
 	entries(r, n.ByReal, func(k float64, v int8) string { return fmt.Sprint(math.Float64bits(k), v) })
 	r.held(n.Held)
+}
+
+func (r *reference) bytes(s []byte) {
+	s = s[:cap(s)]
+	for i := range s {
+		variable(r, &s[i])
+	}
 }
 
 func (r *reference) held(held any) {

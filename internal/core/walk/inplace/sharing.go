@@ -5,12 +5,13 @@ package inplace
 // Disturbed calls act, and returns the path to an object of any saved version
 // that act changed. It is for finding memory that two sessions share.
 func (h *history) Disturbed(act func()) (path string, found bool) {
-	var undo log
-	defer undo.swap()
+	var before, during log
+	defer before.swap()
+	defer during.swap()
 	c := &h.copier
-	firstChanged := func() (first *object) {
+	firstChanged := func(undo *log) (first *object) {
 		for o := range h.objects.all() {
-			c.record(&undo)
+			c.record(undo)
 			c.object(o)
 			if c.differed && (first == nil || h.tracer.rank(o) < h.tracer.rank(first)) {
 				first = o
@@ -21,9 +22,9 @@ func (h *history) Disturbed(act func()) (path string, found bool) {
 	if h.base != nil {
 		h.tree.turnTo(h.base)
 	}
-	firstChanged()
+	firstChanged(&before)
 	act()
-	if o := firstChanged(); o != nil {
+	if o := firstChanged(&during); o != nil {
 		return h.tracer.describe(o), true
 	}
 	return "", false

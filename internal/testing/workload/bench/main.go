@@ -23,7 +23,7 @@ func main() {
 
 func run() error {
 	var figures []workload.Figure
-	for _, measure := range []func() ([]workload.Figure, error){frameTimes, workload.PortableFigures, saveTimes} {
+	for _, measure := range []func() ([]workload.Figure, error){frameTimes, workload.PortableFigures, saveTimes, inPlaceFigures} {
 		more, err := measure()
 		if err != nil {
 			return err
@@ -68,8 +68,7 @@ func ratio(a, b func()) float64 {
 	for i := range ratios {
 		ratios[i] = timed(callsA, a) / timed(callsB, b)
 	}
-	slices.Sort(ratios)
-	return ratios[len(ratios)/2]
+	return median(ratios)
 }
 
 var sink uint64
@@ -105,6 +104,52 @@ func saveTimes() (figures []workload.Figure, err error) {
 		figures = append(figures, workload.Figure{Name: "save over by hand: " + s.Name, Value: ratio(s.Library, s.ByHand), Target: s.Target})
 	}
 	return figures, err
+}
+
+func inPlaceFigures() ([]workload.Figure, error) {
+	steady, err := workload.NewInPlace(false)
+	if err != nil {
+		return nil, err
+	}
+	churning, err := workload.NewInPlace(true)
+	if err != nil {
+		return nil, err
+	}
+	const deepest = workload.InPlaceWindow + 1
+	_, shallowLoad := inPlaceRatios(steady, 1)
+	save, deepLoad := inPlaceRatios(steady, deepest)
+	churnSave, churnLoad := inPlaceRatios(churning, deepest)
+	memory, err := workload.InPlaceMemory()
+	return []workload.Figure{
+		{Name: "in place over by hand: save", Value: save, Target: 2},
+		{Name: "in place over by hand: load of the last frame", Value: shallowLoad, Target: 2},
+		{Name: "in place over by hand: load of the oldest", Value: deepLoad, Target: -1},
+		{Name: "in place over by hand: that load and 8 saves", Value: (deepLoad + workload.InPlaceWindow*save) / deepest, Target: 2},
+		{Name: "in place: allocations", Value: steady.Allocations(), Target: 0},
+		{Name: "in place: memory over the state's size", Value: memory, Target: 3},
+		{Name: "in place, entities replaced: save", Value: churnSave, Target: -1},
+		{Name: "in place, entities replaced: load of the oldest", Value: churnLoad, Target: -1},
+	}, err
+}
+
+// inPlaceRatios is ratio for a save and for the load of a rollback. It leaves out the game's own steps.
+func inPlaceRatios(p *workload.InPlace, frames int) (save, load float64) {
+	saves, loads := make([]float64, 201), make([]float64, 201)
+	for i := range saves {
+		// Each side has a turn to fill the cache first.
+		p.Cycle(frames)
+		saving, loading := p.Cycle(frames)
+		p.ByHand()
+		byHand := timed(workload.InPlaceWindow, p.ByHand)
+		saves[i] = float64(saving) / float64(max(frames-1, 1)) / byHand
+		loads[i] = float64(loading) / byHand
+	}
+	return median(saves), median(loads)
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
 }
 
 func playerGrowth() error {
