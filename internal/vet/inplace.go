@@ -141,11 +141,11 @@ func (c *checker) checkInPlace() {
 }
 
 func (c *checker) savesInPlace(call *ast.CallExpr) bool {
-	if c.calleeName(call) == rootPackage+".SessionBuilder.WithSaveInPlace" {
-		on := c.info.Types[call.Args[0]].Value
-		return on == nil || constant.BoolVal(on)
+	if c.calleeName(call) != rootPackage+".SessionBuilder.WithSaveInPlace" {
+		return false
 	}
-	return c.calleeName(call) == rootPackage+"/rollbacktest.SaveInPlace"
+	on := c.info.Types[call.Args[0]].Value
+	return on == nil || constant.BoolVal(on)
 }
 
 // sharedPools finds objects that go to a package-level sync.Pool, other than

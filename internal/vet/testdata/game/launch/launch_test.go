@@ -1,5 +1,10 @@
 package launch
 
-import "github.com/rollback/rollback/rollbacktest"
+import (
+	"example.com/game/pooled"
+	"github.com/rollback/rollback"
+)
 
-var _ = rollbacktest.SaveInPlace() // want `at pooled/pooled.go:16`
+func configure(b *rollback.SessionBuilder[int, pooled.World]) {
+	b.WithSaveInPlace(true) // want `at pooled/pooled.go:16`
+}

@@ -1,3 +1,0 @@
-package rollbacktest
-
-func SaveInPlace() func() { return nil }
