@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 )
 
@@ -64,7 +65,7 @@ func dispatch(ctx context.Context, path string, table []command, args []string, 
 	out, result := stderr, errUsage
 	if len(args) > 0 {
 		for _, c := range table {
-			if c.name == args[0] {
+			if c.name == strings.TrimSuffix(args[0], "\r") { // as a script from Windows ends a line
 				return c.run(ctx, args[1:], stdout, stderr)
 			}
 		}

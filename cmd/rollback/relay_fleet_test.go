@@ -293,7 +293,7 @@ func TestSpaceRoundAVariableIsNoPartOfIt(t *testing.T) {
 		t.Setenv("ROLLBACK_RELAY_REDIS", end)
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		o := serveFlags(flags)
-		require.Empty(t, fromEnvironment(flags))
+		require.Empty(t, fromEnvironment(flags, optionsOf(flags)))
 		assert.Equal(t, "relay.key", o.keyFile)
 		assert.Equal(t, 5, o.limits.Rooms)
 		assert.Empty(t, o.redis)

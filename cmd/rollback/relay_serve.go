@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -20,10 +19,7 @@ import (
 	"github.com/rollback/rollback/relay/server/redisdir"
 )
 
-const (
-	defaultRelayPort = 7777
-	envPrefix        = "ROLLBACK_RELAY_"
-)
+const defaultRelayPort = 7777
 
 // The relay reports a directory that is down once, and go-redis at every try.
 func init() { logging.Disable() }
@@ -59,23 +55,6 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 	return o
 }
 
-// fromEnvironment sets the options that the command line has not. A value is
-// trimmed: with the carriage return of a file from Windows, --key-file would name
-// another file, and get a new key.
-func fromEnvironment(flags *flag.FlagSet) (mistake string) {
-	given := map[string]bool{}
-	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	flags.VisitAll(func(f *flag.Flag) {
-		name := envPrefix + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !given[f.Name] {
-			if err := flags.Set(f.Name, value); err != nil {
-				mistake = fmt.Sprintf("%s is %q: %v", name, value, err)
-			}
-		}
-	})
-	return mistake
-}
-
 func (o *serveOptions) mistake(flags *flag.FlagSet) (mistake string) {
 	switch _, _, noPort := net.SplitHostPort(strings.TrimSpace(o.bind)); {
 	case o.port > 65535:
@@ -86,7 +65,7 @@ func (o *serveOptions) mistake(flags *flag.FlagSet) (mistake string) {
 		return fmt.Sprintf("--drain-timeout is %v; it must not be below 0", o.drainTimeout)
 	case o.redis == "" && o.fleet != server.Fleet{}:
 		return "--advertise, --advertise-websocket and --lease need --redis"
-	case o.redis != "" && o.keyFile == "":
+	case o.redis != "" && tidy(o.keyFile) == "":
 		return "--redis needs --key-file, with the same key at every node"
 	case o.redis != "" && o.fleet.Address == "" && (o.host() == "" || net.ParseIP(o.host()).IsUnspecified()):
 		return "--redis needs --advertise HOST:PORT, the address at which clients reach this node"
@@ -121,7 +100,8 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 	if err := parseRelayFlags(flags, args, stderr); err != nil {
 		return err
 	}
-	if mistake := cmp.Or(fromEnvironment(flags), o.mistake(flags)); mistake != "" {
+	mistake := fromEnvironment(flags, optionsOf(flags))
+	if mistake = cmp.Or(mistake, misspeltKeyVariable(o.keyFile), o.mistake(flags)); mistake != "" {
 		fmt.Fprintln(stderr, mistake)
 		return errUsage
 	}
@@ -134,12 +114,26 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 		defer func() { _ = dir.Close() }() // the process is ending
 		cfg.Fleet.Directory = dir
 	}
-	if o.keyFile != "" {
-		if cfg.Key, err = server.LoadOrCreateKey(o.keyFile); err != nil {
-			return err
-		}
+	for _, name := range strayVariables() {
+		cfg.Logger.Warn("a variable is no option, and is ignored", "name", name)
+	}
+	if cfg.Key, err = o.key(cfg.Logger); err != nil {
+		return err
 	}
 	return o.serve(ctx, cfg, stdout)
+}
+
+// key says so whenever the relay's key is a new one.
+func (o *serveOptions) key(logger *slog.Logger) (server.Key, error) {
+	if tidy(o.keyFile) == "" {
+		logger.Warn("there is no --key-file, so the key is new, and games cannot pin it")
+		return server.Key{}, nil
+	}
+	key, created, err := keyFile(o.keyFile).load(true)
+	if created {
+		logger.Warn("made a new key", "file", tidy(o.keyFile))
+	}
+	return key, err
 }
 
 func (o *serveOptions) serve(ctx context.Context, cfg server.Config, stdout io.Writer) error {
