@@ -21,6 +21,9 @@ const (
 	// retryAfter is how many datagrams, a second's worth of a handshake's, are lost
 	// before a lookup that failed is made again.
 	retryAfter = 10
+	// turnAfter is how many Inits, a tenth of a second apart, one of a name's IP
+	// addresses has to answer before the next is tried.
+	turnAfter = 3
 )
 
 // carrier moves datagrams between a client and the nodes of its relay. It is the
@@ -44,6 +47,8 @@ type path struct {
 	sock  socket.NonBlockingSocket // nil if there is no way
 	own   relaydial.Socket         // sock, if it is this path's alone
 	to    socket.Addr              // empty until typed is resolved
+	all   []socket.Addr            // what it resolves to, to among them
+	inits int                      // sent to to, since a handshake was last answered
 	busy  bool                     // with a lookup
 	lost  int                      // datagrams since a lookup failed
 }
@@ -120,14 +125,18 @@ func (c *carrier) resolve(p *path) {
 		p.to = socket.Addr(p.typed)
 		return
 	}
-	var to socket.Addr
+	var all []socket.Addr
 	var err error
-	work := func() { to, err = resolver.Resolve(socket.Addr(p.typed)) }
+	find := resolveAll
+	if c.borrowed != nil { // a name means what that socket says
+		find = resolveOne
+	}
+	work := func() { all, err = find(resolver, p.typed) }
 	p.busy, p.lost = true, 0
 	done := func() {
 		p.busy = false
 		if delete(c.unknown, p.typed); err == nil {
-			p.to = to
+			p.to, p.all = all[0], all
 		} else if c.sendErr = err; slices.Contains(c.given, p.typed) {
 			c.unknown[p.typed] = err
 		}
@@ -160,6 +169,7 @@ func (c *carrier) send(datagram []byte, address string) {
 	switch p := c.pathTo(address); {
 	case p.sock == nil || p.busy:
 	case p.to != "":
+		p.turn(datagram)
 		c.sendErr = p.sock.SendTo(datagram, p.to)
 	case p.lost < retryAfter:
 		p.lost++
@@ -168,14 +178,40 @@ func (c *carrier) send(datagram []byte, address string) {
 	}
 }
 
-// receive does not look at the sender. The link's keys tell whether it is the
+// turn moves on to the path's next IP address if handshakes go unanswered.
+func (p *path) turn(datagram []byte) {
+	if kind, _ := secure.Peek(datagram); kind != secure.KindInit || len(p.all) < 2 {
+		return
+	}
+	if p.inits == turnAfter {
+		p.to, p.inits = p.all[(slices.Index(p.all, p.to)+1)%len(p.all)], 0
+	}
+	p.inits++
+}
+
+// answered keeps a path at the IP address that has answered a handshake.
+func (c *carrier) answered(datagram []byte, from socket.Addr) {
+	if kind, _ := secure.Peek(datagram); kind == secure.KindData {
+		return
+	}
+	for _, p := range c.paths {
+		if slices.Contains(p.all, from) {
+			p.to, p.inits = from, 0
+		}
+	}
+}
+
+// receive takes a datagram from any sender. The link's keys tell whether it is the
 // relay, which may answer from another of its addresses.
 func (c *carrier) receive() ([]byte, error) {
 	n, err := 0, socket.ErrNoPacket
 	if c.borrowed != nil {
 		n, _, err = c.borrowed.ReceiveFrom(c.buf[:])
 	} else if c.udp != nil {
-		n, _, err = c.udp.ReceiveFrom(c.buf[:])
+		var from socket.Addr
+		if n, from, err = c.udp.ReceiveFrom(c.buf[:]); err == nil {
+			c.answered(c.buf[:n], from)
+		}
 	}
 	for _, p := range c.paths {
 		if p.own != nil && errors.Is(err, socket.ErrNoPacket) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -61,6 +60,7 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 		return nil, err
 	}
 	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
+	enter.Data, enter.Guests = cfg.Data, uint8(max(cfg.LocalPlayers, 1)-1)
 	c.inbox, c.signals = new(socket.Inbox), &socket.Inbox{Limit: maxSignals}
 	c.machine = relayclient.New(relayclient.Config{
 		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.carrier.given, Send: c.carrier.send,
@@ -162,7 +162,7 @@ func (c *Client) Room() (Room, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if state := c.machine.Room(); state != nil {
-		return roomOf(state), true
+		return roomOf(state, c.machine.Lineup()), true
 	}
 	return Room{}, false
 }
@@ -188,7 +188,7 @@ func (c *Client) Ping() time.Duration {
 }
 
 // Events polls, and drains the events. The slice is valid until the next call.
-// Of more than 256 the oldest are dropped, but never the entry or the start.
+// Of more than 256 the oldest are dropped, but never the entry or the latest start.
 func (c *Client) Events() []Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -196,53 +196,17 @@ func (c *Client) Events() []Event {
 	c.events = c.events[:0]
 	for _, e := range c.machine.Events() {
 		event := Event{Kind: EventKind(e.Kind), Member: memberOf(e.Member), Err: causes[e.Cause]}
-		if event.Kind == EventClosed {
+		switch event.Kind {
+		case EventClosed:
 			event.Err = c.err
+		case EventMessage:
+			event.Text = e.Text
+		case EventRefused:
+			event.Err = errorOf(&relaywire.Error{Cause: e.Cause, Detail: e.Text})
 		}
 		c.events = append(c.events, event)
 	}
 	return c.events
-}
-
-// SetReady says whether this player wants to start, and may be called before
-// the client has its seat. The match starts when every seat has a connected
-// player who is ready. For a spectator, and after the start, it does nothing.
-func (c *Client) SetReady(ready bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.machine.SetReady(ready)
-	c.poll()
-}
-
-// Kick takes a seat away from its holder and voids its ticket. Only the host
-// may. It is no ban: whoever knows the code can ask for a free seat again.
-func (c *Client) Kick(seat Seat) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch room := c.machine.Room(); {
-	case c.ended:
-		return c.errEnded
-	case room == nil:
-		return invalid("the client has no room yet")
-	case room.Host != room.Self:
-		return fmt.Errorf("%w: seat %d is, and this is seat %d", ErrNotHost, room.Host, room.Self)
-	case seat == Seat(room.Self):
-		return invalid("the host cannot kick itself; call Leave")
-	case seat < 0 || seat >= relaywire.NumSeats || !c.machine.Kick(relaywire.Seat(seat)):
-		return invalid("seat %d is empty", seat)
-	}
-	c.poll()
-	return nil
-}
-
-// Leave gives up the seat for good. The client reaches [StateClosed] once the
-// relay has confirmed it. Calling Close at once is fine too: the relay is then
-// told without a resend.
-func (c *Client) Leave() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.machine.Leave()
-	c.poll()
 }
 
 // Close frees the client's socket and goroutine, and tells the relay if it can.
@@ -270,7 +234,8 @@ func (c *Client) Close() error {
 func (c *Client) WaitRoom(ctx context.Context) (Room, error) { return c.wait(ctx, false) }
 
 // WaitStart waits until the match has started, or returns why it will not. It
-// does not call SetReady. If ctx ends first, the client keeps its seat.
+// does not call SetReady. After [Client.ReturnToLobby] it waits for the next match.
+// If ctx ends first, the client keeps its seat.
 func (c *Client) WaitStart(ctx context.Context) (Room, error) { return c.wait(ctx, true) }
 
 func (c *Client) wait(ctx context.Context, started bool) (Room, error) {
@@ -295,8 +260,8 @@ func (c *Client) reached(started bool) (room Room, done bool, err error) {
 	switch state := c.machine.Room(); {
 	case c.ended:
 		return Room{}, true, c.errEnded
-	case state != nil && (state.Started || !started):
-		return roomOf(state), true, nil
+	case state != nil && (state.Started && !c.machine.Returning() || !started):
+		return roomOf(state, c.machine.Lineup()), true, nil
 	}
 	return Room{}, false, nil
 }

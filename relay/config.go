@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,7 +14,8 @@ import (
 
 // Config says how to reach a relay, and who is asking. Only Address is needed.
 type Config struct {
-	// Address is the relay's, as "host:port" for UDP. A ws:// or wss:// URL selects
+	// Address is the relay's, as "host:port" for UDP. A name's IPv4 and IPv6 addresses
+	// are tried in turn. A ws:// or wss:// URL selects
 	// WebSocket, if the game imports package relay/websocket. For a fleet, give up
 	// to 16 of its nodes, with commas: each has half a second before the next is
 	// tried as well.
@@ -28,6 +28,11 @@ type Config struct {
 	GameVersion string
 	// Name is shown to the room. At most 64 bytes of printable text.
 	Name string
+	// Data is the first [Member.Data]. See [Client.SetData].
+	Data string
+	// LocalPlayers is how many people play at this client, each in a seat of their
+	// own: see [Room.Handles]. 0 means 1. Watch and Rejoin do not use it.
+	LocalPlayers int
 	// Credential goes to the operator's admission check, and to nobody else.
 	// At most 4,096 bytes.
 	Credential []byte
@@ -49,17 +54,12 @@ func Create(cfg Config, s Settings) (*Client, error) {
 	if strings.TrimSpace(s.Code) != "" {
 		code, codeErr = ParseCode(s.Code)
 	}
-	return start(cfg, newTicket(cfg), relaywire.Enter{
-		Intent: relaywire.IntentCreate,
-		Code:   code,
-		Settings: relaywire.Settings{
-			Players: uint8(s.Players), Spectators: uint8(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
-			Direct: s.Direct,
-		},
-	}, errors.Join(codeErr, s.check()))
+	enter := relaywire.Enter{Intent: relaywire.IntentCreate, Code: code, Settings: s.wire()}
+	return start(cfg, newTicket(cfg), enter, errors.Join(codeErr, s.check(), cfg.checkFit(s)))
 }
 
-// Join takes the lowest free player's seat of a room that has not started.
+// Join takes the lowest free player's seat of a lobby, or one that [Client.Start]
+// has left open in a match.
 func Join(cfg Config, code string) (*Client, error) {
 	code, err := ParseCode(code)
 	return start(cfg, newTicket(cfg), relaywire.Enter{Intent: relaywire.IntentJoin, Code: code}, err)
@@ -118,8 +118,17 @@ func (cfg Config) check() error {
 		checkText("Config.Address", strings.TrimSpace(cfg.Address), maxAddress),
 		checkText("Config.GameVersion", cfg.GameVersion, relaywire.MaxGameVersion),
 		checkText("Config.Name", cfg.Name, relaywire.MaxName),
+		checkText("Config.Data", cfg.Data, relaywire.MaxMemberData),
+		checkRange("Config.LocalPlayers", cfg.LocalPlayers, 0, relaywire.MaxPlayers),
 		checkRange("the length of Config.Credential", len(cfg.Credential), 0, relaywire.MaxCredential),
 	)
+}
+
+func (cfg Config) checkFit(s Settings) error {
+	if s.Players > 0 && cfg.LocalPlayers > s.Players {
+		return invalid("Config.LocalPlayers is %d, and Settings.Players only %d", cfg.LocalPlayers, s.Players)
+	}
+	return nil
 }
 
 func (s Settings) check() error {

@@ -18,20 +18,23 @@ var (
 	ErrNoSuchRoom = errors.New("relay: no such room")
 	// ErrRoomFull means that every seat of the kind asked for is taken or held.
 	ErrRoomFull = errors.New("relay: room full")
-	// ErrMatchStarted means that it is too late to join. Watching may work.
+	// ErrMatchStarted means that it is too late to join, where watching may work,
+	// or to change the settings or a member's data.
 	ErrMatchStarted = errors.New("relay: match started")
 	// ErrOtherVersion means that the game's version differs from the room's, or
-	// this library's protocol from the relay's.
+	// this library's protocol from the relay's, or that the relay or a player is of a
+	// release that cannot do what was asked.
 	ErrOtherVersion = errors.New("relay: other version")
 	// ErrCodeTaken means that an open room has the code that was asked for.
 	ErrCodeTaken = errors.New("relay: code taken")
 	// ErrRelayFull means that the relay is at its limit of rooms or links.
 	ErrRelayFull = errors.New("relay: relay full")
-	// ErrRateLimited means that this IP address is at one of the relay's limits.
+	// ErrRateLimited means that this IP address is at one of the relay's limits,
+	// or that the client sends messages too fast.
 	ErrRateLimited = errors.New("relay: rate limited")
 	// ErrDenied means that the operator's admission check said no.
 	ErrDenied = errors.New("relay: admission denied")
-	// ErrKicked means that the host took the seat away.
+	// ErrKicked means that the host took the seat away, or has banned this address.
 	ErrKicked = errors.New("relay: kicked")
 	// ErrSeatLost means that a seat is no longer held for its token.
 	ErrSeatLost = errors.New("relay: seat lost")

@@ -30,6 +30,7 @@ func (s *tally) step(r rollback.Request[uint8, tally]) {
 // game is one process's session.
 type game struct {
 	rollback.Session[uint8, tally]
+	matchID uint64
 	state   tally
 	sums    map[rollback.Frame]uint64 // as last simulated
 	ticks   int
@@ -43,7 +44,7 @@ func startGame(c *relay.Client) (*game, error) {
 		return nil, err
 	}
 	room, _ := c.Room()
-	g := &game{state: tally{Sum: room.Seed}, sums: map[rollback.Frame]uint64{}}
+	g := &game{matchID: room.MatchID, state: tally{Sum: room.Seed}, sums: map[rollback.Frame]uint64{}}
 	if room.Self.IsSpectator() {
 		g.Session, err = builder.StartSpectatorSession(room.Host.Addr(), c)
 	} else {
@@ -88,7 +89,7 @@ func playIn(w *world) *match {
 	require.NoError(t, m.network.SetConditions(socket.Conditions{Delay: 10 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.02}))
 	m.each = func() {
 		for _, p := range m.peers {
-			if m.games[p] == nil && p.State() == relay.StateStarted {
+			if room, _ := p.Room(); p.State() == relay.StateStarted && (m.games[p] == nil || m.games[p].matchID != room.MatchID) {
 				var err error
 				m.games[p], err = startGame(p.Client)
 				require.NoError(t, err)

@@ -2,15 +2,16 @@ package relay
 
 import (
 	"bytes"
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
 
-// Netcode is how a room's match is played. It is never switched.
+// Netcode is how a room's match is played. It is never switched during one.
 type Netcode uint8
 
 const (
@@ -44,9 +45,9 @@ func nameOf[T ~uint8](v T, names ...string) string {
 	return "unknown " + strconv.Itoa(int(v))
 }
 
-// Settings are the host's choices. They are fixed for the life of the room.
+// Settings are the host's choices. [Client.SetSettings] changes them in the lobby.
 type Settings struct {
-	// Players is the number of players, from 1 to 16.
+	// Players is the number of players' seats, from 1 to 16.
 	Players int
 	// Spectators is how many may watch at once, from 0 to 64.
 	Spectators int
@@ -61,6 +62,11 @@ type Settings struct {
 	// Direct lets players link to each other past the relay, with package
 	// direct. Those who do learn each other's IP addresses.
 	Direct bool
+	// Public shows the room and its code to [List] and [QuickMatch], while it has a free seat.
+	Public bool
+	// PlayOn has the others go on when a player does not come back within the
+	// reconnect window. Otherwise that ends the match.
+	PlayOn bool
 }
 
 // Seat is a place in a room. A player's seat is its player handle, from 0.
@@ -100,6 +106,9 @@ type Member struct {
 	Ready bool
 	// Connected is false while the seat is held for a member who is out of touch.
 	Connected bool
+	// Data is the member's own choice, such as a character or a team. It does not change
+	// during a match. Any printable text may arrive, so check it.
+	Data string
 }
 
 // Room is a copy of what a client knows of its room.
@@ -108,123 +117,82 @@ type Room struct {
 	Settings
 	// Self is this client's seat.
 	Self Seat
-	// Host may kick, and is the player whom spectators follow. If the host
+	// Host may change the settings and kick, and is the player whom spectators follow. If the host
 	// leaves, the longest-standing connected player takes over.
 	Host Seat
 	// Members are in the order of their seats.
 	Members []Member
 
-	// Started is true from the start of the match on.
+	// Started is true from the start of a match until the room is a lobby again.
 	Started bool
-	// MatchID and Seed are random, the same for everyone, and set at the start.
+	// MatchID and Seed are random, the same for everyone, and new for each match.
 	// Seed is for the game's own random numbers.
 	MatchID, Seed uint64
+	// Lineup is the players as they were at the start, whoever has come or gone since.
+	// It is the same for everyone, so build the first state from it and not from Members.
+	Lineup []Member
+
+	guests [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats
 }
 
-// Member returns the holder of a seat, if there is one.
+// Member returns the holder of a seat, if there is one. For the further seats of a
+// member with several local players, its Seat is not the one asked for.
 func (r Room) Member(seat Seat) (Member, bool) {
 	for _, m := range r.Members {
-		if m.Seat == seat {
+		if m.Seat == seat || slices.Contains(r.Handles(m.Seat), rollback.PlayerHandle(seat)) {
 			return m, true
 		}
 	}
 	return Member{}, false
 }
 
-func memberOf(m relaywire.Member) Member {
-	return Member{Seat: Seat(m.Seat), Name: m.Name, Ready: m.Ready, Connected: m.Connected}
+// Handles returns the player handles of the member with that Seat, in order: the seat
+// itself, and one more for each further local player. During a match it knows those of
+// the Lineup who have left, too. A spectator has none.
+func (r Room) Handles(seat Seat) (handles []rollback.PlayerHandle) {
+	if seat < 0 || seat.IsSpectator() {
+		return nil
+	}
+	for left := r.guests[seat] | 1<<seat; left != 0; left &= left - 1 {
+		handles = append(handles, rollback.PlayerHandle(left.Lowest()))
+	}
+	return handles
 }
 
-func roomOf(s *relaywire.RoomState) Room {
+func memberOf(m relaywire.Member) Member {
+	return Member{Seat: Seat(m.Seat), Name: m.Name, Ready: m.Ready, Connected: m.Connected, Data: m.Data}
+}
+
+func (s Settings) wire() relaywire.Settings {
+	return relaywire.Settings{
+		Players: uint8(s.Players), Spectators: uint8(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn,
+	}
+}
+
+func settingsOf(s relaywire.Settings, code string) Settings {
+	return Settings{
+		Players: int(s.Players), Spectators: int(s.Spectators), Netcode: Netcode(s.Netcode), Code: code, Data: bytes.Clone(s.Data),
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn,
+	}
+}
+
+func roomOf(s *relaywire.RoomState, lineup relaywire.Lineup) Room {
 	r := Room{
-		Settings: Settings{
-			Players: int(s.Settings.Players), Spectators: int(s.Settings.Spectators), Netcode: Netcode(s.Settings.Netcode),
-			Code: s.Code, Data: bytes.Clone(s.Settings.Data), Direct: s.Settings.Direct,
-		},
-		Self: Seat(s.Self), Host: Seat(s.Host), Members: make([]Member, len(s.Members)),
+		Settings: settingsOf(s.Settings, s.Code), Self: Seat(s.Self), Host: Seat(s.Host),
 		Started: s.Started, MatchID: s.Start.MatchID, Seed: s.Start.Seed,
 	}
-	for i, m := range s.Members {
-		r.Members[i] = memberOf(m)
-	}
+	r.Lineup, r.Members = r.take(lineup.Players), r.take(s.Members)
 	return r
 }
 
-// State is where a client stands.
-type State uint8
-
-const (
-	// StateConnecting lasts until the client has a seat.
-	StateConnecting State = iota
-	// StateLobby lasts until the match starts.
-	StateLobby
-	// StateStarted means that the match has started.
-	StateStarted
-	// StateReconnecting means that the client has a seat, and is out of touch.
-	StateReconnecting
-	// StateClosed is final. [Client.Err] says why.
-	StateClosed
-)
-
-// String returns a word such as "lobby".
-func (s State) String() string {
-	return nameOf(s, "connecting", "lobby", "started", "reconnecting", "closed")
-}
-
-// EventKind says what an [Event] is about. Later releases may add kinds.
-type EventKind uint8
-
-const (
-	// EventEntered comes once, when the client has its seat. Member is itself.
-	EventEntered EventKind = iota
-	// EventMemberJoined comes for each other member, also those who came first.
-	EventMemberJoined
-	// EventMemberReady means that Member.Ready has changed.
-	EventMemberReady
-	// EventMemberDisconnected means that the relay now holds Member's seat.
-	EventMemberDisconnected
-	// EventMemberReconnected means that Member is back.
-	EventMemberReconnected
-	// EventMemberLeft means that Member is gone for good. Err is [ErrKicked],
-	// [ErrSeatLost], or nil if it left by choice or the cause is not known.
-	EventMemberLeft
-	// EventHostChanged means that Member is the host now.
-	EventHostChanged
-	// EventStarted comes once, when the client learns that the match has started.
-	EventStarted
-	// EventInterrupted means that the relay has not answered for about a second.
-	EventInterrupted
-	// EventResumed ends an interruption.
-	EventResumed
-	// EventClosed is the last event. Err is that of [Client.Err].
-	EventClosed
-)
-
-// String returns a phrase such as "member joined".
-func (k EventKind) String() string {
-	return nameOf(k, "entered", "member joined", "member ready", "member disconnected", "member reconnected",
-		"member left", "host changed", "started", "interrupted", "resumed", "closed")
-}
-
-// Event is a change in the room or in the link to the relay. Its kind says
-// which other fields are set.
-type Event struct {
-	Kind   EventKind
-	Member Member
-	Err    error
-}
-
-// String describes the event for a log.
-func (e Event) String() string {
-	text := e.Kind.String()
-	if e.Kind == EventMemberReady && !e.Member.Ready {
-		text = "member not ready"
+// take converts members, and notes their further seats.
+func (r *Room) take(members []relaywire.Member) (converted []Member) {
+	for _, m := range members {
+		converted = append(converted, memberOf(m))
+		if !m.Seat.IsSpectator() {
+			r.guests[m.Seat] = m.Guests
+		}
 	}
-	if e.Kind <= EventHostChanged {
-		text += fmt.Sprintf(": seat %d %q", e.Member.Seat, e.Member.Name)
-	}
-	if e.Err != nil {
-		text += ": " + e.Err.Error()
-	}
-	return text
+	return converted
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/rollback/rollback"
@@ -9,11 +10,11 @@ import (
 
 // NewSessionBuilder returns a builder for the match of a started room. A player
 // calls StartP2PSession(client) on it, and a spectator
-// StartSpectatorSession(room.Host.Addr(), client). After [Rejoin], the same
-// calls take the seat back in the running match.
+// StartSpectatorSession(room.Host.Addr(), client). After [Rejoin], or a late
+// [Join], the same calls take the seat in the running match.
 //
-// The builder has a handle for each seat, the room's match id, game version and
-// spectators, and the ticket's seat token. It has a prediction window of 8, or 0
+// The builder has a handle for each seat, the room's match id, game version,
+// spectators and PlayOn, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
 // repair. Further calls on it override these.
 func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], error) {
@@ -26,7 +27,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 	switch {
 	case c.ended:
 		return nil, c.errEnded
-	case room == nil || !room.Started:
+	case room == nil || !room.Started || c.machine.Returning():
 		return nil, invalid("the match has not started; wait for EventStarted, or call WaitStart")
 	case Netcode(room.Settings.Netcode) > Lockstep:
 		return nil, fmt.Errorf("%w: the room's netcode is %v", ErrOtherVersion, Netcode(room.Settings.Netcode))
@@ -45,15 +46,14 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithReconnectWindow(relaywire.SeatHold).
 		WithDesyncRepair(true).
 		WithClock(c.now)
+	if room.Settings.PlayOn {
+		b.WithReconnectExpiry(rollback.PlayOn)
+	}
 	if room.Self.IsSpectator() {
 		return b, nil
 	}
 	for handle := range players {
-		if Seat(handle) == Seat(room.Self) {
-			b.AddPlayer(rollback.Local(), handle)
-		} else {
-			b.AddPlayer(rollback.Remote(Seat(handle).Addr()), handle)
-		}
+		b.AddPlayer(playerAt(relaywire.Seat(handle), room.Self, c.machine.Lineup()), handle)
 	}
 	// Those who were there at the start see the match from its first frame. A
 	// process that rejoins no longer has that frame to show them.
@@ -64,5 +64,25 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 	}
 	// Any player may become the host, whom spectators follow. The relay enforces
 	// the room's limit; a session needs slack for those who have left it.
-	return b.WithSeatToken(c.ticket.seatToken).WithLateSpectators(2 * int(room.Settings.Spectators)), nil
+	b.WithLateSpectators(2 * int(room.Settings.Spectators))
+	return b.WithSeatToken(cmp.Or(room.Invitation, c.ticket.seatToken)), nil
+}
+
+// playerAt says who plays a seat, for the session of the member at self.
+func playerAt(seat, self relaywire.Seat, lineup relaywire.Lineup) rollback.PlayerType {
+	holder := seat
+	for _, m := range lineup.Players {
+		if m.Guests.Has(seat) {
+			holder = m.Seat
+		}
+	}
+	if holder == self {
+		return rollback.Local()
+	}
+	for _, open := range lineup.Open {
+		if open.Seat == seat {
+			return rollback.Reserved(open.Key)
+		}
+	}
+	return rollback.Remote(Seat(holder).Addr())
 }

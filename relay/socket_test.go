@@ -2,6 +2,9 @@ package relay_test
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
 	"os/exec"
 	"runtime"
 	"testing"
@@ -122,4 +125,57 @@ func TestALargeLobbyStartsThroughATunnelThatDropsFragments(t *testing.T) {
 	require.NoError(t, w.network.SetConditions(socket.Conditions{Delay: 20 * time.Millisecond, MTU: 1200}))
 	players := w.start(w.lobby(relay.Settings{Players: 8, Data: make([]byte, 1024)}))
 	assert.Len(t, w.room(players[7]).Data, 1024)
+}
+
+func TestANameIsTriedAtBothItsAddresses(t *testing.T) {
+	for _, bind := range []string{"[::1]:0", "127.0.0.1:0"} {
+		s, err := server.Listen(bind, server.Config{})
+		if err != nil {
+			t.Skip("needs both families on loopback: ", err)
+		}
+		relay.StubLookup(t, netip.IPv6Loopback(), netip.MustParseAddr("127.0.0.1"))
+		address := fmt.Sprint("relay.test:", netip.MustParseAddrPort(s.Addr()).Port())
+		c, err := relay.Create(relay.Config{Address: address}, relay.Settings{Players: 1})
+		require.NoError(t, err)
+		c.SetReady(true)
+		_, err = c.WaitStart(t.Context())
+		assert.NoError(t, err, bind)
+		assert.NoError(t, errors.Join(c.Close(), s.Close()))
+	}
+}
+
+// In a long-hidden tab, the client runs only when a message arrives.
+func TestAClientWithoutTimersKeepsItsRoom(t *testing.T) {
+	w := newWorld(t, server.Config{})
+	tab := &hiddenTab{MemorySocket: w.listen("tab")}
+	host, err := relay.Create(relay.Config{Address: relayAddr, GameVersion: "game 1", Socket: tab, Clock: w.now}, relay.Settings{Players: 2, Code: "ROOM"})
+	require.NoError(t, err)
+	var events []relay.Event
+	w.each = func() {
+		if tab.arrived() || host.State() == relay.StateConnecting {
+			events = append(events, host.Events()...)
+		}
+	}
+	w.run(5 * time.Minute)
+	require.NoError(t, w.join("ROOM").Err())
+	w.run(time.Second)
+	assert.Equal(t, []string{`entered: seat 0 ""`, `member joined: seat 1 "peer 0"`}, (&peer{events: events}).story())
+}
+
+type hiddenTab struct {
+	*socket.MemorySocket
+	inbox socket.Inbox
+}
+
+func (h *hiddenTab) arrived() (some bool) {
+	buf := make([]byte, 1500)
+	for n, from, err := h.MemorySocket.ReceiveFrom(buf); err == nil; n, from, err = h.MemorySocket.ReceiveFrom(buf) {
+		h.inbox.Put(buf[:n], from)
+		some = true
+	}
+	return some
+}
+
+func (h *hiddenTab) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
+	return h.inbox.ReceiveFrom(buf)
 }

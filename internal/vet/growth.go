@@ -71,7 +71,7 @@ func (c *checker) isLimited(v *types.Var) bool {
 			variables := c.info.Types[parent.X].Value == nil && c.info.Types[parent.Y].Value == nil
 			return isOrdering(parent.Op) || parent.Op == token.EQL && variables // as in count == capacity
 		case *ast.AssignStmt:
-			return isAssigned(m) && !(c.gain(parent) >= 1) //nolint:staticcheck // the gain may be NaN
+			return isAssigned(m) && !(c.gain(parent) >= 1) // the gain may be NaN
 		}
 		return false
 	})

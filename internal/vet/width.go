@@ -95,7 +95,7 @@ func (c *checker) keepsLowBits(cur inspector.Cursor) bool {
 		return c.isConversion(parent) && isKind(c.info.TypeOf(parent), types.Int8, types.Int16, types.Int32, types.Uint8, types.Uint16, types.Uint32)
 	case *ast.BinaryExpr:
 		if parent.Op == token.AND {
-			return !(c.factor(parent.X) > math.MaxInt32 || c.factor(parent.Y) > math.MaxInt32) //nolint:staticcheck // a factor may be NaN
+			return !(c.factor(parent.X) > math.MaxInt32 || c.factor(parent.Y) > math.MaxInt32) // a factor may be NaN
 		}
 		return oneOf(parent.Op.String(), "+ - * ^ |") && c.keepsLowBits(cur.Parent())
 	}

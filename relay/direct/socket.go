@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,17 +58,18 @@ type Socket struct {
 	cancel  context.CancelFunc
 	work    sync.WaitGroup
 
-	mu     sync.Mutex
-	peers  map[socket.Addr]*peer
-	noPeer error // why a seat is not among peers
-	buf    [bufferSize]byte
+	mu      sync.Mutex
+	peers   map[socket.Addr]*peer
+	matchID uint64 // of the match that peers are for
+	noPeer  error  // why a seat is not among peers
+	buf     [bufferSize]byte
 }
 
 // Wrap opts a client in to direct play, before or during its match. Nothing is
 // sent, to a peer or an ICE server, before the match starts. For a spectator, or
 // in a room that does not allow direct play, everything goes through the relay.
 //
-// The client stays the lobby. Close the socket, and then the client.
+// The client stays the lobby, and the socket serves each of its matches. Close the socket, and then the client.
 func Wrap(client *relay.Client, cfg webrtc.Config) (*Socket, error) {
 	if client == nil {
 		return nil, fmt.Errorf("%w: direct.Wrap needs a client, not nil", relay.ErrInvalidRequest)
@@ -202,28 +204,33 @@ func (s *Socket) run() {
 }
 
 // followRoom keeps a peer for each other player, so that a kick ends a link too.
-// It waits for the start, after which a seat never passes to somebody else.
+// Links last for one match, in which a seat never passes to somebody else.
 func (s *Socket) followRoom(now time.Time) {
 	room, ok := s.client.Room()
+	var players []relay.Member
 	switch {
 	case ok && !room.Direct:
 		s.noPeer = errNotAllowed
-		return
 	case !room.Started:
-		return
+		s.noPeer = errNotStarted
+	case s.client.State() == relay.StateClosed && !relayLost(s.client.Err()):
+		s.noPeer = errClientEnd
+	default:
+		s.noPeer = errNoPlayer
+		players = slices.DeleteFunc(room.Members, func(m relay.Member) bool {
+			return m.Seat == room.Self || m.Seat.IsSpectator() || room.Self.IsSpectator()
+		})
 	}
-	s.noPeer = errNoPlayer
-	if s.client.State() == relay.StateClosed && !relayLost(s.client.Err()) {
-		room.Members, s.noPeer = nil, errClientEnd
-	}
-	for seat := range relay.Seat(room.Players) {
-		_, present := room.Member(seat)
-		switch p := s.peers[seat.Addr()]; {
-		case p == nil && present && seat != room.Self && !room.Self.IsSpectator():
-			s.peers[seat.Addr()] = &peer{sock: s, addr: seat.Addr(), asks: room.Self > seat}
-		case p != nil && !present:
+	for addr, p := range s.peers {
+		if room.MatchID != s.matchID || !slices.ContainsFunc(players, func(m relay.Member) bool { return m.Seat.Addr() == addr }) {
 			p.end(now, s.noPeer)
-			delete(s.peers, p.addr)
+			delete(s.peers, addr)
+		}
+	}
+	s.matchID = room.MatchID
+	for _, m := range players {
+		if addr := m.Seat.Addr(); s.peers[addr] == nil {
+			s.peers[addr] = &peer{sock: s, addr: addr, asks: room.Self > m.Seat}
 		}
 	}
 }

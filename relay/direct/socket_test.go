@@ -215,3 +215,19 @@ func TestEachTransportIsLinkedOnlyByThoseWhoImportIt(t *testing.T) {
 		assert.Equal(t, want.webrtc, bytes.Contains(deps, []byte("github.com/pion/")), pkg)
 	}
 }
+
+func TestOneSocketLinksAgainInARematchWithOtherSeats(t *testing.T) {
+	r := newRoom(t, relay.Settings{Players: 3, Direct: true}, socket.Conditions{})
+	a, b := r.wrap(0), r.wrap(2)
+	r.until("a link", func() bool { return a.PeerErr(2) == nil && b.PeerErr(0) == nil })
+
+	r.clients[1].Leave()
+	require.NoError(t, r.clients[0].ReturnToLobby())
+	r.until("the lobby", func() bool { room, _ := r.clients[0].Room(); return !room.Started && len(room.Members) == 2 })
+	require.NoError(t, r.clients[0].SetSettings(relay.Settings{Players: 2, Direct: true}))
+	r.until("the move", func() bool { return seatOf(b) == 1 })
+	r.clients[0].SetReady(true)
+	r.clients[2].SetReady(true)
+	r.until("another link", func() bool { return a.PeerErr(1) == nil && b.PeerErr(0) == nil })
+	assert.Error(t, a.PeerErr(2))
+}

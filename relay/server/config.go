@@ -18,8 +18,9 @@ type Config struct {
 	// clients cannot pin it.
 	Key    Key
 	Limits Limits
-	// Admit, if set, decides who may create, join or watch a room. Its error's
+	// Admit, if set, decides who may create, join, watch or list rooms. Its error's
 	// text is shown to the client. It is not asked when a token reclaims a seat.
+	// It is asked about a Create again when a host makes a room larger or public.
 	// In a fleet it is asked again at the node that a client is sent on to.
 	//
 	// It may wait, until ctx ends after 10 s. A relay from [Listen]
@@ -43,14 +44,15 @@ type Limits struct {
 	// rooms that it has created: 128.
 	LinksPerAddress int
 	// JoinAttemptsPerMinute is how often an address may be refused a seat before
-	// it has to wait: 60. Attempts that succeed do not count.
+	// it has to wait: 60. Attempts that succeed do not count. It is also how
+	// many pages of public rooms an address may ask for.
 	JoinAttemptsPerMinute int
 	// SeatBytesPerSecond is how much a seat may send, IP headers included:
 	// 1 MiB, which lets a large snapshot through. At least 2,048.
 	SeatBytesPerSecond int
-	// LobbyTimeout closes a room whose match has not started: an hour.
+	// LobbyTimeout closes a room that has been a lobby for this long: an hour.
 	LobbyTimeout time.Duration
-	// MatchTimeout closes a room this long after its start: 24 hours.
+	// MatchTimeout closes a room this long after the start of its match: 24 hours.
 	MatchTimeout time.Duration
 }
 
@@ -93,11 +95,13 @@ const (
 	Join
 	// Watch takes a spectator's seat.
 	Watch
+	// List asks for a page of public rooms.
+	List
 )
 
-// String returns "create", "join" or "watch".
+// String returns "create", "join", "watch" or "list".
 func (a Action) String() string {
-	if names := [...]string{"create", "join", "watch"}; int(a) < len(names) {
+	if names := [...]string{"create", "join", "watch", "list"}; int(a) < len(names) {
 		return names[a]
 	}
 	return fmt.Sprintf("unknown %d", a)
@@ -118,6 +122,12 @@ type Request struct {
 	Credential        []byte
 	// Players and Spectators are the size of a room to create.
 	Players, Spectators int
+	// Public says that the room to create is to be listed.
+	Public bool
+	// QuickMatch marks a Create that takes a seat in a fitting public room instead, if there is one.
+	QuickMatch bool
+	// LocalPlayers is how many seats a Create or a Join asks for.
+	LocalPlayers int
 }
 
 // Stats is what a relay holds now, and has done since it started.

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/relay/relayhub"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
@@ -61,6 +62,7 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{cfg: cfg, limits: limits, now: now, epoch: now()}
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
+	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
 		hub.Admit = s.ask
 	}
@@ -187,13 +189,28 @@ func (s *Server) check(a relayhub.Admission) (refusal *relaywire.Error) {
 	}()
 	ctx, cancel := context.WithTimeout(s.ctx, relaywire.AdmitTimeout)
 	defer cancel()
-	err = s.cfg.Admit(ctx, Request{
-		Action: Action(e.Intent - relaywire.IntentCreate), Addr: unmapped(a.From.IP), Code: string(relaywire.KeyOf(code)),
-		GameVersion: e.GameVersion, Name: e.Name, Credential: e.Credential,
-		Players: int(e.Settings.Players), Spectators: int(e.Settings.Spectators),
-	})
+	err = s.cfg.Admit(ctx, requestOf(a, code))
 	if err != nil {
 		return relaywire.Refuse(relaywire.CauseDenied, "%v", err)
 	}
 	return nil
+}
+
+func requestOf(a relayhub.Admission, code string) Request {
+	e := a.Enter
+	r := Request{
+		Addr: unmapped(a.From.IP), Code: string(relaywire.KeyOf(code)), GameVersion: e.GameVersion, Name: e.Name, Credential: e.Credential,
+		Players: int(e.Settings.Players), Spectators: int(e.Settings.Spectators), Public: e.Settings.Public, LocalPlayers: 1 + int(e.Guests),
+	}
+	switch e.Intent {
+	case relaywire.IntentJoin:
+		r.Action = Join
+	case relaywire.IntentWatch:
+		r.Action = Watch
+	case relaywire.IntentList:
+		r.Action, r.Code = List, ""
+	case relaywire.IntentQuick:
+		r.Public, r.QuickMatch = true, true
+	}
+	return r
 }

@@ -62,6 +62,34 @@ type Save struct {
 	Epoch Epoch
 	State string // empty for a room that has closed
 	Heir  NodeID // if set, the room becomes that node's
+	// Listing is zero unless the room is public and has a free seat.
+	Listing Listing
+}
+
+// Shelf names a set of public rooms. It has no spaces or slashes.
+type Shelf string
+
+// Listing puts a room on two shelves, for as long as its node has it and a lease.
+type Listing struct {
+	Game Shelf // of its game version
+	Pool Shelf // of the rooms that a quick match finds alike
+	Free int
+	// Entry describes the room to a client. It has no spaces.
+	Entry string
+}
+
+// Search asks for the rooms of a shelf, in the order of their codes.
+//
+// With Most, the answer's State is the entries of up to so many rooms after the
+// lookup's Code, with spaces between them.
+//
+// With Seats, the answer is the node of the first room that has so many free. If
+// there is none, it is the one node that is to open rooms for the shelf, so that
+// those who ask at once meet: the first to ask, until it has no Space or nobody has
+// asked for a lease. Orphan means that this would be the asker, which has no Space.
+type Search struct {
+	Shelf       Shelf
+	Most, Seats int
 }
 
 // Lookup asks where a room is. It takes over one whose node has no lease.
@@ -73,6 +101,8 @@ type Lookup struct {
 	Create bool
 	// Random says that the code was drawn just now, so no unreported room has it.
 	Random bool
+	// Search, if it has a Shelf, is asked instead.
+	Search Search
 }
 
 // Reply answers a Batch.
@@ -83,6 +113,9 @@ type Reply struct {
 	// Nodes are those with a lease, in any order.
 	Nodes          []Node
 	Saves, Lookups []Answer
+	// Settling says that the store has been back for less than a lease, so Nodes
+	// may lack some that are alive.
+	Settling bool
 }
 
 // Verdict is the kind of an Answer.

@@ -31,6 +31,7 @@ type route struct {
 	home   string   // where the seat was last held
 	fleet  bool     // the relay has named its other nodes, if any
 	others []string // those
+	former []string // some that it named earlier, which a node that has just started may not know
 	next   []string // still to be dialled in this round
 	dials  []dial
 	dialAt time.Duration
@@ -59,7 +60,7 @@ func (m *Machine) candidates() (list []string) {
 			return list
 		}
 	}
-	for _, address := range slices.Concat(m.others, m.cfg.Addresses) {
+	for _, address := range slices.Concat(m.others, m.cfg.Addresses, m.former) {
 		if !slices.Contains(list, address) && !slices.Contains(m.declined, address) {
 			list = append(list, address)
 		}
@@ -118,7 +119,7 @@ func (m *Machine) handleAnswer(from string, a secure.Answer) {
 		m.cfg.Key, m.at = a.PeerKey, from
 		m.adopt(a.Session)
 	case m.fleet: // the address has passed to a stranger, and the room may be well
-	case m.cfg.Enter.Intent >= relaywire.IntentRejoin:
+	case m.cfg.Enter.Intent.Reclaims():
 		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "its key has changed, as in a restart without a key file"))
 	default:
 		m.stop(relaywire.Refuse(relaywire.CauseWrongKey, "it has %s, and %s is pinned",
@@ -143,7 +144,7 @@ func (m *Machine) decline(from string, why *relaywire.Error) {
 // on asking, at its own node first, for as long as the seat may be held.
 func (m *Machine) unavailable(why *relaywire.Error) {
 	m.hangUp(0)
-	if m.cfg.Enter.Intent < relaywire.IntentRejoin {
+	if !m.cfg.Enter.Intent.Reclaims() {
 		m.decline(m.at, why)
 		return
 	}
@@ -176,12 +177,15 @@ func (m *Machine) pick(a relaywire.Address) string {
 }
 
 func (m *Machine) learn(nodes *relaywire.Nodes) {
+	m.former = append(m.others, m.former...)
 	m.fleet, m.others = true, nil
 	for _, node := range nodes.Others {
 		if address := m.pick(node); address != "" {
 			m.others = append(m.others, address)
 		}
 	}
+	m.former = slices.DeleteFunc(m.former, func(address string) bool { return slices.Contains(m.others, address) })
+	m.former = m.former[:min(len(m.former), relaywire.MaxNodes)]
 }
 
 // hangUp ends the link, if there is one, and tells the relay.

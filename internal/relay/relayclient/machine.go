@@ -69,12 +69,12 @@ type Machine struct {
 	events          []Event
 	end             *relaywire.Error
 
-	// What the owner wants, which every new link is told again.
-	ready, readySet bool
-	kicks           []uint32
-	leaving         bool
-	untold          bool // some of it is still to be sent on this link
-	told            told
+	outdated bool             // the relay lacks FeatureLobby
+	lineup   relaywire.Lineup // of the room's match
+	ahead    ahead
+	page     Page
+
+	wishes
 }
 
 // New returns a machine that dials at its first Tick.
@@ -97,6 +97,18 @@ func (m *Machine) Interrupted() bool { return m.interrupted }
 
 // CameLate reports whether the match had started when the machine got its seat.
 func (m *Machine) CameLate() bool { return m.cameLate }
+
+// Lineup returns who started the room's match. The caller must not change it.
+func (m *Machine) Lineup() relaywire.Lineup { return m.lineup }
+
+// Page is the answer to IntentList.
+type Page struct {
+	Rooms          []relaywire.Listed
+	Complete, More bool
+}
+
+// Page returns the rooms. The machine ends when it is complete.
+func (m *Machine) Page() Page { return m.page }
 
 // End returns why the machine has stopped, or nil.
 func (m *Machine) End() *relaywire.Error { return m.end }
@@ -217,9 +229,9 @@ func (m *Machine) adopt(session *secure.Session) {
 	link.Control.SeedRTT(m.ping)
 	m.link, m.dials, m.seated = &link, nil, false
 	m.heardAt, m.pingAt = m.now, m.now
-	m.told, m.untold = told{}, true
+	m.told, m.untold, m.ahead, m.page = told{}, true, ahead{}, Page{}
 	m.cfg.Enter.Attempt++
-	m.queue(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureFleet})
+	m.queue(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureFleet | relaywire.FeatureLobby})
 	m.queue(&m.cfg.Enter)
 }
 

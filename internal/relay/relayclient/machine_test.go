@@ -86,7 +86,7 @@ func FuzzRelay(f *testing.F) {
 			} else if _, from, ok := r.Handle(0, r.link.Seal(append(r.buf[:secure.HeaderSize], body...))); ok {
 				require.Less(t, from, relaywire.Seat(relaywire.NumSeats))
 			}
-			r.Kick(relaywire.Seat(choice))
+			r.Kick(relaywire.Seat(choice), false)
 			r.Tick(0)
 		}
 		require.Zero(t, r.Ping(), "no time has passed")

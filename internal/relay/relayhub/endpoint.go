@@ -51,13 +51,13 @@ func (h *Hub) bytesOf(e Endpoint) []byte {
 
 // origin is what the hub knows of an address that has proved itself.
 type origin struct {
-	links             int
-	rooms             room.Quota
-	handshakes, joins secure.Bucket
+	links                    int
+	rooms                    room.Quota
+	handshakes, joins, lists secure.Bucket
 }
 
 func (o *origin) idle(now time.Duration) bool {
-	return o.links == 0 && o.rooms.Rooms == 0 && o.handshakes.Full(now) && o.joins.Full(now)
+	return o.links == 0 && o.rooms.Rooms == 0 && o.handshakes.Full(now) && o.joins.Full(now) && o.lists.Full(now)
 }
 
 // originOf returns nil if there are too many to remember another.

@@ -117,7 +117,7 @@ func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
 		h.table.Doubt()
 	}
 	f.answered, f.leaseEnd = job.Batch.Serial, job.sentAt+f.Lease
-	h.meet(reply.Nodes)
+	h.meet(reply.Nodes, reply.Settling)
 	for i, c := range job.changes {
 		if a := reply.Saves[i]; a.Verdict == directory.Mine && c.Heir == "" {
 			c.Saved()
@@ -148,9 +148,15 @@ func (h *Hub) failed(job *Job) {
 	f.asking, f.waiting = nil, nil
 }
 
-// meet takes the list of nodes, and passes a change on to the clients.
-func (h *Hub) meet(nodes []directory.Node) {
+// meet takes the list of nodes, and passes a change on to the clients. A directory
+// that is settling has not heard from every node, so none is forgotten until it has.
+func (h *Hub) meet(nodes []directory.Node, settling bool) {
 	f := h.fleet
+	for _, known := range f.peers {
+		if settling && !slices.ContainsFunc(nodes, func(n directory.Node) bool { return n.ID == known.ID }) {
+			nodes = append(nodes, directory.Node{ID: known.ID, Address: known.Address})
+		}
+	}
 	nodes = slices.DeleteFunc(nodes, func(n directory.Node) bool { return n.ID == f.ID || !n.Address.Valid() })
 	slices.SortFunc(nodes, func(a, b directory.Node) int { return cmp.Compare(a.ID, b.ID) })
 	if !slices.EqualFunc(nodes, f.peers, func(a, b directory.Node) bool { return a.ID == b.ID }) {
@@ -188,7 +194,7 @@ func (h *Hub) heir() directory.Node {
 // that the rooms of a dead node spread over the rest.
 func (l *link) introduce() {
 	h := l.hub
-	if l.peersVersion = h.peersVersion; !l.roams {
+	if l.peersVersion = h.peersVersion; !l.roams() {
 		return
 	}
 	peers, first := h.fleet.peers, int(h.cfg.Random.Uint64()>>40)
@@ -204,7 +210,7 @@ func (l *link) introduce() {
 // taken over, so it has the others ask elsewhere. If not, they are back at once.
 func (l *link) sweepFleet(introductions *int) {
 	switch h := l.hub; {
-	case !h.leased() && len(h.fleet.peers) > 0 && l.roams && h.now-l.seatedAt >= 2*strayAfter && l.member.Missing(h.now-strayAfter):
+	case !h.leased() && len(h.fleet.peers) > 0 && l.roams() && h.now-l.seatedAt >= 2*strayAfter && l.member.Missing(h.now-strayAfter):
 		l.member.Disconnect(h.now)
 		l.Redirect(relaywire.Address{})
 	case l.peersVersion != h.peersVersion && *introductions < maxBatch:

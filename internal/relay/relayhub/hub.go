@@ -7,6 +7,9 @@
 package relayhub
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -20,6 +23,9 @@ const (
 	TickInterval = 20 * time.Millisecond
 
 	sweepInterval = 100 * time.Millisecond
+	// nudgeAfter is the silence of a client that has missed two pings. It is short of
+	// the second after which that client would think its link dead.
+	nudgeAfter = 600 * time.Millisecond
 	// stall is a gap between ticks that shows that the relay itself slept.
 	stall = time.Second
 )
@@ -44,8 +50,18 @@ type Config struct {
 	// Admit, if set, is told of each request for a new seat. The owner refuses it
 	// at once, or returns nil and answers later with Hub.Admitted.
 	Admit func(Admission) *relaywire.Error
+	// SeatKey returns the public half of a session's seat token.
+	SeatKey func(token [32]byte) [32]byte
 	// Fleet is nil for a relay that is alone.
 	Fleet *Fleet
+}
+
+// invite derives an open seat's token from the relay's key, so that no record has to hold it.
+func (cfg Config) invite(matchID uint64, seat relaywire.Seat) (token, key [32]byte) {
+	mac := hmac.New(sha256.New, cfg.Key[:])
+	fmt.Fprintf(mac, "rollback open seat %d of match %d", seat, matchID)
+	token = [32]byte(mac.Sum(nil))
+	return token, cfg.SeatKey(token)
 }
 
 // Drop is a reason to drop a datagram.
@@ -115,6 +131,7 @@ func New(cfg Config) *Hub {
 			MatchTimeout: limits.MatchTimeout,
 			Random:       cfg.Random,
 			Logger:       cfg.Logger,
+			Invite:       cfg.invite,
 		}),
 		links:    map[secure.LinkID]*link{},
 		greeting: map[greeting]*link{},
@@ -182,9 +199,13 @@ func (h *Hub) sweep() {
 		case overdue && l.locating:
 			l.unavailable(directoryDown)
 		case overdue:
-			l.refuse(relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check did not answer"))
-		case h.fleet != nil && l.member != nil:
+			l.admitted(relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check did not answer"))
+		case l.member == nil:
+		case h.fleet != nil:
+			l.nudge()
 			l.sweepFleet(&introductions)
+		default:
+			l.nudge()
 		}
 	}
 	h.table.Sweep(h.now)

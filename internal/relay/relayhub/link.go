@@ -35,15 +35,17 @@ type link struct {
 	requests, frames secure.Bucket
 
 	member  *room.Member
-	pending *relaywire.Enter // with the admission check, or the directory
+	pending *relaywire.Enter       // with the admission check, or the directory
+	change  *relaywire.SetSettings // what pending stands for, if the link has a seat
 	askedAt time.Duration
 	charged *origin // paid for pending
 
 	seatedAt     time.Duration
 	peersVersion uint32 // of the nodes that it was told of
-	roams        bool   // it can follow a Redirect
-	locating     bool   // pending is with the directory
-	onCredit     bool   // pending costs an attempt if it fails
+	nudgedAt     time.Duration
+	features     relaywire.Features
+	locating     bool // pending is with the directory
+	onCredit     bool // pending costs an attempt if it fails
 
 	welcomed      bool
 	dismissed     bool // only its last message is left to deliver
@@ -60,6 +62,17 @@ func (l *link) Send(message []byte) {
 	}
 	l.touch()
 }
+
+// Backlog implements room.Link.
+func (l *link) Backlog() int { return l.Control.Queued() }
+
+// Client implements room.Link.
+func (l *link) Client() room.Client {
+	return room.Client{Features: l.features, Origin: string(l.hub.bytesOf(l.at.Origin()))}
+}
+
+// roams reports whether the client can follow a Redirect.
+func (l *link) roams() bool { return l.features&relaywire.FeatureFleet != 0 }
 
 // Dismiss implements room.Link.
 func (l *link) Dismiss(why *relaywire.Error) { l.dismiss(why) }
@@ -140,6 +153,9 @@ func (l *link) signal(plain []byte) {
 func (l *link) serve() {
 	h := l.hub
 	throttled := !l.gone && l.readRequests()
+	if l.member != nil {
+		l.member.Deliver()
+	}
 	l.touched = false
 	if l.broken && !l.gone {
 		h.drop(l)
@@ -197,9 +213,17 @@ func (l *link) handleRequest(message relaywire.Message) bool {
 	}
 	switch m := message.(type) {
 	case *relaywire.Ready:
-		l.member.SetReady(l.hub.now, m.Ready)
+		l.member.SetReady(l.hub.now, m)
+	case *relaywire.SetData:
+		l.member.SetData(m.Data)
+	case *relaywire.SetSettings:
+		l.requestChange(m)
+	case *relaywire.Return:
+		l.member.Return(l.hub.now, m)
+	case *relaywire.Say:
+		l.member.Say(l.hub.now, m)
 	case *relaywire.Kick:
-		l.member.Kick(m.Serial)
+		l.member.Kick(m)
 	case *relaywire.Leave:
 		l.member.Leave()
 	default:
@@ -213,74 +237,18 @@ func (l *link) welcome(hello *relaywire.Hello) {
 		l.refuse(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks version %d, and this client %d", relaywire.Version, hello.Version))
 		return
 	}
-	l.welcomed = true
-	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Boot: l.hub.boot}))
-	if l.roams = hello.Features&relaywire.FeatureFleet != 0; l.hub.fleet != nil {
+	l.welcomed, l.features = true, hello.Features
+	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby, Boot: l.hub.boot}))
+	if l.hub.fleet != nil {
 		l.introduce()
 	}
 }
 
-// Admission is a request for a new seat.
-type Admission struct {
-	Link  secure.LinkID
-	From  Endpoint
-	Enter *relaywire.Enter
-}
-
-// request charges an attempt before anything is looked up, and enter returns it
-// on success. So a guesser learns nothing once it has run out, and no limit or
-// check stands between a token and its seat.
-func (l *link) request(e *relaywire.Enter) {
-	h := l.hub
-	if h.table.Knows(e.Token) {
-		l.enter(e)
-		return
-	}
-	if l.onCredit = h.fleet != nil && reclaims(e); l.onCredit { // only the directory knows its token
-		l.locate(e)
-		return
-	}
-	if !l.origin.joins.Take(h.now, h.joinRate(), 1) {
-		l.refuse(tooManyAttempts)
-		return
-	}
-	l.charged = l.origin
-	if h.cfg.Admit == nil || e.Intent < relaywire.IntentCreate || e.Intent > relaywire.IntentWatch {
-		l.locate(e)
-		return
-	}
-	if e.Intent == relaywire.IntentCreate && l.passOn() {
-		return
-	}
-	l.pending, l.askedAt = e, h.now
-	if refusal := h.cfg.Admit(Admission{Link: l.ID(), From: l.at, Enter: e}); refusal != nil {
-		l.refuse(refusal)
-	}
-}
-
-// Admitted gives the verdict on an Admission: nil, or the client's refusal.
-func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error) {
-	h.now = max(h.now, now)
-	l := h.links[a.Link]
-	if l == nil || l.pending != a.Enter {
-		return
-	}
-	if l.pending = nil; refusal != nil {
-		l.refuse(refusal)
-	} else {
-		l.locate(a.Enter)
-		l.touch()
-	}
-	h.settle()
-}
-
-func (l *link) enter(e *relaywire.Enter) {
-	h := l.hub
-	member, refusal := h.table.Enter(h.now, l, e, &l.origin.rooms)
-	if refusal == nil || refusal.Cause == relaywire.CauseRelayFull {
-		l.refund()
-	}
-	if l.member, l.seatedAt = member, h.now; refusal != nil {
-		l.refuse(refusal)
+// nudge wakes a quiet client that is not on UDP. A browser runs a long-hidden tab's
+// timers once a minute, but hands it each WebSocket message at once.
+func (l *link) nudge() {
+	if h := l.hub; l.at.Name != "" && h.now-max(l.heardAt, l.nudgedAt) >= nudgeAfter {
+		l.nudgedAt = h.now
+		h.cfg.Send(l.SealNumber(&h.buf, relaywire.FrameNudge, 0), l.at)
 	}
 }

@@ -18,10 +18,6 @@ type lookup struct {
 
 func (q *lookup) stale() bool { return q.link.pending != q.enter }
 
-func reclaims(e *relaywire.Enter) bool {
-	return e.Intent == relaywire.IntentRejoin || e.Intent == relaywire.IntentResume
-}
-
 // locate seats a link whose token is not known here, or sends it on.
 func (l *link) locate(e *relaywire.Enter) {
 	h := l.hub
@@ -31,6 +27,12 @@ func (l *link) locate(e *relaywire.Enter) {
 	switch {
 	case h.table.Knows(e.Token): // an earlier link was admitted meanwhile
 		l.enter(e)
+		return
+	case e.Intent == relaywire.IntentList:
+		l.list(e)
+		return
+	case e.Intent == relaywire.IntentQuick:
+		l.quickMatch(e)
 		return
 	case create && l.passOn():
 		return
@@ -47,10 +49,15 @@ func (l *link) locate(e *relaywire.Enter) {
 		return
 	}
 	q := &lookup{Lookup: directory.Lookup{Code: relaywire.KeyOf(code), Create: create, Random: random}, link: l, enter: e, code: code}
-	if reclaims(e) {
+	if e.Intent.Reclaims() {
 		q.Proof = room.Proof(e.Token)
 	}
-	l.pending, l.askedAt, l.locating = e, h.now, true
+	q.send()
+}
+
+func (q *lookup) send() {
+	l, h := q.link, q.link.hub
+	l.pending, l.askedAt, l.locating = q.enter, h.now, true
 	h.fleet.asking = append(h.fleet.asking, q)
 }
 
@@ -74,6 +81,10 @@ func (l *link) passOn() bool {
 
 func (q *lookup) answer(a directory.Answer) {
 	l, h := q.link, q.link.hub
+	if q.Search.Shelf != "" {
+		q.found(a)
+		return
+	}
 	if a.Verdict == directory.Wait || h.table.Closing(q.Code) {
 		h.fleet.waiting = append(h.fleet.waiting, q)
 		return
@@ -127,7 +138,7 @@ func (q *lookup) conclude(a directory.Answer) {
 
 // Redirect implements room.Link.
 func (l *link) Redirect(to relaywire.Address) {
-	if l.refund(); !l.roams {
+	if l.refund(); !l.roams() {
 		l.Dismiss(relaywire.Refuse(relaywire.CauseProtocolVersion, "the room is at another node, and this client cannot follow"))
 		return
 	}

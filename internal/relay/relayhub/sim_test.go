@@ -283,7 +283,7 @@ func (s *sim) act() {
 func (s *sim) kick(a *actor) {
 	if room := a.Room(); a.seated() && room.Self == room.Host {
 		victim := room.Members[s.dice.IntN(len(room.Members))]
-		a.Kick(victim.Seat)
+		a.Kick(victim.Seat, false)
 		s.oracle.byName[victim.Name].kicked = victim.Seat != room.Self || s.oracle.byName[victim.Name].kicked
 	}
 }

@@ -1,6 +1,7 @@
 package relaywire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,47 +29,31 @@ func Decode(b []byte) (Message, error) {
 	if len(b) == 0 {
 		return nil, fmt.Errorf("%w: it is empty", ErrMalformed)
 	}
-	m := blank(kind(b[0]))
-	if m == nil {
+	blank := blanks[kind(b[0])]
+	if blank == nil {
 		return nil, fmt.Errorf("%w: type %d", ErrUnknown, b[0])
 	}
-	c := codec{buf: b[1:], reading: true}
+	m, c := blank(), codec{buf: b[1:], reading: true}
 	if m.fields(&c); c.fault != "" {
 		return nil, fmt.Errorf("%w: type %d: %s", ErrMalformed, b[0], c.fault)
 	}
 	return m, nil
 }
 
-func blank(k kind) Message {
-	switch k {
-	case kindHello:
-		return new(Hello)
-	case kindWelcome:
-		return new(Welcome)
-	case kindEnter:
-		return new(Enter)
-	case kindReady:
-		return new(Ready)
-	case kindLeave:
-		return new(Leave)
-	case kindKick:
-		return new(Kick)
-	case kindRoomState:
-		return new(RoomState)
-	case kindMemberState:
-		return new(MemberState)
-	case kindMemberLeft:
-		return new(MemberLeft)
-	case kindStart:
-		return new(Start)
-	case kindError:
-		return new(Error)
-	case kindNodes:
-		return new(Nodes)
-	case kindRedirect:
-		return new(Redirect)
-	}
-	return nil
+func fresh[T any, M interface {
+	*T
+	Message
+}]() Message {
+	return M(new(T))
+}
+
+var blanks = map[kind]func() Message{
+	kindHello: fresh[Hello], kindWelcome: fresh[Welcome], kindEnter: fresh[Enter], kindReady: fresh[Ready],
+	kindLeave: fresh[Leave], kindKick: fresh[Kick], kindRoomState: fresh[RoomState], kindMemberState: fresh[MemberState],
+	kindMemberLeft: fresh[MemberLeft], kindStart: fresh[Start], kindError: fresh[Error],
+	kindNodes: fresh[Nodes], kindRedirect: fresh[Redirect],
+	kindSetData: fresh[SetData], kindSetSettings: fresh[SetSettings], kindReturn: fresh[Return], kindLobby: fresh[Lobby],
+	kindLineup: fresh[Lineup], kindSay: fresh[Say], kindSaid: fresh[Said], kindListed: fresh[Listed], kindListEnd: fresh[ListEnd],
 }
 
 // codec reads or writes fields, so that each layout is written down once.
@@ -106,6 +91,22 @@ func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *codec, v *T, size int) {
 		n = n<<8 | uint64(b)
 	}
 	*v = T(n)
+}
+
+// tail reads or writes the fields that FeatureLobby has added to a message. They
+// are left out if all are zero, as an end without the feature leaves them.
+func (c *codec) tail(fields func(*codec)) {
+	if c.reading {
+		if len(c.buf) > 0 {
+			fields(c)
+		}
+		return
+	}
+	start := len(c.buf)
+	fields(c)
+	if len(bytes.TrimLeft(c.buf[start:], "\x00")) == 0 {
+		c.buf = c.buf[:start]
+	}
 }
 
 func (c *codec) flag(v *bool) {

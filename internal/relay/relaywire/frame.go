@@ -42,6 +42,9 @@ const (
 	// FrameSignal carries a seat, as FrameGame does, and then a packet with which
 	// two players set up a direct link.
 	FrameSignal
+	// FrameNudge goes to a WebSocket client that has gone quiet, and needs no answer.
+	// Its arrival runs a page whose timers the browser holds back.
+	FrameNudge
 
 	// FrameGame plus a seat carries a gameplay packet: to that seat on the way
 	// to the relay, and from it on the way back.
@@ -57,6 +60,8 @@ const (
 	MaxSignal = MaxPacket - 1
 
 	maxMessage = 8 << 10
+	// maxQueued holds all that a newcomer is told of the largest room, and some changes.
+	maxQueued = 48 << 10
 	// maxControl is the longest packet of a session, so that the lobby works on
 	// every path that a match does.
 	maxControl = 1100
@@ -84,7 +89,7 @@ type Link struct {
 // NewLink returns a link over a finished handshake.
 func NewLink(session *secure.Session) Link {
 	return Link{session, reliable.New(reliable.Config{
-		MaxDatagram: MaxPacket, MaxSent: maxControl, MaxMessage: maxMessage, MaxQueued: 2 * maxMessage, Window: 2 * maxMessage,
+		MaxDatagram: MaxPacket, MaxSent: maxControl, MaxMessage: maxMessage, MaxQueued: maxQueued, Window: 2 * maxMessage,
 	})}
 }
 

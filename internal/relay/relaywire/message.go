@@ -41,6 +41,15 @@ const (
 	kindError
 	kindNodes
 	kindRedirect
+	kindSetData
+	kindSetSettings
+	kindReturn
+	kindLobby
+	kindLineup
+	kindSay
+	kindSaid
+	kindListed
+	kindListEnd
 )
 
 // Features has a bit for each optional part of the protocol that the sender
@@ -70,7 +79,12 @@ const (
 	IntentWatch                    // take a spectator's seat
 	IntentRejoin                   // take the token's seat over from an earlier process
 	IntentResume                   // get this process's own seat back
+	IntentList                     // list the open public rooms that follow Code
+	IntentQuick                    // take a seat in a public room with these settings, or open one
 )
+
+// Reclaims reports whether the intent asks for a seat that its token has.
+func (i Intent) Reclaims() bool { return i == IntentRejoin || i == IntentResume }
 
 // Token proves the right to a seat. The client makes it, so that an Enter whose
 // answer was lost can be repeated without taking a second seat.
@@ -86,37 +100,53 @@ type Enter struct {
 	GameVersion string
 	Name        string
 	Credential  []byte
-	Settings    Settings // for IntentCreate
+	Settings    Settings // for IntentCreate and IntentQuick
+
+	Guests uint8  // players at this client besides the first
+	Heard  uint32 // the Number of the last Said that this process has
+	Data   string // for a new seat
 }
 
-// Settings are fixed when a room is made.
+// Settings are the host's choices.
 type Settings struct {
-	Players    uint8
-	Spectators uint8
-	Netcode    uint8
-	Data       []byte
-	Direct     bool
+	Players        uint8
+	Spectators     uint8
+	Netcode        uint8
+	Data           []byte
+	Direct         bool
+	Public, PlayOn bool
 }
 
 // Ready says whether a player wants to start.
-type Ready struct{ Ready bool }
+type Ready struct {
+	Ready bool
+	Round Round
+	Short bool // from the host: empty seats need not hold the start up
+}
 
 // Leave gives up the seat. An Error with CauseLeft answers it.
 type Leave struct{}
 
 // Kick removes a member. The serial keeps it from hitting a seat's next holder.
-type Kick struct{ Serial uint32 }
+type Kick struct {
+	Serial uint32
+	Ban    bool
+}
 
 // Member is the holder of a seat.
 type Member struct {
 	Seat      Seat
 	Serial    uint32 // counts the room's arrivals
-	Ready     bool
+	Ready     bool   // in a match, until the player is done with it
 	Connected bool
 	Name      string
+
+	Guests SeatSet // its other seats
+	Data   string
 }
 
-// RoomState is the whole room. The messages that follow it are changes.
+// RoomState is the whole room. The messages that follow it are changes. The Guests
+// and Data of its members do not fit: a MemberState for each that has any comes before.
 type RoomState struct {
 	Code       string
 	Settings   Settings
@@ -124,10 +154,14 @@ type RoomState struct {
 	Members    []Member // by seat
 	Started    bool
 	Start      Start // if Started
+
+	Round      Round
+	Said       uint32   // the Count of the last Say that the relay has from this process
+	Invitation [32]byte // the session's token for Self, if that was an OpenSeat
 }
 
-// MemberState says that a member came, changed readiness, lost its link or got
-// it back.
+// MemberState says that a member came, changed readiness or data, lost its link
+// or got it back.
 type MemberState struct{ Member Member }
 
 // MemberLeft says that a seat is free, and who is host now.
@@ -179,6 +213,7 @@ type Error struct {
 	Cause  Cause
 	Fatal  bool
 	Detail string
+	About  Request // unless Fatal
 }
 
 func (*Hello) kind() kind       { return kindHello }
@@ -214,6 +249,12 @@ func (m *Enter) fields(c *codec) {
 	c.text(&m.Name, MaxName)
 	c.bytes(&m.Credential, MaxCredential)
 	m.Settings.fields(c)
+	c.tail(func(c *codec) {
+		m.Settings.tail(c)
+		number(c, &m.Guests, 1)
+		number(c, &m.Heard, 4)
+		c.text(&m.Data, MaxMemberData)
+	})
 }
 
 func (m *Settings) fields(c *codec) {
@@ -224,9 +265,20 @@ func (m *Settings) fields(c *codec) {
 	c.flag(&m.Direct)
 }
 
-func (m *Ready) fields(c *codec) { c.flag(&m.Ready) }
-func (*Leave) fields(*codec)     {}
-func (m *Kick) fields(c *codec)  { number(c, &m.Serial, 4) }
+func (m *Ready) fields(c *codec) {
+	c.flag(&m.Ready)
+	c.tail(func(c *codec) {
+		number(c, &m.Round, 4)
+		c.flag(&m.Short)
+	})
+}
+
+func (*Leave) fields(*codec) {}
+
+func (m *Kick) fields(c *codec) {
+	number(c, &m.Serial, 4)
+	c.tail(func(c *codec) { c.flag(&m.Ban) })
+}
 
 func (m *Member) fields(c *codec) {
 	m.Seat.fields(c)
@@ -245,9 +297,18 @@ func (m *RoomState) fields(c *codec) {
 	if c.flag(&m.Started); m.Started {
 		m.Start.fields(c)
 	}
+	c.tail(func(c *codec) {
+		m.Settings.tail(c)
+		number(c, &m.Round, 4)
+		number(c, &m.Said, 4)
+		c.fixed(m.Invitation[:])
+	})
 }
 
-func (m *MemberState) fields(c *codec) { m.Member.fields(c) }
+func (m *MemberState) fields(c *codec) {
+	m.Member.fields(c)
+	c.tail(m.Member.tail)
+}
 
 func (m *MemberLeft) fields(c *codec) {
 	m.Seat.fields(c)
@@ -266,6 +327,7 @@ func (m *Error) fields(c *codec) {
 	number(c, &m.Cause, 1)
 	c.flag(&m.Fatal)
 	c.text(&m.Detail, MaxDetail)
+	c.tail(func(c *codec) { number(c, &m.About, 1) })
 }
 
 func (s *Seat) fields(c *codec) {

@@ -3,7 +3,9 @@ package relaywire
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +18,7 @@ var (
 	start  = Start{MatchID: 1, Seed: 2, Host: 3, Spectators: []Seat{16}}
 )
 
-// layouts are the protocol: released clients depend on these bytes.
+// layouts are the protocol: released clients depend on these bytes. A | begins a tail.
 var layouts = []struct {
 	message Message
 	hex     string
@@ -24,38 +26,76 @@ var layouts = []struct {
 	{&Hello{Version: 1, Features: 2}, "01 0001 00000002"},
 	{&Welcome{Version: 1, Features: 2, Boot: 3}, "02 0001 00000002 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true}},
-		"03 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107 020301 000108 01",
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, false}, 0, 0, ""},
+		"03 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107 020301 000108 01 |",
 	},
-	{&Ready{true}, "04 01"},
-	{&Leave{}, "05"},
-	{&Kick{Serial: 7}, "06 00000007"},
 	{
-		&RoomState{"ABC", Settings{Players: 2}, 1, 0, []Member{member}, true, start},
-		"07 0003414243 020000 0000 00 01 00 01 01000000020100 00014e 01 0000000000000001 0000000000000002 03 0110",
+		&Enter{Intent: IntentQuick, Settings: Settings{Public: true}, Guests: 2, Heard: 3, Data: "D"},
+		"03 07" + strings.Repeat("00", 32+12+8+6) + "| 0100 02 00000003 000144",
 	},
-	{&MemberState{member}, "08 01000000020100 00014e"},
+	{&Ready{Ready: true}, "04 01 |"},
+	{&Ready{true, 2, true}, "04 01 | 00000002 01"},
+	{&Leave{}, "05"},
+	{&Kick{Serial: 7}, "06 00000007 |"},
+	{&Kick{7, true}, "06 00000007 | 01"},
+	{
+		&RoomState{Code: "ABC", Settings: Settings{Players: 2}, Self: 1, Members: []Member{member}, Started: true, Start: start},
+		"07 0003414243 020000 0000 00 01 00 01 01000000020100 00014e 01 0000000000000001 0000000000000002 03 0110 |",
+	},
+	{
+		&RoomState{Settings: Settings{PlayOn: true}, Round: 2, Said: 3, Invitation: [32]byte{4}},
+		"07 0000 000000 0000 00 00 00 00 00 | 0001 00000002 00000003 04" + strings.Repeat("00", 31),
+	},
+	{&MemberState{member}, "08 01000000020100 00014e |"},
+	{&MemberState{Member{Guests: 6, Data: "D"}}, "08 00000000000000 0000 | 0006 000144"},
 	{&MemberLeft{Seat: 1, Host: 2, Cause: CauseKicked}, "09 01 02 02"},
 	{&start, "0a 0000000000000001 0000000000000002 03 0110"},
-	{&Error{CauseRoomExpired, true, "x"}, "0b 13 01 000178"},
+	{&Error{CauseRoomExpired, true, "x", 0}, "0b 13 01 000178 |"},
+	{&Error{CauseNotHost, false, "", RequestSettings}, "0b 12 00 0000 | 0f"},
 	{&Nodes{[]Address{{"a", "b"}}}, "0c 01 000161 000162"},
 	{&Redirect{Address{UDP: "a"}}, "0d 000161 0000"},
+	{&SetData{"D"}, "0e 000144"},
+	{&SetSettings{1, Settings{Players: 2, Public: true}, []byte{7}}, "0f 00000001 020000 0000 00 0100 000107"},
+	{&Return{1, true}, "10 00000001 01"},
+	{&Lobby{1, Settings{Players: 2}, 1, []Place{{2, 3}}}, "11 00000001 020000 0000 00 0000 01 01 00000002 0003"},
+	{&Lineup{[]Member{member}, []OpenSeat{{2, [32]byte{9}}}}, "12 01 01000000020100 00014e 0000 0000 01 02 09" + strings.Repeat("00", 31)},
+	{&Say{1, "T"}, "13 00000001 000154"},
+	{&Said{2, member, Say{1, "T"}}, "14 00000002 01000000020100 00014e 0000 0000 00000001 000154"},
+	{&Listed{"ABC", Settings{Players: 2}, "N", 1, true}, "15 0003414243 020000 0000 00 0000 00014e 01 01"},
+	{&ListEnd{true}, "16 01"},
 }
 
 func TestLayouts(t *testing.T) {
 	for _, l := range layouts {
 		encoded := Encode(l.message)
-		require.Equal(t, strings.ReplaceAll(l.hex, " ", ""), hex.EncodeToString(encoded))
-		for _, b := range [][]byte{encoded, append(encoded, "a later release's field"...)} {
+		head, tail, hasTail := strings.Cut(strings.ReplaceAll(l.hex, " ", ""), "|")
+		require.Equal(t, head+tail, hex.EncodeToString(encoded))
+		later := slices.Clone(encoded)
+		if hasTail && tail == "" { // which a later release writes out before its own fields
+			later = append(later, make([]byte, 64)...)
+		}
+		for _, b := range [][]byte{encoded, append(later, "a later release's field"...)} {
 			decoded, err := Decode(b)
 			require.NoError(t, err)
 			assert.Equal(t, l.message, decoded)
 		}
 		for n := range encoded {
 			_, err := Decode(encoded[:n])
-			assert.ErrorIs(t, err, ErrMalformed, "%T cut to %d bytes", l.message, n)
+			assert.Equal(t, n != len(head)/2, errors.Is(err, ErrMalformed), "%T cut to %d bytes", l.message, n)
 		}
 	}
+}
+
+func TestTheLargestRoomFitsItsLink(t *testing.T) {
+	largest := Member{Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
+	members := slices.Repeat([]Member{largest}, MaxPlayers+MaxSpectators)
+	state := Encode(&RoomState{
+		Code: strings.Repeat("C", maxCode), Settings: Settings{Data: make([]byte, MaxData)}, Members: members,
+		Started: true, Start: Start{Spectators: make([]Seat, MaxSpectators)}, Round: 1,
+	})
+	lineup := Encode(&Lineup{Players: members[:MaxPlayers]})
+	assert.LessOrEqual(t, max(len(state), len(lineup)), maxMessage)
+	assert.Less(t, len(state)+len(lineup)+len(members)*len(Encode(&MemberState{largest})), maxQueued*2/3)
 }
 
 func TestBadFieldsAreRefused(t *testing.T) {

@@ -31,6 +31,7 @@ type Change struct {
 
 func (r *room) changed() {
 	r.version++
+	r.relist()
 	r.enqueue()
 }
 
@@ -43,7 +44,7 @@ func (r *room) enqueue() {
 func (r *room) change() Change {
 	c := Change{Save: directory.Save{Code: relaywire.KeyOf(r.code), Epoch: r.epoch}, room: r, version: r.version}
 	if !r.closed {
-		c.State = r.encode()
+		c.State, c.Listing = r.encode(), r.listing
 	}
 	return c
 }

@@ -19,6 +19,13 @@ type Member struct {
 	attempt uint32
 	lostAt  time.Duration
 	bytes   secure.Bucket // the seat's, so that a new link does not refill it
+
+	modern bool // its client has FeatureLobby
+	origin origin
+	short  bool // it has asked to start with empty seats, which counts while it is host
+
+	said              uint32 // the Count of its process's last Say
+	heard, firstHeard uint32 // the Number of the last Said sent on its link, and before its process came
 }
 
 // Seat returns the member's seat.
@@ -48,28 +55,33 @@ func (m *Member) Spend(now time.Duration, bytes int) bool {
 	return m.bytes.Take(now, m.room.table.cfg.SeatRate, bytes)
 }
 
-// SetReady starts the match if this was the last player to get ready.
-func (m *Member) SetReady(now time.Duration, ready bool) {
-	if m.room.start != nil || m.state.Seat.IsSpectator() || m.state.Ready == ready {
-		return
-	}
-	m.state.Ready = ready
+// refuse turns a request down, and leaves the seat alone.
+func (m *Member) refuse(about relaywire.Request, why *relaywire.Error) {
+	m.link.Send(relaywire.Encode(&relaywire.Error{Cause: why.Cause, Detail: why.Detail, About: about}))
+}
+
+// announce tells the room, and the directory, of a change of the member's state.
+func (m *Member) announce() {
 	m.room.changed()
 	m.room.broadcast(&relaywire.MemberState{Member: m.state})
-	m.room.startIfReady(now)
 }
 
 // Kick removes the member with the given serial, if m is the host and that
 // member is still there.
-func (m *Member) Kick(serial uint32) {
+func (m *Member) Kick(k *relaywire.Kick) {
 	r := m.room
 	if m.state.Seat != r.host {
-		m.link.Send(relaywire.Encode(&relaywire.Error{Cause: relaywire.CauseNotHost, Detail: "only the host can kick"}))
+		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseNotHost, "only the host can kick"))
 		return
 	}
-	if i := slices.IndexFunc(r.members, func(o *Member) bool { return o != m && o.state.Serial == serial }); i >= 0 {
-		r.remove(r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))
+	i := slices.IndexFunc(r.members, func(o *Member) bool { return o != m && o.state.Serial == k.Serial })
+	if i < 0 {
+		return
 	}
+	if k.Ban && !r.ban(r.members[i].origin) {
+		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseRateLimited, "a room bans at most %d addresses, so this was only a kick", maxBans))
+	}
+	r.remove(r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))
 }
 
 // Leave gives up the seat for good.
@@ -78,7 +90,7 @@ func (m *Member) Leave() { m.room.remove(m, &relaywire.Error{Cause: relaywire.Ca
 // Quit is for a client that closed its link on purpose. In the lobby, and for a
 // spectator, that is leaving. A player of a match may come back with a ticket.
 func (m *Member) Quit(now time.Duration) {
-	if m.room.start == nil || m.state.Seat.IsSpectator() {
+	if m.room.match == nil || m.state.Seat.IsSpectator() {
 		m.Leave()
 	} else {
 		m.Disconnect(now)
@@ -89,6 +101,9 @@ func (m *Member) Quit(now time.Duration) {
 func (m *Member) Disconnect(now time.Duration) {
 	m.link, m.lostAt, m.state.Connected = nil, now, false
 	m.room.broadcast(&relaywire.MemberState{Member: m.state})
+	if m.room.listing != m.room.wantedListing() {
+		m.room.changed()
+	}
 }
 
 func (m *Member) release(why *relaywire.Error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/relay/directory"
@@ -22,12 +23,26 @@ type record struct {
 	Arrivals      uint32         `json:"arrivals"`
 	LastSpectator relaywire.Seat `json:"lastSpectator"`
 	Age           time.Duration  `json:"age"` // of the lobby, or of the match
+
+	Lineup []byte            `json:"lineup,omitempty"` // a Lineup message
+	Open   relaywire.SeatSet `json:"open,omitempty"`
+	Bans   []origin          `json:"bans,omitempty"`
+	Said   uint32            `json:"said,omitempty"`
+	Chat   [][]byte          `json:"chat,omitempty"` // the last few Said messages
 }
 
 type seatRecord struct {
 	TokenHash string `json:"tokenHash"`
 	Process   uint64 `json:"process"`
 	Attempt   uint32 `json:"attempt"`
+
+	Guests     relaywire.SeatSet `json:"guests,omitempty"`
+	Data       []byte            `json:"data,omitempty"` // not a string, in which a Proof could be planted
+	Modern     bool              `json:"modern,omitempty"`
+	Short      bool              `json:"short,omitempty"`
+	Origin     origin            `json:"origin,omitempty"`
+	Said       uint32            `json:"said,omitempty"`
+	FirstHeard uint32            `json:"firstHeard,omitempty"`
 }
 
 // Proof returns the text that a room's record holds if the token has a seat in it.
@@ -40,9 +55,17 @@ func (r *room) encode() string {
 	rec := record{
 		State: relaywire.Encode(r.state(0)), GameVersion: r.gameVersion,
 		Arrivals: r.arrivals, LastSpectator: r.lastSpectator, Age: r.table.sweptAt - r.since,
+		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts),
+	}
+	if r.match != nil {
+		rec.Lineup, rec.Open = relaywire.Encode(&r.match.lineup), r.match.open
 	}
 	for _, m := range r.members {
-		rec.Seats = append(rec.Seats, seatRecord{hex.EncodeToString(m.token[:]), m.process, m.attempt})
+		rec.Seats = append(rec.Seats, seatRecord{
+			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt,
+			Guests: m.state.Guests, Data: []byte(m.state.Data), Modern: m.modern, Short: m.short, Origin: m.origin,
+			Said: m.said, FirstHeard: m.firstHeard,
+		})
 	}
 	text, _ := json.Marshal(rec) // every field has an encoding
 	return string(text)
@@ -66,7 +89,57 @@ func decode(text string) (rec record, state *relaywire.RoomState, err error) {
 			return rec, nil, fmt.Errorf("seat %d is out of place", m.Seat)
 		}
 	}
-	return rec, state, nil
+	return rec, state, rec.completeMembers(state)
+}
+
+// completeMembers gives the state's members what its message leaves out.
+func (rec record) completeMembers(state *relaywire.RoomState) error {
+	free := relaywire.FirstSeats(state.Settings.Players)
+	for i, seat := range rec.Seats {
+		m := &state.Members[i]
+		m.Guests, m.Data = seat.Guests, string(seat.Data)
+		if m.Seats()&^free != 0 || len(m.Data) > relaywire.MaxMemberData || !relaywire.IsText(m.Data) {
+			return fmt.Errorf("the guests or the data of seat %d are damaged", m.Seat)
+		}
+		free &^= m.Seats()
+	}
+	if !slices.ContainsFunc(state.Members, func(m relaywire.Member) bool { return m.Seat == state.Host }) || state.Host.IsSpectator() {
+		return errors.New("its host is no player")
+	}
+	return nil
+}
+
+func decodeAs[M relaywire.Message](encoded []byte) (message M, ok bool) {
+	decoded, err := relaywire.Decode(encoded)
+	message, ok = decoded.(M)
+	return message, ok && err == nil
+}
+
+// restoreLobby takes over the match, the bans and the chat, once the members are there.
+func (r *room) restoreLobby(now time.Duration, rec record, state *relaywire.RoomState) error {
+	if len(rec.Bans) > maxBans || len(rec.Chat) > min(keptTexts, int(rec.Said&math.MaxInt32)) {
+		return errors.New("it has too many bans or texts")
+	}
+	r.round, r.bans, r.chat.count = state.Round, rec.Bans, rec.Said
+	for _, encoded := range rec.Chat {
+		if _, ok := decodeAs[*relaywire.Said](encoded); !ok {
+			return errors.New("its chat is damaged")
+		}
+		r.chat.texts = append(r.chat.texts, text{now, encoded})
+	}
+	if !state.Started {
+		return nil
+	}
+	r.match = &match{start: state.Start, lineup: relaywire.Lineup{Players: r.playerStates()}}
+	if rec.Lineup == nil { // from a node without FeatureLobby
+		return nil
+	}
+	lineup, ok := decodeAs[*relaywire.Lineup](rec.Lineup)
+	if !ok {
+		return errors.New("its lineup is damaged")
+	}
+	r.match.lineup, r.match.open = *lineup, rec.Open&r.emptySeats()
+	return nil
 }
 
 // Restore opens a room from another node's record, with every seat held. The
@@ -84,17 +157,20 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
 		quota: &Quota{Most: math.MaxInt}, ledger: ledger{epoch: epoch, queuedAt: now},
 	}
-	if state.Started {
-		r.start = &state.Start
-	}
 	seen := map[tokenHash]bool{}
 	for i, seat := range rec.Seats {
-		m := &Member{room: r, state: state.Members[i], process: seat.Process, attempt: seat.Attempt, lostAt: now}
+		m := &Member{
+			room: r, state: state.Members[i], process: seat.Process, attempt: seat.Attempt, lostAt: now,
+			modern: seat.Modern, short: seat.Short, origin: seat.Origin, said: seat.Said, firstHeard: seat.FirstHeard,
+		}
 		hash, err := hex.DecodeString(seat.TokenHash)
 		if copy(m.token[:], hash); err != nil || len(hash) != len(m.token) || seen[m.token] || t.seats[m.token] != nil {
 			return fmt.Errorf("the token of seat %d is damaged or in use", m.state.Seat)
 		}
 		seen[m.token], m.state.Connected, r.members = true, false, append(r.members, m)
+	}
+	if err := r.restoreLobby(now, rec, state); err != nil {
+		return err
 	}
 	for _, m := range r.members {
 		t.seats[m.token] = m

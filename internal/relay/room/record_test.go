@@ -23,12 +23,15 @@ func (d deaf) Send(message []byte) {
 }
 func (deaf) Dismiss(*relaywire.Error)   {}
 func (deaf) Redirect(relaywire.Address) {}
+func (deaf) Backlog() int               { return 0 }
+func (deaf) Client() Client             { return Client{Features: relaywire.FeatureLobby} }
 func (deaf) Wake()                      {}
 
 func newTable() *Table {
 	source := rand.NewChaCha8([32]byte{})
 	return NewTable(Config{
 		MaxRooms: 9, MaxSeats: 99, LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
+		Invite: func(uint64, relaywire.Seat) (token, key [32]byte) { return token, key },
 		Random: func(b []byte) { _, _ = source.Read(b) }, Logger: slog.New(slog.DiscardHandler),
 	})
 }
@@ -38,12 +41,13 @@ func started(t testing.TB) (*Table, Change) {
 	table := newTable()
 	for i, intent := range []relaywire.Intent{relaywire.IntentCreate, relaywire.IntentJoin, relaywire.IntentWatch} {
 		m, refusal := table.Enter(0, deaf{t}, &relaywire.Enter{
-			Intent: intent, Token: relaywire.Token{byte(i)}, Process: 1<<63 + 1, Attempt: 2, Code: "GAME", GameVersion: "v", Name: "n",
+			Intent: intent, Token: relaywire.Token{byte(i)}, Process: 1<<63 + 1, Attempt: 2, Code: "GAME", GameVersion: "v", Name: "n", Data: "d",
 			Credential: []byte("secret"), Settings: relaywire.Settings{Players: 2, Spectators: 2, Data: []byte{1}, Direct: true},
 		}, &Quota{Most: 1})
 		require.Nil(t, refusal)
 		m.Register(1)
-		m.SetReady(0, true)
+		m.Say(0, &relaywire.Say{Count: 1, Text: "hi"})
+		m.SetReady(0, &relaywire.Ready{Ready: true})
 	}
 	changes := table.Changes(0, 9)
 	require.Len(t, changes, 1)

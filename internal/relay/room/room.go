@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -23,8 +24,12 @@ type room struct {
 	host          relaywire.Seat
 	arrivals      uint32
 	lastSpectator relaywire.Seat
-	start         *relaywire.Start // nil in the lobby
-	since         time.Duration    // when it opened, and then when it started
+	round         relaywire.Round
+	match         *match        // nil in the lobby
+	since         time.Duration // when the lobby or the match began
+	bans          []origin
+	chat          chat
+	listing       directory.Listing // as it stands on the table's shelves
 }
 
 func (r *room) search(seat relaywire.Seat) (int, bool) {
@@ -43,39 +48,9 @@ func (r *room) otherVersion(e *relaywire.Enter) *relaywire.Error {
 	return relaywire.Refuse(relaywire.CauseGameVersion, "the room plays %q, and this is %q", r.gameVersion, e.GameVersion)
 }
 
-func (r *room) freeSeat(spectator bool) (relaywire.Seat, *relaywire.Error) {
-	players := len(r.players())
-	switch {
-	case spectator && len(r.members)-players >= int(r.settings.Spectators):
-		return 0, relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d spectators", r.code, r.settings.Spectators)
-	case spectator:
-		// In rotation, so that a session seldom meets a newcomer at a known address.
-		for taken := true; taken; _, taken = r.search(r.lastSpectator) {
-			r.lastSpectator = max((r.lastSpectator+1)%relaywire.NumSeats, relaywire.MaxPlayers)
-		}
-		return r.lastSpectator, nil
-	case r.start != nil:
-		return 0, relaywire.Refuse(relaywire.CauseMatchStarted, "room %s takes no new players", r.code)
-	case players >= int(r.settings.Players):
-		return 0, relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d players", r.code, r.settings.Players)
-	}
-	var seat relaywire.Seat
-	for int(seat) < players && r.members[seat].state.Seat == seat {
-		seat++
-	}
-	return seat, nil
-}
-
-func (r *room) add(seat relaywire.Seat, link Link, e *relaywire.Enter) *Member {
-	r.arrivals++
-	m := &Member{
-		room: r, process: e.Process, attempt: e.Attempt,
-		state: relaywire.Member{Seat: seat, Serial: r.arrivals, Name: e.Name},
-	}
-	i, _ := r.search(seat)
-	r.members = slices.Insert(r.members, i, m)
-	r.attach(m, link)
-	return m
+func (r *room) hostMember() *Member {
+	i, _ := r.search(r.host)
+	return r.members[i]
 }
 
 // attach tells a member's new link everything, and the others what changed.
@@ -84,18 +59,36 @@ func (r *room) attach(m *Member, link Link) {
 		m.state.Connected = true
 		r.broadcast(&relaywire.MemberState{Member: m.state})
 	}
-	m.link = link
+	m.link, m.modern, m.origin = link, link.Client().modern(), r.originOf(link.Client())
 	r.changed()
-	link.Send(relaywire.Encode(r.state(m.state.Seat)))
+	if m.modern {
+		r.sendDetails(link)
+	}
+	state := r.state(m.state.Seat)
+	state.Said, state.Invitation = m.said, r.invitation(m.state.Seat)
+	link.Send(relaywire.Encode(state))
+	m.Deliver()
+}
+
+// sendDetails sends what a RoomState has no space for.
+func (r *room) sendDetails(link Link) {
+	for _, m := range r.members {
+		if m.state.Guests != 0 || m.state.Data != "" {
+			link.Send(relaywire.Encode(&relaywire.MemberState{Member: m.state}))
+		}
+	}
+	if r.match != nil {
+		link.Send(relaywire.Encode(&r.match.lineup))
+	}
 }
 
 func (r *room) state(self relaywire.Seat) *relaywire.RoomState {
-	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: self, Host: r.host}
+	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: self, Host: r.host, Round: r.round}
 	for _, other := range r.members {
 		state.Members = append(state.Members, other.state)
 	}
-	if r.start != nil {
-		state.Started, state.Start = true, *r.start
+	if r.match != nil {
+		state.Started, state.Start = true, r.match.start
 	}
 	return state
 }
@@ -109,29 +102,11 @@ func (r *room) broadcast(message relaywire.Message) {
 	}
 }
 
-func (r *room) startIfReady(now time.Duration) {
-	players := r.players()
-	unready := func(m *Member) bool { return !m.state.Ready || !m.state.Connected }
-	if r.start != nil || len(players) < int(r.settings.Players) || slices.ContainsFunc(players, unready) {
-		return
-	}
-	random := r.table.cfg.Random
-	r.start, r.since = &relaywire.Start{MatchID: random.Uint64(), Seed: random.Uint64(), Host: r.host}, now
-	for _, m := range r.members[len(players):] {
-		r.start.Spectators = append(r.start.Spectators, m.state.Seat)
-	}
-	r.changed()
-	r.startVersion = r.version
-	r.broadcast(r.start)
-	r.table.cfg.Logger.Debug("match started", "room", r.number)
-}
-
 // remove frees a seat. The room closes with its last player.
 func (r *room) remove(m *Member, why *relaywire.Error) {
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Delete(r.members, i, i+1)
 	m.release(why)
-	r.changed()
 	players := r.players()
 	if len(players) == 0 {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its last player has left"))
@@ -140,6 +115,7 @@ func (r *room) remove(m *Member, why *relaywire.Error) {
 	if m.state.Seat == r.host {
 		r.host = slices.MinFunc(players, bySeniority).state.Seat
 	}
+	r.changed()
 	r.broadcast(&relaywire.MemberLeft{Seat: m.state.Seat, Host: r.host, Cause: why.Cause})
 }
 
@@ -167,6 +143,7 @@ func (r *room) close(why *relaywire.Error) {
 
 func (r *room) forget() {
 	r.members, r.closed = nil, true
+	r.relist()
 	r.quota.Rooms--
 	r.table.order.Remove(r.place)
 	delete(r.table.rooms, relaywire.KeyOf(r.code))
@@ -177,9 +154,9 @@ func (r *room) sweep(now time.Duration) {
 		r.enqueue()
 	}
 	switch cfg := &r.table.cfg; {
-	case r.start == nil && now-r.since >= cfg.LobbyTimeout:
+	case r.match == nil && now-r.since >= cfg.LobbyTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "its match did not start within %v", cfg.LobbyTimeout))
-	case r.start != nil && now-r.since >= cfg.MatchTimeout:
+	case r.match != nil && now-r.since >= cfg.MatchTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "this relay ends a match after %v", cfg.MatchTimeout))
 	}
 	// Removing the last player empties the list, hence the second condition.
@@ -188,4 +165,6 @@ func (r *room) sweep(now time.Duration) {
 			r.remove(m, &relaywire.Error{Cause: relaywire.CauseSeatExpired})
 		}
 	}
+	r.chat.expire(now)
+	r.proceed(now)
 }

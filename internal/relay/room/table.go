@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 )
@@ -24,7 +25,20 @@ type Link interface {
 	Redirect(to relaywire.Address)
 	// Wake says that the directory has saved a change of the link's room.
 	Wake()
+	// Backlog returns the bytes that the client has yet to acknowledge.
+	Backlog() int
+	// Client describes who is at the other end.
+	Client() Client
 }
+
+// Client is what a link knows of its other end.
+type Client struct {
+	Features relaywire.Features
+	// Origin names its address, as limits and bans count it.
+	Origin string
+}
+
+func (c Client) modern() bool { return c.Features&relaywire.FeatureLobby != 0 }
 
 // Config bounds a Table. Every field must be set.
 type Config struct {
@@ -33,6 +47,9 @@ type Config struct {
 	LobbyTimeout, MatchTimeout time.Duration
 	Random                     secure.Random
 	Logger                     *slog.Logger
+	// Invite returns the session's token for a seat that a match has left open, and its
+	// public key. Every node of a fleet must give the same, and nobody else be able to.
+	Invite func(matchID uint64, seat relaywire.Seat) (token, key [32]byte)
 }
 
 // Quota counts the open rooms of one creator.
@@ -43,11 +60,12 @@ type tokenHash [sha256.Size]byte
 
 // Table holds a relay's rooms.
 type Table struct {
-	cfg    Config
-	rooms  map[relaywire.CodeKey]*room
-	order  list.List // of *room, so that a sweep does not depend on map order
-	seats  map[tokenHash]*Member
-	opened uint64
+	cfg     Config
+	rooms   map[relaywire.CodeKey]*room
+	order   list.List // of *room, so that a sweep does not depend on map order
+	seats   map[tokenHash]*Member
+	opened  uint64
+	shelves map[directory.Shelf][]*room // the listed rooms, by their codes' keys
 
 	sweptAt time.Duration
 	queue   []*room // whose records are due
@@ -59,7 +77,10 @@ type Table struct {
 
 // NewTable returns a table without rooms.
 func NewTable(cfg Config) *Table {
-	return &Table{cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}, closing: map[relaywire.CodeKey]bool{}}
+	return &Table{
+		cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{},
+		shelves: map[directory.Shelf][]*room{}, closing: map[relaywire.CodeKey]bool{},
+	}
 }
 
 // Size returns the number of rooms, and of seats that are taken or held.
@@ -83,30 +104,39 @@ func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Q
 	if m := t.seats[sha256.Sum256(e.Token[:])]; m != nil {
 		return t.reclaim(now, m, link, e)
 	}
-	var r *room
-	code, refusal := parseCode(e)
-	switch {
-	case refusal != nil:
-	case e.Intent == relaywire.IntentCreate:
-		r, refusal = t.create(now, code, e, quota)
-	default:
-		r, refusal = t.find(code, e)
+	r, refusal := t.roomFor(now, link.Client(), e, quota)
+	if refusal == nil {
+		refusal = r.refuses(link.Client(), e)
 	}
 	if refusal != nil {
 		return nil, refusal
 	}
-	seat, refusal := r.freeSeat(e.Intent == relaywire.IntentWatch)
-	if refusal != nil {
-		return nil, refusal
-	}
-	m := r.add(seat, link, e)
+	m := r.add(link, e)
 	m.token = sha256.Sum256(e.Token[:])
 	t.seats[m.token] = m
 	return m, nil
 }
 
+func (t *Table) roomFor(now time.Duration, c Client, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
+	code, refusal := parseCode(e)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if !opens(e) {
+		return t.find(code, e)
+	}
+	if r := t.bestFit(c, e); r != nil {
+		return r, nil
+	}
+	return t.create(now, code, c, e, quota)
+}
+
+func opens(e *relaywire.Enter) bool {
+	return e.Intent == relaywire.IntentCreate || e.Intent == relaywire.IntentQuick
+}
+
 func parseCode(e *relaywire.Enter) (string, *relaywire.Error) {
-	if e.Intent == relaywire.IntentCreate && e.Code == "" {
+	if opens(e) && e.Code == "" {
 		return "", nil
 	}
 	code, err := relaywire.ParseCode(e.Code)
@@ -116,11 +146,19 @@ func parseCode(e *relaywire.Enter) (string, *relaywire.Error) {
 	return code, nil
 }
 
-func (t *Table) create(now time.Duration, code string, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
-	switch s := e.Settings; {
-	case s.Players < 1 || s.Players > relaywire.MaxPlayers || s.Spectators > relaywire.MaxSpectators:
-		return nil, relaywire.Refuse(relaywire.CauseBadRequest, "%d players and %d spectators; a room takes 1 to %d and 0 to %d",
+func checkSettings(s relaywire.Settings) *relaywire.Error {
+	if s.Players < 1 || s.Players > relaywire.MaxPlayers || s.Spectators > relaywire.MaxSpectators {
+		return relaywire.Refuse(relaywire.CauseBadRequest, "%d players and %d spectators; a room takes 1 to %d and 0 to %d",
 			s.Players, s.Spectators, relaywire.MaxPlayers, relaywire.MaxSpectators)
+	}
+	return nil
+}
+
+// create returns only a room that will seat its creator, since an empty one would never close.
+func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
+	switch refusal := checkSettings(e.Settings); {
+	case refusal != nil:
+		return nil, refusal
 	case len(t.rooms) >= t.cfg.MaxRooms || len(t.seats) >= t.cfg.MaxSeats:
 		return nil, relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another room")
 	case quota.Rooms >= quota.Most:
@@ -138,6 +176,10 @@ func (t *Table) create(now time.Duration, code string, e *relaywire.Enter, quota
 	r := &room{
 		table: t, code: code, settings: e.Settings, gameVersion: e.GameVersion,
 		quota: quota, since: now, lastSpectator: relaywire.NumSeats - 1,
+	}
+	r.settings.Public = r.settings.Public || e.Intent == relaywire.IntentQuick
+	if refusal := r.refuses(c, e); refusal != nil {
+		return nil, refusal
 	}
 	t.open(r)
 	// The code lets its reader in, so the log has a number instead.
@@ -159,7 +201,7 @@ func (t *Table) find(code string, e *relaywire.Enter) (*room, *relaywire.Error) 
 		return nil, relaywire.Refuse(relaywire.CauseUnsupported, "intent %d", e.Intent)
 	case r == nil:
 		return nil, relaywire.Refuse(relaywire.CauseNoSuchRoom, "%s", code)
-	case e.Intent == relaywire.IntentRejoin || e.Intent == relaywire.IntentResume:
+	case e.Intent.Reclaims():
 		return nil, NoSeat(code)
 	case e.GameVersion != r.gameVersion:
 		return nil, r.otherVersion(e)
@@ -184,9 +226,13 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 		m.link.Dismiss(replaced)
 	}
 	t.Reclaims++
+	if e.Process != m.process {
+		m.said, m.firstHeard = 0, m.room.chat.count
+	}
 	m.process, m.attempt = e.Process, e.Attempt
+	m.heard = min(max(e.Heard, m.firstHeard), m.room.chat.count)
 	m.room.attach(m, link)
-	m.room.startIfReady(now)
+	m.room.proceed(now)
 	return m, nil
 }
 

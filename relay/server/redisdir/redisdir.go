@@ -79,13 +79,17 @@ func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Repl
 	if err != nil {
 		return directory.Reply{}, err
 	}
-	keys := []string{prefix + "leases", prefix + "nodes", prefix + "alive", prefix + "settling"}
+	keys := []string{prefix + "leases", prefix + "nodes", prefix + "alive", prefix + "settling", prefix + "shelves", prefix + "listings"}
 	args := []any{string(b.Node.ID), info, b.Key, b.Serial, b.Lease.Milliseconds(), b.Node.Space, directory.RecordLife.Milliseconds(), len(b.Saves)}
 	for _, s := range b.Saves {
-		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Heir))
+		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Heir), listingText(s.Listing))
 	}
 	for _, l := range b.Lookups {
-		keys, args = append(keys, prefix+"room:"+string(l.Code)), append(args, l.Proof, l.Create, l.Random)
+		if s := l.Search; s.Shelf != "" {
+			keys, args = append(keys, prefix+"opener:"+string(s.Shelf)), append(args, string(l.Code), s.Most, s.Seats, string(s.Shelf))
+		} else {
+			keys, args = append(keys, prefix+"room:"+string(l.Code)), append(args, l.Proof, l.Create, l.Random, "")
+		}
 	}
 	fields, err := script.Run(ctx, d.client, keys, args...).StringSlice()
 	switch {
@@ -97,25 +101,36 @@ func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Repl
 	return parse(fields, len(b.Saves), len(b.Lookups))
 }
 
+func listingText(l directory.Listing) string {
+	if l.Free == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d %s %s %s", l.Free, l.Game, l.Pool, l.Entry)
+}
+
+// headFields are the previous serial, the number of nodes, and whether the store is settling.
+const headFields = 3
+
 // answerFields are the verdict, the owner, the epoch and the state.
 const answerFields = 4
 
 func parse(fields []string, saves, lookups int) (reply directory.Reply, err error) {
-	nodes := len(fields) - 2 - answerFields*(saves+lookups)
+	nodes := len(fields) - headFields - answerFields*(saves+lookups)
 	if nodes < 0 || fields[1] != strconv.Itoa(nodes) {
 		return reply, errBadReply
 	}
 	if reply.Previous, err = strconv.ParseUint(fields[0], 10, 64); err != nil {
 		return reply, errBadReply
 	}
-	for _, info := range fields[2 : 2+nodes] {
+	reply.Settling = fields[2] == "1"
+	for _, info := range fields[headFields : headFields+nodes] {
 		var node directory.Node
 		if json.Unmarshal([]byte(info), &node) == nil { // one bad entry must not stop the fleet
 			reply.Nodes = append(reply.Nodes, node)
 		}
 	}
 	var answers []directory.Answer
-	for f := fields[2+nodes:]; len(f) > 0; f = f[answerFields:] {
+	for f := fields[headFields+nodes:]; len(f) > 0; f = f[answerFields:] {
 		verdict, badVerdict := strconv.ParseUint(f[0], 10, 8)
 		epoch, badEpoch := strconv.ParseUint(f[2], 10, 64)
 		if badVerdict != nil || badEpoch != nil {

@@ -3,6 +3,7 @@
 package redisdir_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/directory/directorytest"
+	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/relay/server/redisdir"
 )
@@ -156,4 +158,55 @@ func TestABadURLIsNotRepeated(t *testing.T) {
 	dir, err := redisdir.Open("redis://:%2F%3F%23%25@127.0.0.1")
 	require.NoError(t, err)
 	assert.NoError(t, dir.Close())
+}
+
+func (c *caller) list(code relaywire.CodeKey, pool directory.Shelf, free int) {
+	listing := directory.Listing{Game: "game", Pool: pool, Free: free, Entry: "+/" + string(code)}
+	c.sync([]directory.Save{{Code: code, Epoch: 1, State: "state", Listing: listing}}, nil)
+}
+
+func (c *caller) search(after relaywire.CodeKey, s directory.Search) directory.Answer {
+	return c.sync(nil, []directory.Lookup{{Code: after, Search: s}}).Lookups[0]
+}
+
+func TestPublicRoomsAreListedWhileTheirNodeHasThem(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		assert.True(t, a.sync(nil, nil).Settling)
+		for i := range 70 {
+			a.list(relaywire.CodeKey(fmt.Sprintf("A%02d", i)), "one", 1)
+		}
+		b.list("B", "two", 2)
+		b.list("C", "two", 1)
+		page := directory.Search{Shelf: "game", Most: 3}
+		assert.Equal(t, "+/A00 +/A01 +/A02", b.search("", page).State)
+		assert.Equal(t, "+/A69 +/B +/C", b.search("A68", page).State)
+		assert.Empty(t, b.search("", directory.Search{Shelf: "gam", Most: 3}).State)
+
+		a.list("A00", "one", 0)
+		a.sync([]directory.Save{{Code: "A01", Epoch: 1}, {Code: "A02", Epoch: 1, State: "state", Heir: "b"}}, nil)
+		a.list("B", "one", 0) // refused, and so b's listing stays
+		assert.Equal(t, "+/A03 +/A04 +/A05", b.search("", page).State)
+		a.batch.Lease = 0
+		a.sync(nil, nil)
+		assert.Equal(t, "+/B +/C", b.search("", page).State)
+	})
+}
+
+func TestThoseWhoWantAQuickMatchAreSentToOneNode(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		one, two := directory.Search{Shelf: "pool", Seats: 1}, directory.Search{Shelf: "pool", Seats: 2}
+		atA, atB := directory.Answer{Verdict: directory.Elsewhere, Owner: "a"}, directory.Answer{Verdict: directory.Elsewhere, Owner: "b"}
+		assert.Zero(t, a.search("", one))
+		assert.Equal(t, atA, b.search("", one), "a asked first")
+		b.list("B", "pool", 1)
+		assert.Equal(t, atB, a.search("", one))
+		assert.Equal(t, atA, b.search("", two))
+
+		a.batch.Node.Space = 0
+		assert.Equal(t, directory.Orphan, a.search("", two).Verdict)
+		assert.Zero(t, b.search("", two))
+		b.batch.Lease, a.batch.Node.Space = 0, 1
+		b.sync(nil, nil)
+		assert.Zero(t, a.search("", one), "b is gone")
+	})
 }

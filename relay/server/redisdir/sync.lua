@@ -1,6 +1,7 @@
--- Carries out one directory.Batch. KEYS are the fleet's four and then a room's
--- for each save and lookup. The reply is a flat list of strings.
+-- Carries out one directory.Batch. KEYS are the fleet's six and then one for
+-- each save and lookup, which has four ARGV. The reply is a flat list of strings.
 local leases, infos, alive, settling = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local shelves, listings = KEYS[5], KEYS[6]
 local me, info, key = ARGV[1], ARGV[2], ARGV[3]
 local serial, lease, space, life, saves = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6]), ARGV[7], tonumber(ARGV[8])
 local MINE, ELSEWHERE, ABSENT, STRANGER, WAIT, ORPHAN = '0', '1', '2', '3', '4', '5'
@@ -11,6 +12,26 @@ local function text(n) return string.format('%.0f', n) end
 
 local fleetKey = redis.call('GET', alive)
 if fleetKey and fleetKey ~= key then return redis.error_reply('OTHERKEY the fleet has another key') end
+
+-- The hash listings has "node free game pool entry" for each open public room, and
+-- the sorted set shelves has "game/code" and "pool/code", in the order of their bytes.
+local function listed(code)
+  return string.match(redis.call('HGET', listings, code) or '', '^(%S+) (%d+) (%S+) (%S+) (%S+)$')
+end
+
+local function unlist(code, onlyOf)
+  local node, _, game, pool = listed(code)
+  if node and node == (onlyOf or node) then
+    redis.call('HDEL', listings, code)
+    redis.call('ZREM', shelves, game .. '/' .. code, pool .. '/' .. code)
+  end
+end
+
+local function list(code, listing)
+  local game, pool = string.match(listing, '^%d+ (%S+) (%S+)')
+  redis.call('HSET', listings, code, me .. ' ' .. listing)
+  redis.call('ZADD', shelves, 0, game .. '/' .. code, 0, pool .. '/' .. code)
+end
 
 -- A lease is "end serial". One that has ended is kept a while for its serial.
 local ends, previous = {}, 0
@@ -25,6 +46,7 @@ for i = 1, #all, 2 do
   elseif at + life < now then
     redis.call('HDEL', leases, id)
     redis.call('HDEL', infos, id)
+    for _, code in ipairs(redis.call('HKEYS', listings)) do unlist(code, id) end
   end
 end
 ends[me] = now + lease
@@ -39,12 +61,12 @@ if lease > 0 then
 end
 local unsettled = redis.call('EXISTS', settling) == 1
 
-local out = {text(previous), '0'}
+local out = {text(previous), '0', unsettled and '1' or '0'}
 for id, at in pairs(ends) do
   local about = at > now and redis.call('HGET', infos, id)
   if about then out[#out + 1] = about end
 end
-out[2] = text(#out - 2)
+out[2] = text(#out - 3)
 
 local function write(room, node, epoch, state)
   redis.call('HSET', room, 'node', node, 'epoch', text(epoch), 'state', state)
@@ -80,16 +102,74 @@ local function lookup(room, node, epoch, state, proof, create, sure)
   return MINE, '', epoch, state
 end
 
-for i = 1, #KEYS - 4 do
-  local room, a, b, c = KEYS[4 + i], ARGV[6 + 3 * i], ARGV[7 + 3 * i], ARGV[8 + 3 * i]
+-- Visits a shelf's rooms until visit returns true, and at most 4,096. It drops those
+-- of nodes without a lease, which save their rooms again if they come back.
+local function scan(shelf, after, visit)
+  local from = '(' .. shelf .. '/' .. after
+  for _ = 1, 128 do
+    local names = redis.call('ZRANGEBYLEX', shelves, from, '(' .. shelf .. '0', 'LIMIT', 0, 32)
+    for _, name in ipairs(names) do
+      local code = string.sub(name, #shelf + 2)
+      local node, free, _, _, entry = listed(code)
+      if not ends[node or ''] then
+        unlist(code)
+        redis.call('ZREM', shelves, name)
+      elseif visit(node, tonumber(free), entry) then
+        return
+      end
+      from = '(' .. name
+    end
+    if #names < 32 then return end
+  end
+end
+
+local function page(shelf, after, most)
+  local entries = {}
+  scan(shelf, after, function(_, _, entry)
+    entries[#entries + 1] = entry
+    return #entries >= most
+  end)
+  return MINE, '', 0, table.concat(entries, ' ')
+end
+
+local function quick(opener, shelf, seats)
+  local found
+  scan(shelf, '', function(node, free)
+    found = free >= seats and node
+    return found
+  end)
+  if not found then
+    found = redis.call('GET', opener)
+    if not ends[found or ''] then found = me end
+    if found == me and space <= 0 then
+      redis.call('DEL', opener)
+      return ORPHAN
+    end
+    redis.call('SET', opener, found, 'PX', math.max(lease, 1))
+  end
+  if found == me then return MINE end
+  return ELSEWHERE, found
+end
+
+local function carryOut(i, room, a, b, c, d)
+  if i > saves and d ~= '' then
+    if c ~= '0' then return quick(room, d, tonumber(c)) end
+    return page(d, a, tonumber(b))
+  end
   local record = redis.call('HMGET', room, 'node', 'epoch', 'state')
   local node, epoch = record[1] or '', tonumber(record[2]) or 0
-  local verdict, owner, granted, state
-  if i <= saves then
-    verdict, owner = save(room, node, epoch, tonumber(a), b, c)
-  else
-    verdict, owner, granted, state = lookup(room, node, epoch, record[3] or '', a, b == '1', c == '1')
-  end
+  if i > saves then return lookup(room, node, epoch, record[3] or '', a, b == '1', c == '1') end
+  local code = string.match(room, '[^:]*$')
+  local verdict, owner = save(room, node, epoch, tonumber(a), b, c)
+  unlist(code, verdict ~= MINE and me or nil)
+  if verdict == MINE and c == '' and d ~= '' then list(code, d) end
+  return verdict, owner
+end
+
+for i = 1, #KEYS - 6 do
+  local verdict, owner, granted, state = carryOut(i, KEYS[6 + i], unpack(ARGV, 5 + 4 * i, 8 + 4 * i))
   for _, field in ipairs({verdict, owner or '', text(granted or 0), state or ''}) do out[#out + 1] = field end
 end
+redis.call('PEXPIRE', shelves, life)
+redis.call('PEXPIRE', listings, life)
 return out

@@ -21,6 +21,8 @@ type Memory struct {
 	aliveUntil, settledAt time.Time
 	nodes                 map[directory.NodeID]lease
 	rooms                 map[relaywire.CodeKey]record
+	listings              map[relaywire.CodeKey]listing
+	openers               map[directory.Shelf]opener
 }
 
 type lease struct {
@@ -38,7 +40,10 @@ type record struct {
 
 // NewMemory returns an empty directory.
 func NewMemory(now func() time.Time) *Memory {
-	return &Memory{now: now, nodes: map[directory.NodeID]lease{}, rooms: map[relaywire.CodeKey]record{}}
+	return &Memory{
+		now: now, nodes: map[directory.NodeID]lease{}, rooms: map[relaywire.CodeKey]record{},
+		listings: map[relaywire.CodeKey]listing{}, openers: map[directory.Shelf]opener{},
+	}
 }
 
 // Sync implements directory.Store.
@@ -66,11 +71,14 @@ func (m *Memory) Sync(_ context.Context, b directory.Batch) (reply directory.Rep
 		}
 	}
 	for _, s := range b.Saves {
-		reply.Saves = append(reply.Saves, m.save(b.Node.ID, s))
+		answer := m.save(b.Node.ID, s)
+		m.relist(b.Node.ID, s, answer)
+		reply.Saves = append(reply.Saves, answer)
 	}
 	for _, l := range b.Lookups {
 		reply.Lookups = append(reply.Lookups, m.lookup(&b, l))
 	}
+	reply.Settling = now.Before(m.settledAt)
 	return reply, nil
 }
 
@@ -104,6 +112,9 @@ func (m *Memory) save(me directory.NodeID, s directory.Save) directory.Answer {
 }
 
 func (m *Memory) lookup(b *directory.Batch, l directory.Lookup) directory.Answer {
+	if l.Search.Shelf != "" {
+		return m.search(b, l)
+	}
 	r, unsettled := m.read(l.Code), m.now().Before(m.settledAt)
 	mine, left := r.node == b.Node.ID, m.nodes[r.node].end.Sub(m.now())
 	stranger := r.state != "" && !strings.Contains(r.state, l.Proof)

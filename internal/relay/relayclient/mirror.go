@@ -1,0 +1,212 @@
+package relayclient
+
+import (
+	"slices"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// ahead is what the relay has sent before the RoomState or the Start that it belongs to.
+type ahead struct {
+	members []relaywire.Member
+	lineup  *relaywire.Lineup
+}
+
+func bySerial(members []relaywire.Member, serial uint32) int {
+	return slices.IndexFunc(members, func(o relaywire.Member) bool { return o.Serial == serial })
+}
+
+func bySeat(a, b relaywire.Member) int { return int(a.Seat) - int(b.Seat) }
+
+// sensible returns the index of the room's own member, or false if the room cannot follow ours.
+func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
+	i := slices.IndexFunc(fresh.Members, func(o relaywire.Member) bool { return o.Seat == fresh.Self })
+	if i < 0 || fresh.Settings.Players < 1 || fresh.Settings.Players > relaywire.MaxPlayers {
+		return i, false
+	}
+	if m.room == nil {
+		return i, true
+	}
+	return i, fresh.Round != m.room.Round || fresh.Self == m.room.Self && (fresh.Started || !m.room.Started)
+}
+
+// replaceRoom takes the room from a new link.
+func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
+	for _, detailed := range m.ahead.members {
+		if i := bySerial(fresh.Members, detailed.Serial); i >= 0 {
+			fresh.Members[i].Guests, fresh.Members[i].Data = detailed.Guests, detailed.Data
+		}
+	}
+	m.ahead.members = nil
+	i, ok := m.sensible(fresh)
+	if !ok {
+		return errBadRoom
+	}
+	if m.room == nil {
+		m.room = &relaywire.RoomState{Code: fresh.Code, Settings: fresh.Settings, Self: fresh.Self, Host: fresh.Host, Round: fresh.Round}
+		m.firstBoot, m.cameLate = m.boot, fresh.Started
+		// A resume can never make a room or take another seat, and needs no credential.
+		e := &m.cfg.Enter
+		m.credential = e.Credential
+		e.Intent, e.Code, e.Credential, e.Settings = relaywire.IntentResume, fresh.Code, nil, relaywire.Settings{}
+		m.room.Members = append(m.room.Members, fresh.Members[i])
+		m.emit(Event{Kind: Entered, Member: fresh.Members[i]})
+	}
+	m.seated = true
+	m.heard()
+	m.delivered(fresh.Said)
+	m.mirror(fresh)
+	return nil
+}
+
+// lobby takes the start of a round.
+func (m *Machine) lobby(l *relaywire.Lobby) error {
+	fresh := &relaywire.RoomState{Round: l.Round, Settings: l.Settings, Host: l.Host}
+	for _, member := range m.room.Members {
+		self := member.Seat == m.room.Self
+		if i := slices.IndexFunc(l.Places, func(p relaywire.Place) bool { return p.Serial == member.Serial }); i >= 0 {
+			member.Sit(l.Places[i].Seats)
+		}
+		if self {
+			fresh.Self = member.Seat
+		}
+		member.Ready = false
+		fresh.Members = append(fresh.Members, member)
+	}
+	if _, ok := m.sensible(fresh); !ok {
+		return errBadRoom
+	}
+	m.mirror(fresh)
+	return nil
+}
+
+// mirror makes the room like fresh, and reports each difference.
+func (m *Machine) mirror(fresh *relaywire.RoomState) {
+	for _, old := range slices.Clone(m.room.Members) {
+		if bySerial(fresh.Members, old.Serial) < 0 {
+			m.remove(old.Seat, 0)
+		}
+	}
+	if fresh.Round != m.room.Round {
+		m.newRound(fresh)
+	}
+	for _, member := range fresh.Members {
+		m.update(member)
+	}
+	m.setHost(fresh.Host)
+	m.room.Invitation = fresh.Invitation
+	if fresh.Started {
+		m.start(fresh.Start)
+	}
+}
+
+// newRound expects that fresh has every member that the room has.
+func (m *Machine) newRound(fresh *relaywire.RoomState) {
+	r, host := m.room, relaywire.Seat(relaywire.NumSeats)
+	for i := range r.Members {
+		member := &r.Members[i]
+		moved := fresh.Members[bySerial(fresh.Members, member.Serial)]
+		if member.Seat == r.Host {
+			host = moved.Seat
+		}
+		member.Seat, member.Guests = moved.Seat, moved.Guests
+	}
+	slices.SortFunc(r.Members, bySeat)
+	ended, changed := r.Started, !r.Started || !r.Settings.Equal(fresh.Settings)
+	m.roundEnded(fresh.Settings)
+	r.Round, r.Settings, r.Self, r.Host = fresh.Round, fresh.Settings, fresh.Self, host
+	r.Started, r.Start, m.lineup, m.cameLate = false, relaywire.Start{}, relaywire.Lineup{}, false
+	if ended {
+		m.emit(Event{Kind: Lobby})
+	}
+	if changed {
+		m.emit(Event{Kind: SettingsChanged})
+	}
+}
+
+func (m *Machine) search(seat relaywire.Seat) (int, bool) {
+	return slices.BinarySearchFunc(m.room.Members, seat, func(o relaywire.Member, s relaywire.Seat) int { return int(o.Seat) - int(s) })
+}
+
+func (m *Machine) member(seat relaywire.Seat) *relaywire.Member {
+	if m.room != nil {
+		if i, ok := m.search(seat); ok {
+			return &m.room.Members[i]
+		}
+	}
+	return nil
+}
+
+func (m *Machine) update(now relaywire.Member) {
+	i, known := m.search(now.Seat)
+	if !known {
+		m.room.Members = slices.Insert(m.room.Members, i, now)
+		m.emit(Event{Kind: MemberJoined, Member: now})
+		return
+	}
+	was := m.room.Members[i]
+	m.room.Members[i] = now
+	switch {
+	case was.Connected && !now.Connected:
+		m.emit(Event{Kind: MemberDisconnected, Member: now})
+	case !was.Connected && now.Connected:
+		m.emit(Event{Kind: MemberReconnected, Member: now})
+	}
+	if was.Data != now.Data {
+		m.emit(Event{Kind: MemberData, Member: now})
+	}
+	if was.Ready != now.Ready {
+		m.emit(Event{Kind: MemberReady, Member: now})
+	}
+}
+
+func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
+	i, ok := m.search(seat)
+	if !ok {
+		return
+	}
+	gone := m.room.Members[i]
+	gone.Connected = false
+	m.room.Members = slices.Delete(m.room.Members, i, i+1)
+	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
+	m.kicks, m.told.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.told.kicks, done)
+	m.emit(Event{Kind: MemberLeft, Member: gone, Cause: cause})
+}
+
+func (m *Machine) setHost(seat relaywire.Seat) {
+	if host := m.member(seat); host != nil && seat != m.room.Host {
+		m.room.Host = seat
+		m.emit(Event{Kind: HostChanged, Member: *host})
+	}
+}
+
+func (m *Machine) start(s relaywire.Start) {
+	lineup := m.ahead.lineup
+	m.ahead.lineup = nil
+	if m.room.Started {
+		return
+	}
+	if lineup == nil { // the relay is outdated
+		players, _ := m.search(relaywire.MaxPlayers)
+		lineup = &relaywire.Lineup{Players: slices.Clone(m.room.Members[:players])}
+	}
+	m.room.Started, m.room.Start, m.lineup = true, s, *lineup
+	m.matchStarted()
+	m.emit(Event{Kind: Started})
+}
+
+func (m *Machine) hear(said *relaywire.Said) {
+	m.cfg.Enter.Heard = said.Number
+	if said.From.Serial == m.self().Serial {
+		m.delivered(said.Count)
+	}
+	m.emit(Event{Kind: Message, Member: said.From, Text: said.Text})
+}
+
+// self returns our own member, or the zero one.
+func (m *Machine) self() relaywire.Member {
+	if m.room != nil && m.member(m.room.Self) != nil {
+		return *m.member(m.room.Self)
+	}
+	return relaywire.Member{}
+}

@@ -1,0 +1,110 @@
+package relayclient
+
+import (
+	"errors"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+func (m *Machine) readMessages() {
+	for m.link != nil {
+		encoded, ok := m.link.Control.Receive()
+		if !ok {
+			return
+		}
+		message, err := relaywire.Decode(encoded)
+		if err == nil {
+			err = m.handleMessage(message)
+		}
+		if err != nil && !errors.Is(err, relaywire.ErrUnknown) {
+			m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay is at fault: %v", err))
+		}
+	}
+}
+
+var errBadRoom = errors.New("its room makes no sense")
+
+func (m *Machine) handleMessage(message relaywire.Message) error {
+	switch msg := message.(type) {
+	case *relaywire.Welcome:
+		m.welcome(msg)
+		return nil
+	case *relaywire.Error:
+		m.handleError(msg)
+		return nil
+	case *relaywire.Nodes:
+		m.learn(msg)
+		return nil
+	case *relaywire.Redirect:
+		m.follow(msg.To)
+		return nil
+	case *relaywire.RoomState:
+		return m.replaceRoom(msg)
+	case *relaywire.Lineup:
+		m.ahead.lineup = msg
+		return nil
+	}
+	if !m.seated {
+		return m.handleUnseated(message)
+	}
+	switch msg := message.(type) {
+	case *relaywire.MemberState:
+		m.update(msg.Member)
+	case *relaywire.MemberLeft:
+		m.remove(msg.Seat, msg.Cause)
+		m.setHost(msg.Host)
+	case *relaywire.Start:
+		m.start(*msg)
+	case *relaywire.Lobby:
+		return m.lobby(msg)
+	case *relaywire.Said:
+		m.hear(msg)
+	}
+	return nil
+}
+
+func (m *Machine) handleUnseated(message relaywire.Message) error {
+	listing := m.cfg.Enter.Intent == relaywire.IntentList
+	switch msg := message.(type) {
+	case *relaywire.MemberState:
+		if len(m.ahead.members) < relaywire.NumSeats {
+			m.ahead.members = append(m.ahead.members, msg.Member)
+			return nil
+		}
+	case *relaywire.Listed:
+		if listing && len(m.page.Rooms) < relaywire.PageSize {
+			m.page.Rooms = append(m.page.Rooms, *msg)
+			return nil
+		}
+	case *relaywire.ListEnd:
+		if listing {
+			m.page.Complete, m.page.More = true, msg.More && len(m.page.Rooms) > 0
+			m.Close()
+			return nil
+		}
+	}
+	return errBadRoom
+}
+
+// welcome gives up at a relay that would pass over a part of the request.
+func (m *Machine) welcome(w *relaywire.Welcome) {
+	m.boot, m.outdated = w.Boot, w.Features&relaywire.FeatureLobby == 0
+	e := &m.cfg.Enter
+	asksMore := e.Intent > relaywire.IntentResume || e.Settings.Public || e.Settings.PlayOn || e.Guests > 0 || e.Data != ""
+	if m.outdated && asksMore && !e.Intent.Reclaims() {
+		m.stop(errOutdated)
+	}
+}
+
+func (m *Machine) handleError(e *relaywire.Error) {
+	switch {
+	case !e.Fatal:
+		m.refused(e)
+	case e.Cause == relaywire.CauseUnavailable:
+		m.unavailable(e)
+	case m.room != nil && m.boot != m.firstBoot && e.Cause != relaywire.CauseProtocolVersion:
+		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "it has restarted"))
+	default:
+		m.stop(e)
+	}
+}

@@ -1,0 +1,282 @@
+package relayclient
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
+)
+
+// maxOutbox is how many texts may wait for the relay.
+const maxOutbox = 32
+
+var (
+	// sayRate is well within the rate at which the relay reads requests, so that
+	// chat never holds another one up.
+	sayRate = secure.Rate{Count: 16, Period: 4 * time.Second}
+
+	errOutdated = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and cannot do this; update it")
+	errStarted  = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
+)
+
+// wishes are what the owner wants, which every new link is told again.
+type wishes struct {
+	ready, readySet bool
+	short           bool                // with ready: start with empty seats
+	data            *string             // nil once a match has started
+	settings        *relaywire.Settings // until the relay has taken or refused them
+	credential      []byte
+	returning       *relaywire.Return // until the round ends
+	kicks           []relaywire.Kick
+	leaving         bool
+
+	outbox []relaywire.Say // not yet heard back
+	said   uint32
+	says   secure.Bucket
+
+	untold bool // some of it is still to be sent on this link
+	told   told
+}
+
+// told is what has been sent on the current link.
+type told struct {
+	ready    *relaywire.Ready
+	data     *string
+	settings *relaywire.Settings
+	returned *relaywire.Return
+	leave    bool
+	kicks    []relaywire.Kick
+	said     uint32
+}
+
+// SetReady says whether the player wants to start. It may be called before
+// there is a seat.
+func (m *Machine) SetReady(ready bool) {
+	m.ready, m.readySet, m.untold = ready, true, true
+	m.short = m.short && ready
+}
+
+// Returning reports whether the player is done with a match that the room is still in.
+func (m *Machine) Returning() bool {
+	r := m.room
+	return r != nil && r.Started && !r.Self.IsSpectator() && (m.returning != nil || !m.self().Ready)
+}
+
+// inLobby returns why the lobby can be neither changed now nor prepared for, or nil.
+func (m *Machine) inLobby() *relaywire.Error {
+	switch {
+	case m.outdated:
+		return errOutdated
+	case m.room != nil && m.room.Started && !m.Returning():
+		return errStarted
+	}
+	return nil
+}
+
+// StartShort is SetReady for a host who does not wait for empty seats.
+func (m *Machine) StartShort() *relaywire.Error {
+	why := m.inLobby()
+	if why == nil {
+		m.SetReady(true)
+		m.short = true
+	}
+	return why
+}
+
+// SetData changes the member's data. It may be called before there is a seat.
+func (m *Machine) SetData(data string) *relaywire.Error {
+	why := m.inLobby()
+	if why == nil {
+		m.data, m.cfg.Enter.Data, m.untold = &data, data, true
+	}
+	return why
+}
+
+// SetSettings asks for other settings, and takes readiness back.
+func (m *Machine) SetSettings(s relaywire.Settings) *relaywire.Error {
+	why := m.inLobby()
+	if why == nil {
+		m.SetReady(false)
+		m.settings = &s
+	}
+	return why
+}
+
+// Return says that the player is done with the match, if one is on.
+func (m *Machine) Return() *relaywire.Error {
+	if m.outdated {
+		return errOutdated
+	}
+	if m.room != nil && m.room.Started && !m.room.Self.IsSpectator() {
+		if !m.Returning() {
+			m.SetReady(false)
+		}
+		m.returning, m.untold = &relaywire.Return{Round: m.room.Round, All: m.room.Self == m.room.Host}, true
+	}
+	return nil
+}
+
+// Say sends a text to the room. It may be called before there is a seat.
+func (m *Machine) Say(text string) *relaywire.Error {
+	switch {
+	case m.outdated:
+		return errOutdated
+	case len(m.outbox) == maxOutbox:
+		return relaywire.Refuse(relaywire.CauseRateLimited, "%d messages are waiting for the relay", maxOutbox)
+	case !m.says.Take(m.now, sayRate, 1):
+		return relaywire.Refuse(relaywire.CauseRateLimited, "a member may send %d messages in %v", sayRate.Count, sayRate.Period)
+	}
+	m.said++
+	m.outbox, m.untold = append(m.outbox, relaywire.Say{Count: m.said, Text: text}), true
+	return nil
+}
+
+func (m *Machine) delivered(count uint32) {
+	m.outbox = slices.DeleteFunc(m.outbox, func(s relaywire.Say) bool { return s.Count <= count })
+}
+
+// Kick asks to remove a seat's holder, and reports whether there is one.
+func (m *Machine) Kick(seat relaywire.Seat, ban bool) bool {
+	member := m.member(seat)
+	if member == nil {
+		return false
+	}
+	if kick := (relaywire.Kick{Serial: member.Serial, Ban: ban}); !slices.Contains(m.kicks, kick) {
+		m.kicks, m.untold = append(m.kicks, kick), true
+	}
+	return true
+}
+
+// Outdated returns an error if the relay lacks FeatureLobby.
+func (m *Machine) Outdated() *relaywire.Error {
+	if m.outdated {
+		return errOutdated
+	}
+	return nil
+}
+
+// Leave gives up the seat. The machine ends when the relay confirms it.
+func (m *Machine) Leave() {
+	m.leaving, m.untold = true, true
+	if m.cfg.Enter.Attempt == 0 && m.cfg.Enter.Intent != relaywire.IntentRejoin {
+		m.Close() // the relay has not heard of us
+	}
+}
+
+// roundEnded keeps readiness only if it was declared for the round that begins:
+// after our own return to the lobby, or our own change of the settings.
+func (m *Machine) roundEnded(next relaywire.Settings) {
+	expected := m.Returning() && next.Equal(m.room.Settings) || m.settings != nil
+	if m.settings != nil && m.settings == m.told.settings && next.Equal(*m.settings) {
+		m.settings = nil
+	}
+	if !expected {
+		m.SetReady(false)
+	}
+	m.returning, m.told.returned, m.told.settings, m.told.ready, m.untold = nil, nil, nil, nil, true
+}
+
+// matchStarted drops, and reports, the changes that the start has overtaken.
+func (m *Machine) matchStarted() {
+	if m.settings != nil || m.data != nil && *m.data != m.self().Data {
+		m.emitRefusal(errStarted)
+	}
+	m.settings, m.data, m.ready, m.readySet, m.short = nil, nil, false, false, false
+}
+
+func (m *Machine) refused(why *relaywire.Error) {
+	switch why.About {
+	case relaywire.RequestStart:
+		m.short = false
+	case relaywire.RequestSettings:
+		if m.settings == m.told.settings {
+			m.settings = nil
+			m.SetReady(false) // it was meant for the other settings
+		}
+	case relaywire.RequestKick:
+	default:
+		return
+	}
+	m.emitRefusal(why)
+}
+
+func (m *Machine) emitRefusal(why *relaywire.Error) {
+	m.emit(Event{Kind: Refused, Cause: why.Cause, Text: why.Detail})
+}
+
+// tell sends what the owner wants, and reports whether all of it was queued. Kicks
+// make space for settings, and data must be there before readiness starts the match.
+func (m *Machine) tell() bool {
+	if m.outdated && (len(m.outbox) > 0 || m.data != nil) { // asked for before its Welcome
+		m.outbox, m.data = nil, nil
+		m.emitRefusal(errOutdated)
+	}
+	return m.tellKicks() && m.tellTexts() && m.tellReturn() && m.tellLobby() && m.tellLeave()
+}
+
+func (m *Machine) tellKicks() bool {
+	for _, kick := range m.kicks {
+		if !slices.Contains(m.told.kicks, kick) {
+			if !m.queue(&kick) {
+				return false
+			}
+			m.told.kicks = append(m.told.kicks, kick)
+		}
+	}
+	return true
+}
+
+func (m *Machine) tellTexts() bool {
+	for _, say := range m.outbox {
+		if say.Count > m.told.said {
+			if !m.queue(&say) {
+				return false
+			}
+			m.told.said = say.Count
+		}
+	}
+	return true
+}
+
+func (m *Machine) tellReturn() bool {
+	if m.returning != m.told.returned && m.queue(m.returning) {
+		m.told.returned = m.returning
+	}
+	return m.returning == m.told.returned
+}
+
+func (m *Machine) tellLobby() bool {
+	if m.room.Started {
+		return true
+	}
+	t := &m.told
+	if m.data != nil && m.data != t.data {
+		if !m.queue(&relaywire.SetData{Data: *m.data}) {
+			return false
+		}
+		t.data = m.data
+	}
+	settled := m.settings == nil
+	ready := relaywire.Ready{Ready: m.ready && settled, Short: m.short && settled, Round: m.room.Round}
+	if m.readySet && (t.ready == nil || *t.ready != ready) {
+		if !m.queue(&ready) {
+			return false
+		}
+		t.ready = &ready
+	}
+	if !settled && m.settings != t.settings {
+		if !m.queue(&relaywire.SetSettings{Round: m.room.Round, Settings: *m.settings, Credential: m.credential}) {
+			return false
+		}
+		t.settings = m.settings
+	}
+	return true
+}
+
+func (m *Machine) tellLeave() bool {
+	if m.leaving && !m.told.leave {
+		m.told.leave = m.queue(&relaywire.Leave{})
+	}
+	return m.told.leave == m.leaving
+}

@@ -1,0 +1,180 @@
+package room
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// match is a room's part in a match that is on.
+type match struct {
+	start  relaywire.Start
+	lineup relaywire.Lineup
+	open   relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
+}
+
+// SetReady starts the match if this was the last player to get ready.
+func (m *Member) SetReady(now time.Duration, ready *relaywire.Ready) {
+	r := m.room
+	if r.match != nil || m.state.Seat.IsSpectator() || m.modern && ready.Round != r.round {
+		return
+	}
+	short := ready.Ready && ready.Short && m.state.Seat == r.host
+	if why := r.outdatedPlayer(); short && why != nil {
+		short = false
+		m.refuse(relaywire.RequestStart, why)
+	}
+	if m.state.Ready == ready.Ready && m.short == short {
+		return
+	}
+	m.state.Ready, m.short = ready.Ready, short
+	m.announce()
+	r.proceed(now)
+}
+
+// SetData does nothing during a match. The client sees for itself that it came too late.
+func (m *Member) SetData(data string) {
+	if m.room.match == nil && m.state.Data != data {
+		m.state.Data = data
+		m.announce()
+	}
+}
+
+// AsCreation returns the request that would open the room with the host's new
+// settings, or nil if those make it neither larger nor public.
+func (m *Member) AsCreation(change *relaywire.SetSettings) *relaywire.Enter {
+	r, s := m.room, change.Settings
+	more := s.Players > r.settings.Players || s.Spectators > r.settings.Spectators || s.Public && !r.settings.Public
+	if !more || change.Round != r.round || m.refusesSettings(s) != nil {
+		return nil
+	}
+	return &relaywire.Enter{
+		Intent: relaywire.IntentCreate, Code: r.code, GameVersion: r.gameVersion, Name: m.state.Name,
+		Credential: change.Credential, Settings: s,
+	}
+}
+
+// SetSettings begins a round with other settings, if m is the host and everyone fits.
+func (m *Member) SetSettings(change *relaywire.SetSettings) {
+	r := m.room
+	if change.Round != r.round || r.match != nil {
+		return
+	}
+	if why := m.refusesSettings(change.Settings); why != nil {
+		m.refuse(relaywire.RequestSettings, why)
+		return
+	}
+	r.settings = change.Settings
+	r.newRound()
+}
+
+func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
+	r := m.room
+	switch players, invalid := r.takenSeats().Len(), checkSettings(s); {
+	case m.state.Seat != r.host:
+		return relaywire.Refuse(relaywire.CauseNotHost, "only the host can change the settings")
+	case invalid != nil:
+		return invalid
+	case players > int(s.Players) || r.spectators() > int(s.Spectators):
+		return relaywire.Refuse(relaywire.CauseRoomFull, "%d players and %d spectators are here, and would not fit", players, r.spectators())
+	}
+	return r.outdatedPlayer()
+}
+
+// Return notes that a player is done with the match. The host's word ends it for the room.
+func (m *Member) Return(now time.Duration, done *relaywire.Return) {
+	r := m.room
+	switch {
+	case r.match == nil || done.Round != r.round || m.state.Seat.IsSpectator() || !m.modern:
+	case done.All && m.state.Seat == r.host:
+		r.endMatch(now)
+	case m.state.Ready:
+		m.state.Ready = false
+		m.announce()
+		r.proceed(now)
+	}
+}
+
+// proceed starts or ends the match, if that is what the players are waiting for.
+func (r *room) proceed(now time.Duration) {
+	players := r.players()
+	if len(players) == 0 {
+		return
+	}
+	if r.match == nil {
+		unready := func(m *Member) bool { return !m.state.Ready || !m.state.Connected }
+		if !slices.ContainsFunc(players, unready) && (r.emptySeats() == 0 || r.hostMember().short) {
+			r.startMatch(now)
+		}
+		return
+	}
+	// One who is out of touch may still be playing, so its seat must expire first.
+	if !slices.ContainsFunc(players, func(m *Member) bool { return m.state.Ready }) {
+		r.endMatch(now)
+	}
+}
+
+func (r *room) playerStates() (states []relaywire.Member) {
+	for _, m := range r.players() {
+		states = append(states, m.state)
+	}
+	return states
+}
+
+func (r *room) startMatch(now time.Duration) {
+	cfg := &r.table.cfg
+	m := &match{
+		start:  relaywire.Start{MatchID: cfg.Random.Uint64(), Seed: cfg.Random.Uint64(), Host: r.host},
+		lineup: relaywire.Lineup{Players: r.playerStates()},
+		open:   r.emptySeats(),
+	}
+	for _, spectator := range r.members[len(r.players()):] {
+		m.start.Spectators = append(m.start.Spectators, spectator.state.Seat)
+	}
+	for left := m.open; left != 0; left &= left - 1 {
+		_, key := cfg.Invite(m.start.MatchID, left.Lowest())
+		m.lineup.Open = append(m.lineup.Open, relaywire.OpenSeat{Seat: left.Lowest(), Key: key})
+	}
+	r.match, r.since = m, now
+	r.changed()
+	r.startVersion = r.version
+	r.broadcast(&m.lineup)
+	r.broadcast(&m.start)
+	cfg.Logger.Debug("match started", "room", r.number)
+}
+
+// invitation returns the session's token for a seat that was open at the start, or zero.
+func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
+	if r.match != nil && slices.ContainsFunc(r.match.lineup.Open, func(o relaywire.OpenSeat) bool { return o.Seat == seat }) {
+		token, _ = r.table.cfg.Invite(r.match.start.MatchID, seat)
+	}
+	return token
+}
+
+func (r *room) endMatch(now time.Duration) {
+	r.match, r.since = nil, now
+	r.table.cfg.Logger.Debug("match ended", "room", r.number)
+	r.newRound()
+}
+
+// newRound makes everyone unready. Clients without FeatureLobby cannot follow, and are sent away.
+func (r *room) newRound() {
+	for _, m := range slices.Clone(r.members) {
+		if !m.modern && !r.closed {
+			r.remove(m, relaywire.Refuse(relaywire.CauseRoomClosed, "it has gone on to another match"))
+		}
+	}
+	if r.closed {
+		return
+	}
+	r.round++
+	r.closeRanks()
+	lobby := &relaywire.Lobby{Round: r.round, Settings: r.settings, Host: r.host}
+	for _, m := range r.players() {
+		m.state.Ready, m.short = false, false
+		lobby.Places = append(lobby.Places, relaywire.Place{Serial: m.state.Serial, Seats: m.state.Seats()})
+	}
+	r.changed()
+	r.broadcast(lobby)
+}

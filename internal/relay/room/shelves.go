@@ -1,0 +1,120 @@
+package room
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// maxFits bounds the rooms that one quick match looks at.
+const maxFits = 256
+
+// GameShelf names the public rooms of a game version.
+func GameShelf(gameVersion string) directory.Shelf {
+	return shelfOf(&relaywire.Enter{Intent: relaywire.IntentList, GameVersion: gameVersion})
+}
+
+// PoolShelf names those of them that fit a quick match: all settings are the same,
+// but for the number of spectators.
+func PoolShelf(gameVersion string, s relaywire.Settings) directory.Shelf {
+	s.Spectators, s.Public = 0, false
+	return shelfOf(&relaywire.Enter{Intent: relaywire.IntentQuick, GameVersion: gameVersion, Settings: s})
+}
+
+func shelfOf(e *relaywire.Enter) directory.Shelf {
+	hash := sha256.Sum256(relaywire.Encode(e))
+	return directory.Shelf(hex.EncodeToString(hash[:16]))
+}
+
+// ListedMessage returns the message that a listing's entry holds, unless that is damaged.
+func ListedMessage(entry string) ([]byte, bool) {
+	message, err := base64.StdEncoding.DecodeString(entry)
+	_, ok := decodeAs[*relaywire.Listed](message)
+	return message, ok && err == nil
+}
+
+// wantedListing is zero unless the room is public, has a free seat, and has somebody to play with.
+func (r *room) wantedListing() directory.Listing {
+	if !r.settings.Public || r.freeSeats() == 0 || !slices.ContainsFunc(r.players(), func(m *Member) bool { return m.state.Connected }) {
+		return directory.Listing{}
+	}
+	free := r.freeSeats().Len()
+	entry := &relaywire.Listed{Code: r.code, Settings: r.settings, Host: r.hostMember().state.Name, Free: uint8(free), Started: r.match != nil}
+	return directory.Listing{
+		Game: GameShelf(r.gameVersion), Pool: PoolShelf(r.gameVersion, r.settings), Free: free,
+		Entry: base64.StdEncoding.EncodeToString(relaywire.Encode(entry)),
+	}
+}
+
+// relist brings the table's shelves up to date with the room.
+func (r *room) relist() {
+	was, wanted := r.listing, r.wantedListing()
+	r.listing = wanted
+	r.table.reshelve(r, was.Game, wanted.Game)
+	r.table.reshelve(r, was.Pool, wanted.Pool)
+}
+
+func (t *Table) reshelve(r *room, from, to directory.Shelf) {
+	if from == to {
+		return
+	}
+	key := relaywire.KeyOf(r.code)
+	if i, ok := t.onShelf(from, key); ok {
+		t.shelves[from] = slices.Delete(t.shelves[from], i, i+1)
+	}
+	if len(t.shelves[from]) == 0 {
+		delete(t.shelves, from)
+	}
+	if to != "" {
+		i, _ := t.onShelf(to, key)
+		t.shelves[to] = slices.Insert(t.shelves[to], i, r)
+	}
+}
+
+func (t *Table) onShelf(shelf directory.Shelf, key relaywire.CodeKey) (int, bool) {
+	return slices.BinarySearchFunc(t.shelves[shelf], key, func(r *room, key relaywire.CodeKey) int {
+		return cmp.Compare(relaywire.KeyOf(r.code), key)
+	})
+}
+
+// Entries answers a directory.Search with Most, for this table's rooms.
+func (t *Table) Entries(shelf directory.Shelf, after relaywire.CodeKey, most int) (entries []string) {
+	i, found := t.onShelf(shelf, after)
+	if found {
+		i++
+	}
+	rooms := t.shelves[shelf][i:]
+	for _, r := range rooms[:min(len(rooms), most)] {
+		entries = append(entries, r.listing.Entry)
+	}
+	return entries
+}
+
+// Fits reports whether a quick match would get a seat in a room that is open.
+func (t *Table) Fits(c Client, e *relaywire.Enter) bool { return t.bestFit(c, e) != nil }
+
+// bestFit prefers a lobby to a match that is on, then the fullest room, then the oldest.
+func (t *Table) bestFit(c Client, e *relaywire.Enter) (best *room) {
+	if e.Intent != relaywire.IntentQuick || len(t.seats) >= t.cfg.MaxSeats {
+		return nil
+	}
+	rank := func(r *room) int {
+		if r.match != nil {
+			return relaywire.MaxPlayers + r.listing.Free
+		}
+		return r.listing.Free
+	}
+	rooms := t.shelves[PoolShelf(e.GameVersion, e.Settings)]
+	for _, r := range rooms[:min(len(rooms), maxFits)] {
+		better := best == nil || cmp.Or(cmp.Compare(rank(r), rank(best)), cmp.Compare(r.number, best.number)) < 0
+		if better && r.refuses(c, e) == nil {
+			best = r
+		}
+	}
+	return best
+}
