@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/directory"
 )
 
 type listing struct {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
