@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/relay"
 	_ "github.com/rollback/rollback/relay/websocket" // for --relay ws://...
 )
@@ -20,6 +21,8 @@ const usage = `Usage:
   arena                                       play against bots, with simulated lag
   arena host  --relay HOST:PORT --players N   open a room, and show its code
   arena join  --relay HOST:PORT --code CODE   play in a room
+  arena quick --relay HOST:PORT --players N   play with whoever is looking too
+  arena list  --relay HOST:PORT               show the public rooms
   arena watch --relay HOST:PORT --code CODE   watch a room
   arena replay FILE                           play what --record wrote
 
@@ -42,7 +45,9 @@ func parse(args []string, help io.Writer) (options, error) {
 		o.command, args = args[0], args[1:]
 	}
 	switch o.command {
-	case "solo", "host", "replay":
+	case "solo", "host", "list", "replay":
+	case "quick":
+		o.Role = client.Quick
 	case "join":
 		o.Role = client.Join
 	case "watch":
@@ -50,7 +55,7 @@ func parse(args []string, help io.Writer) (options, error) {
 	case "help":
 		o.command, args = "solo", []string{"--help"}
 	default:
-		return o, fmt.Errorf("no command %q; there are host, join, watch and replay", o.command)
+		return o, fmt.Errorf("no command %q; there are host, join, quick, list, watch and replay", o.command)
 	}
 	flags := o.flags()
 	err := flags.Parse(args)
@@ -69,13 +74,20 @@ func parse(args []string, help io.Writer) (options, error) {
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	err = o.complete()
+	err = o.complete(flags)
 	return o, err
 }
 
 func (o *options) flags() *flag.FlagSet {
 	f := flag.NewFlagSet(strings.TrimSuffix("arena "+o.command, " solo"), flag.ContinueOnError)
 	f.SetOutput(io.Discard)
+	if o.command != "solo" && o.command != "replay" {
+		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`, or its ws:// or wss:// address")
+		f.TextVar(&o.Relay.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
+	}
+	if o.command == "list" {
+		return f
+	}
 	f.BoolVar(&o.bot, "bot", false, "use no terminal, and let a bot play")
 	f.IntVar(&o.frames, "frames", 0, "verify frame `N` and leave; a host's N ends the match for all")
 	if o.command == "replay" {
@@ -86,25 +98,30 @@ func (o *options) flags() *flag.FlagSet {
 	var lag time.Duration
 	if o.command == "solo" {
 		lag = 100 * time.Millisecond
-	} else {
-		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`, or its ws:// or wss:// address")
-		f.TextVar(&o.Relay.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
-		f.StringVar(&o.Code, "code", "", "the room's `code`; a host gets a random one without it")
+	} else if o.command != "quick" {
+		f.StringVar(&o.Code, "code", "", "the room's `code` or link; a host gets a random one without it")
 	}
 	f.DurationVar(&o.Lag.Delay, "lag", lag, "simulated time added to each round trip")
 	f.Float64Var(&o.Lag.Loss, "loss", 0, "simulated `share` of packets lost, from 0 to 1")
-	if o.Role == client.Host {
+	if o.Role != client.Watch {
+		f.TextVar(&o.Hull, "ship", scene.Orb, "your ship's `look`: orb, dart, wing or halo")
+	}
+	if o.command == "host" {
+		f.BoolVar(&o.Public, "public", false, "let strangers find the room")
+	}
+	if o.Role == client.Host || o.Role == client.Quick {
+		f.IntVar(&o.Rounds, "rounds", client.DefaultRounds, "how many rounds win a match, after which comes the lobby; 0, the default with --frames or a hosting --bot, is no end")
 		f.IntVar(&o.Players, "players", 2, "the number of players, from 1 to 4")
 		f.TextVar(&o.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
 	}
-	if o.command == "host" || o.command == "join" {
+	if o.command != "solo" && o.command != "watch" {
 		f.StringVar(&o.ticket, "ticket", "", "keep the seat's ticket in this `file`; after a crash, the same command takes the seat back")
 	}
 	return f
 }
 
 // complete checks what the client cannot, and turns file names into its hooks.
-func (o *options) complete() error {
+func (o *options) complete(flags *flag.FlagSet) (err error) {
 	switch {
 	case o.frames < 0 || o.frames > client.MaxFrames:
 		return fmt.Errorf("--frames is %d; it must be from 0 to %d", o.frames, client.MaxFrames)
@@ -112,10 +129,20 @@ func (o *options) complete() error {
 		return errors.New("replay needs a file")
 	case o.command != "replay" && o.command != "solo" && o.Relay.Address == "":
 		return fmt.Errorf("%s needs --relay HOST:PORT", o.command)
-	case o.Role != client.Host && o.Code == "":
+	case (o.Role == client.Join || o.Role == client.Watch) && o.Code == "":
 		return fmt.Errorf("%s needs --code CODE", o.command)
 	}
-	o.Frames = rollback.Frame(o.frames)
+	o.Frames, o.AlwaysReady = rollback.Frame(o.frames), o.bot
+	chosen := false
+	flags.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "rounds" })
+	if !chosen && (o.frames > 0 || o.bot && o.Role == client.Host) {
+		o.Rounds = 0
+	}
+	if o.Code != "" {
+		if o.Code, err = client.ParseInvite(o.Code); err != nil {
+			return fmt.Errorf("--code: %w", err)
+		}
+	}
 	if o.ticket != "" {
 		o.Tickets = ticketFile(o.ticket)
 	}

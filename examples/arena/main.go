@@ -7,6 +7,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -30,11 +32,47 @@ func run(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "arena: %v\nRun \"arena help\" for usage.\n", err)
 		return 2
 	}
-	if err := play(o, stdout); err != nil {
+	do := play
+	if o.command == "list" {
+		do = list
+	}
+	if err := do(o, stdout); err != nil {
 		fmt.Fprintln(stderr, "arena:", err)
 		return 1
 	}
 	return 0
+}
+
+func list(o options, stdout io.Writer) error {
+	rooms, err := client.List(context.Background(), o.Relay)
+	if trouble, known := client.Explain(err); known {
+		return errors.New(trouble.Text)
+	} else if err != nil {
+		return err
+	}
+	if len(rooms) == 0 {
+		fmt.Fprintln(stdout, `no public room has a free seat; "arena quick" opens one`)
+	}
+	for _, room := range rooms {
+		fmt.Fprintln(stdout, room)
+	}
+	return nil
+}
+
+// inWords returns the client's failure as a player is told it. A bot's log has the cause itself.
+func inWords(o options, c *client.Client) error {
+	trouble, known := c.Trouble()
+	if !known {
+		return c.Err()
+	}
+	if o.bot {
+		trouble.Text += " (" + c.Err().Error() + ")"
+	}
+	return errors.New(trouble.Text + map[client.Step]string{
+		client.TryAgain:  "\nRun the same command to try again.",
+		client.WatchRoom: fmt.Sprintf("\nTo watch: arena watch --relay %s --code %s", o.Relay.Address, cmp.Or(c.View().Code, o.Code)),
+		client.FindRoom:  "\nTo find other players: arena quick --relay " + o.Relay.Address,
+	}[trouble.Next])
 }
 
 func play(o options, stdout io.Writer) error {
@@ -53,6 +91,9 @@ func play(o options, stdout io.Writer) error {
 	err := g.open(o)
 	if err == nil {
 		err = g.loop()
+	}
+	if g.client != nil && g.client.Err() != nil && o.Relay.Address != "" {
+		err = inWords(o, g.client)
 	}
 	err = errors.Join(err, g.close())
 	if g.client == nil {

@@ -23,6 +23,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"host":                     "host needs --relay",
 		"join --relay 127.0.0.1:1": "join needs --code",
 		"watch --players 2":        "not defined: -players",
+		"quick":                    "quick needs --relay",
+		"--ship barge":             "orb, dart, wing, halo",
 		"replay":                   "replay needs a file",
 		"replay a b":               `unexpected argument "b"`,
 		"replay --bot main.go":     "replay",

@@ -86,6 +86,7 @@ func TestProcesses(t *testing.T) {
 		stranger := m.start("join", "--name", "P4")
 		assert.Equal(t, 1, stranger.Wait())
 		assert.Contains(t, stranger.Output(), "match started")
+		assert.Contains(t, stranger.Output(), "To watch: arena watch --relay "+m.relay+" --code "+m.code)
 
 		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
 		m.verdict()
@@ -97,6 +98,17 @@ func TestProcesses(t *testing.T) {
 		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
 		assert.Equal(t, m.verdict(), m.replay(record+".2"))
 		assert.NoFileExists(t, args[1], "a used-up ticket is deleted")
+	})
+
+	run("strangers meet by a quick match and by the list", "60", func(t *testing.T, m *table) {
+		m.seat("quick", "--players", "3", "--name", "<first>")
+		listed := proctest.Start(t, arena, "list", "--relay", m.relay).Succeed()
+		assert.Equal(t, m.code+`  2 of 3 seats free, in the lobby, hosted by "<first>"`, listed)
+		m.code = "http://127.0.0.1/?room=" + m.code
+		m.seat("join", "--ship", "halo")
+		m.code = ""
+		m.seat("quick", "--players", "3")
+		m.verdict()
 	})
 
 	for _, netcode := range []string{"rollback", "lockstep"} {

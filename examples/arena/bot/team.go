@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -15,22 +17,31 @@ type Team struct {
 	// Relay is how the bots reach the relay. They choose their own names.
 	Relay relay.Config
 
-	bots []*client.Client
+	bots  []*client.Client
+	hired int
 }
 
 // Tick fills the room once the player's view has its code, and runs the bots.
 func (t *Team) Tick(player client.View) error {
 	for len(t.bots) < len(player.Seats)-1 {
-		cfg := client.Config{Relay: t.Relay, Role: client.Join, Code: player.Code, Pilot: New(rand.Uint64()).Input}
-		cfg.Relay.Name = fmt.Sprint("BOT", len(t.bots)+1)
+		t.hired++
+		cfg := client.Config{
+			Relay: t.Relay, Role: client.Join, Code: player.Code, Pilot: New(rand.Uint64()).Input,
+			Hull: scene.Hull(t.hired), AlwaysReady: true,
+		}
+		cfg.Relay.Name = fmt.Sprint("BOT", t.hired)
 		c, err := client.Open(cfg)
 		if err != nil {
 			return err
 		}
 		t.bots = append(t.bots, c)
 	}
-	for _, c := range t.bots {
-		if c.Tick(); c.Err() != nil {
+	for i, c := range t.bots {
+		c.Tick()
+		if errors.Is(c.Err(), relay.ErrKicked) { // another takes its place
+			t.bots = slices.Delete(t.bots, i, i+1)
+			return c.Close()
+		} else if c.Err() != nil {
 			return fmt.Errorf("a bot failed: %w", c.Err())
 		}
 	}

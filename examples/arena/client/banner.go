@@ -22,7 +22,10 @@ func (v View) Banner() (Banner, bool) {
 	case v.Phase == Connecting:
 		b.Title, b.Detail = "CONNECTING", "calling the relay"
 	case v.Phase == Lobby:
-		b.Title, b.Detail = "ROOM "+v.Code, "the match starts when every seat is taken"
+		b.Title, b.Detail = "ROOM "+v.Code, "the match starts when every seat is taken and ready"
+		if v.Outcome != "" {
+			b.Detail = v.Outcome + "; get ready for a rematch"
+		}
 	case v.Phase == Syncing:
 		b.Title, b.Detail = "SYNCHRONIZING", "meeting the other players"
 	case v.Phase == Paused:
@@ -44,6 +47,9 @@ func (v View) Banner() (Banner, bool) {
 	case w.Winner != rules.Nobody:
 		b.Title, b.Seat = v.Seats[w.Winner].Name+" WINS", w.Winner
 		b.Detail = fmt.Sprintf("round %d", w.Round)
+		if v.Rounds > 0 && w.Ships[w.Winner].Wins >= v.Rounds {
+			b.Detail += ", and the match"
+		}
 	default:
 		return b, false
 	}

@@ -1,5 +1,5 @@
-// Package client takes one player or spectator through an arena match: the
-// lobby, the session and an orderly end. It draws nothing, reads no keys, opens
+// Package client takes one player or spectator through an arena room: the
+// lobby, each match and an orderly end. It draws nothing, reads no keys, opens
 // no files and never waits, so a terminal and a browser run the same code:
 //
 //	c, err := client.Open(cfg)
@@ -26,7 +26,7 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// Client is one seat in a match, or a replay of one.
+// Client is one seat in a room, or a replay of a match.
 type Client struct {
 	cfg Config
 	now func() time.Time
@@ -45,6 +45,7 @@ type Client struct {
 	cues    effects.Queue[rules.Cue]
 	changes []effects.Change[rules.Cue]
 	hud     hud
+	bout    bout
 
 	recorder  *rollback.Recorder
 	recording io.Closer
@@ -84,7 +85,7 @@ func Open(cfg Config) (*Client, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	cfg.Relay.GameVersion = rules.Version
+	cfg.Relay.GameVersion, cfg.Relay.Data = rules.Version, cfg.Hull.String()
 	c := newClient(cfg)
 	ticket, ok, err := c.storedTicket()
 	if err != nil {
@@ -207,7 +208,8 @@ func (c *Client) finish(err error) {
 // mishap keeps, for Close, an error that need not end the match.
 func (c *Client) mishap(err error) {
 	if err != nil {
-		c.note("%v", err)
+		c.show("the replay or the ticket could not be kept")
+		c.log(err.Error())
 		c.closeErr = errors.Join(c.closeErr, err)
 	}
 }

@@ -128,13 +128,13 @@ func TestALostRelayIsNamed(t *testing.T) {
 	assert.ErrorIs(t, host.Err(), relay.ErrUnreachable)
 }
 
-func TestAPlayerWhoNeverReturnsEndsTheMatch(t *testing.T) {
+func TestTheOthersPlayOnWithoutAPlayerWhoNeverReturns(t *testing.T) {
 	s := newStage(t)
-	host, guest := s.open(client.Config{Players: 2, Frames: 600}), s.open(joiner)
+	host, guest, crasher := s.open(client.Config{Players: 3, Frames: 600}), s.open(joiner), s.open(joiner)
 	s.untilFrame(host, 100)
-	s.freeze(guest)
-	s.until(host.Done)
-	assert.ErrorIs(t, host.Err(), rollback.ErrReconnectTimeout)
+	s.freeze(crasher)
+	s.agreed(host, guest)
+	assert.Equal(t, []string{"P3 lost the connection"}, host.View().Standing)
 }
 
 func TestAStaleTicketGivesWayToANewSeat(t *testing.T) {

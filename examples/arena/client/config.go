@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/webrtc"
@@ -22,15 +23,22 @@ const (
 	Host Role = iota
 	Join
 	Watch
+	Quick // join a public room with the settings that a host would choose, or open one
 )
 
 // Limits of a Config.
 const (
 	MaxFrames = 24 * 60 * 60 * rules.FPS // a relay closes a room after a day
 	MaxDelay  = time.Second
+	MaxRounds = 9
+	MaxName   = 64 // in bytes
+	MaxChat   = 200
 
 	spectators = 8
 )
+
+// DefaultRounds is the same in a terminal and a browser, so that their quick matches meet.
+const DefaultRounds = 2
 
 // Pilot gives a seat's input, from a keyboard or a bot. It is called only when
 // the input will be played, and must not change the world.
@@ -43,9 +51,16 @@ type Config struct {
 	Role  Role
 	// Code is the room's. A host may leave it empty, for a random one.
 	Code string
-	// Players and Netcode are for the host to choose.
+	// Players, Netcode, Rounds and Public are for the host to choose. Who wins
+	// so many rounds wins the match, and the room is a lobby again; with 0 nobody does.
 	Players int
 	Netcode relay.Netcode
+	Rounds  int
+	Public  bool
+	Hull    scene.Hull
+	// AlwaysReady is for a bot. A person is ready on entering, and is asked again
+	// after a match or a change of the settings.
+	AlwaysReady bool
 	// Frames is the frame to verify and leave at. A host's is the length of the
 	// match. 0 stays to the end, if there is one.
 	Frames rollback.Frame
@@ -59,7 +74,7 @@ type Config struct {
 	// Tickets, if set, lets a player come back after a crash or a reload.
 	Tickets TicketStore
 	// Record, if set, is asked for a replay's destination when a session starts.
-	// resumed says that the client has played or watched this match before. If
+	// resumed says that the client has played or watched in this room before. If
 	// recording fails the match goes on, and Close reports it.
 	Record func(resumed bool) (io.WriteCloser, error)
 	// Log, if set, gets a line for each thing that happens. The first is "room CODE".
@@ -95,8 +110,11 @@ func (l Lag) conditions() (socket.Conditions, error) {
 func (cfg *Config) check() error {
 	_, err := cfg.Lag.conditions()
 	errs := []error{err, checkFrames(cfg.Frames)}
-	if cfg.Role == Host {
+	if cfg.Role == Host || cfg.Role == Quick {
 		errs = append(errs, checkPlayers(cfg.Players))
+	}
+	if cfg.Rounds < 0 || cfg.Rounds > MaxRounds {
+		errs = append(errs, fmt.Errorf("the number of rounds is %d; it must be from 0 to %d", cfg.Rounds, MaxRounds))
 	}
 	if cfg.Role != Watch && cfg.Pilot == nil {
 		errs = append(errs, errors.New("a player needs a pilot"))
@@ -118,19 +136,32 @@ func checkFrames(n rollback.Frame) error {
 	return nil
 }
 
-// settings are the room's, with the length of the match as its data.
+// terms say when a match ends. They are the room's data.
+type terms struct {
+	length rollback.Frame
+	rounds int
+}
+
 func (cfg *Config) settings() relay.Settings {
+	data := binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames))
+	if cfg.Rounds > 0 {
+		data = append(data, byte(cfg.Rounds))
+	}
 	return relay.Settings{
-		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Direct: cfg.Direct != nil,
-		Data: binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames)),
+		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Data: data,
+		Direct: cfg.Direct != nil, Public: cfg.Public, PlayOn: true,
 	}
 }
 
-// matchLength reads what settings wrote. The host may be anybody, so it checks.
-func matchLength(s relay.Settings) (rollback.Frame, error) {
-	if len(s.Data) != 4 {
-		return 0, errors.New("the room's settings are not an arena's")
+// termsOf reads what settings wrote. The host may be anybody, so it checks.
+func termsOf(s relay.Settings) (t terms, err error) {
+	switch len(s.Data) {
+	case 4:
+	case 5:
+		t.rounds = int(s.Data[4])
+	default:
+		return t, fmt.Errorf("%w: the room's settings are not an arena's", relay.ErrOtherVersion)
 	}
-	length := rollback.Frame(binary.BigEndian.Uint32(s.Data))
-	return length, errors.Join(checkPlayers(s.Players), checkFrames(length))
+	t.length = rollback.Frame(binary.BigEndian.Uint32(s.Data))
+	return t, errors.Join(checkPlayers(s.Players), checkFrames(t.length))
 }

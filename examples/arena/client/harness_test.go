@@ -47,8 +47,10 @@ func (s *stage) open(cfg client.Config) *client.Client {
 	s.opened++
 	sock, err := s.network.Listen(socket.Addr(fmt.Sprint("peer", s.opened)))
 	require.NoError(s, err)
-	cfg.Relay = relay.Config{Address: "relay", Socket: sock, Clock: s.clock}
-	cfg.Code = "arena"
+	cfg.Relay = relay.Config{Address: "relay", Socket: sock, Clock: s.clock, Name: cfg.Relay.Name}
+	if cfg.Role != client.Quick {
+		cfg.Code = "arena"
+	}
 	if cfg.Pilot == nil {
 		cfg.Pilot = bot.New(s.opened).Input
 	}

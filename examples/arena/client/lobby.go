@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -24,6 +25,8 @@ func (c *Client) enter() (*relay.Client, error) {
 		return relay.Create(c.cfg.Relay, c.cfg.settings())
 	case Join:
 		return relay.Join(c.cfg.Relay, c.cfg.Code)
+	case Quick:
+		return relay.QuickMatch(c.cfg.Relay, c.cfg.settings())
 	default:
 		return relay.Watch(c.cfg.Relay, c.cfg.Code)
 	}
@@ -33,6 +36,7 @@ func (c *Client) tickRoom() {
 	events := c.link.Events()
 	if len(events) > 0 {
 		c.room, _ = c.link.Room()
+		c.bout.meet(c.room)
 	}
 	for _, event := range events {
 		if err := c.onRoomEvent(event); err != nil {
@@ -43,7 +47,7 @@ func (c *Client) tickRoom() {
 	if c.session != nil || c.room.Code == "" {
 		return
 	}
-	if c.link.State() == relay.StateStarted {
+	if c.nextMatchIsOn() {
 		if err := c.startSession(); err != nil {
 			c.finish(err)
 		}
@@ -61,14 +65,17 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 		return c.entered()
 	case relay.EventMemberJoined:
 		c.note("%s is here", nameOf(member))
+		c.hud.left = ""
 	case relay.EventMemberLeft:
-		if c.player != nil && !member.Seat.IsSpectator() {
-			// This fails only if the session has seen the player go already.
-			_ = c.player.DisconnectPlayer(rollback.PlayerHandle(member.Seat))
-		}
-		if c.session == nil || member.Seat.IsSpectator() {
-			c.note("%s left", nameOf(member))
-		}
+		c.memberLeft(member)
+	case relay.EventMessage:
+		c.hear(member, event.Text)
+	case relay.EventSettingsChanged:
+		return c.settingsChanged()
+	case relay.EventLobby:
+		c.endMatch()
+	case relay.EventRefused:
+		c.declined(event.Err)
 	case relay.EventMemberDisconnected:
 		c.note("the relay holds the seat of %s", nameOf(member))
 	case relay.EventHostChanged:
@@ -86,16 +93,40 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 	return nil
 }
 
-// entered checks the room, keeps the ticket, and says that we are ready.
+func (c *Client) memberLeft(member relay.Member) {
+	if c.player != nil && !c.bout.over && !member.Seat.IsSpectator() {
+		// This fails only if the session has seen the player go already.
+		_ = c.player.DisconnectPlayer(rollback.PlayerHandle(member.Seat))
+		return
+	}
+	c.note("%s left", nameOf(member))
+	if c.session == nil && !member.Seat.IsSpectator() {
+		c.hud.left = nameOf(member) + " left the room"
+	}
+}
+
+// acceptTerms checks the room's settings, and takes the frame to verify from them.
+func (c *Client) acceptTerms() error {
+	t, err := termsOf(c.room.Settings)
+	if err == nil && t.length > 0 && c.cfg.Frames > t.length {
+		return fmt.Errorf("frame %d never comes: the host ends the match at frame %d", c.cfg.Frames, t.length)
+	}
+	c.target = cmp.Or(c.cfg.Frames, t.length)
+	return err
+}
+
+func (c *Client) settingsChanged() error {
+	c.note("the room now has %d seats", c.room.Players)
+	if c.cfg.AlwaysReady {
+		c.link.SetReady(true)
+	}
+	return c.acceptTerms()
+}
+
+// entered checks the room, keeps the ticket, and says that a newcomer is ready.
 func (c *Client) entered() error {
-	length, err := matchLength(c.room.Settings)
-	switch {
-	case err != nil:
+	if err := c.acceptTerms(); err != nil {
 		return err
-	case c.target == 0:
-		c.target = length
-	case length > 0 && c.target > length:
-		return fmt.Errorf("frame %d never comes: the host ends the match at frame %d", c.target, length)
 	}
 	if ticket, ok := c.link.Ticket(); ok && c.cfg.Tickets != nil {
 		if err := c.cfg.Tickets.Save(ticket); err != nil {
@@ -103,7 +134,9 @@ func (c *Client) entered() error {
 		}
 	}
 	c.log("room " + c.room.Code)
-	c.link.SetReady(true)
+	if !c.resumed || c.cfg.AlwaysReady {
+		c.link.SetReady(true)
+	}
 	return nil
 }
 

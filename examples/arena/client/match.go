@@ -3,8 +3,10 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/effects"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/direct"
@@ -17,19 +19,23 @@ const (
 )
 
 func (c *Client) startSession() error {
-	c.room, _ = c.link.Room()
 	builder, err := relay.NewSessionBuilder[rules.Input, rules.World](c.link)
-	if err != nil {
+	if room, _ := c.link.Room(); room.MatchID != c.room.MatchID {
+		return nil // the room has moved on since its last events
+	} else if err != nil {
 		return err
 	}
+	t, _ := termsOf(c.room.Settings) // acceptTerms has checked it
+	c.bout, c.cues = bout{terms: t, id: c.room.MatchID}, effects.Queue[rules.Cue]{Same: rules.SameCue}
+	c.bout.meet(c.room)
+	c.hud.stats, c.hud.left = rollback.Stats{}, ""
 	builder.WithFPS(rules.FPS).WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
 	builder.WithRecorder(c.startRecording())
 
 	if err := c.openSocket(); err != nil {
 		return err
 	}
-	length, _ := matchLength(c.room.Settings) // entered has checked it
-	c.world = rules.New(c.room.Players, c.room.Seed, length)
+	c.world = rules.New(c.room.Players, c.room.Seed, t.length)
 	c.world.Cues = &c.cues
 
 	if c.room.Self.IsSpectator() {
@@ -52,6 +58,9 @@ func (c *Client) startSession() error {
 // openSocket stacks the session's socket. The lag goes round the relay client,
 // not under it, so it works on any transport.
 func (c *Client) openSocket() (err error) {
+	if c.impaired != nil {
+		return nil // it serves every match
+	}
 	var sock socket.NonBlockingSocket = c.link
 	if c.cfg.Direct != nil && !c.room.Self.IsSpectator() {
 		if c.direct, err = direct.Wrap(c.link, *c.cfg.Direct); err != nil {
@@ -64,27 +73,34 @@ func (c *Client) openSocket() (err error) {
 	return err
 }
 
-// dropSession ends a spectator's session. The next tick starts another, with
-// whoever is the host by then.
+// dropSession ends the session. If its match goes on, the next tick starts another:
+// a spectator's with whoever is the host by then, and a player's as a rejoin.
 func (c *Client) dropSession() {
 	c.mishap(c.session.Close())
 	c.closeRecording()
-	c.session, c.watcher, c.resumed, c.hud.awaited = nil, nil, true, nil
+	c.session, c.player, c.watcher, c.resumed, c.hud.awaited = nil, nil, nil, true, nil
 }
 
 func (c *Client) tickMatch() {
 	err := rollback.Tick(c.session, &c.world, c.input, c.step)
 	c.changes = c.cues.Update(c.session)
+	dropped := false
 	for _, event := range c.session.Events() {
 		c.onSessionEvent(event)
+		dropped = dropped || c.wasDropped(event)
 	}
 	c.measure()
 	switch {
 	case c.done:
+	case dropped:
+		c.note("the others went on without you, so you are rejoining")
+		c.dropSession()
 	case c.session.CurrentState() == rollback.StateEnded:
 		c.sessionEnded()
 	case err != nil:
 		c.finish(err)
+	case c.bout.decided != 0 && c.checkedFrame() >= c.bout.decided+applause:
+		c.endMatch()
 	case c.leaving || c.target == 0 || c.checkedFrame() < c.target:
 	case c.result.Frame == c.target:
 		c.verified = true
@@ -94,6 +110,12 @@ func (c *Client) tickMatch() {
 	}
 }
 
+// wasDropped reports whether we must rejoin, as after a long time in a hidden tab.
+func (c *Client) wasDropped(event rollback.Event) bool {
+	e, ok := event.(rollback.DisconnectedEvent)
+	return ok && e.Reason == rollback.DisconnectDroppedUs && c.player != nil && !c.leaving && !c.bout.over
+}
+
 func (c *Client) input(handle rollback.PlayerHandle) rules.Input {
 	return c.cfg.Pilot(&c.world, int(handle))
 }
@@ -101,7 +123,9 @@ func (c *Client) input(handle rollback.PlayerHandle) rules.Input {
 // step notes the target's checksum each time that it is simulated. The last
 // time is with the final inputs.
 func (c *Client) step(w *rules.World, r rollback.Request[rules.Input, rules.World]) {
-	if w.Step(r); w.Frame == c.target {
+	w.Step(r)
+	c.bout.watchRounds(w)
+	if w.Frame == c.target {
 		c.takeResult()
 	}
 }
@@ -136,6 +160,10 @@ func (c *Client) sessionEnded() {
 	switch {
 	case c.player != nil && c.verified:
 		c.finish(nil) // whatever came after that does not matter
+	case c.bout.over:
+		c.returnToLobby()
+	case c.watcher != nil && c.bout.decided != 0:
+		c.endMatch()
 	case c.player == nil && c.link != nil && errors.Is(err, rollback.ErrHostLost):
 		c.dropSession() // our host is lost, and the match may go on
 	case c.player != nil || err != nil:
@@ -175,10 +203,10 @@ func (c *Client) onSessionEvent(event rollback.Event) {
 		c.hud.awaited = nil
 		c.note("resumed")
 	case rollback.JoinedEvent:
-		c.note("%s is back at frame %d", c.names(e.Handles), e.Frame)
+		c.joined(e)
 	case rollback.DisconnectedEvent:
 		if len(e.Handles) > 0 && e.Handles[0].IsValidPlayerFor(c.session.NumPlayers()) && !c.world.Over() {
-			c.note("%s disconnected (%v)", c.names(e.Handles), e.Reason)
+			c.lost(e)
 		}
 	case rollback.SnapshotLoadedEvent:
 		if err := c.world.Check(c.session.NumPlayers()); err != nil {
@@ -186,8 +214,33 @@ func (c *Client) onSessionEvent(event rollback.Event) {
 			c.world = rules.New(c.session.NumPlayers(), 0, 0)
 		}
 		c.result = Result{}
-	case rollback.DesyncDetectedEvent, rollback.DesyncDiagnosedEvent, rollback.DesyncResolvedEvent:
-		c.note("%v", e)
+	case rollback.DesyncDetectedEvent:
+		c.show("the games disagree, and are being put right")
+		c.log(e.String())
+	case rollback.DesyncDiagnosedEvent, rollback.DesyncResolvedEvent:
+		c.log(e.String())
+	}
+}
+
+func (c *Client) joined(e rollback.JoinedEvent) {
+	for _, handle := range e.Handles {
+		verb := "joins"
+		if slices.ContainsFunc(c.room.Lineup, func(m relay.Member) bool { return int(m.Seat) == int(handle) }) || c.bout.gone[handle] != "" {
+			verb = "is back"
+		}
+		c.bout.gone[handle] = ""
+		c.show(c.nameAt(int(handle)) + " " + verb)
+		c.log(fmt.Sprintf("%s %s at frame %d", c.nameAt(int(handle)), verb, e.Frame))
+	}
+}
+
+func (c *Client) lost(e rollback.DisconnectedEvent) {
+	if c.bout.over || c.bout.decided != 0 {
+		return // all are leaving
+	}
+	for _, handle := range e.Handles {
+		c.bout.gone[handle] = farewell(c.nameAt(int(handle)), e.Reason)
+		c.note("%s", c.bout.gone[handle])
 	}
 }
 

@@ -9,10 +9,14 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/effects"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/relay"
 )
 
-const noticeTime = 4 * time.Second
+const (
+	noticeTime = 4 * time.Second
+	chatLines  = 50
+)
 
 // Phase is the stage that a client is at.
 type Phase uint8
@@ -20,7 +24,7 @@ type Phase uint8
 // The phases.
 const (
 	Connecting Phase = iota // to the relay
-	Lobby                   // waiting for the seats to fill
+	Lobby                   // waiting for the seats to fill, and for their players to be ready
 	Syncing                 // shaking hands, or catching up
 	Playing
 	Paused // waiting for a player to return
@@ -38,7 +42,11 @@ type View struct {
 	// Self is our seat, or rules.Nobody for a spectator.
 	Self  int
 	Seats []Seat
-	// World is nil before the match. It must not be changed.
+	// Hosting says that we may start early, change the seats and remove players.
+	Hosting bool
+	// Rounds is how many win the match, or 0.
+	Rounds int
+	// World is nil in the lobby. It must not be changed.
 	World *rules.World
 	// Cues is what the last Tick found to play or to take back.
 	Cues []effects.Change[rules.Cue]
@@ -48,12 +56,41 @@ type View struct {
 	PauseLeft time.Duration
 	// Notice is the latest news, for a few seconds.
 	Notice string
+	// Standing is what stays true: who has gone, and why a rival is not reached directly.
+	Standing []string
+	// Alone says that every other player has left the match. See Client.ToLobby.
+	Alone bool
+	// Outcome is that of the room's last match, in the lobby.
+	Outcome string
+	// Chat is the latest lines, oldest first.
+	Chat []Line
+}
+
+// Line is one of the chat. Its Name and Text are a stranger's.
+type Line struct {
+	// Number counts the lines, from 1.
+	Number int
+	// Seat is rules.Nobody for a spectator.
+	Seat       int
+	Name, Text string
+	At         time.Time
+}
+
+// Hulls returns the ships that the players have chosen.
+func (v View) Hulls() (hulls [rules.MaxPlayers]scene.Hull) {
+	for i, seat := range v.Seats {
+		hulls[i] = seat.Hull
+	}
+	return hulls
 }
 
 // Seat is a player's place.
 type Seat struct {
 	Name    string
-	Taken   bool
+	Hull    scene.Hull
+	Taken   bool // in a match, also by a player who has left
+	Ready   bool // in the lobby
+	Left    bool // the match, for good
 	Awaited bool // the match is paused for this player
 }
 
@@ -84,29 +121,32 @@ type hud struct {
 	awaited  []rollback.PlayerHandle
 	deadline time.Time
 
-	notice   string
-	noticeAt time.Time
+	notice        string
+	noticeAt      time.Time
+	detours       []string
+	left, outcome string // in the lobby
+	chat          []Line
 }
 
 // View returns what to show now.
 func (c *Client) View() View {
 	v := View{
 		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Replay: c.link == nil,
-		Self: rules.Nobody, Cues: c.changes, Net: c.hud.net, Lag: c.cfg.Lag,
+		Self: rules.Nobody, Cues: c.changes, Net: c.hud.net, Lag: c.cfg.Lag, Chat: c.hud.chat, Alone: c.alone(),
 	}
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
-		v.World, players = &c.world, len(c.world.Ships)
+		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds
+		v.Standing = slices.Concat(c.bout.gone[:], c.hud.detours)
 	} else {
-		v.Net.Ping = c.link.Ping()
+		v.Net.Ping, v.Outcome, v.Standing = c.link.Ping(), c.hud.outcome, []string{c.hud.left}
 	}
+	v.Standing = slices.DeleteFunc(v.Standing, func(line string) bool { return line == "" })
 	if c.room.Code != "" && !c.room.Self.IsSpectator() {
-		v.Self = int(c.room.Self)
+		v.Self, v.Hosting = int(c.room.Self), c.room.Self == c.room.Host
 	}
-	for seat := range relay.Seat(players) {
-		member, taken := c.room.Member(seat)
-		member.Seat = seat
-		v.Seats = append(v.Seats, Seat{nameOf(member), taken, slices.Contains(c.hud.awaited, rollback.PlayerHandle(seat))})
+	for seat := range players {
+		v.Seats = append(v.Seats, c.seat(seat))
 	}
 	if v.Phase == Paused {
 		v.PauseLeft = max(c.hud.deadline.Sub(c.now()), 0)
@@ -117,6 +157,20 @@ func (c *Client) View() View {
 	return v
 }
 
+func (c *Client) seat(seat int) Seat {
+	member, here := c.room.Member(relay.Seat(seat))
+	s := Seat{Taken: here, Ready: member.Ready && !c.room.Started}
+	if c.world.Ships != nil {
+		member = c.bout.crew[seat]
+		s = Seat{Taken: member != relay.Member{} || c.link == nil, Awaited: slices.Contains(c.hud.awaited, rollback.PlayerHandle(seat))}
+		s.Left = s.Taken && c.link != nil && !here
+	}
+	member.Seat = relay.Seat(seat)
+	s.Name = nameOf(member)
+	_ = s.Hull.UnmarshalText([]byte(member.Data)) // any other choice is an Orb
+	return s
+}
+
 func (c *Client) phase() Phase {
 	switch {
 	case c.done:
@@ -125,7 +179,7 @@ func (c *Client) phase() Phase {
 		return Leaving
 	case c.session == nil && c.room.Code == "":
 		return Connecting
-	case c.session == nil && !c.room.Started:
+	case c.session == nil && !c.nextMatchIsOn() && c.world.Ships == nil:
 		return Lobby
 	case c.session == nil, c.session.CurrentState() == rollback.StateSynchronizing:
 		return Syncing
@@ -160,6 +214,7 @@ func (c *Client) measure() {
 		return
 	}
 	h.measured = c.now()
+	h.detours = nil
 	h.net = Net{Pauses: h.net.Pauses, Verified: rollback.NullFrame}
 	if c.watcher != nil {
 		link, _ := c.watcher.NetworkStats() // zero until it is known
@@ -171,9 +226,7 @@ func (c *Client) measure() {
 	for _, handle := range c.player.RemotePlayerHandles() {
 		link, _ := c.player.NetworkStats(handle)
 		h.net.Ping = max(h.net.Ping, link.Ping)
-		if c.direct != nil && c.direct.PeerErr(relay.Seat(handle)) == nil {
-			h.net.Direct++
-		}
+		c.measureRoute(relay.Seat(handle))
 	}
 	stats := c.player.Stats()
 	h.net.Rollbacks, h.net.Stalls = int(stats.Rollbacks-h.stats.Rollbacks), int(stats.Stalls-h.stats.Stalls)
@@ -186,21 +239,51 @@ func (c *Client) measure() {
 	h.net.InputDelay, _ = c.player.InputDelay(rollback.PlayerHandle(c.room.Self))
 }
 
+func (c *Client) measureRoute(seat relay.Seat) {
+	if _, here := c.room.Member(seat); c.direct == nil || !here {
+		return
+	}
+	if why := c.direct.PeerErr(seat); why != nil {
+		c.hud.detours = append(c.hud.detours, detour(c.nameAt(int(seat)), why))
+	} else {
+		c.hud.net.Direct++
+	}
+}
+
+// nameAt returns the name of a seat's player in the match.
+func (c *Client) nameAt(seat int) string {
+	member := c.bout.crew[seat]
+	member.Seat = relay.Seat(seat)
+	return nameOf(member)
+}
+
 func (c *Client) names(handles []rollback.PlayerHandle) string {
 	var names []string
 	for _, handle := range handles {
-		member, _ := c.room.Member(relay.Seat(handle))
-		member.Seat = relay.Seat(handle)
-		names = append(names, nameOf(member))
+		names = append(names, c.nameAt(int(handle)))
 	}
 	return strings.Join(names, ", ")
 }
 
+func (c *Client) hear(from relay.Member, text string) {
+	line := Line{Number: 1, Seat: int(from.Seat), Name: nameOf(from), Text: text, At: c.now()}
+	if line.Seat >= rules.MaxPlayers {
+		line.Seat = rules.Nobody
+	}
+	if n := len(c.hud.chat); n > 0 {
+		line.Number = c.hud.chat[n-1].Number + 1
+	}
+	c.hud.chat = append(c.hud.chat[max(len(c.hud.chat)+1-chatLines, 0):], line)
+	c.log(fmt.Sprintf("%q says %q", line.Name, text))
+}
+
 // note shows a line, and logs it.
 func (c *Client) note(format string, args ...any) {
-	c.hud.notice, c.hud.noticeAt = fmt.Sprintf(format, args...), c.now()
+	c.show(fmt.Sprintf(format, args...))
 	c.log(c.hud.notice)
 }
+
+func (c *Client) show(notice string) { c.hud.notice, c.hud.noticeAt = notice, c.now() }
 
 func (c *Client) log(line string) {
 	if c.cfg.Log != nil {

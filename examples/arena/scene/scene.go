@@ -66,8 +66,11 @@ var (
 // SeatColor returns the colour of a player's ship.
 func SeatColor(seat int) Color { return colors[seat] }
 
-// Scene holds what is seen and is not state: the particles. The zero value is ready.
+// Scene holds what is seen and is not state: the particles and the hulls. The zero value is ready.
 type Scene struct {
+	// Hulls are the players' choices, by seat.
+	Hulls [rules.MaxPlayers]Hull
+
 	particles []particle
 	ticks     int
 }
@@ -107,7 +110,7 @@ func (s *Scene) Draw(p Painter, w *rules.World, self int) {
 	}
 	for seat := range w.Ships {
 		if ship := &w.Ships[seat]; ship.Flying() {
-			drawShip(p, ship, colors[seat], beat)
+			drawShip(p, ship, s.Hulls[seat], colors[seat], beat)
 		}
 	}
 	s.drawParticles(p)
@@ -132,7 +135,7 @@ func DrawField(p Painter) {
 	}
 }
 
-func drawShip(p Painter, ship *rules.Ship, c Color, beat float64) {
+func drawShip(p Painter, ship *rules.Ship, hull Hull, c Color, beat float64) {
 	pos, radius := at(ship.Pos), rules.ShipRadius.Float64()
 	for i := range 3 {
 		p.Glow(pos.toward(ship.Vel, -4*float64(i+1)), 3-.5*float64(i), c.Dim(.3))
@@ -149,7 +152,5 @@ func drawShip(p Painter, ship *rules.Ship, c Color, beat float64) {
 	case ship.Shield > 0:
 		p.Glow(pos, radius+2.5, white.Dim(.6))
 	}
-	p.Disc(pos, radius, c)
-	p.Disc(pos.toward(ship.Facing, -.3), .9, c.Dim(.35))
-	p.Disc(pos.toward(ship.Facing, 1.6), .8, white)
+	hull.draw(p, pos, ship.Facing, c)
 }

@@ -43,8 +43,11 @@ func width(spans []span) (cells int) {
 
 // shorten cuts text to so many cells.
 func shorten(text string, cells int) string {
-	for runes := []rune(text); uniseg.StringWidth(text) > max(cells, 0); text = string(runes) {
-		runes = runes[:len(runes)-1]
+	for graphemes := uniseg.NewGraphemes(text); graphemes.Next(); {
+		if cells -= graphemes.Width(); cells < 0 {
+			cut, _ := graphemes.Positions()
+			return text[:cut]
+		}
 	}
 	return text
 }
@@ -84,6 +87,11 @@ func (t *Terminal) drawScores(v client.View, y, cells int) {
 		figures = append(figures, span{fmt.Sprintf(" %-2d", ship.Score), bright})
 		if ship.Wins > 0 {
 			figures = append(figures, span{"★" + strconv.Itoa(ship.Wins), warning})
+		}
+		if v.Seats[seat].Left {
+			figures = []span{{" left", faint}}
+		} else if ship.Away && !v.Seats[seat].Taken {
+			figures = []span{{" is open", faint}}
 		}
 		name := span{shorten(v.Seats[seat].Name, each-width(figures)-1), style.Reverse(seat == v.Self)}
 		line := append([]span{name}, figures...)
@@ -145,9 +153,20 @@ func milliseconds(d time.Duration) string {
 
 func helpLine(v client.View) []span {
 	keys := [][2]string{{"esc", "quit"}}
-	if v.Self != rules.Nobody {
+	switch {
+	case v.Replay:
+	case v.Self == rules.Nobody:
+		keys = append(keys, [2]string{"t", "chat"})
+	case v.World == nil:
+		keys = append(keys, [][2]string{{"r", "ready"}, {"c", "ship"}, {"t", "chat"}}...)
+		if v.Hosting {
+			keys = append(keys, [][2]string{{"g", "go"}, {"p", "seats"}, {"1-4", "kick"}}...)
+		}
+	case v.Alone:
+		keys = append(keys, [2]string{"l", "you are alone: back to the lobby"})
+	default:
 		keys = append(keys, [][2]string{
-			{"arrows", "steer"}, {"space", "fire"}, {"x", "dash"}, {"z", "stop"},
+			{"arrows", "steer"}, {"space", "fire"}, {"x", "dash"}, {"z", "stop"}, {"t", "chat"},
 			{"+/-", fmt.Sprintf("lag %d ms", v.Lag.Delay.Milliseconds())},
 		}...)
 	}
@@ -156,35 +175,4 @@ func helpLine(v client.View) []span {
 		line = append(line, span{" " + key[0], plain}, span{" " + key[1] + " ", faint})
 	}
 	return line
-}
-
-var logo = [...]string{
-	"▄▀▀▀▄ █▀▀▀▄ █▀▀▀▀ █▄  █ ▄▀▀▀▄",
-	"█▄▄▄█ █▄▄▄▀ █▄▄▄  █ ▀▄█ █▄▄▄█",
-	"█   █ █  ▀▄ █▄▄▄▄ █   █ █   █",
-}
-
-func (t *Terminal) drawLobby(v client.View, rows int) {
-	y := (rows - minRows) / 2
-	for i, line := range logo {
-		shade := scene.SeatColor(0).Mix(scene.SeatColor(1), float64(i)/2)
-		t.centre(y+1+i, span{line, plain.Foreground(color(shade))})
-	}
-	banner, _ := v.Banner()
-	t.drawBanner(banner, y+5)
-	for i, seat := range v.Seats {
-		line := span{"○ waiting", faint}
-		if seat.Taken {
-			line = span{"● " + shorten(seat.Name, 16), seatStyle(i)}
-		}
-		if i == v.Self {
-			line.text += " (you)"
-		}
-		cols, _ := t.screen.Size()
-		t.print(cols/2-6, y+10+i, line)
-	}
-	if v.Code != "" {
-		t.centre(y+15, span{fmt.Sprintf("%v netcode, %s to the relay", v.Netcode, milliseconds(v.Net.Ping)), faint})
-	}
-	t.centre(y+17, helpLine(v)...)
 }

@@ -4,6 +4,7 @@ package term
 import (
 	"fmt"
 	"time"
+	"unicode"
 
 	"github.com/gdamore/tcell/v2"
 
@@ -22,6 +23,7 @@ type Terminal struct {
 	keys   *Keys
 	scene  scene.Scene
 	raster raster
+	draft  *string // the line of chat that is being typed, or nil
 }
 
 // Open takes over the terminal until Close. Key presses go to keys.
@@ -62,8 +64,13 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 	if e.Key() == tcell.KeyRune {
 		r = e.Rune()
 	}
+	if t.draft != nil && e.Key() != tcell.KeyCtrlC {
+		t.edit(e.Key(), r, c)
+		return false
+	}
+	view := c.View()
 	changeLag := func(by time.Duration) {
-		lag := c.View().Lag
+		lag := view.Lag
 		lag.Delay = min(max(lag.Delay+by, 0), client.MaxDelay)
 		_ = c.SetLag(lag) // it is within the limits
 	}
@@ -74,6 +81,12 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 		changeLag(lagStep)
 	case r == '-':
 		changeLag(-lagStep)
+	case unicode.ToLower(r) == 't' && !view.Replay:
+		t.draft = new(string)
+	case unicode.ToLower(r) == 'l' && view.Alone:
+		c.ToLobby()
+	case view.Phase == client.Lobby:
+		pressInLobby(unicode.ToLower(r), view, c)
 	default:
 		t.keys.press(e.Key(), r, e.When())
 	}
@@ -81,7 +94,10 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 }
 
 // Update takes the view of each tick, whether or not it will be drawn.
-func (t *Terminal) Update(v client.View) { t.scene.Update(v.Cues) }
+func (t *Terminal) Update(v client.View) {
+	t.scene.Update(v.Cues)
+	t.scene.Hulls = v.Hulls()
+}
 
 // Draw shows a view.
 func (t *Terminal) Draw(v client.View) {
@@ -114,9 +130,21 @@ func (t *Terminal) Draw(v client.View) {
 		t.drawBanner(banner, top+height/2-2)
 	}
 	t.centre(top+height, netLine(v)...)
-	if v.Notice != "" {
-		t.centre(top+height+1, span{v.Notice, warning})
-	} else {
-		t.centre(top+height+1, helpLine(v)...)
+	for i, line := range v.Standing {
+		t.centre(top+i, span{shorten(line, cols-2), warning})
+	}
+	t.drawChat(recent(v.Chat, time.Now()), (cols-t.raster.width)/2+1, top+height-1, t.raster.width-2)
+	t.drawPrompt(v, top+height+1)
+}
+
+// drawPrompt fills the last line: with what is being typed, the news, or the keys.
+func (t *Terminal) drawPrompt(v client.View, y int) {
+	switch cols, _ := t.screen.Size(); {
+	case t.draft != nil:
+		t.print(1, y, span{"say: ", faint}, span{ending(*t.draft, cols-8), bright}, span{"▏", bright})
+	case v.Notice != "" && v.World != nil:
+		t.centre(y, span{v.Notice, warning})
+	default:
+		t.centre(y, helpLine(v)...)
 	}
 }

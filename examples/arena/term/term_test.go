@@ -11,6 +11,10 @@ import (
 
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
+	"github.com/rollback/rollback/socket"
 )
 
 // shown returns the text that a view puts on a terminal of that size.
@@ -75,4 +79,43 @@ func TestKeysNeedNoRelease(t *testing.T) {
 	assert.Equal(t, rules.Input{X: -1, Y: -1}, k.Input(nil, 0), "two at once make a diagonal")
 	k.press(tcell.KeyRune, 'z', at.Add(2*time.Second))
 	assert.Zero(t, k.Input(nil, 0))
+}
+
+func TestTheLobbyShowsChoicesChatAndEveryKey(t *testing.T) {
+	text := shown(t, client.View{
+		Phase: client.Lobby, Code: "ABCD", Hosting: true, Outcome: "P2 won the match", Standing: []string{"P3 left the room"},
+		Seats: []client.Seat{{Name: "P1", Taken: true, Hull: scene.Wing}, {Name: "P2", Taken: true, Ready: true}},
+		Chat:  []client.Line{{Name: "P2", Seat: 1, Text: "gg"}, {Name: strings.Repeat("界", 21), Seat: rules.Nobody, Text: strings.Repeat("long ", 12) + "end"}},
+	}, minCols, minRows)
+	for _, want := range []string{"wing, not ready", "orb, ready", "P2 won the match; get ready", "P2: gg", "long end", "P3 left the room", "r ready", "1-4 kick"} {
+		assert.Contains(t, text, want)
+	}
+}
+
+func TestKeysGoToTheChatWhileALineIsOpen(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	clock := func() time.Time { return now }
+	network := socket.NewNetwork(1, clock)
+	listen := func(addr socket.Addr) socket.NonBlockingSocket {
+		sock, err := network.Listen(addr)
+		require.NoError(t, err)
+		return sock
+	}
+	hub, err := server.New(listen("relay"), clock, server.Config{})
+	require.NoError(t, err)
+	terminal := &Terminal{keys: new(Keys)}
+	c, err := client.Open(client.Config{Relay: relay.Config{Address: "relay", Socket: listen("host"), Clock: clock}, Players: 2, Pilot: terminal.keys.Input})
+	require.NoError(t, err)
+	for _, r := range "zcrptquit r!\b\r" {
+		assert.False(t, terminal.press(tcell.NewEventKey(tcell.KeyRune, r, 0), c))
+		for range 20 {
+			now = now.Add(time.Second / rules.FPS)
+			hub.Poll()
+			c.Tick()
+		}
+	}
+	v := c.View()
+	assert.Equal(t, []client.Seat{{Name: "P1", Hull: scene.Dart, Taken: true}, {Name: "P2"}, {Name: "P3"}}, v.Seats)
+	require.Len(t, v.Chat, 1)
+	assert.Equal(t, "quit r", v.Chat[0].Text)
 }

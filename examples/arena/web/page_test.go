@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // tab is the page in Chromium, used as a visitor would.
 type tab struct {
@@ -98,4 +98,30 @@ func (p tab) hide(d time.Duration) {
 	time.Sleep(d) // this is the outage, and waits for nothing
 	set(page.SetWebLifecycleStateStateActive, true)
 	require.Equal(p, "hidden", p.eval("globalThis.frozenWhile"))
+}
+
+func (p tab) choose(id, value string) {
+	p.eval(fmt.Sprintf(`(%[1]s.value = %[2]q, %[1]s.dispatchEvent(new Event("change", {bubbles: true})))`, element(id), value))
+}
+
+// offers waits for the menu to show a failure, and returns it and the next step.
+func (p tab) offers() (trouble, step string) {
+	p.Helper()
+	p.until("!" + element("next") + ".hidden")
+	return p.text("status"), p.text("next")
+}
+
+// touch holds a finger on each element, at so many of its widths from its left. With none, it lifts them.
+func (p tab) touch(fingers map[string]float64) {
+	p.Helper()
+	event := input.DispatchTouchEventParams{Type: input.DispatchTouchEventTypeTouchEnd, TouchPoints: []*input.TouchPoint{}}
+	for id, across := range fingers {
+		var point input.TouchPoint
+		_, err := fmt.Sscan(p.eval(fmt.Sprintf("(r => `${r.x + %v * r.width} ${r.y + r.height / 2}`)(%s.getBoundingClientRect())", across, element(id))), &point.X, &point.Y)
+		require.NoError(p, err)
+		point.ID = new(float64(len(event.TouchPoints) + 1))
+		event.Type, event.TouchPoints = input.DispatchTouchEventTypeTouchStart, append(event.TouchPoints, &point)
+	}
+	_, err := chromedp.Call(p.ctx, input.DispatchTouchEvent, event)
+	require.NoError(p, err)
 }

@@ -54,8 +54,12 @@ func TestThePageInChromium(t *testing.T) {
 	defer waiting.Wait()
 	waiting.Go(func() {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
+		t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, first}) })
+		t.Run("strangers meet, choose, chat and play again", func(t *testing.T) { s.rematch(tab{t, first}) })
 	})
 	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
+	t.Run("a link to a full room offers to watch, and a spectator reloads", func(t *testing.T) { s.watching(tab{t, second}) })
+	t.Run("a phone steers by touch", func(t *testing.T) { s.touching(tab{t, second}) })
 	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
 }
 
@@ -82,7 +86,7 @@ func (s site) hosting(p tab) {
 	assert.Equal(p, s.url+"?room="+code, p.eval(element("link")+".value"))
 
 	p.hold("KeyD")
-	guest := s.guest(p.T, code)
+	guest := s.guest(p.T, client.Config{Role: client.Join, Code: code, Direct: &webrtc.Config{AllowIP: netip.Addr.IsLoopback}})
 	p.shows("seats", "<b>GUEST") // as text
 	p.shows("route", "^direct$")
 	guest.until(func(v client.View) bool { return v.World != nil && v.World.Frame > quietUntil })
@@ -91,10 +95,13 @@ func (s site) hosting(p tab) {
 	assert.Zero(p, moved.Y)
 
 	p.do(chromedp.Reload())
+	p.until(element("menu") + ".hidden")
+	p.do(chromedp.Reload()) // while it connects
 	p.exceeds("verified", 0)
 	guest.until(func(v client.View) bool { return v.Phase == client.Playing && !v.World.Ships[0].Away })
 	p.click("#leave")
 	p.shows("status", "^The match is over")
+	assert.Empty(p, p.text("seats")+p.text("verified"), "the menu has nothing of the match")
 	guest.until(func(v client.View) bool { return v.World.Ships[0].Away })
 }
 
@@ -104,7 +111,7 @@ func (s site) alone(p tab) {
 	assert.Contains(p, p.text("status"), "code")
 	p.do(chromedp.SendKeys("#code", "NOWHERE"))
 	p.click("#join")
-	p.shows("status", "no such room")
+	p.shows("status", "^There is no room NOWHERE. Check the code")
 
 	p.slide("delay", 300)
 	p.click("#solo")
@@ -128,12 +135,10 @@ type guest struct {
 	hostAt det.Vec2 // the host's ship, up to the frame quietUntil
 }
 
-func (s site) guest(t *testing.T, code string) *guest {
-	c, err := client.Open(client.Config{
-		Relay: relay.Config{Address: s.relay, Name: "<b>GUEST"}, Role: client.Join, Code: code,
-		Pilot:  func(*rules.World, int) rules.Input { return rules.Input{} },
-		Direct: &webrtc.Config{AllowIP: netip.Addr.IsLoopback},
-	})
+func (s site) guest(t *testing.T, cfg client.Config) *guest {
+	cfg.Relay = relay.Config{Address: s.relay, Name: "<b>GUEST"}
+	cfg.Pilot = func(*rules.World, int) rules.Input { return rules.Input{} }
+	c, err := client.Open(cfg)
 	require.NoError(t, err)
 	g := &guest{t: t, client: c}
 	var ticking sync.WaitGroup
@@ -161,4 +166,18 @@ func (g *guest) until(met func(client.View) bool) {
 		defer g.mu.Unlock()
 		return met(g.client.View())
 	}, patience, 10*time.Millisecond)
+}
+
+func (g *guest) do(act func(*client.Client)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	act(g.client)
+}
+
+func (g *guest) code() (code string) {
+	g.until(func(v client.View) bool {
+		code = v.Code
+		return code != ""
+	})
+	return code
 }

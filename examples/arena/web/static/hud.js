@@ -1,4 +1,4 @@
-// Shows what wasm/hud_js.go reports. Names come from strangers, so all is set as text.
+// Shows what wasm/hud_js.go reports. Names and chat come from strangers, so all is set as text.
 
 export const $ = id => document.getElementById(id);
 
@@ -6,7 +6,20 @@ export function setText(element, text) {
   if (element.textContent !== String(text)) element.textContent = text;
 }
 
-function showSeats(seats) {
+// A new element whose children are elements, or strings as text.
+export function make(tag, ...children) {
+  const element = document.createElement(tag);
+  element.append(...children);
+  return element;
+}
+
+function tagOf(seat, inLobby) {
+  if (!seat.Taken) return "";
+  if (inLobby) return `${seat.Ship} · ${seat.Ready ? "ready" : "not ready"}`;
+  return seat.Left ? "left" : seat.Away ? "away" : "";
+}
+
+function showSeats({ Seats: seats, Lobby, Hosting }) {
   const list = $("seats");
   if (list.children.length !== seats.length) {
     list.replaceChildren(...seats.map(() => $("seat").content.firstElementChild.cloneNode(true)));
@@ -17,7 +30,10 @@ function showSeats(seats) {
     card.style.setProperty("--progress", seat.Progress + "%");
     card.classList.toggle("self", seat.Self);
     card.classList.toggle("absent", seat.Away || !seat.Taken);
-    setText(part("name"), seat.Taken ? seat.Name : "waiting");
+    card.classList.toggle("idle", Boolean(Lobby) || !seat.Taken || seat.Left);
+    setText(part("name"), seat.Taken ? seat.Name : Lobby ? "waiting" : "open seat");
+    setText(part("tag"), tagOf(seat, Lobby));
+    part("tools").hidden = !(Lobby && Hosting && seat.Taken && !seat.Self);
     setText(part("wins"), seat.Wins ? "★" + seat.Wins : "");
     setText(part("score"), seat.Score);
     for (const [name, value] of [["health", seat.Health], ["shots", seat.Shots]]) {
@@ -43,9 +59,48 @@ function showFigures({ InMatch, PingMS, Net, Seats }) {
   figure("route", Net.Direct === 0 ? "relay" : Net.Direct === rivals ? "direct" : `${Net.Direct}/${rivals} direct`);
 }
 
+function showLobby({ Lobby, Hosting, Rematch, Seats }) {
+  const self = Seats.find(seat => seat.Self);
+  $("lobby").hidden = !Lobby || !self;
+  if ($("lobby").hidden) return;
+  setText($("ready"), self.Ready ? "Not yet" : Rematch ? "Rematch" : "Ready");
+  $("ready").classList.toggle("primary", !self.Ready);
+  $("hosting").hidden = !Hosting;
+  $("start").hidden = Seats.every(seat => seat.Taken);
+  for (const [id, value] of [["lobby-ship", self.Ship], ["lobby-seats", Seats.length]]) {
+    if (document.activeElement !== $(id)) $(id).value = value;
+  }
+}
+
+function showStanding({ Standing, Alone }) {
+  const lines = [...Standing ?? [], ...Alone ? ["Nobody else is in the match."] : []];
+  if ($("standing").textContent !== lines.join("")) $("standing").replaceChildren(...lines.map(line => make("li", line)));
+  $("to-lobby").hidden = !Alone;
+}
+
+let shownLine = 0;
+
+function showChat(lines) {
+  const last = lines.at(-1)?.Number ?? 0;
+  if (last === shownLine) return;
+  shownLine = last;
+  $("lines").replaceChildren(...lines.map(({ Name, Text, Color }) => {
+    const name = make("bdi", Name);
+    name.style.color = Color;
+    return make("li", name, " ", make("bdi", Text));
+  }));
+  $("lines").scrollTop = $("lines").scrollHeight;
+}
+
+export const clearHUD = () => showHUD({ Done: true, Net: {} });
+
 export function showHUD(hud) {
-  showSeats(hud.Seats ?? []);
-  showFigures({ ...hud, Seats: hud.Seats ?? [] });
+  hud.Seats ??= [];
+  showSeats(hud);
+  showFigures(hud);
+  showLobby(hud);
+  showStanding(hud);
+  showChat(hud.Chat ?? []);
   setText($("notice"), hud.Done ? "" : hud.Notice);
   $("banner").hidden = !hud.Banner || hud.Done;
   if (hud.Banner) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -22,11 +23,13 @@ const (
 
 // options are the menu's choices.
 type options struct {
-	Mode              string // solo, host, join or watch
+	Mode              string // solo, host, join, quick or watch
 	Relay, Name, Code string
 	Players           int
 	Netcode           relay.Netcode
-	Direct            bool
+	Direct, Public    bool
+	Ship              scene.Hull
+	Rounds            int
 }
 
 // controls are what may change during a match.
@@ -51,22 +54,26 @@ type game struct {
 
 func newGame() *game { return &game{keys: keys{held: map[string]bool{}}} }
 
+var roles = map[string]client.Role{"host": client.Host, "quick": client.Quick, "join": client.Join, "watch": client.Watch}
+
 func (g *game) open(o options) (err error) {
 	g.close()
 	cfg := client.Config{
-		Relay: relay.Config{Address: o.Relay, Name: o.Name},
+		Relay: relay.Config{Address: o.Relay, Name: client.CleanText(o.Name, client.MaxName)},
 		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Pilot: g.pilot, Lag: g.lag,
+		Hull: o.Ship, Public: o.Public, Rounds: o.Rounds,
 	}
 	switch o.Mode {
 	case "solo":
 		g.bots = &bot.Team{Relay: cfg.Relay}
-	case "host":
-		cfg.Tickets = tabTicket{}
+	case "host", "quick":
+		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
 		_ = cfg.Tickets.Delete() // or it would take us back to an earlier room
-	case "join":
-		cfg.Role, cfg.Tickets = client.Join, tabTicket{}
-	case "watch":
-		cfg.Role = client.Watch
+	case "join", "watch":
+		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
+		if cfg.Code, err = client.ParseInvite(o.Code); err != nil {
+			return err
+		}
 	default:
 		return fmt.Errorf("no mode %q", o.Mode)
 	}
@@ -88,6 +95,40 @@ func (g *game) adjust(c controls) error {
 	return g.client.SetLag(g.lag)
 }
 
+// request is something that the player asks of the room.
+type request struct {
+	Do, Text string
+	Ship     scene.Hull
+	Number   int
+}
+
+func (g *game) act(r request) error {
+	if g.client == nil {
+		return nil
+	}
+	switch r.Do {
+	case "ready", "unready":
+		g.client.SetReady(r.Do == "ready")
+	case "ship":
+		g.client.SetHull(r.Ship)
+	case "say":
+		if !g.client.Say(r.Text) {
+			return errors.New("not sent")
+		}
+	case "start":
+		g.client.StartNow()
+	case "seats":
+		g.client.SetSeats(r.Number)
+	case "kick", "ban":
+		g.client.Remove(r.Number, r.Do == "ban")
+	case "lobby":
+		g.client.ToLobby()
+	default:
+		return fmt.Errorf("no request %q", r.Do)
+	}
+	return nil
+}
+
 func (g *game) pilot(w *rules.World, seat int) rules.Input {
 	if in := g.keys.input(); in != (rules.Input{}) || g.autopilot == nil {
 		return in
@@ -106,6 +147,7 @@ func (g *game) advance(now time.Duration) (ticks int) {
 		g.client.Tick()
 		view := g.client.View()
 		g.look.Update(view.Cues)
+		g.look.Hulls = view.Hulls()
 		if g.bots != nil && g.err == nil && !g.client.Done() {
 			g.err = g.bots.Tick(view)
 		}

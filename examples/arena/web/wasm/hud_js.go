@@ -11,22 +11,33 @@ import (
 
 // hud is a client.View as the page's script wants it.
 type hud struct {
-	Lobby, InMatch, Done  bool
-	Code, Netcode, Notice string
-	Result, Error         string
-	Banner                *banner
-	Seats                 []seat
-	PingMS                int64
-	Net                   client.Net
+	Lobby, InMatch, Done    bool
+	Code, Netcode, Notice   string
+	Hosting, Alone, Rematch bool
+	Result, Error           string
+	Next                    client.Step // about Error
+	Cause                   string      // of Error, for the console
+	Standing                []string
+	Chat                    []line
+	Banner                  *banner
+	Seats                   []seat
+	PingMS                  int64
+	Net                     client.Net
 }
 
 type banner struct{ Title, Detail, Color string }
 
+type line struct {
+	Number            int
+	Name, Text, Color string
+}
+
 type seat struct {
-	Name, Color                string
-	Taken, Self, Away          bool
-	Health, Shots, Score, Wins int
-	Progress                   int // to the round's goal, in percent
+	Name, Color                    string
+	Ship                           scene.Hull
+	Taken, Self, Away, Ready, Left bool
+	Health, Shots, Score, Wins     int
+	Progress                       int // to the round's goal, in percent
 }
 
 func (g *game) hud() *hud {
@@ -37,6 +48,10 @@ func (g *game) hud() *hud {
 	h := &hud{
 		Lobby: v.Phase == client.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
 		Code: v.Code, Netcode: v.Netcode.String(), Notice: v.Notice, PingMS: v.Net.Ping.Milliseconds(), Net: v.Net,
+		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing,
+	}
+	for _, l := range v.Chat {
+		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})
 	}
 	if b, ok := v.Banner(); ok {
 		h.Banner = &banner{b.Title, b.Detail, cssColor(b.Seat)}
@@ -45,13 +60,14 @@ func (g *game) hud() *hud {
 		h.Result = result.String()
 	}
 	if err := cmp.Or(g.client.Err(), g.err); err != nil {
-		h.Error = err.Error()
+		trouble, _ := g.client.Trouble()
+		h.Error, h.Next, h.Cause = trouble.Text, trouble.Next, err.Error()
 	}
 	for i, s := range v.Seats {
-		card := seat{Name: s.Name, Color: cssColor(i), Taken: s.Taken, Self: i == v.Self, Away: s.Awaited}
+		card := seat{Name: s.Name, Color: cssColor(i), Taken: s.Taken, Self: i == v.Self, Away: s.Awaited, Ship: s.Hull, Ready: s.Ready, Left: s.Left}
 		if v.World != nil {
 			ship := &v.World.Ships[i]
-			card.Taken, card.Away = true, card.Away || ship.Away
+			card.Away = card.Away || ship.Away
 			card.Health, card.Shots = ship.Health, ship.Energy/rules.ShotCost
 			card.Score, card.Wins, card.Progress = ship.Score, ship.Wins, min(100*ship.Score/rules.Goal, 100)
 		}

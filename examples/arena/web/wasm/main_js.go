@@ -3,6 +3,8 @@
 //
 //	open(options)       enter a room, and leave any other; options is JSON
 //	adjust(controls)    set the lag and the autopilot; controls is JSON
+//	act(request)        get ready, choose, chat and so on; request is JSON
+//	list(relay, then)   call then with the public rooms as JSON, or with null
 //	key(code, down)     press or release a key; returns whether the game uses it
 //	releaseKeys()
 //	frame(milliseconds) tick as often as is due; returns how often
@@ -11,14 +13,17 @@
 //	quit()              leave in good order, while frames go on
 //	close()             leave at once
 //
-// open and adjust return an error's text, or null.
+// open, adjust and act return an error's text, or null.
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"syscall/js"
 	"time"
 
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/relay"
 	_ "github.com/rollback/rollback/relay/websocket"
 )
 
@@ -34,6 +39,11 @@ func main() {
 	}
 	export("open", takingJSON(g.open))
 	export("adjust", takingJSON(g.adjust))
+	export("act", takingJSON(g.act))
+	export("list", func(args []js.Value) any {
+		go list(args[0].String(), args[1]) // a callback from the page must not wait
+		return nil
+	})
 	export("key", func(args []js.Value) any { return g.keys.set(args[0].String(), args[1].Bool()) })
 	export("frame", func(args []js.Value) any {
 		return g.advance(time.Duration(args[0].Float() * float64(time.Millisecond)))
@@ -48,6 +58,16 @@ func main() {
 	})
 	js.Global().Set("arena", api)
 	select {}
+}
+
+func list(address string, then js.Value) {
+	rooms, err := client.List(context.Background(), relay.Config{Address: address})
+	if err != nil {
+		then.Invoke(nil)
+		return
+	}
+	text, _ := json.Marshal(append([]client.OpenRoom{}, rooms...)) // it has only strings, bools and ints
+	then.Invoke(string(text))
 }
 
 func takingJSON[T any](f func(T) error) func([]js.Value) any {

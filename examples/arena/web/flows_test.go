@@ -1,0 +1,138 @@
+//go:build !js
+
+package main
+
+import (
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/det"
+	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+const markup = `<img src=x onerror="document.title='run'">`
+
+func (s site) rematch(p tab) {
+	stranger := s.guest(p.T, client.Config{Role: client.Quick, Players: 2, Rounds: 1})
+	code := stranger.code()
+	stranger.do(func(c *client.Client) { c.SetReady(false) })
+	p.open(s.url)
+	p.click("#browse")
+	p.shows("rooms", "<b>GUEST1 of 2 seats free")
+	p.choose("ship", "dart")
+	p.choose("rounds", "1")
+	p.click("#autopilot")
+	p.click("#quick")
+	p.shows("room-code", code)
+
+	p.choose("lobby-ship", "wing")
+	p.do(chromedp.SendKeys("#draft", "what a wax day\r"))
+	stranger.until(func(v client.View) bool {
+		return v.Seats[1].Hull == scene.Wing && len(v.Chat) == 1 && v.Chat[0].Text == "what a wax day"
+	})
+	stranger.do(func(c *client.Client) {
+		c.Say(markup)
+		c.SetReady(true)
+	})
+	assert.Equal(p, "P2 what a wax day<b>GUEST "+markup, p.shows("lines", "img"))
+
+	p.shows("detail", "^P2 won the match")
+	p.shows("ready", "^Rematch$")
+	p.click("#ready")
+	stranger.do(func(c *client.Client) { c.SetReady(true) })
+	p.exceeds("verified", 0)
+
+	stranger.do((*client.Client).Quit)
+	p.shows("standing", "^<b>GUEST leftNobody else")
+	p.click("#to-lobby")
+	p.shows("seats", "waiting")
+	assert.Equal(p, "Arena", p.eval("document.title"))
+	p.click("#leave")
+	p.shows("status", "^You have left the room")
+}
+
+func (s site) watching(p tab) {
+	code := s.guest(p.T, client.Config{Players: 1}).code()
+	p.open(s.url)
+	p.do(chromedp.SendKeys("#code", "join me! "+s.url+"?room="+code+"&from=chat\r"))
+	trouble, step := p.offers()
+	assert.Regexp(p, "^(Room "+code+" is full|The match in room "+code+" has begun without you).$", trouble)
+	require.Equal(p, "Watch instead", step)
+	p.click("#next")
+	p.exceeds("verified", 0)
+	p.do(chromedp.Reload())
+	p.exceeds("verified", 0)
+	assert.Equal(p, code, p.text("room-code"))
+	p.click("#leave")
+	p.shows("status", "^The match is over")
+}
+
+// touching also has a rival who does not take up direct play.
+func (s site) touching(p tab) {
+	p.open(s.url)
+	p.do(chromedp.EmulateViewport(360, 640, chromedp.EmulateMobile, chromedp.EmulateTouch), chromedp.Reload())
+	p.until("!" + element("choices") + ".disabled")
+	p.click("#direct")
+	p.click("#host")
+	guest := s.guest(p.T, client.Config{Role: client.Join, Code: p.shows("room-code", `\w`)})
+	p.until("!" + element("touch") + ".hidden && " + element("banner") + ".hidden")
+	assert.Equal(p, "true", p.eval("document.documentElement.scrollWidth <= 360"))
+
+	p.eval("scrollTo(0, 0)")
+	p.touch(map[string]float64{"stick": .95, "touch-fire": .5})
+	start := rules.New(2, 0, 0).Ships[0].Pos
+	guest.until(func(v client.View) bool {
+		return v.World != nil && v.World.Ships[0].Pos.X > start.X+4*det.One && v.World.Ships[0].Energy < rules.MaxEnergy
+	})
+	p.touch(nil)
+	guest.until(func(v client.View) bool { return v.World.Ships[0].Energy == rules.MaxEnergy })
+	p.shows("standing", "<b>GUEST is reached through the relay: the peer has not taken up direct play")
+	p.click("#leave")
+	p.shows("status", "^The match is over")
+}
+
+// holdTimers makes a page's timers and frames behave, from hold() on, as in a tab that
+// has been hidden for long.
+const holdTimers = `
+let held = false, frames = [];
+const timeout = setTimeout, nextFrame = requestAnimationFrame;
+setTimeout = (f, ms, ...args) => timeout(f, held ? Math.max(ms, 60000) : ms, ...args);
+requestAnimationFrame = f => held ? frames.push(f) : nextFrame(f);
+globalThis.hold = on => {
+  held = on;
+  Object.defineProperty(document, "hidden", { value: on, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+  frames.splice(0).forEach(f => nextFrame(f));
+};`
+
+func (s site) throttled(p tab) {
+	script, err := chromedp.Call(p.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: holdTimers})
+	require.NoError(p, err)
+	p.open(s.url)
+	_, err = chromedp.Call(p.ctx, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: script.Identifier})
+	require.NoError(p, err)
+	p.click("#host")
+	code := p.shows("room-code", `\w`)
+	p.shows("ready", "Not yet")
+	p.eval("hold(true)")
+	since := time.Now() // the outage must outlast the seat, and a browser has no virtual clock
+	friend := s.guest(p.T, client.Config{Role: client.Join, Code: code})
+	friend.until(func(v client.View) bool {
+		return v.Phase != client.Connecting && (v.Phase != client.Lobby || time.Since(since) > relaywire.LinkTimeout+relaywire.SeatHold+time.Second)
+	})
+	friend.do(func(c *client.Client) {
+		require.Equal(p, client.Lobby, c.View().Phase, "the match waits for a host who is not looking")
+		require.True(p, c.View().Seats[0].Taken)
+	})
+	p.eval("hold(false)")
+	p.exceeds("verified", 0)
+	p.click("#leave")
+	p.shows("status", "^The match is over")
+}
