@@ -109,15 +109,18 @@ func (g *game[I, S]) skippedSave() error {
 	return nil
 }
 
-// savingFrame is the frame of the save that the game is making, or has last made.
+// savingFrame is the frame of the save that the game is making. Before the first
+// of a call, that is a sync test's own save of the frame that the call ends with.
 func (g *game[I, S]) savingFrame() Frame {
-	f := NullFrame
-	for _, r := range g.requests {
-		if r.Kind == SaveGameState && r.Cell.inner().Filled() {
-			f = r.Frame
+	for _, save := range slices.Backward(g.unsaved) {
+		if save.cell.Filled() {
+			return Frame(save.frame)
 		}
 	}
-	return f
+	if last := len(g.requests) - 1; last >= 0 {
+		return g.requests[last].Frame
+	}
+	return NullFrame
 }
 
 // begin starts a new list of requests.

@@ -67,6 +67,9 @@ func (t *tracer) reference(s *slot, ptr unsafe.Pointer, length, capacity int, ed
 		return
 	}
 	t.run(edge, s.to, ptr, capacity)
+	if s.kind == slotSlice && *edge != nil {
+		(*edge).indexed = true
+	}
 }
 
 func (t *tracer) iface(s *slot, saved unsafe.Pointer, edge **object) {
@@ -126,9 +129,9 @@ func (t *tracer) unsavable(s *slot, saved unsafe.Pointer, edge **object) {
 
 func unsavableReason(t reflect.Type) string {
 	if t.Kind() == reflect.Chan {
-		return fmt.Sprintf("a %s cannot be saved, since other goroutines may be using it", t)
+		return fmt.Sprintf("a %s cannot be saved, since other goroutines may be using it;", t)
 	}
-	return fmt.Sprintf("a %s cannot be saved, as a plain map can", t)
+	return fmt.Sprintf("a %s cannot be saved, as a plain map can;", t)
 }
 
 // roots asks the game what the struct at live holds out of sight.

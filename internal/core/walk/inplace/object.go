@@ -38,6 +38,8 @@ type object struct {
 	kind  objectKind
 	// byWords is set if it is one value, whose layout has masks.
 	byWords bool
+	// indexed is set if a slice has led to it, so that a path to its values has an index.
+	indexed bool
 	// settled is set while edges is more than a guess: the shadow has not changed
 	// since a trace found that each slot leads to the whole of its edge, or nowhere.
 	settled bool

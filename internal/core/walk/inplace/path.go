@@ -24,7 +24,7 @@ func (t *tracer) refuse(edge **object, reason error) {
 	}
 }
 
-// refuseField is refuse for what a rule on the field would mend.
+// refuseField is refuse for what a rule on the field would mend. The remedy follows the reason.
 func (t *tracer) refuseField(edge **object, reason string, rule rules.Rule) {
 	if t.err == nil {
 		t.err = fieldError(t.root.typ, t.pathToEdge(edge), reason, rule)
@@ -39,7 +39,7 @@ func fieldError(root reflect.Type, path rules.Path, reason string, rule rules.Ru
 	if line := path.Registration(root, rule); line != "" {
 		remedy = "call " + line
 	}
-	return fmt.Errorf("%s: %s; %s", spell(root, path), reason, remedy)
+	return fmt.Errorf("%s: %s %s", spell(root, path), reason, remedy)
 }
 
 func spell(root reflect.Type, path rules.Path) string {
@@ -94,7 +94,7 @@ func (o *object) pathToSlot(edge int) rules.Path {
 	switch {
 	case o.kind == kindMap || o.kind == kindRoots:
 		return o.pathToEntry(edge)
-	case o.count > 1:
+	case o.count > 1 || o.indexed:
 		return append(index(edge/l.edges), l.pathToSlot(edge%l.edges)...)
 	}
 	return l.pathToSlot(edge)

@@ -95,8 +95,8 @@ func (t *tracer) checkUntyped() {
 		}
 		if !p.owner.covered && !t.place(p) {
 			t.visiting = p.owner
-			t.refuseField(p.edge, "this unsafe.Pointer leads to memory that is not saved: name that with RegisterRoots or, "+
-				"if it never changes", rules.Shared)
+			t.refuseField(p.edge, "this unsafe.Pointer leads to memory that is not saved; name that with RegisterRoots or, "+
+				"if it never changes,", rules.Shared)
 			return
 		}
 	}
@@ -106,15 +106,35 @@ func (t *tracer) checkUntyped() {
 }
 
 // place finds the object that p points into, or covers its owner if that is a
-// view of an object without unsafe pointers. It reports whether it did either.
+// view of memory that another object has as typed. It reports whether it did either.
 func (t *tracer) place(p *untypedPointer) bool {
 	if p.was = t.memberAround(uintptr(p.to)); p.was != nil {
 		return true
 	}
 	own := extentOf(p.owner)
 	outer := t.memberAround(own.start)
-	p.owner.covered = p.owner.kind == kindRun && outer != nil && !outer.layout.untyped && extentOf(outer).end >= own.end
+	if p.owner.kind != kindRun || outer == nil || outer.kind != kindRun || extentOf(outer).end < own.end {
+		return false
+	}
+	p.owner.covered = !outer.layout.hasUntypedIn(own.start-outer.start(), own.end-outer.start())
 	return p.owner.covered
+}
+
+// hasUntypedIn reports whether a run of l has an unsafe pointer between two
+// offsets. An array that has any counts as having them throughout.
+func (l *layout) hasUntypedIn(start, end uintptr) bool {
+	for value := start - start%l.size; value < end && l.untyped; value += l.size {
+		for _, s := range l.slots {
+			first, last := value+s.offset, value+s.offset
+			if s.kind == slotArray {
+				last += uintptr(s.count)*s.to.size - 1
+			}
+			if first < end && last >= start && (s.kind == slotUntyped || s.kind == slotArray && s.to.untyped) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // memberAround returns the member that has an address and reaches furthest past it, or nil.
