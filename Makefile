@@ -3,10 +3,16 @@ SEEDS ?= 2000
 FROM ?= 1
 FUZZTIME ?= 1m
 
-.PHONY: test race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck
+.PHONY: test scripts race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck
 
 test:
 	go test ./...
+
+# The module of the script engines, which ./... leaves out.
+scripts:
+	go mod tidy -C examples/scripts -diff
+	go test -C examples/scripts ./...
+	go test -C examples/scripts -race -vet=off -run TwoGoroutines ./...
 
 # The detector makes a test ten times slower. So this leaves out long matches (by
 # -short), and the packages that only simulate, do arithmetic or drive other programs.
@@ -17,6 +23,7 @@ race:
 lint:
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	cd examples/scripts && go vet ./... && $(GOLANGCI_LINT) run ./...
 
 # Builds the library and an example for other platforms. Building the rest would
 # mostly be building its dependencies, so that is type-checked, with its tests.
@@ -42,6 +49,7 @@ long:
 # Runs the Go benchmarks, then prints our figures beside their targets.
 bench:
 	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
+	go test -C examples/scripts ./lua -run '^$$' -bench .
 	go run ./internal/testing/workload/bench
 
 # Runs every fuzz target for FUZZTIME. Unbounded, shrinking new inputs would take most of it.

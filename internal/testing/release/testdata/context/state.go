@@ -9,3 +9,7 @@ func (w *World) Step(rollback.Request[Input, World]) {}
 
 var levels []*Level
 var script func(rollback.PlayerHandle) Input
+
+type Def struct{}
+
+var defs []Def

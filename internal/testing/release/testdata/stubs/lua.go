@@ -1,0 +1,4 @@
+// Package lua stands in for what the manual names of gopher-lua.
+package lua
+
+type LState struct{}
