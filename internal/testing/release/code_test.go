@@ -35,13 +35,16 @@ const contextDir = "testdata/context/"
 
 // standard is the packages of the standard library that a block need not import.
 var standard = strings.Fields(`bytes cmp context crypto/tls embed encoding/binary encoding/json errors flag fmt io io/fs
-	log log/slog maps math math/rand/v2 net net/http os slices sort strconv strings sync sync/atomic testing time unsafe`)
+	log log/slog maps math math/rand/v2 net net/http os slices sort strconv strings sync sync/atomic testing time
+	iter reflect unsafe`)
 
 // stubs is the files that stand in for modules which we do not depend on.
 var stubs = map[string]string{
 	"github.com/hajimehoshi/ebiten/v2":           "testdata/stubs/ebiten.go",
 	"github.com/hajimehoshi/ebiten/v2/inpututil": "testdata/stubs/inpututil.go",
 	"github.com/yuin/gopher-lua":                 "testdata/stubs/lua.go",
+	"github.com/yohamta/donburi":                 "testdata/stubs/donburi.go",
+	"github.com/yohamta/donburi/filter":          "testdata/stubs/filter.go",
 }
 
 // checker type-checks pages. It is their importer too.
