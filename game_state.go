@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
@@ -85,7 +83,7 @@ func (g *game[I, S]) MatchKeyframe(number synclayer.Cell, keyframe []byte) (play
 	if g.scratch, err = g.Encode(g.scratch[:0], number, contract.ForKeyframe); err != nil {
 		return 0, 0, err
 	}
-	played, recorded = xxhash.Sum64(g.scratch), xxhash.Sum64(keyframe)
+	played, recorded = replay.Digest(g.scratch), replay.Digest(keyframe)
 	if !bytes.Equal(g.scratch, keyframe) {
 		if found, err := g.DiffKeyframe(number, keyframe); err == nil && len(found) == 0 {
 			played = recorded // only unchecked fields differ

@@ -1,6 +1,10 @@
 package replay
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+)
 
 // A mark stands where a keyframe would, for a state that has no encoding. It is
 // the state's hash, behind a fingerprint of zero that no type has. A player
@@ -16,6 +20,9 @@ func AppendMark(buf []byte, hash uint64) []byte {
 	buf = binary.LittleEndian.AppendUint64(buf, 0)
 	return binary.LittleEndian.AppendUint64(buf, hash)
 }
+
+// Digest stands for a keyframe in the event of one that differs.
+func Digest(keyframe []byte) uint64 { return xxhash.Sum64(keyframe) }
 
 // Comparable reports whether two keyframes of this file's state type are equal
 // exactly if their states' checksums are. One with unchecked fields has a

@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/core/timeline"
 )
 
 const (
@@ -192,7 +193,7 @@ func (p *Player) play(until base.Frame, hurried bool) error {
 			p.game.Save(c.frame, c.cell, true)
 			p.checks = append(p.checks, c)
 		}
-		p.game.Advance(c.frame, p, hurried)
+		timeline.Play(p.game, c.frame, p.row, hurried)
 	}
 	return nil
 }
@@ -224,12 +225,4 @@ func (p *Player) record(c check) error {
 	p.scratch = p.file.Format.AppendRow(p.scratch[:0], p.row)
 	p.Recorder.Row(c.frame, p.scratch)
 	return nil
-}
-
-// Input implements synclayer.Inputs.
-func (p *Player) Input(player int, _ base.Frame) ([]byte, synclayer.Status) {
-	if p.row.Absent[player] != base.Present {
-		return p.row.Inputs[player], synclayer.Disconnected
-	}
-	return p.row.Inputs[player], synclayer.Confirmed
 }

@@ -43,7 +43,7 @@ func TestAPathLeadsToTheStructThatDeclaresTheField(t *testing.T) {
 	assert.Equal(t, rules.None, ruleOf[base]("kept"))
 	assert.Zero(t, base{id: 0, kept: 0})
 
-	example := &plugins{all: []any{1, shape{}, &timer{elapsed: 1}}}
+	example := &plugins{all: []any{1, shape{base: nil}, &timer{elapsed: 1}}}
 	example.all = append(example.all, example.all, example)
 	example.loop = []plugins{*example}
 	require.NoError(t, rules.RegisterField(reflect.ValueOf(example), "loop.all.elapsed", rules.Local))
