@@ -25,7 +25,10 @@ func (c *Client) startSession() error {
 	} else if err != nil {
 		return err
 	}
-	t, _ := termsOf(c.room.Settings) // acceptTerms has checked it
+	t, err := termsOf(c.room.Settings)
+	if err != nil {
+		return err
+	}
 	c.bout, c.cues = bout{terms: t, id: c.room.MatchID}, effects.Queue[rules.Cue]{Same: rules.SameCue}
 	c.bout.meet(c.room)
 	c.hud.stats, c.hud.left = rollback.Stats{}, ""

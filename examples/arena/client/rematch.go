@@ -41,8 +41,10 @@ func (b *bout) meet(room relay.Room) {
 		return
 	}
 	for _, m := range slices.Concat(room.Lineup, room.Members) {
-		if int(m.Seat) < len(b.crew) {
-			b.crew[m.Seat] = m
+		for _, handle := range room.Handles(m.Seat) {
+			if int(handle) < len(b.crew) {
+				b.crew[handle] = m
+			}
 		}
 	}
 }

@@ -51,7 +51,7 @@ var explanations = []struct {
 	{relay.ErrRateLimited, Trouble{"That was too much at once. Wait a moment.", TryAgain}},
 	{relay.ErrDenied, Trouble{"The server does not let you in.", NoStep}},
 	{relay.ErrNotHost, Trouble{"Only the host can do that.", NoStep}},
-	{relay.ErrOtherVersion, Trouble{"Not everyone has the same version of the game. Get the latest.", NoStep}},
+	{relay.ErrOtherVersion, Trouble{"A player or the server has another version of the game. All need the latest.", NoStep}},
 	{rollback.ErrIncompatiblePeer, Trouble{"Not everyone has the same version of the game. Get the latest.", NoStep}},
 	{rollback.ErrReconnectTimeout, Trouble{"PLAYER did not come back, so the match is over.", FindRoom}},
 	{rollback.ErrSyncTimeout, Trouble{"The other players did not answer in time.", TryAgain}},

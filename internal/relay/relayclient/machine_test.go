@@ -77,6 +77,11 @@ func FuzzRelay(f *testing.F) {
 		record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 1, Serial: 2}})),
 		record(0, relaywire.Encode(&relaywire.MemberLeft{Host: 1})), record(0, relaywire.Encode(&relaywire.Start{})),
 		record(0, soloRoom), record(1, []byte{2, 0, 0, 0, 0, 0, 0, 0, 1}), record(1, []byte{0x81, 1})))
+	f.Add(slices.Concat(
+		record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 3, Serial: 2}})),
+		record(0, relaywire.Encode(&relaywire.Lineup{})), record(0, relaywire.Encode(&relaywire.Start{})), record(0, relaywire.Encode(&relaywire.Said{})),
+		record(0, relaywire.Encode(&relaywire.Lobby{Round: 1, Settings: relaywire.Settings{Players: 2}, Places: []relaywire.Place{{Serial: 2, Seats: 2}}})),
+		record(0, soloRoom)))
 	f.Fuzz(func(t *testing.T, script []byte) {
 		r := newFakeRelay(t)
 		for len(script) >= 2 {
@@ -111,4 +116,35 @@ func TestARelayThatHasAnsweredIsNotYetUnreachable(t *testing.T) {
 	}
 	assert.Equal(t, 10*time.Second, now, "five seconds after the answer, and the loop's last step")
 	assert.Equal(t, relaywire.CauseUnreachable, m.End().Cause)
+}
+
+func TestARelayWithoutTheLobbyFeatureIsAskedForNothingThatItWouldPassOver(t *testing.T) {
+	welcome := relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version})
+	r := newFakeRelay(t)
+	r.cfg.Enter.Settings.Public = true
+	r.say(welcome, soloRoom)
+	assert.Equal(t, errOutdated, r.End())
+
+	r = newFakeRelay(t)
+	require.Nil(t, r.Say("before it is known"))
+	r.say(welcome, soloRoom)
+	r.Tick(0)
+	assert.Contains(t, r.Events(), Event{Kind: Refused, Cause: errOutdated.Cause, Text: errOutdated.Detail})
+	for _, why := range []*relaywire.Error{r.Say("a"), r.SetData("a"), r.SetSettings(relaywire.Settings{}), r.StartShort(), r.Return()} {
+		assert.Equal(t, errOutdated, why)
+	}
+	r.say(relaywire.Encode(&relaywire.Start{}))
+	assert.Equal(t, r.Room().Members, r.Lineup().Players)
+}
+
+func TestAGameThatNeverAsksKeepsItsEntryAndItsLatestStart(t *testing.T) {
+	var m Machine
+	m.emit(Event{Kind: Entered})
+	for range 2 * maxEvents {
+		m.emit(Event{Kind: Started})
+	}
+	for range 2 * maxEvents {
+		m.emit(Event{Kind: Message})
+	}
+	assert.Equal(t, []Event{{Kind: Entered}, {Kind: Started}, {Kind: Message}}, slices.Compact(m.Events()))
 }

@@ -24,10 +24,19 @@ func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
 	if i < 0 || fresh.Settings.Players < 1 || fresh.Settings.Players > relaywire.MaxPlayers {
 		return i, false
 	}
+	for j, member := range fresh.Members {
+		if slices.ContainsFunc(fresh.Members[:j], func(o relaywire.Member) bool { return o.Seat == member.Seat || o.Serial == member.Serial }) {
+			return i, false
+		}
+	}
 	if m.room == nil {
 		return i, true
 	}
-	return i, fresh.Round != m.room.Round || fresh.Self == m.room.Self && (fresh.Started || !m.room.Started)
+	moved := slices.ContainsFunc(m.room.Members, func(o relaywire.Member) bool {
+		j := bySerial(fresh.Members, o.Serial)
+		return j >= 0 && fresh.Members[j].Seat != o.Seat
+	})
+	return i, fresh.Round != m.room.Round || !moved && fresh.Self == m.room.Self && (fresh.Started || !m.room.Started)
 }
 
 // replaceRoom takes the room from a new link.

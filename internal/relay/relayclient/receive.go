@@ -49,6 +49,9 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 	}
 	switch msg := message.(type) {
 	case *relaywire.MemberState:
+		if i := bySerial(m.room.Members, msg.Member.Serial); i >= 0 && m.room.Members[i].Seat != msg.Member.Seat {
+			return errBadRoom
+		}
 		m.update(msg.Member)
 	case *relaywire.MemberLeft:
 		m.remove(msg.Seat, msg.Cause)

@@ -37,6 +37,7 @@ type rawClient struct {
 func newBench(t testing.TB, limits Limits, admit func(Admission) *relaywire.Error) *bench {
 	b := &bench{TB: t, random: seeded(1), sent: map[Endpoint][][]byte{}}
 	b.Hub = New(Config{Key: [32]byte{1}, Limits: limits, Random: b.random, Logger: slog.New(slog.DiscardHandler), Admit: admit,
+		SeatKey: func(token [32]byte) [32]byte { return token },
 		Send: func(datagram []byte, to Endpoint) {
 			if b.sent != nil {
 				b.sent[to] = append(b.sent[to], bytes.Clone(datagram))
@@ -303,6 +304,15 @@ func FuzzLink(f *testing.F) {
 			say(&relaywire.Enter{Intent: intent, Code: []string{"ROOM", "MINE"}[intent%2], Settings: relaywire.Settings{Players: 1}}),
 			say(&relaywire.Ready{Ready: true}), record(1, []byte{0x80, 1}), record(2, make([]byte, 9)), record(3, []byte{5, 0, 0, 0, 0, 0}),
 			say(&relaywire.Kick{Serial: 1}), say(&relaywire.Leave{}),
+		}, nil))
+	}
+	for _, intent := range []relaywire.Intent{relaywire.IntentCreate, relaywire.IntentList, relaywire.IntentQuick} {
+		f.Add(bytes.Join([][]byte{
+			say(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureLobby}),
+			say(&relaywire.Enter{Intent: intent, Settings: relaywire.Settings{Players: 4, Public: true}, Guests: 1}),
+			say(&relaywire.SetData{Data: "a"}), say(&relaywire.SetSettings{Settings: relaywire.Settings{Players: 3}}),
+			say(&relaywire.Ready{Ready: true, Round: 1, Short: true}), say(&relaywire.Say{Count: 1, Text: "a"}),
+			say(&relaywire.Return{Round: 1}), say(&relaywire.Kick{Serial: 1, Ban: true}),
 		}, nil))
 	}
 	f.Fuzz(func(t *testing.T, script []byte) {

@@ -13,6 +13,7 @@ import (
 	"github.com/rollback/rollback/internal/directory"
 	"github.com/rollback/rollback/internal/directory/directorytest"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/relay/server/redisdir"
 )
@@ -209,4 +210,29 @@ func TestThoseWhoWantAQuickMatchAreSentToOneNode(t *testing.T) {
 		b.sync(nil, nil)
 		assert.Zero(t, a.search("", one), "b is gone")
 	})
+}
+
+func TestAHundredQuickMatchesAtThreeNodesFillTheirRooms(t *testing.T) {
+	cfg := server.Config{Key: server.NewKey(), Fleet: server.Fleet{Directory: open(t), Lease: 8 * time.Second}}
+	var nodes []*server.Server
+	for range 3 {
+		node, err := server.Listen("127.0.0.1:0", cfg)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, node.Close()) })
+		nodes = append(nodes, node)
+	}
+	var clients []*relay.Client
+	for i := range 100 {
+		c, err := relay.QuickMatch(relay.Config{Address: nodes[i%3].Addr()}, relay.Settings{Players: 4})
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, c.Close()) })
+		clients = append(clients, c)
+	}
+	rooms := map[string]int{}
+	for _, c := range clients {
+		room, err := c.WaitRoom(t.Context())
+		require.NoError(t, err)
+		rooms[room.Code]++
+	}
+	assert.Len(t, rooms, 25)
 }
