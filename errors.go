@@ -37,6 +37,8 @@ var (
 	// ErrRefused means that a running match will not have us: the seat token is
 	// wrong, we were removed, or there is no room to watch.
 	ErrRefused = base.ErrRefused
+	// ErrMatchGone means that the match which we came back to has no player left in it.
+	ErrMatchGone = base.ErrMatchGone
 	// ErrHostLost means that a spectator's host timed out, or gave up on it.
 	ErrHostLost = base.ErrHostLost
 	// ErrSerialization is an input, a state or a snapshot that cannot be handled.

@@ -82,6 +82,10 @@ func publicEvent(e *contract.Event) Event {
 		return WaitRecommendationEvent{e.Count}
 	case contract.DelayChanged:
 		return InputDelayChangedEvent{handles, e.Count}
+	case contract.Stalled:
+		return StalledEvent{addr, handles}
+	case contract.StallEnded:
+		return StallEndedEvent{addr, handles}
 	case contract.Paused:
 		return PausedEvent{addr, handles, e.Remaining}
 	case contract.Joined:

@@ -160,6 +160,28 @@ func (e InputDelayChangedEvent) String() string {
 	return fmt.Sprintf("the input delay of handles %v is now %s", e.Handles, countFrames(e.Delay))
 }
 
+// StalledEvent reports that the match has stood still for the notify time, for
+// want of the input of a peer that is not silent. Its game may be in a menu, or
+// loading. The wait has no limit; DisconnectPlayer ends it.
+type StalledEvent struct {
+	Addr    socket.Addr
+	Handles []PlayerHandle
+}
+
+func (e StalledEvent) String() string {
+	return fmt.Sprintf("waiting for %s, which is connected and does not play", peerName(e.Addr, e.Handles))
+}
+
+// StallEndedEvent follows each StalledEvent, when the match no longer waits for that peer.
+type StallEndedEvent struct {
+	Addr    socket.Addr
+	Handles []PlayerHandle
+}
+
+func (e StallEndedEvent) String() string {
+	return "no longer waiting for " + peerName(e.Addr, e.Handles)
+}
+
 // PausedEvent reports that the match waits for a peer, for at most Remaining.
 // It comes again each second, for each peer that is awaited.
 type PausedEvent struct {
@@ -212,6 +234,8 @@ func (DesyncDiagnosedEvent) event()    {}
 func (DesyncResolvedEvent) event()     {}
 func (WaitRecommendationEvent) event() {}
 func (InputDelayChangedEvent) event()  {}
+func (StalledEvent) event()            {}
+func (StallEndedEvent) event()         {}
 func (PausedEvent) event()             {}
 func (ResumedEvent) event()            {}
 func (JoinedEvent) event()             {}

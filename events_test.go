@@ -88,6 +88,7 @@ func TestEventsPrintWhoTheyAreAbout(t *testing.T) {
 		rollback.SynchronizingEvent{Addr: at}, rollback.SynchronizedEvent{Addr: at}, rollback.NetworkInterruptedEvent{Addr: at},
 		rollback.NetworkResumedEvent{Addr: at}, rollback.DisconnectedEvent{Addr: at}, rollback.DesyncDetectedEvent{Addr: at},
 		rollback.DesyncDiagnosedEvent{Addr: at}, rollback.DesyncResolvedEvent{Addr: at}, rollback.PausedEvent{Addr: at},
+		rollback.StalledEvent{Addr: at}, rollback.StallEndedEvent{Addr: at},
 		rollback.JoinedEvent{Addr: at},
 	} {
 		assert.Contains(t, e.String(), at)

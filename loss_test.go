@@ -181,15 +181,3 @@ func TestPeerThatStopsReceivingIsTheOnlyOneLost(t *testing.T) {
 		})
 	}
 }
-
-func TestOneBrokenLinkCostsOnePlayer(t *testing.T) {
-	for _, link := range [][][2]int{{{0, 1}}, {{1, 0}}, {{0, 1}, {1, 0}}} {
-		r, ps := underWay(t, 4)
-		for _, way := range link {
-			r.net.Cut(addrOf(way[0]), addrOf(way[1]))
-		}
-		r.play(2*second, ps[2:]...)
-		require.Len(t, ps[2].lost(), 1, link)
-		r.play(10, ps[2], ps[3], ps[1-ps[2].lost()[0]])
-	}
-}

@@ -39,8 +39,6 @@ type network[I, S any] struct {
 	report reporter
 	events eventQueue
 
-	recorded bool
-
 	clock   func() time.Time
 	last    time.Time
 	elapsed time.Duration
@@ -51,10 +49,12 @@ type network[I, S any] struct {
 	buf          [socket.MaxPacketSize]byte
 }
 
-func (n *network[I, S]) Send(packet []byte, to contract.Addr) {
-	if err := n.sock.SendTo(packet, socket.Addr(to)); err != nil {
+func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
+	err := n.sock.SendTo(packet, socket.Addr(to))
+	if err != nil {
 		n.socketFailed(err)
 	}
+	return err
 }
 
 func (n *network[I, S]) Event(e contract.Event) {
@@ -168,9 +168,7 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 func (n *network[I, S]) close() error {
 	if !n.engine.Ended() {
 		n.engine.Begin(n.now())
-		if n.recorded {
-			n.engine.Poll() // hands the recorder the frames that the last call confirmed
-		}
+		n.engine.Poll() // hands the recorder and the spectators the frames that the last call confirmed
 		n.engine.End(nil)
 	}
 	n.sock = nil

@@ -120,7 +120,7 @@ func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 
 // RequestResync replaces our state with that of the longest-standing other
 // player. A SnapshotLoadedEvent says when it has come, and a violation if it
-// could not be made or used.
+// could not be made or used, or if nobody is left to give it.
 func (s *P2PSession[I, S]) RequestResync() error {
 	if s.match.Ended() {
 		return s.net.endedError()
@@ -173,7 +173,8 @@ func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error 
 }
 
 // DisconnectPlayer removes a remote player, with all who share the address, or
-// a spectator. Every peer follows, and the seat cannot be taken again.
+// a spectator. Every peer follows, and the seat cannot be taken again. For a
+// player whom the session has dropped because it left a relay room, it does nothing.
 func (s *P2PSession[I, S]) DisconnectPlayer(handle PlayerHandle) error {
 	if s.match.Ended() {
 		return s.net.endedError()

@@ -58,11 +58,16 @@ func TestFrozenProcessReturnsInTime(t *testing.T) {
 	ps[1].neverAbsent()
 }
 
-func TestOneBrokenLinkPausesEveryone(t *testing.T) {
+func TestADeafPeerPausesEveryoneAndIsTheOneNamed(t *testing.T) {
 	r, ps := underWay(t, 3, waitsTenSeconds)
+	r.net.Cut(ps[0].addr, ps[2].addr)
 	r.net.Cut(ps[1].addr, ps[2].addr)
 	r.reach(rollback.StatePaused, 2*second+10, ps...)
-	r.heal(ps[1], ps[2])
+	r.run(2 * second)
+	for _, e := range eventsOf[rollback.PausedEvent](ps[0]) {
+		assert.Equal(t, handles(2), e.Handles)
+	}
+	r.heal(ps[2], ps[:2]...)
 	r.play(30, ps...)
 	r.sound(ps...)
 }

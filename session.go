@@ -10,7 +10,7 @@ type SessionState uint8
 
 // The states of a session. Keep calling Tick or AdvanceFrame in all but the last.
 const (
-	StateSynchronizing SessionState = iota // shaking hands, or waiting for a snapshot
+	StateSynchronizing SessionState = iota // shaking hands, or joining a running match
 	StateRunning                           // playing
 	StatePaused                            // waiting for a peer to reconnect
 	StateEnded                             // over; see Err

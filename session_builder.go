@@ -203,8 +203,8 @@ func (b *SessionBuilder[I, S]) WithSnapshotLimit(bytes int) *SessionBuilder[I, S
 	return b
 }
 
-// WithSyncTimeout sets when to give up on the handshake, or on joining. 0 waits
-// for ever. The default is 60 s.
+// WithSyncTimeout sets when to give up on the handshake, or on a join whose
+// snapshot is not arriving. 0 waits for ever. The default is 60 s.
 func (b *SessionBuilder[I, S]) WithSyncTimeout(timeout time.Duration) *SessionBuilder[I, S] {
 	b.cfg.SyncTimeout = timeout
 	return b

@@ -13,6 +13,9 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I
 	cfg.Timeout = b.timeout.or(preset.timeout)
 	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
 	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, contract.Pacing(b.pacing), b.expiry == PlayOn
+	if cfg.Lobby == nil {
+		cfg.Lobby = contract.NoLobby{}
+	}
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
 	b.check(&cfg, found)
 	if auto := cfg.AutoDelay; auto != nil {

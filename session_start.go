@@ -55,5 +55,14 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], g *game[I, S], sock socket.NonBlockingSocket) {
 	n.game, n.sock, n.report, n.clock, n.last = g, sock, b.report, b.clock, b.clock()
-	n.recorded = b.recorder != nil
+}
+
+func (b *SessionBuilder[I, S]) setLobby(lobby contract.Lobby) { b.cfg.Lobby = lobby }
+
+func init() {
+	contract.SetLobby = func(builder any, lobby contract.Lobby) {
+		if b, ok := builder.(interface{ setLobby(contract.Lobby) }); ok {
+			b.setLobby(lobby)
+		}
+	}
 }

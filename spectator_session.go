@@ -9,8 +9,8 @@ import (
 
 // SpectatorSession watches a match through one of its players. It is given
 // confirmed inputs only, so it never rolls back, and it checks its states against
-// the host's checksums. When the host leaves, it plays what it has and then ends
-// with a nil Err. Make one with [SessionBuilder.StartSpectatorSession].
+// the host's checksums. When the host leaves, it plays what it has and then ends,
+// with a nil Err if that was every frame. Make one with [SessionBuilder.StartSpectatorSession].
 // [Session] describes the common methods.
 type SpectatorSession[I, S any] struct {
 	net       network[I, S]

@@ -64,13 +64,17 @@ type NetworkStats struct {
 	// LocalFramesBehind is how far we run behind the peer, and RemoteFramesBehind
 	// how far it runs behind us. The one that is ahead has a negative number.
 	LocalFramesBehind, RemoteFramesBehind int
+	// LocalFPS and RemoteFPS are the frames a second that our game loop, and a remote
+	// player's, could play if it never had to wait. Pacing slows everyone to the lowest
+	// of these, so one that is below the match's FPS shows who sets the pace.
+	LocalFPS, RemoteFPS float64
 }
 
 func publicNetworkStats(s session.LinkStats) NetworkStats {
 	return NetworkStats{
 		Ping: s.Ping, Jitter: s.Jitter, Loss: s.Loss, SendQueue: s.SendQueue,
 		BytesSentPerSecond: s.BytesOut, BytesReceivedPerSecond: s.BytesIn,
-		LocalFramesBehind: -s.Ahead, RemoteFramesBehind: s.Ahead,
+		LocalFramesBehind: -s.Ahead, RemoteFramesBehind: s.Ahead, LocalFPS: s.LocalFPS, RemoteFPS: s.RemoteFPS,
 	}
 }
 

@@ -47,6 +47,8 @@ type Client struct {
 	err      error // why it ended
 	errEnded error // the same, for the socket's methods
 	closed   bool
+	// played is the ID of the last match that a session played on this client, or nil.
+	played *uint64
 }
 
 // start reports mistakes, which are the caller's findings, with its own.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -46,6 +47,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithReconnectWindow(relaywire.SeatHold).
 		WithDesyncRepair(true).
 		WithClock(c.now)
+	contract.SetLobby(b, witness{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})
 	if room.Settings.PlayOn {
 		b.WithReconnectExpiry(rollback.PlayOn)
 	}

@@ -162,3 +162,22 @@ func (in *intake) check(f base.Frame, record []byte, changed bool) error {
 	in.note = note
 	return inputlog.ErrStop
 }
+
+// Awaits implements peer.Topology.
+func (m *Mesh) Awaits() (seats base.Set) {
+	if !m.roster.Undecided().Empty() {
+		return m.roster.Unreported()
+	}
+	least := base.MaxFrame
+	for id := range m.roster.Survivors().All() {
+		next := m.seats[id].log.Next()
+		if next < least {
+			least = next
+			seats = base.Set{}
+		}
+		if next == least {
+			seats = seats.With(id)
+		}
+	}
+	return seats
+}

@@ -25,8 +25,8 @@ func (m *Mesh) enlist(l *peer.Link, from base.Frame) {
 	for id := range m.roster.Seats().All() {
 		m.seats[id].log.Reserve(retention(l.Peer.QueueLength))
 	}
-	m.liveness.Meet(s.id, max(l.Peer.Notify, local.Tick))
-	local.Idle = min(local.Idle, m.liveness.Suspicion()/2)
+	m.judge.Meet(max(l.Peer.Notify, local.Tick))
+	local.Idle = min(local.Idle, m.judge.Suspicion()/2)
 	if s.key != (wire.SeatKey{}) {
 		m.Timeline.KeepRows()
 	}
@@ -62,6 +62,9 @@ func (m *Mesh) met() (seats base.Set) {
 
 // lose drops seats, and from this moment accepts nothing from them.
 func (m *Mesh) lose(seats base.Set, reason base.Reason) {
+	if seats.Empty() {
+		return
+	}
 	for id := range seats.All() {
 		m.roster.Lose(id, reason)
 	}
@@ -131,14 +134,32 @@ func (m *Mesh) takeNews(l *peer.Link) error {
 	return nil
 }
 
+// hearMember takes a member's message. An error means that it broke the protocol.
+func (m *Mesh) hearMember(msg *peer.Message) error {
+	if msg.Kind != wire.MsgKey {
+		return nil
+	}
+	id, key, err := wire.ParseKeyOfSeat(msg.Body)
+	// Only of a player that we never met, or this would be a way to take its seat.
+	if s := m.seats[id]; err == nil && m.others().Has(id) && s.lastNonce == 0 && s.key == (wire.SeatKey{}) {
+		s.key = key
+	}
+	return err
+}
+
 func (m *Mesh) takeFarewell(l *peer.Link, f wire.Farewell) {
 	switch {
-	case l.Role == peer.Guide:
-		l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Restarted, Answer: true})
-	case l.Role == peer.Candidate, m.Phase.SaidGoodbye():
+	case m.Phase.SaidGoodbye():
 		l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+	case l.Role == peer.Guide:
+		m.guideLeft(l, f.Reason)
+	case l.Role == peer.Candidate:
+		l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+		if f.Reason == base.Left && m.roster.Entry(l.Seat()).Lost == base.Restarted {
+			m.roster.Lose(l.Seat(), base.Left)
+		}
 	case f.Reason == base.Expired:
-		m.fail(fmt.Errorf("%w: %s gave up waiting after %v", base.ErrReconnectTimeout, l, m.Config.ReconnectWindow), base.Expired)
+		m.expire(fmt.Errorf("%w: %s gave up waiting after %v", base.ErrReconnectTimeout, l, m.Config.ReconnectWindow))
 	case f.Reason == base.Left || f.Reason == base.Restarted:
 		m.roster.Lose(l.Seat(), f.Reason)
 		m.dismiss(l, true)
@@ -198,6 +219,7 @@ func (m *Mesh) forward(l *peer.Link, lost *seat) {
 // join makes a seat live, at every member as the note reaches it.
 func (m *Mesh) join(note wire.JoinNote) {
 	s := m.seats[note.Seat]
+	was, barred := m.roster.Entry(s.id).Lost, m.roster.Barred(s.id)
 	m.roster.Join(s.id, note.From)
 	m.Timeline.Join(s.handles, note.From)
 	s.log.Reset(note.From, nil)
@@ -209,6 +231,10 @@ func (m *Mesh) join(note wire.JoinNote) {
 	} else {
 		// It has given up since, or started yet again.
 		m.roster.Lose(s.id, base.Restarted)
+	}
+	if barred {
+		// The sponsor had not yet heard of the kick, which stands.
+		m.roster.Lose(s.id, was)
 	}
 	m.tell(s, contract.Event{Kind: contract.Joined, Frame: note.From})
 	m.dismissLost()

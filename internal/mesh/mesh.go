@@ -5,6 +5,7 @@ package mesh
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/admission"
+	"github.com/rollback/rollback/internal/mesh/joiner"
 	"github.com/rollback/rollback/internal/mesh/liveness"
 	"github.com/rollback/rollback/internal/mesh/roster"
 	"github.com/rollback/rollback/internal/peer"
@@ -39,16 +41,20 @@ type seat struct {
 	candidate *candidate
 	// lastNonce is that of the newest session to have got a link for this seat.
 	lastNonce wire.Nonce
+	// recallAt is the earliest time for another recall of its player.
+	recallAt time.Duration
 }
 
 // Mesh implements peer.Topology.
 type Mesh struct {
 	peer.Parts
-	feed     *feed.Feed
-	roster   *roster.Roster
-	liveness *liveness.Monitor
-	door     *admission.Door
-	// attempt is nil unless we are joining.
+	feed   *feed.Feed
+	roster *roster.Roster
+	judge  *liveness.Judge
+	window *liveness.Window
+	door   *admission.Door
+	// search and attempt are nil unless we are joining.
+	search  *joiner.Search
 	attempt *attempt
 
 	// seats is nil at an index that is not a seat. own is among them.
@@ -59,17 +65,23 @@ type Mesh struct {
 	members []*peer.Link
 	// announced is the news that every member has been given.
 	announced wire.News
-	// suspected is the seats that were silent before the last Watch.
-	suspected base.Set
+	// detoured is set while some link needs a carrier.
+	detoured bool
+	// expired is set if the match has ended because a reconnect window ran out.
+	expired bool
 
-	notices []peer.Notice
-	scratch []byte
+	notices  []peer.Notice
+	scratch  []byte
+	carriers []*peer.Link // scratch
 }
 
 // New returns a mesh that is about to shake hands with every seat that is not reserved.
 func New(parts peer.Parts, f *feed.Feed) *Mesh {
 	cfg, settings := parts.Config, &parts.Links.Local.Settings
-	m := &Mesh{Parts: parts, feed: f, liveness: liveness.New(settings.Notify, cfg.ReconnectWindow), door: admission.NewDoor(cfg, settings)}
+	m := &Mesh{
+		Parts: parts, feed: f, door: admission.NewDoor(cfg, parts.Links),
+		judge: liveness.NewJudge(settings.Notify), window: liveness.NewWindow(cfg.ReconnectWindow),
+	}
 	self := cfg.Local.First()
 	seats := base.SetOf(self)
 	for _, remote := range cfg.Remotes {
@@ -144,13 +156,13 @@ func (m *Mesh) done() []peer.Notice {
 func (m *Mesh) Link(seat base.Seat) *peer.Link { return m.seats[seat].link }
 
 // Paused implements peer.Topology.
-func (m *Mesh) Paused() bool { return m.liveness.Paused() }
+func (m *Mesh) Paused() bool { return m.window.Paused() }
 
 // Greeted implements peer.Topology.
 func (m *Mesh) Greeted(l *peer.Link, h *wire.Hello, outcome protocol.Outcome) []peer.Notice {
 	answersUs := !h.Request && h.Echo == m.Links.Local.Nonce
 	switch {
-	case l.Role == peer.Guide && answersUs && h.Status == wire.StatusStarting && m.attempt.Guides().Has(l.Seat()):
+	case l.Role == peer.Guide && answersUs && h.Status == wire.StatusStarting && m.attempt.Needs(l.Seat()):
 		// It met us before we knew that the match was running, and only a new
 		// nonce tells it that we are not that starter.
 		m.retryJoin()
@@ -190,6 +202,8 @@ func (m *Mesh) Hear(l *peer.Link, msg peer.Message) []peer.Notice {
 		m.blame(l, m.hearGuide(l, &msg))
 	case peer.Candidate:
 		m.blame(l, m.hearCandidate(l, &msg))
+	case peer.Member:
+		m.blame(l, m.hearMember(&msg))
 	}
 	return m.done()
 }
@@ -197,10 +211,12 @@ func (m *Mesh) Hear(l *peer.Link, msg peer.Message) []peer.Notice {
 // Watch implements peer.Topology.
 func (m *Mesh) Watch() []peer.Notice {
 	m.door.Renew()
-	if m.attempt != nil {
-		m.watchJoin()
-	} else {
+	m.route()
+	switch {
+	case m.attempt == nil:
 		m.watchMembers()
+	case *m.Phase == peer.Joining:
+		m.watchJoin()
 	}
 	return m.done()
 }
@@ -209,6 +225,7 @@ func (m *Mesh) Watch() []peer.Notice {
 func (m *Mesh) Admit() []peer.Notice {
 	for id := range m.others().All() {
 		m.serveCandidate(m.seats[id])
+		m.recall(m.seats[id])
 	}
 	if *m.Phase == peer.Starting {
 		m.begin()
@@ -218,12 +235,28 @@ func (m *Mesh) Admit() []peer.Notice {
 
 // begin starts the match once we have met every survivor.
 func (m *Mesh) begin() {
-	if len(m.members) == m.roster.Survivors().Len() {
+	switch {
+	case len(m.members) == m.roster.Survivors().Len() && m.orphaned():
+		m.fail(fmt.Errorf("%w: every player that is left has restarted, so nobody holds its state", base.ErrMatchGone), base.Left)
+	case len(m.members) == m.roster.Survivors().Len():
 		m.notify(peer.Notice{Kind: peer.Begun})
-	} else if m.SyncExpired() {
-		missing := m.unanswered(m.roster.Survivors())
-		m.fail(fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, m.Config.SyncTimeout, missing), base.Left)
+	case m.SyncExpired():
+		err := fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, m.Config.SyncTimeout, m.unanswered(m.roster.Survivors()))
+		if m.orphaned() {
+			err = fmt.Errorf("%w: %w", base.ErrMatchGone, err)
+		}
+		m.fail(err, base.Left)
 	}
+}
+
+// orphaned reports whether some of those who have met came back to a match that
+// had begun, and none of them is in its first session.
+func (m *Mesh) orphaned() bool {
+	standings := []wire.Standing{m.Links.Local.Settings.Standing}
+	for _, l := range m.members {
+		standings = append(standings, l.Peer.Standing)
+	}
+	return slices.Contains(standings, wire.Returning) && !slices.Contains(standings, wire.Fresh)
 }
 
 // unanswered describes those of some seats' links that are not running.
@@ -239,12 +272,13 @@ func (m *Mesh) unanswered(seats base.Set) string {
 
 // Deadline implements peer.Topology.
 func (m *Mesh) Deadline() time.Duration {
-	if !m.Phase.Started() || !m.roster.Settled() || !m.roster.Silent().Union(m.suspected).Empty() {
+	if !m.Phase.Started() || !m.roster.Settled() || !m.roster.Silent().Empty() || m.detoured {
 		return peer.AtOnce
 	}
-	lastHeard := m.Clock.Now()
+	// Nothing else can be due before some member has been silent for a while.
+	deadline, patience := m.window.Deadline(), min(m.judge.Suspicion(), m.Links.Local.Missing())
 	for _, l := range m.members {
-		lastHeard = min(lastHeard, l.LastHeard())
+		deadline = min(deadline, l.LastHeard()+patience)
 	}
-	return m.liveness.Deadline(lastHeard)
+	return deadline
 }

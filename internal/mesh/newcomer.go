@@ -8,6 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/joiner"
+	"github.com/rollback/rollback/internal/mesh/liveness"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/follower"
 )
@@ -20,7 +21,9 @@ type attempt struct {
 	log *follower.Follower
 }
 
-func (m *Mesh) newAttempt() { m.attempt = &attempt{joiner.New(m.own.id), follower.New(m.Parts)} }
+func (m *Mesh) newAttempt() {
+	m.attempt = &attempt{m.search.Attempt(m.Clock.Now(), m.own.id), follower.New(m.Parts)}
+}
 
 func (a *attempt) receive(l *peer.Link, p *wire.Packet) error {
 	if a.Stage() == joiner.Seeking || l.Seat() != a.Sponsor() {
@@ -35,6 +38,9 @@ func (m *Mesh) HasState() bool { return m.attempt.log.State() != follower.Waitin
 // startJoining turns a session that meant to start a match into a newcomer.
 func (m *Mesh) startJoining() {
 	m.notify(peer.Notice{Kind: peer.Overtaken})
+	cfg := m.Config
+	m.search = joiner.NewSearch(m.Clock.Now(), joiner.Patience{Sync: cfg.SyncTimeout, Timeout: cfg.Timeout, Window: cfg.ReconnectWindow})
+	m.window = liveness.NewWindow(cfg.ReconnectWindow)
 	m.newAttempt()
 	m.Timeline.Borrow()
 	for _, l := range m.Links.All() {
@@ -63,12 +69,24 @@ func (m *Mesh) retryJoin() {
 	}
 }
 
+// guideLeft takes a guide's farewell.
+func (m *Mesh) guideLeft(l *peer.Link, reason base.Reason) {
+	l.Close(m.Clock.Now(), wire.Farewell{Reason: base.Restarted, Answer: true})
+	switch reason {
+	case base.Left:
+		m.search.Left(l.Seat())
+	case base.Expired:
+		m.fail(fmt.Errorf("%w: %w: %s gave up waiting after %v", base.ErrMatchGone, base.ErrReconnectTimeout, l, m.Config.ReconnectWindow), base.Left)
+	}
+}
+
 // hearGuide takes a member's message. An error means that it broke the protocol.
 func (m *Mesh) hearGuide(l *peer.Link, msg *peer.Message) error {
 	switch a := m.attempt; {
+	case m.Phase.Departing():
 	case msg.Kind == wire.MsgMembers:
 		return m.takeList(l, msg.Body)
-	case msg.Kind == wire.MsgNoSnapshot:
+	case msg.Kind == wire.MsgNoSnapshot && a.Follow(l.Seat()):
 		m.fail(msg.Cause, base.Left)
 	case msg.Kind == wire.MsgSnapshot && msg.Parcel.Purpose == wire.ForFollowing && a.Follow(l.Seat()):
 		if err := a.log.Restart(l, &msg.Parcel); err != nil {
@@ -93,7 +111,7 @@ func (m *Mesh) takeList(l *peer.Link, body []byte) error {
 		// Our own settings know best, unless the member has come from elsewhere since.
 		addr := contract.Addr(told.Addr)
 		live, linked := list.View.Seats[id].Lost == base.Present, s.link != nil && s.link.Running()
-		if live && !linked && addr != "" && addr != s.addr && (told.Moved || s.link == nil) {
+		if live && !linked && (s.link == nil || told.Moved && addr != "" && addr != s.addr) {
 			m.redirect(s, addr)
 		}
 	}
@@ -112,7 +130,7 @@ func (m *Mesh) redirect(s *seat, addr contract.Addr) {
 // CatchUp implements peer.Topology.
 func (m *Mesh) CatchUp() {
 	a := m.attempt
-	if a.log.State() == follower.Waiting || a.log.Load(m.seats[a.Sponsor()].link) {
+	if a.Stage() < joiner.Following || a.log.State() == follower.Waiting || a.log.Load(m.seats[a.Sponsor()].link) {
 		return
 	}
 	for range min(timeline.CatchUpFrames, a.log.Behind()) {
@@ -121,28 +139,64 @@ func (m *Mesh) CatchUp() {
 }
 
 func (m *Mesh) watchJoin() {
-	a := m.attempt
-	progress := joiner.Progress{Loaded: a.log.State() == follower.Following, Frame: a.log.Frame(), InHand: a.log.Behind()}
-	for id := range m.others().All() {
-		switch l := m.seats[id].link; {
-		case l == nil:
-		case l.Closed(), l.Running() && m.Links.TimedOut(l):
-			progress.Broken = progress.Broken.With(id)
-		case l.Running():
-			progress.Linked = progress.Linked.With(id)
-			m.takeView(l)
-		}
+	a, progress := m.attempt, m.survey()
+	if err := m.hopeless(progress); err != nil {
+		m.fail(err, base.Left)
+		return
 	}
 	switch step := a.Next(progress); {
 	case step == joiner.Retry:
 		m.retryJoin()
-	case m.SyncExpired():
-		m.fail(fmt.Errorf("%w after %v: could not join the running match: %s", base.ErrSyncTimeout, m.Config.SyncTimeout, m.joinObstacle()), base.Left)
 	case step == joiner.SayReady:
 		m.seats[a.Sponsor()].link.Say(wire.Ready(a.List().Version))
 	case step == joiner.Play && m.Game.Fulfilled():
 		m.takeSeat()
 	}
+}
+
+// survey returns how the attempt stands, and tells the search what it has seen.
+func (m *Mesh) survey() joiner.Progress {
+	a := m.attempt
+	p := joiner.Progress{Now: m.Clock.Now(), Loaded: a.log.State() == follower.Following, Frame: a.log.Frame(), InHand: a.log.Behind()}
+	received := 0
+	for id := range m.others().All() {
+		l := m.seats[id].link
+		if l == nil {
+			continue
+		}
+		if l.PeerStatus == wire.StatusJoining && !l.Closed() {
+			p.Answering = p.Answering.With(id)
+			m.search.Heard(id, l.LastHeard())
+		}
+		if m.Config.Lobby.Departure(l.Addr) != base.Present {
+			m.search.Left(id)
+		}
+		switch {
+		case l.Closed(), l.Running() && m.Links.TimedOut(l):
+			p.Broken = p.Broken.With(id)
+		case l.Running():
+			p.Linked = p.Linked.With(id)
+			received += l.Restored()
+			m.takeView(l)
+		}
+	}
+	m.search.Receive(p.Now, received)
+	return p
+}
+
+// hopeless returns the error to end a search with, or nil.
+func (m *Mesh) hopeless(p joiner.Progress) error {
+	outlook := m.search.Outlook(p.Now, m.others(), !m.attempt.Guides().Minus(p.Linked).Empty())
+	switch {
+	case outlook == joiner.Deserted:
+		return fmt.Errorf("%w: its last player left before we had joined", base.ErrMatchGone)
+	case !m.Clock.MayJudge():
+	case outlook == joiner.Silent && m.Config.Lobby.Outage() == nil:
+		return fmt.Errorf("%w: its players stopped answering before we had joined", base.ErrMatchGone)
+	case outlook == joiner.TooSlow:
+		return fmt.Errorf("%w after %v: could not join the running match: %s", base.ErrSyncTimeout, m.Config.SyncTimeout, m.joinObstacle())
+	}
+	return nil
 }
 
 // takeView passes on a guide's news, which matters once we are named.
@@ -172,6 +226,7 @@ func (m *Mesh) takeSeat() {
 	a := m.attempt
 	list := a.List()
 	m.attempt = nil
+	m.search = nil
 	m.notify(peer.Notice{Kind: peer.Seated, From: list.Target})
 	m.roster.Restore(list)
 	m.announced = m.roster.Ours()

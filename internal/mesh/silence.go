@@ -5,35 +5,23 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/mesh/liveness"
 	"github.com/rollback/rollback/internal/peer"
 )
 
 // watchMembers judges silence, and moves any flush along.
 func (m *Mesh) watchMembers() {
+	m.follow()
 	silent, overdue := m.listen()
-	m.suspected = m.roster.Silent()
 	m.roster.Suspect(silent)
 	// A leaver waits for nobody, and accuses nobody.
-	if m.Phase.Departing() {
-		overdue = base.Set{}
-	} else if m.Config.ReconnectWindow > 0 {
-		expired := m.await(overdue)
-		if !expired.Empty() && !m.Config.PlayOn {
-			s := m.seats[expired.First()]
-			m.fail(fmt.Errorf("%w: %s (handles %v) did not return within %v", base.ErrReconnectTimeout, s.addr, s.handles, m.Config.ReconnectWindow), base.Expired)
+	if !m.Phase.Departing() {
+		m.heedLobby(silent)
+		due, fatal := m.due(overdue.Minus(m.roster.Lost()))
+		if fatal {
 			return
 		}
-		// The weightier reason reaches the others, and ends their wait too.
-		m.lose(expired.Minus(overdue), base.TimedOut)
-		overdue = expired.Intersect(overdue)
-	}
-	for id := range overdue.All() {
-		if m.roster.Lost().Has(id) {
-			continue
-		}
-		if lost := m.liveness.Judge(m.Clock.Now(), m.roster, id, m.met()); !lost.Empty() {
-			m.lose(lost, base.TimedOut)
-		}
+		m.lose(m.judge.Rule(m.Clock.Now(), m.roster, m.caseOf(due)), base.TimedOut)
 	}
 	if !m.Phase.SaidGoodbye() {
 		m.reconcile()
@@ -43,18 +31,16 @@ func (m *Mesh) watchMembers() {
 // listen returns the survivors that we have not heard lately, and those of them
 // that have timed out.
 func (m *Mesh) listen() (silent, overdue base.Set) {
-	suspicion := m.liveness.Suspicion()
+	suspicion := m.judge.Suspicion()
 	for id := range m.roster.Survivors().All() {
 		s := m.seats[id]
 		silence := m.Clock.Now() - s.link.LastHeard()
 		if silence < suspicion && !s.link.Interrupted() {
-			m.liveness.Heard(id)
 			continue
 		}
 		if s.link.Running() {
-			silence = m.Links.Silence(s.link)
-			// Until the match starts, a player who has played nothing may yet restart.
-			if silence >= m.Config.Timeout && m.Clock.MayJudge() && !m.mayReplace(s, s.link) {
+			silence = m.Silence(s.link)
+			if silence >= m.Config.Timeout && m.Clock.MayJudge() && m.mayTimeOut(s) {
 				overdue = overdue.With(id)
 			}
 		}
@@ -65,22 +51,88 @@ func (m *Mesh) listen() (silent, overdue base.Set) {
 	return silent, overdue
 }
 
+// mayTimeOut is false until the match starts for a player who has played nothing,
+// and may yet restart.
+func (m *Mesh) mayTimeOut(s *seat) bool {
+	return s.link.Running() && (*m.Phase != peer.Starting || !m.untouched(s))
+}
+
+// heedLobby loses those of the missing players that the lobby knows to be gone for good.
+func (m *Mesh) heedLobby(silent base.Set) {
+	for id := range silent.Union(m.roster.LostFor(base.Restarted)).All() {
+		if reason := m.Config.Lobby.Departure(m.seats[id].addr); reason != base.Present {
+			m.lose(base.SetOf(id), reason)
+		}
+	}
+}
+
+// due returns those of the overdue whose reconnect window has run out too, if there
+// is one. fatal says that the match ends for it.
+func (m *Mesh) due(overdue base.Set) (due base.Set, fatal bool) {
+	if m.Config.ReconnectWindow == 0 {
+		return overdue, false
+	}
+	expired := m.await(overdue)
+	if !expired.Empty() && !m.Config.PlayOn {
+		s := m.seats[expired.First()]
+		m.expire(fmt.Errorf("%w: %s (handles %v) did not return within %v", base.ErrReconnectTimeout, s.addr, s.handles, m.Config.ReconnectWindow))
+		return base.Set{}, true
+	}
+	// The weightier reason reaches the others, and ends their wait too.
+	m.lose(expired.Minus(overdue), base.TimedOut)
+	return expired.Intersect(overdue), false
+}
+
+// expire ends the match for everyone.
+func (m *Mesh) expire(err error) {
+	m.expired = true
+	m.fail(err, base.Expired)
+}
+
+func (m *Mesh) caseOf(due base.Set) liveness.Case {
+	if due.Empty() {
+		return liveness.Case{}
+	}
+	c := liveness.Case{Due: due, Met: m.met(), PendingSince: peer.Never}
+	for id := range m.roster.Silent().Intersect(c.Met).Minus(due).All() {
+		if s := m.seats[id]; m.mayTimeOut(s) {
+			c.Pending = true
+			c.PendingSince = min(c.PendingSince, s.link.LastHeard())
+		}
+	}
+	return c
+}
+
 // await runs the reconnect window, and returns the seats for which it has run out.
 func (m *Mesh) await(overdue base.Set) base.Set {
 	now := m.Clock.Now()
 	m.roster.Await(overdue)
-	wait := m.liveness.Await(now, m.roster, overdue, m.Timeline.Collected() < m.roster.NewestFrom())
+	absence := liveness.Absence{Overdue: overdue, Behind: m.Timeline.Collected() < m.roster.NewestFrom()}
+	for id := range m.window.Awaited().All() {
+		absence.Ours = absence.Ours || m.Config.Lobby.Outage() != nil
+		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.getsOn(id, c) {
+			m.window.Visit(id, c.link.PeerNonce(), c.link.LastHeard(), m.judge.Suspicion())
+		}
+	}
+	wait := m.window.Await(now, m.roster, absence)
 	for id := range wait.Tell.All() {
-		m.tell(m.seats[id], contract.Event{Kind: contract.Paused, Remaining: m.liveness.Remaining(now, id)})
+		m.tell(m.seats[id], contract.Event{Kind: contract.Paused, Remaining: m.window.Remaining(now, id)})
 	}
 	if wait.Over {
 		m.notify(peer.Notice{Kind: peer.Tell, Event: contract.Event{Kind: contract.Unpaused}})
 	}
-	if awaited := m.liveness.Awaited(); wait.Over || !awaited.Empty() {
+	if awaited := m.window.Awaited(); wait.Over || !awaited.Empty() {
 		m.notify(peer.Notice{Kind: peer.Awaiting, Seats: awaited})
 	}
 	if !m.Clock.MayJudge() {
 		return base.Set{}
 	}
 	return wait.Expired
+}
+
+// getsOn reports whether a candidate is doing all it can to join. Only its sponsor
+// can see that it is not, and then tells the others when the window has run out.
+func (m *Mesh) getsOn(id base.Seat, c *candidate) bool {
+	blocked := !m.window.Awaited().Intersect(m.roster.Survivors()).Without(id).Empty()
+	return c.Progressing(m.Clock.Now(), c.link.Progress(), blocked)
 }

@@ -15,6 +15,8 @@ import (
 type candidate struct {
 	admission.Candidate
 	link *peer.Link
+	// introduced is the links of the members that have been sent its seat's key.
+	introduced [wire.MaxSeats]*peer.Link
 }
 
 func (m *Mesh) dropCandidate(s *seat) {
@@ -39,6 +41,9 @@ func (m *Mesh) serveCandidate(s *seat) {
 	if s.link != nil && s.link.Running() {
 		finishFeed(s.link)
 	}
+	if s.candidate != nil {
+		m.introduce(s)
+	}
 	switch c := s.candidate; {
 	case c == nil:
 	case c.link.Closed(), m.roster.Barred(s.id), m.Links.TimedOut(c.link):
@@ -49,6 +54,20 @@ func (m *Mesh) serveCandidate(s *seat) {
 	default:
 		if list, due := c.Refer(m.roster.Version()); due {
 			m.sendList(c.link, list, nil, base.NullFrame)
+		}
+	}
+}
+
+// introduce helps a candidate past the members that never met its seat's first player.
+func (m *Mesh) introduce(s *seat) {
+	// A player that got further than its queue had input from everyone.
+	if e := m.roster.Entry(s.id); e.Incarnation > 0 || int(e.Held) > s.candidate.link.Peer.QueueLength {
+		return
+	}
+	for _, l := range m.members {
+		if told := &s.candidate.introduced[l.Seat()]; *told != l && l.Peer.Extended {
+			*told = l
+			l.Say(wire.KeyOfSeat(s.id, s.key))
 		}
 	}
 }

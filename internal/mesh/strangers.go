@@ -3,6 +3,7 @@ package mesh
 import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/admission"
@@ -14,7 +15,17 @@ func (m *Mesh) Knock(h *wire.Hello, from contract.Addr, incumbent *peer.Link) []
 	s := m.claimedSeat(h)
 	open := m.opensTo(h, s, incumbent)
 	switch {
-	case !m.door.Knock(h) || m.attempt != nil || !open && incumbent == nil:
+	case m.answerRecall(h, incumbent):
+	case !m.door.Knock(h):
+		m.Links.Ignore(incumbent)
+	case *m.Phase == peer.Ended:
+		m.answerTooLate(h, from, s)
+	case h.Recalls():
+		m.heedRecall(h, from, s)
+	case m.attempt != nil && (!open || !h.Settings.Claims.Empty()):
+		// While we join, only spectators can wait with us.
+		m.Links.Ignore(incumbent)
+	case !open && incumbent == nil, m.linkedAlready(h, s):
 		m.Links.Ignore(incumbent)
 	case open:
 		m.examine(h, from, s, incumbent)
@@ -23,6 +34,22 @@ func (m *Mesh) Knock(h *wire.Hello, from contract.Addr, incumbent *peer.Link) []
 		m.Links.Answer(from, h, m.Links.Local.Nonce, m.excuse(h, incumbent), base.Set{})
 	}
 	return m.done()
+}
+
+// answerTooLate tells a player who is back with its token that the match has expired.
+func (m *Mesh) answerTooLate(h *wire.Hello, from contract.Addr, s *seat) {
+	if m.expired && s != nil && s.key != (wire.SeatKey{}) && s.key == h.Settings.Key && !h.Recalls() {
+		m.Links.Answer(from, h, m.Links.Local.Nonce, wire.StatusGone, base.Set{})
+	}
+}
+
+// linkedAlready reports whether a hello is from a session that we hear by another way.
+func (m *Mesh) linkedAlready(h *wire.Hello, s *seat) bool {
+	if s == nil {
+		return false
+	}
+	l := s.reach()
+	return l != nil && l.Running() && l.PeerNonce() == h.Nonce && m.Clock.Now()-l.LastHeard() < m.Links.Local.Missing()
 }
 
 // claimedSeat returns the remote seat with the first handle that h claims, or nil.
@@ -47,10 +74,17 @@ func (m *Mesh) opensTo(h *wire.Hello, s *seat, incumbent *peer.Link) bool {
 	return h.Settings.Claims.Empty() && m.Config.LateSpectators > 0
 }
 
-// mayReplace reports whether a seat's player can start again from frame 0,
-// because the match has not begun and we hold none of its input.
+// mayReplace reports whether a stranger can start a seat again from frame 0. Without
+// a key to prove itself by, it must be at the address of the last.
 func (m *Mesh) mayReplace(s *seat, at *peer.Link) bool {
-	return *m.Phase == peer.Starting && at != nil && s.link == at && at.Running() && s.log.End().Offset == 0 && s.log.Next() == 0
+	return m.untouched(s) && (s.link == at || s.key != wire.SeatKey{})
+}
+
+// untouched reports whether a seat's first player has met us, and sent no input. Then
+// we have confirmed nothing, whether we have started or not.
+func (m *Mesh) untouched(s *seat) bool {
+	first := m.Timeline.Original() && m.roster.Entry(s.id) == wire.Entry{}
+	return first && s.link != nil && s.link.Running() && s.log.End() == inputlog.Position{}
 }
 
 // excuse is the status for a stranger who cannot be let in, at a known address.
@@ -96,7 +130,7 @@ func (m *Mesh) examine(h *wire.Hello, from contract.Addr, s *seat, incumbent *pe
 func (m *Mesh) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbent *peer.Link) (refusal wire.Status, admitted bool) {
 	lost := m.roster.Lost().Has(s.id)
 	switch {
-	case !m.door.Entitled(h, s.key):
+	case !m.door.Entitled(h, s.key, protocol.ForSeat):
 		return wire.StatusBadToken, false
 	case m.roster.Barred(s.id):
 		return wire.StatusBarred, false
@@ -109,7 +143,8 @@ func (m *Mesh) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbent *pe
 	}
 	replace := m.mayReplace(s, incumbent)
 	if replace {
-		m.discharge(incumbent)
+		m.discharge(s.link)
+		m.hangUp(s.link, base.DroppedUs)
 	} else if !lost {
 		// The token proves that the session we knew is gone.
 		m.lose(base.SetOf(s.id), base.Restarted)

@@ -25,9 +25,15 @@ const maxGraces = 3
 // Clock is the time of the poll in hand, counted from the session's start.
 type Clock struct {
 	arrival protocol.Arrival
+	// longestGrace is at least longGap.
+	longestGrace time.Duration
 	// No timeout is judged before graceEnd. graces counts those given since one last could be.
 	graceEnd time.Duration
 	graces   int
+}
+
+func newClock(timeout time.Duration) *Clock {
+	return &Clock{longestGrace: min(max(timeout/2, longGap), 3*longGap)}
 }
 
 // Now is the time of the poll in hand.
@@ -41,15 +47,15 @@ func (c *Clock) Begin(now time.Duration) {
 	switch {
 	case gap > longGap && c.graces < maxGraces:
 		c.graces++
-		c.graceEnd = now + longGap
+		c.graceEnd = now + min(gap, c.longestGrace)
 	case gap <= longGap && now >= c.graceEnd:
 		c.graces = 0
 	}
 }
 
 // MayJudge is false just after a long gap. If the whole machine slept or the
-// clock stepped, the peers' silence is not their fault, and they get time for
-// one more packet.
+// clock stepped, the peers' silence is not their fault, and they get time to
+// answer.
 func (c *Clock) MayJudge() bool { return c.Now() >= c.graceEnd }
 
 // Passed reports whether a peer's time is up, and it is fair to say so.

@@ -6,6 +6,9 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 )
 
+// MaxExcuse bounds the time for which one wait is held open past its limit.
+const MaxExcuse = 10 * time.Minute
+
 // Countdown times the players who may return within the reconnect window.
 type Countdown struct {
 	Window time.Duration
@@ -13,6 +16,8 @@ type Countdown struct {
 	awaited base.Set
 	// since is when each of awaited was first missed.
 	since [base.MaxPlayers]time.Duration
+	// excused is how much of the time since then does not count.
+	excused [base.MaxPlayers]time.Duration
 	// remindAt is when the game is next to be told of them.
 	remindAt time.Duration
 }
@@ -27,6 +32,7 @@ func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, 
 	fresh := awaited.Minus(c.awaited)
 	for seat := range fresh.All() {
 		c.since[seat] = now
+		c.excused[seat] = 0
 	}
 	over = awaited.Empty() && !c.awaited.Empty()
 	c.awaited = awaited
@@ -39,5 +45,13 @@ func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, 
 
 // Remaining is how long an awaited player still has.
 func (c *Countdown) Remaining(now time.Duration, seat base.Seat) time.Duration {
-	return max(c.since[seat]+c.Window-now, 0)
+	return max(c.since[seat]+c.excused[seat]+c.Window-now, 0)
 }
+
+// Excuse leaves some time out of an awaited player's count.
+func (c *Countdown) Excuse(seat base.Seat, d time.Duration) {
+	c.excused[seat] = min(c.excused[seat]+d, MaxExcuse)
+}
+
+// Excusable reports whether there is room for more of that.
+func (c *Countdown) Excusable(seat base.Seat) bool { return c.excused[seat] < MaxExcuse }

@@ -33,6 +33,7 @@ func identity(cfg *contract.Config) protocol.Local {
 			Notify:          min(cfg.Notify, cfg.Timeout/2),
 			ReconnectWindow: cfg.ReconnectWindow.Truncate(time.Millisecond),
 			PlayOn:          cfg.PlayOn, Diagnose: cfg.Diagnose,
+			Extended: true, Repairs: cfg.Repair, Standing: cfg.Lobby.Standing(cfg.MatchID), Timeout: cfg.Timeout,
 		},
 	}
 	local.Settings.Group(cfg.Local)
@@ -42,11 +43,14 @@ func identity(cfg *contract.Config) protocol.Local {
 			local.Settings.Reserved = local.Settings.Reserved.Union(remote.Handles)
 		}
 	}
+	if len(cfg.Remotes) > 1 {
+		local.LeaveRoom()
+	}
 	if cfg.Token != nil {
 		key := ed25519.NewKeyFromSeed(cfg.Token[:])
 		local.Settings.Key = KeyOf(cfg.Token)
-		local.Prove = func(nonce, challenge wire.Nonce) []byte {
-			return ed25519.Sign(key, proofText(cfg.MatchID, nonce, challenge))
+		local.Prove = func(purpose protocol.Purpose, nonce, challenge wire.Nonce) []byte {
+			return ed25519.Sign(key, proofText(purpose, cfg.MatchID, nonce, challenge))
 		}
 	}
 	return local
@@ -57,13 +61,14 @@ func KeyOf(token *[32]byte) wire.SeatKey {
 	return wire.SeatKey(ed25519.NewKeyFromSeed(token[:])[ed25519.SeedSize:])
 }
 
-// Proves reports whether a hello's proof was made with the token of this key.
-func Proves(h *wire.Hello, matchID uint64, key wire.SeatKey) bool {
-	return ed25519.Verify(key[:], proofText(matchID, h.Nonce, h.Echo), h.Proof)
+// Entitled reports whether a signature was made with the token of a key, for this
+// purpose and these nonces. The zero key needs none.
+func (t *Links) Entitled(key wire.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
+	return key == wire.SeatKey{} || ed25519.Verify(key[:], proofText(purpose, t.cfg.MatchID, nonce, challenge), signature)
 }
 
-func proofText(matchID uint64, nonce, challenge wire.Nonce) []byte {
-	return fmt.Appendf(nil, "rollback seat %016x %016x %016x", matchID, uint64(nonce), uint64(challenge))
+func proofText(purpose protocol.Purpose, matchID uint64, nonce, challenge wire.Nonce) []byte {
+	return fmt.Appendf(nil, "rollback %s %016x %016x %016x", purpose, matchID, uint64(nonce), uint64(challenge))
 }
 
 // Derive returns a nonce, never zero, that only the holder of secret can work out.

@@ -24,6 +24,7 @@ const (
 // Link is an endpoint, and who is at its far end.
 type Link struct {
 	*protocol.UdpProtocol
+	// Addr is empty while the peer is known only through carriers.
 	Addr contract.Addr
 	Role Role
 	// Handles is the peer's, in ascending order. It is never changed in place.
@@ -37,10 +38,8 @@ type Link struct {
 	// talking is set once the reliable channel has been used, either way.
 	talking bool
 	transfer
+	route
 }
-
-// Send implements protocol.Sender.
-func (l *Link) Send(packet []byte) { l.host.Send(packet, l.Addr) }
 
 // Seat is that of a link to a player.
 func (l *Link) Seat() base.Seat { return base.Seat(l.Handles[0]) }
@@ -77,6 +76,8 @@ func (l *Link) Unanswered() string {
 	switch {
 	case l.PeerStatus == wire.StatusRunning:
 		return fmt.Sprintf("%s is in a match that is already running", l)
+	case l.SendFailure() != nil:
+		return fmt.Sprintf("%s never answered", l)
 	case l.Answers > 0:
 		return fmt.Sprintf("%s answered only %d of %d round trips", l, l.Answers, protocol.RoundTrips)
 	}
@@ -92,6 +93,8 @@ func (l *Link) refusal() error {
 		return fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, l)
 	case wire.StatusFull:
 		return fmt.Errorf("%w: %s has no room for another spectator", base.ErrRefused, l)
+	case wire.StatusGone:
+		return fmt.Errorf("%w: %s gave up waiting before we were back", base.ErrMatchGone, l)
 	case wire.StatusTooLate:
 		return fmt.Errorf("%w: %s no longer holds the start of the match, and takes no late spectators", base.ErrSpectatorTooFarBehind, l)
 	}

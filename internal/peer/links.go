@@ -30,10 +30,12 @@ type Links struct {
 	all    []*Link
 	byAddr map[contract.Addr]*Link
 	// recent is the index of the link that the last packet came on.
-	recent int
-	// talked is set once a link that is no longer in all has used its reliable channel.
-	talked bool
-	packet wire.Packet
+	recent   int
+	envelope envelope
+	// trials is the work that Follow has done in the poll at trialsAt.
+	trials   int
+	trialsAt time.Duration
+	packet   wire.Packet
 }
 
 func newLinks(cfg *contract.Config, host contract.Host, clock *Clock) *Links {
@@ -74,20 +76,42 @@ func (t *Links) Dial(addr contract.Addr, role Role, handles []int, expects base.
 // Accept is Dial for a stranger whose hello has met our challenge. The link is running.
 func (t *Links) Accept(addr contract.Addr, role Role, handles []int, h *wire.Hello, status wire.Status) *Link {
 	l := t.add(addr, role, handles)
+	t.retrace(l)
 	l.UdpProtocol = protocol.Accept(&t.Local, l, h, status, t.clock.Now())
+	if t.envelope.by != nil {
+		l.NeverDirect()
+	}
 	return l
 }
 
 // Answer replies to a stranger's hello, and keeps nothing.
 func (t *Links) Answer(addr contract.Addr, h *wire.Hello, nonce wire.Nonce, status wire.Status, expects base.Set) {
-	t.Local.Answer(&Link{Addr: addr, host: t.host}, h, nonce, status, expects)
+	out := t.newLink(addr, nil)
+	if t.envelope.by != nil {
+		out = t.newLink("", []int{int(t.envelope.from)})
+		t.retrace(out)
+	}
+	t.Local.Answer(out, h, nonce, status, expects)
+}
+
+// Recall is protocol.Local.Recall, to an address.
+func (t *Links) Recall(addr contract.Addr, expects base.Set, challenge wire.Nonce) {
+	t.Local.Recall(t.newLink(addr, nil), expects, challenge)
+}
+
+func (t *Links) newLink(addr contract.Addr, handles []int) *Link {
+	return &Link{Addr: addr, Handles: handles, host: t.host, index: -1, route: route{self: t.cfg.Local.First()}}
 }
 
 func (t *Links) add(addr contract.Addr, role Role, handles []int) *Link {
 	t.Remove(t.byAddr[addr])
-	l := &Link{Addr: addr, Role: role, Handles: handles, host: t.host, index: len(t.all)}
+	l := t.newLink(addr, handles)
+	l.Role = role
+	l.index = len(t.all)
 	t.all = append(t.all, l)
-	t.byAddr[addr] = l
+	if addr != "" {
+		t.byAddr[addr] = l
+	}
 	return l
 }
 
@@ -102,7 +126,6 @@ func (t *Links) Remove(l *Link) {
 		other.index = i
 	}
 	l.index = -1
-	t.talked = t.talked || l.talking
 }
 
 // RenewNonce makes the links that are dialled from now on those of a new session.
@@ -134,7 +157,13 @@ func (t *Links) Ignore(l *Link) {
 // Greet passes a hello to a link, and tells the game of its progress. An error
 // means that the link can never be established.
 func (t *Links) Greet(l *Link, h *wire.Hello, quiet bool) (protocol.Outcome, error) {
+	if h.Request && (l.State() < protocol.Running || h.Nonce == l.PeerNonce()) {
+		t.retrace(l)
+	}
 	outcome, err := l.Hello(t.clock.Now(), h, quiet)
+	if outcome != protocol.Stranger && outcome != protocol.Stale && l.LastHeard() == t.clock.Now() {
+		l.Came(t.arrival())
+	}
 	switch outcome {
 	case protocol.Stale:
 		t.Drops.Unexpected++
@@ -158,7 +187,7 @@ func (t *Links) Receive(l *Link, packet []byte) (*wire.Packet, error) {
 		t.Drops.UnknownSender++
 		return nil, nil
 	}
-	err := l.Receive(t.clock.arrival, packet, &t.packet)
+	err := l.Receive(t.arrival(), packet, &t.packet)
 	switch {
 	case err == nil:
 		if t.packet.Has&wire.HasReliable != 0 {
@@ -177,33 +206,13 @@ func (t *Links) Receive(l *Link, packet []byte) (*wire.Packet, error) {
 	return nil, nil
 }
 
-// Silence returns for how long a running link's peer has not been heard, as far
-// as it is fair to say. It tells the game when that passes the notify time, and
-// when it ends.
-func (t *Links) Silence(l *Link) time.Duration {
-	silence := t.clock.Now() - l.LastHeard()
-	quiet := silence >= t.cfg.Notify
-	switch {
-	case quiet && !l.interrupted && t.clock.MayJudge():
-		l.interrupted = true
-		l.Tell(contract.Event{Kind: contract.Interrupted, Remaining: max(t.cfg.Timeout-silence, 0)})
-	case !quiet && l.interrupted:
-		l.interrupted = false
-		l.Tell(contract.Event{Kind: contract.NetworkResumed})
-	}
-	if !t.clock.MayJudge() && !l.interrupted {
-		return 0
-	}
-	return silence
-}
-
 // TimedOut reports whether a link's peer has been silent for the disconnect timeout.
 func (t *Links) TimedOut(l *Link) bool { return t.clock.Passed(l.LastHeard() + t.cfg.Timeout) }
 
 // Deadline is Never while the links do nothing but exchange inputs with so many
 // members, which the ticks see to.
 func (t *Links) Deadline(members int) time.Duration {
-	if t.talked || len(t.all) > members || slices.ContainsFunc(t.all, (*Link).Talking) {
+	if len(t.all) > members || slices.ContainsFunc(t.all, (*Link).Talking) {
 		return AtOnce
 	}
 	return Never
@@ -234,4 +243,14 @@ func (t *Links) Close(cause error, reason base.Reason) {
 			l.Close(t.clock.Now(), wire.Farewell{Reason: reason})
 		}
 	}
+}
+
+// SendFailure describes a peer to which the socket refuses every packet, or is nil.
+func (t *Links) SendFailure() error {
+	for _, l := range t.all {
+		if err := l.SendFailure(); err != nil {
+			return fmt.Errorf("every send to %s fails: %w", l.Addr, err)
+		}
+	}
+	return nil
 }

@@ -27,8 +27,8 @@ func (p Phase) Departing() bool { return p >= Leaving && p <= Withdrawn }
 // SaidGoodbye reports whether some peers have been told that we leave.
 func (p Phase) SaidGoodbye() bool { return p == Parting || p == Withdrawn }
 
-// Join goes from Starting to Joining.
-func (p *Phase) Join() { p.move(Joining, Starting) }
+// Join goes to Joining from Starting, or from a match that should not have started.
+func (p *Phase) Join() { p.move(Joining, Starting, Playing, Paused) }
 
 // Start goes from Starting or Joining to Playing.
 func (p *Phase) Start() { p.move(Playing, Starting, Joining) }
@@ -42,10 +42,10 @@ func (p *Phase) SetPaused(paused bool) {
 	}
 }
 
-// Leave goes from Playing or Paused to Leaving, and from Starting to Withdrawn.
+// Leave goes from Playing or Paused to Leaving, and from Starting or Joining to Withdrawn.
 func (p *Phase) Leave() {
 	p.move(Leaving, Playing, Paused)
-	p.move(Withdrawn, Starting)
+	p.move(Withdrawn, Starting, Joining)
 }
 
 // SayGoodbye goes from Leaving to Parting.

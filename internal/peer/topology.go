@@ -24,6 +24,9 @@ type Topology interface {
 	Greeted(l *Link, h *wire.Hello, outcome protocol.Outcome) []Notice
 	// Receive takes a packet that a player's link has checked.
 	Receive(l *Link, p *wire.Packet) []Notice
+	// Unwrap takes a packet that a player has carried here, and passes it on unless
+	// it is ours. If it is, the session handles it as from that link, or stranger.
+	Unwrap(by *Link, c *wire.Carried) (l *Link, from contract.Addr, ours bool)
 	// Hear takes a message from a player that is not about a desync.
 	Hear(l *Link, m Message) []Notice
 	// Expel drops a player that has broken the protocol.
@@ -46,6 +49,8 @@ type Topology interface {
 
 	// Paused reports whether the match waits for a player to return.
 	Paused() bool
+	// Awaits is the members whom a stalled session is waiting for.
+	Awaits() base.Set
 	// HasState reports whether a session that is Joining has a state to show.
 	HasState() bool
 	// Link returns the link to a seat's current or last player, or nil.

@@ -62,6 +62,11 @@ func (l *Link) Offered() (Outgoing, bool) {
 	return l.queue[0], true
 }
 
+// Offers reports whether a snapshot with this purpose is still to be put in the channel.
+func (l *Link) Offers(purpose wire.Purpose) bool {
+	return slices.ContainsFunc(l.queue, func(o Outgoing) bool { return o.Purpose == purpose })
+}
+
 // Pump moves that snapshot along, and reports when all of it is in the channel.
 // It builds messages in *scratch.
 func (l *Link) Pump(scratch *[]byte) (done bool) {
@@ -105,8 +110,8 @@ type Message struct {
 func (t *Links) Messages(l *Link, expected bool) iter.Seq2[Message, error] {
 	const mostMessages, mostRestored = 256, 1 << 20
 	return func(yield func(Message, error) bool) {
-		start := l.restored()
-		for i := 0; i < mostMessages && l.Running() && l.restored()-start < mostRestored; i++ {
+		start := l.Restored()
+		for i := 0; i < mostMessages && l.Running() && l.Restored()-start < mostRestored; i++ {
 			data, ok := l.Channel().Receive()
 			if !ok {
 				return
@@ -124,7 +129,8 @@ func (t *Links) Messages(l *Link, expected bool) iter.Seq2[Message, error] {
 	}
 }
 
-func (l *Link) restored() int {
+// Restored is the bytes that have come of the peer's present snapshot.
+func (l *Link) Restored() int {
 	if l.receiver == nil {
 		return 0
 	}

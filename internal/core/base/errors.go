@@ -21,5 +21,6 @@ var (
 	ErrSessionEnded          = errors.New("rollback: session ended")
 	ErrInternal              = errors.New("rollback: internal error")
 	ErrHostLost              = errors.New("rollback: lost the host")
+	ErrMatchGone             = errors.New("rollback: the match is gone")
 	ErrRefused               = errors.New("rollback: refused by the match")
 )

@@ -73,6 +73,8 @@ type Config struct {
 	Diagnose, Repair bool
 	SnapshotLimit    int
 	Recorder         Recorder
+	// Lobby is never nil.
+	Lobby Lobby
 }
 
 // Tick is the length of a frame.

@@ -25,6 +25,8 @@ const (
 	Unpaused                            //
 	Joined                              // Frame
 	SnapshotLoaded                      // Frame
+	Stalled                             //
+	StallEnded                          //
 )
 
 // Event is something that the game is told.

@@ -43,7 +43,8 @@ type Game interface {
 
 // Host is the session's way out.
 type Host interface {
-	Send(packet []byte, to Addr)
+	// Send returns the socket's error, which the session treats as a lost packet.
+	Send(packet []byte, to Addr) error
 	Event(e Event)
 	Violation(v Violation)
 }

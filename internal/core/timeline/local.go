@@ -64,7 +64,9 @@ func (t *Timeline) LocalRecord(f base.Frame) []byte {
 // most LocalEnd, unless they have one or the queue is full. It is for a record
 // that must go out while the game gives no input.
 func (t *Timeline) Pad(f base.Frame) bool {
-	if f+2 >= t.layer.Room() {
+	// Peers let our inputs reach a queue's length past theirs. The frames back to a
+	// sparse save are ours alone, and do not count.
+	if f+2 > t.layer.Confirmed()+base.Frame(t.cfg.QueueLength) {
 		return false
 	}
 	for handle := range t.cfg.Local.All() {

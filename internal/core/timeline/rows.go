@@ -35,12 +35,16 @@ func (r *Reader) Next(log *inputlog.Log, format inputlog.Format) *inputlog.Row {
 }
 
 // Borrow gives up our own start of the match, to follow another peer's log.
-func (t *Timeline) Borrow() { t.mode = Borrowing }
+func (t *Timeline) Borrow() {
+	t.shown = t.Confirmed()
+	t.mode = Borrowing
+}
 
 // Load forgets all inputs, and requests the load of the snapshot that the game
 // has just decoded, whose frame is f. No other request may come in the same
 // call, so that the game can attach its shared fields before the next advance.
 func (t *Timeline) Load(f base.Frame) {
+	t.shown = base.NullFrame
 	t.layer.Reset(f)
 	t.game.LoadSnapshot(f)
 }
@@ -63,6 +67,7 @@ func (t *Timeline) TakeSeat(rows *inputlog.Log, sum uint64) {
 	t.first = t.layer.Current()
 	t.rows = rows
 	t.sum = sum
+	t.local.given = base.Set{}
 	t.layer.Reset(t.first)
 	t.lead()
 }

@@ -51,8 +51,8 @@ type Timeline struct {
 	rewound Reader
 	// sum is the checksum that the next row will carry.
 	sum uint64
-	// expecting is set from Expect or Cut to the next Confirm.
-	expecting bool
+	// shown is what Confirmed returns while Borrowing.
+	shown base.Frame
 	// saveWanted is set from WantSave to the next SaveIfWanted.
 	saveWanted bool
 
@@ -79,7 +79,7 @@ func (t *Timeline) Current() base.Frame { return t.layer.Current() }
 // Confirmed is the last frame whose result never changes.
 func (t *Timeline) Confirmed() base.Frame {
 	if t.mode == Borrowing {
-		return base.NullFrame
+		return t.shown
 	}
 	return t.layer.Confirmed()
 }
@@ -95,7 +95,6 @@ func (t *Timeline) Add(handle base.Seat, input []byte) { t.layer.Add(int(handle)
 
 // Cut makes players absent from their first frame that has not arrived.
 func (t *Timeline) Cut(handles base.Set, reason base.Reason) {
-	t.expecting = true
 	for handle := range handles.All() {
 		t.layer.Cut(int(handle), reason)
 	}
@@ -109,15 +108,7 @@ func (t *Timeline) Join(handles base.Set, from base.Frame) {
 }
 
 // Confirm moves the confirmed frame over the guesses that have proved right.
-func (t *Timeline) Confirm() {
-	if t.expecting {
-		t.expecting = false
-		t.layer.Confirm()
-	}
-}
-
-// Expect says that inputs may be about to arrive.
-func (t *Timeline) Expect() { t.expecting = true }
+func (t *Timeline) Confirm() { t.layer.Confirm() }
 
 // CanAdvance reports whether the prediction window allows a new frame.
 func (t *Timeline) CanAdvance() bool { return t.layer.CanAdvance() }
@@ -136,8 +127,8 @@ func (t *Timeline) Advance() (depth int) {
 // or the null frame.
 func (t *Timeline) Stable() (base.Frame, synclayer.Cell) { return t.layer.Stable() }
 
-// WantSave says whether a Stable state is needed that the session is not making by itself.
-func (t *Timeline) WantSave(wanted bool) { t.saveWanted = wanted }
+// WantSave asks for a Stable state, in a session that is not making one by itself.
+func (t *Timeline) WantSave() { t.saveWanted = true }
 
 // SaveIfWanted answers WantSave with a request to save, if the current frame is final.
 func (t *Timeline) SaveIfWanted() {

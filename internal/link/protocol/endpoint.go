@@ -4,6 +4,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -45,15 +46,29 @@ type Local struct {
 	Nonce    wire.Nonce
 	Settings wire.Settings
 	// Prove signs our nonce and a challenge with our seat's token. It may be nil.
-	Prove func(nonce, challenge wire.Nonce) []byte
+	Prove func(purpose Purpose, nonce, challenge wire.Nonce) []byte
 	// Tick is the length of a frame, and Idle the longest allowed silence.
 	Tick, Idle time.Duration
 	// Report is what we say about our timing.
 	Report wire.Report
 
-	builder wire.Builder
-	scratch []byte
+	// aside builds the packets that are made while builder's is being sent.
+	builder, aside wire.Builder
+	scratch        []byte
 }
+
+// LeaveRoom keeps every packet small enough to be carried inside another.
+func (l *Local) LeaveRoom() { l.builder.Spare = wire.CarriedOverhead }
+
+// Purpose is what a token signs for, so that no signature serves another.
+type Purpose string
+
+// The purposes.
+const (
+	ForSeat   Purpose = "seat"
+	ForPath   Purpose = "path"
+	ForRecall Purpose = "recall"
+)
 
 // Sender sends a packet to an endpoint's peer, and does not keep it.
 type Sender interface{ Send(packet []byte) }
@@ -81,6 +96,7 @@ type UdpProtocol struct {
 	feedHeld base.Frame // the first frame of the peer's feed that we lack
 
 	Quality
+	path
 	sums sumExchange
 	news newsExchange
 
@@ -97,11 +113,17 @@ func (e *UdpProtocol) State() State { return e.state }
 func (e *UdpProtocol) LastHeard() time.Duration { return e.lastHeard }
 
 func (e *UdpProtocol) establish(now time.Duration) {
-	e.state, e.lastHeard, e.lastSent = Running, now, now
-	e.sendKey = wire.LinkKey(e.local.MatchID, e.nonce, e.peerNonce)
-	e.receiveKey = wire.LinkKey(e.local.MatchID, e.peerNonce, e.nonce)
+	e.state = Running
+	e.lastHeard = now
+	e.lastSent = now
+	e.setKeys(e.peerNonce)
 	e.start(now)
 	e.probes = nil
+}
+
+func (e *UdpProtocol) setKeys(peer wire.Nonce) {
+	e.sendKey = wire.LinkKey(e.local.MatchID, e.nonce, peer)
+	e.receiveKey = wire.LinkKey(e.local.MatchID, peer, e.nonce)
 }
 
 // The reasons for which Receive drops a packet that is nobody's fault.
@@ -117,6 +139,9 @@ type Arrival struct {
 	Now, At time.Duration
 	// Exact is false after a gap between polls too long to guess At.
 	Exact bool
+	// Carried says that the peer handed it to the player Through, and not to us.
+	Carried bool
+	Through base.Seat
 }
 
 // Receive checks a packet and parses it into p. It acts on the parts that
@@ -135,6 +160,7 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 	}
 	e.seen.Mark(uint64(seq))
 	e.lastHeard = when.Now
+	e.Came(when)
 	e.total.received++
 	e.total.bytesIn += int64(len(packet))
 	err := p.Parse(packet)
@@ -153,7 +179,7 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 			return err
 		}
 	}
-	if p.Has&^(wire.HasAck|wire.HasInputs) == 0 && len(p.Pieces) == 0 {
+	if p.Has&^(wire.HasAck|wire.HasInputs) == 0 && len(p.Pieces) == 0 && !e.peerPleads {
 		return nil
 	}
 	return e.receiveSections(when, seq, p)
@@ -161,6 +187,7 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 
 func (e *UdpProtocol) receiveSections(when Arrival, seq wire.Seq, p *wire.Packet) error {
 	e.receiveQuality(when, seq, p)
+	e.receivePath(seq, p)
 	e.receiveSums(p)
 	e.receiveNews(p)
 	for i := range p.Pieces {
@@ -177,40 +204,75 @@ func (e *UdpProtocol) receiveSections(when Arrival, seq wire.Seq, p *wire.Packet
 // Channel returns the link's reliable channel, which is made on first use.
 func (e *UdpProtocol) Channel() *reliable.Channel {
 	if e.channel == nil {
-		e.channel = reliable.New(reliable.Config{MaxDatagram: wire.MaxReliable, MaxMessage: MaxMessage})
+		e.channel = reliable.New(reliable.Config{MaxDatagram: wire.MaxReliable, MaxSent: wire.MaxReliable - e.local.builder.Spare, MaxMessage: MaxMessage})
 		e.channel.SeedRTT(e.RTT.Mean)
 	}
 	return e.channel
 }
 
-// Close ends the link. An endpoint that was running tells its peer, with
+// Progress grows whenever the peer takes more of our messages or of our feed.
+func (e *UdpProtocol) Progress() (mark int64) {
+	if e.channel != nil {
+		mark = e.channel.Acked()
+	}
+	if feed := e.Stream(wire.SourceFeed); feed != nil {
+		mark += int64(feed.Acked.Frame)
+	}
+	return mark
+}
+
+// Close ends the link. It tells its peer, with
 // f.Answer set if the peer is known to have closed its end.
 func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
 	switch {
 	case e.state > Running:
 		return
 	case e.state < Running:
-		e.state, e.peerNonce = Shutdown, 0
+		e.abandon(now, f)
 		return
 	}
 	// Checksums go only now: later ones are of a match that the peer is not in.
 	if !f.Answer && !e.sums.delivered() {
 		e.sums.resendAt = now
-		e.addSums(now, e.begin())
+		e.addSums(now, e.begin(now))
 		e.finish(now)
 	}
-	e.farewell, e.closedAt = f, now
-	// The process may be about to exit, so one lost packet must not matter.
-	for range 3 {
-		e.sendFarewell(now)
-	}
-	e.state, e.own, e.streams, e.channel = Disconnected, Outbound{}, nil, nil
+	e.bidFarewell(now, f)
+	e.own = Outbound{}
+	e.streams = nil
+	e.channel = nil
+	e.state = Disconnected
 	if f.Answer {
 		e.state = Shutdown
 	}
 }
 
+// abandon ends a handshake. The peer may have finished its half, so it is told if we know its nonce.
+func (e *UdpProtocol) abandon(now time.Duration, f wire.Farewell) {
+	if peer := cmp.Or(e.peerNonce, e.asker); peer != 0 {
+		e.setKeys(peer)
+		e.bidFarewell(now, f)
+	}
+	e.state = Shutdown
+	e.peerNonce = 0
+}
+
+func (e *UdpProtocol) bidFarewell(now time.Duration, f wire.Farewell) {
+	e.farewell = f
+	e.closedAt = now
+	// The process may be about to exit, so one lost packet must not matter.
+	for range 3 {
+		e.sendFarewell(now)
+	}
+}
+
+// Acknowledged reports whether the peer has answered a farewell that said we left.
+func (e *UdpProtocol) Acknowledged() bool { return e.farewell.Answer && e.farewell.Reason == base.Left }
+
 func (e *UdpProtocol) heardWhileClosed(p *wire.Packet, parsed bool) {
+	if parsed {
+		e.receiveChallenge(p)
+	}
 	if parsed && p.Has&wire.HasFarewell != 0 {
 		e.farewell.Answer, e.state = true, Shutdown
 		if p.Farewell.Answer {
@@ -221,9 +283,13 @@ func (e *UdpProtocol) heardWhileClosed(p *wire.Packet, parsed bool) {
 }
 
 func (e *UdpProtocol) sendFarewell(now time.Duration) {
-	b := e.begin()
+	b := e.begin(now)
 	b.Farewell(e.farewell)
+	e.addPathProof(b)
 	// A best effort to deliver the last inputs of a session that is closed abruptly.
+	if feed := e.Stream(wire.SourceFeed); feed != nil && e.farewell.End > 0 {
+		e.addPieces(now, b, feed, 1)
+	}
 	e.addOwnIfFits(b)
 	e.finish(now)
 	e.owed = 0

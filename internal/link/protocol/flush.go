@@ -28,7 +28,7 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if tick {
 		patience = e.local.Tick / 2
 	}
-	if tick && e.hasFresh() || idle >= e.local.Idle || idle >= patience && e.hasPending(now) {
+	if tick && e.hasFresh() || idle >= e.longestIdle(now) || idle >= patience && e.hasPending(now) {
 		e.send(now)
 	}
 	if e.channel != nil {
@@ -75,15 +75,20 @@ func (e *UdpProtocol) streamsDelivered() bool {
 	return done
 }
 
-// Delivered reports whether the peer has acknowledged all our streams and checksums.
-func (e *UdpProtocol) Delivered() bool { return e.streamsDelivered() && e.sums.delivered() }
+// Delivered reports whether the peer has acknowledged all our streams, checksums and news.
+func (e *UdpProtocol) Delivered() bool {
+	return e.streamsDelivered() && e.sums.delivered() && !e.news.pending()
+}
 
-func (e *UdpProtocol) begin() *wire.Builder {
+func (e *UdpProtocol) begin(now time.Duration) *wire.Builder {
 	e.seq++
 	b := &e.local.builder
 	b.Begin(e.seq, e.seq-e.echoed > wideAfter)
 	if e.in != nil {
 		b.Ack(shortOf(e.in.Next()))
+	}
+	if plea, pleads := e.Plea(now); pleads {
+		b.Plea(plea)
 	}
 	return b
 }
@@ -96,10 +101,11 @@ func (e *UdpProtocol) finish(now time.Duration) {
 }
 
 func (e *UdpProtocol) send(now time.Duration) {
-	b := e.begin()
+	b := e.begin(now)
 	e.addQuality(now, b)
 	e.addSums(now, b)
 	e.addNews(b)
+	e.addPathProof(b)
 	e.owed, e.told = 0, e.progress()
 	for _, ack := range e.acks {
 		e.makeRoom(now, b)
@@ -127,7 +133,7 @@ func (e *UdpProtocol) makeRoom(now time.Duration, b *wire.Builder) bool {
 		return false
 	}
 	e.finish(now)
-	e.begin()
+	e.begin(now)
 	return true
 }
 

@@ -27,6 +27,8 @@ type handshake struct {
 	// Answers counts the round trips completed.
 	Answers int
 
+	// asker is the nonce in the last request that we answered before running.
+	asker   wire.Nonce
 	proof   []byte
 	probes  *probes
 	retryAt time.Duration
@@ -44,6 +46,8 @@ type probes struct {
 // handles in expects.
 func Dial(local *Local, out Sender, expects base.Set, now time.Duration) *UdpProtocol {
 	e := &UdpProtocol{local: local, out: out, lastHeard: now}
+	e.since = now
+	e.directAt = now
 	e.handshake = handshake{nonce: local.Nonce, expects: expects, probes: &probes{burst: true}, retryAt: now}
 	return e
 }
@@ -57,6 +61,7 @@ func Accept(local *Local, out Sender, h *wire.Hello, status wire.Status, now tim
 		status: status, Peer: h.Settings, Answers: RoundTrips,
 	}
 	e.PeerReport.Lead = h.Settings.Delay
+	e.directAt = now
 	e.establish(now)
 	e.answer(h)
 	return e
@@ -68,6 +73,16 @@ func (e *UdpProtocol) PeerNonce() wire.Nonce { return e.peerNonce }
 // Answer replies to a hello without any endpoint.
 func (l *Local) Answer(out Sender, to *wire.Hello, nonce wire.Nonce, status wire.Status, expects base.Set) {
 	l.hello(out, &wire.Hello{Nonce: nonce, Echo: to.Nonce, Probe: to.Probe, Status: status}, expects)
+}
+
+// Recall asks a player who may have restarted to come back to the running match. It
+// meets a challenge, unless that is 0.
+func (l *Local) Recall(out Sender, expects base.Set, challenge wire.Nonce) {
+	h := wire.Hello{Request: true, Nonce: l.Nonce, Echo: challenge, Status: wire.StatusJoining}
+	if challenge != 0 {
+		h.Proof = l.Prove(ForRecall, l.Nonce, challenge)
+	}
+	l.hello(out, &h, expects)
 }
 
 func (l *Local) hello(out Sender, h *wire.Hello, expects base.Set) {
@@ -130,11 +145,15 @@ func (e *UdpProtocol) Hello(now time.Duration, h *wire.Hello, quiet bool) (Outco
 		}
 		return Unchanged, nil
 	}
+	if h.Recalls() {
+		return Stale, nil
+	}
 	if h.Request && !quiet {
 		if now-e.lastHeard >= quickFor {
 			e.retryAt, e.probes.burst = now, true
 		}
 		e.lastHeard = now
+		e.asker = h.Nonce
 		e.answer(h)
 	}
 	// Until our nonce comes back, a hello may be a leftover of another match.
@@ -178,7 +197,7 @@ func (e *UdpProtocol) answered(now time.Duration, h *wire.Hello) Outcome {
 	}
 	if h.Status == wire.StatusChallenge {
 		if e.proof == nil && e.local.Prove != nil {
-			e.proof = e.local.Prove(e.nonce, e.peerNonce)
+			e.proof = e.local.Prove(ForSeat, e.nonce, e.peerNonce)
 		}
 		return Unchanged
 	}

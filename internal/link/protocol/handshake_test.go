@@ -92,7 +92,7 @@ func TestARefusal(t *testing.T) {
 
 func TestAChallengeIsSignedAndBecomesTheNonce(t *testing.T) {
 	p := newPair(t)
-	p.a.local.Prove = func(nonce, challenge wire.Nonce) []byte { return []byte{byte(nonce), byte(challenge)} }
+	p.a.local.Prove = func(_ Purpose, nonce, challenge wire.Nonce) []byte { return []byte{byte(nonce), byte(challenge)} }
 	p.flushA()
 	challenge := answerOf(p, 0, wire.StatusChallenge)
 	challenge.Nonce = 0xc

@@ -50,7 +50,7 @@ func (q *Quality) start(now time.Duration) {
 	}
 }
 
-// Age is how long the link has been established.
+// Age is how long the link has been established or, before that, dialled.
 func (q *Quality) Age(now time.Duration) time.Duration { return now - q.since }
 
 // Rates returns the recent traffic.

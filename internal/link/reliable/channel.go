@@ -133,6 +133,9 @@ func (c *Channel) Queued() int {
 	return len(c.out.queue.bytes())
 }
 
+// Acked returns the bytes that the peer has acknowledged since the channel was made.
+func (c *Channel) Acked() int64 { return int64(c.acked) }
+
 // Hungry reports whether the channel is about to run out of bytes to send, and
 // has room for a largest message. A bulk sender that adds messages only while
 // it is true keeps the link busy, and yet a message sent in between waits for a

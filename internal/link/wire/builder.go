@@ -16,6 +16,9 @@ const (
 // Builder assembles one packet at a time in a buffer that it reuses. The
 // caller adds parts in the order of the layout, and only while they have Room.
 type Builder struct {
+	// Spare is the bytes that Room leaves unused.
+	Spare int
+
 	buf []byte
 	seq Seq
 }
@@ -41,7 +44,7 @@ func (b *Builder) Room() int {
 	if b.buf[checkSize]&flagSections == flagSections {
 		return 0
 	}
-	return MaxPacket - len(b.buf)
+	return MaxPacket - b.Spare - len(b.buf)
 }
 
 // Finish seals the packet and returns it. It is valid until the next Begin.
@@ -74,7 +77,11 @@ type head [16]byte
 // Report adds a quality report.
 func (b *Builder) Report(r Report) {
 	var h head
-	b.section(sectionReport, append(appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), r.Waits), nil)
+	fields := append(appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), r.Waits)
+	if r.Shortfall > 0 {
+		fields = append(fields, r.Shortfall)
+	}
+	b.section(sectionReport, fields, nil)
 }
 
 // Reply adds the answer to a report.
@@ -109,11 +116,12 @@ func (b *Builder) NewsAck(version int) {
 
 // Farewell adds the notice that the link is closed.
 func (b *Builder) Farewell(f Farewell) {
-	h := head{byte(f.Reason)}
-	if f.Answer {
-		h[1] = 1
+	h := head{byte(f.Reason), bit(f.Answer)}
+	fields := AppendSet(h[:2], f.Group)
+	if f.End > 0 {
+		fields = AppendInt(fields, int(f.End))
 	}
-	b.section(sectionFarewell, AppendSet(h[:2], f.Group), nil)
+	b.section(sectionFarewell, fields, nil)
 }
 
 // Reliable adds a datagram of the reliable channel.

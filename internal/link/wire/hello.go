@@ -19,7 +19,8 @@ import (
 //	1  status
 //
 // That much is the same in every version. With a status below StatusChallenge
-// the Settings follow, then a length byte and the proof.
+// the Settings follow, then a length byte and the proof, and if they say
+// Extended the uvarint of their Timeout in milliseconds.
 type Hello struct {
 	Request     bool
 	Version     uint8
@@ -44,8 +45,13 @@ const (
 	StatusBarred                  // you were removed from this match
 	StatusFull                    // no room for another spectator
 	StatusTooLate                 // frame 0 has left the backlog
+	StatusGone                    // the match that you were in has ended
 	numStatuses
 )
+
+// Recalls reports whether h is from a player of a running match, to one who may have
+// restarted and cannot find it.
+func (h *Hello) Recalls() bool { return h.Request && h.Status == StatusJoining && h.Settings.Extended }
 
 // HasSettings reports whether a hello with this status carries Settings.
 func (s Status) HasSettings() bool { return s < StatusChallenge }
@@ -71,7 +77,25 @@ type Settings struct {
 	Notify, ReconnectWindow    time.Duration
 	PlayOn, Diagnose           bool
 	Key                        SeatKey
+
+	// Extended says that the peer knows the later additions to this version: the
+	// sections of path.go, MsgKey, recalls, and the fields below.
+	Extended bool
+	// Repairs says that it asks for a snapshot when it has desynced.
+	Repairs  bool
+	Standing Standing
+	Timeout  time.Duration
 }
+
+// Standing is what a process has had to do with the match that it asks for.
+type Standing uint8
+
+// The standings.
+const (
+	Fresh     Standing = iota // nothing that it knows of
+	Returning                 // the match began before the process did
+	Veteran                   // it has played in it, in an earlier session
+)
 
 // SeatOf returns the seat that plays a handle.
 func (s *Settings) SeatOf(handle base.Seat) base.Seat {
@@ -106,6 +130,9 @@ func (h *Hello) Append(b []byte, matchID uint64) []byte {
 	b = append(appendShort(b, Short(h.Probe)), byte(h.Status))
 	if h.Status.HasSettings() {
 		b = AppendPrefixed(h.Settings.append(b), h.Proof)
+		if h.Settings.Extended {
+			b = AppendInt(b, int(min(h.Settings.Timeout.Milliseconds(), math.MaxInt32)))
+		}
 	}
 	LinkKey(matchID, 0, 0).Seal(b[start:], 0)
 	return b
@@ -130,6 +157,9 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 		if h.Status.HasSettings() {
 			h.Settings = parseSettings(&r)
 			h.Proof = r.Prefixed(64)
+			if h.Settings.Extended {
+				h.Settings.Timeout = time.Duration(r.Count()) * time.Millisecond
+			}
 		}
 	}
 	return h, r.Err() == nil && h.Nonce != 0
@@ -144,7 +174,7 @@ func (s *Settings) append(b []byte) []byte {
 	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
 	b = AppendSet(AppendSet(AppendSet(b, s.Claims), s.Expects), s.Reserved)
-	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1)
+	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Extended)<<2|bit(s.Repairs)<<3|byte(s.Standing)<<4)
 	return append(b, s.Key[:]...)
 }
 
@@ -160,7 +190,11 @@ func parseSettings(r *Reader) Settings {
 		Claims: r.Set(), Expects: r.Set(), Reserved: r.Set(),
 	}
 	flags := r.Byte()
-	s.PlayOn, s.Diagnose = flags&1 != 0, flags&2 != 0
+	s.PlayOn = flags&1 != 0
+	s.Diagnose = flags&2 != 0
+	s.Extended = flags&4 != 0
+	s.Repairs = flags&8 != 0
+	s.Standing = Standing(flags >> 4 & 3)
 	copy(s.Key[:], r.Bytes(len(s.Key)))
 	return s
 }

@@ -31,7 +31,7 @@ func (n JoinNote) Append(b []byte) []byte {
 // ParseJoinNote decodes the rest of a record, which must be one note.
 func ParseJoinNote(b []byte) (JoinNote, error) {
 	r := NewReader(b)
-	n := JoinNote{Seat: base.Seat(r.Int(MaxSeats - 1)), From: r.Frame(), Nonce: Nonce(r.Uint64())}
+	n := JoinNote{Seat: r.Seat(), From: r.Frame(), Nonce: Nonce(r.Uint64())}
 	if r.Len() > 0 {
 		r.Fail()
 	}

@@ -17,6 +17,7 @@ const (
 	MsgMembers                           // a MemberList
 	MsgReady                             // uvarint version of the MemberList that a newcomer has links for
 	MsgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
+	MsgKey                               // a seat, and its 32 bytes of key, for a member that never met its player
 )
 
 // MaxCause bounds the characters of a MsgNoSnapshot.
@@ -47,6 +48,19 @@ func ParseReady(body []byte) (int, error) {
 	r := NewReader(body)
 	version := r.Count()
 	return version, r.Err()
+}
+
+// KeyOfSeat returns a MsgKey.
+func KeyOfSeat(seat base.Seat, key SeatKey) []byte {
+	return append([]byte{byte(MsgKey), byte(seat)}, key[:]...)
+}
+
+// ParseKeyOfSeat decodes the body of a MsgKey.
+func ParseKeyOfSeat(body []byte) (seat base.Seat, key SeatKey, err error) {
+	r := NewReader(body)
+	seat = r.Seat()
+	copy(key[:], r.Bytes(len(key)))
+	return seat, key, r.Err()
 }
 
 // NoSnapshot returns a MsgNoSnapshot.

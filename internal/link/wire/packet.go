@@ -27,37 +27,45 @@ const (
 type sectionType uint8
 
 const (
-	sectionReport    sectionType = iota + 1 // uvarint lead, 2 bytes signed offset, 1 byte waits
-	sectionReply                            // 2 bytes sequence number, uvarint microseconds held
-	sectionSums                             // 2 bytes first index, 8 bytes a checksum
-	sectionSumAck                           // 2 bytes next index
-	sectionNews                             // uvarint version, the news
-	sectionNewsAck                          // uvarint version
-	sectionFarewell                         // reason, 1 if it answers one, 2 bytes of seats
-	sectionReliable                         // a datagram of the reliable channel
-	sectionRun                              // source, uvarint generation, 2 bytes frame, body
-	sectionFragment                         // the same up to the frame, uvarint total and offset, data
-	sectionStreamAck                        // the same up to the frame, uvarint offset
+	sectionReport        sectionType = iota + 1 // uvarint lead, 2 bytes signed offset, 1 byte waits, 1 byte shortfall unless 0
+	sectionReply                                // 2 bytes sequence number, uvarint microseconds held
+	sectionSums                                 // 2 bytes first index, 8 bytes a checksum
+	sectionSumAck                               // 2 bytes next index
+	sectionNews                                 // uvarint version, the news
+	sectionNewsAck                              // uvarint version
+	sectionFarewell                             // reason, 1 if it answers one, 2 bytes of seats, uvarint end unless 0
+	sectionReliable                             // a datagram of the reliable channel
+	sectionRun                                  // source, uvarint generation, 2 bytes frame, body
+	sectionFragment                             // the same up to the frame, uvarint total and offset, data
+	sectionStreamAck                            // the same up to the frame, uvarint offset
+	sectionCarried                              // see Carried
+	sectionPlea                                 // see Plea
+	sectionPathChallenge                        // 8 bytes
+	sectionPathProof                            // see PathProof
 )
 
 // Seq numbers the packets of one direction of a link, from 1.
 type Seq int64
 
 // Parts is a set of the things that a packet may carry.
-type Parts uint16
+type Parts uint32
 
 // The members of Parts.
 const (
-	HasAck      Parts = 1 << 0
-	HasReport   Parts = 1 << sectionReport
-	HasReply    Parts = 1 << sectionReply
-	HasSums     Parts = 1 << sectionSums
-	HasSumAck   Parts = 1 << sectionSumAck
-	HasNews     Parts = 1 << sectionNews
-	HasNewsAck  Parts = 1 << sectionNewsAck
-	HasFarewell Parts = 1 << sectionFarewell
-	HasReliable Parts = 1 << sectionReliable
-	HasInputs   Parts = 1 << 15
+	HasAck           Parts = 1 << 0
+	HasReport        Parts = 1 << sectionReport
+	HasReply         Parts = 1 << sectionReply
+	HasSums          Parts = 1 << sectionSums
+	HasSumAck        Parts = 1 << sectionSumAck
+	HasNews          Parts = 1 << sectionNews
+	HasNewsAck       Parts = 1 << sectionNewsAck
+	HasFarewell      Parts = 1 << sectionFarewell
+	HasReliable      Parts = 1 << sectionReliable
+	HasCarried       Parts = 1 << sectionCarried
+	HasPlea          Parts = 1 << sectionPlea
+	HasPathChallenge Parts = 1 << sectionPathChallenge
+	HasPathProof     Parts = 1 << sectionPathProof
+	HasInputs        Parts = 1 << 31
 )
 
 // Report is the quality report. It asks for a Reply.
@@ -68,6 +76,8 @@ type Report struct {
 	Offset int16
 	// Waits is the low bits of the number of times that it has waited for a slower peer.
 	Waits uint8
+	// Shortfall is the share of the frame rate that its game loop fails to keep, in 255ths.
+	Shortfall uint8
 }
 
 // Reply answers the Report in packet Seq, which waited Held for it.
@@ -86,6 +96,8 @@ type Farewell struct {
 	Answer bool
 	// Group is the seats that the sender goes on with, itself among them.
 	Group base.Set
+	// End is, for a spectator, the first frame that its host has not confirmed.
+	End base.Frame
 }
 
 // Packet is a parsed packet. Only the fields named in Has mean anything, and
@@ -105,6 +117,11 @@ type Packet struct {
 	Farewell    Farewell
 	Reliable    []byte
 	Pieces      []Piece
+
+	Carried       Carried
+	Plea          Plea
+	PathChallenge Nonce
+	PathProof     PathProof
 }
 
 // PeekSeq returns the sequence number of a packet, taking a short one to be
@@ -170,6 +187,9 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 	switch kind {
 	case sectionReport:
 		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16()), Waits: r.Byte()}
+		if r.Len() > 0 {
+			p.Report.Shortfall = r.Byte()
+		}
 	case sectionReply:
 		p.Reply.Seq = Short(r.Uint16())
 		p.Reply.Held = time.Duration(r.Int(int(MaxHeld/time.Microsecond))) * time.Microsecond
@@ -185,8 +205,19 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 		p.NewsAck = r.Count()
 	case sectionFarewell:
 		p.Farewell = Farewell{Reason: r.Reason(), Answer: r.Bool(), Group: r.Set()}
+		if r.Len() > 0 {
+			p.Farewell.End = base.Frame(r.Int(int(base.MaxFrame)))
+		}
 	case sectionReliable:
 		p.Reliable = r.Rest()
+	case sectionCarried:
+		p.Carried = parseCarried(r)
+	case sectionPlea:
+		p.Plea = parsePlea(r)
+	case sectionPathChallenge:
+		p.PathChallenge = Nonce(r.Uint64())
+	case sectionPathProof:
+		p.PathProof = PathProof{Challenge: Nonce(r.Uint64()), Signature: r.Rest()}
 	case sectionRun, sectionFragment, sectionStreamAck:
 		p.Pieces = append(p.Pieces, parsePiece(PieceKind(kind), r))
 		return

@@ -113,6 +113,9 @@ func (r *Reader) Frame() base.Frame { return base.Frame(r.Int(int(base.MaxFrame)
 // Set reads a set of seats or handles.
 func (r *Reader) Set() base.Set { return base.SetFrom16(r.Uint16()) }
 
+// Seat reads one byte that must be a seat.
+func (r *Reader) Seat() base.Seat { return base.Seat(r.Int(MaxSeats - 1)) }
+
 // Reason reads one byte that must be a known reason.
 func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
 

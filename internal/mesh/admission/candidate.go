@@ -27,6 +27,9 @@ type Candidate struct {
 	ready int
 	// dueSince is since when it could have been let in without a break, or 0.
 	dueSince time.Duration
+	// mark is the measure of its progress, which last changed at progressAt.
+	mark       int64
+	progressAt time.Duration
 }
 
 // List is what matters of a member list.
@@ -103,4 +106,17 @@ func (c *Candidate) Due(now time.Duration, due bool) time.Duration {
 		c.dueSince = now
 	}
 	return now - c.dueSince
+}
+
+// stuckAfter is longer than compressing the largest snapshot takes.
+const stuckAfter = 10 * time.Second
+
+// Progressing takes a number that changes as the candidate takes in what we send, and
+// whether it is held up by others. It is false for a candidate of ours that is stuck.
+func (c *Candidate) Progressing(now time.Duration, mark int64, blocked bool) bool {
+	if mark != c.mark || blocked || c.stage != Sponsored {
+		c.mark = mark
+		c.progressAt = now
+	}
+	return now-c.progressAt < stuckAfter
 }

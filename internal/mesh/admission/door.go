@@ -25,15 +25,15 @@ const (
 // for one, and sends it less than it sent, until it has echoed a challenge and so
 // shown that it receives at its address.
 type Door struct {
-	cfg      *contract.Config
-	settings *wire.Settings
+	cfg   *contract.Config
+	links *peer.Links
 	// knocks is the work done since Renew.
 	knocks int
 }
 
-// NewDoor returns the door of a session with these settings.
-func NewDoor(cfg *contract.Config, settings *wire.Settings) *Door {
-	return &Door{cfg: cfg, settings: settings}
+// NewDoor returns the door of a session with these links.
+func NewDoor(cfg *contract.Config, links *peer.Links) *Door {
+	return &Door{cfg: cfg, links: links}
 }
 
 // Renew starts a poll's allowance of work.
@@ -61,7 +61,7 @@ func (d *Door) Examine(now time.Duration, h *wire.Hello, from contract.Addr, pla
 	switch {
 	case h.Echo != challenge || h.Version != wire.Version || !h.Status.HasSettings():
 		return challenge, wire.StatusChallenge, false
-	case protocol.Compare(d.settings, place.Handles, h) != nil:
+	case protocol.Compare(&d.links.Local.Settings, place.Handles, h) != nil:
 		// This status carries our settings, which let it name the difference.
 		return challenge, wire.StatusJoining, false
 	}
@@ -70,7 +70,13 @@ func (d *Door) Examine(now time.Duration, h *wire.Hello, from contract.Addr, pla
 
 // Entitled reports whether a stranger that has passed holds the token of a seat
 // with this key. A seat without a key needs none.
-func (d *Door) Entitled(h *wire.Hello, key wire.SeatKey) bool {
+func (d *Door) Entitled(h *wire.Hello, key wire.SeatKey, purpose protocol.Purpose) bool {
 	d.knocks += proofKnocks
-	return key == wire.SeatKey{} || peer.Proves(h, d.cfg.MatchID, key)
+	return d.links.Entitled(key, purpose, h.Nonce, h.Echo, h.Proof)
+}
+
+// Sign counts a signature of our own, and reports whether this poll has room for it.
+func (d *Door) Sign() bool {
+	d.knocks += proofKnocks
+	return d.knocks <= maxKnocks
 }

@@ -7,6 +7,7 @@ package joiner
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/timeline"
@@ -19,26 +20,35 @@ type Stage uint8
 // The stages, in the order that they are passed through.
 const (
 	Seeking   Stage = iota // no member has acted as our sponsor
+	Weighing               // one has, and a better side of the match may yet answer
 	Following              // we catch up, and shake hands with the members
 	Named                  // the sponsor has written the note that lets us in
 )
 
 // Joiner is the attempt.
 type Joiner struct {
+	search  *Search
 	self    base.Seat
+	began   time.Duration
 	stage   Stage
 	sponsor base.Seat
 	// list is the sponsor's newest, and guides the other members in it.
 	list   wire.MemberList
 	guides base.Set
+	// referred is the members in the newest referral.
+	referred base.Set
 	// readyFor is the version of the list that we last said we were ready for.
 	readyFor int
 	// views is each guide's newest news.
 	views [wire.MaxSeats]wire.News
+	// offers is from each seat's newest list, whoever its sponsor is.
+	offers [wire.MaxSeats]offer
 }
 
-// New returns an attempt for a seat.
-func New(self base.Seat) *Joiner { return &Joiner{self: self} }
+// Attempt begins one for a seat.
+func (s *Search) Attempt(now time.Duration, self base.Seat) *Joiner {
+	return &Joiner{search: s, self: self, began: now}
+}
 
 // Stage returns how far it has got.
 func (j *Joiner) Stage() Stage { return j.stage }
@@ -49,6 +59,11 @@ func (j *Joiner) Sponsor() base.Seat { return j.sponsor }
 // Guides is the members that the sponsor has told us of.
 func (j *Joiner) Guides() base.Set { return j.guides }
 
+// Needs reports whether some member has told us that a seat is played.
+func (j *Joiner) Needs(seat base.Seat) bool {
+	return j.guides.Has(seat) || j.stage == Seeking && j.referred.Has(seat)
+}
+
 // List is the sponsor's newest. The caller must not change it.
 func (j *Joiner) List() *wire.MemberList { return &j.list }
 
@@ -58,29 +73,35 @@ func (j *Joiner) View(guide base.Seat) *wire.News { return &j.views[guide] }
 // Follow takes a member that acts as our sponsor, and reports whether to heed it.
 // The first to do so is the sponsor, and nothing changes after its note.
 func (j *Joiner) Follow(member base.Seat) bool {
-	if j.stage == Seeking {
-		j.stage = Following
+	if j.stage == Seeking && !j.search.shunned.Has(member) {
+		j.stage = Weighing
 		j.sponsor = member
 	}
-	return j.stage == Following && j.sponsor == member
+	return (j.stage == Weighing || j.stage == Following) && j.sponsor == member
 }
 
 // TakeList takes a member's list of a match with these seats, and reports whether
 // its addresses and keys are to be used. An error means that it cannot be true.
 func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set) (heed bool, err error) {
 	referral := list.Version == 0
-	if referral && j.stage != Seeking || !referral && !j.Follow(from) {
-		return false, nil
-	}
 	named, present := list.Note != nil, list.View.Present(seats)
 	if named != present.Has(j.self) || named && list.Seats[j.self].From != list.Target || !present.Has(from) {
 		return false, fmt.Errorf("%w: the list of members", wire.ErrMalformed)
 	}
+	j.offers[from] = offerOf(&list.View, seats, j.self)
+	if referral && (j.stage != Seeking || j.search.shunned.Has(from)) {
+		return false, nil
+	}
 	if referral {
+		j.referred = present
 		return true, nil
+	}
+	if !j.Follow(from) {
+		return false, nil
 	}
 	j.list = *list
 	j.guides = present.Without(j.self)
+	j.search.known = j.guides
 	if named {
 		j.stage = Named
 	}
@@ -92,9 +113,10 @@ func (j *Joiner) Hear(guide base.Seat, news *wire.News) { j.views[guide] = *news
 
 // Progress is the state of our links and of the catching up.
 type Progress struct {
-	// Linked is the seats with a link that works, and Broken those with one that
-	// has closed or timed out.
-	Linked, Broken base.Set
+	Now time.Duration
+	// Linked is the seats with a link that works, and Broken those with one that has
+	// closed or timed out. Answering is those that have said that a match is running.
+	Linked, Broken, Answering base.Set
 	// Loaded says that the game has the sponsor's state. It has played up to Frame,
 	// and has so many more frames in hand.
 	Loaded bool
@@ -115,6 +137,25 @@ const (
 
 // Next decides what to do.
 func (j *Joiner) Next(p Progress) Step {
+	listed := j.stage != Named && j.list.Version > 0
+	if listed && j.outbid(p.Linked) {
+		j.search.shunned = j.search.shunned.Union(j.guides)
+		return Retry
+	}
+	if listed && !j.awaitsRivals(p) {
+		j.stage = Following
+	}
+	step := j.next(p)
+	if step == Retry {
+		j.search.shunned = base.Set{}
+	}
+	return step
+}
+
+func (j *Joiner) next(p Progress) Step {
+	if j.stage == Seeking && !j.search.shunned.Empty() && p.Now-j.began >= 2*rivalsWithin+j.search.patience.Timeout {
+		return Retry // the better side is not to be had after all
+	}
 	needed := j.guides
 	if j.list.Version == 0 {
 		needed = p.Broken // we do not know who the members are
@@ -125,7 +166,7 @@ func (j *Joiner) Next(p Progress) Step {
 	linked, caughtUp := j.guides.Minus(p.Linked).Empty(), p.Loaded && p.Frame >= j.list.Target
 	switch {
 	case j.stage != Named:
-		if caughtUp && linked && p.InHand <= timeline.CatchUpFrames && j.readyFor < j.list.Version {
+		if j.stage == Following && caughtUp && linked && p.InHand <= timeline.CatchUpFrames && j.readyFor < j.list.Version {
 			j.readyFor = j.list.Version
 			return SayReady
 		}

@@ -2,41 +2,55 @@ package roster
 
 import "github.com/rollback/rollback/internal/core/base"
 
-// Verdict is what to do about a peer that has timed out.
+// Verdict is what the news says about peers that have timed out.
 type Verdict uint8
 
 // The verdicts.
 const (
-	// Accuse drops the peer, and the survivors will follow.
-	Accuse Verdict = iota
-	// Yield waits for the other end to accuse us, and leaves if it does not.
-	Yield
-	// Isolate drops everyone: we hear nobody, so the fault is probably ours.
+	// Gone means that nobody whom we hear still hears them.
+	Gone Verdict = iota
+	// Isolate means that we hear nobody, so the fault is probably ours.
 	Isolate
+	// Accuse means that others hear some of them, and if anyone must go, it is they.
+	Accuse
+	// Yield means that others hear some of them, and if anyone must go, it is we.
+	Yield
 )
 
-// Judge decides who goes when suspect has timed out. If every accusation were
-// believed, a peer that stopped receiving would take healthy ones with it. So
-// where others still hear the suspect, the end with more broken links goes,
-// and on a tie the higher seat.
-func (r *Roster) Judge(suspect base.Seat) Verdict {
-	silent := r.ours.Silent.With(suspect).Intersect(r.Survivors())
-	heard := r.Survivors().Minus(silent)
-	if heard.Empty() {
+// Judge weighs the news about suspects that have timed out. If every accusation were
+// believed, a peer that stopped receiving would take healthy ones with it. So where
+// others still hear a suspect, the end with more broken links is at fault, and on a
+// tie the higher seat.
+func (r *Roster) Judge(suspects base.Set) Verdict {
+	witnesses := r.Survivors().Minus(r.ours.Silent).Minus(suspects)
+	if witnesses.Empty() {
 		return Isolate
 	}
-	ourBreaks, itsBreaks := silent.Len(), 1
-	for witness := range heard.All() {
-		if r.theirs[witness].Silent.Has(suspect) {
-			itsBreaks++
-		}
-		if r.theirs[witness].Silent.Has(r.self) {
-			ourBreaks++
+	var contested base.Set
+	for suspect := range suspects.All() {
+		if r.missing(suspect, witnesses) < witnesses.Len() {
+			contested = contested.With(suspect)
 		}
 	}
-	nobodyHearsIt := itsBreaks == heard.Len()+1
-	if nobodyHearsIt || itsBreaks > ourBreaks || itsBreaks == ourBreaks && suspect > r.self {
-		return Accuse
+	if contested.Empty() {
+		return Gone
 	}
-	return Yield
+	ourBreaks := contested.Len() + r.missing(r.self, witnesses)
+	for suspect := range contested.All() {
+		itsBreaks := 1 + r.missing(suspect, witnesses)
+		if itsBreaks < ourBreaks || itsBreaks == ourBreaks && suspect < r.self {
+			return Yield
+		}
+	}
+	return Accuse
+}
+
+// missing counts the witnesses that do not hear a seat.
+func (r *Roster) missing(seat base.Seat, witnesses base.Set) (count int) {
+	for witness := range witnesses.All() {
+		if r.theirs[witness].Silent.Has(seat) {
+			count++
+		}
+	}
+	return count
 }

@@ -182,6 +182,22 @@ func (r *Roster) Decide() base.Set {
 	return decided
 }
 
+// Unreported is the survivors that keep us from deciding: they do not name the same
+// losses yet, or hold frames that we lack.
+func (r *Roster) Unreported() (seats base.Set) {
+	for survivor := range r.Survivors().All() {
+		theirs := &r.theirs[survivor]
+		behind := !theirs.SameView(&r.ours)
+		for seat := range r.undecided.All() {
+			behind = behind || r.ours.Seats[seat].Held < theirs.Seats[seat].Held
+		}
+		if behind {
+			seats = seats.With(survivor)
+		}
+	}
+	return seats
+}
+
 // Senior returns the longest-standing of some seats.
 func (r *Roster) Senior(among base.Set) base.Seat {
 	senior := among.First()

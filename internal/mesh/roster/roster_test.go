@@ -183,14 +183,13 @@ func TestJudge(t *testing.T) {
 		silent        [4]uint16 // whom each seat does not hear
 		want          Verdict
 	}{
-		"nobody hears it":               {3, 0, [4]uint16{1: 0b0001, 2: 0b0001}, Accuse},
+		"nobody hears it":               {3, 0, [4]uint16{1: 0b0001, 2: 0b0001}, Gone},
 		"we hear nobody":                {0, 1, [4]uint16{0: 0b1100}, Isolate},
 		"one broken link, lower seat":   {0, 1, [4]uint16{}, Accuse},
 		"one broken link, higher seat":  {1, 0, [4]uint16{}, Yield},
 		"it has more broken links":      {1, 0, [4]uint16{2: 0b0001}, Accuse},
-		"we miss more peers":            {0, 1, [4]uint16{0: 0b0100}, Yield},
 		"more peers miss us":            {0, 1, [4]uint16{2: 0b0001}, Yield},
-		"a silent witness has no voice": {0, 1, [4]uint16{0: 0b0100, 2: 0b0010}, Yield},
+		"a silent witness has no voice": {1, 0, [4]uint16{1: 0b0100, 2: 0b0001}, Yield},
 	} {
 		g := group(4)
 		for i, r := range g {
@@ -199,9 +198,10 @@ func TestJudge(t *testing.T) {
 				tell(t, r, g[c.self])
 			}
 		}
-		assert.Equal(t, c.want, g[c.self].Judge(c.suspect), name)
+		assert.Equal(t, c.want, g[c.self].Judge(base.SetOf(c.suspect)), name)
 	}
-	assert.Equal(t, Isolate, group(2)[0].Judge(1))
+	assert.Equal(t, Yield, group(4)[0].Judge(base.SetOf(1).With(2)), "we miss more peers")
+	assert.Equal(t, Isolate, group(2)[0].Judge(base.SetOf(1)))
 }
 
 func FuzzHear(f *testing.F) {

@@ -9,8 +9,8 @@ import (
 	"github.com/rollback/rollback/internal/core/timeline"
 )
 
-// archive is the old states that a delayed broadcast starts late spectators
-// from. Without it, each would wait out the whole delay before seeing anything.
+// archive is the old states that a delayed broadcast starts and repairs spectators
+// from. Without it, each would have to wait out the whole delay.
 type archive struct {
 	// every is the number of frames between them, or 0 if none are kept.
 	every base.Frame
@@ -28,7 +28,7 @@ type archived struct {
 const archiveStates = 8
 
 func newArchive(cfg *contract.Config) archive {
-	if cfg.LateSpectators == 0 || cfg.BroadcastDelay == 0 {
+	if cfg.LateSpectators+len(cfg.Spectators) == 0 || cfg.BroadcastDelay == 0 {
 		return archive{}
 	}
 	return archive{every: base.Frame(cfg.Frames(max(cfg.BroadcastDelay/archiveStates, 5*time.Second)))}
@@ -38,12 +38,14 @@ func newArchive(cfg *contract.Config) archive {
 // can stand in for.
 func (f *Feed) Archive() {
 	a, rows := &f.archive, f.Timeline.Rows()
-	if a.every == 0 || !f.Phase.Started() || f.Timeline.Collected() < a.next || !f.Game.Fulfilled() {
+	if a.every == 0 || !f.Phase.Started() || f.Timeline.Collected() < a.next || !f.Game.Fulfilled() || !f.needsArchive() {
 		return
 	}
 	frame, cell := f.Timeline.Stable()
 	if frame < max(a.next, rows.First()) {
-		f.Timeline.WantSave(f.Config.Window == 0)
+		if f.Config.Window == 0 {
+			f.Timeline.WantSave()
+		}
 		return
 	}
 	var buf []byte
@@ -61,12 +63,23 @@ func (f *Feed) Archive() {
 // Repaired forgets the archive, whose states came from one that was wrong.
 func (f *Feed) Repaired() { f.archive = archive{every: f.archive.every} }
 
-// at returns the newest state from a frame on that spectators may see by now.
-func (a *archive) at(from, released base.Frame) (archived, bool) {
-	for _, e := range slices.Backward(a.states) {
-		if e.frame <= released && e.frame >= from {
-			return e, true
+func (f *Feed) needsArchive() bool {
+	for l := range f.Spectators() {
+		if l.Running() && l.Peer.Repairs {
+			return true
 		}
 	}
-	return archived{}, false
+	return f.Config.LateSpectators > 0
+}
+
+// at returns, of the states from a frame on, the newest that spectators may see by
+// now or else the first that they will.
+func (a *archive) at(from, released base.Frame) (best archived, found bool) {
+	for _, e := range a.states {
+		if e.frame >= from && (!found || e.frame <= released) {
+			best = e
+			found = true
+		}
+	}
+	return best, found
 }

@@ -96,17 +96,20 @@ func (f *Feed) released() base.Frame {
 func (f *Feed) Request(l *peer.Link, from base.Frame) {
 	switch l.Role {
 	case peer.Spectator:
-		f.restart(l, from)
+		// It plays on meanwhile, since behind a broadcast delay the wait may be long.
+		f.wishToFollow(l, from)
 	case peer.Member, peer.Guide: // a guide counts us as a member a little before we do
 		f.reader(l).wish = &wish{wire.ForRepair, from}
 	}
 }
 
 // Restart gives a reader a snapshot, and the log from there.
-func (f *Feed) Restart(l *peer.Link) { f.restart(l, 0) }
-
-func (f *Feed) restart(l *peer.Link, from base.Frame) {
+func (f *Feed) Restart(l *peer.Link) {
 	l.Stop(wire.SourceFeed)
+	f.wishToFollow(l, 0)
+}
+
+func (f *Feed) wishToFollow(l *peer.Link, from base.Frame) {
 	l.Talk()
 	f.Timeline.Rows().Reserve(f.Config.Frames(timeline.TransferBacklog + f.Config.BroadcastDelay))
 	r := f.reader(l)
@@ -140,8 +143,8 @@ func (f *Feed) open(l *peer.Link, from base.Frame) {
 	}
 }
 
-// Serve moves a running link's snapshots along. No spectator gets a state from
-// frame doubt on. Encoding and compressing are slow, so a poll does them for one
+// Serve moves a running link's snapshots along. It gets no state from frame
+// doubt on. Encoding and compressing are slow, so a poll does them for one
 // link only: spent says that this poll has, and the result that it has by now.
 func (f *Feed) Serve(l *peer.Link, doubt base.Frame, spent bool) bool {
 	if r := f.readers[l]; r != nil && r.wish != nil && !spent {
@@ -160,7 +163,7 @@ func (f *Feed) Serve(l *peer.Link, doubt base.Frame, spent bool) bool {
 // grant encodes a confirmed state for a reader, and reports whether there was one to hand.
 func (f *Feed) grant(l *peer.Link, r *reader, doubt base.Frame) bool {
 	w, watches := *r.wish, l.Role == peer.Spectator
-	if !f.Phase.Started() || f.Clock.Now() < r.nextSnapshot || !f.Game.Fulfilled() || watches && w.from >= doubt {
+	if !f.Phase.Started() || f.Clock.Now() < r.nextSnapshot || !f.Game.Fulfilled() || w.from >= doubt {
 		return false
 	}
 	rows, collected := f.Timeline.Rows(), f.Timeline.Collected()
@@ -176,7 +179,9 @@ func (f *Feed) grant(l *peer.Link, r *reader, doubt base.Frame) bool {
 	}
 	var before inputlog.Cursor
 	if !usable || w.purpose == wire.ForFollowing && rows.Seek(&before, parcel.Frame) != nil {
-		f.Timeline.WantSave(collected >= w.from)
+		if collected >= w.from {
+			f.Timeline.WantSave()
+		}
 		return false
 	}
 	r.wish = nil

@@ -44,7 +44,7 @@ func (f *Feed) Spectator(handle int) *peer.Link {
 
 // isLate reports whether a spectator was unknown at the start.
 func (f *Feed) isLate(l *peer.Link) bool {
-	return !slices.ContainsFunc(f.Config.Spectators, func(c contract.SpectatorConfig) bool { return c.Addr == l.Addr })
+	return !slices.ContainsFunc(f.Config.Spectators, func(c contract.SpectatorConfig) bool { return c.Handles[0] == l.Handles[0] })
 }
 
 // Welcome starts the feed of an invited spectator. If we joined late, it may
@@ -132,13 +132,37 @@ func (f *Feed) Watch() {
 }
 
 func (f *Feed) watchRunning(l *peer.Link) {
-	if f.Links.Silence(l) >= f.Config.Timeout+f.Config.ReconnectWindow && f.Clock.MayJudge() {
+	if f.Silence(l) >= f.Config.Timeout+f.Config.ReconnectWindow && f.Clock.MayJudge() {
 		f.Drop(l, wire.Farewell{Reason: base.TimedOut})
 	} else if !f.KeepsUp(l, f.Config.LateSpectators > 0) {
 		f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
 	} else if stream := l.Stream(wire.SourceFeed); stream != nil {
 		stream.Until = f.released()
+		// The frames from a snapshot's on will follow it, and need not come twice.
+		if next, ok := l.Offered(); ok {
+			stream.Until = min(stream.Until, next.Frame)
+		}
 	}
+}
+
+// Part says goodbye to a spectator, with as many of its last frames as can be sent
+// at once, and tells it where they end.
+func (f *Feed) Part(l *peer.Link, reason base.Reason) {
+	farewell := wire.Farewell{Reason: reason}
+	if f.Phase.Started() {
+		farewell.End = f.Timeline.Rows().Next()
+	}
+	if stream := l.Stream(wire.SourceFeed); stream != nil && farewell.End > 0 {
+		stream.Until = f.released()
+		l.Flush(f.Clock.Now(), true)
+	}
+	l.Close(f.Clock.Now(), farewell)
+}
+
+// Owes reports whether a spectator has yet to get a snapshot that it needs.
+func (f *Feed) Owes(l *peer.Link) bool {
+	r := f.readers[l]
+	return f.Phase.Started() && r != nil && r.wish != nil || l.Offers(wire.ForFollowing)
 }
 
 // Drop closes a spectator's link, and tells the game.

@@ -44,7 +44,9 @@ func (p *Pacer) Wait() (skip bool, advice int) {
 func (p *Pacer) noticeWait(gap time.Duration) {
 	if missed := int((gap+p.tick/2)/p.tick) - 1; missed > 0 {
 		p.ticks.Interrupt()
-		p.waited(min(missed, p.advised))
+		followed := min(missed, p.advised)
+		p.waited(followed)
+		p.rate.asked += time.Duration(followed) * p.tick
 		p.advised = 0
 	}
 }

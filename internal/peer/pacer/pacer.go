@@ -51,6 +51,8 @@ type Pacer struct {
 	// advised is the frames of a recommendation that has not been followed, or 0.
 	advised, advisedAt int
 
+	rate rate
+
 	governor timesync.Governor
 	// usualDepth is one more than the frames that we tend to be guessing.
 	usualDepth float64
@@ -84,6 +86,9 @@ func (p *Pacer) Remove(seat base.Seat) {
 func (p *Pacer) Begin(gap time.Duration, from, next base.Frame) {
 	if p.advised > 0 {
 		p.noticeWait(gap)
+	}
+	if p.ticks.Now() > 0 {
+		p.timeTick(gap)
 	}
 	p.send(from)
 	p.ticks.Next()

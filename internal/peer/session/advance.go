@@ -60,6 +60,7 @@ func (s *Player) TickInterval() time.Duration { return s.pacer.Interval() }
 // It may make requests although it returns an error, which then only says why
 // they hold no new frame.
 func (s *Player) Advance() error {
+	s.eager = s.eager || !s.Phase.Started() && s.State() == StateSynchronizing
 	s.update()
 	err := s.advance()
 	s.flush(true)
@@ -122,6 +123,7 @@ func (s *Player) checkInput() error {
 	switch {
 	case err != nil:
 		s.pacer.Hold()
+		s.stall.active = false
 		return err
 	case !missing.Empty() && wasHeld:
 		return errJustResumed
@@ -139,8 +141,10 @@ func (s *Player) pace() error {
 	if !s.Timeline.CanAdvance() {
 		s.Stats.Stalls++
 		s.pacer.Stall()
+		s.noteStall()
 		return errLate[s.Timeline.Slowest()]
 	}
+	s.endStall()
 	if s.pacer.ChoosesDelay() {
 		s.adjustDelay()
 	}

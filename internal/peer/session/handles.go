@@ -60,6 +60,8 @@ func (s *Player) Kick(handle int) error {
 	switch {
 	case err != nil:
 		return err
+	case s.departed(seat):
+		return nil
 	case *s.Phase == peer.Joining:
 		return fmt.Errorf("%w: player %d cannot be removed before we have joined", base.ErrNotSynchronized, handle)
 	case s.Phase.Departing():
@@ -72,6 +74,13 @@ func (s *Player) Kick(handle int) error {
 	s.serviceAt = peer.AtOnce
 	s.apply(notices)
 	return nil
+}
+
+// departed reports whether the lobby has told us of a seat's departure, and we have
+// acted on it. A game may well pass the same news on.
+func (s *Player) departed(seat base.Seat) bool {
+	l := s.topology.Link(seat)
+	return l != nil && (l.Closed() || *s.Phase == peer.Joining) && s.Config.Lobby.Departure(l.Addr) != base.Present
 }
 
 // SpectatorHandles lists the spectators that are connected or still expected.

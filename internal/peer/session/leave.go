@@ -14,16 +14,14 @@ const (
 	leaveWithin = 5 * time.Second
 	// goodbyeAfter leaves time for the goodbye to arrive if acknowledgements do not.
 	goodbyeAfter = 4 * time.Second
+	// seekFor is how long a session that may be awaited looks for somebody to tell.
+	seekFor = time.Second
 )
 
 // Leave starts an orderly exit: inputs and checksums are delivered, then
 // everyone is told, and the session ends when they have answered.
 func (s *Player) Leave() {
-	switch {
-	case s.Ended() || s.Phase.Departing():
-		return
-	case *s.Phase == peer.Joining:
-		s.End(nil)
+	if s.Ended() || s.Phase.Departing() {
 		return
 	}
 	s.Phase.Leave()
@@ -42,24 +40,55 @@ func (s *Player) serviceLeave() {
 	late := now-s.leftAt >= goodbyeAfter
 	// One goodbye makes everyone stop listening to us, so it waits for all who
 	// can be reached, and for frames of a lost player that only we may hold.
-	owed := func(l *peer.Link) bool { return l.Running() && !l.Interrupted() && !l.Delivered() }
+	owed := func(l *peer.Link) bool { return !l.Interrupted() && s.owes(l) }
 	if !s.Phase.SaidGoodbye() && !late && slices.ContainsFunc(s.Links.All(), owed) {
 		return
 	}
 	s.Phase.SayGoodbye()
 	done := true
 	for _, l := range s.Links.All() {
-		switch {
-		case !l.Running() || l.Delivered(), late && l.Role != peer.Spectator:
-			l.Close(now, wire.Farewell{Reason: base.Left})
-		case late:
-			// It must not take the frames that it has for the whole match.
-			l.Close(now, wire.Farewell{Reason: base.TimedOut})
+		if !late && s.seeks(l) {
+			done = false
+			continue
+		}
+		if late || !s.owes(l) {
+			s.part(l)
 		}
 		gone := now-l.LastHeard() >= s.Config.Timeout
 		done = done && (l.State() == protocol.Shutdown || gone)
 	}
 	if done || now-s.leftAt >= leaveWithin {
 		s.End(nil)
+	}
+}
+
+// owes reports whether a peer has yet to get something that it needs of us.
+func (s *Player) owes(l *peer.Link) bool {
+	return l.Running() && (!l.Delivered() || l.Role == peer.Spectator && s.feed.Owes(l))
+}
+
+// seeks reports whether to finish a handshake only to say goodbye. The peer may have
+// finished it already. And a session with a token may have restarted, in which case
+// the match is waiting for it.
+func (s *Player) seeks(l *peer.Link) bool {
+	if *s.Phase != peer.Withdrawn || l.Role == peer.Spectator || l.State() >= protocol.Running {
+		return false
+	}
+	if now := s.Clock.Now(); s.Config.Token == nil && now-l.LastHeard() == l.Age(now) {
+		return false // it was never heard
+	}
+	told := func(l *peer.Link) bool { return l.Acknowledged() && l.PeerStatus == wire.StatusJoining }
+	return s.Clock.Now() < max(s.leftAt, l.LastHeard())+seekFor && !slices.ContainsFunc(s.Links.All(), told)
+}
+
+func (s *Player) part(l *peer.Link) {
+	switch {
+	case l.Role != peer.Spectator || !l.Running():
+		l.Close(s.Clock.Now(), wire.Farewell{Reason: base.Left})
+	case s.owes(l):
+		// It must not take the frames that it has for the whole match.
+		s.feed.Part(l, base.TimedOut)
+	default:
+		s.feed.Part(l, base.Left)
 	}
 }

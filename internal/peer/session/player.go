@@ -5,8 +5,6 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/link/protocol"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/feed"
 	"github.com/rollback/rollback/internal/peer/pacer"
@@ -33,6 +31,9 @@ type Player struct {
 	// held is set if play was not possible at some point since the last
 	// Advance, so that the game may have had no chance to give input.
 	held bool
+	// eager is set once the game has called Advance in StateSynchronizing.
+	eager bool
+	stall stall
 }
 
 // NewPlayer returns a session at time zero, which starts shaking hands when
@@ -60,8 +61,8 @@ func (s *Player) State() State {
 	case peer.Starting, peer.Withdrawn:
 		return StateSynchronizing
 	case peer.Joining:
-		// Once there is a state to show, the game must advance it to catch up.
-		if !s.topology.HasState() {
+		// A game that advances only a running session would never catch up.
+		if s.eager || !s.topology.HasState() {
 			return StateSynchronizing
 		}
 	default:
@@ -70,68 +71,6 @@ func (s *Player) State() State {
 		}
 	}
 	return StateRunning
-}
-
-// Handle takes one packet.
-func (s *Player) Handle(packet []byte, from contract.Addr) {
-	l := s.Links.From(from)
-	s.Timeline.Expect()
-	if wire.IsHello(packet) {
-		s.handleHello(l, packet, from)
-		return
-	}
-	p, err := s.Links.Receive(l, packet)
-	if err != nil {
-		s.expel(l, err)
-	}
-	if p == nil {
-		return
-	}
-	const routine = wire.HasAck | wire.HasInputs | wire.HasReport | wire.HasReply
-	if p.Has&^routine != 0 {
-		s.serviceAt = peer.AtOnce
-	}
-	if l.Role != peer.Spectator {
-		s.apply(s.topology.Receive(l, p))
-	} else if p.Has&wire.HasFarewell != 0 {
-		s.feed.Drop(l, wire.Farewell{Reason: base.Left, Answer: true})
-	}
-}
-
-func (s *Player) handleHello(l *peer.Link, packet []byte, from contract.Addr) {
-	h, ok := s.Links.ParseHello(l, packet)
-	if !ok {
-		return
-	}
-	s.serviceAt = peer.AtOnce
-	outcome, err := protocol.Stranger, error(nil)
-	if l != nil {
-		outcome, err = s.Links.Greet(l, &h, *s.Phase == peer.Joining)
-	}
-	switch {
-	case s.Ended():
-	case outcome == protocol.Stranger:
-		s.apply(s.topology.Knock(&h, from, l))
-	case l.Role == peer.Spectator && err != nil:
-		s.Warn(contract.AboutSettings, "dropping a spectator: %v", err)
-		s.feed.Drop(l, wire.Farewell{Reason: base.Incompatible})
-	case err != nil:
-		s.End(err)
-	case l.Role != peer.Spectator:
-		s.apply(s.topology.Greeted(l, &h, outcome))
-	case outcome == protocol.Established:
-		s.feed.Welcome(l)
-	}
-}
-
-// expel drops a peer that sent something with a valid check and impossible content.
-func (s *Player) expel(l *peer.Link, cause error) {
-	s.Blame(l, cause)
-	if l.Role != peer.Spectator {
-		s.apply(s.topology.Expel(l))
-	} else if !l.Closed() {
-		s.feed.Drop(l, wire.Farewell{Reason: base.Misbehaved})
-	}
 }
 
 // apply carries out what the topology has asked for.
@@ -162,24 +101,48 @@ func (s *Player) carryOut(n *peer.Notice) {
 		s.start()
 	case peer.Overtaken:
 		s.Phase.Join()
+		s.endStall()
 	case peer.Seated:
 		s.start()
 		s.verifier.Start(n.From)
 		s.feed.Reseat()
 	case peer.Failed:
-		s.end(n.Err, n.Reason)
+		s.finish(n.Err, n.Reason)
 	}
 }
 
 func (s *Player) start() {
 	s.Phase.Start()
+	s.Config.Lobby.Played(s.Config.MatchID)
 	s.Phase.SetPaused(s.topology.Paused())
+}
+
+// End ends the session at once, with a best-effort goodbye.
+func (s *Player) End(err error) { s.finish(err, base.Left) }
+
+func (s *Player) finish(err error, reason base.Reason) {
+	if s.Ended() {
+		return
+	}
+	// A join that fails may be tried again, so the others go on waiting.
+	if *s.Phase == peer.Joining && err != nil && reason == base.Left {
+		reason = base.Restarted
+	}
+	for l := range s.feed.Spectators() {
+		if l.Running() {
+			s.feed.Part(l, reason)
+		}
+	}
+	s.end(err, reason)
 }
 
 // Poll runs the timers and sends what is due.
 func (s *Player) Poll() {
 	leaving := s.Phase.Departing()
 	s.update()
+	if s.Phase.Started() {
+		s.pacer.Idle(s.Clock.Now() - s.tickedAt)
+	}
 	// Between two ticks of a match with nothing but inputs to send, nothing is
 	// due, unless ticks are too far apart to time the keep-alives.
 	local, now := &s.Links.Local, s.Clock.Now()
@@ -190,7 +153,8 @@ func (s *Player) Poll() {
 
 // update takes what the game has played, and runs the machines if one is due.
 func (s *Player) update() {
-	if *s.Phase != peer.Joining && !s.Ended() {
+	// After a goodbye nothing more is confirmed, so that it names the last frame.
+	if s.Phase.Started() && !s.Phase.SaidGoodbye() {
 		s.collect()
 	}
 	if s.Clock.Now() >= s.serviceAt && !s.Ended() {
@@ -226,71 +190,20 @@ func (s *Player) collect() {
 
 // service runs every machine once.
 func (s *Player) service() {
-	s.linksAt = s.Links.Deadline(s.members.Len())
-	s.serviceAt = s.linksAt
-	busy := s.linksAt == peer.AtOnce
-	if busy {
-		s.serviceChannels()
-	}
-	joining := *s.Phase == peer.Joining
+	s.serviceAt = peer.Never
+	s.serviceChannels()
 	s.apply(s.topology.Watch())
-	if joining || s.Ended() {
-		s.serviceAt = peer.AtOnce
-		return
-	}
-	s.endIf(s.verifier.Compare())
-	s.feed.Archive()
-	if busy {
+	if *s.Phase != peer.Joining && !s.Ended() {
+		if err := s.verifier.Compare(); err != nil {
+			s.End(err)
+		}
+		s.feed.Archive()
 		s.feed.Watch()
+		s.apply(s.topology.Admit())
 	}
-	s.apply(s.topology.Admit())
 	if s.Phase.Departing() {
 		s.serviceLeave()
 	}
-	s.serviceAt = min(s.serviceAt, s.topology.Deadline(), s.verifier.Deadline(), s.feed.Deadline())
-}
-
-// serviceChannels hears and says what is due on the links' reliable channels.
-func (s *Player) serviceChannels() {
-	spent := false
-	for _, l := range s.Links.All() {
-		if l.Talking() && l.Running() {
-			s.listen(l)
-		}
-		if l.Talking() && l.Running() {
-			spent = s.feed.Serve(l, s.verifier.Doubt(), spent)
-		}
-	}
-}
-
-func (s *Player) listen(l *peer.Link) {
-	expected := l.Role == peer.Guide || l.Role == peer.Member && s.verifier.Expects(l)
-	for m, err := range s.Links.Messages(l, expected) {
-		if err == nil {
-			err = s.hear(l, m)
-		}
-		if err != nil {
-			s.expel(l, err)
-		}
-	}
-}
-
-// hear routes one message. An error means that the peer broke the protocol.
-func (s *Player) hear(l *peer.Link, m peer.Message) error {
-	switch {
-	case m.Kind == wire.MsgRequest:
-		from, err := wire.ParseRequest(m.Body)
-		if err != nil {
-			return err
-		}
-		s.feed.Request(l, from)
-	case l.Role == peer.Spectator:
-	case l.Role == peer.Member && m.Kind == wire.MsgSnapshot:
-		s.verifier.Take(l, &m.Parcel)
-	case l.Role == peer.Member && m.Kind == wire.MsgNoSnapshot:
-		s.verifier.Miss(l, m.Cause)
-	default:
-		s.apply(s.topology.Hear(l, m))
-	}
-	return nil
+	s.linksAt = s.Links.Deadline(s.members.Len())
+	s.serviceAt = min(s.serviceAt, s.linksAt, s.topology.Deadline(), s.verifier.Deadline(), s.feed.Deadline())
 }

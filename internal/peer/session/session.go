@@ -6,13 +6,17 @@
 package session
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/peer/pacer"
 )
 
 // State is the stage of a session as the game sees it, in the order of the public ones.
@@ -69,23 +73,36 @@ func (c *common) Ended() bool { return *c.Phase == peer.Ended }
 // Err is why the session ended, or nil.
 func (c *common) Err() error { return c.err }
 
-// End ends the session at once, with a best-effort goodbye.
-func (c *common) End(err error) { c.end(err, base.Left) }
-
+// end closes the links with a farewell that gives reason.
 func (c *common) end(err error, reason base.Reason) {
 	if c.Ended() {
 		return
 	}
 	c.Phase.End()
-	c.err = err
+	c.err = c.explain(err)
 	c.Links.Close(err, reason)
 }
 
-// endIf ends the session if there is an error.
-func (c *common) endIf(err error) {
-	if err != nil {
-		c.End(err)
+// explain adds to an error that blames a silent peer what is wrong at our own end.
+func (c *common) explain(err error) error {
+	for _, silence := range [...]error{base.ErrSyncTimeout, base.ErrReconnectTimeout, base.ErrHostLost, base.ErrMatchGone} {
+		if !errors.Is(err, silence) {
+			continue
+		}
+		if cause := cmp.Or(c.Config.Lobby.Outage(), c.Links.SendFailure()); cause != nil {
+			return fmt.Errorf("%w; %w", err, cause)
+		}
 	}
+	return err
+}
+
+// sender returns the link that a packet is from, or nil.
+func (c *common) sender(packet []byte, from contract.Addr) *peer.Link {
+	l := c.Links.From(from)
+	if l != nil && (!l.Closed() || l.Recognizes(packet)) || wire.IsHello(packet) {
+		return l
+	}
+	return cmp.Or(c.Links.Follow(packet, from), l)
 }
 
 func (c *common) flush(tick bool) {
@@ -103,6 +120,8 @@ type LinkStats struct {
 	SendQueue    int
 	// Ahead is how many frames we run ahead of the peer.
 	Ahead int
+	// These are the frames a second that our game loop, and the peer's, could play.
+	LocalFPS, RemoteFPS float64
 }
 
 func (c *common) linkStats(l *peer.Link, ahead int) (LinkStats, error) {
@@ -115,6 +134,8 @@ func (c *common) linkStats(l *peer.Link, ahead int) (LinkStats, error) {
 		return LinkStats{}, fmt.Errorf("%w: the link to %s is less than a second old", base.ErrNotEnoughData, l)
 	}
 	s := LinkStats{Rates: l.Rates(c.Clock.Now()), Ping: l.RTT.Mean, Jitter: l.RTT.Jitter, SendQueue: l.Own().Unacked(), Ahead: ahead}
+	s.LocalFPS = pacer.FPS(c.Config.FPS, c.Links.Local.Report.Shortfall)
+	s.RemoteFPS = pacer.FPS(c.Config.FPS, l.PeerReport.Shortfall)
 	if feed := l.Stream(wire.SourceFeed); feed != nil {
 		s.SendQueue += feed.Unacked()
 		s.Ahead = feed.Unacked()

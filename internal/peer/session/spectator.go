@@ -24,6 +24,8 @@ type Spectator struct {
 	redial *protocol.UdpProtocol
 	// gone is why the host is, or Present.
 	gone base.Reason
+	// hostEnd is the first frame that the host had not confirmed when it said goodbye, or 0.
+	hostEnd base.Frame
 
 	follower *follower.Follower
 	audit    *verifier.Audit
@@ -37,6 +39,8 @@ type Spectator struct {
 	// hostAwaits is the seats that the host last said it waits for.
 	hostAwaits base.Set
 	countdown  peer.Countdown
+	// outageAt is when we were last seen to be out of touch with the lobby, or 0.
+	outageAt time.Duration
 }
 
 // NewSpectator returns a session at time zero, which dials its host when polled.
@@ -44,6 +48,7 @@ func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Hos
 	cfg.Window = 0
 	cfg.Delay = 0
 	cfg.Token = nil
+	cfg.Local = base.Set{}
 	cfg.BroadcastDelay = 0
 	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
 	parts := peer.NewParts(cfg, host, game)
@@ -53,6 +58,16 @@ func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Hos
 	}
 	s.follower.Rows().Reserve(2 * cfg.MaxBehind)
 	return s
+}
+
+// End ends the session at once, with a best-effort goodbye.
+func (s *Spectator) End(err error) { s.end(err, base.Left) }
+
+// endIf ends the session if there is an error.
+func (s *Spectator) endIf(err error) {
+	if err != nil {
+		s.End(err)
+	}
 }
 
 // State returns the stage of the session.
@@ -82,7 +97,7 @@ func (s *Spectator) TickInterval() time.Duration { return s.Links.Local.Tick }
 
 // Handle takes one packet.
 func (s *Spectator) Handle(packet []byte, from contract.Addr) {
-	l := s.Links.From(from)
+	l := s.sender(packet, from)
 	if wire.IsHello(packet) {
 		s.handleHello(l, packet)
 		return
@@ -95,7 +110,7 @@ func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 	case err != nil:
 		s.expelHost(err)
 	case p != nil && p.Has&wire.HasFarewell != 0:
-		s.hostSaidGoodbye(p.Farewell.Reason)
+		s.hostSaidGoodbye(p.Farewell)
 	}
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -92,18 +93,32 @@ func (s *Spectator) watchHost() {
 		s.hostAwaits = news.Awaited
 		s.follower.Rows().Reserve(cfg.Frames(timeline.Backlog) + news.Delay)
 	}
-	silence, awaited := s.Links.Silence(l), s.hostAwaits
-	if silence >= cfg.Timeout+s.countdown.Window && s.Clock.MayJudge() {
+	silence, awaited := s.Silence(l), s.hostAwaits
+	if s.hostIsGone(silence) {
 		s.loseHost(base.TimedOut, false)
 		return
 	}
 	s.serviceRedial()
-	if silence >= cfg.Timeout && s.countdown.Window > 0 {
+	if silence >= s.Timeout(l) && s.countdown.Window > 0 {
 		awaited = awaited.With(l.Peer.Claims.First())
 	}
 	if l.Running() {
 		s.await(awaited)
 	}
+}
+
+func (s *Spectator) hostIsGone(silence time.Duration) bool {
+	l, lobby := s.link, s.Config.Lobby
+	if !l.Interrupted() || !s.Clock.MayJudge() {
+		return false
+	}
+	if lobby.Outage() != nil {
+		s.outageAt = s.Clock.Now()
+		return false
+	}
+	// The time before an outage of our own ended is not the host's absence.
+	away := min(silence, s.Clock.Now()-s.outageAt)
+	return away >= s.Timeout(l)+s.countdown.Window || lobby.Departure(l.Addr) != base.Present
 }
 
 func (s *Spectator) await(seats base.Set) {
@@ -127,6 +142,8 @@ func (s *Spectator) finish() {
 	case s.gone == base.Kicked:
 		s.End(fmt.Errorf("%w: the host %s removed us", base.ErrRefused, s.link))
 	case playing:
+	case s.gone == base.Left && last+1 < s.hostEnd:
+		s.End(fmt.Errorf("%w: %s left after frame %d, and we have only up to %d", base.ErrHostLost, s.link, s.hostEnd-1, last))
 	case s.gone == base.Left:
 		s.End(nil)
 	case s.gone == base.Expired:
@@ -142,7 +159,9 @@ func (s *Spectator) expelHost(cause error) {
 	s.loseHost(base.Misbehaved, false)
 }
 
-func (s *Spectator) hostSaidGoodbye(reason base.Reason) {
+func (s *Spectator) hostSaidGoodbye(farewell wire.Farewell) {
+	s.hostEnd = farewell.End
+	reason := farewell.Reason
 	// These reasons are what the host makes of us, and not why it is gone.
 	if reason < base.DroppedUs || reason == base.TimedOut || reason == base.Misbehaved {
 		reason = base.DroppedUs

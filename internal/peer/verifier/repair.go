@@ -90,25 +90,40 @@ type stage uint8
 
 const (
 	idle    stage = iota // no snapshot is awaited, though the timeline may be replaying one
+	asking               // the request waits for a snapshot that we are giving the donor
 	asked                // the snapshot is on its way
 	decoded              // it waits for our log to reach its frame
+)
+
+const (
+	// circleAfter is how long we keep others waiting for our state while we wait for a
+	// junior's. They may be waiting on each other.
+	circleAfter = 3 * time.Second
+	// maxDonors bounds the requests that one Resync leads to.
+	maxDonors = base.MaxPlayers
 )
 
 // repair is the replacement of our state by another member's.
 type repair struct {
 	stage stage
-	// donor is nil while idle.
-	donor *peer.Link
+	// donor is nil while idle, and askedAt when it was chosen.
+	donor   *member
+	askedAt time.Duration
 	// frame is that of the snapshot, once it is decoded.
 	frame base.Frame
 	// floor is the first frame whose checksum came from the repaired state.
 	floor base.Frame
 	tries tries
+	// promised is set from a Resync to the load, or the violation, that answers it.
+	// donors counts those asked since.
+	promised bool
+	donors   int
 }
 
-func (r *repair) ask(donor *peer.Link) {
-	r.stage = asked
+func (r *repair) choose(donor *member, now time.Duration) {
+	r.stage = asking
 	r.donor = donor
+	r.askedAt = now
 }
 
 func (r *repair) decode(f base.Frame) {
@@ -126,23 +141,36 @@ func (r *repair) fail(cause error) {
 	r.tries.cause = cause
 }
 
-// Repairing reports whether a repair is under way. One whose donor is lost is not.
+// awaits reports whether a snapshot is on its way from a link.
+func (r *repair) awaits(l *peer.Link) bool { return r.stage == asked && r.donor.Link == l }
+
+// Repairing reports whether a repair is under way.
 func (v *Verifier) Repairing() bool {
-	r := &v.repair
-	return r.stage == decoded || r.stage == asked && !r.donor.Closed() || v.Timeline.Mode() == timeline.Replaying
+	return v.repair.stage != idle || v.Timeline.Mode() == timeline.Replaying
 }
 
-// Doubt is the first frame from which our own state may be about to be repaired.
-// A spectator that differs from us there is often the one that is right.
-func (v *Verifier) Doubt() base.Frame {
+// Doubt is the first frame from which a peer should not have our state just now,
+// because it may be about to be replaced.
+func (v *Verifier) Doubt(l *peer.Link) base.Frame {
 	switch {
-	case v.Repairing():
+	case l.Role == peer.Spectator && v.Repairing(), l.Role == peer.Member && v.Repairing() && !v.goesFirst(l):
 		return base.NullFrame
-	case v.Config.Repair && len(v.members) > 0:
+	case l.Role == peer.Spectator && v.Config.Repair && len(v.members) > 0:
+		// One that differs from us there is often the one that is right.
 		return max(v.frame(v.voted), 1)
 	}
 	return base.MaxFrame + 1
 }
+
+// goesFirst reports whether to serve a member before our own repair. Of two who ask
+// each other the senior does, and gets its own state back, so that they end with one.
+func (v *Verifier) goesFirst(l *peer.Link) bool {
+	r := &v.repair
+	senior := r.stage == asked && bySeniority(v.ballot(0), r.donor.ballot(0)) < 0
+	return senior && (r.donor.Link == l || v.Clock.Now()-r.askedAt >= circleAfter)
+}
+
+func (v *Verifier) ballot(sum uint64) ballot { return ballot{sum, v.since, v.Config.Local.First()} }
 
 // outvoted asks for a snapshot, since at frame f we were not on the winning side.
 func (v *Verifier) outvoted(f base.Frame, donor *member) error {
@@ -153,7 +181,7 @@ func (v *Verifier) outvoted(f base.Frame, donor *member) error {
 	if err := r.tries.add(v.Config, f, donor.Link); err != nil {
 		return err
 	}
-	v.ask(donor.Link)
+	v.ask(donor)
 	return nil
 }
 
@@ -165,21 +193,51 @@ func (v *Verifier) Resync() error {
 	if err := v.Game.Sendable(); err != nil {
 		return err
 	}
-	if !v.Repairing() {
-		v.ask(slices.MinFunc(v.members, func(a, b *member) int { return bySeniority(a.ballot(0), b.ballot(0)) }).Link)
-	}
+	v.repair.promised = true
+	v.repair.donors = 0
+	v.pursue()
 	return nil
 }
 
-func (v *Verifier) ask(donor *peer.Link) {
+// pursue moves a repair along, and starts one for a Resync that has none.
+func (v *Verifier) pursue() {
+	r := &v.repair
+	if (r.stage == asking || r.stage == asked) && r.donor.Closed() {
+		r.finish()
+	}
+	switch {
+	case !r.promised:
+	case v.Phase.Departing():
+		v.breakPromise("the session is leaving")
+	case v.Repairing():
+	case len(v.members) == 0:
+		v.breakPromise("no other player is left to take a state from")
+	case r.donors == maxDonors:
+		v.breakPromise(fmt.Sprintf("%d requests brought none that could be used", maxDonors))
+	default:
+		r.donors++
+		v.ask(slices.MinFunc(v.members, func(a, b *member) int { return bySeniority(a.ballot(0), b.ballot(0)) }))
+	}
+	// A donor that reads our request then knows that no older state of ours will follow.
+	if r.stage == asking && !r.donor.Offers(wire.ForRepair) {
+		r.stage = asked
+		r.donor.Say(wire.Request(v.Timeline.Collected()))
+	}
+}
+
+func (v *Verifier) breakPromise(why string) {
+	v.repair.promised = false
+	v.Fail(contract.AboutState, "RequestResync gets no snapshot: %s", why)
+}
+
+func (v *Verifier) ask(donor *member) {
 	v.Timeline.KeepRows()
 	v.Timeline.Rows().Reserve(v.Config.Frames(timeline.TransferBacklog))
-	v.repair.ask(donor)
-	donor.Say(wire.Request(v.Timeline.Collected()))
+	v.repair.choose(donor, v.Clock.Now())
 }
 
 // Expects reports whether a member may send us a snapshot.
-func (v *Verifier) Expects(l *peer.Link) bool { return v.Config.Diagnose || v.repair.donor == l }
+func (v *Verifier) Expects(l *peer.Link) bool { return v.Config.Diagnose || v.repair.awaits(l) }
 
 // Take takes a member's snapshot.
 func (v *Verifier) Take(l *peer.Link, p *wire.Parcel) {
@@ -188,7 +246,7 @@ func (v *Verifier) Take(l *peer.Link, p *wire.Parcel) {
 	case p.Purpose == wire.ForDiagnosis && v.Config.Diagnose:
 		m.theirs = frameState{p.Frame, p.State}
 		v.diagnose(m)
-	case p.Purpose == wire.ForRepair && v.repair.stage == asked && v.repair.donor == l:
+	case p.Purpose == wire.ForRepair && v.repair.awaits(l):
 		if err := v.Game.Decode(p.State); err != nil {
 			v.Miss(l, l.BadSnapshot(err))
 			return
@@ -200,8 +258,9 @@ func (v *Verifier) Take(l *peer.Link, p *wire.Parcel) {
 // Miss notes that a member's snapshot will not come, or was of no use.
 func (v *Verifier) Miss(l *peer.Link, cause error) {
 	v.Fail(contract.AboutState, "%v", cause)
-	if v.repair.stage == asked && v.repair.donor == l {
+	if v.repair.awaits(l) {
 		v.repair.fail(cause)
+		v.repair.promised = false
 	}
 }
 
@@ -225,6 +284,7 @@ func (v *Verifier) load() bool {
 	}
 	r.donor.Tell(contract.Event{Kind: contract.SnapshotLoaded, Frame: r.frame})
 	r.floor = v.Timeline.Collected()
+	r.promised = false
 	r.finish()
 	return true
 }

@@ -54,6 +54,8 @@ func New(parts peer.Parts) *Verifier {
 func (v *Verifier) Start(from base.Frame) {
 	v.since = from
 	v.verified = base.NullFrame
+	v.evidence.forget(base.MaxFrame)
+	v.repair.finish()
 	if v.Config.SumInterval > 0 {
 		v.voted = v.index(from)
 		v.sums = protocol.NewSumLog(v.Config.SumInterval, v.voted)
@@ -123,6 +125,12 @@ func (v *Verifier) Collect(final timeline.Final) error {
 // Compare looks at the checksums that have come, peer by peer and then all
 // together. An error means that the session cannot go on.
 func (v *Verifier) Compare() error {
+	err := v.compare()
+	v.pursue()
+	return err
+}
+
+func (v *Verifier) compare() error {
 	if v.sums == nil || v.voted == v.sums.Next() {
 		return nil
 	}
@@ -140,10 +148,10 @@ func (v *Verifier) Compare() error {
 	return nil
 }
 
-// Deadline is AtOnce while a repair waits for its snapshot. Otherwise there is
+// Deadline is AtOnce while a repair is wanted or awaited. Otherwise there is
 // work only after Collect, or a packet with checksums.
 func (v *Verifier) Deadline() time.Duration {
-	if v.repair.stage == asked {
+	if v.repair.stage != idle || v.repair.promised {
 		return peer.AtOnce
 	}
 	return peer.Never
@@ -174,7 +182,7 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 		return nil
 	}
 	var room [base.MaxPlayers]ballot
-	ballots := append(room[:0], ballot{sum: ours, since: v.since, seat: v.Config.Local.First()})
+	ballots := append(room[:0], v.ballot(ours))
 	unanimous := true
 	for _, m := range v.members {
 		if i < m.from {

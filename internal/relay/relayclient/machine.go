@@ -65,6 +65,7 @@ type Machine struct {
 	seated          bool // on this link
 	interrupted     bool
 	cameLate        bool
+	departures      [relaywire.MaxPlayers]relaywire.Cause
 	room            *relaywire.RoomState // nil before the first seat
 	events          []Event
 	end             *relaywire.Error
@@ -109,6 +110,9 @@ type Page struct {
 
 // Page returns the rooms. The machine ends when it is complete.
 func (m *Machine) Page() Page { return m.page }
+
+// Departure is why a player's seat was last given up, or 0 if that is not known.
+func (m *Machine) Departure(seat relaywire.Seat) relaywire.Cause { return m.departures[seat] }
 
 // End returns why the machine has stopped, or nil.
 func (m *Machine) End() *relaywire.Error { return m.end }

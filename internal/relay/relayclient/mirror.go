@@ -179,6 +179,9 @@ func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
 	m.room.Members = slices.Delete(m.room.Members, i, i+1)
 	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
 	m.kicks, m.told.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.told.kicks, done)
+	if seat < relaywire.MaxPlayers {
+		m.departures[seat] = cause
+	}
 	m.emit(Event{Kind: MemberLeft, Member: gone, Cause: cause})
 }
 

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"runtime/debug"
 	"strings"
@@ -26,10 +25,14 @@ func (w *world[I]) act(a Action) {
 		writeLine(&line, "**", a)
 		w.logf("%s", strings.TrimSpace(line.String()))
 	}
+	w.changedAt = w.now
+	w.longestDelay = max(w.longestDelay, a.Latency+a.Jitter)
 	switch a.Do {
 	case Weather:
+		w.weather = a
 		w.must(w.net.SetConditions(a.conditions()))
 	case Link:
+		w.links[[2]int{a.A, a.B}] = a
 		w.must(w.net.SetLink(w.slots[a.A].addr, w.slots[a.B].addr, a.conditions()))
 	case Cut, Partition, Deafen, Mute:
 		w.cut(a)
@@ -77,6 +80,8 @@ func (w *world[I]) cut(a Action) {
 // heal makes the network perfect but for a short delay.
 func (w *world[I]) heal() {
 	w.logf("** the network heals")
+	w.weather = Action{}
+	clear(w.links)
 	w.must(w.net.SetConditions(socket.Conditions{Delay: 5 * time.Millisecond}))
 	for _, from := range w.slots {
 		for _, to := range w.slots {
@@ -87,39 +92,69 @@ func (w *world[I]) heal() {
 }
 
 func (w *world[I]) restart(a Action) {
-	s, starters := w.slots[a.A], 0
-	for _, p := range w.Peers {
-		if !p.Reserved {
-			starters++
-		}
-	}
-	// A peer that never met the seat's player does not know its key.
-	if w.handshakes < starters*(starters-1) {
-		w.logf("   skipped, as the match has not started")
-		return
-	}
+	s := w.slots[a.A]
 	if p := s.process; p != nil {
 		p.kill()
 		s.tainted = s.tainted || p.tainted
 	}
 	if a.B == 1 {
-		s.moved = true
-		s.addr = socket.Addr(fmt.Sprintf("p%d.%d", s.index, s.runs))
+		w.readdress(s)
 	}
 	w.launch(s)
+}
+
+// readdress gives a slot a new address, whose links are as broken as the old one's.
+func (w *world[I]) readdress(s *slot[I]) {
+	s.moved = true
+	s.addr += "'"
+	for pair, count := range w.cuts {
+		if count > 0 {
+			w.net.Cut(w.slots[pair[0]].addr, w.slots[pair[1]].addr)
+		}
+	}
+	for pair, a := range w.links {
+		w.must(w.net.SetLink(w.slots[pair[0]].addr, w.slots[pair[1]].addr, a.conditions()))
+	}
+}
+
+// move changes a running process's address, as a NAT or another network does.
+func (p *process[I]) move() {
+	w := p.world
+	// Two that move together cannot find each other, nor can one that has yet to meet all.
+	for _, s := range w.slots {
+		if q := s.process; q != nil && !q.dead && (s.moved || q.confirmed < q.first) || q == nil && s.index >= len(w.Peers) {
+			w.logf("   skipped")
+			return
+		}
+	}
+	w.must(p.sock.Close())
+	w.readdress(p.slot)
+	sock, err := w.net.Listen(p.slot.addr)
+	w.must(err)
+	p.sock.MemorySocket = sock
+	p.settledAt = w.now + rerouting
 }
 
 func (p *process[I]) suffer(a Action) {
 	w := p.world
 	switch a.Do {
 	case Freeze:
-		p.wake = max(p.wake, min(w.now+a.For, w.Heal))
+		p.frozenUntil = max(p.frozenUntil, min(w.now+a.For, w.Heal))
+		p.wake = max(p.wake, p.frozenUntil)
+	case Idle:
+		p.idleUntil = max(p.idleUntil, min(w.now+a.For, w.Heal))
+	case Move:
+		p.move()
 	case StepClock:
+		for _, s := range w.slots {
+			s.absence += max(a.For, 0) // as this process counts it
+		}
 		p.clockStep += a.For
 	case Crash:
+		p.saidGoodbye = false
 		p.kill()
 	case Close:
-		p.quit = true
+		p.quit, p.saidGoodbye = true, false
 		w.must(p.session.Close())
 	case Desync:
 		p.bugAt = p.session.CurrentFrame() + 1
@@ -136,11 +171,14 @@ func (p *process[I]) command(a Action) {
 	var err error
 	switch w := p.world; {
 	case a.Do == Leave:
+		p.saidGoodbye = p.saidGoodbye || !p.quit && p.inTouchWithAll() && (p.member() || w.findable(p))
 		p.quit = true
 		p.player.Leave()
 	case a.Do == Resync:
 		err = p.player.RequestResync()
-		p.resyncing = p.resyncing || err == nil && !p.replaying
+		if err == nil {
+			p.resyncing, p.resyncedAt = true, w.now
+		}
 	case a.Do == Delay:
 		p.exactDelay = false
 		local := p.player.LocalPlayerHandles()
@@ -150,7 +188,10 @@ func (p *process[I]) command(a Action) {
 	default:
 		if handles := p.player.HandlesByAddress(w.slots[a.B].addr); len(handles) > 0 {
 			err = p.player.DisconnectPlayer(handles[0])
-			w.slots[a.B].kicked = w.slots[a.B].kicked || err == nil
+			if err == nil {
+				w.slots[a.B].kicked = true
+				p.kicks = p.kicks.Union(w.slots[a.B].handles)
+			}
 		}
 	}
 	// A random action may well be one that the session is right to refuse.

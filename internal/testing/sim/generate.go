@@ -37,16 +37,18 @@ func Generate(seed uint64) *Scenario {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0x5eed)), Scenario: &Scenario{Match: Match{Seed: seed}}}
 	g.settings()
 	switch kind := g.IntN(100); {
-	case kind < 10:
+	case kind < 7:
 		g.badWeather()
-	case kind < 22:
+	case kind < 16:
 		g.oneBadConnection()
-	case kind < 30:
+	case kind < 22:
 		g.outage()
-	case kind < 60:
+	case kind < 40:
 		g.chaos(false)
-	default:
+	case kind < 68:
 		g.chaos(true)
+	default:
+		g.overlap()
 	}
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
 	return g.Scenario
@@ -129,7 +131,11 @@ func (g *generator) oneBadConnection() {
 	a := Action{At: g.between(1200*ms, 1800*ms), A: g.peer(), Do: pick(g, Cut, Cut, Cut, Deafen, Mute, Crash, Freeze, Kick, Leave, Close)}
 	a.B, a.For = g.other(a.A), g.Timeout+g.Reconnect+1700*ms
 	g.Heal = a.At + a.For
-	if g.add(a); a.Do == Cut && g.chance(50) {
+	if a.Do == Cut && len(g.Peers) > 2 {
+		g.Expect = ExpectNoLoss
+	}
+	g.add(a)
+	if a.Do == Cut && g.chance(50) {
 		a.A, a.B = a.B, a.A
 		g.add(a)
 	}
@@ -153,7 +159,7 @@ func (g *generator) outage() {
 // chaos is any number of faults of any kind. They come in clusters, since the
 // hard cases are a second fault while the first is being settled.
 func (g *generator) chaos(snapshots bool) {
-	verbs := []Verb{Weather, Link, Cut, Cut, Partition, Deafen, Mute, Freeze, StepClock, Crash, Crash, Leave, Close, Kick, Kick, Delay, Desync}
+	verbs := []Verb{Weather, Link, Cut, Cut, Partition, Deafen, Mute, Freeze, StepClock, Crash, Crash, Leave, Close, Kick, Kick, Delay, Desync, Idle, Move}
 	if snapshots {
 		g.enableSnapshots()
 		verbs = append(verbs, Restart, Restart, Restart, Restart, Restart, Restart, Restart, Restart, Desync, Desync, Resync)

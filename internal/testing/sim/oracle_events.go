@@ -24,19 +24,33 @@ func (p *process[I]) notice(event rollback.Event) {
 	}
 	switch e := event.(type) {
 	case rollback.SynchronizedEvent:
-		if p.player != nil && !p.newcomer && e.Handles[0].IsValidPlayerFor(w.players) {
-			w.handshakes++
+		if s := w.slotOf(e.Handles[0]); s != nil {
+			p.knowsKey = p.knowsKey.With(s.handles.First())
+			// With a peer that has confirmed nothing, it may still start from frame 0.
+			p.late = p.late && (!s.process.member() || s.process.newcomer || s.process.confirmed >= 0)
+			p.sawMatch = p.sawMatch || p.late && s.process.playing()
 		}
 		if p.player == nil {
 			p.nextHost = w.slots[p.watching().Host].process
 		}
+	case rollback.NetworkInterruptedEvent:
+		if e.Handles[0].IsValidPlayerFor(w.players) {
+			p.silent = p.silent.With(base.Seat(e.Handles[0]))
+		}
+	case rollback.NetworkResumedEvent:
+		p.silent = p.silent.Without(base.Seat(e.Handles[0]))
+	case rollback.StalledEvent:
+		p.noteStall(e.Handles, true)
+	case rollback.StallEndedEvent:
+		p.noteStall(e.Handles, false)
 	case rollback.WaitRecommendationEvent:
 		p.skip += e.SkipFrames
 	case rollback.PausedEvent:
 		w.result.Pauses++
 	case rollback.DisconnectedEvent:
 		w.result.Losses++
-		p.resyncing = false // it may have been the donor
+		p.silent = p.silent.Without(base.Seat(e.Handles[0]))
+		p.judgeLoss(e)
 		if w.Expect == ExpectNoLoss {
 			p.failf("lost a peer for no good reason: %v", e)
 		}
@@ -54,6 +68,17 @@ func (p *process[I]) notice(event rollback.Event) {
 		if !slices.ContainsFunc(e.Differences, func(d rollback.Difference) bool { return d.Path == "Taint" }) || len(e.Differences) > 1 {
 			p.failf("blamed the wrong fields: %v", e)
 		}
+	}
+}
+
+func (p *process[I]) noteStall(handles []rollback.PlayerHandle, begins bool) {
+	seat := base.Seat(handles[0])
+	if p.stalling.Has(seat) == begins || p.slot.handles.Has(seat) {
+		p.failf("was told out of turn of a stall for %v", handles)
+	}
+	p.stalling = p.stalling.Without(seat)
+	if begins {
+		p.stalling = p.stalling.With(seat)
 	}
 }
 
@@ -80,13 +105,14 @@ func (p *process[I]) ended(err error) {
 	switch {
 	case p.quit && err == nil:
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
+		p.judgeExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:
 	case w.Expect == ExpectNoLoss:
 		p.failf("ended with: %v", err)
-	case errors.Is(err, rollback.ErrSyncTimeout):
+	case errors.Is(err, rollback.ErrSyncTimeout), errors.Is(err, rollback.ErrMatchGone) && !p.member():
 		p.gaveUp(err)
 	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrHostLost) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
-		// Its host left, was lost, or gave up on it.
+		p.judgeSpectatorsEnd(err)
 	default:
 		p.failf("ended with: %v", err)
 	}
@@ -96,13 +122,10 @@ func (p *process[I]) ended(err error) {
 // to blame tries again, and one that had none should have got in.
 func (p *process[I]) gaveUp(err error) {
 	w := p.world
-	reachable := slices.ContainsFunc(w.slots[:len(w.Peers)], func(s *slot[I]) bool {
-		return s.process.playing() && !w.Peers[s.index].Reserved && !s.moved
-	})
 	switch {
 	case !p.newcomer && w.Expect != ExpectAnything && p.player != nil:
 		p.failf("ended with: %v", err)
-	case !p.newcomer || !reachable:
+	case !p.newcomer || !w.findable(p):
 	case w.now > max(p.born, w.Heal+w.Timeout+w.Reconnect)+2*time.Second:
 		p.failf("could not join a healthy match: %v", err)
 	default:

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"time"
+
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 )
@@ -33,6 +35,8 @@ type ledger struct {
 	desynced base.Set // the handles for which a desync event stands
 	joined   bool
 	mark     rollback.Frame
+	// groupSince is when it confirmed the first frame with its present group.
+	groupSince time.Duration
 }
 
 func newLedger(players int) ledger {
@@ -91,7 +95,7 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		p.failf("got other requests with the load of a snapshot")
 	case r.FromSnapshot:
 		p.world.result.Snapshots++
-		p.bugAt, p.resyncing = rollback.NullFrame, false
+		p.bugAt, p.resyncing, p.loaded = rollback.NullFrame, false, true
 		if p.host != nil && p.host != p.nextHost {
 			// Its host has restarted, and may have ended up on another side of a partition.
 			p.compare(p.host)
@@ -137,6 +141,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 	inputs := hashFrame(players)
 	if p.state.step(inputs); r.Frame == p.bugAt {
 		p.state.Taint, p.tainted = uint32(p.slot.index+1), true
+		p.world.spoiltAt = p.world.now
 	}
 	next, e := entry{inputs, mix(p.state.Hash, p.state.Recent[0]^p.state.Recent[1]^p.state.Recent[2]), absent}, at(&p.log, r.Frame)
 	if r.Frame <= p.confirmed && r.Frame >= p.first && e.inputs != 0 && *e != next {
@@ -168,6 +173,12 @@ func (p *process[I]) audit() {
 	for f := max(p.confirmed+1, p.first, confirmed-detailFrames+1); f <= confirmed; f++ {
 		if p.player != nil {
 			p.auditInputs(f)
+			if f == p.first || p.log[f].absent != p.log[f-1].absent {
+				p.groupSince = p.world.now
+			}
+			if f == p.first && p.joined {
+				p.judgeJoin(base.SetBelow(p.world.players).Minus(p.log[f].absent))
+			}
 		}
 	}
 	p.confirmed = max(p.confirmed, confirmed)

@@ -62,6 +62,12 @@ func (w *world[I]) trouble() string {
 
 func (p *process[I]) playerTrouble() string {
 	w, reach := p.world, base.MaxWindow
+	if !p.stalling.Empty() {
+		return fmt.Sprintf("has not been told that the stall for %v is over", p.stalling)
+	}
+	if trouble := p.effectTrouble(); trouble != "" {
+		return trouble
+	}
 	for _, s := range p.companions() {
 		q := s.process
 		if !q.playing() || q.group() != p.group() {

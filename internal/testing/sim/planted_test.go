@@ -52,8 +52,8 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if q.next > due && (PLANTED || bytes.Equal(input, l.Guess(player))) {", "lost, doubled or made up",
 	},
 	{
-		"every accusation is believed", "internal/mesh/roster/accuse.go", "if nobodyHearsIt ||",
-		"if PLANTED || nobodyHearsIt ||", "one bad connection left",
+		"every accusation is believed", "internal/mesh/liveness/judge.go", "	if j.stage == Calm {\n",
+		"if PLANTED { return base.SetOf(c.Due.First()) }\nif j.stage == Calm {\n", "one bad connection left|though they could reach each other",
 	},
 	{
 		"lost frames are not forwarded", "internal/mesh/members.go", "case lacks && (",
@@ -68,12 +68,36 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"min(arrived, l.current-1, l.incorrect-1))\nif PLANTED { l.confirmed = max(l.confirmed, min(arrived, l.current-1)) }", "confirmed|never was",
 	},
 	{
-		"a leak", "internal/peer/links.go", "	err := l.Receive(t.clock.arrival, packet, &t.packet)\n",
+		"a leak", "internal/peer/links.go", "	err := l.Receive(t.arrival(), packet, &t.packet)\n",
 		`if PLANTED {
 			t.packet.Pieces = make([]wire.Piece, 0, min(cap(t.packet.Pieces)+64, 8192))
 		}
-		err := l.Receive(t.clock.arrival, packet, &t.packet)
+		err := l.Receive(t.arrival(), packet, &t.packet)
 		`, "bytes, more than",
+	},
+	{
+		"rule 1: nobody carries packets", "internal/mesh/detour.go", "if m.needsCarrier(l) {",
+		"if !PLANTED && m.needsCarrier(l) {", "lost a peer for no good reason|though they could reach each other",
+	},
+	{
+		"rule 1: a link stays at the old address", "internal/peer/route.go", "if echoed && ",
+		"if !PLANTED && echoed && ", "though they could reach each other|after the network healed",
+	},
+	{
+		"rule 2: the window runs while its player is back", "internal/mesh/silence.go", "c != nil && c.link.Running() && ",
+		"!PLANTED && c != nil && c.link.Running() && ", "away for only",
+	},
+	{
+		"rule 3: a resync is forgotten with its donor", "internal/peer/verifier/repair.go", "&& r.donor.Closed() {\n		r.finish()\n",
+		"&& r.donor.Closed() {\nr.finish()\nr.promised = r.promised && !PLANTED\n", "still waits for the state that it asked for",
+	},
+	{
+		"rule 4: a spectator is not told where the match ends", "internal/peer/session/spectator_host.go", "&& last+1 < s.hostEnd:",
+		"&& last+1 < s.hostEnd && !PLANTED:", "ended without an error at frame",
+	},
+	{
+		"rule 5: a stall has no event", "internal/peer/session/stall.go", "if !s.Clock.Passed(",
+		"if PLANTED || !s.Clock.Passed(", "its game was not told why",
 	},
 }
 

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -15,7 +17,7 @@ type process[I input[I]] struct {
 	slot  *slot[I]
 	name  string
 	peer  Peer // zero for a spectator
-	sock  *socket.MemorySocket
+	sock  *plug
 
 	session  rollback.Session[I, state]
 	player   *rollback.P2PSession[I, state] // nil for a spectator
@@ -34,7 +36,11 @@ type process[I input[I]] struct {
 
 	pads [base.MaxPlayers]pad[I]
 	ledger
+	notes
 }
+
+// plug is a socket that can be swapped for another.
+type plug struct{ *socket.MemorySocket }
 
 // pad is a local player.
 type pad[I any] struct {
@@ -53,20 +59,31 @@ func (w *world[I]) launch(s *slot[I]) {
 	}
 	p.state = state{Recent: make([]uint64, 3), Ballast: w.ballast}
 	p.ledger = newLedger(w.players)
-	var err error
-	if p.sock, err = w.net.Listen(s.addr); err != nil {
+	p.gaps = make([]gap, len(w.slots))
+	for _, other := range w.slots {
+		if q := other.process; q != nil {
+			q.gaps[s.index] = gap{}
+			p.late = p.late || other != s && q.member() && q.confirmed >= 0
+		}
+	}
+	sock, err := w.net.Listen(s.addr)
+	if err != nil {
 		w.must(err)
 		return
 	}
+	p.sock = &plug{sock}
 	b := rollback.NewSessionBuilder[I, state]().WithNumPlayers(w.players).WithClock(p.clock).WithViolationObserver(p).
-		WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithDisconnectTimeout(w.Timeout).WithSyncTimeout(syncTimeout)
+		WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithSyncTimeout(syncTimeout)
 	if s.index < len(w.Peers) {
 		p.peer = w.Peers[s.index]
+		p.peer.Timeout = cmp.Or(p.peer.Timeout, w.Timeout)
+		b.WithDisconnectTimeout(p.peer.Timeout)
 		p.newcomer = s.runs > 1 || p.peer.Reserved
 		p.exactDelay = !w.Tokens && !p.peer.AutoDelay
 		p.player, err = p.configure(b).StartP2PSession(p.sock)
 		p.session = p.player
 	} else {
+		b.WithDisconnectTimeout(cmp.Or(p.watching().Timeout, w.Timeout))
 		p.session, err = b.StartSpectatorSession(w.slots[p.watching().Host].addr, p.sock)
 	}
 	if w.must(err); err == nil {
@@ -123,6 +140,7 @@ func (p *process[I]) clock() time.Time {
 func (p *process[I]) kill() {
 	if !p.dead {
 		p.dead = true
+		p.world.changedAt = p.world.now
 		p.world.must(p.sock.Close())
 	}
 }
@@ -139,6 +157,11 @@ func (p *process[I]) failf(format string, args ...any) {
 
 // OnViolation implements rollback.ViolationObserver. No peer here breaks the protocol.
 func (p *process[I]) OnViolation(v rollback.Violation) {
+	if p.resyncing && v.Kind == rollback.ViolationStateManagement && strings.Contains(v.Message, "RequestResync") {
+		p.logf("%v", v)
+		p.resyncing, p.resyncedAt = false, 0
+		return
+	}
 	if v.Severity != rollback.SeverityWarning || v.Kind == rollback.ViolationNetworkProtocol {
 		p.failf("reported a violation: %v", v)
 	}
@@ -148,16 +171,22 @@ func (p *process[I]) tick() {
 	s := p.session
 	interval := s.TickInterval()
 	p.wake += interval - interval*time.Duration(p.peer.SkewPPM)/1e6
-	if p.skip > 0 {
-		p.skip--
+	if p.skip > 0 || p.world.now < p.idleUntil {
+		p.skip = max(p.skip-1, 0)
 		s.PollRemoteClients()
 	} else {
 		p.advance()
 	}
 	p.noticeEvents()
+	// One that restarts before any of its frames is confirmed may simply start again.
+	if p.newcomer && !p.late && !p.loaded && !p.peer.Reserved && (s.CurrentState() == rollback.StateRunning || s.CurrentFrame() > 0) {
+		p.newcomer = false
+	}
 	p.audit()
 	if s.CurrentState() == rollback.StateEnded {
 		p.ended(s.Err())
+	} else {
+		p.judgeWait()
 	}
 }
 
@@ -176,6 +205,7 @@ func (p *process[I]) advance() {
 		}
 	}
 	requests, err := s.AdvanceFrame()
+	p.advanced = true
 	switch {
 	case err != nil && len(requests) > 0:
 		p.failf("got requests with an error: %v", err)

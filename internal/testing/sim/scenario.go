@@ -51,13 +51,16 @@ type Peer struct {
 	Reserved       bool
 	LateSpectators int
 	BroadcastDelay time.Duration
+	// Timeout is the match's unless set.
+	Timeout time.Duration
 }
 
 // Spectator is one watching process. They are numbered after the peers.
 type Spectator struct {
-	Host  int
-	Late  bool
-	Start time.Duration
+	Host int
+	Late bool
+	// Timeout is the match's unless set.
+	Start, Timeout time.Duration
 }
 
 // Verb says what an Action does.
@@ -72,6 +75,8 @@ const (
 	Deafen    Verb = "deafen"    // nothing reaches A
 	Mute      Verb = "mute"      // nothing leaves A
 	Freeze    Verb = "freeze"    // A does not run
+	Idle      Verb = "idle"      // A polls, and does not play
+	Move      Verb = "move"      // A goes on at a new address
 	StepClock Verb = "step"      // A's clock jumps by For
 	Crash     Verb = "crash"
 	Restart   Verb = "restart" // A starts afresh, at a new address if B is 1

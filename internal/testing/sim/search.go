@@ -98,7 +98,7 @@ func simplifications(s *Scenario) []func(*Scenario) {
 	}
 	for i, p := range s.Peers {
 		changes = append(changes, func(s *Scenario) {
-			s.Peers[i] = Peer{Handles: 1, Window: 8, Queue: 128, Reserved: p.Reserved, LateSpectators: p.LateSpectators}
+			s.Peers[i] = Peer{Handles: 1, Window: 8, Queue: 128, Reserved: p.Reserved, LateSpectators: p.LateSpectators, Start: p.Start}
 		})
 	}
 	return changes

@@ -21,6 +21,7 @@ func TestSeeds(t *testing.T) {
 	} {
 		assert.Greater(t, count, 50, name)
 	}
+	assert.Greater(t, total.Overlapping, 400/3)
 }
 
 func TestKeptScenarios(t *testing.T) {

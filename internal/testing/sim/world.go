@@ -28,6 +28,8 @@ type Result struct {
 	Frames int
 	// These count events at all sessions.
 	Losses, Joins, Pauses, Desyncs, Snapshots int
+	// Overlapping counts the scenarios in which one fault began during another.
+	Overlapping int
 }
 
 // Add adds another run's figures.
@@ -35,6 +37,7 @@ func (r *Result) Add(o Result) {
 	*r = Result{
 		r.Time + o.Time, r.Frames + o.Frames,
 		r.Losses + o.Losses, r.Joins + o.Joins, r.Pauses + o.Pauses, r.Desyncs + o.Desyncs, r.Snapshots + o.Snapshots,
+		r.Overlapping + o.Overlapping,
 	}
 }
 
@@ -57,6 +60,8 @@ type slot[I input[I]] struct {
 	runs          int
 	kicked, moved bool
 	tainted       bool // an earlier run was
+	// absence is for how long in all its player may have been missed.
+	absence time.Duration
 }
 
 type world[I input[I]] struct {
@@ -69,9 +74,14 @@ type world[I input[I]] struct {
 
 	pending []Action // in order of time
 	cuts    map[[2]int]int
-	// handshakes counts those between the peers that start the match.
-	handshakes int
-	truth      [base.MaxPlayers][]uint64
+	links   map[[2]int]Action // those with conditions of their own
+	weather Action
+	// The shortest of any player, and the longest of any link so far.
+	shortestTimeout, longestDelay time.Duration
+	// These are when a path last came or went, a member last ran, a state was last
+	// spoilt, and the next sample is due.
+	changedAt, matchSeenAt, spoiltAt, sampleAt time.Duration
+	truth                                      [base.MaxPlayers][]uint64
 
 	trace   io.Writer
 	result  Result
@@ -79,7 +89,7 @@ type world[I input[I]] struct {
 }
 
 func run[I input[I]](s *Scenario, trace io.Writer) (result Result, err error) {
-	w := &world[I]{Scenario: s, trace: trace, cuts: map[[2]int]int{}, ballast: noise(s.Seed, s.StateBytes)}
+	w := &world[I]{Scenario: s, trace: trace, cuts: map[[2]int]int{}, links: map[[2]int]Action{}, ballast: noise(s.Seed, s.StateBytes)}
 	defer func() {
 		if r := recover(); r != nil {
 			result, err = w.result, fmt.Errorf("at %v: panic: %v", w.now, r)
@@ -89,6 +99,9 @@ func run[I input[I]](s *Scenario, trace io.Writer) (result Result, err error) {
 		}
 	}()
 	w.net = socket.NewNetwork(s.Seed, func() time.Time { return time.Unix(0, int64(w.now)) })
+	if s.Overlaps() {
+		w.result.Overlapping = 1
+	}
 	w.addSlots()
 	w.runUntil(s.Heal)
 	w.heal()
@@ -109,6 +122,7 @@ func run[I input[I]](s *Scenario, trace io.Writer) (result Result, err error) {
 }
 
 func (w *world[I]) addSlots() {
+	w.shortestTimeout = time.Hour
 	for i := range len(w.Peers) + len(w.Spectators) {
 		s := &slot[I]{index: i, addr: socket.Addr(fmt.Sprint("p", i))}
 		if i < len(w.Peers) {
@@ -116,6 +130,7 @@ func (w *world[I]) addSlots() {
 				s.handles = s.handles.With(base.Seat(w.players))
 				w.players++
 			}
+			w.shortestTimeout = min(w.shortestTimeout, cmp.Or(w.Peers[i].Timeout, w.Timeout))
 			copy(s.token[:], noise(mix(w.Seed, uint64(i)), len(s.token)))
 			if !w.Peers[i].Reserved {
 				w.pending = append(w.pending, Action{At: w.Peers[i].Start, Do: launch, A: i})
@@ -141,6 +156,9 @@ func (w *world[I]) runUntil(end time.Duration) {
 			if p := s.process; p != nil && !p.dead && p.wake < at {
 				next, at = p, p.wake
 			}
+		}
+		for ; w.sampleAt <= w.now; w.sampleAt += sampleEvery {
+			w.sample()
 		}
 		switch {
 		case len(w.pending) > 0 && w.pending[0].At <= min(at, end):

@@ -1,0 +1,78 @@
+package joiner
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// A player who was dropped plays on alone, and so does each side of a partition. All
+// of them would let a newcomer in, so it must choose the one that is the match.
+
+// rivalsWithin is how long we give such a side to answer, and twice that once it has begun to.
+const rivalsWithin = time.Second
+
+// offer is what one member's list says of its side.
+type offer struct {
+	members base.Set
+	// ours is our own seat's entry there.
+	ours wire.Entry
+	// dropped counts the seats that went on without this side.
+	dropped int
+}
+
+func offerOf(view *wire.News, seats base.Set, self base.Seat) offer {
+	o := offer{members: view.Present(seats).Without(self), ours: view.Seats[self]}
+	for seat := range seats.Without(self).All() {
+		if view.Seats[seat].Lost == base.DroppedUs {
+			o.dropped++
+		}
+	}
+	return o
+}
+
+// beats prefers the larger side, then the one that we played with last, then the one
+// that was not dropped.
+func (o offer) beats(other offer) bool {
+	// Two sides that lost us at the same moment may differ by what was in flight.
+	const inFlight = 30
+	later := int(o.ours.Held-other.ours.Held) / inFlight
+	return cmp.Or(
+		o.members.Len()-other.members.Len(), int(o.ours.Incarnation-other.ours.Incarnation), later,
+		other.dropped-o.dropped, int(other.members.First())-int(o.members.First()),
+	) > 0
+}
+
+// outbid reports whether a member that we have a link to has offered a better side
+// than our sponsor's.
+func (j *Joiner) outbid(linked base.Set) bool {
+	for seat := range linked.Minus(j.guides).Minus(j.search.shunned).All() {
+		o := j.offers[seat]
+		if !o.members.Empty() && o.members.Intersect(j.guides).Empty() && o.beats(j.offers[j.sponsor]) {
+			return true
+		}
+	}
+	return false
+}
+
+// awaitsRivals reports whether those whom our sponsor's side has lost could be a
+// better side, and may still say so.
+func (j *Joiner) awaitsRivals(p Progress) bool {
+	var unknown base.Set
+	for seat, e := range j.list.View.Seats {
+		if e.Lost == base.TimedOut || e.Lost == base.DroppedUs {
+			unknown = unknown.With(base.Seat(seat))
+		}
+	}
+	for _, o := range j.offers {
+		unknown = unknown.Minus(o.members)
+	}
+	unknown = unknown.Without(j.self)
+	patience := rivalsWithin
+	if !unknown.Intersect(p.Answering).Empty() {
+		patience *= 2
+	}
+	return unknown.Len() >= j.guides.Len() && p.Now-j.began < patience
+}

@@ -1,0 +1,85 @@
+package joiner
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// lastWord is how long we look for a member that we did not know of, once all that
+// we did know of have left.
+const lastWord = 500 * time.Millisecond
+
+// Patience is the times that bound a search.
+type Patience struct {
+	// Sync bounds the time without progress; 0 is no bound.
+	Sync time.Duration
+	// Timeout and Window are the disconnect timeout and the reconnect window.
+	Timeout, Window time.Duration
+}
+
+// Search is what a newcomer remembers from one attempt to the next.
+type Search struct {
+	patience Patience
+	// These are when it began, a member was last heard, and a snapshot last grew.
+	began, heardAt, progressAt time.Duration
+	received                   int
+	// known is the members in the last list that we heeded, and left those of any
+	// seat that have said goodbye.
+	known, left base.Set
+	// shunned is the members of a lesser match than one that we have been offered.
+	shunned base.Set
+}
+
+// NewSearch returns one that begins now, when a member has just answered.
+func NewSearch(now time.Duration, p Patience) *Search {
+	return &Search{patience: p, began: now, heardAt: now, progressAt: now}
+}
+
+// Heard notes when a member of a running match was.
+func (s *Search) Heard(seat base.Seat, at time.Duration) {
+	s.heardAt = max(s.heardAt, at)
+	s.left = s.left.Without(seat)
+}
+
+// Left notes that a seat's player has left for good.
+func (s *Search) Left(seat base.Seat) { s.left = s.left.With(seat) }
+
+// Receive takes the bytes of the present snapshot that have come.
+func (s *Search) Receive(now time.Duration, bytes int) {
+	if bytes > s.received {
+		s.progressAt = min(now, s.began+peer.MaxExcuse)
+	}
+	s.received = bytes
+}
+
+// Outlook is whether a search is worth going on with.
+type Outlook uint8
+
+// The outlooks.
+const (
+	Hopeful  Outlook = iota
+	Deserted         // every member has left
+	Silent           // none has answered for longer than any would be waited for
+	TooSlow          // the sync timeout has passed
+)
+
+// Outlook takes every seat but ours, and whether some member does not answer, whom
+// the others may be waiting for too.
+func (s *Search) Outlook(now time.Duration, others base.Set, blocked bool) Outlook {
+	p, silence := s.patience, now-s.heardAt
+	limit := p.Sync
+	if blocked {
+		limit += p.Window
+	}
+	switch {
+	case others.Minus(s.left).Empty(), !s.known.Empty() && s.known.Minus(s.left).Empty() && silence >= lastWord:
+		return Deserted
+	case silence >= 2*p.Timeout+p.Window:
+		return Silent
+	case p.Sync > 0 && now-s.progressAt >= max(limit, p.Sync): // the sum may overflow
+		return TooSlow
+	}
+	return Hopeful
+}

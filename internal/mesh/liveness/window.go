@@ -1,0 +1,118 @@
+package liveness
+
+import (
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/roster"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// Window is the reconnect window. Each seat has its own, which runs only while its
+// player is away.
+type Window struct {
+	countdown peer.Countdown
+	paused    bool
+	// visits is, by seat, the newest word from a session that has come back for it.
+	visits [base.MaxPlayers]visit
+	// calledAt is when Await last ran.
+	calledAt time.Duration
+}
+
+type visit struct {
+	session wire.Nonce
+	// heardAt is when it was last heard, and until when it counts as present for that.
+	heardAt, until time.Duration
+}
+
+// NewWindow returns one of this length, in which nobody is awaited.
+func NewWindow(length time.Duration) *Window {
+	return &Window{countdown: peer.Countdown{Window: length}}
+}
+
+// Visit notes that a session which has come back for a seat, and is getting on with
+// its join, was heard. The time between two such words is not absence, and the
+// window does not run out within patience of one.
+func (w *Window) Visit(seat base.Seat, session wire.Nonce, heardAt, patience time.Duration) {
+	v := &w.visits[seat]
+	if v.session == session && heardAt <= v.until {
+		w.countdown.Excuse(seat, heardAt-v.heardAt)
+	}
+	*v = visit{session, heardAt, heardAt + patience}
+}
+
+// Absence is what we know of those who are missing.
+type Absence struct {
+	// Overdue is the survivors that have timed out here.
+	Overdue base.Set
+	// Ours says that we are out of touch with the lobby, so the absence is our own.
+	Ours bool
+	// Behind says that frames before the newest member's first are still to be
+	// played. It needs them, even if another seat is held.
+	Behind bool
+}
+
+// Wait is the outcome of one call of Await.
+type Wait struct {
+	// Tell is the seats whose time left the game is to be told.
+	Tell base.Set
+	// Over says that the last awaited seat has just stopped being so.
+	Over bool
+	// Expired is those that we miss ourselves, and whose window has run out.
+	Expired base.Set
+}
+
+// Await works out, with the others' news, whom the match waits for.
+func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wait) {
+	if a.Ours {
+		for seat := range w.Awaited().All() {
+			w.countdown.Excuse(seat, now-w.calledAt)
+		}
+	}
+	w.calledAt = now
+	away, restarting := a.Overdue.Union(missedByOthers(r)), r.LostFor(base.Restarted)
+	w.paused = !away.Empty() || !restarting.Empty() && !a.Behind
+	wait.Tell, wait.Over = w.countdown.Update(now, away.Union(restarting))
+	for seat := range a.Overdue.Union(restarting).All() {
+		present := (a.Ours || now < w.visits[seat].until) && w.countdown.Excusable(seat)
+		if w.Remaining(now, seat) == 0 && !present {
+			wait.Expired = wait.Expired.With(seat)
+		}
+	}
+	return wait
+}
+
+// missedByOthers is the survivors that the match waits for on another's word.
+func missedByOthers(r *roster.Roster) (away base.Set) {
+	for seat := range r.Survivors().All() {
+		switch news := r.Theirs(seat); {
+		case news.Awaited.Empty():
+		case news.Awaited.Union(news.Silent).Has(r.Self()):
+			// It does not hear us either, so it is the one in trouble.
+			away = away.With(seat)
+		default:
+			away = away.Union(news.Awaited.Intersect(r.Survivors()))
+		}
+	}
+	return away
+}
+
+// Awaited is the seats that the match waits for.
+func (w *Window) Awaited() base.Set { return w.countdown.Awaited() }
+
+// Remaining is how long one of them still has.
+func (w *Window) Remaining(now time.Duration, seat base.Seat) time.Duration {
+	return w.countdown.Remaining(now, seat)
+}
+
+// Paused reports whether play stands still for them.
+func (w *Window) Paused() bool { return w.paused }
+
+// Deadline is AtOnce while anybody is awaited.
+func (w *Window) Deadline() time.Duration {
+	if w.Awaited().Empty() {
+		return peer.Never
+	}
+	return peer.AtOnce
+}

@@ -1,0 +1,74 @@
+package relay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/socket"
+)
+
+// witness tells a session what its client knows of one started room. It implements
+// contract.Lobby.
+type witness struct {
+	client *Client
+	// matchID is the room's, and cameLate says that it had started when the client got its seat.
+	matchID  uint64
+	cameLate bool
+}
+
+func (w witness) Standing(matchID uint64) wire.Standing {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	switch played := w.client.played; {
+	case w.cameLate && matchID == w.matchID:
+		return wire.Returning
+	case played != nil && *played == matchID:
+		return wire.Veteran
+	}
+	return wire.Fresh
+}
+
+func (w witness) Played(matchID uint64) {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	w.client.played = &matchID
+}
+
+func (w witness) Departure(addr contract.Addr) base.Reason {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	machine := w.client.machine
+	room := machine.Room()
+	public, ok := SeatOf(socket.Addr(addr))
+	seat := relaywire.Seat(public)
+	taken := slices.ContainsFunc(room.Members, func(m relaywire.Member) bool { return m.Seat == seat })
+	// In the room's next round, the seats are other people's.
+	if !ok || taken || public.IsSpectator() || !room.Started || room.Start.MatchID != w.matchID {
+		return base.Present
+	}
+	switch machine.Departure(seat) {
+	case relaywire.CauseSeatExpired:
+		return base.TimedOut
+	case relaywire.CauseKicked:
+		// That bars a seat for good, and an open one may be taken again.
+		if slices.ContainsFunc(machine.Lineup().Players, func(m relaywire.Member) bool { return m.Seat == seat }) {
+			return base.Kicked
+		}
+	}
+	return base.Left
+}
+
+var errOutOfTouch = fmt.Errorf("%w: it has stopped answering", ErrUnreachable)
+
+func (w witness) Outage() error {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	if w.client.machine.Interrupted() {
+		return errOutOfTouch
+	}
+	return nil
+}
