@@ -12,25 +12,34 @@ import (
 // maxEvents is the length at which the queue starts to make room.
 const maxEvents = 128
 
+// maxMessages is how many MessageEvents it holds besides.
+const maxMessages = 1024
+
 // eventQueue holds events until the game asks. When it is full, the oldest
 // routine event goes. If there is none, the oldest that a later event of the
 // same kind about the same peer repeats does. So it is bounded, and each peer's
 // newest disconnect and desync are always there.
 type eventQueue struct {
-	waiting []contract.Event
-	drained []Event
+	waiting  []contract.Event
+	messages int // among waiting
+	drained  []Event
 }
 
 func routine(e contract.Event) bool {
 	switch e.Kind {
-	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.Joined, contract.SnapshotLoaded:
+	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.Joined, contract.SnapshotLoaded, contract.Message:
 		return false
 	}
 	return true
 }
 
 func (q *eventQueue) push(e contract.Event) {
-	if q.waiting = append(q.waiting, e); len(q.waiting) <= maxEvents {
+	q.waiting = append(q.waiting, e)
+	if e.Kind == contract.Message {
+		q.countMessage()
+		return
+	}
+	if len(q.waiting)-q.messages <= maxEvents {
 		return
 	}
 	i := slices.IndexFunc(q.waiting, routine)
@@ -44,7 +53,17 @@ func (q *eventQueue) push(e contract.Event) {
 	}
 }
 
+func (q *eventQueue) countMessage() {
+	if q.messages < maxMessages {
+		q.messages++
+		return
+	}
+	oldest := slices.IndexFunc(q.waiting, func(e contract.Event) bool { return e.Kind == contract.Message })
+	q.waiting = slices.Delete(q.waiting, oldest, oldest+1)
+}
+
 func (q *eventQueue) drain() []Event {
+	q.messages = 0
 	q.drained = q.drained[:0]
 	for i := range q.waiting {
 		q.drained = append(q.drained, publicEvent(&q.waiting[i]))
@@ -88,6 +107,8 @@ func publicEvent(e *contract.Event) Event {
 		return StallEndedEvent{addr, handles}
 	case contract.Paused:
 		return PausedEvent{addr, handles, e.Remaining}
+	case contract.Message:
+		return MessageEvent{addr, handles, e.Text}
 	case contract.Joined:
 		return JoinedEvent{addr, handles, frame}
 	case contract.SnapshotLoaded:

@@ -130,6 +130,9 @@ func (e *evening) settled() {
 }
 
 func TestAnEveningInOneRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays for long in one goroutine")
+	}
 	matches := 0
 	for seed := range uint64(*evenings) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -103,7 +103,7 @@ func (c *checker) ruleOf(fields *types.Struct, i int) fieldRule {
 	switch reflect.StructTag(fields.Tag(i)).Get("rollback") {
 	case "unchecked":
 		return unchecked
-	case "-", "local":
+	case "-":
 		return local
 	}
 	return c.rules[fields.Field(i).Origin()]

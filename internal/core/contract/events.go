@@ -27,6 +27,7 @@ const (
 	SnapshotLoaded                      // Frame
 	Stalled                             //
 	StallEnded                          //
+	Message                             // Text
 )
 
 // Event is something that the game is told.
@@ -39,6 +40,7 @@ type Event struct {
 	Remaining           time.Duration
 	Reason              base.Reason
 	LocalSum, RemoteSum uint64
+	Text                string
 	Differences         []Difference
 }
 

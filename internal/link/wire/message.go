@@ -18,6 +18,7 @@ const (
 	MsgReady                             // uvarint version of the MemberList that a newcomer has links for
 	MsgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
 	MsgKey                               // a seat, and its 32 bytes of key, for a member that never met its player
+	MsgText                              // a seat, and a text of its player's
 )
 
 // MaxCause bounds the characters of a MsgNoSnapshot.

@@ -64,7 +64,7 @@ func (s *Player) serviceLeave() {
 
 // owes reports whether a peer has yet to get something that it needs of us.
 func (s *Player) owes(l *peer.Link) bool {
-	return l.Running() && (!l.Delivered() || l.Role == peer.Spectator && s.feed.Owes(l))
+	return l.Running() && (!l.Delivered() || s.chat.Owes(l) || l.Role == peer.Spectator && s.feed.Owes(l))
 }
 
 // seeks reports whether to finish a handshake only to say goodbye. The peer may have

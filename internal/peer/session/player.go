@@ -6,6 +6,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/peer/chat"
 	"github.com/rollback/rollback/internal/peer/feed"
 	"github.com/rollback/rollback/internal/peer/pacer"
 	"github.com/rollback/rollback/internal/peer/verifier"
@@ -20,6 +21,7 @@ type Player struct {
 	verifier *verifier.Verifier
 	feed     *feed.Feed
 	pacer    *pacer.Pacer
+	chat     *chat.Chat
 	// members is the seats that are Enlisted and not Dismissed.
 	members base.Set
 
@@ -41,7 +43,7 @@ type Player struct {
 func NewPlayer[T peer.Topology](cfg contract.Config, host contract.Host, game contract.Game, connect func(peer.Parts, *feed.Feed) T) *Player {
 	parts := peer.NewParts(cfg, host, game)
 	s := &Player{
-		common: common{Parts: parts}, verifier: verifier.New(parts), feed: feed.New(parts),
+		common: common{Parts: parts}, verifier: verifier.New(parts), feed: feed.New(parts), chat: chat.New(parts),
 		pacer: pacer.New(parts.Config, &parts.Links.Local.Report), held: len(cfg.Remotes) > 0,
 	}
 	s.topology = connect(parts, s.feed)

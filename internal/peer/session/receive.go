@@ -126,6 +126,8 @@ func (s *Player) hear(l *peer.Link, m peer.Message) error {
 		}
 		s.feed.Request(l, from)
 	case l.Role == peer.Spectator:
+	case m.Kind == wire.MsgText:
+		return s.chat.Hear(l, m.Body)
 	case l.Role == peer.Member && m.Kind == wire.MsgSnapshot:
 		s.verifier.Take(l, &m.Parcel)
 	case l.Role == peer.Member && m.Kind == wire.MsgNoSnapshot:

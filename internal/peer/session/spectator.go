@@ -142,6 +142,8 @@ func (s *Spectator) listen() {
 		switch {
 		case err != nil:
 			s.expelHost(err)
+		case m.Kind == wire.MsgText:
+			s.hearText(m.Body)
 		case m.Kind == wire.MsgNoSnapshot:
 			s.End(m.Cause)
 		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose == wire.ForFollowing:

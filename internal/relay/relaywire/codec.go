@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 var (
@@ -153,19 +153,13 @@ func list[T any](c *codec, v *[]T, most int, each func(*T, *codec)) {
 	}
 }
 
-// unsafeRune reports whether r could move a terminal's cursor, break a line of
-// a log, or reverse the text that follows it.
-func unsafeRune(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-}
-
 // IsText reports whether s is UTF-8 that is safe to show on one line.
-func IsText(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, unsafeRune) }
+func IsText(s string) bool { return base.IsText(s) }
 
 // Refuse returns a fatal Error, with its detail made fit to send.
 func Refuse(cause Cause, format string, args ...any) *Error {
 	detail := strings.Map(func(r rune) rune {
-		if unsafeRune(r) {
+		if base.UnsafeRune(r) {
 			return ' '
 		}
 		return r
