@@ -144,7 +144,8 @@ func (s *P2PSession[I, S]) NetworkStats(handle PlayerHandle) (NetworkStats, erro
 	return publicNetworkStats(stats), err
 }
 
-// InputDelay returns a local player's input delay, in frames.
+// InputDelay returns a local player's input delay, in frames. While a lower one
+// takes effect, it is the one that the player has just now.
 func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
 	local, err := s.match.Local(int(handle))
 	if err != nil {
@@ -154,9 +155,9 @@ func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
 }
 
 // SetInputDelay changes a local player's input delay, and turns automatic delay
-// off. Raising it fills in with the predictor's guess. Lowering it waits for
-// frames whose input equals that guess, so with [PredictDefault] no one-shot
-// command is doubled or lost.
+// off. Raising it fills in with the predictor's guess. Lowering it takes up to
+// 2 s: it leaves out inputs that equal that guess, or else takes no input in a tick
+// now and then. So with [PredictDefault] no one-shot command is doubled or lost.
 func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error {
 	if s.match.Ended() {
 		return s.net.endedError()

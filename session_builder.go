@@ -84,7 +84,8 @@ func (b *SessionBuilder[I, S]) WithInputDelay(frames int) *SessionBuilder[I, S] 
 // most, as low as it can while our inputs cause rollbacks no deeper than depth.
 // It follows the measured round trip and jitter, changes rarely, and reports each
 // change with an InputDelayChangedEvent. WithInputDelay gives the starting value.
-// One-shot commands need [PredictDefault], or a rise would repeat the last.
+// One-shot commands need [PredictDefault], or a rise would repeat the last. In
+// lockstep they do not: a rise there waits a tick for each frame.
 func (b *SessionBuilder[I, S]) WithAutoInputDelay(least, most, depth int) *SessionBuilder[I, S] {
 	b.cfg.AutoDelay = &contract.DelayRange{Min: least, Max: most, Depth: depth}
 	return b

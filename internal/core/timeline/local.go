@@ -4,7 +4,11 @@ import "github.com/rollback/rollback/internal/core/base"
 
 // localPlayers is the input of the players at this peer.
 type localPlayers struct {
-	delay [base.MaxPlayers]int
+	// delay is what each is to have. lead is how many frames of its input were in hand
+	// after the last advance, which is more while a lower delay takes effect.
+	delay, lead [base.MaxPlayers]int
+	// excess sums, over the ticks since its lead last fell, by how much that was too long.
+	excess [base.MaxPlayers]int
 	// given is those with an input for the current frame.
 	given base.Set
 }
@@ -13,6 +17,7 @@ type localPlayers struct {
 func (t *Timeline) lead() {
 	for handle := range t.cfg.Local.All() {
 		t.layer.Lead(int(handle), t.local.delay[handle])
+		t.local.lead[handle] = t.local.delay[handle]
 	}
 }
 
@@ -25,10 +30,46 @@ func (t *Timeline) AddLocal(handle base.Seat, input []byte) {
 	t.local.given = t.local.given.With(handle)
 }
 
-// Delay returns a local player's input delay.
-func (t *Timeline) Delay(handle base.Seat) int { return t.local.delay[handle] }
+// nextInputs opens a new frame for input. A lead that is too long falls for free
+// when an input equals the guess. If none does, as with a stick, the player is not
+// asked for one now and then: every fifth of a second for a lead that is one frame
+// too long, and that much more often for a longer one.
+func (t *Timeline) nextInputs() {
+	l := &t.local
+	l.given = base.Set{}
+	for handle := range t.cfg.Local.All() {
+		lead := int(t.layer.Next(int(handle)) - t.layer.Current())
+		if lead < l.lead[handle] || lead <= l.delay[handle] {
+			l.excess[handle] = 0
+		}
+		l.lead[handle] = lead
+		if lead > l.delay[handle] {
+			l.excess[handle] += lead - l.delay[handle]
+			if l.excess[handle] > t.cfg.FPS/5 {
+				l.given = l.given.With(handle)
+			}
+		}
+	}
+}
 
-// SetDelay changes that of some local players, to a value that the queue has room for.
+// Delay returns the input delay that a local player has just now.
+func (t *Timeline) Delay(handle base.Seat) int {
+	return max(t.local.delay[handle], t.local.lead[handle])
+}
+
+// Lengthen raises every local player's delay by a frame, and opens the current frame
+// for one more input, so that no guess has to fill the gap. None may be Missing.
+func (t *Timeline) Lengthen() {
+	for handle := range t.cfg.Local.All() {
+		t.local.delay[handle]++
+		// Its lead may be long enough already, from a fall that has not finished.
+		if int(t.layer.Next(int(handle))-t.layer.Current()) <= t.local.delay[handle] {
+			t.local.given = t.local.given.Without(handle)
+		}
+	}
+}
+
+// SetDelay changes the delay of some local players, to a value that the queue has room for.
 func (t *Timeline) SetDelay(handles base.Set, frames int) {
 	for handle := range handles.All() {
 		t.local.delay[handle] = frames

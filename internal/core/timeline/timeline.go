@@ -119,8 +119,9 @@ func (t *Timeline) Slowest() base.Seat { return base.Seat(t.layer.Slowest()) }
 // Advance requests any rollback that is due and one new frame, which CanAdvance
 // must allow. It returns the number of frames simulated again.
 func (t *Timeline) Advance() (depth int) {
-	t.local.given = base.Set{}
-	return t.layer.Advance(t.game)
+	depth = t.layer.Advance(t.game)
+	t.nextInputs()
+	return depth
 }
 
 // Stable returns the newest saved state that the confirmed log continues from,

@@ -100,13 +100,23 @@ func (p *Pacer) ChoosesDelay() bool { return p.auto != nil }
 // FixDelay ends that.
 func (p *Pacer) FixDelay() { p.auto = nil }
 
-// Delay returns the automatic delay to use in place of the present one.
-func (p *Pacer) Delay(now time.Duration, present int) int {
+// Delay is the automatic delay.
+func (p *Pacer) Delay() int { return p.delay }
+
+// ChangeDelay looks at the links, and returns by how much it has raised Delay.
+func (p *Pacer) ChangeDelay(now time.Duration) (rise int) {
 	const enoughSamples = 3
 	for _, m := range p.members {
 		if m.Quality.RTT.Samples() < enoughSamples {
-			return present
+			return 0
 		}
 	}
-	return p.auto.Update(now, p.reach(), present)
+	reach := p.reach()
+	if p.auto.Depth == p.cfg.Window && len(p.members) > 0 {
+		// An input may just miss the peer's tick. Here that is a stall, and not a deeper rollback.
+		reach += p.tick
+	}
+	rise = p.auto.Update(now, reach, p.delay) - p.delay
+	p.delay += rise
+	return rise
 }

@@ -58,13 +58,14 @@ type Pacer struct {
 	usualDepth float64
 	// brake is added to the governor's stretch while a stall is near.
 	brake float64
-	// auto is nil unless the input delay is ours to choose.
-	auto *timesync.AutoDelay
+	// auto is nil unless the input delay is ours to choose, and delay what it has chosen.
+	auto  *timesync.AutoDelay
+	delay int
 }
 
 // New returns a pacer with no members.
 func New(cfg *contract.Config, report *wire.Report) *Pacer {
-	p := &Pacer{cfg: cfg, tick: cfg.Tick(), report: report}
+	p := &Pacer{cfg: cfg, tick: cfg.Tick(), report: report, delay: cfg.Delay}
 	if r := cfg.AutoDelay; r != nil {
 		p.auto = &timesync.AutoDelay{Min: r.Min, Max: r.Max, Depth: r.Depth, Tick: p.tick}
 	}

@@ -48,6 +48,7 @@ func (s *Player) WantsInput(handle base.Seat) error {
 func (s *Player) SetDelay(handle base.Seat, frames int) {
 	s.Timeline.SetDelay(base.SetOf(handle), frames)
 	s.pacer.FixDelay()
+	s.owedDelay = 0
 }
 
 // FramesAhead is how far we run ahead of the slowest peer.
@@ -138,6 +139,12 @@ func (s *Player) checkInput() error {
 
 // pace returns nil if the other players allow a new frame.
 func (s *Player) pace() error {
+	if s.owedDelay > 0 {
+		s.owedDelay--
+		s.Timeline.Lengthen()
+		s.pacer.Stall()
+		return errLengthening
+	}
 	if !s.Timeline.CanAdvance() {
 		s.Stats.Stalls++
 		s.pacer.Stall()
@@ -164,10 +171,16 @@ func (s *Player) pace() error {
 }
 
 func (s *Player) adjustDelay() {
-	local := s.Config.Local
-	old := s.Timeline.Delay(local.First())
-	if delay := s.pacer.Delay(s.Clock.Now(), old); delay != old {
+	rise := s.pacer.ChangeDelay(s.Clock.Now())
+	if rise == 0 {
+		return
+	}
+	local, delay := s.Config.Local, s.pacer.Delay()
+	s.Host.Event(contract.Event{Kind: contract.DelayChanged, Handles: local.List(), Count: delay})
+	// A lockstep game has no other use for a guess, so its own may not be fit to play.
+	if s.Config.Window == 0 && rise > 0 {
+		s.owedDelay = rise
+	} else {
 		s.Timeline.SetDelay(local, delay)
-		s.Host.Event(contract.Event{Kind: contract.DelayChanged, Handles: local.List(), Count: delay})
 	}
 }

@@ -33,6 +33,8 @@ type Player struct {
 	// held is set if play was not possible at some point since the last
 	// Advance, so that the game may have had no chance to give input.
 	held bool
+	// owedDelay is the frames by which the input delay has yet to be lengthened.
+	owedDelay int
 	// eager is set once the game has called Advance in StateSynchronizing.
 	eager bool
 	stall stall

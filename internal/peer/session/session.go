@@ -38,6 +38,7 @@ var (
 	errPaused       = fmt.Errorf("%w: the match is paused until a peer returns", base.ErrPredictionThreshold)
 	errLeaving      = fmt.Errorf("%w: leaving; keep polling until the session has ended", base.ErrPredictionThreshold)
 	errPacing       = fmt.Errorf("%w: one tick, to let a slower peer catch up", base.ErrPredictionThreshold)
+	errLengthening  = fmt.Errorf("%w: one tick, to raise the input delay", base.ErrPredictionThreshold)
 	errHostLate     = fmt.Errorf("%w: for the host's next frame", base.ErrPredictionThreshold)
 
 	errLate     = perPlayer("%w: for the input of player %d")

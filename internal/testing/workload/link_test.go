@@ -127,3 +127,16 @@ func TestAutomaticDelayFollowsTheLinkAndChangesRarely(t *testing.T) {
 	changes, _ = link(socket.Conditions{Delay: 200 * ms}, 10*time.Second)
 	assert.Empty(t, changes, "the game has taken over")
 }
+
+func TestAutomaticDelayRunsLockstepAtFullSpeed(t *testing.T) {
+	for oneWay := time.Duration(0); oneWay <= 100*ms; oneWay += 4100 * time.Microsecond {
+		for phase := time.Duration(0); phase < Tick; phase += 4 * ms {
+			p := newPair(t, socket.Conditions{Delay: oneWay}, phase, func(b *Builder) { b.WithMaxPredictionWindow(0).WithAutoInputDelay(0, 20, 0) })
+			p.run(4 * time.Second)
+			before := p.peers[0].Session.CurrentFrame()
+			p.run(3 * time.Second)
+			assert.InDelta(t, 180, int(p.peers[0].Session.CurrentFrame()-before), 1, "one way %v, phase %v, delays %v", oneWay, phase, p.delays)
+			assert.LessOrEqual(t, p.delays[len(p.delays)-1], int(oneWay/Tick)+3)
+		}
+	}
+}
