@@ -1,0 +1,121 @@
+package wire
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// codec is one message, its bytes, and how to parse them back.
+type codec struct {
+	name    string
+	value   any
+	encoded []byte
+	bytes   string
+	parse   func([]byte) (any, error)
+}
+
+func parser[T any](parse func([]byte) (T, error)) func([]byte) (any, error) {
+	return func(b []byte) (any, error) { return parse(b) }
+}
+
+func codecs() []codec {
+	note, news := JoinNote{Seat: 2, From: 299, Nonce: 7}, Bulletin{Awaited: base.SetOf(9), Delay: 300}
+	parcel := Parcel{Purpose: ForRepair, Frame: 5, Generation: 3, Row: []byte("hi"), State: []byte{}}
+	list := &MemberList{Version: 1, Target: 9, Note: []byte("n"), NoteFrame: 8, View: News{Settled: true}}
+	list.Seats[1] = Member{From: 4, Key: SeatKey{0xaa}, Moved: true, Addr: "hi"}
+	key := "aa" + strings.Repeat("00", 31)
+	return []codec{
+		{"note", note, note.Append(nil), "02 ac02 0700000000000000", parser(ParseJoinNote)},
+		{"bulletin", news, news.Append(nil), "0002 ac02", parser(func(b []byte) (Bulletin, error) { return ParseBulletin(b, 300) })},
+		{"parcel", parcel, parcel.Append(nil), "01 03 026869", parser(func(b []byte) (Parcel, error) { return ParseParcel(b, 5, 2) })},
+		{"request", base.Frame(299), Request(299)[1:], "ac02", parser(ParseRequest)},
+		{"ready", 300, Ready(300)[1:], "ac02", parser(ParseReady)},
+		{
+			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 09 00000000010000 05" + key + "01 026869",
+			parser(func(b []byte) (*MemberList, error) { return ParseMemberList(b, base.SetOf(1)) }),
+		},
+		{"key", [2]any{base.Seat(3), SeatKey{0xaa}}, KeyOfSeat(3, SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {
+			seat, key, err := ParseKeyOfSeat(b)
+			return [2]any{seat, key}, err
+		}},
+	}
+}
+
+func TestMessageBytes(t *testing.T) {
+	for _, c := range codecs() {
+		require.Equal(t, unhex(t, c.bytes), c.encoded, c.name)
+		parsed, err := c.parse(c.encoded)
+		require.NoError(t, err, c.name)
+		assert.Equal(t, c.value, parsed, c.name)
+		for size := range c.encoded {
+			_, err := c.parse(c.encoded[:size])
+			assert.ErrorIs(t, err, ErrMalformed, "%s, cut to %d", c.name, size)
+		}
+	}
+	assert.Len(t, NoSnapshot(errors.New(strings.Repeat("x", 2*MaxCause))), 1+MaxCause)
+}
+
+func FuzzMessages(f *testing.F) {
+	all := codecs()
+	for _, c := range all {
+		f.Add(c.encoded)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, c := range all {
+			if _, err := c.parse(data); err != nil {
+				require.ErrorIs(t, err, ErrMalformed)
+			}
+		}
+	})
+}
+
+func TestTheBytesOfTheExtensions(t *testing.T) {
+	carried := Carried{From: 1, To: 2, First: 3, Hops: 1, Packet: []byte("hi")}
+	plea, proof := Plea{Heard: true, Through: 15}, PathProof{Challenge: 7, Signature: []byte("hi")}
+	report, farewell := Report{Shortfall: 17}, Farewell{Reason: base.Left, End: 300}
+	for want, c := range map[string]struct {
+		fill   func(*Builder)
+		packet Packet
+	}{
+		"0c06 01020301 6869":         {func(b *Builder) { b.Carried(&carried) }, Packet{Has: HasCarried, Carried: carried}},
+		"0d01 00":                    {func(b *Builder) { b.Plea(Plea{}) }, Packet{Has: HasPlea}},
+		"0d01 10":                    {func(b *Builder) { b.Plea(plea) }, Packet{Has: HasPlea, Plea: plea}},
+		"0e08 0700000000000000":      {func(b *Builder) { b.PathChallenge(7) }, Packet{Has: HasPathChallenge, PathChallenge: 7}},
+		"0f0a 0700000000000000 6869": {func(b *Builder) { b.PathProof(proof) }, Packet{Has: HasPathProof, PathProof: proof}},
+		"0105 00 0000 00 11":         {func(b *Builder) { b.Report(report) }, Packet{Has: HasReport, Report: report}},
+		"0706 05 00 0000 ac02":       {func(b *Builder) { b.Farewell(farewell) }, Packet{Has: HasFarewell, Farewell: farewell}},
+	} {
+		var b Builder
+		b.Begin(1, false)
+		c.fill(&b)
+		packet := b.Finish(0)
+		assert.Equal(t, unhex(t, want), packet[checkSize+3:])
+		var parsed Packet
+		require.NoError(t, parsed.Parse(packet))
+		assert.Equal(t, c.packet, parsed)
+		assert.Error(t, parsed.Parse(packet[:len(packet)-1]), want)
+	}
+
+	plain, extended := fullHello(), fullHello()
+	s := &extended.Settings
+	s.Extended, s.Repairs, s.Standing, s.Timeout = true, true, Veteran, 300*time.Millisecond
+	packet := extended.Append(nil, testMatch)
+	assert.Equal(t, unhex(t, "ac02"), packet[len(plain.Append(nil, testMatch)):], "all that an older peer reads stays in its place")
+	parsed, ok := ParseHello(packet, testMatch)
+	assert.True(t, ok)
+	assert.Equal(t, extended, parsed)
+}
+
+func TestTheLargestPacketCanBeCarried(t *testing.T) {
+	var b Builder
+	b.Begin(1, true)
+	b.Carried(&Carried{Packet: make([]byte, MaxPacket-CarriedOverhead)})
+	assert.Len(t, b.Finish(0), MaxPacket)
+}
