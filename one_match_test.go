@@ -314,3 +314,13 @@ func TestALinkDoesNotFollowAnAddressThatHasNotProvedItself(t *testing.T) {
 	r.play(30, ps...)
 	r.sound(ps...)
 }
+
+func TestADroppedPlayerThatHasGivenUpDoesNotTurnARejoinerAway(t *testing.T) {
+	r, ps := underWay(t, 3, tokens, waitsTenSeconds)
+	r.cut(ps[0], ps[1:]...)
+	require.NoError(t, ps[1].p2p.DisconnectPlayer(0))
+	r.reach(rollback.StateEnded, 13*second, ps[0])
+	r.heal(ps[0], ps[2])
+	ps[2].crash()
+	r.joins(r.comeback(2, 3, addrOf(2), waitsTenSeconds), ps[1])
+}

@@ -166,6 +166,11 @@ func (m *Mesh) Greeted(l *peer.Link, h *wire.Hello, outcome protocol.Outcome) []
 		// It met us before we knew that the match was running, and only a new
 		// nonce tells it that we are not that starter.
 		m.retryJoin()
+	case answersUs && h.Status == wire.StatusGone && outcome == protocol.Refused && !m.Phase.Started():
+		if m.attempt == nil {
+			m.startJoining()
+		}
+		m.search.Expired(l.Seat())
 	case l.Role != peer.Member:
 	case *m.Phase == peer.Starting && l.PeerStatus == wire.StatusJoining:
 		m.startJoining()

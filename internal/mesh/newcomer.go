@@ -40,6 +40,10 @@ func (m *Mesh) startJoining() {
 	m.notify(peer.Notice{Kind: peer.Overtaken})
 	cfg := m.Config
 	m.search = joiner.NewSearch(m.Clock.Now(), joiner.Patience{Sync: cfg.SyncTimeout, Timeout: cfg.Timeout, Window: cfg.ReconnectWindow})
+	if !m.window.Awaited().Empty() {
+		m.notify(peer.Notice{Kind: peer.Tell, Event: contract.Event{Kind: contract.Unpaused}})
+		m.notify(peer.Notice{Kind: peer.Awaiting})
+	}
 	m.window = liveness.NewWindow(cfg.ReconnectWindow)
 	m.newAttempt()
 	m.Timeline.Borrow()
@@ -76,7 +80,7 @@ func (m *Mesh) guideLeft(l *peer.Link, reason base.Reason) {
 	case base.Left:
 		m.search.Left(l.Seat())
 	case base.Expired:
-		m.fail(fmt.Errorf("%w: %w: %s gave up waiting after %v", base.ErrMatchGone, base.ErrReconnectTimeout, l, m.Config.ReconnectWindow), base.Left)
+		m.search.Expired(l.Seat())
 	}
 }
 
@@ -190,6 +194,8 @@ func (m *Mesh) hopeless(p joiner.Progress) error {
 	switch {
 	case outlook == joiner.Deserted:
 		return fmt.Errorf("%w: its last player left before we had joined", base.ErrMatchGone)
+	case outlook == joiner.Expired:
+		return fmt.Errorf("%w: %w before we had joined", base.ErrMatchGone, base.ErrReconnectTimeout)
 	case !m.Clock.MayJudge():
 	case outlook == joiner.Silent && m.Config.Lobby.Outage() == nil:
 		return fmt.Errorf("%w: its players stopped answering before we had joined", base.ErrMatchGone)

@@ -93,8 +93,6 @@ func (l *Link) refusal() error {
 		return fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, l)
 	case wire.StatusFull:
 		return fmt.Errorf("%w: %s has no room for another spectator", base.ErrRefused, l)
-	case wire.StatusGone:
-		return fmt.Errorf("%w: %s gave up waiting before we were back", base.ErrMatchGone, l)
 	case wire.StatusTooLate:
 		return fmt.Errorf("%w: %s no longer holds the start of the match, and takes no late spectators", base.ErrSpectatorTooFarBehind, l)
 	}

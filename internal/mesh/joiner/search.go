@@ -9,7 +9,7 @@ import (
 
 // lastWord is how long we look for a member that we did not know of, once all that
 // we did know of have left.
-const lastWord = 500 * time.Millisecond
+const lastWord = time.Second
 
 // Patience is the times that bound a search.
 type Patience struct {
@@ -28,6 +28,8 @@ type Search struct {
 	// known is the members in the last list that we heeded, and left those of any
 	// seat that have said goodbye.
 	known, left base.Set
+	// expired is set once some side of the match has given up waiting.
+	expired bool
 	// shunned is the members of a lesser match than one that we have been offered.
 	shunned base.Set
 }
@@ -46,6 +48,19 @@ func (s *Search) Heard(seat base.Seat, at time.Duration) {
 // Left notes that a seat's player has left for good.
 func (s *Search) Left(seat base.Seat) { s.left = s.left.With(seat) }
 
+// Expired notes that a seat's side of the match has given up waiting. That may be
+// a side which the match has dropped, so any other gets time to answer.
+func (s *Search) Expired(seat base.Seat) {
+	s.expired = true
+	if s.known.Empty() {
+		s.known = base.SetOf(seat)
+	}
+	s.left = s.left.With(seat)
+	if s.known.Has(seat) {
+		s.left = s.left.Union(s.known)
+	}
+}
+
 // Receive takes the bytes of the present snapshot that have come.
 func (s *Search) Receive(now time.Duration, bytes int) {
 	if bytes > s.received {
@@ -61,6 +76,7 @@ type Outlook uint8
 const (
 	Hopeful  Outlook = iota
 	Deserted         // every member has left
+	Expired          // the members have given up waiting
 	Silent           // none has answered for longer than any would be waited for
 	TooSlow          // the sync timeout has passed
 )
@@ -73,8 +89,11 @@ func (s *Search) Outlook(now time.Duration, others base.Set, blocked bool) Outlo
 	if blocked {
 		limit += p.Window
 	}
+	gone := others.Minus(s.left).Empty() || !s.known.Empty() && s.known.Minus(s.left).Empty() && silence >= lastWord
 	switch {
-	case others.Minus(s.left).Empty(), !s.known.Empty() && s.known.Minus(s.left).Empty() && silence >= lastWord:
+	case gone && s.expired:
+		return Expired
+	case gone:
 		return Deserted
 	case silence >= 2*p.Timeout+p.Window:
 		return Silent

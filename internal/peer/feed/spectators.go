@@ -152,7 +152,7 @@ func (f *Feed) Part(l *peer.Link, reason base.Reason) {
 	if f.Phase.Started() {
 		farewell.End = f.Timeline.Rows().Next()
 	}
-	if stream := l.Stream(wire.SourceFeed); stream != nil && farewell.End > 0 {
+	if stream := l.Stream(wire.SourceFeed); stream != nil && l.Running() && farewell.End > 0 {
 		stream.Until = f.released()
 		l.Flush(f.Clock.Now(), true)
 	}

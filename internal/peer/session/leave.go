@@ -83,7 +83,7 @@ func (s *Player) seeks(l *peer.Link) bool {
 
 func (s *Player) part(l *peer.Link) {
 	switch {
-	case l.Role != peer.Spectator || !l.Running():
+	case l.Role != peer.Spectator:
 		l.Close(s.Clock.Now(), wire.Farewell{Reason: base.Left})
 	case s.owes(l):
 		// It must not take the frames that it has for the whole match.

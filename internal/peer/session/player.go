@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -133,7 +134,7 @@ func (s *Player) finish(err error, reason base.Reason) {
 		reason = base.Restarted
 	}
 	for l := range s.feed.Spectators() {
-		if l.Running() {
+		if l.Running() || !errors.Is(err, base.ErrIncompatiblePeer) {
 			s.feed.Part(l, reason)
 		}
 	}

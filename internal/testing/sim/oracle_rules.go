@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ type notes struct {
 	resyncedAt time.Duration
 	// silent and stalling are the seats that its game has been told it waits for.
 	silent, stalling base.Set
-	// still counts its ticks in StateRunning since it was last at another frame than stillAt.
+	// still counts the ticks for which it has been at frame stillAt, with no reason given.
 	still   int
 	stillAt rollback.Frame
 }
@@ -100,7 +101,9 @@ func (w *world[I]) seatsIn(handles base.Set) (seats int) {
 // rule 3 for Leave, after which nobody is absent, and rule 5 for whom the error names.
 func (p *process[I]) judgeExpiry(err error) {
 	w := p.world
-	if w.shortestTimeout < fairTimeout || !strings.Contains(err.Error(), "did not return") {
+	// A newcomer is right to stay away from one whom the match has dropped.
+	dropped := p.slot.kicked || slices.ContainsFunc(p.gaps[:len(w.Peers)], func(g gap) bool { return g.excused })
+	if dropped || w.shortestTimeout < fairTimeout || !strings.Contains(err.Error(), "did not return") {
 		return
 	}
 	for _, s := range w.slots[:len(w.Peers)] {
@@ -145,10 +148,11 @@ func (p *process[I]) judgeWait() {
 		return
 	}
 	p.still++
-	if f := p.session.CurrentFrame(); f != p.stillAt || state != rollback.StateRunning || p.replaying || w.now < p.idleUntil {
+	explained := state != rollback.StateRunning || !p.silent.Union(p.stalling).Empty()
+	if f := p.session.CurrentFrame(); f != p.stillAt || explained || p.replaying || w.now < p.idleUntil {
 		p.still, p.stillAt = 0, f
 	}
-	if p.still > int(1500*ms/tick) && p.silent.Union(p.stalling).Empty() {
+	if p.still > int(1500*ms/tick) {
 		p.failf("has stood still for %d ticks, and its game was not told why", p.still)
 	}
 }
