@@ -165,6 +165,10 @@ func (c *Client) sessionEnded() {
 		c.finish(nil) // whatever came after that does not matter
 	case c.bout.over:
 		c.returnToLobby()
+	case c.player != nil && errors.Is(err, rollback.ErrMatchGone):
+		c.note("nobody was left to go on with the match")
+		c.bout.over, c.hud.outcome = true, ""
+		c.returnToLobby()
 	case c.watcher != nil && c.bout.decided != 0:
 		c.endMatch()
 	case c.player == nil && c.link != nil && errors.Is(err, rollback.ErrHostLost):
@@ -205,6 +209,10 @@ func (c *Client) onSessionEvent(event rollback.Event) {
 	case rollback.ResumedEvent:
 		c.hud.awaited = nil
 		c.note("resumed")
+	case rollback.StalledEvent:
+		c.bout.noteStall(e.Handles, c.names(e.Handles)+" is holding the match up")
+	case rollback.StallEndedEvent:
+		c.bout.noteStall(e.Handles, "")
 	case rollback.JoinedEvent:
 		c.joined(e)
 	case rollback.DisconnectedEvent:

@@ -18,6 +18,7 @@ type bout struct {
 	id      uint64
 	crew    [rules.MaxPlayers]relay.Member // each seat's player, also after leaving
 	gone    [rules.MaxPlayers]string       // why a seat's player is away
+	stalls  [rules.MaxPlayers]string       // whom the match waits for, though they are connected
 	decided rollback.Frame                 // the first on which somebody had won enough rounds, or 0
 	winner  int
 	over    bool // we are done with it, and only saying goodbye
@@ -32,6 +33,12 @@ func (b *bout) watchRounds(w *rules.World) {
 	b.decided, b.winner = 0, slices.IndexFunc(w.Ships, func(s rules.Ship) bool { return s.Wins >= b.terms.rounds })
 	if b.winner >= 0 {
 		b.decided = w.Frame
+	}
+}
+
+func (b *bout) noteStall(handles []rollback.PlayerHandle, stall string) {
+	if len(handles) > 0 {
+		b.stalls[handles[0]] = stall
 	}
 }
 

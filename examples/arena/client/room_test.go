@@ -154,3 +154,18 @@ func TestAnInviteIsACodeOrALink(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestPlayersWhoAllReloadMeetInTheLobby(t *testing.T) {
+	s := newStage(t)
+	configs := []client.Config{{Players: 2, Tickets: new(wallet)}, {Role: client.Join, Tickets: new(wallet)}}
+	host, guest := s.open(configs[0]), s.open(configs[1])
+	s.untilFrame(host, 100)
+	s.freeze(host)
+	s.freeze(guest)
+	host, guest = s.open(configs[0]), s.open(configs[1])
+	s.untilLobby(host, guest)
+	s.wait(30)
+	host.SetReady(true)
+	guest.SetReady(true)
+	s.untilFrame(guest, 100)
+}

@@ -56,7 +56,7 @@ type View struct {
 	PauseLeft time.Duration
 	// Notice is the latest news, for a few seconds.
 	Notice string
-	// Standing is what stays true: who has gone, and why a rival is not reached directly.
+	// Standing is what stays true: who has gone or holds the match up, and why a rival is not reached directly.
 	Standing []string
 	// Alone says that every other player has left the match. See Client.ToLobby.
 	Alone bool
@@ -137,7 +137,7 @@ func (c *Client) View() View {
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
 		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds
-		v.Standing = slices.Concat(c.bout.gone[:], c.hud.detours)
+		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours)
 	} else {
 		v.Net.Ping, v.Outcome, v.Standing = c.link.Ping(), c.hud.outcome, []string{c.hud.left}
 	}

@@ -54,6 +54,7 @@ var explanations = []struct {
 	{relay.ErrOtherVersion, Trouble{"A player or the server has another version of the game. All need the latest.", NoStep}},
 	{rollback.ErrIncompatiblePeer, Trouble{"Not everyone has the same version of the game. Get the latest.", NoStep}},
 	{rollback.ErrReconnectTimeout, Trouble{"PLAYER did not come back, so the match is over.", FindRoom}},
+	{rollback.ErrMatchGone, Trouble{"Everyone has left the match.", FindRoom}},
 	{rollback.ErrSyncTimeout, Trouble{"The other players did not answer in time.", TryAgain}},
 	{rollback.ErrRefused, Trouble{"The match has gone on without you.", WatchRoom}},
 	{rollback.ErrSpectatorTooFarBehind, Trouble{"Your connection could not keep up with the match.", TryAgain}},

@@ -54,11 +54,11 @@ func TestThePageInChromium(t *testing.T) {
 	defer waiting.Wait()
 	waiting.Go(func() {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
-		t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, first}) })
 		t.Run("strangers meet, choose, chat and play again", func(t *testing.T) { s.rematch(tab{t, first}) })
 	})
 	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
 	t.Run("a link to a full room offers to watch, and a spectator reloads", func(t *testing.T) { s.watching(tab{t, second}) })
+	t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, second}) })
 	t.Run("a phone steers by touch", func(t *testing.T) { s.touching(tab{t, second}) })
 	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
 }
