@@ -142,9 +142,12 @@ func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
 }
 
 func (g *game[I, S]) Save(f base.Frame, number synclayer.Cell, compared bool) {
-	cell := g.cell(number)
+	g.saveIn(g.cell(number), f, compared)
+}
+
+func (g *game[I, S]) saveIn(cell *vault.Cell[S], f base.Frame, compared bool) {
 	// A cell that this call loads first must stay filled until then.
-	if len(g.requests) == 0 || g.requests[len(g.requests)-1].Cell.inner() != cell {
+	if n := len(g.requests); n == 0 || g.requests[n-1].Cell.inner() != cell && g.requests[0].Cell.inner() != cell {
 		cell.Empty()
 	}
 	g.unsaved = append(g.unsaved, pendingSave[S]{cell, f})

@@ -16,6 +16,7 @@ type P2PSession[I, S any] struct {
 	net   network[I, S]
 	match *session.Player
 	cfg   contract.Config
+	ahead runahead[I, S]
 
 	// spellings maps each address given to the builder to the socket's own.
 	spellings map[socket.Addr]socket.Addr
@@ -86,7 +87,14 @@ func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
 }
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
-func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) { return s.net.advance() }
+func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+	requests, err := s.net.advance()
+	if s.ahead.frames > 0 && len(requests) > 0 {
+		s.ahead.wrap(s.net.game, s.match.Current(), s.match.Timeline.Ahead())
+		requests = s.net.game.requests
+	}
+	return requests, err
+}
 
 // TickInterval is the length of a frame, which PaceByInterval adjusts.
 func (s *P2PSession[I, S]) TickInterval() time.Duration { return s.match.TickInterval() }

@@ -37,6 +37,8 @@ type ReplayInfo struct {
 	FirstFrame, EndFrame Frame
 	// Truncated is set if the recording was never finished.
 	Truncated bool
+	// Damaged is set if the replay ends at damage; see [SessionBuilder.WithDamagedReplays].
+	Damaged bool
 
 	_ struct{}
 }
@@ -64,7 +66,7 @@ func replayInfo(f *replay.File) ReplayInfo {
 	return ReplayInfo{
 		Metadata: bytes.Clone(f.Metadata), GameVersion: f.GameVersion, MatchID: f.MatchID,
 		NumPlayers: f.Players, FPS: f.FPS, KeyframeInterval: f.KeyInterval,
-		FirstFrame: Frame(first), EndFrame: Frame(end), Truncated: f.Truncated,
+		FirstFrame: Frame(first), EndFrame: Frame(end), Truncated: f.Truncated, Damaged: f.Damage != nil,
 	}
 }
 
@@ -103,13 +105,20 @@ func (e *ReplayMismatchError) Error() string {
 // Unwrap returns ErrMismatchedChecksum.
 func (*ReplayMismatchError) Unwrap() error { return ErrMismatchedChecksum }
 
+// WithDamagedReplays makes a replay session play a damaged file up to the damage,
+// and then end with ErrReplayDamaged. By default it refuses the file at the start.
+func (b *SessionBuilder[I, S]) WithDamagedReplays(play bool) *SessionBuilder[I, S] {
+	b.playDamaged = play
+	return b
+}
+
 // StartReplaySession starts a session that plays the replay in r. It first reads
 // all of r, and refuses a replay that is damaged or of another game. If r can
 // seek, as a file can, the session reads from it as it plays, so keep it open and
 // leave it alone. If not, the session keeps the replay in memory.
 //
 // The number of players and the FPS are the replay's. Of the builder's settings,
-// the game version, the snapshot limit, the observer and the logger apply. So does
+// the game version, the snapshot limit, the way of saving, WithDamagedReplays, the observer and the logger apply. So does
 // a recorder, which copies what is played, with the replay's own keyframes.
 func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I, S], error) {
 	var found mistakes
@@ -120,7 +129,11 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	file, err := replay.Open(r)
+	open := replay.Open
+	if b.playDamaged {
+		open = replay.Salvage
+	}
+	file, err := open(r)
 	switch {
 	case err != nil:
 		return nil, err

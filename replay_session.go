@@ -69,6 +69,9 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if err == nil && over && s.file.Truncated {
 		err = fmt.Errorf("%w: its last whole block ends at frame %d", ErrReplayTruncated, s.CurrentFrame())
 	}
+	if err == nil && over {
+		err = s.file.Damage
+	}
 	if err != nil || over {
 		s.end(err)
 	}

@@ -188,3 +188,27 @@ func TestReplayRefusalsNameTheCause(t *testing.T) {
 	_, err = buildDuel().StartReplaySession(bytes.NewReader(file))
 	refused(err, rollback.ErrIncompatibleReplay, "newer format version 3")
 }
+
+func TestADamagedReplayPlaysUpToTheDamageIfAsked(t *testing.T) {
+	whole := recordDuel(t, buildDuel(), 1000, 300)
+	played := map[rollback.Frame]bool{}
+	for at := 0; at < len(whole); at += 7 {
+		file := bytes.Clone(whole)
+		file[at] ^= 0x10
+		s, err := buildDuel().WithDamagedReplays(true).StartReplaySession(iotest.OneByteReader(bytes.NewReader(file)))
+		if err != nil {
+			require.ErrorIs(t, err, rollback.ErrReplayDamaged)
+			require.Empty(t, played, "only damage before the first rows refuses it")
+			continue
+		}
+		if end := s.Info().EndFrame; !played[end] {
+			played[end] = true
+			state, err := playDuel(s, (*duel).step)
+			require.ErrorIs(t, err, rollback.ErrReplayDamaged)
+			require.True(t, s.Info().Damaged)
+			require.Equal(t, duelAt(end), state)
+			require.NoError(t, s.Seek(end/2))
+		}
+	}
+	assert.Greater(t, len(played), 5)
+}

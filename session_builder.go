@@ -30,6 +30,8 @@ type SessionBuilder[I, S any] struct {
 	pacing          Pacing
 	expiry          ReconnectExpiry
 	checkDistance   int
+	runahead        int
+	playDamaged     bool
 
 	report   reporter
 	clock    func() time.Time

@@ -18,6 +18,7 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I
 	}
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
 	b.check(&cfg, found)
+	within(found, "the runahead", b.runahead, 0, maxRunahead)
 	if auto := cfg.AutoDelay; auto != nil {
 		cfg.Delay = min(max(cfg.Delay, auto.Min), auto.Max)
 	}

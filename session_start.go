@@ -24,8 +24,8 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	g.reserve(cfg.Window + 2)
-	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings}
+	g.reserve(cfg.Window + 2 + b.runahead)
+	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings, ahead: newRunahead(b.runahead, g)}
 	b.connect(&s.net, g, sock)
 	s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
 	s.net.engine = s.match

@@ -139,6 +139,7 @@ func (q *Queue[C]) Update(session Session) []Change[C] {
 	}
 	clear(q.changes)
 	q.changes = q.changes[:0]
+	q.dropRunahead(session)
 	rushed := q.follow(session)
 	// Sparse saving, a sync test and a repair all simulate confirmed frames again.
 	q.emitted = slices.DeleteFunc(q.emitted, func(e emission[C]) bool { return e.frame < q.open })
@@ -151,6 +152,16 @@ func (q *Queue[C]) Update(session Session) []Change[C] {
 	clear(q.emitted)
 	q.emitted, q.stepping = q.emitted[:0], false
 	return q.changes
+}
+
+// dropRunahead forgets the frames that were only shown. They will be stepped again.
+func (q *Queue[C]) dropRunahead(session Session) {
+	if ahead, ok := session.(interface{ Runahead() int }); ok && ahead.Runahead() > 0 {
+		present := session.CurrentFrame()
+		q.emitted = slices.DeleteFunc(q.emitted, func(e emission[C]) bool { return e.frame >= present })
+		q.newest = min(q.newest, present-1)
+		q.stepping = q.stepping && q.oldest < present
+	}
 }
 
 // follow moves to the session's frame, and reports whether it is catching up.

@@ -7,13 +7,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/safetext"
 )
 
 // These exit as diff and grep do: with 1 for a finding (a replay that was cut
@@ -53,36 +53,22 @@ type namedReplay struct {
 	shape replay.Shape
 }
 
+type opener func(io.Reader) (*replay.File, error)
+
 // withReplays parses args, which must name so many files, and runs use on them.
-func withReplays(flags *flag.FlagSet, files int, args []string, stderr io.Writer, use func([]namedReplay) error) error {
-	flags.SetOutput(stderr)
-	flags.Usage = func() {
-		fmt.Fprintf(stderr, "Usage: %s [options]%s\nA FILE of - is standard input.\n", flags.Name(), strings.Repeat(" FILE", files))
-		flags.PrintDefaults()
-	}
-	var names []string
-	for ; len(args) > 0; args = flags.Args()[min(1, flags.NArg()):] { // options may follow a file
-		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
-			return err
-		} else if err != nil {
-			return errUsage
-		}
-		names = append(names, flags.Args()[:min(1, flags.NArg())]...)
-	}
-	if len(names) != files {
-		flags.Usage()
-		return errUsage
+func withReplays(flags *flag.FlagSet, files int, open opener, args []string, stderr io.Writer, use func([]namedReplay) error) error {
+	names, err := parseFiles(flags, files, args, stderr)
+	if err != nil {
+		return err
 	}
 	var replays []namedReplay
 	for _, name := range names {
-		source, err := os.Stdin, error(nil)
-		if name != "-" {
-			if source, err = os.Open(name); err != nil {
-				return err
-			}
-			defer func() { _ = source.Close() }() // it was only read
+		source, err := openFile(name)
+		if err != nil {
+			return err
 		}
-		file, err := replay.Open(source)
+		defer closeFile(source)
+		file, err := open(source)
 		if err != nil {
 			return unreadableError{fmt.Errorf("%s: %w", name, err)}
 		}
@@ -105,11 +91,11 @@ func (r namedReplay) whole() error {
 
 // appendInput appends an input as JSON, or its bytes if the shape is no help.
 func (r namedReplay) appendInput(b, input []byte) []byte {
-	b, ok := r.shape.AppendJSON(b, input)
+	text, ok := r.shape.AppendJSON(nil, input)
 	if !ok {
-		b = append(hex.AppendEncode(append(b, `{"hex":"`...), input), `"}`...)
+		return append(hex.AppendEncode(append(b, `{"hex":"`...), input), `"}`...)
 	}
-	return b
+	return append(b, safetext.Escape(string(text))...)
 }
 
 var absences = [base.NumReasons]string{
@@ -121,7 +107,7 @@ var absences = [base.NumReasons]string{
 func replayInfo(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay info", flag.ContinueOnError)
 	raw := flags.Bool("metadata", false, "print only the game's metadata, byte for byte")
-	return withReplays(flags, 1, args, stderr, func(files []namedReplay) error {
+	return withReplays(flags, 1, replay.Open, args, stderr, func(files []namedReplay) error {
 		text := files[0].Metadata
 		if !*raw {
 			text = files[0].describe()

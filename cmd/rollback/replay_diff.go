@@ -30,7 +30,7 @@ type comparison struct {
 func replayDiff(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay diff", flag.ContinueOnError)
 	limit := flags.Int("snapshot-limit", snapshot.DefaultLimit, "the `bytes` of the largest keyframe to unpack")
-	return withReplays(flags, 2, args, stderr, func(files []namedReplay) error {
+	return withReplays(flags, 2, replay.Open, args, stderr, func(files []namedReplay) error {
 		c := comparison{a: files[0], b: files[1], limit: *limit, agreed: base.NullFrame}
 		if c.settings() {
 			if err := c.rows(ctx); err != nil {

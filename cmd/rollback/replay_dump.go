@@ -14,21 +14,30 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/safetext"
 )
 
 func replayDump(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay dump", flag.ContinueOnError)
 	from := flags.Uint64("from", 0, "the first `frame` to print")
 	to := flags.Uint64("to", math.MaxInt32, "the last `frame` to print")
-	return withReplays(flags, 1, args, stderr, func(files []namedReplay) error {
+	return withReplays(flags, 1, replay.Salvage, args, stderr, func(files []namedReplay) error {
 		if *from > *to {
 			return fmt.Errorf("--from is %d, which is after --to, %d", *from, *to)
 		}
 		r, out := files[0], bufio.NewWriter(stdout)
 		// The writer keeps its first error, for Flush.
-		_ = json.NewEncoder(out).Encode(r.headerLine())
+		header, _ := json.Marshal(r.headerLine()) // it has only numbers and texts
+		fmt.Fprintln(out, safetext.Escape(string(header)))
 		err := r.dumpFrames(ctx, out, base.Frame(min(*from, math.MaxInt32)), base.Frame(min(*to, math.MaxInt32)))
-		if _, end := r.Span(); err == nil {
+		switch _, end := r.Span(); {
+		case err != nil:
+		case r.Damage != nil && *to < uint64(end):
+			fmt.Fprintf(stderr, "rollback: %s is damaged after these frames, at frame %d\n", r.name, end)
+		case r.Damage != nil:
+			err = fmt.Errorf("%s: %w", r.name, r.Damage)
+		default:
 			fmt.Fprintf(out, `{"type":"end","frame":%d,"truncated":%v}`+"\n", end, r.Truncated)
 			err = r.whole()
 		}

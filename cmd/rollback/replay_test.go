@@ -117,3 +117,44 @@ func TestReplayDiffNamesTheFirstDifference(t *testing.T) {
 		assert.Contains(t, out, c.want)
 	}
 }
+
+func TestReplayDumpGoesAsFarAsADamagedFileIsWhole(t *testing.T) {
+	file, err := os.ReadFile(goldenReplay)
+	require.NoError(t, err)
+	file[len(file)-20]++
+	name := replayFile(t, file)
+	status, out, errs := replayCommand(t, "dump", "--to", "10", name)
+	assert.Zero(t, status)
+	assert.Equal(t, 11, strings.Count(out, `"type":"frame"`))
+	assert.Contains(t, errs, "is damaged after these frames, at frame 680")
+
+	status, out, errs = replayCommand(t, "dump", name)
+	assert.Equal(t, 2, status)
+	assert.Equal(t, 680, strings.Count(out, `"type":"frame"`))
+	assert.NotContains(t, out, `"end"`)
+	assert.Contains(t, errs, "the frames before 680 are whole")
+}
+
+func TestAReplaysTextCannotActOnATerminal(t *testing.T) {
+	const text = "é\u009b31m\u202e\x7f\U000e0041\x1b"
+	record := func(say string) string {
+		var file bytes.Buffer
+		recorder := rollback.NewRecorder(&file, rollback.RecorderOptions{Metadata: []byte(text)})
+		s, err := rollback.NewSessionBuilder[string, int]().WithGameVersion(text).WithRecorder(recorder).StartSyncTestSession()
+		require.NoError(t, err)
+		require.NoError(t, rollback.Tick(s, new(int), func(rollback.PlayerHandle) string { return say }, func(*int, rollback.Request[string, int]) {}))
+		require.NoError(t, s.Close())
+		require.NoError(t, recorder.Close())
+		return replayFile(t, file.Bytes())
+	}
+	name := record(text)
+	for _, args := range [][]string{{"info", name}, {"diff", name, record("")}, {"dump", name}} {
+		_, out, errs := replayCommand(t, args...)
+		assert.Contains(t, out, "é")
+		assert.False(t, strings.ContainsAny(out+errs, "\u009b\u202e\x7f\U000e0041\x1b"), "%q", out)
+	}
+	_, out, _ := replayCommand(t, "dump", name)
+	var header struct{ Metadata string }
+	require.NoError(t, json.NewDecoder(strings.NewReader(out)).Decode(&header))
+	assert.Equal(t, text, header.Metadata)
+}

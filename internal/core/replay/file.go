@@ -47,6 +47,8 @@ type File struct {
 	Segments []Segment
 	// Truncated is set if the file has no end block.
 	Truncated bool
+	// Damage is what ended a file that was opened in spite of it, or nil.
+	Damage error
 	// Size is the number of bytes in whole blocks and before them.
 	Size int64
 
@@ -56,21 +58,38 @@ type File struct {
 
 // Scan reads r to its end and checks every block. The result describes the
 // replay, but cannot read its keyframes or rows.
-func Scan(r io.Reader) (*File, error) {
+func Scan(r io.Reader) (*File, error) { return whole(scan(r)) }
+
+func scan(r io.Reader) (*File, error) {
 	s := scanner{file: &File{}, in: bufio.NewReaderSize(r, 32<<10), next: base.NullFrame}
-	if err := s.scan(); err != nil {
+	err := s.scan()
+	s.file.Size = s.offset
+	s.file.Segments = dropEmpty(s.file.Segments)
+	if errors.Is(err, ErrDamaged) && len(s.file.Segments) > 0 {
+		s.file.Damage = err
+	} else if err != nil {
 		return nil, err
 	}
 	return s.file, nil
 }
 
+func whole(f *File, err error) (*File, error) {
+	if err == nil && f.Damage != nil {
+		return nil, f.Damage
+	}
+	return f, err
+}
+
 // Open is Scan for a replay that is to be read. If r can seek, it must stay
 // usable. If not, the file is kept in memory.
-func Open(r io.Reader) (*File, error) {
+func Open(r io.Reader) (*File, error) { return whole(Salvage(r)) }
+
+// Salvage is Open, but takes a damaged file as far as it is whole, if that holds a frame.
+func Salvage(r io.Reader) (*File, error) {
 	if seeker, ok := r.(io.ReadSeeker); ok {
 		// A pipe is an os.File too, and fails here.
 		if start, err := seeker.Seek(0, io.SeekCurrent); err == nil {
-			f, err := Scan(r)
+			f, err := scan(r)
 			if err == nil {
 				f.source, f.start = seeker, start
 			}
@@ -78,7 +97,7 @@ func Open(r io.Reader) (*File, error) {
 		}
 	}
 	var kept bytes.Buffer
-	f, err := Scan(io.TeeReader(io.LimitReader(r, maxInMemory+1), &kept))
+	f, err := scan(io.TeeReader(io.LimitReader(r, maxInMemory+1), &kept))
 	if kept.Len() > maxInMemory {
 		return nil, fmt.Errorf("%w: a replay of more than %d bytes needs a source that can seek", base.ErrInvalidRequest, maxInMemory)
 	}

@@ -51,8 +51,6 @@ func (s *scanner) scan() error {
 			return fmt.Errorf("%w: it ends at byte %d, but more bytes follow", ErrDamaged, s.offset)
 		}
 	}
-	s.file.Size = s.offset
-	s.file.Segments = dropEmpty(s.file.Segments)
 	return nil
 }
 

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// parseFiles parses args, which must name so many files, and returns their names.
+func parseFiles(flags *flag.FlagSet, files int, args []string, stderr io.Writer) ([]string, error) {
+	flags.SetOutput(stderr)
+	flags.Usage = func() {
+		fmt.Fprintf(stderr, "Usage: %s [options]%s\nA FILE of - is standard input.\n", flags.Name(), strings.Repeat(" FILE", files))
+		flags.PrintDefaults()
+	}
+	var names []string
+	for ; len(args) > 0; args = flags.Args()[min(1, flags.NArg()):] { // options may follow a file
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, errUsage
+		}
+		names = append(names, flags.Args()[:min(1, flags.NArg())]...)
+	}
+	if len(names) != files {
+		flags.Usage()
+		return nil, errUsage
+	}
+	return names, nil
+}
+
+// openFile opens a file that parseFiles returned.
+func openFile(name string) (*os.File, error) {
+	if name == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(name)
+}
+
+func closeFile(f *os.File) {
+	if f != os.Stdin {
+		_ = f.Close() // it was only read
+	}
+}
