@@ -27,7 +27,8 @@ type eventQueue struct {
 
 func routine(e contract.Event) bool {
 	switch e.Kind {
-	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.Joined, contract.SnapshotLoaded, contract.Message:
+	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.ReportWritten,
+		contract.Joined, contract.SnapshotLoaded, contract.Message:
 		return false
 	}
 	return true
@@ -95,6 +96,8 @@ func publicEvent(e *contract.Event) Event {
 		return DesyncDetectedEvent{addr, handles, frame, e.LocalSum, e.RemoteSum}
 	case contract.DesyncDiagnosed:
 		return DesyncDiagnosedEvent{addr, handles, frame, publicDifferences(e.Differences), exemptions(e.Differences)}
+	case contract.ReportWritten:
+		return DesyncReportEvent{Frame: frame, Path: e.Path, Err: e.Err}
 	case contract.DesyncResolved:
 		return DesyncResolvedEvent{addr, handles, frame}
 	case contract.WaitRecommendation:

@@ -26,6 +26,12 @@ type game[I, S any] struct {
 	requests []Request[I, S]
 	inputs   []PlayerInput[I]
 
+	// frames is the frame that each of cells was last asked to hold.
+	frames []base.Frame
+	// onCompared, if set, sees the final state of each frame whose checksum is taken.
+	onCompared func(f base.Frame, cell synclayer.Cell)
+	timeline   *Timeline // may be nil
+
 	input   I // scratch, so that a caller's input need not move to the heap
 	encoded []byte
 	scratch []byte // an encoded state
@@ -129,6 +135,7 @@ func (g *game[I, S]) begin() { g.requests, g.inputs = g.requests[:0], g.inputs[:
 func (g *game[I, S]) cell(number synclayer.Cell) *vault.Cell[S] {
 	for int(number) >= len(g.cells) {
 		g.cells = append(g.cells, g.vault.NewCell())
+		g.frames = append(g.frames, base.NullFrame)
 	}
 	return g.cells[number]
 }
@@ -137,12 +144,15 @@ func (g *game[I, S]) cell(number synclayer.Cell) *vault.Cell[S] {
 func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
 	g.requests = append(g.requests, Request[I, S]{})
 	r := &g.requests[len(g.requests)-1]
-	r.Kind, r.Frame = kind, Frame(f)
+	r.Kind = kind
+	r.Frame = Frame(f)
+	r.timeline = g.timeline
 	return r
 }
 
 func (g *game[I, S]) Save(f base.Frame, number synclayer.Cell, compared bool) {
 	g.saveIn(g.cell(number), f, compared)
+	g.frames[number] = f
 }
 
 func (g *game[I, S]) saveIn(cell *vault.Cell[S], f base.Frame, compared bool) {

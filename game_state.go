@@ -17,6 +17,9 @@ import (
 
 func (g *game[I, S]) Checksum(number synclayer.Cell) (uint64, error) {
 	sum, err := g.cells[number].Checksum()
+	if g.onCompared != nil && err == nil {
+		g.onCompared(g.frames[number], number)
+	}
 	return sum, stateError(err)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/socket"
 )
@@ -33,11 +34,12 @@ type engine interface {
 // network connects an engine to a socket, a clock and the game. It implements
 // contract.Host, and is what P2PSession and SpectatorSession have in common.
 type network[I, S any] struct {
-	engine engine
-	game   *game[I, S]
-	sock   socket.NonBlockingSocket
-	report reporter
-	events eventQueue
+	engine  engine
+	game    *game[I, S]
+	sock    socket.NonBlockingSocket
+	report  reporter
+	events  eventQueue
+	reports *desyncReports[I, S]
 
 	clock   func() time.Time
 	last    time.Time
@@ -49,6 +51,15 @@ type network[I, S any] struct {
 	buf          [socket.MaxPacketSize]byte
 }
 
+// attach gives the network its engine. verified is the last frame on which all agree.
+func (n *network[I, S]) attach(e engine, parts *peer.Parts, verified func() base.Frame) {
+	n.engine = e
+	n.game.timeline.begin(parts, n.clock)
+	if n.reports != nil {
+		n.reports.history.verified = verified
+	}
+}
+
 func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
 	err := n.sock.SendTo(packet, socket.Addr(to))
 	if err != nil {
@@ -58,6 +69,8 @@ func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
 }
 
 func (n *network[I, S]) Event(e contract.Event) {
+	n.reports.observe(&e, n.elapsed)
+	e.Evidence = contract.Evidence{} // the queue would keep it alive
 	n.report.event(&e)
 	n.events.push(e)
 }
@@ -110,10 +123,13 @@ func (n *network[I, S]) receive() {
 	}
 }
 
-// checkFailures ends the session if its socket or its state cannot be used.
+// checkFailures ends the session if its socket or its state cannot be used, and moves the reports along.
 func (n *network[I, S]) checkFailures() {
 	if n.socketClosed != nil || n.game.vault.Err() != nil {
 		n.fail()
+	}
+	if n.reports != nil {
+		n.reports.poll(n.elapsed, n.engine.Ended(), n)
 	}
 }
 
@@ -172,5 +188,6 @@ func (n *network[I, S]) close() error {
 		n.engine.End(nil)
 	}
 	n.sock = nil
+	n.reports.close(n)
 	return nil
 }

@@ -88,7 +88,11 @@ func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
 func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+	before := s.tickCounts()
 	requests, err := s.net.advance()
+	if s.net.game.timeline != nil {
+		s.noteTick(before)
+	}
 	if s.ahead.frames > 0 && len(requests) > 0 {
 		s.ahead.wrap(s.net.game, s.match.Current(), s.match.Timeline.Ahead())
 		requests = s.net.game.requests

@@ -36,6 +36,8 @@ type Request[I, S any] struct {
 	// unless they point to what [RegisterShared] has named.
 	// Such a load is the only request of its call.
 	FromSnapshot bool
+
+	timeline *Timeline // of the session, or nil
 }
 
 // Fulfill carries out requests on state, calling step for each advance.
@@ -44,13 +46,24 @@ func Fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request
 		return // the session reports the saves that were skipped
 	}
 	for i := range requests {
-		switch r := &requests[i]; r.Kind {
-		case SaveGameState:
-			r.Cell.Save(state)
-		case LoadGameState:
-			r.Cell.Load(state)
-		case AdvanceFrame:
-			step(state, *r)
+		r := &requests[i]
+		if r.timeline == nil {
+			r.fulfill(state, step)
+			continue
 		}
+		start := r.timeline.clock()
+		r.fulfill(state, step)
+		r.timeline.Spent(r.Kind, r.timeline.clock().Sub(start))
+	}
+}
+
+func (r *Request[I, S]) fulfill(state *S, step func(*S, Request[I, S])) {
+	switch r.Kind {
+	case SaveGameState:
+		r.Cell.Save(state)
+	case LoadGameState:
+		r.Cell.Load(state)
+	case AdvanceFrame:
+		step(state, *r)
 	}
 }

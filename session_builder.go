@@ -33,9 +33,11 @@ type SessionBuilder[I, S any] struct {
 	runahead        int
 	playDamaged     bool
 
-	report   reporter
-	clock    func() time.Time
-	recorder *Recorder
+	report    reporter
+	clock     func() time.Time
+	recorder  *Recorder
+	timeline  *Timeline
+	reportDir string
 }
 
 // saving is embedded so that package rollbacktest can read it.

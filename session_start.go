@@ -3,9 +3,11 @@ package rollback
 import (
 	"errors"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/mesh"
 	"github.com/rollback/rollback/internal/peer/session"
+	"github.com/rollback/rollback/internal/report"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -20,15 +22,16 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 			found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 		}
 	}
+	b.timeline.check(&found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
 	g.reserve(cfg.Window + 2 + b.runahead)
 	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings, ahead: newRunahead(b.runahead, g)}
-	b.connect(&s.net, g, sock)
+	b.connect(&s.net, &cfg, g, sock)
 	s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
-	s.net.engine = s.match
+	s.net.attach(s.match, &s.match.Parts, s.match.Verified)
 	return s, nil
 }
 
@@ -41,20 +44,27 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 		found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 	}
 	host = resolve(sock, host, "the host", &found)
+	b.timeline.check(&found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
 	g.reserve(cfg.CatchupSpeed)
 	s := &SpectatorSession[I, S]{}
-	b.connect(&s.net, g, sock)
+	cfg.Local = base.Set{}
+	b.connect(&s.net, &cfg, g, sock)
 	s.spectator = session.NewSpectator(cfg, contract.Addr(host), &s.net, g)
-	s.net.engine = s.spectator
+	s.net.attach(s.spectator, &s.spectator.Parts, s.spectator.Confirmed)
 	return s, nil
 }
 
-func (b *SessionBuilder[I, S]) connect(n *network[I, S], g *game[I, S], sock socket.NonBlockingSocket) {
+func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g *game[I, S], sock socket.NonBlockingSocket) {
 	n.game, n.sock, n.report, n.clock, n.last = g, sock, b.report, b.clock, b.clock()
+	n.reports = b.startReports(cfg, g)
+	g.timeline = b.timeline
+	if cfg.Diagnose {
+		cfg.Build = report.Build()
+	}
 }
 
 func (b *SessionBuilder[I, S]) setLobby(lobby contract.Lobby) { b.cfg.Lobby = lobby }

@@ -54,7 +54,13 @@ func (s *SpectatorSession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
 func (s *SpectatorSession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
 
 // AdvanceFrame polls and returns the next frame, or several while catching up.
-func (s *SpectatorSession[I, S]) AdvanceFrame() ([]Request[I, S], error) { return s.net.advance() }
+func (s *SpectatorSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+	requests, err := s.net.advance()
+	if s.net.game.timeline != nil {
+		s.noteTick(len(requests))
+	}
+	return requests, err
+}
 
 // TickInterval is the length of a frame.
 func (s *SpectatorSession[I, S]) TickInterval() time.Duration { return s.spectator.TickInterval() }

@@ -2,6 +2,7 @@ package rollback_test
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ type title[S any] struct {
 	fresh   func() *S
 	step    func(state *S, f rollback.Frame, inputs [2]uint8)
 	inPlace bool
+	version string
 }
 
 func press(h rollback.PlayerHandle, f rollback.Frame) uint8 { return uint8(scramble(h, f/4)) }
@@ -27,7 +29,12 @@ func (g title[S]) advance(state *S, r rollback.Request[uint8, S]) {
 }
 
 func (g title[S]) builder() *rollback.SessionBuilder[uint8, S] {
-	return rollback.NewSessionBuilder[uint8, S]().WithSaveInPlace(g.inPlace)
+	return rollback.NewSessionBuilder[uint8, S]().WithSaveInPlace(g.inPlace).WithGameVersion(g.version)
+}
+
+func (g title[S]) withVersion(version string) title[S] {
+	g.version = version
+	return g
 }
 
 // at is the state of a frame, worked out with no session.
@@ -50,6 +57,7 @@ func sumOf[S any](t testing.TB, state *S) uint64 {
 type seat[S any] struct {
 	rollback.Session[uint8, S]
 	game       title[S]
+	sock       *socket.MemorySocket
 	state      *S
 	sums       map[rollback.Frame]uint64 // of the newest simulation of each frame's start
 	events     []rollback.Event
@@ -163,6 +171,7 @@ func (v *venue[S]) start(addr socket.Addr, g title[S], b *rollback.SessionBuilde
 	s := g.newSeat()
 	sock, err := v.net.Listen(addr)
 	require.NoError(v.t, err)
+	s.sock = sock
 	b.WithClock(v.clock).WithViolationObserver(&s.violations)
 	switch addr {
 	case "0":
@@ -175,6 +184,12 @@ func (v *venue[S]) start(addr socket.Addr, g title[S], b *rollback.SessionBuilde
 	require.NoError(v.t, err)
 	v.seats = append(v.seats, s)
 	return s
+}
+
+// crash stops a session without a word, and frees its address.
+func (v *venue[S]) crash(s *seat[S]) {
+	v.seats = slices.DeleteFunc(v.seats, func(other *seat[S]) bool { return other == s })
+	require.NoError(v.t, s.sock.Close())
 }
 
 func (v *venue[S]) run(ticks int) {

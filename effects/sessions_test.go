@@ -179,6 +179,20 @@ func (m *table) play(ticks int) (loaded [players + 1]rollback.Frame) {
 	return loaded
 }
 
+func TestRunaheadChangesNoEffect(t *testing.T) {
+	play := func(frames int) *table {
+		m := newTable(t, func(_ int, b *builder) { b.WithRunahead(frames) })
+		m.play(600)
+		return m
+	}
+	plain, ahead := play(0), play(3)
+	for seat := range players {
+		ahead.peers[seat].verify(0)
+		assert.Equal(t, plain.peers[seat].last, ahead.peers[seat].last)
+		assert.Equal(t, plain.peers[seat].kinds, ahead.peers[seat].kinds)
+	}
+}
+
 func TestUnderRollback(t *testing.T) {
 	for _, mode := range []rollback.SaveMode{rollback.SaveEveryFrame, rollback.SaveSparse} {
 		t.Run(mode.String(), func(t *testing.T) {

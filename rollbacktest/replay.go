@@ -1,6 +1,7 @@
 package rollbacktest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +11,13 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/report"
 )
 
 // Replay takes the players, the first state and the inputs from a file that a
 // [rollback.Recorder] wrote, of any game version. The game must also reproduce the
 // recorded checksums. A replay that was cut short is used as far as it goes, and one
-// of a peer that later loaded a snapshot, up to that snapshot.
+// of a peer that later loaded a snapshot, up to that snapshot. A desync report will do too.
 func Replay(path string) Option { return func(s *settings) { s.replayFile = path } }
 
 // loadReplay makes the rig start and play as the replay does. If the game does not
@@ -26,7 +28,11 @@ func (r *rig[I, S]) loadReplay() error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // It was only read.
-	session, err := r.openReplay(file)
+	source, err := replayIn(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.replayFile, err)
+	}
+	session, err := r.openReplay(source)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.replayFile, err)
 	}
@@ -63,7 +69,22 @@ func (r *rig[I, S]) loadReplay() error {
 	return nil
 }
 
-func (r *rig[I, S]) openReplay(file *os.File) (*rollback.ReplaySession[I, S], error) {
+// replayIn returns the replay that a desync report holds, or any other file as it is.
+func replayIn(file *os.File) (io.ReadSeeker, error) {
+	desync, err := report.Read(file)
+	switch {
+	case errors.Is(err, report.ErrForeign):
+		_, err = file.Seek(0, io.SeekStart)
+		return file, err
+	case err != nil:
+		return nil, err
+	case desync.Replay == nil:
+		return nil, errors.New("the report holds no inputs")
+	}
+	return bytes.NewReader(desync.Replay), nil
+}
+
+func (r *rig[I, S]) openReplay(file io.ReadSeeker) (*rollback.ReplaySession[I, S], error) {
 	info, err := rollback.ReadReplayInfo(file)
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)

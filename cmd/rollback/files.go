@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/rollback/rollback/internal/safetext"
 )
 
 // parseFiles parses args, which must name so many files, and returns their names.
@@ -44,4 +46,20 @@ func closeFile(f *os.File) {
 	if f != os.Stdin {
 		_ = f.Close() // it was only read
 	}
+}
+
+// readFile reads a file that parseFiles returned. It prints why if it cannot, and then returns errUsage.
+func readFile[T any](name string, read func(io.Reader) (T, error), stderr io.Writer) (content T, err error) {
+	file, err := openFile(name)
+	if err == nil {
+		defer closeFile(file)
+		if content, err = read(file); err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if err != nil {
+		fmt.Fprintln(stderr, "rollback:", safetext.Escape(err.Error()))
+		return content, errUsage
+	}
+	return content, nil
 }

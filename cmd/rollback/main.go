@@ -23,6 +23,8 @@ type command struct {
 var commands = []command{
 	{"relay", "run a relay that players meet at by room code", runRelay},
 	{"replay", "describe, print or compare recorded matches", runReplay},
+	{"report", "print the fields that differ in a desync report", runReport},
+	{"timeline", "turn a session's timeline into a page that says why it lagged", runTimeline},
 }
 
 // errUsage ends the program with status 2. Its cause has been printed.

@@ -71,8 +71,10 @@ type Config struct {
 	BroadcastDelay          time.Duration
 
 	Diagnose, Repair bool
-	SnapshotLimit    int
-	Recorder         Recorder
+	// Build describes this program to a peer that it has desynced from.
+	Build         string
+	SnapshotLimit int
+	Recorder      Recorder
 	// Lobby is never nil.
 	Lobby Lobby
 }

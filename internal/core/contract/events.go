@@ -17,7 +17,8 @@ const (
 	NetworkResumed                      //
 	Disconnected                        // Frame, Reason
 	DesyncDetected                      // Frame, LocalSum, RemoteSum
-	DesyncDiagnosed                     // Frame, Differences
+	DesyncDiagnosed                     // Frame, Differences, Evidence
+	ReportWritten                       // Frame, Path, Err
 	DesyncResolved                      // Frame
 	WaitRecommendation                  // Count
 	DelayChanged                        // Count
@@ -42,6 +43,16 @@ type Event struct {
 	LocalSum, RemoteSum uint64
 	Text                string
 	Differences         []Difference
+	Evidence            Evidence
+	Path                string
+	Err                 error
+}
+
+// Evidence is what a peer has sent about a desync.
+type Evidence struct {
+	State []byte
+	// Build is empty if it did not say.
+	Build string
 }
 
 // Topic says what a Violation is about.

@@ -21,7 +21,16 @@ const (
 	MsgText                              // a seat, and a text of its player's
 )
 
-// MaxCause bounds the characters of a MsgNoSnapshot.
+// MsgBuild comes before a snapshot for a diagnosis. Its body is the sender's platform and program, as text.
+const MsgBuild MessageKind = 32
+
+// Build returns a MsgBuild.
+func Build(text string) []byte { return fmt.Appendf([]byte{byte(MsgBuild)}, "%.*s", MaxCause, text) }
+
+// ParseBuild decodes the body of a MsgBuild.
+func ParseBuild(body []byte) string { return fmt.Sprintf("%.*s", MaxCause, body) }
+
+// MaxCause bounds the characters of a MsgNoSnapshot or a MsgBuild.
 const MaxCause = 500
 
 // SplitMessage returns a message's kind and body.

@@ -130,6 +130,8 @@ func (s *Player) hear(l *peer.Link, m peer.Message) error {
 		return s.chat.Hear(l, m.Body)
 	case l.Role == peer.Member && m.Kind == wire.MsgSnapshot:
 		s.verifier.Take(l, &m.Parcel)
+	case l.Role == peer.Member && m.Kind == wire.MsgBuild:
+		s.verifier.HearBuild(l, wire.ParseBuild(m.Body))
 	case l.Role == peer.Member && m.Kind == wire.MsgNoSnapshot:
 		s.verifier.Miss(l, m.Cause)
 	default:

@@ -86,6 +86,9 @@ func (s *Spectator) State() State {
 // Behind is the number of frames that have arrived and are not yet played.
 func (s *Spectator) Behind() int { return s.follower.Behind() }
 
+// HostSeat is the first of the host's handles.
+func (s *Spectator) HostSeat() base.Seat { return s.link.Peer.Claims.First() }
+
 // Health is the outcome of comparing our checksums with the host's.
 func (s *Spectator) Health() verifier.Health { return s.audit.Health() }
 

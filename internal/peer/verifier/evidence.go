@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
 )
 
 // frameState is the encoded state of a frame.
@@ -47,7 +48,11 @@ func (e *evidenceLog) forget(before base.Frame) {
 }
 
 // diagnosis is both sides' states of the frame at which a desync was detected.
-type diagnosis struct{ ours, theirs frameState }
+type diagnosis struct {
+	ours, theirs frameState
+	// build is theirs, or empty.
+	build string
+}
 
 // offerEvidence sends a member our state of a frame on which we disagree. It
 // does the same for us.
@@ -59,6 +64,9 @@ func (v *Verifier) offerEvidence(m *member, f base.Frame) {
 	}
 	parcel := wire.Parcel{Purpose: wire.ForDiagnosis, State: v.evidence.kept[i].state}
 	m.ours = frameState{f, slices.Clone(parcel.State)}
+	if v.Config.Build != "" {
+		m.Say(wire.Build(v.Config.Build))
+	}
 	m.Offer(parcel.Purpose, f, parcel.Append(nil))
 	v.diagnose(m)
 }
@@ -74,5 +82,13 @@ func (v *Verifier) diagnose(m *member) {
 		v.Fail(contract.AboutState, "cannot diagnose frame %d with %s: %v", d.ours.frame, m.Link, err)
 		return
 	}
-	m.Tell(contract.Event{Kind: contract.DesyncDiagnosed, Frame: d.ours.frame, Differences: differences})
+	evidence := contract.Evidence{State: d.theirs.state, Build: d.build}
+	m.Tell(contract.Event{Kind: contract.DesyncDiagnosed, Frame: d.ours.frame, Differences: differences, Evidence: evidence})
+}
+
+// HearBuild takes a member's description of itself, which goes with its next evidence.
+func (v *Verifier) HearBuild(l *peer.Link, build string) {
+	if m := v.member(l); m != nil {
+		m.build = build
+	}
 }

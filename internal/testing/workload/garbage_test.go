@@ -38,6 +38,9 @@ func TestARunningMatchMakesNoGarbage(t *testing.T) {
 		"sparse":                  {Players: 2, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) { b.WithSaveMode(rollback.SaveSparse) })},
 		"lockstep":                {Players: 2, Latency: 3, Adjust: adjust(func(b *Builder) { b.WithMaxPredictionWindow(0) })},
 		"in place":                {Players: 2, Latency: 3, Loss: 0.1, Spectators: 1, Adjust: adjust(func(b *Builder) { b.WithSaveInPlace(true) })},
+		"runahead, reports and a timeline": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) {
+			b.WithRunahead(2).WithDesyncReports(t.TempDir()).WithTimeline(rollback.NewTimeline(time.Second))
+		})},
 		"every option": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) {
 			b.WithDesyncDetection(1).WithDesyncDiagnosis(true).WithDesyncRepair(true).WithSeatToken(rollback.NewSeatToken()).
 				WithReconnectWindow(time.Minute).WithInputPredictor(rollback.PredictDefault[Input]).

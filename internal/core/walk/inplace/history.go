@@ -22,7 +22,10 @@ import (
 type History[T any] struct{ history }
 
 // A Save is a place for one version. Its zero value is empty. It must not be copied.
-type Save struct{ version *version }
+type Save struct {
+	version *version
+	view    *view // once it has been read
+}
 
 // Holds reports whether anything has been saved in s.
 func (s *Save) Holds() bool { return s.version != nil }

@@ -6,10 +6,7 @@ import (
 )
 
 // Memory shows a saved version to package walk. It writes nothing of the game's.
-type Memory struct {
-	view    *view
-	version *version
-}
+type Memory Save
 
 // A view knows which objects are members of the version that is being read.
 type view struct {
@@ -21,11 +18,14 @@ type view struct {
 	lastLayout *layout
 }
 
-// Memory returns the memory of s as it was saved. It is valid until the next Save.
-func (h *history) Memory(s *Save) Memory { return Memory{&h.view, s.version} }
+// Memory returns the memory of s as it was saved.
+func (h *history) Memory(s *Save) *Memory {
+	s.view = &h.view
+	return (*Memory)(s)
+}
 
 // find returns a member of the version, with its shadow as it was then.
-func (m Memory) find(kind objectKind, l *layout, start, key uintptr) *object {
+func (m *Memory) find(kind objectKind, l *layout, start, key uintptr) *object {
 	v := m.view
 	v.tree.turnTo(m.version)
 	if v.members != m.version.members || v.mark != v.tracer.mark {
@@ -49,7 +49,7 @@ func (v *view) layoutOf(t reflect.Type) *layout {
 }
 
 // Run returns the shadow of the values of type t at ptr, or nil.
-func (m Memory) Run(t reflect.Type, ptr unsafe.Pointer, capacity int) unsafe.Pointer {
+func (m *Memory) Run(t reflect.Type, ptr unsafe.Pointer, capacity int) unsafe.Pointer {
 	l, start := m.view.layoutOf(t), uintptr(ptr)
 	if l.isUnsaved() {
 		return ptr // nothing of it is saved, or read
@@ -62,7 +62,7 @@ func (m Memory) Run(t reflect.Type, ptr unsafe.Pointer, capacity int) unsafe.Poi
 }
 
 // Entries returns the saved contents of a map.
-func (m Memory) Entries(ptr unsafe.Pointer) (keys, values unsafe.Pointer, n int) {
+func (m *Memory) Entries(ptr unsafe.Pointer) (keys, values unsafe.Pointer, n int) {
 	o := m.find(kindMap, nil, uintptr(ptr), uintptr(ptr))
 	if o == nil {
 		return nil, nil, 0
@@ -72,7 +72,7 @@ func (m Memory) Entries(ptr unsafe.Pointer) (keys, values unsafe.Pointer, n int)
 }
 
 // Roots returns what was named as the roots of the t whose shadow is at ptr.
-func (m Memory) Roots(t reflect.Type, ptr unsafe.Pointer) []any {
+func (m *Memory) Roots(t reflect.Type, ptr unsafe.Pointer) []any {
 	o := m.find(kindRoots, m.view.layoutOf(t), uintptr(ptr), uintptr(ptr))
 	if o == nil {
 		return nil

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/lag"
+	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/testing/browsertest"
+)
+
+const (
+	goldenReport   = "../../testdata/report/v1.zip"
+	goldenTimeline = "../../testdata/timeline/v1.timeline"
+)
+
+func fileCommand(t *testing.T, args ...string) (status int, stdout, stderr string) {
+	var out, errs strings.Builder
+	status = run(t.Context(), args, &out, &errs)
+	return status, out.String(), errs.String()
+}
+
+func TestReportPrintsTheFields(t *testing.T) {
+	status, out, _ := fileCommand(t, "report", goldenReport)
+	assert.Zero(t, status)
+	assert.Regexp(t, `(?s)^player 0 and player 1 differ at frame 360, and agreed at frame 300.*player 1 .* linux/amd64.*
+The fields that differ, player 0 != player 1:
+    Interest\[1\]: 10 != 5
+.*rollbacktest.Report`, out)
+
+	const hostile = "\x1b[2J\u202e\nplayer 0 is wrong"
+	var file bytes.Buffer
+	forged := report.Report{Frame: 1, Theirs: report.Side{Build: hostile}, Omitted: []string{hostile}}
+	forged.Differences = []report.Difference{{Path: hostile, Ours: hostile, Theirs: hostile, Exemption: hostile}}
+	require.NoError(t, forged.Write(&file))
+	_, out, _ = fileCommand(t, "report", replayFile(t, file.Bytes()))
+	assert.Equal(t, 6, strings.Count(out, `\u001b[2J\u202e\u000aplayer 0 is wrong`))
+}
+
+func TestAFileOfAnotherKindIsRefused(t *testing.T) {
+	for want, args := range map[string][]string{
+		"v1.timeline: it is not a desync report": {"report", goldenTimeline},
+		"v1.zip: it is not a timeline":           {"timeline", goldenReport},
+		"missing.zip":                            {"report", "missing.zip"},
+		"Usage: rollback timeline":               {"timeline"},
+	} {
+		status, out, errs := fileCommand(t, args...)
+		assert.Equal(t, 2, status, want)
+		assert.Empty(t, out)
+		assert.Contains(t, errs, want)
+	}
+}
+
+func TestAnEmptyTimelineHasAPage(t *testing.T) {
+	empty := lag.Timeline{Header: lag.Header{Players: 2, FPS: 60}}
+	status, out, _ := fileCommand(t, "timeline", "-o", "-", replayFile(t, empty.Append(nil)))
+	assert.Zero(t, status)
+	assert.Contains(t, out, "too short to tell")
+}
+
+func TestTheTimelinePageInABrowser(t *testing.T) {
+	golden, err := os.ReadFile(goldenTimeline)
+	require.NoError(t, err)
+	name := filepath.Join(t.TempDir(), "&lt;b&gt; it felt laggy")
+	require.NoError(t, os.WriteFile(name, golden, 0o600))
+	status, out, _ := fileCommand(t, "timeline", name)
+	require.Zero(t, status)
+	cause, rest, _ := strings.Cut(out, "\n")
+	assert.Regexp(t, "^The game waited .* for player 2, whose inputs stopped", cause)
+	assert.Equal(t, "The plots are in "+name+".html\n", rest)
+
+	ctx := browsertest.Start(t)
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("file://"+name+".html")))
+	type shown struct {
+		Heading, Cause string
+		Plots, Fetched int
+		// Heights is that of each line in the plot of waits, in pixels.
+		Heights map[string]float64
+	}
+	page, err := chromedp.Run(ctx, chromedp.Evaluate[shown](`(waits => ({
+		Heading: document.querySelector("h1").innerText,
+		Cause: document.querySelector("#cause").innerText,
+		Plots: [...document.querySelectorAll("svg")].filter(svg => svg.querySelector("polyline").getBBox().width > 800).length,
+		Fetched: performance.getEntriesByType("resource").length,
+		Heights: Object.fromEntries([...waits.querySelectorAll("span")].map((name, i) =>
+			[name.innerText.slice(2), waits.querySelectorAll("polyline")[i].getBBox().height])),
+	}))(document.querySelector("figure"))`))
+	require.NoError(t, err)
+	assert.Equal(t, "Timeline of &lt;b&gt; it felt laggy", page.Heading)
+	assert.Equal(t, cause, page.Cause)
+	assert.Equal(t, 6, page.Plots)
+	assert.Zero(t, page.Fetched)
+	assert.Equal(t, 100.0, page.Heights["for player 2"])
+	assert.Contains(t, page.Heights, "for player 1")
+}

@@ -1,0 +1,155 @@
+package rollback
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/report"
+)
+
+// Bounds on what is kept for reports.
+const (
+	maxKeptStates = 66
+	maxKeptBytes  = 8 * report.MaxPart
+	// A state that is saved in place may have no encoding, and is then reached from frame 0.
+	keptPlay, keptPlayInPlace = time.Minute, 30 * time.Minute
+)
+
+// reportHistory keeps what a report may yet need: the compared states since the
+// last that all agreed on, and the confirmed rows. It implements contract.Recorder,
+// and passes everything on to the session's real one.
+type reportHistory[I, S any] struct {
+	game     *game[I, S]
+	recorder contract.Recorder // may be nil
+	interval base.Frame
+	// verified is the last frame on which all agreed. It is set when the session starts.
+	verified func() base.Frame
+
+	rows   *inputlog.Log
+	states []keptState // oldest first
+	spare  []keptState
+	// first is the mark of frame 0, or nil.
+	first []byte
+}
+
+// A keptState is a compared frame, as a keyframe and as it is compared.
+type keptState struct {
+	frame             base.Frame
+	keyframe, checked []byte
+}
+
+func newReportHistory[I, S any](cfg *contract.Config, g *game[I, S]) *reportHistory[I, S] {
+	kept := keptPlay
+	if g.vault.InPlace() {
+		kept = keptPlayInPlace
+	}
+	h := &reportHistory[I, S]{game: g, recorder: cfg.Recorder, interval: base.Frame(cfg.SumInterval)}
+	h.rows = inputlog.New(min(cfg.Frames(kept)+cfg.SumInterval, replay.MaxKeyInterval-1), cfg.Format.MaxRecord(cfg.Players))
+	g.onCompared = h.keep
+	return h
+}
+
+func (h *reportHistory[I, S]) Keyframe(f base.Frame, state []byte, origin bool) {
+	if h.recorder != nil {
+		h.recorder.Keyframe(f, state, origin)
+	}
+}
+
+func (h *reportHistory[I, S]) Row(f base.Frame, row []byte) {
+	if h.recorder != nil {
+		h.recorder.Row(f, row)
+	}
+	if f != h.rows.Next() {
+		h.rows.Reset(f, nil)
+	}
+	h.rows.Append(row)
+}
+
+// stop keeps no more states.
+func (h *reportHistory[I, S]) stop() {
+	h.game.onCompared = nil
+	h.states = nil
+	h.spare = nil
+}
+
+// keep takes the final state of a compared frame.
+func (h *reportHistory[I, S]) keep(f base.Frame, cell synclayer.Cell) {
+	h.forget(f)
+	var s keptState
+	if last := len(h.spare) - 1; last >= 0 {
+		s = h.spare[last]
+		h.spare = h.spare[:last]
+	}
+	s.frame = f
+	var keyErr, checkedErr error
+	s.keyframe, keyErr = h.game.Encode(s.keyframe[:0], cell, contract.ForKeyframe)
+	s.checked, checkedErr = h.game.Encode(s.checked[:0], cell, contract.ForDiagnosis)
+	if keyErr != nil || checkedErr != nil {
+		return // the report says that the state is not kept
+	}
+	h.states = append(h.states, s)
+	if f == 0 && h.game.vault.InPlace() {
+		sum, _ := h.game.cells[cell].Hash() // it has just been encoded
+		h.first = replay.AppendMark(nil, sum)
+	}
+}
+
+// forget makes room for the state of frame f, after which no later one is right.
+func (h *reportHistory[I, S]) forget(f base.Frame) {
+	h.states = slices.DeleteFunc(h.states, func(s keptState) bool { return s.frame >= f })
+	size := 0
+	for _, s := range h.states {
+		size += len(s.keyframe) + len(s.checked)
+	}
+	for len(h.states) > 1 && (h.states[1].frame <= h.verified() || len(h.states) >= maxKeptStates || size > maxKeptBytes) {
+		size -= len(h.states[0].keyframe) + len(h.states[0].checked)
+		if len(h.spare) < maxKeptStates && size <= maxKeptBytes {
+			h.spare = append(h.spare, h.states[0])
+		}
+		h.states = slices.Delete(h.states, 0, 1)
+	}
+}
+
+func (h *reportHistory[I, S]) at(f base.Frame) (keptState, bool) {
+	i := slices.IndexFunc(h.states, func(s keptState) bool { return s.frame == f })
+	if i < 0 {
+		return keptState{}, false
+	}
+	return h.states[i], true
+}
+
+// fill gives a draft our state, and the way to it from the last one that agreed.
+func (h *reportHistory[I, S]) fill(d *draft, header *replay.Header) {
+	if ours, ok := h.at(d.Frame); ok {
+		d.Ours.State = slices.Clone(ours.checked)
+	} else {
+		d.Omitted = append(d.Omitted, "our state was no longer kept")
+	}
+	start, ok := h.at(d.Frame - h.interval)
+	if !ok {
+		d.Omitted = append(d.Omitted, "no earlier state is known to have agreed, so there are no inputs: the peers may have started from different states")
+		return
+	}
+	d.Agreed = start.frame
+	if _, isMark := replay.ParseMark(start.keyframe); isMark {
+		start = keptState{frame: 0, keyframe: h.first}
+	}
+	var row inputlog.Cursor
+	if start.keyframe == nil || h.rows.Next() < d.Frame || h.rows.Seek(&row, start.frame) != nil {
+		d.Omitted = append(d.Omitted, fmt.Sprintf("the inputs from frame %d on were no longer kept", start.frame))
+		return
+	}
+	// A failure stays with the writer, until it is closed.
+	d.replay = replay.NewWriter(&d.replayFile, 2*report.MaxPart)
+	_ = d.replay.Begin(header)
+	_ = d.replay.Keyframe(start.frame, start.keyframe, true)
+	for f := start.frame; f < d.Frame; f++ {
+		_ = d.replay.Row(f, h.rows.Read(&row))
+	}
+}
