@@ -1,0 +1,3 @@
+package page
+
+var game rollbacktest.Game[Input, World]
