@@ -44,6 +44,7 @@ type Client struct {
 	world   rules.World
 	cues    effects.Queue[rules.Cue]
 	changes []effects.Change[rules.Cue]
+	motion  motion
 	hud     hud
 	bout    bout
 

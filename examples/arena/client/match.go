@@ -30,6 +30,7 @@ func (c *Client) startSession() error {
 		return err
 	}
 	c.bout, c.cues = bout{terms: t, id: c.room.MatchID}, effects.Queue[rules.Cue]{Same: rules.SameCue}
+	c.motion = motion{off: c.motion.off}
 	c.bout.meet(c.room)
 	c.hud.stats, c.hud.left = rollback.Stats{}, ""
 	builder.WithFPS(rules.FPS).WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
@@ -87,6 +88,7 @@ func (c *Client) dropSession() {
 func (c *Client) tickMatch() {
 	err := rollback.Tick(c.session, &c.world, c.input, c.step)
 	c.changes = c.cues.Update(c.session)
+	c.motion.commit(c.now())
 	dropped := false
 	for _, event := range c.session.Events() {
 		c.onSessionEvent(event)
@@ -127,6 +129,7 @@ func (c *Client) input(handle rollback.PlayerHandle) rules.Input {
 // time is with the final inputs.
 func (c *Client) step(w *rules.World, r rollback.Request[rules.Input, rules.World]) {
 	w.Step(r)
+	c.motion.step(w, r.Frame)
 	c.bout.watchRounds(w)
 	if w.Frame == c.target {
 		c.takeResult()
@@ -225,6 +228,7 @@ func (c *Client) onSessionEvent(event rollback.Event) {
 			c.world = rules.New(c.session.NumPlayers(), 0, 0)
 		}
 		c.result = Result{}
+		c.motion = motion{off: c.motion.off}
 	case rollback.DesyncDetectedEvent:
 		c.show("the games disagree, and are being put right")
 		c.log(e.String())

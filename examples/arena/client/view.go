@@ -48,6 +48,9 @@ type View struct {
 	Rounds int
 	// World is nil in the lobby. It must not be changed.
 	World *rules.World
+	// Motion lets the ships glide after a rollback. It is zero unless Smoothing is on.
+	Motion    scene.Motion
+	Smoothing bool
 	// Cues is what the last Tick found to play or to take back.
 	Cues []effects.Change[rules.Cue]
 	Net  Net
@@ -134,6 +137,8 @@ func (c *Client) View() View {
 		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Replay: c.link == nil,
 		Self: rules.Nobody, Cues: c.changes, Net: c.hud.net, Lag: c.cfg.Lag, Chat: c.hud.chat, Alone: c.alone(),
 	}
+	v.Motion = c.offsets(c.motion.ships.Latest, c.motion.tickedAt)
+	v.Smoothing = !c.motion.off
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
 		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds

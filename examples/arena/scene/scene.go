@@ -37,6 +37,8 @@ func (p Point) toward(v det.Vec2, k float64) Point {
 	return Point{p.X + v.X.Float64()*k, p.Y + v.Y.Float64()*k}
 }
 
+func (p Point) plus(q Point) Point { return Point{p.X + q.X, p.Y + q.Y} }
+
 func (p Point) around(angle, radius float64) Point {
 	return Point{p.X + radius*math.Cos(angle), p.Y + radius*math.Sin(angle)}
 }
@@ -75,8 +77,15 @@ type Scene struct {
 	ticks     int
 }
 
+// Motion is how far things are drawn from where the world has them. The zero value draws them there.
+type Motion struct {
+	Ships [rules.MaxPlayers]Point
+	// Behind is the share of their last step that bolts and drones have yet to make.
+	Behind float64
+}
+
 // Draw paints a world. The ship of the seat self, if any, gets a sight on its target.
-func (s *Scene) Draw(p Painter, w *rules.World, self int) {
+func (s *Scene) Draw(p Painter, w *rules.World, m Motion, self int) {
 	DrawField(p)
 	beat := float64(s.ticks) / rules.FPS * 2 * math.Pi
 	if w.Star.Wait == 0 {
@@ -88,29 +97,36 @@ func (s *Scene) Draw(p Painter, w *rules.World, self int) {
 		p.Disc(star, 1.1, gold.Mix(white, .6))
 	}
 	for _, d := range w.Drones {
-		p.Glow(at(d.Pos), 3.5+float64(d.Warmup)/12, red.Dim(.4))
+		pos := at(d.Pos).toward(d.Vel, -m.Behind)
+		p.Glow(pos, 3.5+float64(d.Warmup)/12, red.Dim(.4))
 		if d.Warmup == 0 {
-			p.Disc(at(d.Pos), rules.DroneRadius.Float64(), red)
-			p.Disc(at(d.Pos), .5, red.Mix(white, .4+.4*math.Sin(3*beat)))
+			p.Disc(pos, rules.DroneRadius.Float64(), red)
+			p.Disc(pos, .5, red.Mix(white, .4+.4*math.Sin(3*beat)))
 		}
 	}
 	if self != rules.Nobody && w.Ships[self].Flying() {
 		if target, ok := w.Target(self); ok {
+			sight := at(target)
+			for seat := range w.Ships {
+				if w.Ships[seat].Pos == target {
+					sight = sight.plus(m.Ships[seat])
+				}
+			}
 			for i := range 4 {
-				p.Disc(at(target).around((float64(i)+.5)*math.Pi/2, 4), .5, colors[self].Dim(.8))
+				p.Disc(sight.around((float64(i)+.5)*math.Pi/2, 4), .5, colors[self].Dim(.8))
 			}
 		}
 	}
 	for _, b := range w.Bolts {
-		c := colors[b.Owner]
+		pos, c := at(b.Pos).toward(b.Vel, -m.Behind), colors[b.Owner]
 		for i := range 4 {
-			p.Glow(at(b.Pos).toward(b.Vel, -1.3*float64(i)), 2, c.Dim(.8-.18*float64(i)))
+			p.Glow(pos.toward(b.Vel, -1.3*float64(i)), 2, c.Dim(.8-.18*float64(i)))
 		}
-		p.Disc(at(b.Pos), .65, c.Mix(white, .75))
+		p.Disc(pos, .65, c.Mix(white, .75))
 	}
 	for seat := range w.Ships {
 		if ship := &w.Ships[seat]; ship.Flying() {
-			drawShip(p, ship, s.Hulls[seat], colors[seat], beat)
+			drawShip(p, ship, at(ship.Pos).plus(m.Ships[seat]), s.Hulls[seat], colors[seat], beat)
 		}
 	}
 	s.drawParticles(p)
@@ -135,8 +151,8 @@ func DrawField(p Painter) {
 	}
 }
 
-func drawShip(p Painter, ship *rules.Ship, hull Hull, c Color, beat float64) {
-	pos, radius := at(ship.Pos), rules.ShipRadius.Float64()
+func drawShip(p Painter, ship *rules.Ship, pos Point, hull Hull, c Color, beat float64) {
+	radius := rules.ShipRadius.Float64()
 	for i := range 3 {
 		p.Glow(pos.toward(ship.Vel, -4*float64(i+1)), 3-.5*float64(i), c.Dim(.3))
 	}

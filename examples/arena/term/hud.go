@@ -168,6 +168,7 @@ func helpLine(v client.View) []span {
 		keys = append(keys, [][2]string{
 			{"arrows", "steer"}, {"space", "fire"}, {"x", "dash"}, {"z", "stop"}, {"t", "chat"},
 			{"+/-", fmt.Sprintf("lag %d ms", v.Lag.Delay.Milliseconds())},
+			{"g", map[bool]string{true: "glide", false: "jump"}[v.Smoothing]},
 		}...)
 	}
 	var line []span

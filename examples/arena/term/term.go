@@ -87,6 +87,8 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 		c.ToLobby()
 	case view.Phase == client.Lobby:
 		pressInLobby(unicode.ToLower(r), view, c)
+	case unicode.ToLower(r) == 'g':
+		c.SetSmoothing(!view.Smoothing)
 	default:
 		t.keys.press(e.Key(), r, e.When())
 	}
@@ -116,7 +118,7 @@ func (t *Terminal) Draw(v client.View) {
 	}
 	const hudRows = 3
 	t.raster.fit(cols, rows-hudRows)
-	t.scene.Draw(&t.raster, v.World, v.Self)
+	t.scene.Draw(&t.raster, v.World, v.Motion, v.Self)
 	height := t.raster.height / 2
 	top := (rows-hudRows-height)/2 + 1
 	brightness := 1.0

@@ -113,7 +113,7 @@ function adjust() {
   const delayMS = $("delay").valueAsNumber, lossPercent = $("loss").valueAsNumber;
   setText($("delay-value"), `${delayMS} ms`);
   setText($("loss-value"), `${lossPercent} %`);
-  const error = arena.adjust(JSON.stringify({ delayMS, lossPercent, autopilot: $("autopilot").checked }));
+  const error = arena.adjust(JSON.stringify({ delayMS, lossPercent, autopilot: $("autopilot").checked, smooth: $("smooth").checked }));
   if (error) showStatus(error, true);
 }
 
@@ -121,7 +121,7 @@ function adjust() {
 function frame(now) {
   requestAnimationFrame(frame);
   if (mode === null) return;
-  if (arena.frame(now) > 0) paint(arena.shapes());
+  if (arena.frame(now)) paint(arena.shapes());
   if (now - hudShownAt < HUD_INTERVAL_MS) return;
   hudShownAt = now;
   const hud = JSON.parse(arena.hud());

@@ -35,7 +35,7 @@ type options struct {
 // controls are what may change during a match.
 type controls struct {
 	DelayMS, LossPercent int
-	Autopilot            bool
+	Autopilot, Smooth    bool
 }
 
 // game is the page's state. Between matches it has no client.
@@ -48,8 +48,11 @@ type game struct {
 	keys      keys
 	lag       client.Lag
 	autopilot *bot.Bot
+	smooth    bool
 
 	lastFrame, owed time.Duration
+	// fast is set while the display is faster than the game, and is drawn between ticks.
+	fast bool
 }
 
 func newGame() *game { return &game{keys: keys{held: map[string]bool{}}} }
@@ -88,6 +91,7 @@ func (g *game) adjust(c controls) error {
 	if g.autopilot = nil; c.Autopilot {
 		g.autopilot = bot.New(rand.Uint64())
 	}
+	g.smooth = c.Smooth
 	g.lag = client.Lag{Delay: time.Duration(c.DelayMS) * time.Millisecond, Loss: float64(c.LossPercent) / 100}
 	if g.client == nil {
 		return nil
@@ -136,11 +140,15 @@ func (g *game) pilot(w *rules.World, seat int) rules.Input {
 	return g.autopilot.Input(w, seat)
 }
 
-// advance makes the ticks that are due at a display's frame, and counts them.
-func (g *game) advance(now time.Duration) (ticks int) {
+// advance makes the ticks that are due at a display's frame, and reports whether the picture has changed.
+func (g *game) advance(now time.Duration) (changed bool) {
 	elapsed := now - g.lastFrame
 	if (elapsed - tickTime).Abs() < time.Millisecond {
 		elapsed = tickTime // at 60 Hz, one tick a frame, and not 0 and 2 by turns
+	}
+	g.fast = g.smooth && elapsed < tickTime
+	if g.client != nil {
+		g.client.SetSmoothing(g.smooth)
 	}
 	g.lastFrame, g.owed = now, min(g.owed+elapsed, maxBacklog*tickTime)
 	for ; g.owed >= tickTime && g.client != nil; g.owed -= tickTime {
@@ -151,15 +159,18 @@ func (g *game) advance(now time.Duration) (ticks int) {
 		if g.bots != nil && g.err == nil && !g.client.Done() {
 			g.err = g.bots.Tick(view)
 		}
-		ticks++
+		changed = true
 	}
-	return ticks
+	return changed || g.fast
 }
 
 func (g *game) draw(p scene.Painter) {
 	if g.client != nil {
 		if view := g.client.View(); view.World != nil {
-			g.look.Draw(p, view.World, view.Self)
+			if g.fast {
+				view.Motion = g.client.Motion(g.owed)
+			}
+			g.look.Draw(p, view.World, view.Motion, view.Self)
 			return
 		}
 	}
