@@ -2,11 +2,13 @@ package rollback
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/socket"
 )
 
 // SessionBuilder gathers the settings of a session for a game with input type I
@@ -30,6 +32,8 @@ type SessionBuilder[I, S any] struct {
 	pacing          Pacing
 	expiry          ReconnectExpiry
 	checkDistance   int
+	otherHosts      []socket.Addr
+	rewind          time.Duration
 	runahead        int
 	playDamaged     bool
 
@@ -192,6 +196,14 @@ func (b *SessionBuilder[I, S]) WithSeatToken(token SeatToken) *SessionBuilder[I,
 // far behind gets one too. Anyone who knows our address and the match ID can watch.
 func (b *SessionBuilder[I, S]) WithLateSpectators(limit int) *SessionBuilder[I, S] {
 	b.cfg.LateSpectators = limit
+	return b
+}
+
+// WithOtherHosts gives a spectator the addresses of players that take late
+// spectators. If its host leaves or is lost, it goes on through one of them, from a
+// snapshot. If none answers within the disconnect timeout, it ends as it would have.
+func (b *SessionBuilder[I, S]) WithOtherHosts(players ...socket.Addr) *SessionBuilder[I, S] {
+	b.otherHosts = slices.Clone(players)
 	return b
 }
 

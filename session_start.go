@@ -2,6 +2,7 @@ package rollback
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -44,13 +45,20 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 		found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 	}
 	host = resolve(sock, host, "the host", &found)
+	for _, other := range b.otherHosts {
+		cfg.OtherHosts = append(cfg.OtherHosts, contract.Addr(resolve(sock, other, "another host", &found)))
+	}
+	slices.Sort(cfg.OtherHosts)
+	cfg.OtherHosts = slices.Compact(cfg.OtherHosts)
+	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, base.MaxPlayers)
+	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
 	b.timeline.check(&found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	g.reserve(cfg.CatchupSpeed)
-	s := &SpectatorSession[I, S]{}
+	s := &SpectatorSession[I, S]{tape: newTape(b.rewind, &cfg, g)}
+	g.reserve(cfg.MaxStride())
 	cfg.Local = base.Set{}
 	b.connect(&s.net, &cfg, g, sock)
 	s.spectator = session.NewSpectator(cfg, contract.Addr(host), &s.net, g)

@@ -9,12 +9,14 @@ import (
 
 // SpectatorSession watches a match through one of its players. It is given
 // confirmed inputs only, so it never rolls back, and it checks its states against
-// the host's checksums. When the host leaves, it plays what it has and then ends,
-// with a nil Err if that was every frame. Make one with [SessionBuilder.StartSpectatorSession].
+// the host's checksums. When the host leaves, it goes on through one of
+// [SessionBuilder.WithOtherHosts]. If it cannot, it plays what it has and then ends, with a nil Err if that was every frame.
+// Make one with [SessionBuilder.StartSpectatorSession].
 // [Session] describes the common methods.
 type SpectatorSession[I, S any] struct {
 	net       network[I, S]
 	spectator *session.Spectator
+	tape      *tape[I, S] // nil without WithRewind
 }
 
 var _ Session[int, int] = (*SpectatorSession[int, int])(nil)
@@ -28,14 +30,25 @@ func (s *SpectatorSession[I, S]) Events() []Event { return s.net.events.drain() 
 
 // CurrentState returns the stage of the session.
 func (s *SpectatorSession[I, S]) CurrentState() SessionState {
+	// A viewer in the past has more to see, though the match is paused or over.
+	if s.tape.inPast() && s.net.sock != nil && s.spectator.Err() == nil {
+		return StateRunning
+	}
 	return SessionState(s.spectator.State())
 }
 
 // CurrentFrame is the frame that the next AdvanceFrame request advances from.
-func (s *SpectatorSession[I, S]) CurrentFrame() Frame { return Frame(s.spectator.Current()) }
+func (s *SpectatorSession[I, S]) CurrentFrame() Frame {
+	if s.tape.inPast() {
+		return Frame(s.tape.past.Frame)
+	}
+	return Frame(s.spectator.Current())
+}
 
 // ConfirmedFrame is the last frame that was handed out.
-func (s *SpectatorSession[I, S]) ConfirmedFrame() Frame { return Frame(s.spectator.Confirmed()) }
+func (s *SpectatorSession[I, S]) ConfirmedFrame() Frame {
+	return min(Frame(s.spectator.Confirmed()), s.CurrentFrame()-1)
+}
 
 // NumPlayers is the number of players in the match.
 func (s *SpectatorSession[I, S]) NumPlayers() int { return s.net.game.players }
@@ -54,8 +67,12 @@ func (s *SpectatorSession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
 func (s *SpectatorSession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
 
 // AdvanceFrame polls and returns the next frame, or several while catching up.
-func (s *SpectatorSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
-	requests, err := s.net.advance()
+func (s *SpectatorSession[I, S]) AdvanceFrame() (requests []Request[I, S], err error) {
+	if s.Live() {
+		requests, err = s.advanceEngine()
+	} else {
+		requests, err = s.advanceShifted()
+	}
 	if s.net.game.timeline != nil {
 		s.noteTick(len(requests))
 	}
@@ -72,7 +89,9 @@ func (s *SpectatorSession[I, S]) Err() error { return s.spectator.Err() }
 func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
 
 // FramesBehindHost is the number of frames that have arrived and are not yet played.
-func (s *SpectatorSession[I, S]) FramesBehindHost() int { return s.spectator.Behind() }
+func (s *SpectatorSession[I, S]) FramesBehindHost() int {
+	return s.spectator.Behind() + int(Frame(s.spectator.Current())-s.CurrentFrame())
+}
 
 // SyncHealth returns the outcome of comparing checksums with the host.
 func (s *SpectatorSession[I, S]) SyncHealth() SyncHealth { return publicHealth(s.spectator.Health()) }

@@ -169,7 +169,9 @@ func (q *Queue[C]) follow(session Session) (rushed bool) {
 	present := session.CurrentFrame()
 	_, spectator := session.(interface{ FramesBehindHost() int })
 	// A repair can set a spectator back, over frames that it has already heard.
-	if present < q.present && (!spectator || present == 0) {
+	viewer, ok := session.(interface{ Live() bool })
+	rewound := ok && !viewer.Live()
+	if present < q.present && (!spectator || rewound || present == 0) {
 		for _, o := range q.followed {
 			if !o.cancelled {
 				q.report(Cancelled, o)

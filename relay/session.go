@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/socket"
 )
 
 // NewSessionBuilder returns a builder for the match of a started room. A player
@@ -17,7 +18,7 @@ import (
 // The builder has a handle for each seat, the room's match id, game version,
 // spectators and PlayOn, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
-// repair. Further calls on it override these.
+// repair. A spectator's goes on through another player if its host leaves. Further calls on it override these.
 func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], error) {
 	if c == nil {
 		return nil, invalid("the client is nil")
@@ -52,7 +53,11 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		b.WithReconnectExpiry(rollback.PlayOn)
 	}
 	if room.Self.IsSpectator() {
-		return b, nil
+		var seats []socket.Addr
+		for seat := range Seat(players) {
+			seats = append(seats, seat.Addr())
+		}
+		return b.WithOtherHosts(seats...), nil
 	}
 	for handle := range players {
 		b.AddPlayer(playerAt(relaywire.Seat(handle), room.Self, c.machine.Lineup()), handle)

@@ -67,8 +67,12 @@ type Config struct {
 	Token  *[32]byte
 
 	MaxBehind, CatchupSpeed int
-	LateSpectators          int
-	BroadcastDelay          time.Duration
+	// OtherHosts is the players that a spectator may watch through once its host is gone.
+	OtherHosts []Addr
+	// Rewind is the frames that a spectator may stay behind on purpose.
+	Rewind         int
+	LateSpectators int
+	BroadcastDelay time.Duration
 
 	Diagnose, Repair bool
 	// Build describes this program to a peer that it has desynced from.
@@ -77,6 +81,15 @@ type Config struct {
 	Recorder      Recorder
 	// Lobby is never nil.
 	Lobby Lobby
+}
+
+// MaxStride is the most frames that a spectator plays in one call.
+func (c *Config) MaxStride() int {
+	const seeking = 64
+	if c.Rewind > 0 {
+		return max(c.CatchupSpeed, seeking)
+	}
+	return c.CatchupSpeed
 }
 
 // Tick is the length of a frame.

@@ -8,6 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -19,7 +20,12 @@ import (
 // until it has a state, and Leaving while it plays what a host that is gone has sent.
 type Spectator struct {
 	common
-	link *peer.Link
+	// Stride, unless 0, is the most frames that a call plays, however far behind it is.
+	// It is at most Config.MaxStride.
+	Stride int
+
+	link  *peer.Link
+	heirs heirs
 	// redial looks for a restarted host. It is nil unless the one we know is silent.
 	redial *protocol.UdpProtocol
 	// gone is why the host is, or Present.
@@ -36,6 +42,8 @@ type Spectator struct {
 	seats [wire.MaxSeats]base.Set
 	// absent is the seats that were empty in the last frame played.
 	absent base.Set
+	// mourned is the seats of earlier hosts, whose going the game was told of before its frame.
+	mourned base.Set
 	// hostAwaits is the seats that the host last said it waits for.
 	hostAwaits base.Set
 	countdown  peer.Countdown
@@ -50,13 +58,13 @@ func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Hos
 	cfg.Token = nil
 	cfg.Local = base.Set{}
 	cfg.BroadcastDelay = 0
-	cfg.QueueLength = cfg.CatchupSpeed + synclayer.QueueSlack
+	cfg.QueueLength = cfg.MaxStride() + synclayer.QueueSlack
 	parts := peer.NewParts(cfg, host, game)
 	s := &Spectator{
 		common: common{Parts: parts}, link: parts.Links.Dial(hostAddr, peer.Guide, nil, base.Set{}),
-		follower: follower.New(parts), audit: verifier.NewAudit(parts), expected: make([]uint64, cfg.CatchupSpeed),
+		follower: follower.New(parts), audit: verifier.NewAudit(parts), expected: make([]uint64, cfg.MaxStride()),
 	}
-	s.follower.Rows().Reserve(2 * cfg.MaxBehind)
+	s.follower.Rows().Reserve(max(2*cfg.MaxBehind, cfg.Rewind+cfg.Frames(timeline.Backlog)))
 	return s
 }
 
@@ -101,6 +109,10 @@ func (s *Spectator) TickInterval() time.Duration { return s.Links.Local.Tick }
 // Handle takes one packet.
 func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 	l := s.sender(packet, from)
+	if l != nil && l != s.link {
+		s.handleOther(l, packet)
+		return
+	}
 	if wire.IsHello(packet) {
 		s.handleHello(l, packet)
 		return
@@ -131,7 +143,10 @@ func (s *Spectator) update() {
 		s.listen()
 		s.watchHost()
 	case s.gone != base.Present:
-		s.finish()
+		if !s.pursueHeirs() {
+			s.Phase.Leave()
+			s.finish()
+		}
 	case s.SyncExpired():
 		s.End(fmt.Errorf("%w after %v: the host %s", base.ErrSyncTimeout, s.Config.SyncTimeout, l.Unanswered()))
 	}
@@ -184,6 +199,8 @@ func (s *Spectator) Advance() error {
 		return nil
 	case behind == 0:
 		return errHostLate
+	case s.Stride > 0:
+		frames = min(s.Stride, behind)
 	case behind > s.Config.MaxBehind:
 		frames = min(s.Config.CatchupSpeed, behind)
 	}
@@ -202,6 +219,9 @@ func (s *Spectator) noticeSeats(f base.Frame, row *inputlog.Row) {
 		seat := base.Seat(i)
 		switch absent := reason != base.Present; {
 		case s.seats[seat].Empty() || absent == s.absent.Has(seat):
+		case absent && s.mourned.Has(seat):
+			s.absent = s.absent.With(seat)
+			s.mourned = s.mourned.Without(seat)
 		case absent:
 			s.absent = s.absent.With(seat)
 			s.tell(seat, contract.Event{Kind: contract.Disconnected, Frame: f - 1, Reason: reason})

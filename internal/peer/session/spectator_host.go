@@ -91,7 +91,7 @@ func (s *Spectator) watchHost() {
 	if data, ok := l.TakeNews(); ok {
 		news, _ := wire.ParseBulletin(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
 		s.hostAwaits = news.Awaited
-		s.follower.Rows().Reserve(cfg.Frames(timeline.Backlog) + news.Delay)
+		s.follower.Rows().Reserve(cfg.Frames(timeline.Backlog) + news.Delay + cfg.Rewind)
 	}
 	silence, awaited := s.Silence(l), s.hostAwaits
 	if s.hostIsGone(silence) {
@@ -174,7 +174,9 @@ func (s *Spectator) loseHost(reason base.Reason, answer bool) {
 		return
 	}
 	s.gone = reason
-	s.Phase.Leave()
+	if !s.seekHeirs(reason) {
+		s.Phase.Leave()
+	}
 	s.link.Close(s.Clock.Now(), wire.Farewell{Reason: base.Left, Answer: answer})
 	s.link.Tell(contract.Event{Kind: contract.Disconnected, Frame: s.follower.Rows().Next() - 1, Reason: reason})
 }
