@@ -115,6 +115,9 @@ func (g *game[I, S]) skippedSave() error {
 	return nil
 }
 
+// forgetSaves lets the session go on without the saves that were skipped.
+func (g *game[I, S]) forgetSaves() { g.unsaved = g.unsaved[:0] }
+
 // savingFrame is the frame of the save that the game is making. Before the first
 // of a call, that is a sync test's own save of the frame that the call ends with.
 func (g *game[I, S]) savingFrame() Frame {

@@ -66,8 +66,14 @@ func (s *SpectatorSession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
 
 func (s *SpectatorSession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
 
-// AdvanceFrame polls and returns the next frame, or several while catching up.
+// AdvanceFrame polls and returns the next frame, or several while catching up. A game that
+// skips the SaveGameState requests loses only the comparison of checksums, unless it records or rewinds.
 func (s *SpectatorSession[I, S]) AdvanceFrame() (requests []Request[I, S], err error) {
+	// A recording or a rewind needs the saves. Otherwise they are only for checksums.
+	if s.spectator.Config.Recorder == nil && !s.net.game.Fulfilled() {
+		s.net.game.forgetSaves()
+		s.spectator.SkippedSaves()
+	}
 	if s.Live() {
 		requests, err = s.advanceEngine()
 	} else {

@@ -262,3 +262,39 @@ func TestSpectatorSeesTheEndDespiteABroadcastDelay(t *testing.T) {
 	watcher.endedWith(nil)
 	assert.Equal(t, host.ConfirmedFrame(), watcher.ConfirmedFrame())
 }
+
+// A loop ported from a library whose spectators only advance.
+func TestASpectatorMaySkipItsSaves(t *testing.T) {
+	r, ps, watcher := watched(t, 2)
+	watcher.frozen = true
+	onlyAdvance := func(ticks int) error {
+		for range ticks {
+			r.run(1)
+			requests, err := watcher.AdvanceFrame()
+			if err != nil && !rollback.IsWaiting(err) {
+				return err
+			}
+			for _, request := range requests {
+				if request.Kind == rollback.AdvanceFrame {
+					watcher.fulfill(request)
+				}
+			}
+		}
+		return nil
+	}
+	require.NoError(t, onlyAdvance(5*second))
+	frame := watcher.world.Frame
+	assert.Greater(t, frame, rollback.Frame(5*second))
+	assert.Equal(t, ps[0].played[frame-1].digest, watcher.world.Digest)
+	require.Len(t, watcher.violations.Violations(), 1)
+	assert.Contains(t, watcher.violations.Violations()[0].Message, "checksums are not compared")
+
+	watcher.frozen = false
+	watcher.corrupted = true
+	watcher.world.Digest++
+	await[rollback.DesyncDetectedEvent](watcher, 2*second) // it compares again once it saves again
+
+	r, _, watcher = watched(t, 2, all((*padBuilder).WithRewind, time.Minute))
+	watcher.frozen = true
+	assert.ErrorIs(t, onlyAdvance(5*second), rollback.ErrInvalidRequest, "a rewind needs its saves")
+}

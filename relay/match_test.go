@@ -229,6 +229,16 @@ func TestAWatchedMatchGoesOnAfter(t *testing.T) {
 			delete(m.games, p[3])
 			return p
 		},
+		"the host's goodbye": func(m *match, p []*peer) []*peer {
+			m.games[p[0]].Session.(*rollback.P2PSession[uint8, tally]).Leave()
+			m.until("the goodbye", func() bool { return m.games[p[0]].CurrentState() == rollback.StateEnded })
+			p[0].Leave()
+			return p[1:]
+		},
+		"the host's leaving without a word": func(m *match, p []*peer) []*peer {
+			p[0].Leave()
+			return p[1:]
+		},
 		"a loading screen": func(m *match, p []*peer) []*peer {
 			p[1].frozen = true
 			for range 12 * time.Second / tick {

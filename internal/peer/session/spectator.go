@@ -37,6 +37,8 @@ type Spectator struct {
 	audit    *verifier.Audit
 	// expected is a ring, by frame, of the host's checksums for the frames not yet collected.
 	expected []uint64
+	// unsaved is the frame before which the game may have skipped a save, or 0.
+	unsaved base.Frame
 
 	// seats is the handles of each, as the host groups them.
 	seats [wire.MaxSeats]base.Set
@@ -171,12 +173,21 @@ func (s *Spectator) listen() {
 	}
 }
 
+// SkippedSaves says that the game left out a save of the last call, whose frames
+// are then not compared with the host's.
+func (s *Spectator) SkippedSaves() {
+	if s.unsaved == 0 {
+		s.Warn(contract.AboutState, "the spectator skips SaveGameState requests, so its checksums are not compared with the host's")
+	}
+	s.unsaved = s.Current()
+}
+
 // collect checks and records the frames that the game has played.
 func (s *Spectator) collect() {
 	for !s.Ended() && s.Timeline.Uncollected() && s.Game.Fulfilled() {
 		final, _ := s.Timeline.Collect()
 		theirs := s.expected[int(final.Frame)%len(s.expected)]
-		if final.Compared {
+		if final.Compared && final.Frame >= s.unsaved {
 			s.endIf(s.audit.Check(s.link, final, theirs))
 		}
 		s.Timeline.SetSum(theirs)
