@@ -235,7 +235,7 @@ func TestAWatchedMatchGoesOnAfter(t *testing.T) {
 			p[0].Leave()
 			return p[1:]
 		},
-		"the host's leaving without a word": func(m *match, p []*peer) []*peer {
+		"the host's leaving without a word": func(_ *match, p []*peer) []*peer {
 			p[0].Leave()
 			return p[1:]
 		},
