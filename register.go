@@ -64,8 +64,9 @@ func (r FieldRule) String() string { return enumName(r, "no rule", "shared", "lo
 
 // RegisterField does what a tag would, for a field that the game cannot edit,
 // exported or not. field is a field of T, or a dotted path from T through
-// structs, pointers and elements. Like a tag, the rule holds for that field in
-// every value of the struct that declares it. Call it before any session starts.
+// structs, pointers and elements, and with "[key]" through a map's keys. Like a
+// tag, the rule holds for that field in every value of the struct that declares
+// it. Call it before any session starts.
 func RegisterField[T any](field string, rule FieldRule) error {
 	return stateError(rules.RegisterField(reflect.Zero(reflect.TypeFor[T]()), field, rules.Rule(rule)))
 }

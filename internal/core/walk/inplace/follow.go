@@ -105,6 +105,9 @@ func (t *tracer) reflected(saved unsafe.Pointer, edge **object) {
 // held follows the value of l that a data word is, or points to.
 func (t *tracer) held(l *layout, word *unsafe.Pointer, direct bool, edge **object) {
 	switch {
+	case l.replaced != nil:
+		t.refuse(edge, fmt.Errorf("a %s has a codec, and a load cannot replace it where an interface holds it by value; "+
+			"put a *%s in the interface", l.replaced, l.typ))
 	case l.edges == 0:
 		*edge = nil
 	case !direct:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"math"
 	"math/big"
 	"net"
 	"os"
@@ -274,4 +275,33 @@ func TestAPanicInACodecLeavesTheHistoryWhole(t *testing.T) {
 	*s.Bomb.Armed = false
 	r.load(s, saved)
 	assert.Equal(t, 1, s.N)
+}
+
+func TestAnInterfaceMustHoldACodecsTypeByPointer(t *testing.T) {
+	for mend, value := range map[string]any{
+		"put a *big.Int in the interface":                              *big.NewInt(1),
+		"put a *[1]inplace_test.holder[math/big.Int] in the interface": [1]holder[big.Int]{},
+	} {
+		history, err := inplace.New[holder[any]](rules.Current())
+		require.NoError(t, err)
+		err = history.Save(new(inplace.Save), &holder[any]{value})
+		assert.ErrorContains(t, err, ".Field: a big.Int has a codec")
+		assert.ErrorContains(t, err, mend)
+	}
+	undoes[any](t, big.NewInt(1), func(held *any) { reflect.ValueOf(*held).Elem().Set(reflect.ValueOf(*big.NewInt(2))) })
+	undoes[any](t, time.Unix(1, 0), func(held *any) { *held = time.Unix(2, 0) })
+}
+
+func TestAMapWithNaNKeysThatNobodyChangesIsNotDisturbed(t *testing.T) {
+	state := map[float64]int{}
+	for i := range 50 {
+		state[math.NaN()] = i
+	}
+	history, err := inplace.New[map[float64]int](rules.Current())
+	require.NoError(t, err)
+	require.NoError(t, history.Save(new(inplace.Save), &state))
+	_, found := history.Disturbed(func() {})
+	assert.False(t, found)
+	_, found = history.Disturbed(func() { state[math.NaN()] = 0 })
+	assert.True(t, found)
 }

@@ -1,6 +1,7 @@
 package inplace
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"sync"
@@ -34,6 +35,9 @@ type layout struct {
 	addresses bool // it holds a uintptr, which may be another view of a pointer
 	direct    bool // an interface holds the value itself
 	sharable  bool // a map of this type, or a value of it, may be a shared definition
+
+	// replaced is a type in it that has a codec and owns memory, or nil.
+	replaced reflect.Type
 
 	words   *wordMasks  // once one such value has been met alone
 	entries *entryTools // of a map, once one has been met
@@ -116,6 +120,9 @@ func (ls *layouts) of(t reflect.Type) *layout {
 	case codec != nil && codec.Copy != nil:
 		l.spans = []span{{kind: spanCodec, size: l.size, elem: ls.plainOf(t), codec: codec}}
 		l.partial = true
+		if ls.plainOf(t).pointers {
+			l.replaced = t
+		}
 	case codec != nil || class == rules.Handle:
 		l.embed(ls.plainOf(t), 0, nil)
 	case class == rules.Outside:
@@ -204,6 +211,7 @@ func (l *layout) fillArray(elem *layout) {
 		return
 	}
 	l.partial = elem.partial
+	l.replaced = elem.replaced
 	l.pointers = elem.pointers
 	l.untyped = elem.untyped
 	l.addresses = elem.addresses
@@ -231,6 +239,7 @@ func (l *layout) embed(part *layout, offset uintptr, path rules.Path) {
 	}
 	l.edges += part.edges
 	l.partial = l.partial || part.partial
+	l.replaced = cmp.Or(l.replaced, part.replaced)
 	l.pointers = l.pointers || part.pointers
 	l.untyped = l.untyped || part.untyped
 	l.addresses = l.addresses || part.addresses

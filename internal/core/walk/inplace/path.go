@@ -106,7 +106,7 @@ func (o *object) pathToEntry(edge int) rules.Path {
 		return append(index(edge), rules.Step{})
 	}
 	if edge >= table.len*e.value.edges {
-		return rules.Path{{Text: "[key]"}, {}}
+		return rules.Path{{Text: rules.KeyStep}, {}}
 	}
 	text := "..."
 	if key := reflect.NewAt(e.key.typ, e.key.at(table.keys, edge/e.value.edges)).Elem(); e.key.edges == 0 {

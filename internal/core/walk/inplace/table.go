@@ -120,19 +120,29 @@ func (m *matcher) match(t *table, e *entryTools, n int) {
 		m.entryAt = append(m.entryAt, -1)
 	}
 	for entry := range n {
-		key := e.keys.at(entry)
-		for at := xxhash.Sum64(bytesAt(key, size)); ; at++ {
-			place := int(m.cells[at&mask]) - 1
-			if place < 0 {
-				m.unmatched = append(m.unmatched, int32(entry))
-				break
-			}
-			if m.entryAt[place] < 0 && equal(key, e.key.at(t.keys, place), size) { // NaNs may be there twice
-				m.entryAt[place] = int32(entry)
-				break
-			}
+		if place := m.placeOf(t, e, entry); place >= 0 {
+			m.entryAt[place] = int32(entry)
+		} else {
+			m.unmatched = append(m.unmatched, int32(entry))
 		}
 	}
+}
+
+// placeOf returns a free place that has a live entry's key, or -1. A NaN may be
+// the key of many entries, so it prefers a place that has the entry's value too.
+func (m *matcher) placeOf(t *table, e *entryTools, entry int) int {
+	key, mask, found := e.keys.at(entry), uint64(len(m.cells)-1), -1
+	for at := xxhash.Sum64(bytesAt(key, e.key.size)); m.cells[at&mask] != 0; at++ {
+		place := int(m.cells[at&mask]) - 1
+		if m.entryAt[place] >= 0 || !equal(key, e.key.at(t.keys, place), e.key.size) {
+			continue
+		}
+		if equal(e.values.at(entry), e.value.at(t.values, place), e.value.size) {
+			return place
+		}
+		found = place
+	}
+	return found
 }
 
 // arrange gives each of n live entries one of the first n places, and moves as few as it can.

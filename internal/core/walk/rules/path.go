@@ -16,6 +16,9 @@ type Step struct {
 	Text  string
 }
 
+// KeyStep is the text of the step from a map to one of its keys.
+const KeyStep = "[key]"
+
 // A Path leads from the state to a value.
 type Path []Step
 
@@ -43,6 +46,9 @@ func (p Path) Registration(state reflect.Type, rule Rule) string {
 	for _, s := range slices.Backward(p) {
 		if s.Owner == nil {
 			hidden = hidden || s.Text == "" && len(names) > 0
+			if s.Text == KeyStep && len(names) > 0 {
+				names = slices.Insert(names, 0, KeyStep)
+			}
 			continue
 		}
 		names = slices.Insert(names, 0, s.Text)
@@ -52,13 +58,17 @@ func (p Path) Registration(state reflect.Type, rule Rule) string {
 			foreign = true
 		}
 		if name, ok := Spell(s.Owner, home); ok && !hidden {
-			return fmt.Sprintf("rollback.RegisterField[%s](%q, rollback.%s)", name, strings.Join(names, "."), ruleNames[rule])
+			return fmt.Sprintf("rollback.RegisterField[%s](%q, rollback.%s)", name, joinNames(names), ruleNames[rule])
 		}
 	}
 	if !foreign {
 		return ""
 	}
-	return fmt.Sprintf("rollback.RegisterFieldOf(&state, %q, rollback.%s)", strings.Join(names, "."), ruleNames[rule])
+	return fmt.Sprintf("rollback.RegisterFieldOf(&state, %q, rollback.%s)", joinNames(names), ruleNames[rule])
+}
+
+func joinNames(names []string) string {
+	return strings.ReplaceAll(strings.Join(names, "."), "."+KeyStep, KeyStep)
 }
 
 // Home returns the package of a state's type.

@@ -15,7 +15,7 @@ var indexes = regexp.MustCompile(`\[(?:"(?:[^"\\]|\\.)*"|[^\]])*\]`)
 
 // RegisterField gives a rule to the field that a dotted path leads to from
 // example. The path passes through pointers and elements by their types, and
-// through interfaces by what they hold.
+// through interfaces by what they hold. It enters a map's keys only at a "[key]".
 func RegisterField(example reflect.Value, path string, rule Rule) error {
 	switch {
 	case !example.IsValid():
@@ -25,9 +25,14 @@ func RegisterField(example reflect.Value, path string, rule Rule) error {
 	}
 	values := []reflect.Value{example}
 	var keys []fieldKey
-	for name := range strings.SplitSeq(strings.Trim(indexes.ReplaceAllString(path, ""), ". \t\r\n"), ".") {
+	for _, name := range splitPath(path) {
 		var err error
-		if keys, values, err = selectField(values, strings.TrimSpace(name)); err != nil {
+		if name == KeyStep {
+			values, err = selectKeys(values)
+		} else {
+			keys, values, err = selectField(values, name)
+		}
+		if err != nil {
 			return fmt.Errorf("the field %q of %s: %w", path, example.Type(), err)
 		}
 	}
@@ -39,9 +44,43 @@ func RegisterField(example reflect.Value, path string, rule Rule) error {
 	})
 }
 
+// splitPath returns the names and the KeySteps of a path. It ends with a name.
+func splitPath(path string) []string {
+	path = indexes.ReplaceAllStringFunc(path, func(index string) string {
+		if index == KeyStep {
+			return "." + KeyStep
+		}
+		return ""
+	})
+	names := strings.Split(strings.Trim(path, ". \t\r\n"), ".")
+	for i := range names {
+		names[i] = strings.TrimSpace(names[i])
+	}
+	for len(names) > 0 && names[len(names)-1] == KeyStep {
+		names = names[:len(names)-1]
+	}
+	if len(names) == 0 {
+		return []string{""}
+	}
+	return names
+}
+
+// selectKeys returns the keys of the maps that values lead to, and a zero one for each map.
+func selectKeys(values []reflect.Value) (keys []reflect.Value, err error) {
+	_, maps, _ := structsIn(values)
+	for _, m := range maps {
+		keys = append(keys, reflect.Zero(m.Type().Key()))
+		keys = append(keys, m.MapKeys()...)
+	}
+	if len(keys) == 0 {
+		return nil, fmt.Errorf("a %s holds no map, so it has no %s", values[0].Type(), KeyStep)
+	}
+	return keys, nil
+}
+
 // selectField finds the field of that name in the structs that values lead to.
 func selectField(values []reflect.Value, name string) (keys []fieldKey, found []reflect.Value, err error) {
-	structs, blind := structsIn(values)
+	structs, _, blind := structsIn(values)
 	for _, v := range structs {
 		f, ok := v.Type().FieldByName(name)
 		if !ok || name == "_" {
@@ -103,9 +142,9 @@ func isReference(k reflect.Kind) bool {
 	return k == reflect.Pointer || k == reflect.Slice || k == reflect.Map
 }
 
-// structsIn returns the first structs that values lead to. Where there is no
-// value, a zero one stands for the type. blind is set if it met a nil interface.
-func structsIn(values []reflect.Value) (structs []reflect.Value, blind bool) {
+// structsIn returns the first structs that values lead to, and the maps on the way. Where
+// there is no value, a zero one stands for the type. blind is set if it met a nil interface.
+func structsIn(values []reflect.Value) (structs, maps []reflect.Value, blind bool) {
 	queue := slices.Clone(values)
 	seen := map[reference]bool{}
 	for i := 0; i < len(queue); i++ {
@@ -122,6 +161,9 @@ func structsIn(values []reflect.Value) (structs []reflect.Value, blind bool) {
 		case reflect.Pointer:
 			queue = append(queue, pointee(v))
 		case reflect.Array, reflect.Slice, reflect.Map:
+			if v.Kind() == reflect.Map {
+				maps = append(maps, v)
+			}
 			queue = append(queue, reflect.Zero(v.Type().Elem()))
 			if leadsOn(v.Type().Elem()) {
 				for _, element := range v.Seq2() {
@@ -136,7 +178,7 @@ func structsIn(values []reflect.Value) (structs []reflect.Value, blind bool) {
 			}
 		}
 	}
-	return structs, blind
+	return structs, maps, blind
 }
 
 // leadsOn reports whether a value of t holds a pointer, slice, map or interface.

@@ -72,3 +72,18 @@ func TestARegistrationIsSpeltAsTheGameWouldWriteIt(t *testing.T) {
 	_, ok = rules.Spell(reflect.TypeFor[rules.Step](), "example.com/game")
 	assert.False(t, ok, "it is internal")
 }
+
+func TestASuggestedPathThroughAMapsKeysLeadsToTheKey(t *testing.T) {
+	type key struct{ Twin int }
+	type value struct{ Twin int }
+	type state struct{ Index map[any]*value }
+	path := rules.Path{{Owner: reflect.TypeFor[state](), Text: "Index"}, {Text: rules.KeyStep}, {}, {Owner: reflect.TypeOf(io.NopCloser(nil)), Text: "Reader"}}
+	assert.Equal(t, `rollback.RegisterFieldOf(&state, "Index[key].Reader", rollback.FieldLocal)`, path.Registration(reflect.TypeFor[state](), rules.Local))
+
+	example := reflect.ValueOf(&state{Index: map[any]*value{&key{}: {}}})
+	require.NoError(t, rules.RegisterField(example, "Index[key].Twin", rules.Local))
+	require.NoError(t, rules.RegisterField(example, `Index["key"].Twin`, rules.Unchecked))
+	assert.Equal(t, rules.Local, ruleOf[key]("Twin"))
+	assert.Equal(t, rules.Unchecked, ruleOf[value]("Twin"))
+	assert.ErrorContains(t, rules.RegisterField(example, "Index.Twin[key].Twin", rules.Local), "a int holds no map")
+}
