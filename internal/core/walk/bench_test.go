@@ -1,12 +1,15 @@
 package walk_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/walk"
@@ -57,6 +60,13 @@ func BenchmarkFlat(b *testing.B) { benchmarkState(b, walkbench.NewFlat(), walkbe
 
 func BenchmarkSlices(b *testing.B) {
 	benchmarkState(b, walkbench.NewSlices(walkbench.Entities), walkbench.CopySlices, nil)
+}
+
+// Here the hand-written rival only hashes the entities' memory, padding and all.
+func BenchmarkChecksum(b *testing.B) {
+	w, s := mustWalker[walkbench.Army](b), walkbench.NewArmy(walkbench.Entities)
+	memory := bytes.Repeat([]byte{1}, len(s.Soldiers)*int(unsafe.Sizeof(s.Soldiers[0])))
+	againstHand(b, func() error { _, err := w.Hash(s); return err }, func() error { xxhash.Sum64(memory); return nil })
 }
 
 func BenchmarkPreallocated(b *testing.B) {

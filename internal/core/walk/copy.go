@@ -186,10 +186,15 @@ func (c *copier) copyValues(p *plan, dst, src unsafe.Pointer, n int) {
 		return
 	}
 	step := max(bulkSize/int(p.size), 1)
+	owned := c.mode == scanDisjoint && p.ownsOnlyPlainSlices()
 	for i := 0; i < n; i += step {
 		to, from, count := p.at(dst, i), p.at(src, i), min(step, n-i)
 		c.assign(p, to, from, count)
-		c.run(p, p.links, to, from, count)
+		if owned {
+			c.copyOwned(p, to, count)
+		} else {
+			c.run(p, p.links, to, from, count)
+		}
 	}
 }
 

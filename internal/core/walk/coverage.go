@@ -20,6 +20,15 @@ type coverage struct {
 
 	lastPage uintptr // neighbours in a state tend to be neighbours in memory
 	lastBits *pageBits
+	// Slices of different sizes lie in different pages, which take turns.
+	recent [recentPages]recentPage
+}
+
+const recentPages = 64
+
+type recentPage struct {
+	page uintptr
+	bits *pageBits
 }
 
 type span struct{ start, end uintptr }
@@ -37,6 +46,7 @@ func (c *coverage) reset() {
 		c.table = make([]pageEntry, 8)
 	}
 	clear(c.table)
+	clear(c.recent[:])
 	c.long, c.bitmaps, c.lastPage = c.long[:0], c.bitmaps[:0], 0
 }
 
@@ -75,6 +85,17 @@ func (c *coverage) add(start, size uintptr) bool {
 	return true
 }
 
+// addQuickly is add for 1 to 64 bytes that are new, have their bits in one word, and lie
+// in a page that was met lately. For any others it does nothing, and returns false.
+func (c *coverage) addQuickly(start, size uintptr) bool {
+	r, mask := &c.recent[start/pageSize%recentPages], ^uint64(0)>>(-size%64)<<(start%64)
+	if r.page != start/pageSize || start%64+size > 64 || r.bits[start%pageSize/64]&mask != 0 {
+		return false
+	}
+	r.bits[start%pageSize/64] |= mask
+	return true
+}
+
 func (c *coverage) turnTo(page uintptr) {
 	if old := c.table; 2*len(c.bitmaps) >= len(old) {
 		c.table = make([]pageEntry, 2*len(old))
@@ -86,9 +107,13 @@ func (c *coverage) turnTo(page uintptr) {
 	}
 	e := c.entry(page)
 	if e.page == 0 {
+		if len(c.bitmaps) == cap(c.bitmaps) {
+			clear(c.recent[:]) // the bitmaps are about to move
+		}
 		*e, c.bitmaps = pageEntry{page, len(c.bitmaps)}, append(c.bitmaps, pageBits{})
 	}
 	c.lastPage, c.lastBits = page, &c.bitmaps[e.bitmap]
+	c.recent[page%recentPages] = recentPage{page, c.lastBits}
 }
 
 // seal ends the adding, and reports whether the long runs overlap nothing.

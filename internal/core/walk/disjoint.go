@@ -19,13 +19,18 @@ type tally struct {
 	count int
 }
 
-// cover notes a run of n values, and ends the scan if it overlaps another.
-func (g *graph) cover(ptr unsafe.Pointer, p *plan, n int) {
+// tally notes that a copy needs room for n more values of p.
+func (g *graph) tally(p *plan, n int) {
 	if g.lastTally.plan != p {
 		g.lastTally = g.tallies.get(p)
 		g.lastTally.plan = p
 	}
 	g.lastTally.count += n
+}
+
+// cover notes a run of n values, and ends the scan if it overlaps another.
+func (g *graph) cover(ptr unsafe.Pointer, p *plan, n int) {
+	g.tally(p, n)
 	if !g.coverage.add(uintptr(ptr), uintptr(n)*p.size) && g.err == nil {
 		g.err = errOverlap
 	}

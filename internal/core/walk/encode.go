@@ -61,6 +61,7 @@ type encoder struct {
 	keys     keySorter
 	digests  digester
 	codecBuf []byte
+	packed   []byte // a stack of the batches that are being written
 }
 
 // encode appends the encoding of the value at root to buf. When hashing, it
@@ -71,6 +72,7 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		e.limit = len(buf) + min(maxEncodedSize, maxLength-len(buf))
 	}
 	e.digests.active = false
+	e.packed = e.packed[:0]
 	data, err := e.read(e.root.base, root, e.root.repeat)
 	if err != nil {
 		return buf, err
@@ -148,17 +150,21 @@ func (e *encoder) elements(p *plan, ptr unsafe.Pointer, n int) {
 
 func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 	ops := p.encodes
-	if len(ops) == 0 {
-		return
+	switch dense := isDense(ops, p.size); {
+	case len(ops) == 0:
+	case dense && (ops[0].code == opBytes || ops[0].code == opBool):
+		e.bytes(ptr, n*ops[0].n)
+	case n >= minPacked && p.packed() != nil:
+		e.packedValues(p, p.packing, ptr, n)
+	case dense:
+		e.buf = appendScalars(e.buf, ops[0].code, ptr, n*ops[0].n)
+	default:
+		e.run(p, ops, ptr, n, nil)
 	}
-	if isDense(ops, p.size) {
-		if o := ops[0]; o.code == opBytes || o.code == opBool {
-			e.bytes(ptr, n*o.n)
-		} else {
-			e.buf = appendScalars(e.buf, o.code, ptr, n*o.n)
-		}
-		return
-	}
+}
+
+// run carries out ops on n values. If any is an opPacked, packed holds the values' packed forms.
+func (e *encoder) run(p *plan, ops []op, ptr unsafe.Pointer, n int, packed []byte) {
 	for i := 0; i < n && e.failure == nil; i++ {
 		value := p.at(ptr, i)
 		for j := range ops {
@@ -166,6 +172,11 @@ func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
 			switch at := unsafe.Add(value, o.offset); o.code {
 			case opBytes, opBool:
 				e.bytes(at, o.n)
+			case opPacked:
+				e.buf = append(e.buf, packed[:o.n]...)
+				packed = packed[o.n:]
+			case opString:
+				e.buf = appendString(e.buf, *(*string)(at))
 			case opArray:
 				e.values(o.plan, at, o.n)
 			case opPointer:

@@ -158,6 +158,10 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 		g.scanPointers(p.elem, unsafe.Slice((*unsafe.Pointer)(ptr), n))
 		return
 	}
+	if n >= minBulk && g.mode == scanDisjoint && p.ownsOnlyPlainSlices() {
+		g.scanOwners(p, ptr, n)
+		return
+	}
 	for i := range n {
 		value := p.at(ptr, i)
 		for j := range p.links {

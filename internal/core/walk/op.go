@@ -35,8 +35,9 @@ const (
 	opInterface
 	opCodec
 	opOpaque
-	opRoots // what a struct's function names
-	opNamed // a shared field that may hold a definition
+	opRoots  // what a struct's function names
+	opNamed  // a shared field that may hold a definition
+	opPacked // n bytes at an offset in the value's packed form
 )
 
 // maxUnrolled is the most ops that an array is unrolled to.
@@ -48,7 +49,7 @@ var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 // ops cannot be merged.
 func (c opcode) stride() uintptr {
 	switch c {
-	case opBytes, opBool:
+	case opBytes, opBool, opPacked:
 		return 1
 	case opFloat32, opInt32, opUint32:
 		return 4

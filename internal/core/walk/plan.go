@@ -86,6 +86,9 @@ type plan struct {
 
 	tagOnce sync.Once
 	tagText string
+
+	packOnce sync.Once
+	packing  *packing
 }
 
 // A field is a struct field that is part of the state.

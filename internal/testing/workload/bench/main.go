@@ -23,7 +23,7 @@ func main() {
 
 func run() error {
 	var figures []workload.Figure
-	for _, measure := range []func() ([]workload.Figure, error){frameTimes, workload.PortableFigures, saveTimes, inPlaceFigures} {
+	for _, measure := range []func() ([]workload.Figure, error){frameTimes, workload.PortableFigures, saveTimes, checksumTime, inPlaceFigures} {
 		more, err := measure()
 		if err != nil {
 			return err
@@ -98,12 +98,17 @@ func saveTimes() (figures []workload.Figure, err error) {
 	savings, err := workload.Savings()
 	for i := 0; err == nil && i < len(savings); i++ {
 		s := savings[i]
-		if s.Target == 0 {
-			s.Target = -1
-		}
 		figures = append(figures, workload.Figure{Name: "save over by hand: " + s.Name, Value: ratio(s.Library, s.ByHand), Target: s.Target})
 	}
 	return figures, err
+}
+
+func checksumTime() ([]workload.Figure, error) {
+	checksum, plain, err := workload.NewHashing()
+	if err != nil {
+		return nil, err
+	}
+	return []workload.Figure{{Name: "checksum over xxHash64: 10,000 with padding", Value: ratio(checksum, plain), Target: 3}}, nil
 }
 
 func inPlaceFigures() ([]workload.Figure, error) {
