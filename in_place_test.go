@@ -177,24 +177,6 @@ func TestAReplayHasKeyframesWhereItCan(t *testing.T) {
 	}
 }
 
-func TestAJoinerIsToldWhenNoSnapshotCanBeMade(t *testing.T) {
-	g := fickleGame(func(f rollback.Frame) bool { return f > 200 })
-	v := newVenue[fickle](t)
-	host := v.start("0", g, g.builder().WithLateSpectators(2))
-	guest := v.start("1", g, g.builder())
-	v.run(second)
-	early := v.start("early", g, g.builder())
-	v.run(4 * second)
-	late := v.start("late", g, g.builder())
-	v.run(3 * second)
-
-	for _, s := range []*seat[fickle]{host, guest, early} {
-		s.isRight(t, 300)
-	}
-	assert.ErrorIs(t, late.Err(), rollback.ErrSerialization)
-	assert.ErrorContains(t, late.Err(), "fickle.Held: a func() cannot be encoded")
-}
-
 func TestADesyncWithoutSnapshotsIsNamedButNotRepaired(t *testing.T) {
 	wrong := hiveGame
 	wrong.step = func(h *hive, f rollback.Frame, inputs [2]uint8) {

@@ -158,6 +158,19 @@ func TestThoseWhoCannotHearUsDoNotPartUs(t *testing.T) {
 	assert.Equal(t, handles(2, 3), ps[1].lost())
 }
 
+func TestAPeerBackFromAnOutageBlamesNobodyForIt(t *testing.T) {
+	r, ps := underWay(t, 3)
+	r.cut(ps[2], ps[:2]...)
+	r.run(second + second/4)
+	ps[1].frozen = true
+	r.run(second / 2)
+	r.heal(ps[2], ps[:2]...)
+	r.run(second)
+	ps[1].frozen = false
+	r.play(second, ps...)
+	r.sound(ps...)
+}
+
 func TestARejoinerChoosesTheMatchOverAPlayerThatWasDropped(t *testing.T) {
 	for name, drop := range map[string]func(r *rig, ps []*peer){
 		"asleep": func(r *rig, ps []*peer) {

@@ -140,6 +140,11 @@ func (s *P2PSession[I, S]) RequestResync() error {
 	return s.match.Resync()
 }
 
+// Progress is for a progress bar during a join or a repair. It returns the share that
+// has arrived of the state, and the share that has been played of the frames after it,
+// each from 0 to 1. Both are 0 in the handshake and 1 in normal play.
+func (s *P2PSession[I, S]) Progress() (received, played float64) { return s.match.Progress() }
+
 // FramesAhead is how far we run ahead of the slowest peer; negative if behind all.
 func (s *P2PSession[I, S]) FramesAhead() int { return s.match.FramesAhead() }
 

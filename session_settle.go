@@ -28,6 +28,7 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I
 		return cfg, nil
 	}
 	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
+	cfg.InPlace = g.vault.InPlace()
 	cfg.Predictor = g.predictor(b.predictor.value)
 	if len(cfg.Zero) > MaxInputSize {
 		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)

@@ -99,6 +99,9 @@ func (s *SpectatorSession[I, S]) FramesBehindHost() int {
 	return s.spectator.Behind() + int(Frame(s.spectator.Current())-s.CurrentFrame())
 }
 
+// Progress is as [P2PSession.Progress], for a spectator that comes late.
+func (s *SpectatorSession[I, S]) Progress() (received, played float64) { return s.spectator.Progress() }
+
 // SyncHealth returns the outcome of comparing checksums with the host.
 func (s *SpectatorSession[I, S]) SyncHealth() SyncHealth { return publicHealth(s.spectator.Health()) }
 

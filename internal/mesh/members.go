@@ -28,7 +28,7 @@ func (m *Mesh) enlist(l *peer.Link, from base.Frame) {
 	m.judge.Meet(max(l.Peer.Notify, local.Tick))
 	local.Idle = min(local.Idle, m.judge.Suspicion()/2)
 	if s.key != (wire.SeatKey{}) {
-		m.Timeline.KeepRows()
+		m.Timeline.KeepHistory()
 	}
 	m.members = append(m.members, l)
 	if from > 0 || !m.announced.Silent.Union(m.announced.Awaited).Empty() || m.roster.Version() > 0 {
@@ -60,6 +60,22 @@ func (m *Mesh) met() (seats base.Set) {
 	return seats
 }
 
+// standAside is for a session that is parted from a group before it has met all of
+// it, and reports whether that is so. Those whom it met later would believe its news
+// and drop the rest. So it asks to join instead, or ends if it has no token.
+func (m *Mesh) standAside(group base.Set) bool {
+	if *m.Phase != peer.Starting || group.Intersect(m.roster.Survivors()).Minus(m.met()).Empty() {
+		return false
+	}
+	if m.Config.Token == nil {
+		m.fail(fmt.Errorf("%w: we were parted from the other players before we had met them all", base.ErrRefused), base.Left)
+		return true
+	}
+	m.startJoining()
+	m.retryJoin()
+	return true
+}
+
 // lose drops seats, and from this moment accepts nothing from them.
 func (m *Mesh) lose(seats base.Set, reason base.Reason) {
 	if seats.Empty() {
@@ -87,6 +103,7 @@ func (m *Mesh) Kick(seat base.Seat) ([]peer.Notice, error) {
 	if m.roster.Entry(seat).Lost > base.Restarted {
 		return nil, errGone
 	}
+	m.kicked = m.kicked.With(seat)
 	m.lose(base.SetOf(seat), base.Kicked)
 	return m.done(), nil
 }
@@ -163,6 +180,7 @@ func (m *Mesh) takeFarewell(l *peer.Link, f wire.Farewell) {
 	case f.Reason == base.Left || f.Reason == base.Restarted:
 		m.roster.Lose(l.Seat(), f.Reason)
 		m.dismiss(l, true)
+	case m.standAside(f.Group):
 	default:
 		// Its whole group has dropped us, or is about to.
 		for id := range f.Group.Intersect(m.met()).With(l.Seat()).All() {

@@ -4,6 +4,7 @@
 package mesh
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ type seat struct {
 	candidate *candidate
 	// lastNonce is that of the newest session to have got a link for this seat.
 	lastNonce wire.Nonce
+	// silentFrom is when it was last heard, as of when it was last among the silent.
+	// Its present silence counts only from reprievedAt on.
+	silentFrom, reprievedAt time.Duration
 	// recallAt is the earliest time for another recall of its player.
 	recallAt time.Duration
 }
@@ -69,6 +73,8 @@ type Mesh struct {
 	detoured bool
 	// expired is set if the match has ended because a reconnect window ran out.
 	expired bool
+	// kicked is whom our game has removed. That stands if we go on to join a match that has them.
+	kicked base.Set
 
 	notices  []peer.Notice
 	scratch  []byte
@@ -95,7 +101,7 @@ func New(parts peer.Parts, f *feed.Feed) *Mesh {
 	}
 	if !settings.Reserved.Empty() {
 		m.Timeline.Cut(settings.Reserved, base.Vacant)
-		m.Timeline.KeepRows()
+		m.Timeline.KeepHistory()
 	}
 	for id := range m.roster.Survivors().All() {
 		m.dial(m.seats[id], peer.Member)
@@ -188,6 +194,10 @@ func (m *Mesh) Receive(l *peer.Link, p *wire.Packet) []peer.Notice {
 		err = m.receiveStreams(l, p)
 	case peer.Guide:
 		err = m.attempt.receive(l, p)
+		if errors.Is(err, base.ErrSerialization) {
+			m.fail(err, base.Left) // which is no fault of the guide's
+			return m.done()
+		}
 	}
 	switch {
 	case err != nil:

@@ -2,10 +2,10 @@ package mesh
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/joiner"
 	"github.com/rollback/rollback/internal/mesh/liveness"
@@ -19,10 +19,12 @@ import (
 type attempt struct {
 	*joiner.Joiner
 	log *follower.Follower
+	// beatAt is the earliest time to tell the sponsor again that we are catching up.
+	beatAt time.Duration
 }
 
 func (m *Mesh) newAttempt() {
-	m.attempt = &attempt{m.search.Attempt(m.Clock.Now(), m.own.id), follower.New(m.Parts)}
+	m.attempt = &attempt{Joiner: m.search.Attempt(m.Clock.Now(), m.own.id), log: follower.New(m.Parts)}
 }
 
 func (a *attempt) receive(l *peer.Link, p *wire.Packet) error {
@@ -92,7 +94,7 @@ func (m *Mesh) hearGuide(l *peer.Link, msg *peer.Message) error {
 		return m.takeList(l, msg.Body)
 	case msg.Kind == wire.MsgNoSnapshot && a.Follow(l.Seat()):
 		m.fail(msg.Cause, base.Left)
-	case msg.Kind == wire.MsgSnapshot && msg.Parcel.Purpose == wire.ForFollowing && a.Follow(l.Seat()):
+	case msg.Kind == wire.MsgSnapshot && msg.Parcel.Purpose.Feeds() && a.Follow(l.Seat()):
 		if err := a.log.Restart(l, &msg.Parcel); err != nil {
 			m.fail(err, base.Left)
 		}
@@ -137,10 +139,23 @@ func (m *Mesh) CatchUp() {
 	if a.Stage() < joiner.Following || a.log.State() == follower.Waiting || a.log.Load(m.seats[a.Sponsor()].link) {
 		return
 	}
-	for range min(timeline.CatchUpFrames, a.log.Behind()) {
-		a.log.Play()
+	now := m.Clock.Now()
+	for range a.log.Share(now) {
+		a.log.Play(true)
+	}
+	if a.log.Behind() == 0 {
+		return
+	}
+	// Playing a whole log may take long, and its sponsor cannot see that we get on.
+	m.search.Advance(now)
+	if a.log.ByLog() && now >= a.beatAt {
+		a.beatAt = now + time.Second
+		m.seats[a.Sponsor()].link.Say(wire.Ready(0))
 	}
 }
+
+// Played implements peer.Topology.
+func (m *Mesh) Played() float64 { return m.attempt.log.Played() }
 
 func (m *Mesh) watchJoin() {
 	a, progress := m.attempt, m.survey()
@@ -172,6 +187,9 @@ func (m *Mesh) survey() joiner.Progress {
 			p.Answering = p.Answering.With(id)
 			m.search.Heard(id, l.LastHeard())
 		}
+		if l.PeerStatus == wire.StatusRunning && !l.Closed() {
+			m.search.Heard(id, p.Now) // it may let us in once it has started
+		}
 		if m.Config.Lobby.Departure(l.Addr) != base.Present {
 			m.search.Left(id)
 		}
@@ -180,7 +198,8 @@ func (m *Mesh) survey() joiner.Progress {
 			p.Broken = p.Broken.With(id)
 		case l.Running():
 			p.Linked = p.Linked.With(id)
-			received += l.Restored()
+			have, _ := l.Restored()
+			received += have
 			m.takeView(l)
 		}
 	}
@@ -255,6 +274,7 @@ func (m *Mesh) takeSeat() {
 	for id := range a.Guides().All() {
 		m.blame(m.seats[id].link, m.roster.Hear(id, a.View(id)))
 	}
+	m.lose(m.kicked.Intersect(m.roster.Survivors()), base.Kicked)
 }
 
 // lastRecord rebuilds, from the last row, a member's record of the frame before

@@ -12,6 +12,7 @@ import (
 // watchMembers judges silence, and moves any flush along.
 func (m *Mesh) watchMembers() {
 	m.follow()
+	m.reprieve()
 	silent, overdue := m.listen()
 	m.roster.Suspect(silent)
 	// A leaver waits for nobody, and accuses nobody.
@@ -21,7 +22,11 @@ func (m *Mesh) watchMembers() {
 		if fatal {
 			return
 		}
-		m.lose(m.judge.Rule(m.Clock.Now(), m.roster, m.caseOf(due)), base.TimedOut)
+		lost := m.judge.Rule(m.Clock.Now(), m.roster, m.caseOf(due))
+		if !lost.Empty() && lost == m.met() && m.standAside(m.roster.Survivors()) {
+			return
+		}
+		m.lose(lost, base.TimedOut)
 	}
 	if !m.Phase.SaidGoodbye() {
 		m.reconcile()
@@ -40,15 +45,33 @@ func (m *Mesh) listen() (silent, overdue base.Set) {
 		}
 		if s.link.Running() {
 			silence = m.Silence(s.link)
-			if silence >= m.Config.Timeout && m.Clock.MayJudge() && m.mayTimeOut(s) {
+			if m.Clock.Passed(max(s.link.LastHeard(), s.reprievedAt)+m.Config.Timeout) && m.mayTimeOut(s) {
 				overdue = overdue.With(id)
 			}
 		}
 		if silence >= suspicion {
 			silent = silent.With(id)
+			s.silentFrom = s.link.LastHeard()
 		}
 	}
 	return silent, overdue
+}
+
+// reprieve starts the count afresh for those who fell silent together with a member
+// that is heard again. The fault was ours, and says nothing of how long they are gone.
+func (m *Mesh) reprieve() {
+	silent := m.roster.Silent().Intersect(m.met())
+	for back := range silent.All() {
+		witness := m.seats[back]
+		if witness.link.LastHeard() == witness.silentFrom {
+			continue
+		}
+		for id := range silent.All() {
+			if s := m.seats[id]; (s.silentFrom - witness.silentFrom).Abs() <= m.judge.Suspicion() {
+				s.reprievedAt = m.Clock.Now()
+			}
+		}
+	}
 }
 
 // mayTimeOut is false until the match starts for a player who has played nothing,

@@ -134,6 +134,9 @@ func (m *Mesh) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbent *pe
 		return wire.StatusBadToken, false
 	case m.roster.Barred(s.id):
 		return wire.StatusBarred, false
+	case m.roster.LostFor(base.DroppedUs).Without(s.id).Len() > m.roster.Live().Len():
+		// The match went on without us, and is where it should go.
+		return wire.StatusRunning, false
 	case !m.Phase.Started() && lost:
 		// There is nothing to join yet, and we may turn out to be a newcomer too.
 		return wire.StatusRunning, false

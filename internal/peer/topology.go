@@ -53,6 +53,8 @@ type Topology interface {
 	Awaits() base.Set
 	// HasState reports whether a session that is Joining has a state to show.
 	HasState() bool
+	// Played is how much of its catching up such a session has done, from 0 to 1.
+	Played() float64
 	// Link returns the link to a seat's current or last player, or nil.
 	Link(seat base.Seat) *Link
 }

@@ -110,8 +110,8 @@ type Message struct {
 func (t *Links) Messages(l *Link, expected bool) iter.Seq2[Message, error] {
 	const mostMessages, mostRestored = 256, 1 << 20
 	return func(yield func(Message, error) bool) {
-		start := l.Restored()
-		for i := 0; i < mostMessages && l.Running() && l.Restored()-start < mostRestored; i++ {
+		start := l.restored()
+		for i := 0; i < mostMessages && l.Running() && l.restored()-start < mostRestored; i++ {
 			data, ok := l.Channel().Receive()
 			if !ok {
 				return
@@ -129,12 +129,16 @@ func (t *Links) Messages(l *Link, expected bool) iter.Seq2[Message, error] {
 	}
 }
 
-// Restored is the bytes that have come of the peer's present snapshot.
-func (l *Link) Restored() int {
+// Restored returns the bytes that have come of the peer's present snapshot, and its size.
+func (l *Link) Restored() (have, size int) {
 	if l.receiver == nil {
-		return 0
+		return 0, 0
 	}
-	have, _ := l.receiver.Received()
+	return l.receiver.Received()
+}
+
+func (l *Link) restored() int {
+	have, _ := l.Restored()
 	return have
 }
 

@@ -46,6 +46,8 @@ type Config struct {
 	synclayer.Config
 	Format     inputlog.Format
 	InputShape string
+	// InPlace says that the state may come to hold what no snapshot can carry.
+	InPlace bool
 
 	Local      base.Set
 	Remotes    []SeatConfig

@@ -53,16 +53,12 @@ func (l *SyncLayer) SaveCurrent(game Game) bool {
 
 // Pass steps over a frame whose inputs have all arrived, and which the caller
 // then plays by itself. It never follows a frame that was guessed. Unlike Advance
-// it may be called several times between collections. A caller that is not
-// collecting gets no saves.
-func (l *SyncLayer) Pass(game Game, collecting bool) {
+// it may be called several times between collections.
+func (l *SyncLayer) Pass(game Game) {
 	l.cells.keep = l.collected
-	l.saveIf(game, l.current, collecting && l.kept(l.current))
+	l.saveIf(game, l.current, l.kept(l.current))
 	l.confirmed = l.current
 	l.current++
-	if !collecting {
-		l.collected = l.current
-	}
 }
 
 func (l *SyncLayer) saveIf(game Game, f base.Frame, wanted bool) {

@@ -56,6 +56,9 @@ func (t *Timeline) commit(final Final) error {
 	}
 	t.row.Sum = t.sum
 	t.scratch = t.cfg.Format.AppendRow(t.scratch[:0], &t.row)
+	if t.historic {
+		MakeRoom(t.rows, 1)
+	}
 	if t.rows != nil {
 		t.rows.Append(t.scratch)
 	}

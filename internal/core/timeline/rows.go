@@ -37,6 +37,9 @@ func (r *Reader) Next(log *inputlog.Log, format inputlog.Format) *inputlog.Row {
 // Borrow gives up our own start of the match, to follow another peer's log.
 func (t *Timeline) Borrow() {
 	t.shown = t.Confirmed()
+	if t.Current() > 0 {
+		t.trail = Trail{From: base.NullFrame}
+	}
 	t.mode = Borrowing
 }
 
@@ -45,18 +48,24 @@ func (t *Timeline) Borrow() {
 // call, so that the game can attach its shared fields before the next advance.
 func (t *Timeline) Load(f base.Frame) {
 	t.shown = base.NullFrame
+	t.trail = Trail{From: f}
 	t.layer.Reset(f)
 	t.game.LoadSnapshot(f)
 }
 
-// Follow plays the current frame from another peer's log. A borrowed frame is
-// neither saved nor collected.
-func (t *Timeline) Follow(row *inputlog.Row) {
+// Follow plays the current frame from another peer's log. A borrowed or hurried
+// frame is neither saved nor collected.
+func (t *Timeline) Follow(row *inputlog.Row, hurried bool) {
 	f := t.layer.Current()
-	for player, input := range row.Inputs {
-		t.layer.AddStatus(player, input, row.Absent[player])
+	if hurried || t.mode == Borrowing {
+		t.layer.Reset(f + 1)
+	} else {
+		for player, input := range row.Inputs {
+			t.layer.AddStatus(player, input, row.Absent[player])
+		}
+		t.layer.Pass(t.game)
 	}
-	t.layer.Pass(t.game, t.mode != Borrowing)
+	t.trail.Add(row)
 	Play(t.game, f, row, false)
 }
 
@@ -80,10 +89,16 @@ func (t *Timeline) Rewind(f base.Frame) error {
 		return err
 	}
 	t.mode = Replaying
+	t.trail = Trail{From: f}
 	t.rewound.Row = inputlog.NewRow(t.cfg.Players)
 	t.game.LoadSnapshot(f)
 	t.layer.Resume()
 	return nil
+}
+
+// Replayed is the share that Replay has played of the rows since the Rewind.
+func (t *Timeline) Replayed() float64 {
+	return float64(t.rewound.Frame-t.trail.From) / float64(max(t.rows.Next()-t.trail.From, 1))
 }
 
 // Replay makes one call's share of the requests that follow a Rewind. With the

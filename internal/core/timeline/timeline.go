@@ -47,6 +47,9 @@ type Timeline struct {
 
 	// rows ends at Collected. It is nil until somebody may need it.
 	rows *inputlog.Log
+	// historic is set if rows is to grow, and not forget frame 0.
+	historic bool
+	trail    Trail
 	// rewound is the place in rows while Replaying.
 	rewound Reader
 	// sum is the checksum that the next row will carry.

@@ -60,7 +60,7 @@ func TestEachModeWithEachInput(t *testing.T) {
 		"a replay":          {timeline.Replaying, (*line).Replay, timeline.Live, 2, "A1[1 1 1] A2[1 1 1]"},
 		"borrowing":         {timeline.Replaying, (*line).Borrow, timeline.Borrowing, 2, ""},
 		"another's log": {
-			timeline.Borrowing, func(l *line) { l.Load(50); l.Follow(row(9)) },
+			timeline.Borrowing, func(l *line) { l.Load(50); l.Follow(row(9), false) },
 			timeline.Borrowing, base.NullFrame, "snapshot50 A50[9 9 0-]",
 		},
 		"a seat in it": {

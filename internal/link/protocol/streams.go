@@ -10,9 +10,9 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// maxInFlight keeps the frames that are sent close enough to those that the
+// MaxInFlight keeps the frames that are sent close enough to those that the
 // peer holds for 16 bits to tell them apart.
-const maxInFlight = 2 * wire.MaxRunFrames
+const MaxInFlight = 2 * wire.MaxRunFrames
 
 // Outbound is a log that is sent again in every packet until it is acknowledged.
 type Outbound struct {
@@ -21,6 +21,8 @@ type Outbound struct {
 	Acked  inputlog.Position
 	// Until is the first frame that must not be sent.
 	Until base.Frame
+	// Window is the most frames past Acked that are sent, at most MaxInFlight.
+	Window base.Frame
 
 	sent base.Frame // the end of the stream when it was last sent
 }
@@ -66,7 +68,7 @@ func (e *UdpProtocol) Exchange(ours, theirs *inputlog.Log, from base.Frame) {
 	e.in = theirs
 	e.own = Outbound{
 		Stream: wire.Stream{Source: wire.SourceOwn}, Log: ours,
-		Acked: inputlog.Position{Frame: from}, Until: base.MaxFrame,
+		Acked: inputlog.Position{Frame: from}, Until: base.MaxFrame, Window: MaxInFlight,
 	}
 }
 
@@ -87,7 +89,7 @@ func (e *UdpProtocol) Stream(source uint8) *Outbound {
 // Open starts sending a log from frame from, in place of any from that source.
 func (e *UdpProtocol) Open(s wire.Stream, log *inputlog.Log, from base.Frame) {
 	e.Stop(s.Source)
-	e.streams = append(e.streams, Outbound{Stream: s, Log: log, Acked: inputlog.Position{Frame: from}, Until: base.MaxFrame})
+	e.streams = append(e.streams, Outbound{Stream: s, Log: log, Acked: inputlog.Position{Frame: from}, Until: base.MaxFrame, Window: MaxInFlight})
 }
 
 // Stop ends the stream from a source.
@@ -142,7 +144,7 @@ func (e *UdpProtocol) addOwnIfFits(b *wire.Builder) bool {
 // addPieces adds a stream from its acknowledged byte on, starting new packets
 // as needed. What does not fit into so many waits for acknowledgements.
 func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound, packets int) {
-	at, end := o.Acked, min(o.end(), o.Acked.Frame+maxInFlight)
+	at, end := o.Acked, min(o.end(), o.Acked.Frame+o.Window)
 	o.sent = o.end()
 	if at.Frame >= end || at.Frame < o.Log.First() {
 		return

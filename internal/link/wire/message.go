@@ -86,8 +86,12 @@ const (
 	ForFollowing Purpose = iota // the feed continues from it
 	ForRepair
 	ForDiagnosis
+	ForReplaying // as ForFollowing, but State is every row before Frame, as inputlog.Log.AppendAll writes them
 	numPurposes
 )
+
+// Feeds reports whether a feed follows a snapshot with this purpose.
+func (p Purpose) Feeds() bool { return p == ForFollowing || p == ForReplaying }
 
 // Parcel is what a snapshot holds:
 //

@@ -30,6 +30,8 @@ type Candidate struct {
 	// mark is the measure of its progress, which last changed at progressAt.
 	mark       int64
 	progressAt time.Duration
+	// busy is set from a word of its own to the next Progressing.
+	busy bool
 }
 
 // List is what matters of a member list.
@@ -88,8 +90,13 @@ func (c *Candidate) Tell(target base.Frame, view int) List {
 	return c.told
 }
 
-// Hear takes its word that it is ready for a list.
-func (c *Candidate) Hear(version int) { c.ready = version }
+// Hear takes its word that it is ready for a list or, with version 0, that it is catching up.
+func (c *Candidate) Hear(version int) {
+	c.busy = true
+	if version > 0 {
+		c.ready = version
+	}
+}
 
 // Ready reports whether it is ready for our newest list, and that list still true.
 func (c *Candidate) Ready(view int) bool {
@@ -114,8 +121,9 @@ const stuckAfter = 10 * time.Second
 // Progressing takes a number that changes as the candidate takes in what we send, and
 // whether it is held up by others. It is false for a candidate of ours that is stuck.
 func (c *Candidate) Progressing(now time.Duration, mark int64, blocked bool) bool {
-	if mark != c.mark || blocked || c.stage != Sponsored {
+	if mark != c.mark || blocked || c.busy || c.stage != Sponsored {
 		c.mark = mark
+		c.busy = false
 		c.progressAt = now
 	}
 	return now-c.progressAt < stuckAfter

@@ -17,7 +17,7 @@ import (
 // Stage is how far the attempt has got.
 type Stage uint8
 
-// The stages, in the order that they are passed through.
+// The stages, in the order that they are passed through. A new list may mean Weighing again.
 const (
 	Seeking   Stage = iota // no member has acted as our sponsor
 	Weighing               // one has, and a better side of the match may yet answer
@@ -27,14 +27,16 @@ const (
 
 // Joiner is the attempt.
 type Joiner struct {
-	search  *Search
-	self    base.Seat
-	began   time.Duration
-	stage   Stage
-	sponsor base.Seat
+	search *Search
+	self   base.Seat
+	// began is when the attempt did, and weighedFrom when we first saw its present guides.
+	began, weighedFrom time.Duration
+	stage              Stage
+	sponsor            base.Seat
 	// list is the sponsor's newest, and guides the other members in it.
-	list   wire.MemberList
-	guides base.Set
+	list    wire.MemberList
+	guides  base.Set
+	weighed base.Set
 	// referred is the members in the newest referral.
 	referred base.Set
 	// readyFor is the version of the list that we last said we were ready for.
@@ -138,11 +140,17 @@ const (
 // Next decides what to do.
 func (j *Joiner) Next(p Progress) Step {
 	listed := j.stage != Named && j.list.Version > 0
+	if j.guides != j.weighed {
+		j.weighed = j.guides
+		j.weighedFrom = p.Now
+	}
 	if listed && j.outbid(p.Linked) {
 		j.search.shunned = j.search.shunned.Union(j.guides)
 		return Retry
 	}
-	if listed && !j.awaitsRivals(p) {
+	if listed && j.awaitsRivals(p) {
+		j.stage = Weighing
+	} else if listed {
 		j.stage = Following
 	}
 	step := j.next(p)

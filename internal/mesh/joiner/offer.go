@@ -39,9 +39,13 @@ func (o offer) beats(other offer) bool {
 	// Two sides that lost us at the same moment may differ by what was in flight.
 	const inFlight = 30
 	later := int(o.ours.Held-other.ours.Held) / inFlight
+	rejoined := int(o.ours.Incarnation - other.ours.Incarnation)
+	if later != 0 {
+		later = cmp.Or(rejoined, later)
+	}
 	return cmp.Or(
-		o.members.Len()-other.members.Len(), int(o.ours.Incarnation-other.ours.Incarnation), later,
-		other.dropped-o.dropped, int(other.members.First())-int(o.members.First()),
+		o.members.Len()-other.members.Len(), later, other.dropped-o.dropped, rejoined,
+		int(other.members.First())-int(o.members.First()),
 	) > 0
 }
 
@@ -74,5 +78,5 @@ func (j *Joiner) awaitsRivals(p Progress) bool {
 	if !unknown.Intersect(p.Answering).Empty() {
 		patience *= 2
 	}
-	return unknown.Len() >= j.guides.Len() && p.Now-j.began < patience
+	return unknown.Len() >= j.guides.Len() && p.Now-j.weighedFrom < patience
 }

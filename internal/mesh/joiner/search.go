@@ -22,7 +22,7 @@ type Patience struct {
 // Search is what a newcomer remembers from one attempt to the next.
 type Search struct {
 	patience Patience
-	// These are when it began, a member was last heard, and a snapshot last grew.
+	// These are when it began, a member was last heard, and the join last got further.
 	began, heardAt, progressAt time.Duration
 	received                   int
 	// known is the members in the last list that we heeded, and left those of any
@@ -64,10 +64,13 @@ func (s *Search) Expired(seat base.Seat) {
 // Receive takes the bytes of the present snapshot that have come.
 func (s *Search) Receive(now time.Duration, bytes int) {
 	if bytes > s.received {
-		s.progressAt = min(now, s.began+peer.MaxExcuse)
+		s.Advance(now)
 	}
 	s.received = bytes
 }
+
+// Advance notes that the join has got further.
+func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+peer.MaxExcuse) }
 
 // Outlook is whether a search is worth going on with.
 type Outlook uint8

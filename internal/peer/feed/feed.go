@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -22,6 +20,12 @@ const (
 	snapshotGap = 500 * time.Millisecond
 	// maxRestarts is how many snapshots running a reader gets before it counts as too slow.
 	maxRestarts = 5
+	// window is the frames of a feed that are sent ahead of its acknowledgements. They
+	// are repeated every tick, so a long backlog must not go all at once.
+	window = 256
+	// maxDownloads is how many peers may be getting a snapshot for a spectator to be
+	// given another. More would only share the same line, and all be late.
+	maxDownloads = 2
 )
 
 // reader is what one link's peer is owed.
@@ -32,6 +36,8 @@ type reader struct {
 	nextSnapshot time.Duration
 	// generation counts the snapshots that its stream of rows has started from.
 	generation int32
+	// needs is the first row that it will need after the snapshot on its way, or the null frame.
+	needs base.Frame
 	// restarts counts those since it last kept up.
 	restarts int
 	// dropped is why a spectator was, or Present.
@@ -58,7 +64,9 @@ type Feed struct {
 // New returns a feed with no readers.
 func New(parts peer.Parts) *Feed {
 	f := &Feed{Parts: parts, readers: map[*peer.Link]*reader{}, archive: newArchive(parts.Config)}
-	if len(f.Config.Spectators) > 0 || f.Config.LateSpectators > 0 {
+	if f.Config.LateSpectators > 0 || len(f.Config.Spectators) > 0 && f.Config.Token != nil {
+		f.Timeline.KeepHistory()
+	} else if len(f.Config.Spectators) > 0 {
 		f.Timeline.KeepRows()
 	}
 	return f
@@ -68,7 +76,7 @@ func (f *Feed) reader(l *peer.Link) *reader {
 	r := f.readers[l]
 	if r == nil {
 		maps.DeleteFunc(f.readers, func(old *peer.Link, _ *reader) bool { return old.Removed() })
-		r = &reader{}
+		r = &reader{needs: base.NullFrame}
 		f.readers[l] = r
 	}
 	return r
@@ -121,11 +129,15 @@ func (f *Feed) wishToFollow(l *peer.Link, from base.Frame) {
 // out of the log gets a new snapshot.
 func (f *Feed) KeepsUp(l *peer.Link, mayRestart bool) bool {
 	r, stream := f.reader(l), l.Stream(wire.SourceFeed)
+	f.holdRows(r)
 	switch {
 	case stream == nil:
 	case stream.Acked.Frame >= f.Timeline.Rows().First():
 		if stream.Unacked() < f.Config.FPS {
 			r.restarts = 0
+			if !f.Owes(l) {
+				r.needs = base.NullFrame
+			}
 		}
 	case mayRestart && r.restarts < maxRestarts:
 		f.Restart(l)
@@ -135,71 +147,20 @@ func (f *Feed) KeepsUp(l *peer.Link, mayRestart bool) bool {
 	return true
 }
 
+// holdRows keeps the rows that will follow a snapshot for as long as it takes to arrive,
+// within a bound.
+func (f *Feed) holdRows(r *reader) {
+	if rows := f.Timeline.Rows(); r.needs >= rows.First() {
+		held := int(rows.Next()-r.needs) + f.Config.Frames(timeline.Backlog)
+		rows.Reserve(min(held, f.Config.Frames(peer.MaxExcuse+f.Config.BroadcastDelay)))
+	}
+}
+
 func (f *Feed) open(l *peer.Link, from base.Frame) {
 	l.Open(wire.Stream{Source: wire.SourceFeed, Generation: f.reader(l).generation}, f.Timeline.Rows(), from)
+	l.Stream(wire.SourceFeed).Window = window
 	if l.Role == peer.Spectator {
 		l.Stream(wire.SourceFeed).Until = f.released()
 		f.announce(l)
 	}
-}
-
-// Serve moves a running link's snapshots along. It gets no state from frame
-// doubt on. Encoding and compressing are slow, so a poll does them for one
-// link only: spent says that this poll has, and the result that it has by now.
-func (f *Feed) Serve(l *peer.Link, doubt base.Frame, spent bool) bool {
-	if r := f.readers[l]; r != nil && r.wish != nil && !spent {
-		spent = f.grant(l, r, doubt)
-	}
-	next, ok := l.Offered()
-	if !ok || l.Role == peer.Spectator && next.Frame > f.released() || !next.Packed && spent {
-		return spent
-	}
-	if l.Pump(&f.scratch) && next.Purpose == wire.ForFollowing {
-		f.open(l, next.Frame)
-	}
-	return spent || !next.Packed
-}
-
-// grant encodes a confirmed state for a reader, and reports whether there was one to hand.
-func (f *Feed) grant(l *peer.Link, r *reader, doubt base.Frame) bool {
-	w, watches := *r.wish, l.Role == peer.Spectator
-	if !f.Phase.Started() || f.Clock.Now() < r.nextSnapshot || !f.Game.Fulfilled() || w.from >= doubt {
-		return false
-	}
-	rows, collected := f.Timeline.Rows(), f.Timeline.Collected()
-	frame, cell := f.Timeline.Stable()
-	parcel := wire.Parcel{Purpose: w.purpose, Frame: frame}
-	usable := frame >= max(w.from, collected-base.Frame(f.Config.Window+f.Config.Frames(freshSnapshot)), 0)
-	if watches {
-		if old, ok := f.archive.at(max(w.from, rows.First()), f.released()); ok {
-			parcel.Frame = old.frame
-			parcel.State = old.state
-			usable = true
-		}
-	}
-	var before inputlog.Cursor
-	if !usable || w.purpose == wire.ForFollowing && rows.Seek(&before, parcel.Frame) != nil {
-		if collected >= w.from {
-			f.Timeline.WantSave()
-		}
-		return false
-	}
-	r.wish = nil
-	r.nextSnapshot = f.Clock.Now() + snapshotGap
-	if w.purpose == wire.ForFollowing {
-		r.generation++
-	}
-	parcel.Generation = r.generation
-	parcel.Row = before.Record
-	data := parcel.Append(nil)
-	if parcel.State == nil {
-		var err error
-		if data, err = f.Game.Encode(data, cell, contract.ForSnapshot); err != nil {
-			f.Fail(contract.AboutState, "cannot make a snapshot for %s: %v", l, err)
-			l.Say(wire.NoSnapshot(err))
-			return true
-		}
-	}
-	l.Offer(w.purpose, parcel.Frame, data)
-	return true
 }

@@ -138,6 +138,9 @@ func (f *Feed) watchRunning(l *peer.Link) {
 		f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
 	} else if stream := l.Stream(wire.SourceFeed); stream != nil {
 		stream.Until = f.released()
+		if f.Phase.Departing() {
+			stream.Window = protocol.MaxInFlight // there is no play left to disturb
+		}
 		// The frames from a snapshot's on will follow it, and need not come twice.
 		if next, ok := l.Offered(); ok {
 			stream.Until = min(stream.Until, next.Frame)
@@ -154,6 +157,7 @@ func (f *Feed) Part(l *peer.Link, reason base.Reason) {
 	}
 	if stream := l.Stream(wire.SourceFeed); stream != nil && l.Running() && farewell.End > 0 {
 		stream.Until = f.released()
+		stream.Window = protocol.MaxInFlight
 		l.Flush(f.Clock.Now(), true)
 	}
 	l.Close(f.Clock.Now(), farewell)
@@ -162,7 +166,7 @@ func (f *Feed) Part(l *peer.Link, reason base.Reason) {
 // Owes reports whether a spectator has yet to get a snapshot that it needs.
 func (f *Feed) Owes(l *peer.Link) bool {
 	r := f.readers[l]
-	return f.Phase.Started() && r != nil && r.wish != nil || l.Offers(wire.ForFollowing)
+	return f.Phase.Started() && r != nil && r.wish != nil || l.Offers(wire.ForFollowing) || l.Offers(wire.ForReplaying)
 }
 
 // Drop closes a spectator's link, and tells the game.

@@ -38,7 +38,13 @@ type Follower struct {
 	next timeline.Reader
 	// generation is that of the only stream whose rows are taken.
 	generation int32
-	incoming   inputlog.Row // scratch
+	// from is the frame of the last Restart's state, and byLog says that it was our own of frame 0.
+	from  base.Frame
+	byLog bool
+	// retraced is of the rows before next, while that is before the game's frame.
+	retraced timeline.Trail
+	budget   budget
+	incoming inputlog.Row // scratch
 }
 
 // New returns a follower that is Waiting.
@@ -72,14 +78,22 @@ func (f *Follower) Begin() {
 	}
 }
 
-// Restart goes to Loading, and on from a snapshot.
+// Restart goes on from a parcel that a feed follows. A snapshot makes it Loading.
 func (f *Follower) Restart(from *peer.Link, p *wire.Parcel) error {
+	if p.Purpose == wire.ForReplaying {
+		f.generation = p.Generation
+		f.from = 0
+		f.byLog = true
+		return f.replay(from, p)
+	}
 	if err := f.game.Decode(p.State); err != nil {
 		return from.BadSnapshot(err)
 	}
 	f.rows.Reset(p.Frame, p.Row)
 	_ = f.rows.Seek(&f.next.Cursor, p.Frame) // it is the log's only position
 	f.generation = p.Generation
+	f.from = p.Frame
+	f.byLog = false
 	f.state = Loading
 	return nil
 }
@@ -96,10 +110,11 @@ func (f *Follower) Load(from *peer.Link) bool {
 	return true
 }
 
-// Play requests the next frame, which must have arrived, and returns its row.
-func (f *Follower) Play() *inputlog.Row {
+// Play requests the next frame, which must have arrived, and returns its row. A
+// hurried one is neither saved nor collected.
+func (f *Follower) Play(hurried bool) *inputlog.Row {
 	row := f.next.Next(f.rows, f.cfg.Format)
-	f.timeline.Follow(row)
+	f.timeline.Follow(row, hurried)
 	return row
 }
 
@@ -115,6 +130,7 @@ func (f *Follower) ForgetFeed() {
 // Receive stores the feed's share of a packet. An error means that the peer
 // broke the protocol.
 func (f *Follower) Receive(l *peer.Link, p *wire.Packet) error {
+	f.makeRoom()
 	feed := wire.Stream{Source: wire.SourceFeed, Generation: f.generation}
 	bounds := inputlog.Bounds{Room: min(f.next.Frame+base.Frame(f.rows.Capacity()), base.MaxFrame), Possible: base.MaxFrame}
 	for i := range p.Pieces {
@@ -127,7 +143,19 @@ func (f *Follower) Receive(l *peer.Link, p *wire.Packet) error {
 		}
 		l.Acknowledge(feed, f.rows.End())
 	}
-	return nil
+	return f.retrace(l)
+}
+
+// makeRoom grows the log ahead of the rows that piled up while a snapshot was on its
+// way. The sender would repeat those that did not fit in every packet.
+func (f *Follower) makeRoom() {
+	const aPacket = wire.MaxRunFrames
+	if f.byLog {
+		timeline.MakeRoom(f.rows, aPacket)
+	}
+	if behind := f.Behind(); f.generation > 0 && 2*behind > f.rows.Capacity() {
+		f.rows.Reserve(min(2*behind, f.cfg.Frames(peer.MaxExcuse)))
+	}
 }
 
 // Take implements inputlog.Sink: it checks a row on its way in.

@@ -78,6 +78,6 @@ func TestRowsAreCheckedAndThenPlayed(t *testing.T) {
 	assert.ErrorIs(t, feed(t, b, f, l, 0), b.Refuse)
 	b.Refuse = nil
 	require.NoError(t, feed(t, b, f, l, 0))
-	f.Play()
+	f.Play(false)
 	assert.Equal(t, "S0 A0[5 6 0-]", b.Requests())
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/verifier"
@@ -117,4 +118,18 @@ func (s *Player) Resync() error {
 	}
 	s.serviceAt = peer.AtOnce
 	return s.verifier.Resync()
+}
+
+// Progress is the share that has come of the state which we wait for, and the share
+// that has been played of the frames after it.
+func (s *Player) Progress() (received, played float64) {
+	switch {
+	case *s.Phase == peer.Joining && s.topology.HasState():
+		return 1, s.topology.Played()
+	case s.Timeline.Mode() == timeline.Replaying:
+		return 1, s.Timeline.Replayed()
+	case !s.Phase.Started() || s.verifier.Repairing():
+		return s.received(0), 0
+	}
+	return 1, 1
 }

@@ -114,6 +114,16 @@ func (c *common) flush(tick bool) {
 	}
 }
 
+// received is the share that has come of the snapshot on its way, or otherwise if there is none.
+func (c *common) received(otherwise float64) float64 {
+	for _, l := range c.Links.All() {
+		if have, size := l.Restored(); size > 0 && l.Running() {
+			return float64(have) / float64(size)
+		}
+	}
+	return otherwise
+}
+
 // LinkStats is the condition of one link.
 type LinkStats struct {
 	protocol.Rates

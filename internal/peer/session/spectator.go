@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -34,6 +35,8 @@ type Spectator struct {
 	hostEnd base.Frame
 
 	follower *follower.Follower
+	// hurrying is set from a whole log's arrival until it has been played.
+	hurrying bool
 	audit    *verifier.Audit
 	// expected is a ring, by frame, of the host's checksums for the frames not yet collected.
 	expected []uint64
@@ -99,6 +102,17 @@ func (s *Spectator) Behind() int { return s.follower.Behind() }
 // HostSeat is the first of the host's handles.
 func (s *Spectator) HostSeat() base.Seat { return s.link.Peer.Claims.First() }
 
+// Progress is as for a Player.
+func (s *Spectator) Progress() (received, played float64) {
+	switch {
+	case !s.Phase.Started():
+		return s.received(0), 0
+	case s.hurrying || s.Behind() > s.Config.MaxBehind:
+		return s.received(1), s.follower.Played()
+	}
+	return s.received(1), 1
+}
+
 // Health is the outcome of comparing our checksums with the host's.
 func (s *Spectator) Health() verifier.Health { return s.audit.Health() }
 
@@ -124,6 +138,8 @@ func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 		err = s.follower.Receive(l, p)
 	}
 	switch {
+	case errors.Is(err, base.ErrSerialization):
+		s.End(err)
 	case err != nil:
 		s.expelHost(err)
 	case p != nil && p.Has&wire.HasFarewell != 0:
@@ -166,9 +182,10 @@ func (s *Spectator) listen() {
 			s.hearText(m.Body)
 		case m.Kind == wire.MsgNoSnapshot:
 			s.End(m.Cause)
-		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose == wire.ForFollowing:
+		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
 			s.endIf(s.follower.Restart(s.link, &m.Parcel))
 			s.Phase.Start()
+			s.hurrying = s.follower.ByLog()
 		}
 	}
 }
@@ -212,15 +229,18 @@ func (s *Spectator) Advance() error {
 		return errHostLate
 	case s.Stride > 0:
 		frames = min(s.Stride, behind)
+	case s.hurrying:
+		frames = s.follower.Share(s.Clock.Now())
 	case behind > s.Config.MaxBehind:
 		frames = min(s.Config.CatchupSpeed, behind)
 	}
 	for range frames {
 		f := s.follower.Frame()
-		row := s.follower.Play()
+		row := s.follower.Play(s.hurrying)
 		s.expected[int(f)%len(s.expected)] = row.Sum
 		s.noticeSeats(f, row)
 	}
+	s.hurrying = s.hurrying && s.Behind() > 0
 	return nil
 }
 

@@ -50,6 +50,7 @@ func (p *process[I]) notice(event rollback.Event) {
 	case rollback.DisconnectedEvent:
 		w.result.Losses++
 		p.silent = p.silent.Without(base.Seat(e.Handles[0]))
+		p.dropped = p.dropped || e.Reason == rollback.DisconnectDroppedUs
 		p.judgeLoss(e)
 		if w.Expect == ExpectNoLoss {
 			p.failf("lost a peer for no good reason: %v", e)
@@ -107,9 +108,10 @@ func (p *process[I]) ended(err error) {
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
 		p.judgeExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:
+	case errors.Is(err, rollback.ErrRefused) && p.player != nil && p.highest == 0 && !w.Tokens && p.mayBeDropped():
 	case w.Expect == ExpectNoLoss:
 		p.failf("ended with: %v", err)
-	case errors.Is(err, rollback.ErrSyncTimeout), errors.Is(err, rollback.ErrMatchGone) && !p.member():
+	case errors.Is(err, rollback.ErrSyncTimeout), errors.Is(err, rollback.ErrMatchGone) && (!p.member() || p.highest == 0 && p.mayBeDropped()):
 		p.gaveUp(err)
 	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrHostLost) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
 		p.judgeSpectatorsEnd(err)

@@ -28,6 +28,8 @@ type notes struct {
 	late bool
 	// sawMatch is set once it has shaken hands with a peer that was playing.
 	sawMatch, loaded, advanced bool
+	// dropped is set once some others have gone on without it.
+	dropped bool
 	// saidGoodbye is set if it called Leave, and has been in touch with all since.
 	saidGoodbye bool
 	// kicks is the seats that it has removed.
@@ -102,8 +104,7 @@ func (w *world[I]) seatsIn(handles base.Set) (seats int) {
 func (p *process[I]) judgeExpiry(err error) {
 	w := p.world
 	// A newcomer is right to stay away from one whom the match has dropped.
-	dropped := p.slot.kicked || slices.ContainsFunc(p.gaps[:len(w.Peers)], func(g gap) bool { return g.excused })
-	if dropped || w.shortestTimeout < fairTimeout || !strings.Contains(err.Error(), "did not return") {
+	if p.mayBeDropped() || w.shortestTimeout < fairTimeout || !strings.Contains(err.Error(), "did not return") {
 		return
 	}
 	for _, s := range w.slots[:len(w.Peers)] {
@@ -112,6 +113,11 @@ func (p *process[I]) judgeExpiry(err error) {
 			p.failf("gave up on a player who was away for only %v: %v", s.absence, err)
 		}
 	}
+}
+
+// mayBeDropped reports whether others have had a reason to go on without p.
+func (p *process[I]) mayBeDropped() bool {
+	return p.slot.kicked || slices.ContainsFunc(p.gaps[:len(p.world.Peers)], func(g gap) bool { return g.excused })
 }
 
 // effectTrouble is rule 3: a call that returned nil has its effect.
@@ -167,7 +173,7 @@ func (p *process[I]) judgeSpectatorsEnd(err error) {
 		p.failf("ended without an error while its host plays on")
 	case err == nil && p.confirmed < host.confirmed-host.unsavedFrames():
 		p.failf("ended without an error at frame %d, and its host confirmed %d", p.confirmed, host.confirmed)
-	case errors.Is(err, rollback.ErrHostLost) && host.playing() && !p.gaps[host.slot.index].excused && !p.slot.kicked:
+	case errors.Is(err, rollback.ErrHostLost) && host.playing() && !p.gaps[host.slot.index].excused && !p.slot.kicked && !host.slot.moved:
 		p.failf("gave up on a host that was not away for long: %v", err)
 	}
 }

@@ -204,8 +204,8 @@ func (p *process[I]) advance() {
 			p.failf("could not add input: %v", err)
 		}
 	}
+	p.advanced = p.advanced || s.CurrentState() == rollback.StateSynchronizing
 	requests, err := s.AdvanceFrame()
-	p.advanced = true
 	switch {
 	case err != nil && len(requests) > 0:
 		p.failf("got requests with an error: %v", err)

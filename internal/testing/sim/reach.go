@@ -157,7 +157,7 @@ func (w *world[I]) away(s *slot[I]) bool {
 func (w *world[I]) findable(newcomer *process[I]) bool {
 	seat := newcomer.slot
 	for _, s := range w.slots[:len(w.Peers)] {
-		knows := s.process.playing() && (w.Peers[seat.index].Reserved || s.process.knowsKey.Has(seat.handles.First()))
+		knows := s.process.playing() && !s.process.dropped && (w.Peers[seat.index].Reserved || s.process.knowsKey.Has(seat.handles.First()))
 		if knows && !w.Peers[s.index].Reserved && !s.moved {
 			return true
 		}

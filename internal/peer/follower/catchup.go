@@ -1,0 +1,85 @@
+package follower
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/peer"
+)
+
+// mostATick bounds the frames of one call, however cheap they are.
+const mostATick = 2048
+
+// budget is how many frames a tick of catching up may have.
+type budget struct {
+	// frames is 0 unless the last call, at spentAt, played as many as it might.
+	frames  float64
+	spentAt time.Duration
+}
+
+// Share returns how many frames to play now, at most Behind. The game does the work,
+// so we see it only as the time between calls, and keep that to a tick and a quarter.
+func (f *Follower) Share(now time.Duration) int {
+	b := &f.budget
+	if gap := now - b.spentAt; gap > 0 {
+		b.frames *= min(1.25*float64(f.cfg.Tick())/float64(gap), 2)
+	}
+	b.frames = min(max(b.frames, timeline.CatchUpFrames), mostATick)
+	b.spentAt = now
+	if behind := f.Behind(); behind < int(b.frames) {
+		b.frames = 0
+		return behind
+	}
+	return int(b.frames)
+}
+
+// Played is the share of the rows since the last Restart that have been.
+func (f *Follower) Played() float64 {
+	switch total := f.rows.Next() - f.from; {
+	case f.state != Following:
+		return 0
+	case total > 0:
+		return float64(f.next.Frame-f.from) / float64(total)
+	}
+	return 1
+}
+
+// ByLog reports whether the last Restart was from the whole log.
+func (f *Follower) ByLog() bool { return f.byLog }
+
+// replay goes to Following with the log from frame 0, and the game's own state.
+func (f *Follower) replay(from *peer.Link, p *wire.Parcel) error {
+	if p.Frame > timeline.MaxHistory {
+		return from.BadSnapshot(wire.ErrMalformed)
+	}
+	f.rows.Reset(0, nil)
+	if err := f.rows.AcceptAll(p.State, p.Frame, f); err != nil {
+		return from.BadSnapshot(err)
+	}
+	_ = f.rows.Seek(&f.next.Cursor, 0) // the log has just been made to start there
+	f.retraced = timeline.Trail{From: max(f.timeline.Trail().From, 0)}
+	f.state = Following
+	return f.retrace(from)
+}
+
+// retrace passes over the rows that the game has played already, from another peer's
+// log or an earlier session's. It cannot go back, so they must be the same.
+func (f *Follower) retrace(from *peer.Link) error {
+	played := f.timeline.Current()
+	if !f.byLog || f.next.Frame >= played {
+		return nil
+	}
+	for f.next.Frame < min(played, f.rows.Next()) {
+		counts := f.next.Frame >= f.retraced.From
+		if row := f.next.Next(f.rows, f.cfg.Format); counts {
+			f.retraced.Add(row)
+		}
+	}
+	if f.next.Frame == played && f.retraced != f.timeline.Trail() {
+		return fmt.Errorf("%w: %s has only the inputs to give, and the game has played other frames; start again from a fresh state", base.ErrSerialization, from)
+	}
+	return nil
+}
