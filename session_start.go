@@ -70,7 +70,7 @@ func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g
 	n.game, n.sock, n.report, n.clock, n.last = g, sock, b.report, b.clock, b.clock()
 	n.reports = b.startReports(cfg, g)
 	g.timeline = b.timeline
-	if cfg.Diagnose {
+	if n.reports != nil {
 		cfg.Build = report.Build()
 	}
 }
