@@ -2,8 +2,9 @@ GOLANGCI_LINT ?= golangci-lint
 SEEDS ?= 2000
 FROM ?= 1
 FUZZTIME ?= 1m
+RELEASED ?= 1448b36
 
-.PHONY: test scripts race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck
+.PHONY: test scripts race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck releasedcheck
 
 test:
 	go test ./...
@@ -73,3 +74,7 @@ apibaseline:
 consumercheck:
 	go mod download
 	go test ./internal/testing/release -count=1 -run TestConsumer -consumer
+
+# Builds the programs of the released commit, and plays them against today's.
+releasedcheck:
+	go test ./internal/testing/release -count=1 -v -run TestReleasedPrograms -released $(RELEASED)
