@@ -97,7 +97,8 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		p.world.result.Snapshots++
 		// A first session joins too, if the match started without it.
 		p.newcomer = p.newcomer || p.player != nil && p.highest == 0 && !p.resyncing && p.session.CurrentState() == rollback.StateSynchronizing
-		p.bugAt, p.resyncing, p.loaded = rollback.NullFrame, false, true
+		p.loaded = p.loaded || !p.resyncing
+		p.bugAt, p.resyncing = rollback.NullFrame, false
 		if p.host != nil && p.host != p.nextHost {
 			// Its host has restarted, and may have ended up on another side of a partition.
 			p.compare(p.host)
