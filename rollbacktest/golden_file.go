@@ -14,6 +14,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"github.com/rollback/rollback/internal/keytext"
 )
 
 const (
@@ -53,7 +55,7 @@ func readGoldenFile(path string) (*goldenFile, error) {
 		return nil, err
 	}
 	// Git may have given the file Windows line endings, and an editor a byte order mark.
-	lines := strings.Split(strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), "\n")
+	lines := strings.Split(strings.TrimSpace(keytext.Decode(data)), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}

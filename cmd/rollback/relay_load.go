@@ -51,8 +51,8 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if r.Ended > 0 {
 		fmt.Fprintf(stdout, "ended      %d clients, the first with: %v\n", r.Ended, r.Cause)
 	}
-	if !r.Passed() {
-		return errors.New("fewer than 99.9% of the packets were delivered")
+	if err := r.Shortfall(); err != nil {
+		return fmt.Errorf("fewer than 99.9%% of the packets were delivered; %w", err)
 	}
 	return nil
 }

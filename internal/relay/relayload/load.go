@@ -28,6 +28,8 @@ const (
 	// grace is how long after the end a packet may be sent, and again to arrive.
 	grace        = 2 * time.Second
 	pollInterval = 50 * time.Millisecond
+	// maxLag is how late the generator may be and still be said to keep time.
+	maxLag = 100 * time.Millisecond
 )
 
 // Config describes a run.
@@ -54,6 +56,22 @@ type Report struct {
 
 // Passed reports whether 99.9% of the packets that were due have arrived.
 func (r Report) Passed() bool { return r.Delivered*1000 >= r.Due*999 }
+
+// Shortfall returns nil for a run that passed, or says which side fell short. A
+// generator that is late sends in bursts, so its losses prove nothing of the relay.
+func (r Report) Shortfall() error {
+	unsent, lost := r.Due-r.Sent, r.Sent-r.Delivered
+	switch {
+	case r.Passed():
+		return nil
+	case r.Lag > maxLag:
+		return fmt.Errorf("the generator fell short: it was up to %v behind time, so that %d packets were not sent and %d were lost; "+
+			"this says nothing of the relay, so give the generator a machine of its own, or fewer rooms", r.Lag.Round(time.Millisecond), unsent, lost)
+	case r.Ended > 0:
+		return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d clients lost their seats", r.Ended)
+	}
+	return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d of %d packets did not arrive", unsent+lost, r.Due)
+}
 
 type run struct {
 	Config

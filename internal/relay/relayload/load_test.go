@@ -29,6 +29,17 @@ func TestTheBarIsAThousandthOfWhatWasDue(t *testing.T) {
 	assert.False(t, Report{Due: 1000, Sent: 998, Delivered: 998}.Passed())
 }
 
+func TestAShortfallNamesItsSide(t *testing.T) {
+	assert.NoError(t, Report{Due: 1000, Sent: 1000, Delivered: 999, Lag: time.Second}.Shortfall())
+	for want, report := range map[string]Report{
+		"the generator fell short: it was up to 3s behind time, so that 100 packets were not sent and 20 were lost": {Due: 1000, Sent: 900, Delivered: 880, Lag: 3 * time.Second},
+		"the relay or the network fell short: the generator kept time, and 120 of 1000 packets did not arrive":      {Due: 1000, Sent: 1000, Delivered: 880, Lag: time.Millisecond},
+		"the relay or the network fell short: the generator kept time, and 2 clients lost their seats":              {Due: 1000, Sent: 900, Delivered: 900, Ended: 2},
+	} {
+		assert.ErrorContains(t, report.Shortfall(), want)
+	}
+}
+
 func TestARunCountsWhatTheRelayForwarded(t *testing.T) {
 	for allowance, passes := range map[int]bool{0: true, 2048: false} {
 		s, err := server.Listen("127.0.0.1:0", server.Config{Limits: server.Limits{SeatBytesPerSecond: allowance}})

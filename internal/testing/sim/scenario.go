@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/rollback/rollback/internal/keytext"
 )
 
 // Expect is what a scenario promises beyond the rules that always hold.
@@ -136,7 +138,7 @@ func writeLine[T any](b *strings.Builder, word string, part T) {
 // Parse reads the text form. A # starts a comment.
 func Parse(text string) (*Scenario, error) {
 	s := &Scenario{}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for i, line := range strings.Split(keytext.Decode([]byte(text)), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
 		if len(words) == 0 {
