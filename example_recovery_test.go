@@ -116,3 +116,17 @@ func ExampleSessionBuilder_WithDesyncRepair() {
 	// in sync with a (handles [0]) again at frame 120
 	// [120 240 360] [120 240 360]
 }
+
+// A message goes outside the inputs, and so also while the match waits.
+func ExampleP2PSession_Send() {
+	lan := newStage()
+	left := lan.play("left", lan.builder(0, "left", "right"))
+	right := lan.play("right", lan.builder(1, "left", "right"))
+	lan.until(func() bool { return left.CurrentState() == rollback.StateRunning })
+
+	orExit(left.Send("good luck"))
+	message := waitForEvent[rollback.MessageEvent](lan, &right.events)
+	fmt.Println(message.Handles, message.Text)
+	// Output:
+	// [0] good luck
+}

@@ -66,3 +66,30 @@ func ExampleSessionBuilder_WithBroadcastDelay() {
 	// Output:
 	// 30 seconds behind
 }
+
+// A spectator looks at a moment again, and then hurries back to the match.
+func ExampleSpectatorSession_Seek() {
+	lan := newStage()
+	lan.play("host", lan.builder(0, "host", "guest").AddPlayer(rollback.Spectator("sofa"), 2))
+	lan.play("guest", lan.builder(1, "host", "guest"))
+	session, err := rollback.NewSessionBuilder[Pad, Race]().
+		WithClock(lan.clock).
+		WithRewind(time.Minute).
+		StartSpectatorSession("host", lan.listen("sofa"))
+	orExit(err)
+	var sofa actor
+	lan.run("sofa", session, &sofa)
+	lan.until(func() bool { return session.CurrentFrame() >= 200 })
+
+	orExit(session.Pause())
+	orExit(session.Seek(50))
+	lan.until(func() bool { return !session.Seeking() })
+	fmt.Println(sofa.race.Distance)
+
+	session.ReturnToLive()
+	lan.until(session.Live)
+	fmt.Println(sofa.race.Distance)
+	// Output:
+	// [50 100 0]
+	// [120 240 0]
+}
