@@ -188,7 +188,7 @@ func (m *Mesh) survey() joiner.Progress {
 			m.search.Heard(id, l.LastHeard())
 		}
 		if l.PeerStatus == wire.StatusRunning && !l.Closed() {
-			m.search.Heard(id, l.LastHeard()) // it may let us in once it has started
+			m.search.HeardStarter(id, l.LastHeard())
 		}
 		if m.Config.Lobby.Departure(l.Addr) != base.Present {
 			m.search.Left(id)

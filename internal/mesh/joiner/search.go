@@ -45,6 +45,14 @@ func (s *Search) Heard(seat base.Seat, at time.Duration) {
 	s.left = s.left.Without(seat)
 }
 
+// HeardStarter is for a player who may let us in once it has started. After a list of
+// members, such a one has restarted, and is no sign that the match lives.
+func (s *Search) HeardStarter(seat base.Seat, at time.Duration) {
+	if s.known.Empty() {
+		s.Heard(seat, at)
+	}
+}
+
 // Left notes that a seat's player has left for good.
 func (s *Search) Left(seat base.Seat) { s.left = s.left.With(seat) }
 
