@@ -22,16 +22,14 @@ const (
 )
 
 // reportHistory keeps what a report may yet need: the compared states since the
-// last that all agreed on, and the confirmed rows. It implements contract.Recorder,
-// and passes everything on to the session's real one.
+// last that all agreed on, and the confirmed rows.
 type reportHistory[I, S any] struct {
+	rowTap
 	game     *game[I, S]
-	recorder contract.Recorder // may be nil
 	interval base.Frame
 	// verified is the last frame on which all agreed. It is set when the session starts.
 	verified func() base.Frame
 
-	rows   *inputlog.Log
 	states []keptState // oldest first
 	spare  []keptState
 	// first is the mark of frame 0, or nil.
@@ -49,26 +47,10 @@ func newReportHistory[I, S any](cfg *contract.Config, g *game[I, S]) *reportHist
 	if g.vault.InPlace() {
 		kept = keptPlayInPlace
 	}
-	h := &reportHistory[I, S]{game: g, recorder: cfg.Recorder, interval: base.Frame(cfg.SumInterval)}
-	h.rows = inputlog.New(min(cfg.Frames(kept)+cfg.SumInterval, replay.MaxKeyInterval-1), cfg.Format.MaxRecord(cfg.Players))
+	h := &reportHistory[I, S]{game: g, interval: base.Frame(cfg.SumInterval)}
+	h.rowTap = newRowTap(cfg, min(cfg.Frames(kept)+cfg.SumInterval, replay.MaxKeyInterval-1))
 	g.onCompared = h.keep
 	return h
-}
-
-func (h *reportHistory[I, S]) Keyframe(f base.Frame, state []byte, origin bool) {
-	if h.recorder != nil {
-		h.recorder.Keyframe(f, state, origin)
-	}
-}
-
-func (h *reportHistory[I, S]) Row(f base.Frame, row []byte) {
-	if h.recorder != nil {
-		h.recorder.Row(f, row)
-	}
-	if f != h.rows.Next() {
-		h.rows.Reset(f, nil)
-	}
-	h.rows.Append(row)
 }
 
 // stop keeps no more states.

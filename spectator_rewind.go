@@ -103,14 +103,12 @@ func (s *SpectatorSession[I, S]) checkRewind() error {
 
 // A tape is what a spectator has played, and where its viewer is in that. The
 // engine stands at the tape's end, and is only polled while the viewer is before it.
-// It implements contract.Recorder, and passes everything on to the session's real one.
 type tape[I, S any] struct {
-	game     *game[I, S]
-	recorder contract.Recorder // may be nil
-	format   inputlog.Format
-	history  base.Frame
+	rowTap
+	game    *game[I, S]
+	format  inputlog.Format
+	history base.Frame
 
-	rows  *inputlog.Log
 	stops []stop[S] // oldest first; rows reaches back to each
 	spare []*vault.Cell[S]
 
@@ -133,8 +131,8 @@ func newTape[I, S any](history time.Duration, cfg *contract.Config, g *game[I, S
 		return nil
 	}
 	cfg.Rewind = cfg.Frames(history)
-	t := &tape[I, S]{game: g, recorder: cfg.Recorder, format: cfg.Format, history: base.Frame(cfg.Rewind), target: base.NullFrame}
-	t.rows = inputlog.New(cfg.Rewind+2*int(t.gap())+2*max(replay.MaxAdvances, cfg.CatchupSpeed), cfg.Format.MaxRecord(cfg.Players))
+	t := &tape[I, S]{game: g, format: cfg.Format, history: base.Frame(cfg.Rewind), target: base.NullFrame}
+	t.rowTap = newRowTap(cfg, cfg.Rewind+2*int(t.gap())+2*max(replay.MaxAdvances, cfg.CatchupSpeed))
 	t.past = timeline.Reader{Cursor: inputlog.Cursor{Frame: base.NullFrame}, Row: inputlog.NewRow(cfg.Players)}
 	cfg.Recorder = t
 	return t
@@ -144,22 +142,6 @@ func newTape[I, S any](history time.Duration, cfg *contract.Config, g *game[I, S
 func (t *tape[I, S]) gap() base.Frame { return (t.history + rewindStates - 1) / rewindStates }
 
 func (t *tape[I, S]) inPast() bool { return t != nil && t.past.Frame != base.NullFrame }
-
-func (t *tape[I, S]) Keyframe(f base.Frame, state []byte, origin bool) {
-	if t.recorder != nil {
-		t.recorder.Keyframe(f, state, origin)
-	}
-}
-
-func (t *tape[I, S]) Row(f base.Frame, row []byte) {
-	if t.recorder != nil {
-		t.recorder.Row(f, row)
-	}
-	if f != t.rows.Next() {
-		t.rows.Reset(f, nil)
-	}
-	t.rows.Append(row)
-}
 
 // follow sees the requests that the engine has made, and adds a save when a stop is due.
 func (t *tape[I, S]) follow(current base.Frame) {
