@@ -72,7 +72,8 @@ func (s *SpectatorSession[I, S]) ReturnToLive() {
 }
 
 // SeekRange is the oldest frame that the spectator can go back to, and the newest
-// that has arrived. A snapshot, as after a repair or from a new host, starts it afresh.
+// that has arrived. A snapshot, as after a repair or from a new host, starts it afresh,
+// and so does catching up by the log.
 func (s *SpectatorSession[I, S]) SeekRange() (first, last Frame) {
 	first = s.CurrentFrame()
 	if s.tape != nil && len(s.tape.stops) > 0 {
@@ -144,9 +145,10 @@ func (t *tape[I, S]) gap() base.Frame { return (t.history + rewindStates - 1) / 
 func (t *tape[I, S]) inPast() bool { return t != nil && t.past.Frame != base.NullFrame }
 
 // follow sees the requests that the engine has made, and adds a save when a stop is due.
-func (t *tape[I, S]) follow(current base.Frame) {
+// Frames that will not be logged, as in a join by the log, start it afresh like a snapshot.
+func (t *tape[I, S]) follow(current base.Frame, logged bool) {
 	g := t.game
-	if g.requests[0].FromSnapshot {
+	if g.requests[0].FromSnapshot || !logged {
 		t.dropStops(len(t.stops))
 		t.rows.Reset(current, nil)
 		t.target = base.NullFrame
@@ -247,7 +249,7 @@ func (s *SpectatorSession[I, S]) arrive() {
 func (s *SpectatorSession[I, S]) advanceEngine() ([]Request[I, S], error) {
 	requests, err := s.net.advance()
 	if s.tape != nil && len(requests) > 0 {
-		s.tape.follow(s.spectator.Current())
+		s.tape.follow(s.spectator.Current(), s.spectator.Timeline.Uncollected())
 		requests = s.net.game.requests
 	}
 	return requests, err

@@ -214,3 +214,28 @@ func TestARemovedSpectatorDoesNotTryTheOthers(t *testing.T) {
 	assert.ErrorIs(t, watcher.Err(), rollback.ErrRefused)
 	assert.Zero(t, players[1].p2p.NumSpectators())
 }
+
+func TestAViewerWhoCameByTheLogRewindsAndOutlivesItsHost(t *testing.T) {
+	v := newVenue[hive](t)
+	host := v.start("0", hiveGame, hiveGame.builder().WithLateSpectators(1))
+	guest := v.start("1", hiveGame, hiveGame.builder().WithLateSpectators(1))
+	v.run(40 * second)
+	viewer := v.start("late", hiveGame, hiveGame.builder().WithRewind(10*time.Second).WithOtherHosts("1"))
+	remote := viewer.Session.(*rollback.SpectatorSession[uint8, hive])
+	v.run(4 * second)
+	agreeAt(t, 42*second, host, guest, viewer)
+
+	back, _ := remote.SeekRange()
+	assert.InDelta(t, 41*second, int(back), second, "it can go back to where it caught up")
+	require.NoError(t, remote.Pause())
+	require.NoError(t, remote.Seek(back))
+	v.crash(host)
+	v.run(second)
+	assert.Equal(t, back, remote.CurrentFrame())
+	assert.Equal(t, guest.sums[back], sumOf(t, viewer.state))
+
+	remote.ReturnToLive()
+	v.run(10 * second)
+	assert.True(t, remote.Live())
+	agreeAt(t, 50*second, guest, viewer)
+}

@@ -183,11 +183,16 @@ func (s *Spectator) listen() {
 		case m.Kind == wire.MsgNoSnapshot:
 			s.End(m.Cause)
 		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
-			s.endIf(s.follower.Restart(s.link, &m.Parcel))
-			s.Phase.Start()
-			s.hurrying = s.follower.ByLog()
+			s.restart(&m.Parcel)
 		}
 	}
+}
+
+// restart goes on from the host's snapshot, or from its whole log.
+func (s *Spectator) restart(p *wire.Parcel) {
+	s.endIf(s.follower.Restart(s.link, p))
+	s.Phase.Start()
+	s.hurrying = s.follower.ByLog()
 }
 
 // SkippedSaves says that the game left out a save of the last call, whose frames
@@ -229,6 +234,7 @@ func (s *Spectator) Advance() error {
 		return errHostLate
 	case s.Stride > 0:
 		frames = min(s.Stride, behind)
+		s.hurrying = false
 	case s.hurrying:
 		frames = s.follower.Share(s.Clock.Now())
 	case behind > s.Config.MaxBehind:

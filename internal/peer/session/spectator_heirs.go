@@ -12,7 +12,7 @@ import (
 )
 
 // How a spectator whose host is gone goes on through another player. It asks each
-// as a late spectator would, and the first to send a snapshot is its new host. Until
+// as a late spectator would, and the first to send a snapshot or its log is its new host. Until
 // then nothing has changed, so if none does, it ends as it would have.
 
 // heirGap is the time between asking one player and the next, so that mostly one is enough.
@@ -72,9 +72,9 @@ func (s *Spectator) listenToHeir(l *peer.Link) bool {
 		switch {
 		case err != nil || m.Kind == wire.MsgNoSnapshot:
 			s.dismissHeir(l, false)
-		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose == wire.ForFollowing:
+		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
 			s.adoptHeir(l)
-			s.endIf(s.follower.Restart(l, &m.Parcel))
+			s.restart(&m.Parcel)
 			return true
 		}
 	}
