@@ -66,6 +66,8 @@ type Queue[C comparable] struct {
 	seeking bool
 	lastID  ID
 	dropped uint64
+
+	traits traits
 }
 
 type emission[C comparable] struct {
@@ -139,6 +141,7 @@ func (q *Queue[C]) Update(session Session) []Change[C] {
 	}
 	clear(q.changes)
 	q.changes = q.changes[:0]
+	q.traits.learn(session)
 	q.dropRunahead(session)
 	rushed := q.follow(session)
 	// Sparse saving, a sync test and a repair all simulate confirmed frames again.
@@ -156,7 +159,7 @@ func (q *Queue[C]) Update(session Session) []Change[C] {
 
 // dropRunahead forgets the frames that were only shown. They will be stepped again.
 func (q *Queue[C]) dropRunahead(session Session) {
-	if ahead, ok := session.(interface{ Runahead() int }); ok && ahead.Runahead() > 0 {
+	if q.traits.runsAhead(session) {
 		present := session.CurrentFrame()
 		q.emitted = slices.DeleteFunc(q.emitted, func(e emission[C]) bool { return e.frame >= present })
 		q.newest = min(q.newest, present-1)
@@ -167,11 +170,8 @@ func (q *Queue[C]) dropRunahead(session Session) {
 // follow moves to the session's frame, and reports whether it is catching up.
 func (q *Queue[C]) follow(session Session) (rushed bool) {
 	present := session.CurrentFrame()
-	_, spectator := session.(interface{ FramesBehindHost() int })
 	// A repair can set a spectator back, over frames that it has already heard.
-	viewer, ok := session.(interface{ Live() bool })
-	rewound := ok && !viewer.Live()
-	if present < q.present && (!spectator || rewound || present == 0) {
+	if present < q.present && (!q.traits.spectator || q.traits.rewound(session) || present == 0) {
 		for _, o := range q.followed {
 			if !o.cancelled {
 				q.report(Cancelled, o)
@@ -189,9 +189,8 @@ func (q *Queue[C]) follow(session Session) (rushed bool) {
 	}
 	q.present = max(q.present, present)
 	// A seek's last tick may be a short one, and no longer says that it is seeking.
-	replay, ok := session.(interface{ Seeking() bool })
 	rushed = q.seeking || stride > maxStride || stride > 1 && q.settling > 0
-	q.seeking = ok && replay.Seeking()
+	q.seeking = q.traits.seeking(session)
 	return rushed || q.seeking
 }
 
