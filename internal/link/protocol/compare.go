@@ -39,7 +39,9 @@ func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 		d = append(d, fmt.Sprintf("we claim %s, but there we have %s", role(ours.Claims), role(theirs.Expects)))
 	}
 	if wePlay && itPlays {
-		differ(&d, "grouping of player handles by peer", grouping(ours), grouping(theirs))
+		if ours.Grouping() != theirs.Grouping() {
+			differ(&d, "grouping of player handles by peer", grouping(ours), grouping(theirs))
+		}
 		differ(&d, "reconnect window", ours.ReconnectWindow, theirs.ReconnectWindow)
 		differ(&d, "playing on after the reconnect window", ours.PlayOn, theirs.PlayOn)
 		if !h.Request && h.Status == wire.StatusStarting {
