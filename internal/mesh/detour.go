@@ -29,6 +29,7 @@ func (m *Mesh) route() {
 		if m.needsCarrier(l) {
 			m.detoured = true
 			m.chooseCarriers(l)
+			m.probe(m.seats[id])
 		}
 		l.Detour(m.carriers)
 	}
@@ -107,15 +108,6 @@ func (m *Mesh) Unwrap(by *peer.Link, c *wire.Carried) (l *peer.Link, from contra
 func (m *Mesh) passOn(by *peer.Link, c *wire.Carried) {
 	if next := m.seats[c.To].reach(); next != nil && next != by && next.Running() && next.Peer.Extended {
 		next.PassOn(*c, by.Seat())
-	}
-}
-
-// follow notes the new addresses that links have moved to.
-func (m *Mesh) follow() {
-	for _, l := range m.members {
-		if s := m.seats[l.Seat()]; s.addr != l.Addr {
-			s.addr = l.Addr
-			s.moved = true
-		}
+		m.tellAddress(by, m.seats[c.To])
 	}
 }

@@ -22,6 +22,7 @@ func (m *Mesh) enlist(l *peer.Link, from base.Frame) {
 	s.link = l
 	s.key = l.Peer.Key
 	s.lastNonce = l.PeerNonce()
+	m.forgetTold(s)
 	for id := range m.roster.Seats().All() {
 		m.seats[id].log.Reserve(retention(l.Peer.QueueLength))
 	}
@@ -62,18 +63,26 @@ func (m *Mesh) met() (seats base.Set) {
 
 // standAside is for a session that is parted from a group before it has met all of
 // it, and reports whether that is so. Those whom it met later would believe its news
-// and drop the rest. So it asks to join instead, or ends if it has no token.
-func (m *Mesh) standAside(group base.Set) bool {
+// and drop the rest. So it asks to join instead, or ends if it has no token, with the error that cause makes.
+func (m *Mesh) standAside(group base.Set, cause func() error) bool {
 	if *m.Phase != peer.Starting || group.Intersect(m.roster.Survivors()).Minus(m.met()).Empty() {
 		return false
 	}
 	if m.Config.Token == nil {
-		m.fail(fmt.Errorf("%w: we were parted from the other players before we had met them all", base.ErrRefused), base.Left)
+		m.fail(cause(), base.Left)
 		return true
 	}
 	m.startJoining()
 	m.retryJoin()
 	return true
+}
+
+func droppedAtStart() error {
+	return fmt.Errorf("%w: we were parted from the other players before we had met them all", base.ErrRefused)
+}
+
+func (m *Mesh) cutOffAtStart() error {
+	return fmt.Errorf("%w: we lost touch with the players that we had met, and %s", base.ErrSyncTimeout, m.unanswered(m.roster.Survivors()))
 }
 
 // lose drops seats, and from this moment accepts nothing from them.
@@ -151,12 +160,20 @@ func (m *Mesh) takeNews(l *peer.Link) error {
 	return nil
 }
 
-// hearMember takes a member's message. An error means that it broke the protocol.
-func (m *Mesh) hearMember(msg *peer.Message) error {
-	if msg.Kind != wire.MsgKey {
-		return nil
+// hearOfSeat takes what a member says of another seat, which it may do while we are
+// still joining. An error means that it broke the protocol.
+func (m *Mesh) hearOfSeat(msg *peer.Message) error {
+	switch msg.Kind {
+	case wire.MsgKey:
+		return m.hearKey(msg.Body)
+	case wire.MsgAddress:
+		return m.hearAddress(msg.Body)
 	}
-	id, key, err := wire.ParseKeyOfSeat(msg.Body)
+	return nil
+}
+
+func (m *Mesh) hearKey(body []byte) error {
+	id, key, err := wire.ParseKeyOfSeat(body)
 	// Only of a player that we never met, or this would be a way to take its seat.
 	if s := m.seats[id]; err == nil && m.others().Has(id) && s.lastNonce == 0 && s.key == (wire.SeatKey{}) {
 		s.key = key
@@ -180,7 +197,7 @@ func (m *Mesh) takeFarewell(l *peer.Link, f wire.Farewell) {
 	case f.Reason == base.Left || f.Reason == base.Restarted:
 		m.roster.Lose(l.Seat(), f.Reason)
 		m.dismiss(l, true)
-	case m.standAside(f.Group):
+	case m.standAside(f.Group, droppedAtStart):
 	default:
 		// Its whole group has dropped us, or is about to.
 		for id := range f.Group.Intersect(m.met()).With(l.Seat()).All() {
@@ -262,8 +279,7 @@ func (m *Mesh) join(note wire.JoinNote) {
 func (m *Mesh) promote(s *seat, from base.Frame) {
 	l := s.candidate.link
 	s.candidate = nil
-	s.moved = s.moved || s.addr != l.Addr
-	s.addr = l.Addr
+	s.moveTo(l.Addr)
 	m.Links.Remove(s.link)
 	m.enlist(l, from)
 	if err := m.takeNews(l); err != nil {

@@ -30,7 +30,10 @@ type seat struct {
 	addr    contract.Addr
 	// moved says that addr was learnt mid-match, so a newcomer's settings lack it.
 	moved bool
-	key   wire.SeatKey
+	// toldTo is the members that we have sent addr, and hint what we were sent.
+	toldTo base.Set
+	hint   hint
+	key    wire.SeatKey
 	// log is the records of its current incarnation, and intake checks them.
 	log    *inputlog.Log
 	intake intake
@@ -218,7 +221,7 @@ func (m *Mesh) Hear(l *peer.Link, msg peer.Message) []peer.Notice {
 	case peer.Candidate:
 		m.blame(l, m.hearCandidate(l, &msg))
 	case peer.Member:
-		m.blame(l, m.hearMember(&msg))
+		m.blame(l, m.hearOfSeat(&msg))
 	}
 	return m.done()
 }

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 type attempt struct {
 	*joiner.Joiner
 	log *follower.Follower
-	// beatAt is the earliest time to tell the sponsor again that we are catching up.
+	// beatAt is the earliest time to tell the sponsor again that we are busy.
 	beatAt time.Duration
 }
 
@@ -98,6 +99,8 @@ func (m *Mesh) hearGuide(l *peer.Link, msg *peer.Message) error {
 		if err := a.log.Restart(l, &msg.Parcel); err != nil {
 			m.fail(err, base.Left)
 		}
+	default:
+		return m.hearOfSeat(msg)
 	}
 	return nil
 }
@@ -112,7 +115,7 @@ func (m *Mesh) takeList(l *peer.Link, body []byte) error {
 	}
 	for id := range m.others().All() {
 		s, told := m.seats[id], &list.Seats[id]
-		s.key = told.Key
+		s.key = cmp.Or(told.Key, s.key)
 		s.moved = s.moved || told.Moved
 		// Our own settings know best, unless the member has come from elsewhere since.
 		addr := contract.Addr(told.Addr)
@@ -146,11 +149,18 @@ func (m *Mesh) CatchUp() {
 	if a.log.Behind() == 0 {
 		return
 	}
-	// Playing a whole log may take long, and its sponsor cannot see that we get on.
 	m.search.Advance(now)
-	if a.log.ByLog() && now >= a.beatAt {
+	if a.log.ByLog() {
+		m.beat() // playing a whole log may take long
+	}
+}
+
+// beat tells the sponsor, once a second, that we are busy with what it cannot see.
+func (m *Mesh) beat() {
+	a, now := m.attempt, m.Clock.Now()
+	if l := m.seats[a.Sponsor()].link; now >= a.beatAt && l.Running() {
 		a.beatAt = now + time.Second
-		m.seats[a.Sponsor()].link.Say(wire.Ready(0))
+		l.Say(wire.Ready(0))
 	}
 }
 
@@ -166,6 +176,8 @@ func (m *Mesh) watchJoin() {
 	switch step := a.Next(progress); {
 	case step == joiner.Retry:
 		m.retryJoin()
+	case step == joiner.SayBusy:
+		m.beat()
 	case step == joiner.SayReady:
 		m.seats[a.Sponsor()].link.Say(wire.Ready(a.List().Version))
 	case step == joiner.Play && m.Game.Fulfilled():
@@ -198,6 +210,7 @@ func (m *Mesh) survey() joiner.Progress {
 			p.Broken = p.Broken.With(id)
 		case l.Running():
 			p.Linked = p.Linked.With(id)
+			m.search.Met()
 			have, _ := l.Restored()
 			received += have
 			m.takeView(l)

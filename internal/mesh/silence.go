@@ -23,7 +23,7 @@ func (m *Mesh) watchMembers() {
 			return
 		}
 		lost := m.judge.Rule(m.Clock.Now(), m.roster, m.caseOf(due))
-		if !lost.Empty() && lost == m.met() && m.standAside(m.roster.Survivors()) {
+		if !lost.Empty() && lost == m.met() && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
 			return
 		}
 		m.lose(lost, base.TimedOut)
@@ -130,7 +130,7 @@ func (m *Mesh) caseOf(due base.Set) liveness.Case {
 func (m *Mesh) await(overdue base.Set) base.Set {
 	now := m.Clock.Now()
 	m.roster.Await(overdue)
-	absence := liveness.Absence{Overdue: overdue, Behind: m.Timeline.Collected() < m.roster.NewestFrom()}
+	absence := liveness.Absence{Overdue: overdue, Behind: m.Timeline.Collected() < m.roster.NewestFrom() || m.sponsorLacksRoom()}
 	for id := range m.window.Awaited().All() {
 		absence.Ours = absence.Ours || m.Config.Lobby.Outage() != nil
 		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.getsOn(id, c) {

@@ -110,6 +110,22 @@ func (m *Mesh) sponsor(s *seat) {
 	}
 }
 
+// sponsorLacksRoom reports whether a candidate is waiting, and the sponsor's input
+// reaches so far past the confirmed frame that it cannot add a record for the note.
+// Each join leaves it a frame further, until the match plays again.
+func (m *Mesh) sponsorLacksRoom() bool {
+	s, queue := m.seats[m.roster.Sponsor()], m.Config.QueueLength
+	if s != m.own {
+		queue = s.link.Peer.QueueLength
+	}
+	for id := range m.roster.Lost().All() {
+		if m.seats[id].candidate != nil {
+			return m.Phase.Started() && !m.Timeline.Fits(s.log.Next(), queue)
+		}
+	}
+	return false
+}
+
 // admissible returns a seat whose candidate can be let in now, or nil.
 func (m *Mesh) admissible() *seat {
 	for id := range m.roster.Lost().All() {

@@ -31,8 +31,7 @@ func (c *Countdown) Awaited() base.Set { return c.awaited }
 func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, over bool) {
 	fresh := awaited.Minus(c.awaited)
 	for seat := range fresh.All() {
-		c.since[seat] = now
-		c.excused[seat] = 0
+		c.Restart(now, seat)
 	}
 	over = awaited.Empty() && !c.awaited.Empty()
 	c.awaited = awaited
@@ -41,6 +40,12 @@ func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, 
 	}
 	c.remindAt = now + time.Second
 	return awaited, over
+}
+
+// Restart gives a player the whole window again.
+func (c *Countdown) Restart(now time.Duration, seat base.Seat) {
+	c.since[seat] = now
+	c.excused[seat] = 0
 }
 
 // Remaining is how long an awaited player still has.

@@ -151,9 +151,9 @@ func (t *Links) Follow(packet []byte, from contract.Addr) *Link {
 
 func (t *Links) examine(l *Link, packet []byte, from contract.Addr) *Link {
 	t.trials += slowTrial
-	now, p := t.clock.Now(), &t.packet
-	challenge := Derive(&t.cfg.Secret, from, uint64(l.PeerNonce()), uint64(now/challengeLife))
-	echoed := p.Parse(packet) == nil && p.Has&wire.HasPathProof != 0 && p.PathProof.Challenge == challenge
+	p, challenge := &t.packet, t.challengeFor(l, from)
+	parsed := p.Parse(packet) == nil
+	echoed := parsed && p.Has&wire.HasPathProof != 0 && p.PathProof.Challenge == challenge
 	if echoed && t.Entitled(l.Peer.Key, protocol.ForPath, l.PeerNonce(), challenge, p.PathProof.Signature) {
 		t.Remove(t.byAddr[from])
 		delete(t.byAddr, l.Addr)
@@ -161,9 +161,24 @@ func (t *Links) examine(l *Link, packet []byte, from contract.Addr) *Link {
 		l.Addr = from
 		return l
 	}
-	if now-l.challengedAt >= challengeEvery {
+	// If we have moved too, the peer needs our answer before it will send here again.
+	var theirs wire.Nonce
+	if parsed && p.Has&wire.HasPathChallenge != 0 {
+		theirs = p.PathChallenge
+	}
+	if now := t.clock.Now(); now-l.challengedAt >= challengeEvery {
 		l.challengedAt = now
-		_ = t.host.Send(l.Challenge(challenge), from) // the peer's next packet brings another
+		_ = t.host.Send(l.Challenge(challenge, theirs), from) // the peer's next packet brings another
 	}
 	return nil
+}
+
+// Probe challenges an address that a link's peer is said to have moved to. If it is
+// there, Follow gets its answer.
+func (t *Links) Probe(l *Link, addr contract.Addr) {
+	_ = t.host.Send(l.Challenge(t.challengeFor(l, addr), 0), addr) // the caller tries again
+}
+
+func (t *Links) challengeFor(l *Link, addr contract.Addr) wire.Nonce {
+	return Derive(&t.cfg.Secret, addr, uint64(l.PeerNonce()), uint64(t.clock.Now()/challengeLife))
 }

@@ -101,13 +101,18 @@ func (t *Timeline) LocalRecord(f base.Frame) []byte {
 	return t.scratch
 }
 
+// Fits reports whether a peer with a queue of this length may give input for frame f.
+// Others let its inputs reach that far past theirs. The frames back to a sparse save
+// are its own affair, and do not count.
+func (t *Timeline) Fits(f base.Frame, queueLength int) bool {
+	return f+2 <= t.layer.Confirmed()+base.Frame(queueLength)
+}
+
 // Pad gives the local players their guess as the input of frame f, which is at
 // most LocalEnd, unless they have one or the queue is full. It is for a record
 // that must go out while the game gives no input.
 func (t *Timeline) Pad(f base.Frame) bool {
-	// Peers let our inputs reach a queue's length past theirs. The frames back to a
-	// sparse save are ours alone, and do not count.
-	if f+2 > t.layer.Confirmed()+base.Frame(t.cfg.QueueLength) {
+	if !t.Fits(f, t.cfg.QueueLength) {
 		return false
 	}
 	for handle := range t.cfg.Local.All() {

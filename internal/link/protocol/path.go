@@ -84,10 +84,14 @@ func (e *UdpProtocol) receivePath(seq wire.Seq, p *wire.Packet) {
 
 func (e *UdpProtocol) receiveChallenge(p *wire.Packet) {
 	if p.Has&wire.HasPathChallenge != 0 {
-		e.owed |= wire.HasPathProof
-		if p.PathChallenge != e.pathProof.Challenge {
-			e.pathProof = wire.PathProof{Challenge: p.PathChallenge}
-		}
+		e.takeChallenge(p.PathChallenge)
+	}
+}
+
+func (e *UdpProtocol) takeChallenge(n wire.Nonce) {
+	e.owed |= wire.HasPathProof
+	if n != e.pathProof.Challenge {
+		e.pathProof = wire.PathProof{Challenge: n}
 	}
 }
 
@@ -109,10 +113,15 @@ func (e *UdpProtocol) Recognizes(packet []byte) bool {
 }
 
 // Challenge returns a packet for an address that the peer seems to have moved to.
-// Like that of Carry it is valid until the next of either, and the caller sends it.
-func (e *UdpProtocol) Challenge(n wire.Nonce) []byte {
+// It answers the peer's own challenge from there, unless that is 0. Like that of
+// Carry it is valid until the next of either, and the caller sends it.
+func (e *UdpProtocol) Challenge(ours, theirs wire.Nonce) []byte {
 	b := e.beginAside()
-	b.PathChallenge(n)
+	b.PathChallenge(ours)
+	if theirs != 0 {
+		e.takeChallenge(theirs)
+		e.addPathProof(b)
+	}
 	return e.finishAside(b)
 }
 

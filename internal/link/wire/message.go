@@ -24,6 +24,23 @@ const (
 // MsgBuild comes before a snapshot for a diagnosis. Its body is the sender's platform and program, as text.
 const MsgBuild MessageKind = 32
 
+// MsgAddress is a seat and the address that its player has moved to, for a member
+// whose packets to that player we carry.
+const MsgAddress MessageKind = 33
+
+// AddressOfSeat returns a MsgAddress. The address is cut to MaxAddr bytes.
+func AddressOfSeat(seat base.Seat, addr string) []byte {
+	return AppendPrefixed([]byte{byte(MsgAddress), byte(seat)}, addr[:min(len(addr), MaxAddr)])
+}
+
+// ParseAddressOfSeat decodes the body of a MsgAddress.
+func ParseAddressOfSeat(body []byte) (seat base.Seat, addr string, err error) {
+	r := NewReader(body)
+	seat = r.Seat()
+	addr = string(r.Prefixed(MaxAddr))
+	return seat, addr, r.Err()
+}
+
 // Build returns a MsgBuild.
 func Build(text string) []byte { return fmt.Appendf([]byte{byte(MsgBuild)}, "%.*s", MaxCause, text) }
 

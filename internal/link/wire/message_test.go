@@ -45,6 +45,10 @@ func codecs() []codec {
 			seat, key, err := ParseKeyOfSeat(b)
 			return [2]any{seat, key}, err
 		}},
+		{"address", [2]any{base.Seat(3), "hi"}, AddressOfSeat(3, "hi")[1:], "03 026869", func(b []byte) (any, error) {
+			seat, addr, err := ParseAddressOfSeat(b)
+			return [2]any{seat, addr}, err
+		}},
 	}
 }
 

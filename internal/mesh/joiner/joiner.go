@@ -133,6 +133,7 @@ type Step uint8
 const (
 	Wait     Step = iota
 	Retry         // start another attempt
+	SayBusy       // tell the sponsor that we are not stuck
 	SayReady      // tell the sponsor that we are ready for List
 	Play          // every member has settled the view with us in it
 )
@@ -148,7 +149,8 @@ func (j *Joiner) Next(p Progress) Step {
 		j.search.shunned = j.search.shunned.Union(j.guides)
 		return Retry
 	}
-	if listed && j.awaitsRivals(p) {
+	patient := listed && j.awaitsDroppers(p)
+	if patient || listed && j.awaitsRivals(p) {
 		j.stage = Weighing
 	} else if listed {
 		j.stage = Following
@@ -156,6 +158,10 @@ func (j *Joiner) Next(p Progress) Step {
 	step := j.next(p)
 	if step == Retry {
 		j.search.shunned = base.Set{}
+	}
+	if step == Wait && patient {
+		j.search.Advance(p.Now)
+		return SayBusy
 	}
 	return step
 }

@@ -105,12 +105,22 @@ func TestWhichSideIsTheMatch(t *testing.T) {
 	} {
 		j, p := at(t, Seeking), Progress{Linked: others, Loaded: true, Frame: 50}
 		take(t, j, 0, c.ours)
-		assert.Equal(t, Wait, j.Next(p), "%s may yet answer", name)
+		assert.Contains(t, []Step{Wait, SayBusy}, j.Next(p), "%s may yet answer", name)
 		assert.False(t, take(t, j, 1, c.rival), name)
 		p.Now = 2 * rivalsWithin
 		assert.Equal(t, c.better, j.Next(p) == Retry, name)
 		assert.Equal(t, !c.better, j.search.Attempt(p.Now, 3).Follow(0), name)
 	}
+}
+
+func TestASideThatDroppedOursIsAwaitedLikeAMember(t *testing.T) {
+	j, p := at(t, Seeking), Progress{Linked: base.SetOf(0), Loaded: true, Frame: 50}
+	take(t, j, 0, list(1, base.SetOf(0), base.DroppedUs, 9))
+	p.Now = patience.Timeout + patience.Window - 1
+	j.Next(Progress{})
+	assert.Equal(t, SayBusy, j.Next(p))
+	p.Now++
+	assert.Equal(t, SayReady, j.Next(p))
 }
 
 func TestTheOutlookOfASearch(t *testing.T) {

@@ -61,22 +61,34 @@ func (j *Joiner) outbid(linked base.Set) bool {
 	return false
 }
 
-// awaitsRivals reports whether those whom our sponsor's side has lost could be a
-// better side, and may still say so.
-func (j *Joiner) awaitsRivals(p Progress) bool {
-	var unknown base.Set
+// unheardOf is the seats that our sponsor's side has lost for a reason, and that are
+// in no side which has made an offer.
+func (j *Joiner) unheardOf(reason base.Reason) (seats base.Set) {
 	for seat, e := range j.list.View.Seats {
-		if e.Lost == base.TimedOut || e.Lost == base.DroppedUs {
-			unknown = unknown.With(base.Seat(seat))
+		if e.Lost == reason {
+			seats = seats.With(base.Seat(seat))
 		}
 	}
 	for _, o := range j.offers {
-		unknown = unknown.Minus(o.members)
+		seats = seats.Minus(o.members)
 	}
-	unknown = unknown.Without(j.self)
+	return seats.Without(j.self)
+}
+
+// awaitsRivals reports whether those whom our sponsor's side has lost could be a
+// better side, and may still say so.
+func (j *Joiner) awaitsRivals(p Progress) bool {
+	unknown := j.unheardOf(base.TimedOut).Union(j.unheardOf(base.DroppedUs))
 	patience := rivalsWithin
 	if !unknown.Intersect(p.Answering).Empty() {
 		patience *= 2
 	}
 	return unknown.Len() >= j.guides.Len() && p.Now-j.weighedFrom < patience
+}
+
+// awaitsDroppers reports whether a side at least as large has dropped our sponsor's.
+// That one is the match, so we wait for it for as long as it may wait for us.
+func (j *Joiner) awaitsDroppers(p Progress) bool {
+	s := j.search
+	return j.unheardOf(base.DroppedUs).Len() >= j.guides.Len() && p.Now-s.began < s.patience.Timeout+s.patience.Window
 }

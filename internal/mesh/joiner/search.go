@@ -28,6 +28,8 @@ type Search struct {
 	// known is the members in the last list that we heeded, and left those of any
 	// seat that have said goodbye.
 	known, left base.Set
+	// met is set once a member has given us a link.
+	met bool
 	// expired is set once some side of the match has given up waiting.
 	expired bool
 	// shunned is the members of a lesser match than one that we have been offered.
@@ -45,13 +47,16 @@ func (s *Search) Heard(seat base.Seat, at time.Duration) {
 	s.left = s.left.Without(seat)
 }
 
-// HeardStarter is for a player who may let us in once it has started. After a list of
-// members, such a one has restarted, and is no sign that the match lives.
+// HeardStarter is for a player who may let us in once it has started. Once we have met
+// the match, such a one has restarted, and is no sign that it lives.
 func (s *Search) HeardStarter(seat base.Seat, at time.Duration) {
-	if s.known.Empty() {
+	if !s.met && s.known.Empty() {
 		s.Heard(seat, at)
 	}
 }
+
+// Met notes that we have finished a handshake with a member.
+func (s *Search) Met() { s.met = true }
 
 // Left notes that a seat's player has left for good.
 func (s *Search) Left(seat base.Seat) { s.left = s.left.With(seat) }

@@ -16,6 +16,8 @@ type Window struct {
 	paused    bool
 	// visits is, by seat, the newest word from a session that has come back for it.
 	visits [base.MaxPlayers]visit
+	// troubled is those who are awaited only because of what their own news shows.
+	troubled base.Set
 	// calledAt is when Await last ran.
 	calledAt time.Duration
 }
@@ -49,7 +51,8 @@ type Absence struct {
 	// Ours says that we are out of touch with the lobby, so the absence is our own.
 	Ours bool
 	// Behind says that frames before the newest member's first are still to be
-	// played. It needs them, even if another seat is held.
+	// played, or that the sponsor needs some played to let another in. Then play goes
+	// on, even though a seat is held.
 	Behind bool
 }
 
@@ -71,7 +74,15 @@ func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wai
 		}
 	}
 	w.calledAt = now
-	away, restarting := a.Overdue.Union(missedByOthers(r)), r.LostFor(base.Restarted)
+	missed, troubled := hearsay(r)
+	missed = missed.Union(a.Overdue)
+	away, restarting := missed.Union(troubled), r.LostFor(base.Restarted)
+	// The trouble may have been ours, so that time was no absence of theirs.
+	absent := missed.Union(restarting)
+	for seat := range w.troubled.Intersect(absent).All() {
+		w.countdown.Restart(now, seat)
+	}
+	w.troubled = troubled.Minus(absent)
 	w.paused = !away.Empty() || !restarting.Empty() && !a.Behind
 	wait.Tell, wait.Over = w.countdown.Update(now, away.Union(restarting))
 	for seat := range a.Overdue.Union(restarting).All() {
@@ -83,19 +94,20 @@ func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wai
 	return wait
 }
 
-// missedByOthers is the survivors that the match waits for on another's word.
-func missedByOthers(r *roster.Roster) (away base.Set) {
+// hearsay returns the survivors that the match waits for on another's word. One that
+// waits for others is itself troubled if it does not hear us either, or if we no longer
+// hear it, since its word may then be out of date.
+func hearsay(r *roster.Roster) (missed, troubled base.Set) {
 	for seat := range r.Survivors().All() {
 		switch news := r.Theirs(seat); {
 		case news.Awaited.Empty():
-		case news.Awaited.Union(news.Silent).Has(r.Self()):
-			// It does not hear us either, so it is the one in trouble.
-			away = away.With(seat)
+		case news.Awaited.Union(news.Silent).Has(r.Self()), r.Silent().Has(seat):
+			troubled = troubled.With(seat)
 		default:
-			away = away.Union(news.Awaited.Intersect(r.Survivors()))
+			missed = missed.Union(news.Awaited.Intersect(r.Survivors()))
 		}
 	}
-	return away
+	return missed, troubled
 }
 
 // Awaited is the seats that the match waits for.
