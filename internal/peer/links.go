@@ -220,6 +220,7 @@ func (t *Links) Deadline(members int) time.Duration {
 
 // Flush sends what is due on every link. See protocol.UdpProtocol.Flush.
 func (t *Links) Flush(tick bool) {
+	t.Local.Links = len(t.all)
 	for _, l := range t.all {
 		l.Flush(t.clock.Now(), tick)
 	}

@@ -101,6 +101,9 @@ func (l *Log) Delta(f base.Frame) []byte {
 	return l.data[*l.start(f)-l.dataStart : *l.start(f + 1)-l.dataStart]
 }
 
+// Bytes is the size of the deltas from one frame that the log holds until another.
+func (l *Log) Bytes(from, until base.Frame) int { return int(*l.start(until) - *l.start(from)) }
+
 // Append adds the next frame's record.
 func (l *Log) Append(record []byte) {
 	if string(record) == string(l.last) {

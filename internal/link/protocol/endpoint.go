@@ -51,6 +51,10 @@ type Local struct {
 	Tick, Idle time.Duration
 	// Report is what we say about our timing.
 	Report wire.Report
+	// Links is how many endpoints share our line.
+	Links int
+	// queuedUntil is until when that line counts as having a queue.
+	queuedUntil time.Duration
 
 	// aside builds the packets that are made while builder's is being sent.
 	builder, aside wire.Builder
@@ -288,9 +292,10 @@ func (e *UdpProtocol) sendFarewell(now time.Duration) {
 	e.addPathProof(b)
 	// A best effort to deliver the last inputs of a session that is closed abruptly.
 	if feed := e.Stream(wire.SourceFeed); feed != nil && e.farewell.End > 0 {
-		e.addPieces(now, b, feed, 1)
+		feed.next = feed.Acked.Frame
+		e.addStream(now, b, feed, 1)
 	}
-	e.addOwnIfFits(b)
+	e.addOwnIfFits(b, e.own.Acked.Frame, e.own.end())
 	e.finish(now)
 	e.owed = 0
 }

@@ -118,11 +118,9 @@ func (e *UdpProtocol) send(now time.Duration) {
 		packets = 1
 	}
 	for i := range e.streams {
-		e.addPieces(now, b, &e.streams[i], packets)
+		e.addStream(now, b, &e.streams[i], packets)
 	}
-	if !e.addOwnIfFits(b) {
-		e.addPieces(now, b, &e.own, packets)
-	}
+	e.addOwn(now, b, packets)
 	e.finish(now)
 }
 

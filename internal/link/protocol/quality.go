@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rollback/rollback/internal/link/timesync"
@@ -13,6 +14,9 @@ type Quality struct {
 	// PeerReport is the peer's newest report, and Reports counts those taken.
 	PeerReport wire.Report
 	Reports    int
+
+	// shortestTrip is the round trip without any queue, as far as we have seen.
+	shortestTrip time.Duration
 
 	since     time.Duration
 	reportAt  time.Duration
@@ -45,6 +49,7 @@ type Rates struct {
 
 func (q *Quality) start(now time.Duration) {
 	q.since, q.reportAt = now, now
+	q.shortestTrip = cmp.Or(q.RTT.Mean, longTrip)
 	for i := range q.history {
 		q.history[i].at = now
 	}
@@ -100,7 +105,9 @@ func (e *UdpProtocol) receiveQuality(when Arrival, seq wire.Seq, p *wire.Packet)
 		if sent := &e.history[i]; sent.seq > e.echoed && wire.Short(sent.seq) == p.Reply.Seq {
 			e.echoed = sent.seq
 			if when.Exact {
-				e.RTT.Sample(when.At - sent.at - p.Reply.Held)
+				rtt := when.At - sent.at - p.Reply.Held
+				e.RTT.Sample(rtt)
+				e.watchQueue(when.Now, rtt)
 			}
 		}
 	}

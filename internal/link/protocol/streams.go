@@ -14,7 +14,7 @@ import (
 // peer holds for 16 bits to tell them apart.
 const MaxInFlight = 2 * wire.MaxRunFrames
 
-// Outbound is a log that is sent again in every packet until it is acknowledged.
+// Outbound is a log that is sent again and again until it is acknowledged.
 type Outbound struct {
 	Stream wire.Stream
 	Log    *inputlog.Log
@@ -25,6 +25,7 @@ type Outbound struct {
 	Window base.Frame
 
 	sent base.Frame // the end of the stream when it was last sent
+	flight
 }
 
 func (o *Outbound) end() base.Frame {
@@ -124,34 +125,44 @@ func (e *UdpProtocol) receivePiece(p *wire.Piece) error {
 	return nil
 }
 
-// addOwnIfFits adds all our unacknowledged inputs in the short form, and
-// reports whether none are left to send.
-func (e *UdpProtocol) addOwnIfFits(b *wire.Builder) bool {
+// addOwn adds our inputs that are due: in the short form if they fit, or as pieces.
+func (e *UdpProtocol) addOwn(now time.Duration, b *wire.Builder, packets int) {
+	from, end := e.span(now, &e.own)
+	if !e.addOwnIfFits(b, from.Frame, end) {
+		e.addPieces(now, b, &e.own, from, end, packets)
+	}
+}
+
+// addOwnIfFits adds some of our inputs in the short form, and reports whether none are left to send.
+func (e *UdpProtocol) addOwnIfFits(b *wire.Builder, from, end base.Frame) bool {
 	o := &e.own
-	end := o.end()
-	if end <= o.Acked.Frame || o.Acked.Frame < o.Log.First() {
+	if end <= from || from < o.Log.First() {
 		return true
 	}
-	body, next := o.Log.AppendRun(e.local.scratch[:0], o.Acked.Frame, end, b.Room()-2)
+	body, next := o.Log.AppendRun(e.local.scratch[:0], from, end, b.Room()-2)
 	if e.local.scratch = body; next < end {
 		return false
 	}
-	b.Inputs(shortOf(o.Acked.Frame), body)
+	b.Inputs(shortOf(from), body)
 	o.sent = end
+	o.next = end
 	return true
 }
 
-// addPieces adds a stream from its acknowledged byte on, starting new packets
-// as needed. What does not fit into so many waits for acknowledgements.
-func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound, packets int) {
-	at, end := o.Acked, min(o.end(), o.Acked.Frame+o.Window)
+// addStream adds what is due of a forwarded stream or a feed.
+func (e *UdpProtocol) addStream(now time.Duration, b *wire.Builder, o *Outbound, packets int) {
+	from, end := e.span(now, o)
+	e.addPieces(now, b, o, from, end, packets)
+}
+
+// addPieces adds a part of a stream, starting new packets as needed. What does not
+// fit into so many waits for the next send.
+func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound, from inputlog.Position, end base.Frame, packets int) {
 	o.sent = o.end()
-	if at.Frame >= end || at.Frame < o.Log.First() {
-		return
-	}
+	at := from
 	for at.Frame < end {
-		if packets == 1 && at != o.Acked && b.Room() < wire.MaxPacket/8 {
-			return
+		if packets == 1 && at != from && b.Room() < wire.MaxPacket/8 {
+			break
 		}
 		if e.makeRoom(now, b) {
 			packets = max(packets-1, 1)
@@ -172,4 +183,5 @@ func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound,
 			at = inputlog.Position{Frame: at.Frame + 1}
 		}
 	}
+	o.next = at.Frame
 }
