@@ -14,7 +14,8 @@ import (
 // The verbs that the world schedules for itself.
 const (
 	launch Verb = "launch"
-	mend   Verb = "mend" // ends one cut from A to B
+	mend   Verb = "mend"   // ends one cut from A to B
+	upload Verb = "upload" // starts on A's line if B is 1, or ends
 )
 
 func printStack(w io.Writer) { _, _ = w.Write(debug.Stack()) }
@@ -31,9 +32,14 @@ func (w *world[I]) act(a Action) {
 	case Weather:
 		w.weather = a
 		w.must(w.net.SetConditions(a.conditions()))
+		w.rewire()
 	case Link:
 		w.links[[2]int{a.A, a.B}] = a
-		w.must(w.net.SetLink(w.slots[a.A].addr, w.slots[a.B].addr, a.conditions()))
+		w.rewire()
+	case upload:
+		w.slots[a.A].uploading = a.B == 1
+		w.longestQueue = max(w.longestQueue, w.slots[a.A].line.Queue)
+		w.rewire()
 	case Cut, Partition, Deafen, Mute:
 		w.cut(a)
 	case mend:
@@ -77,15 +83,15 @@ func (w *world[I]) cut(a Action) {
 	w.schedule(mends...)
 }
 
-// heal makes the network perfect but for a short delay.
+// heal makes the network perfect but for a short delay, and its idle home lines.
 func (w *world[I]) heal() {
 	w.logf("** the network heals")
-	w.weather = Action{}
+	w.weather = Action{Latency: 5 * ms}
 	clear(w.links)
-	w.must(w.net.SetConditions(socket.Conditions{Delay: 5 * time.Millisecond}))
+	w.must(w.net.SetConditions(w.weather.conditions()))
+	w.rewire()
 	for _, from := range w.slots {
 		for _, to := range w.slots {
-			w.net.ResetLink(from.addr, to.addr)
 			w.net.Heal(from.addr, to.addr)
 		}
 	}
@@ -112,9 +118,7 @@ func (w *world[I]) readdress(s *slot[I]) {
 			w.net.Cut(w.slots[pair[0]].addr, w.slots[pair[1]].addr)
 		}
 	}
-	for pair, a := range w.links {
-		w.must(w.net.SetLink(w.slots[pair[0]].addr, w.slots[pair[1]].addr, a.conditions()))
-	}
+	w.rewire()
 }
 
 // move changes a running process's address, as a NAT or another network does.

@@ -50,6 +50,7 @@ func Generate(seed uint64) *Scenario {
 	default:
 		g.overlap()
 	}
+	g.homeLines()
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
 	return g.Scenario
 }

@@ -136,7 +136,7 @@ func (w *world[I]) allowance(p, q *process[I]) time.Duration {
 	if timeout < fairTimeout {
 		return -1
 	}
-	return timeout + w.Reconnect - 800*ms - 4*w.longestDelay
+	return timeout + w.Reconnect - 800*ms - 4*w.longestDelay - 2*w.longestQueue
 }
 
 // away reports whether a seat's player is missed for a reason other than its links.

@@ -57,6 +57,17 @@ type Peer struct {
 	Timeout time.Duration
 }
 
+// Line is the home line that all of a process's packets leave by.
+type Line struct {
+	Process int
+	// Kbit is its rate a second, and Queue how long a packet may wait for it.
+	Kbit  int
+	Queue time.Duration
+	MTU   int
+	// An upload competes for it from UploadAt, for UploadFor or until the faults end.
+	UploadAt, UploadFor time.Duration
+}
+
 // Spectator is one watching process. They are numbered after the peers.
 type Spectator struct {
 	Host int
@@ -106,6 +117,7 @@ type Scenario struct {
 	Match
 	Peers      []Peer
 	Spectators []Spectator
+	Lines      []Line
 	Actions    []Action
 }
 
@@ -118,6 +130,9 @@ func (s *Scenario) String() string {
 	}
 	for _, w := range s.Spectators {
 		writeLine(&b, "spectator", w)
+	}
+	for _, l := range s.Lines {
+		writeLine(&b, "line", l)
 	}
 	for _, a := range s.Actions {
 		writeLine(&b, "action", a)
@@ -152,10 +167,12 @@ func Parse(text string) (*Scenario, error) {
 			err = parseInto(&s.Peers, words[1:])
 		case "spectator":
 			err = parseInto(&s.Spectators, words[1:])
+		case "line":
+			err = parseInto(&s.Lines, words[1:])
 		case "action":
 			err = parseInto(&s.Actions, words[1:])
 		default:
-			err = fmt.Errorf("%q is not match, peer, spectator or action", words[0])
+			err = fmt.Errorf("%q is not match, peer, spectator, line or action", words[0])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
@@ -173,8 +190,13 @@ func (s *Scenario) check() error {
 			return fmt.Errorf("a spectator's host is %d, which is not a peer", w.Host)
 		}
 	}
+	count := len(s.Peers) + len(s.Spectators)
+	for _, l := range s.Lines {
+		if l.Process < 0 || l.Process >= count {
+			return fmt.Errorf("a line's process is %d, which does not exist", l.Process)
+		}
+	}
 	for _, a := range s.Actions {
-		count := len(s.Peers) + len(s.Spectators)
 		paired := a.Do == Link || a.Do == Cut || a.Do == Kick
 		if a.A < 0 || a.B < 0 || a.Do != Partition && a.A >= count || paired && a.B >= count {
 			return fmt.Errorf("the %s at %v names a process that does not exist", a.Do, a.At)

@@ -54,7 +54,7 @@ func Shrink(s *Scenario) *Scenario {
 	for smaller := want != ""; smaller; {
 		smaller = false
 		for _, change := range simplifications(s) {
-			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Actions)}
+			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Lines), slices.Clone(s.Actions)}
 			if change(next); next.String() == s.String() || next.check() != nil {
 				continue
 			}
@@ -95,6 +95,12 @@ func simplifications(s *Scenario) []func(*Scenario) {
 		changes = append(changes, func(s *Scenario) {
 			s.Actions[i] = Action{At: a.At, Do: a.Do, A: a.A, B: a.B, For: a.For, Latency: a.Latency}
 		})
+	}
+	for i := range s.Lines {
+		changes = append(changes,
+			func(s *Scenario) { s.Lines = slices.Delete(s.Lines, i, i+1) },
+			func(s *Scenario) { s.Lines[i].UploadAt, s.Lines[i].UploadFor = 0, 0 },
+		)
 	}
 	for i, p := range s.Peers {
 		changes = append(changes, func(s *Scenario) {

@@ -22,6 +22,7 @@ func TestSeeds(t *testing.T) {
 		assert.Greater(t, count, 50, name)
 	}
 	assert.Greater(t, total.Overlapping, 400/3)
+	assert.Greater(t, total.HomeLines, 400/6)
 }
 
 func TestKeptScenarios(t *testing.T) {
@@ -65,6 +66,7 @@ func TestParseNamesTheMistake(t *testing.T) {
 		"peer\naction At=3":               "line 2",
 		"match Seed=1":                    "no peer",
 		"peer\naction Do=crash A=4":       "does not exist",
+		"peer\nline Process=1":            "does not exist",
 		"peer\nspectator Host=1 # nobody": "not a peer",
 	} {
 		_, err := Parse(text)

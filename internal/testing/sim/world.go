@@ -30,6 +30,8 @@ type Result struct {
 	Losses, Joins, Pauses, Desyncs, Snapshots int
 	// Overlapping counts the scenarios in which one fault began during another.
 	Overlapping int
+	// HomeLines counts those with a home line.
+	HomeLines int
 }
 
 // Add adds another run's figures.
@@ -37,7 +39,7 @@ func (r *Result) Add(o Result) {
 	*r = Result{
 		r.Time + o.Time, r.Frames + o.Frames,
 		r.Losses + o.Losses, r.Joins + o.Joins, r.Pauses + o.Pauses, r.Desyncs + o.Desyncs, r.Snapshots + o.Snapshots,
-		r.Overlapping + o.Overlapping,
+		r.Overlapping + o.Overlapping, r.HomeLines + o.HomeLines,
 	}
 }
 
@@ -62,6 +64,9 @@ type slot[I input[I]] struct {
 	tainted       bool // an earlier run was
 	// absence is for how long in all its player may have been missed.
 	absence time.Duration
+	// line is zero for a perfect one.
+	line      Line
+	uploading bool
 }
 
 type world[I input[I]] struct {
@@ -78,6 +83,8 @@ type world[I input[I]] struct {
 	weather Action
 	// The shortest of any player, and the longest of any link so far.
 	shortestTimeout, longestDelay time.Duration
+	// longestQueue is that of any line that an upload has filled so far.
+	longestQueue time.Duration
 	// These are when a path last came or went, a member last ran, a state was last
 	// spoilt, and the next sample is due.
 	changedAt, matchSeenAt, spoiltAt, sampleAt time.Duration
@@ -102,7 +109,9 @@ func run[I input[I]](s *Scenario, trace io.Writer) (result Result, err error) {
 	if s.Overlaps() {
 		w.result.Overlapping = 1
 	}
+	w.result.HomeLines = min(len(s.Lines), 1)
 	w.addSlots()
+	w.addLines()
 	w.runUntil(s.Heal)
 	w.heal()
 	for w.failure == nil {

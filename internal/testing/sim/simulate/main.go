@@ -41,8 +41,8 @@ func search() error {
 	if len(failures) > 0 {
 		return fmt.Errorf("%d seeds failed", len(failures))
 	}
-	fmt.Fprintf(os.Stdout, "seeds %d to %d passed: %.1f simulated hours, %d frames, %d seeds with overlapping faults\n",
-		*from, *from+*seeds-1, total.Time.Hours(), total.Frames, total.Overlapping)
+	fmt.Fprintf(os.Stdout, "seeds %d to %d passed: %.1f simulated hours, %d frames, %d seeds with overlapping faults, %d with home lines\n",
+		*from, *from+*seeds-1, total.Time.Hours(), total.Frames, total.Overlapping, total.HomeLines)
 	fmt.Fprintf(os.Stdout, "events at all sessions: %d losses, %d joins, %d pause notices, %d desyncs, %d snapshots loaded\n",
 		total.Losses, total.Joins, total.Pauses, total.Desyncs, total.Snapshots)
 	return nil
