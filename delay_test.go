@@ -3,6 +3,7 @@ package rollback_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,4 +72,54 @@ func TestAutomaticDelayInLockstepRepeatsNoCommand(t *testing.T) {
 	assert.Less(t, slices.Max([]int{delays[0], delays[2]}), 4)
 	played := ps[1].heardOf(0)
 	assert.Equal(t, ps[0].taken[:len(played)], played)
+}
+
+func inputDelay(t *testing.T, p *peer) int {
+	frames, err := p.p2p.InputDelay(0)
+	require.NoError(t, err)
+	return frames
+}
+
+func TestAutomaticDelayFallsWithinTwoSecondsOfTheLagsEnd(t *testing.T) {
+	const ms = time.Millisecond
+	inEveryMode(t, func(t *testing.T, mode setup) {
+		for _, lag := range []socket.Conditions{{Delay: 50 * ms}, {Delay: 120 * ms}, {Delay: 100 * ms, Jitter: 60 * ms}, {Delay: 250 * ms}} {
+			slowest := 0
+			for phase := range 12 {
+				r := newRig(t, 1)
+				ps := r.players(2, mode, func(_ int, b *padBuilder) { b.WithAutoInputDelay(0, 7, 0) })
+				r.script = presses(ps)
+				r.run(2 * second)
+				calm := inputDelay(t, ps[0])
+				r.conditions(lag)
+				r.run(6*second + phase)
+				require.Greater(t, inputDelay(t, ps[0]), calm+1)
+				r.conditions(socket.Conditions{Delay: ticks(1)})
+				// A link that is on the edge between two delays keeps the longer.
+				slowest = max(slowest, r.until("the delay has fallen", 2*second, func() bool { return inputDelay(t, ps[0]) <= calm+1 }))
+				for range 10 {
+					r.run(second)
+					require.LessOrEqual(t, inputDelay(t, ps[0]), calm+1, "it stays down")
+				}
+			}
+			t.Logf("%v, jitter %v: %v", lag.Delay, lag.Jitter, ticks(slowest))
+		}
+	})
+}
+
+func TestAutomaticDelayDoesNotFollowLagThatComesAndGoes(t *testing.T) {
+	r := newRig(t, 1)
+	ps := r.players(2, func(_ int, b *padBuilder) { b.WithAutoInputDelay(0, 7, 0) })
+	falls := 0
+	for range 5 {
+		r.conditions(socket.Conditions{Delay: ticks(7)})
+		r.run(3 * second)
+		before := inputDelay(t, ps[0])
+		r.conditions(socket.Conditions{Delay: ticks(1)})
+		r.run(3 * second)
+		if inputDelay(t, ps[0]) < before {
+			falls++
+		}
+	}
+	assert.Equal(t, 1, falls)
 }

@@ -14,14 +14,20 @@ type AutoDelay struct {
 	since     time.Duration
 	mildest   int  // the smallest change asked for since then
 	begun     bool // it has had a first look at the link
+
+	// A rise before provenAt shows that the last quick fall was a mistake. There is then
+	// no other until waryUntil.
+	provenAt, waryUntil time.Duration
 }
 
 // A player feels every change, so a worse link must last a while, and a better
-// one much longer and by a margin.
+// one much longer and by a margin. Only lag that has plainly gone is not waited out.
 const (
 	raiseAfter  = time.Second
 	lowerAfter  = 8 * time.Second
 	lowerMargin = 0.4 // frames
+	provenAfter = 5 * time.Second
+	waryFor     = 30 * time.Second
 )
 
 // Reach is how long an input may take to get to a peer, jitter included.
@@ -48,8 +54,23 @@ func (a *AutoDelay) Update(now, reach time.Duration, delay int) int {
 	if a.begun = true; direction == 0 || now-a.since < patience && !first {
 		return delay
 	}
+	if direction > 0 && now < a.provenAt {
+		a.waryUntil = now + waryFor
+	}
 	a.direction = 0
 	return a.mildest
+}
+
+// Relieve is Update while some link has just lost its lag. It lowers the delay at
+// once, unless the lag has lately been coming and going.
+func (a *AutoDelay) Relieve(now, reach time.Duration, delay int) int {
+	want := a.delayFor(float64(reach)/float64(a.Tick) + lowerMargin)
+	if want >= delay || now < a.waryUntil {
+		return a.Update(now, reach, delay)
+	}
+	a.direction = 0
+	a.provenAt = now + provenAfter
+	return want
 }
 
 func (a *AutoDelay) delayFor(frames float64) int {

@@ -13,6 +13,7 @@ type RoundTrip struct {
 	// strays counts the samples in a row that were far above Mean or, if
 	// negative, far below it.
 	strays int
+	relief relief
 }
 
 // Seed gives a rough value, which the first sample replaces.
@@ -25,6 +26,9 @@ func (r *RoundTrip) Samples() int { return r.samples }
 func (r *RoundTrip) Sample(rtt time.Duration) {
 	const memory = 8
 	rtt = max(rtt, 0)
+	if r.samples == memory || r.relief.count > 0 {
+		r.relief.add(rtt, r.Mean-r.Jitter)
+	}
 	if r.stray(rtt - r.Mean) {
 		return
 	}

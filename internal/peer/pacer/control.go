@@ -106,17 +106,25 @@ func (p *Pacer) Delay() int { return p.delay }
 // ChangeDelay looks at the links, and returns by how much it has raised Delay.
 func (p *Pacer) ChangeDelay(now time.Duration) (rise int) {
 	const enoughSamples = 3
+	var reach time.Duration
+	relieved := false
 	for _, m := range p.members {
 		if m.Quality.RTT.Samples() < enoughSamples {
 			return 0
 		}
+		its, eased := timesync.Relief(&m.Quality.RTT)
+		reach = max(reach, its)
+		relieved = relieved || eased
 	}
-	reach := p.reach()
 	if p.auto.Depth == p.cfg.Window && len(p.members) > 0 {
 		// An input may just miss the peer's tick. Here that is a stall, and not a deeper rollback.
 		reach += p.tick
 	}
-	rise = p.auto.Update(now, reach, p.delay) - p.delay
+	if relieved {
+		rise = p.auto.Relieve(now, reach, p.delay) - p.delay
+	} else {
+		rise = p.auto.Update(now, reach, p.delay) - p.delay
+	}
 	p.delay += rise
 	return rise
 }

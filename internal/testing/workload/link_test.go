@@ -113,7 +113,7 @@ func TestAutomaticDelayFollowsTheLinkAndChangesRarely(t *testing.T) {
 	assert.InDelta(t, 4, changes[len(changes)-1], 1)
 	assert.LessOrEqual(t, depth, 3.0)
 
-	changes, _ = link(socket.Conditions{Delay: 20 * ms, Jitter: 20 * ms}, 3*time.Second)
+	changes, _ = link(socket.Conditions{Delay: 20 * ms, Jitter: 20 * ms}, 700*ms)
 	assert.Empty(t, changes, "a short calm is not believed")
 
 	changes, _ = link(socket.Conditions{Delay: 200 * ms}, 20*time.Second)
