@@ -112,6 +112,7 @@ func (w *world[I]) restart(a Action) {
 // readdress gives a slot a new address, whose links are as broken as the old one's.
 func (w *world[I]) readdress(s *slot[I]) {
 	s.moved = true
+	s.former = append(s.former, s.addr)
 	s.addr += "'"
 	for pair, count := range w.cuts {
 		if count > 0 {

@@ -53,6 +53,9 @@ func (w *world[I]) rewire() {
 			c := w.conditions(from.index, to.index).conditions()
 			from.limit(&c)
 			w.must(w.net.SetLink(from.addr, to.addr, c))
+			for _, addr := range to.former {
+				w.must(w.net.SetLink(from.addr, addr, c))
+			}
 		}
 	}
 }

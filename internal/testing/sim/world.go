@@ -56,6 +56,7 @@ func Run(s *Scenario, trace io.Writer) (Result, error) {
 type slot[I input[I]] struct {
 	index         int
 	addr          socket.Addr
+	former        []socket.Addr // which others may still send to
 	handles       base.Set
 	token         rollback.SeatToken
 	process       *process[I] // the newest; nil before the first
