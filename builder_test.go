@@ -106,6 +106,7 @@ func TestBuilderMistakesNameTheValueAndWhatIsAllowed(t *testing.T) {
 		{all((*b).WithLateSpectators, 257), "spectators|257|256"},
 		{all((*b).WithBroadcastDelay, time.Hour), "broadcast|1h|10m"},
 		{all((*b).WithSnapshotLimit, 0), "snapshot limit|0"},
+		{all((*b).WithSnapshotRate, -1), "snapshot rate|-1"},
 		{all((*b).WithSeatToken, rollback.SeatToken{}), "token|NewSeatToken"},
 		{func(_ int, b *b) { b.WithDesyncRepair(true).WithDesyncDetection(0) }, "repair|detection"},
 		{func(_ int, b *b) { b.WithAutoInputDelay(5, 2, 1) }, "automatic|2|5"},

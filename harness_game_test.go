@@ -28,6 +28,7 @@ type arena struct {
 	Creatures []*creature
 	Leader    *creature // one of Creatures
 	Blob      []byte
+	Ballast   string // large, and yet free to save
 	Extra     any
 	Art       *artwork `rollback:"shared"`
 }

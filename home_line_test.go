@@ -74,3 +74,51 @@ func TestASpectatorCanShowHowFarItHasGot(t *testing.T) {
 	assert.Greater(t, steps, 100)
 	assert.Equal(t, rollback.StateRunning, late.CurrentState())
 }
+
+func TestManySpectatorsOnAShortLineStallNoPlayer(t *testing.T) {
+	long(t)
+	for _, c := range []struct{ spectators, kbit, queueMS int }{
+		{1, 1000, 100}, {8, 1000, 100}, {32, 1000, 30}, {32, 1000, 100}, {32, 1000, 300}, {16, 256, 100},
+	} {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			line := socket.Conditions{Delay: ticks(2), Bandwidth: c.kbit * 1000 / 8, QueueBytes: c.kbit / 8 * c.queueMS}
+			r := newRig(t, 2)
+			ps := r.players(2, lateSpectators(c.spectators))
+			host := ps[0]
+			r.link(host, ps[1], line)
+			r.play(second, ps...)
+			stalls := ps[1].p2p.Stats().Stalls
+			var watchers []*peer
+			for i := range c.spectators {
+				watchers = append(watchers, r.spectator(socket.Addr(fmt.Sprint("late", i)), host))
+				r.link(host, watchers[i], line)
+				r.run(second / 6)
+			}
+			r.run(5 * second)
+
+			const length, headers = 15 * second, 28
+			bytes, waits := 0, 0
+			host.sock.lose = func(packet []byte, to socket.Addr) bool {
+				if to != ps[1].addr {
+					bytes += len(packet) + headers
+				}
+				return false
+			}
+			for range length {
+				before := watchers[0].CurrentFrame()
+				r.run(1)
+				if watchers[0].CurrentFrame() == before {
+					waits++
+				}
+			}
+			t.Logf("%.1f kbit/s each, %d waits, %d behind", float64(bytes)*8/1000/ticks(length).Seconds()/float64(c.spectators), waits, host.CurrentFrame()-watchers[0].CurrentFrame())
+			assert.Equal(t, stalls, ps[1].p2p.Stats().Stalls)
+			assert.Less(t, waits, length/50, "a spectator plays smoothly")
+			for _, w := range watchers {
+				assert.Greater(t, w.CurrentFrame(), host.CurrentFrame()-second/2)
+			}
+			r.sound(r.peers...)
+			r.agree(r.peers...)
+		})
+	}
+}

@@ -220,6 +220,14 @@ func (b *SessionBuilder[I, S]) WithSnapshotLimit(bytes int) *SessionBuilder[I, S
 	return b
 }
 
+// WithSnapshotRate bounds the bytes a second, headers included, at which the session
+// sends snapshots, to all peers together. It is for a path that drops what is over an
+// allowance, as a relay does. The default is 0, for as fast as the line allows.
+func (b *SessionBuilder[I, S]) WithSnapshotRate(bytesPerSecond int) *SessionBuilder[I, S] {
+	b.cfg.SnapshotRate = bytesPerSecond
+	return b
+}
+
 // WithSyncTimeout sets when to give up on the handshake, or on a join whose
 // snapshot is not arriving. 0 waits for ever. The default is 60 s.
 func (b *SessionBuilder[I, S]) WithSyncTimeout(timeout time.Duration) *SessionBuilder[I, S] {

@@ -64,6 +64,7 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the spectator's catch-up speed", cfg.CatchupSpeed, 1, 1<<10)
 	within(found, "the number of late spectators", cfg.LateSpectators, 0, 256)
 	within(found, "the snapshot limit", cfg.SnapshotLimit, 1, math.MaxInt32)
+	within(found, "the snapshot rate", cfg.SnapshotRate, 0, math.MaxInt32)
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)

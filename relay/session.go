@@ -10,6 +10,10 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
+// snapshotRate is a relay's default allowance for a seat, less an eighth for play
+// and for the relay's own headers.
+const snapshotRate = 896 << 10
+
 // NewSessionBuilder returns a builder for the match of a started room. A player
 // calls StartP2PSession(client) on it, and a spectator
 // StartSpectatorSession(room.Host.Addr(), client). After [Rejoin], or a late
@@ -18,7 +22,8 @@ import (
 // The builder has a handle for each seat, the room's match id, game version,
 // spectators and PlayOn, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
-// repair. A spectator's goes on through another player if its host leaves. Further calls on it override these.
+// repair, and sends snapshots within a relay's default allowance. A spectator's goes on
+// through another player if its host leaves. Further calls on it override these.
 func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], error) {
 	if c == nil {
 		return nil, invalid("the client is nil")
@@ -47,6 +52,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithInputDelay(1).
 		WithReconnectWindow(relaywire.SeatHold).
 		WithDesyncRepair(true).
+		WithSnapshotRate(snapshotRate).
 		WithClock(c.now)
 	contract.SetLobby(b, witness{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})
 	if room.Settings.PlayOn {

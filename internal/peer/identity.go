@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -22,6 +23,7 @@ func identity(cfg *contract.Config) protocol.Local {
 		Nonce:   Derive(&cfg.Secret, "", 0),
 		Tick:    cfg.Tick(),
 		Idle:    min(protocol.KeepAlive, cfg.Notify/2),
+		Line:    reliable.Line{Limit: cfg.SnapshotRate},
 		Report:  wire.Report{Lead: cfg.Delay},
 		Settings: wire.Settings{
 			Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval,

@@ -80,7 +80,9 @@ type Config struct {
 	// Build describes this program to a peer that it has desynced from.
 	Build         string
 	SnapshotLimit int
-	Recorder      Recorder
+	// SnapshotRate is in bytes a second, or 0 for no limit.
+	SnapshotRate int
+	Recorder     Recorder
 	// Lobby is never nil.
 	Lobby Lobby
 }

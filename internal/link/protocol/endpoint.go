@@ -53,6 +53,8 @@ type Local struct {
 	Report wire.Report
 	// Links is how many endpoints share our line.
 	Links int
+	// Line is what their reliable channels know of it.
+	Line reliable.Line
 	// queuedUntil is until when that line counts as having a queue.
 	queuedUntil time.Duration
 
@@ -92,6 +94,7 @@ type UdpProtocol struct {
 	lastHeard, lastSent time.Duration
 	owed                wire.Parts // answers to put in the next packet
 	told                progress   // as of the last packet
+	turn                Turn
 
 	in       *inputlog.Log // the peer's inputs, which every packet acknowledges
 	own      Outbound
@@ -208,7 +211,9 @@ func (e *UdpProtocol) receiveSections(when Arrival, seq wire.Seq, p *wire.Packet
 // Channel returns the link's reliable channel, which is made on first use.
 func (e *UdpProtocol) Channel() *reliable.Channel {
 	if e.channel == nil {
-		e.channel = reliable.New(reliable.Config{MaxDatagram: wire.MaxReliable, MaxSent: wire.MaxReliable - e.local.builder.Spare, MaxMessage: MaxMessage})
+		e.channel = reliable.New(reliable.Config{
+			MaxDatagram: wire.MaxReliable, MaxSent: wire.MaxReliable - e.local.builder.Spare, MaxMessage: MaxMessage, Line: &e.local.Line,
+		})
 		e.channel.SeedRTT(e.RTT.Mean)
 	}
 	return e.channel

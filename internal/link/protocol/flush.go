@@ -28,7 +28,8 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if tick {
 		patience = e.local.Tick / 2
 	}
-	if tick && e.hasFresh() || idle >= e.longestIdle(now) || idle >= patience && e.hasPending(now) {
+	due := tick && e.hasFresh() || idle >= patience && e.hasPending(now)
+	if due && !e.awaitsTurn(now) || idle >= e.longestIdle(now) {
 		e.send(now)
 	}
 	if e.channel != nil {
@@ -95,6 +96,11 @@ func (e *UdpProtocol) begin(now time.Duration) *wire.Builder {
 
 func (e *UdpProtocol) finish(now time.Duration) {
 	packet := e.local.builder.Finish(e.sendKey)
+	e.local.Line.Sent(len(packet))
+	e.transmit(now, packet)
+}
+
+func (e *UdpProtocol) transmit(now time.Duration, packet []byte) {
 	e.lastSent = now
 	e.total.bytesOut += int64(len(packet))
 	e.out.Send(packet)
@@ -146,7 +152,7 @@ func (e *UdpProtocol) flushChannel(now time.Duration) {
 		e.seq++
 		e.local.builder.Begin(e.seq, e.seq-e.echoed > wideAfter)
 		e.local.builder.Reliable(e.local.scratch)
-		e.finish(now)
+		e.transmit(now, e.local.builder.Finish(e.sendKey))
 	}
 	e.lastSent = sent
 }

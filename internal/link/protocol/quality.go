@@ -88,6 +88,13 @@ func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
 	e.sent = (e.sent + 1) % len(e.history)
 }
 
+func (e *UdpProtocol) gaugeLine(now time.Duration) {
+	const enoughSamples = 4
+	if e.RTT.Samples() >= enoughSamples {
+		e.local.Line.Measured(now, e.RTT.Jitter)
+	}
+}
+
 func (e *UdpProtocol) receiveQuality(when Arrival, seq wire.Seq, p *wire.Packet) {
 	if p.Has&wire.HasReport != 0 && seq > e.reportSeq {
 		e.PeerReport, e.reportSeq, e.heardAt = p.Report, seq, when.At
@@ -108,6 +115,7 @@ func (e *UdpProtocol) receiveQuality(when Arrival, seq wire.Seq, p *wire.Packet)
 				rtt := when.At - sent.at - p.Reply.Held
 				e.RTT.Sample(rtt)
 				e.watchQueue(when.Now, rtt)
+				e.gaugeLine(when.Now)
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func (e *UdpProtocol) span(now time.Duration, o *Outbound) (from inputlog.Positi
 		return from, from.Frame
 	}
 	feed := o.Stream.Source == wire.SourceFeed
-	if !feed && now >= e.local.queuedUntil || o.Log.Bytes(from.Frame, end) <= leastRepeat {
+	if !feed && !e.LineQueued(now) || o.Log.Bytes(from.Frame, end) <= leastRepeat {
 		o.repeatedAt = now
 		return from, end
 	}

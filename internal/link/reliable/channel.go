@@ -4,8 +4,8 @@
 // A Channel is a state machine. Its owner passes it what arrives (Handle), takes
 // the messages (Receive) and sends what is due (Poll). Times are durations since
 // any epoch, and never decrease. Bulk data is paced and gives way as soon as a
-// queue builds on the path; the owner should send its urgent packets first in a
-// tick, so that they do not wait behind that tick's datagrams.
+// queue of its own builds on the path; the owner should send its urgent packets first
+// in a tick, so that they do not wait behind that tick's datagrams.
 package reliable
 
 import (
@@ -58,6 +58,9 @@ type Config struct {
 	// default, and at least one largest message. Under loss, about a third of it
 	// moves in a round trip.
 	Window int
+	// Line is shared by the channels that leave by one uplink, so that none takes
+	// another for a stranger's upload. By default the channel has its own.
+	Line *Line
 }
 
 func (cfg Config) normalized() Config {
@@ -99,6 +102,9 @@ type Channel struct {
 
 // New returns an idle channel.
 func New(cfg Config) *Channel {
+	if cfg.Line == nil {
+		cfg.Line = &Line{}
+	}
 	return &Channel{cfg: cfg.normalized()}
 }
 

@@ -20,6 +20,14 @@ const (
 	backOff    = 0.8  // of the rate that the path delivered
 	calmGrowth = 0.03 // in a round trip, near the rate at which it last backed off
 	fullGrowth = 1.1  // higher starts sooner, and overshoots further
+	// These two are beside a rival, which gives way only to loss.
+	claimGrowth = 0.6
+	shareGrowth = 0.15
+	// maxStep bounds the growth in a round trip above a known ceiling. A limiter that
+	// saves up unused time, as the relay's does, drops nothing until long after.
+	maxStep = 64_000
+	// heavyFlight is a cost in flight that can fill a path, even if the pace held nothing back.
+	heavyFlight = 32 << 10
 	// startWindow keeps less in flight than the pace would while the ceiling is
 	// unknown. Acks then set the pace, and they slow down the moment the path is full.
 	startWindow = 0.6
@@ -30,6 +38,7 @@ const (
 // falls below what the path delivered when it shows one, so the queue empties
 // again. Random loss does not count. Only loss well above the path's usual does,
 // because that is all there is to see of a queue too shallow to cause delay.
+// A queue that is somebody else's does not count either: see swing.
 type congestion struct {
 	rate      float64
 	ceiling   float64 // what the path delivered when it was last full; zero if it never was
@@ -40,15 +49,18 @@ type congestion struct {
 
 	delivered    int64 // the cost of all that has arrived
 	deliveryRate float64
-	fresh        int // the cost of what has arrived since the last adjust
+	line         *Line
+	lineRate     float64 // deliveryRate, of all that the owner sends
+	fresh        int     // the cost of what has arrived since the last adjust
 
 	rtt   time.Duration // without queues
 	delay delayGauge
 	loss  lossGauge
+	rival rivalGauge
 }
 
-func newCongestion(now, rtt time.Duration) *congestion {
-	return &congestion{rate: initialRate, rtt: rtt, changedAt: now.Truncate(time.Microsecond), loss: newLossGauge()}
+func newCongestion(now, rtt time.Duration, line *Line) *congestion {
+	return &congestion{rate: initialRate, line: line, rtt: rtt, changedAt: now.Truncate(time.Microsecond), loss: newLossGauge()}
 }
 
 func bytesIn(rate float64, d time.Duration) int { return int(rate * d.Seconds()) }
@@ -64,20 +76,36 @@ func (cc *congestion) sendAt(flying int) time.Duration {
 	if cc.ceiling == 0 {
 		rate *= startWindow
 	}
-	if flying > bytesIn(rate, cc.rtt+tickSlack)+2*minSegment {
+	if flying > bytesIn(rate, cc.rtt+tickSlack+cc.swing())+2*minSegment {
 		return never
 	}
 	return cc.nextSend
 }
 
+// swing returns how much of a queue may be somebody else's.
+func (cc *congestion) swing() time.Duration {
+	most := mostSwing(cc.rtt)
+	// Ticks blur every measurement by some milliseconds.
+	seen := min(max(jitterSwing*cc.line.jitter-queueLimit, 0), most)
+	switch {
+	case cc.rival.state != alone:
+		return most
+	case cc.ceiling == 0:
+		return max(seen, scaled(cc.rtt-shortPath, startSwing))
+	}
+	return seen
+}
+
 func (cc *congestion) sent(now time.Duration, cost int) {
-	cc.nextSend = max(cc.nextSend, now-maxCredit) + time.Duration(float64(cost)*float64(time.Second)/cc.rate)
+	most := cc.line.mostRate()
+	cc.rate = min(cc.rate, most/startWindow) // so that the limit binds, and not the window
+	cc.nextSend = max(cc.nextSend, now-maxCredit) + time.Duration(float64(cost)*float64(time.Second)/min(cc.rate, most))
 }
 
 func (cc *congestion) measured(now, rtt time.Duration, t timing) {
-	var margin time.Duration
+	margin := cc.swing()
 	if cc.ceiling == 0 { // a false alarm now would cost seconds
-		margin = queueLimit
+		margin = max(margin, queueLimit)
 	}
 	cc.delay.add(now, rtt, margin, t)
 	cc.rtt = cc.delay.leastRTT()
@@ -86,12 +114,15 @@ func (cc *congestion) measured(now, rtt time.Duration, t timing) {
 // arrived counts g. It was echoed if its latest transmission caused the ack.
 func (cc *congestion) arrived(now time.Duration, g *segment, echoed bool) {
 	cc.delivered += int64(g.cost())
+	cc.line.carried += int64(g.cost())
 	if g.sentAt >= cc.changedAt {
 		cc.fresh += g.cost()
 		cc.loss.add(false)
 	}
 	if echoed {
-		cc.deliveryRate = float64(cc.delivered-g.delivered) / max(now-g.sentAt, time.Millisecond).Seconds()
+		seconds := max(now-g.sentAt, time.Millisecond).Seconds()
+		cc.deliveryRate = float64(cc.delivered-g.delivered) / seconds
+		cc.lineRate = float64(cc.line.carried-g.carried) / seconds
 	}
 }
 
@@ -110,36 +141,61 @@ func (cc *congestion) adjust(now, echo time.Duration, flying int) {
 	if flying+fresh <= 3*(minSegment+datagramOverhead) {
 		cc.delay.forget()
 	}
+	paced := now-cc.limitedAt <= 2*cc.rtt+tickSlack
 	switch {
 	case echo < cc.changedAt:
 		if cc.ceiling > 0 { // the queue is emptying, which shows best what the path can do
 			cc.setCeiling(max(cc.ceiling, cc.deliveryRate))
 		}
 		cc.delay.forget()
-	case now-cc.limitedAt > 2*cc.rtt+tickSlack: // the rate is not being put to the test
+	case !paced && flying+fresh < heavyFlight: // the rate is not being put to the test
 	case cc.delay.standing() || cc.loss.excessive(cc.ceiling == 0):
-		cc.tooFast = cc.rate
-		cc.setCeiling(max(cc.deliveryRate, cc.rate/4))
+		cc.slowDown()
 		cc.changedAt = now.Truncate(time.Microsecond)
 		cc.delay.forget()
 		cc.loss.forget()
-	case !cc.delay.rising():
+	case paced && !cc.delay.rising():
 		// On a short path a round trip is too brief to see a queue in.
 		cc.rate = min(cc.rate+cc.growth()*float64(fresh)/max(cc.rtt, 4*tickSlack).Seconds(), maxRate)
 	}
-	cc.loss.endRound(now, cc.rtt, cc.ceiling == 0 || cc.rate < cc.ceiling || cc.rate > 1.5*cc.ceiling)
+	safe := cc.ceiling == 0 || cc.rate < cc.ceiling || cc.rate > 1.5*cc.ceiling
+	cc.loss.endRound(now, cc.rtt, safe && cc.rival.state == alone)
+}
+
+// slowDown answers a queue or a loss, unless the queue turns out to be a rival's.
+func (cc *congestion) slowDown() {
+	// What was delivered would not do: random loss lowers that as a rival does.
+	offered := cc.lineRate + max(cc.rate-cc.deliveryRate, 0)
+	if !cc.delay.standing() {
+		cc.rival.overflowed()
+	} else if cc.rival.full(cc.delay.queue, cc.rtt, offered) {
+		cc.rate = max(cc.rate, cc.ceiling)
+		cc.tooFast = cc.rate
+		return
+	}
+	cc.tooFast = cc.rate
+	cc.setCeiling(max(cc.deliveryRate, cc.rate/4))
 }
 
 func (cc *congestion) setCeiling(rate float64) {
 	cc.ceiling = min(rate, cc.tooFast)
+	cc.rival.best = max(cc.rival.best, cc.lineRate-max(cc.deliveryRate-cc.ceiling, 0))
 	cc.rate = max(backOff*cc.ceiling, minRate)
 }
 
 // growth returns by what part of the delivered rate to speed up in a round
 // trip: gently near the ceiling, and ever faster once that has proved too low.
 func (cc *congestion) growth() float64 {
-	if cc.ceiling == 0 {
+	var growth float64
+	switch {
+	case cc.ceiling == 0:
 		return fullGrowth
+	case cc.rival.state == claiming:
+		growth = claimGrowth
+	case cc.rival.state == sharing:
+		growth = shareGrowth
+	default:
+		growth = calmGrowth + max(cc.rate/cc.ceiling-1.15, 0)/3
 	}
-	return min(calmGrowth+max(cc.rate/cc.ceiling-1.15, 0)/3, fullGrowth)
+	return min(growth, fullGrowth, max(maxStep/cc.rate, calmGrowth))
 }

@@ -94,7 +94,7 @@ func (c *Channel) handleTiming(t timing) {
 	}
 	c.rtt.add(c.now - echo)
 	if s.probes >= outageProbes {
-		c.cc = newCongestion(c.now, c.rtt.estimate())
+		c.cc = newCongestion(c.now, c.rtt.estimate(), c.cfg.Line)
 	}
 	s.echo, s.heardAt, s.probes = echo, c.now, 0
 	c.cc.measured(c.now, c.rtt.latest, t)

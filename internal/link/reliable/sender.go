@@ -28,6 +28,7 @@ type segment struct {
 	span
 	sentAt    time.Duration
 	delivered int64 // congestion.delivered at sentAt
+	carried   int64 // Line.carried at sentAt
 	state     segmentState
 	resent    bool // because it was taken for lost
 	twice     bool // waits for its second copy
@@ -42,6 +43,7 @@ type sender struct {
 	next     offset    // the first byte that was never sent
 	flying   int       // the cost of the segments in flight
 	lost     int       // the number of lost segments
+	counted  int64     // for Line.busy
 
 	echo     time.Duration // when the latest datagram known to have arrived was sent
 	oldest   time.Duration // when the earliest segment in flight was sent, if there is one
@@ -64,7 +66,7 @@ func (c *Channel) sendable() int {
 func (c *Channel) pollData(buf []byte) []byte {
 	s := c.out
 	if c.cc == nil || len(s.segments) == 0 && c.cc.stale(c.now) && c.now >= c.cc.nextSend {
-		c.cc = newCongestion(c.now, c.rtt.estimate())
+		c.cc = newCongestion(c.now, c.rtt.estimate(), c.cfg.Line)
 	}
 	if c.now >= c.lossDeadline() {
 		c.detectLosses()
@@ -74,6 +76,7 @@ func (c *Channel) pollData(buf []byte) []byte {
 			return c.sendNext(buf)
 		}
 		c.cc.limitedAt = c.now
+		s.counted = c.cfg.Line.busy(c.now+c.epoch, s.counted)
 	}
 	if c.now >= c.probeDeadline() {
 		return c.probe(buf)
@@ -131,6 +134,7 @@ func (c *Channel) nextSegment() *segment {
 func (c *Channel) transmit(buf []byte, g *segment) []byte {
 	s := c.out
 	g.state, g.sentAt, g.delivered = inFlight, c.nextSendTime(), c.cc.delivered
+	g.carried = c.cfg.Line.carried
 	if s.flying == 0 {
 		s.oldest = g.sentAt
 	}

@@ -114,6 +114,7 @@ func (f *Feed) Reseat() {
 
 // Watch releases frames to the spectators, and drops those that cannot have them.
 func (f *Feed) Watch() {
+	f.shareTurns()
 	for l := range f.Spectators() {
 		switch {
 		case l.Running():
@@ -158,6 +159,7 @@ func (f *Feed) Part(l *peer.Link, reason base.Reason) {
 	if stream := l.Stream(wire.SourceFeed); stream != nil && l.Running() && farewell.End > 0 {
 		stream.Until = f.released()
 		stream.Window = protocol.MaxInFlight
+		l.SetTurn(protocol.Turn{})
 		l.Flush(f.Clock.Now(), true)
 	}
 	l.Close(f.Clock.Now(), farewell)

@@ -89,14 +89,16 @@ func TestASnapshotDoesNotDelayInputs(t *testing.T) {
 		{StateBytes: 200 << 10, Uplink: 1_000_000 / 8},
 		{StateBytes: 100 << 10, Uplink: 256_000 / 8, Loss: 0.02},
 	} {
-		result, err := r.Run()
-		require.NoError(t, err)
-		t.Logf("%+v: %+v", r, result)
-		assert.Less(t, result.DepthDuring, result.DepthBefore+0.5, "%+v", r)
-		if r.Uplink == 0 {
-			assert.Zero(t, result.Stalls)
-		} else {
-			assert.Greater(t, result.Took, time.Duration(r.StateBytes)*time.Second/time.Duration(r.Uplink))
+		for r.Seed = range 8 {
+			result, err := r.Run()
+			require.NoError(t, err)
+			t.Logf("%+v: %+v", r, result)
+			assert.Less(t, result.DepthDuring, result.DepthBefore+0.5, "%+v", r)
+			if r.Uplink == 0 {
+				assert.Zero(t, result.Stalls)
+			} else {
+				assert.Greater(t, result.Took, time.Duration(r.StateBytes)*time.Second/time.Duration(r.Uplink))
+			}
 		}
 	}
 }
