@@ -48,7 +48,11 @@ func (m *Mesh) discharge(l *peer.Link) {
 
 // dismiss closes the link to a lost member, and tells it who goes on without it.
 func (m *Mesh) dismiss(l *peer.Link, answer bool) {
-	l.Close(m.Clock.Now(), wire.Farewell{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()})
+	farewell := wire.Farewell{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()}
+	if m.roster.Entry(l.Seat()).Lost == base.Kicked && l.Peer.Extended {
+		farewell.Reason = base.Kicked
+	}
+	l.Close(m.Clock.Now(), farewell)
 	m.discharge(l)
 }
 
@@ -61,11 +65,16 @@ func (m *Mesh) met() (seats base.Set) {
 	return seats
 }
 
+// partlyMet reports whether we are starting, and have yet to meet some of a group.
+func (m *Mesh) partlyMet(group base.Set) bool {
+	return *m.Phase == peer.Starting && !group.Intersect(m.roster.Survivors()).Minus(m.met()).Empty()
+}
+
 // standAside is for a session that is parted from a group before it has met all of
 // it, and reports whether that is so. Those whom it met later would believe its news
 // and drop the rest. So it asks to join instead, or ends if it has no token, with the error that cause makes.
 func (m *Mesh) standAside(group base.Set, cause func() error) bool {
-	if *m.Phase != peer.Starting || group.Intersect(m.roster.Survivors()).Minus(m.met()).Empty() {
+	if !m.partlyMet(group) {
 		return false
 	}
 	if m.Config.Token == nil {
@@ -197,6 +206,9 @@ func (m *Mesh) takeFarewell(l *peer.Link, f wire.Farewell) {
 	case f.Reason == base.Left || f.Reason == base.Restarted:
 		m.roster.Lose(l.Seat(), f.Reason)
 		m.dismiss(l, true)
+	case f.Reason == base.Kicked && m.partlyMet(f.Group):
+		// To ask to join would only be refused, and have the others hold our seat meanwhile.
+		m.fail(fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, l), base.Left)
 	case m.standAside(f.Group, droppedAtStart):
 	default:
 		// Its whole group has dropped us, or is about to.
