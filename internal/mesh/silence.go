@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/liveness"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -17,6 +18,9 @@ func (m *Mesh) watchMembers() {
 	m.roster.Suspect(silent)
 	// A leaver waits for nobody, and accuses nobody.
 	if !m.Phase.Departing() {
+		if m.leftBehind(silent) && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
+			return
+		}
 		m.heedLobby(silent)
 		due, fatal := m.due(overdue.Minus(m.roster.Lost()))
 		if fatal {
@@ -78,6 +82,21 @@ func (m *Mesh) reprieve() {
 // and may yet restart.
 func (m *Mesh) mayTimeOut(s *seat) bool {
 	return s.link.Running() && (*m.Phase != peer.Starting || !m.untouched(s))
+}
+
+// leftBehind reports whether a starter that we met has gone for a match that is said to
+// be running. It may be the only one there who knows our key, so we must ask it anew.
+func (m *Mesh) leftBehind(silent base.Set) bool {
+	if *m.Phase != peer.Starting || m.Config.Token == nil {
+		return false
+	}
+	gone, running := !m.roster.LostFor(base.Restarted).Empty(), false
+	for id := range m.roster.Survivors().All() {
+		l := m.seats[id].link
+		gone = gone || silent.Has(id) && l.Running() && m.Links.TimedOut(l)
+		running = running || !l.Running() && l.PeerStatus == wire.StatusRunning
+	}
+	return gone && running
 }
 
 // heedLobby loses those of the missing players that the lobby knows to be gone for good.
