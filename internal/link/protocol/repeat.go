@@ -22,8 +22,11 @@ const (
 	leastRepeat = 64
 	// inputOverlap is how many frames of input are repeated whatever their size.
 	inputOverlap = 2
-	// catchUpBytes is by how much a feed's backlog may shrink in one send.
+	// catchUpBytes is by how much a feed's backlog may shrink in one send. That is halved,
+	// down to leastCatchUp, when a repeat is lost too, and each ack gives back catchUpStep.
 	catchUpBytes = 2 * wire.MaxPacket
+	leastCatchUp = catchUpBytes / 8
+	catchUpStep  = catchUpBytes / 128
 
 	// A round trip shows a queue if it is steadily queueDelay above the link's shortest,
 	// or is longTrip. The line then counts as queued for queuedFor.
@@ -52,6 +55,10 @@ type flight struct {
 	// waiting is the first unacknowledged byte, as it has been since waitingSince.
 	waiting      inputlog.Position
 	waitingSince time.Duration
+	// rewound says that the whole backlog has been repeated in that time.
+	rewound bool
+	// withheld is how much of catchUpBytes a feed goes without.
+	withheld int
 }
 
 // repeatShare is the bytes that one stream may repeat in a tick.
@@ -71,7 +78,11 @@ func (e *UdpProtocol) span(now time.Duration, o *Outbound) (from inputlog.Positi
 		return from, end
 	}
 	if e.overdue(now, o) {
+		if feed && o.rewound {
+			e.congested(now, o)
+		}
 		o.next = from.Frame
+		o.rewound = true
 	}
 	o.next = min(max(o.next, from.Frame), end)
 	if first := o.firstRepeat(e.local.repeatShare()); first > from.Frame {
@@ -91,9 +102,20 @@ func (e *UdpProtocol) overdue(now time.Duration, o *Outbound) bool {
 	if o.waiting != o.Acked {
 		o.waiting = o.Acked
 		o.waitingSince = now
+		o.rewound = false
+		o.withheld = max(o.withheld-catchUpStep, 0)
 	}
 	slack := 2*e.local.Tick + 2*e.RTT.Jitter
 	return now-o.waitingSince > slack && now-o.repeatedAt > e.RTT.Mean+slack
+}
+
+// congested takes a feed whose repeat has not filled the gap. If its reader is there, the
+// line is likely full. A link that has never seen it empty cannot tell from its round trip.
+func (e *UdpProtocol) congested(now time.Duration, o *Outbound) {
+	if e.lastHeard > o.repeatedAt+e.RTT.Mean {
+		o.withheld = catchUpBytes - max((catchUpBytes-o.withheld)/2, leastCatchUp)
+		e.local.queuedUntil = now + queuedFor
+	}
 }
 
 // firstRepeat is the earliest frame from which those that were sent fit so many bytes.
@@ -109,7 +131,7 @@ func (o *Outbound) firstRepeat(bytes int) base.Frame {
 // catchUpEnd cuts a feed's frames that are still to be sent to what it has grown by,
 // and catchUpBytes more. A burst would fill the line's queue ahead of the players' inputs.
 func (o *Outbound) catchUpEnd(end base.Frame) base.Frame {
-	bytes := catchUpBytes
+	bytes := catchUpBytes - o.withheld
 	if o.sent >= max(o.next, 1) && o.sent < o.end() {
 		bytes += o.Log.Bytes(o.sent, o.end())
 	}
