@@ -47,18 +47,19 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{core,link,mesh,peer}/**"
+            - "**/internal/{core,link,mesh,peer,star}/**"
             - "!$test"
           allow:
             - $gostd
             - github.com/cespare/xxhash/v2
             - github.com/klauspost/compress
             - github.com/rollback/rollback/internal
+            - github.com/rollback/rollback/socket$ # for the arbiter's addresses
             - golang.org/x
         state-machines:
           list-mode: lax
           files:
-            - "**/internal/{mesh,peer}/**"
+            - "**/internal/{mesh,peer,star}/**"
             - "**/internal/core/{contract,inputlog,synclayer,timeline}/*.go"
             - "**/internal/link/{protocol,reliable,seqwindow,timesync,wire}/*.go"
             - "!$test"
@@ -83,6 +84,8 @@ linters:
               desc: core knows no peers
             - pkg: github.com/rollback/rollback/internal/mesh
               desc: core knows no peers
+            - pkg: github.com/rollback/rollback/internal/star
+              desc: core knows no peers
         synclayer:
           list-mode: lax
           files:
@@ -103,6 +106,8 @@ linters:
               desc: a link knows no session
             - pkg: github.com/rollback/rollback/internal/mesh
               desc: a link knows no session
+            - pkg: github.com/rollback/rollback/internal/star
+              desc: a link knows no session
         peer:
           list-mode: lax
           files:
@@ -111,10 +116,12 @@ linters:
           deny:
             - pkg: github.com/rollback/rollback/internal/mesh
               desc: a session reaches its topology only through peer.Topology
+            - pkg: github.com/rollback/rollback/internal/star
+              desc: a session reaches its topology only through peer.Topology
         machines:
           list-mode: lax
           files:
-            - "**/internal/{mesh,peer}/**"
+            - "**/internal/{mesh,peer,star}/**"
             - "!$test"
           deny:
             - pkg: github.com/rollback/rollback/internal/peer/session
@@ -131,7 +138,7 @@ linters:
     rules:
       - linters: [forbidigo]
         text: state machines take the time
-        path-except: ^internal/(core|link|mesh|peer)/
+        path-except: ^internal/(core|link|mesh|peer|star)/
       # It does not see that a generic type's method satisfies a generic interface.
       - linters: [unused]
         text: wantedInputs

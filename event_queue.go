@@ -104,6 +104,8 @@ func publicEvent(e *contract.Event) Event {
 		return WaitRecommendationEvent{e.Count}
 	case contract.DelayChanged:
 		return InputDelayChangedEvent{handles, e.Count}
+	case contract.InputReplaced:
+		return InputReplacedEvent{handles, frame, e.Count}
 	case contract.Stalled:
 		return StalledEvent{addr, handles}
 	case contract.StallEnded:

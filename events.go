@@ -224,6 +224,20 @@ func (e SnapshotLoadedEvent) String() string {
 	return fmt.Sprintf("loaded a snapshot of frame %d", e.Frame)
 }
 
+// InputReplacedEvent reports that Count inputs of a local player, the first for Frame, came
+// too late for the arbiter, which filled their frames otherwise. The session rolls back.
+// With [PredictDefault] a command is not lost, but played in a later frame.
+type InputReplacedEvent struct {
+	Handles []PlayerHandle
+	Frame   Frame
+	Count   int
+}
+
+func (e InputReplacedEvent) String() string {
+	return fmt.Sprintf("the input of handles %v was replaced in %s, from frame %d", e.Handles, countFrames(e.Count), e.Frame)
+}
+
+func (InputReplacedEvent) event()      {}
 func (SynchronizingEvent) event()      {}
 func (SynchronizedEvent) event()       {}
 func (NetworkInterruptedEvent) event() {}

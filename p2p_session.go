@@ -10,7 +10,7 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// P2PSession plays a match with a link to every other player. Make one with
+// P2PSession plays a match with a link to every other player, or to an arbiter. Make one with
 // [SessionBuilder.StartP2PSession]. [Session] describes the common methods.
 type P2PSession[I, S any] struct {
 	net   network[I, S]
@@ -69,9 +69,9 @@ func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
 	return err
 }
 
-func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
+func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 	if s == nil {
-		return 0, false
+		return base.Set{}, false
 	}
 	// While play runs, the poll in AdvanceFrame is enough.
 	if s.match.State() != session.StateRunning {
@@ -83,7 +83,7 @@ func (s *P2PSession[I, S]) wantedInputs() (uint16, bool) {
 			wanted = wanted.With(handle)
 		}
 	}
-	return wanted.Low16(), true
+	return wanted, true
 }
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
@@ -228,8 +228,8 @@ func (s *P2PSession[I, S]) HandlesByAddress(addr socket.Addr) []PlayerHandle {
 	return s.atAddress
 }
 
-// MaxPrediction is the prediction window; 0 in lockstep.
-func (s *P2PSession[I, S]) MaxPrediction() int { return s.cfg.Window }
+// MaxPrediction is the prediction window; 0 in lockstep. With an arbiter it may change.
+func (s *P2PSession[I, S]) MaxPrediction() int { return s.match.Timeline.Window() }
 
 // DesyncDetection is the number of frames between checksums; 0 if it is off.
 func (s *P2PSession[I, S]) DesyncDetection() int { return s.cfg.SumInterval }

@@ -140,7 +140,7 @@ func (s *ReplaySession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
 	return fmt.Errorf("%w: %d is not local; a replay takes no input", ErrInvalidPlayerHandle, handle)
 }
 
-func (s *ReplaySession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
+func (s *ReplaySession[I, S]) wantedInputs() (base.Set, bool) { return base.Set{}, s != nil }
 
 // TickInterval is the length of a frame in the recorded match.
 func (s *ReplaySession[I, S]) TickInterval() time.Duration {

@@ -3,6 +3,8 @@ package rollback
 import (
 	"fmt"
 	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // SessionState is the stage of a session's life.
@@ -42,8 +44,8 @@ type Session[I, S any] interface {
 	// LocalPlayerHandles lists the players whose input this session takes.
 	LocalPlayerHandles() []PlayerHandle
 	// AddLocalInput gives a local player's input for the current frame. If it
-	// returns nil, the input is played exactly once. If the frame has one already,
-	// or the match is not running, it returns a waiting error and takes nothing.
+	// returns nil, the input is played exactly once, unless an arbiter replaces it. If
+	// the frame has one already, or the match is not running, it returns a waiting error and takes nothing.
 	AddLocalInput(handle PlayerHandle, input I) error
 	// AdvanceFrame polls, sends the new input, and returns what the game must do.
 	// With an error come no requests, and no correction is lost.
@@ -55,9 +57,9 @@ type Session[I, S any] interface {
 	// Close ends the session now, with a best-effort goodbye. The socket stays open.
 	Close() error
 
-	// wantedInputs has a bit for each handle whose input would be taken now.
+	// wantedInputs is the handles whose input would be taken now.
 	// It reports false for a nil session.
-	wantedInputs() (handles uint16, ok bool)
+	wantedInputs() (handles base.Set, ok bool)
 }
 
 // Tick runs one turn of the game loop: it asks input for each local player,
@@ -65,18 +67,16 @@ type Session[I, S any] interface {
 // calls input only when the input will be taken, and returns nil while waiting.
 // A session with no local player needs no input function.
 func Tick[I, S any](s Session[I, S], state *S, input func(PlayerHandle) I, step func(*S, Request[I, S])) error {
-	var wanted uint16
+	var wanted base.Set
 	ok := s != nil
 	if ok {
 		wanted, ok = s.wantedInputs()
 	}
-	if !ok || state == nil || step == nil || input == nil && wanted != 0 {
+	if !ok || state == nil || step == nil || input == nil && !wanted.Empty() {
 		return fmt.Errorf("%w: Tick needs a session, a state, a step function and, for local players, an input function; one of them is nil", ErrInvalidRequest)
 	}
-	for handle := PlayerHandle(0); wanted != 0; handle, wanted = handle+1, wanted>>1 {
-		if wanted&1 == 0 {
-			continue
-		}
+	for seat := range wanted.All() {
+		handle := PlayerHandle(seat)
 		if err := s.AddLocalInput(handle, input(handle)); err != nil && !IsWaiting(err) {
 			return err
 		}

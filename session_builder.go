@@ -32,6 +32,7 @@ type SessionBuilder[I, S any] struct {
 	pacing          Pacing
 	expiry          ReconnectExpiry
 	checkDistance   int
+	arbiter         option[socket.Addr]
 	otherHosts      []socket.Addr
 	rewind          time.Duration
 	runahead        int
@@ -60,7 +61,8 @@ func NewSessionBuilder[I, S any]() *SessionBuilder[I, S] {
 	return b
 }
 
-// WithNumPlayers sets the number of players, 1 to 16. The default is 2.
+// WithNumPlayers sets the number of players, 1 to 16, or to 64 with
+// [SessionBuilder.WithArbiter]. The default is 2.
 func (b *SessionBuilder[I, S]) WithNumPlayers(players int) *SessionBuilder[I, S] {
 	b.cfg.Players = players
 	return b

@@ -146,7 +146,9 @@ func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSo
 	s := seating{cfg, found, map[socket.Addr]socket.Addr{}}
 	added := map[PlayerHandle]bool{}
 	for _, p := range players {
-		if _, known := s.spellings[p.addr]; !known && (p.kind == remotePlayer || p.kind == spectatorPlayer) {
+		if _, known := s.spellings[p.addr]; cfg.Arbitrated {
+			s.spellings[p.addr] = p.addr // only a name for its events
+		} else if !known && (p.kind == remotePlayer || p.kind == spectatorPlayer) {
 			s.spellings[p.addr] = resolve(sock, p.addr, fmt.Sprintf("handle %d", p.handle), found)
 		}
 		if added[p.handle] {
@@ -157,7 +159,7 @@ func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSo
 		added[p.handle] = true
 	}
 	for handle := range PlayerHandle(min(cfg.Players, base.MaxPlayers)) {
-		if !added[handle] {
+		if !added[handle] && !cfg.Arbitrated {
 			found.add("player %d is missing; call AddPlayer for every handle from 0 to %d", handle, cfg.Players-1)
 		}
 	}

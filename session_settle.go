@@ -30,6 +30,7 @@ func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I
 	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
 	cfg.InPlace = g.vault.InPlace()
 	cfg.Predictor = g.predictor(b.predictor.value)
+	cfg.Commands = b.arbiter.set && g.forgets(b.predictor.value)
 	if len(cfg.Zero) > MaxInputSize {
 		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)
 	}

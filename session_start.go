@@ -6,9 +6,11 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh"
 	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/star"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -17,9 +19,10 @@ import (
 func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*P2PSession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
+	b.arbitrate(&cfg, sock, &found)
 	seating := seat(&cfg, b.players, sock, &found)
 	if isNil(sock) {
-		if sock = nil; len(cfg.Remotes)+len(cfg.Spectators)+cfg.LateSpectators > 0 {
+		if sock = nil; len(cfg.Remotes)+len(cfg.Spectators)+cfg.LateSpectators > 0 || cfg.Arbitrated {
 			found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 		}
 	}
@@ -31,26 +34,33 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	g.reserve(cfg.Window + 2 + b.runahead)
 	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings, ahead: newRunahead(b.runahead, g)}
 	b.connect(&s.net, &cfg, g, sock)
-	s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
+	if cfg.Arbitrated {
+		s.match = session.NewArbitrated(cfg, &s.net, g, star.New)
+	} else {
+		s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
+	}
 	s.net.attach(s.match, &s.match.Parts, s.match.Verified)
 	return s, nil
 }
 
 // StartSpectatorSession starts a session that watches through the player at
-// host. It borrows sock, and never closes it. Added players are ignored.
+// host or, with [SessionBuilder.WithArbiter], through the arbiter. It borrows sock, and never closes it. Added players are ignored.
 func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock socket.NonBlockingSocket) (*SpectatorSession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
 	if isNil(sock) {
 		found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 	}
-	host = resolve(sock, host, "the host", &found)
+	b.arbitrate(&cfg, sock, &found)
+	if !cfg.Arbitrated {
+		host = resolve(sock, host, "the host", &found)
+	}
 	for _, other := range b.otherHosts {
 		cfg.OtherHosts = append(cfg.OtherHosts, contract.Addr(resolve(sock, other, "another host", &found)))
 	}
 	slices.Sort(cfg.OtherHosts)
 	cfg.OtherHosts = slices.Compact(cfg.OtherHosts)
-	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, base.MaxPlayers)
+	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, wire.MaxSeats)
 	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
 	b.timeline.check(&found)
 	b.record(&cfg, g, &found)
@@ -61,8 +71,14 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	g.reserve(cfg.MaxStride())
 	cfg.Local = base.Set{}
 	b.connect(&s.net, &cfg, g, sock)
-	s.spectator = session.NewSpectator(cfg, contract.Addr(host), &s.net, g)
-	s.net.attach(s.spectator, &s.spectator.Parts, s.spectator.Confirmed)
+	if cfg.Arbitrated {
+		viewer := session.NewViewer(cfg, &s.net, g, star.New)
+		s.spectator, s.parts = viewer, &viewer.Parts
+	} else {
+		spectator := session.NewSpectator(cfg, contract.Addr(host), &s.net, g)
+		s.spectator, s.parts = spectator, &spectator.Parts
+	}
+	s.net.attach(s.spectator, s.parts, s.spectator.Confirmed)
 	return s, nil
 }
 

@@ -158,7 +158,12 @@ func (t *tape[I, S]) follow(current base.Frame, logged bool) {
 	if n := len(t.stops); n > 0 && from < t.stops[n-1].frame+t.gap() {
 		return
 	}
-	for len(t.stops) > 1 && t.stops[1].frame <= from-t.history || len(t.stops) > 0 && t.stops[0].frame < current+t.gap()-base.Frame(t.rows.Capacity()) {
+	for len(t.stops) > 1 && t.stops[1].frame <= from-t.history {
+		t.dropStops(1)
+	}
+	// The rows before this frame will be forgotten by the time of the next stop.
+	oldest := current + t.gap() - base.Frame(t.rows.Capacity())
+	for len(t.stops) > 0 && t.stops[0].frame < oldest {
 		t.dropStops(1)
 	}
 	if len(t.spare) == 0 {
@@ -213,9 +218,9 @@ func (s *SpectatorSession[I, S]) advanceShifted() ([]Request[I, S], error) {
 	}
 	waits := t.target == here || t.paused && !s.Seeking()
 	if !waits && !t.inPast() && (!s.Seeking() || t.target > here) {
-		engine.Stride = 1
+		engine.SetStride(1)
 		if s.Seeking() {
-			engine.Stride = int(min(t.target-here, replay.MaxAdvances))
+			engine.SetStride(int(min(t.target-here, replay.MaxAdvances)))
 		}
 		return s.advanceEngine()
 	}
@@ -240,7 +245,7 @@ func (s *SpectatorSession[I, S]) arrive() {
 	case t.target == base.MaxFrame && s.FramesBehindHost() == 0:
 		t.shifted = false
 		t.target = base.NullFrame
-		s.spectator.Stride = 0
+		s.spectator.SetStride(0)
 	case t.target == base.Frame(s.CurrentFrame()):
 		t.target = base.NullFrame
 	}
@@ -249,7 +254,7 @@ func (s *SpectatorSession[I, S]) arrive() {
 func (s *SpectatorSession[I, S]) advanceEngine() ([]Request[I, S], error) {
 	requests, err := s.net.advance()
 	if s.tape != nil && len(requests) > 0 {
-		s.tape.follow(s.spectator.Current(), s.spectator.Timeline.Uncollected())
+		s.tape.follow(s.spectator.Current(), s.parts.Timeline.Uncollected())
 		requests = s.net.game.requests
 	}
 	return requests, err

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/session"
+	"github.com/rollback/rollback/internal/peer/verifier"
 )
 
 // SpectatorSession watches a match through one of its players. It is given
@@ -15,8 +18,21 @@ import (
 // [Session] describes the common methods.
 type SpectatorSession[I, S any] struct {
 	net       network[I, S]
-	spectator *session.Spectator
+	spectator watcher
+	parts     *peer.Parts
 	tape      *tape[I, S] // nil without WithRewind
+}
+
+// watcher is the engine of a spectator, in a mesh or with an arbiter.
+type watcher interface {
+	engine
+	Behind() int
+	HostSeat() base.Seat
+	SetStride(frames int)
+	SkippedSaves()
+	Progress() (received, played float64)
+	Health() verifier.Health
+	LinkStats() (session.LinkStats, error)
 }
 
 var _ Session[int, int] = (*SpectatorSession[int, int])(nil)
@@ -64,13 +80,13 @@ func (s *SpectatorSession[I, S]) AddLocalInput(handle PlayerHandle, _ I) error {
 	return fmt.Errorf("%w: %d is not a local player; a spectator has none", ErrInvalidPlayerHandle, handle)
 }
 
-func (s *SpectatorSession[I, S]) wantedInputs() (uint16, bool) { return 0, s != nil }
+func (s *SpectatorSession[I, S]) wantedInputs() (base.Set, bool) { return base.Set{}, s != nil }
 
 // AdvanceFrame polls and returns the next frame, or several while catching up. A game that
 // skips the SaveGameState requests loses only the comparison of checksums, unless it records or rewinds.
 func (s *SpectatorSession[I, S]) AdvanceFrame() (requests []Request[I, S], err error) {
 	// A recording or a rewind needs the saves. Otherwise they are only for checksums.
-	if s.spectator.Config.Recorder == nil && !s.net.game.Fulfilled() {
+	if s.parts.Config.Recorder == nil && !s.net.game.Fulfilled() {
 		s.net.game.forgetSaves()
 		s.spectator.SkippedSaves()
 	}

@@ -68,6 +68,10 @@ type NetworkStats struct {
 	// player's, could play if it never had to wait. Pacing slows everyone to the lowest
 	// of these, so one that is below the match's FPS shows who sets the pace.
 	LocalFPS, RemoteFPS float64
+	// FilledInputs counts the player's inputs that came too late for the arbiter, which
+	// filled them in. With an arbiter, Ping and RemoteFPS are those of that player's own link
+	// to it, and the other figures are of ours.
+	FilledInputs int
 }
 
 func publicNetworkStats(s session.LinkStats) NetworkStats {
@@ -75,6 +79,7 @@ func publicNetworkStats(s session.LinkStats) NetworkStats {
 		Ping: s.Ping, Jitter: s.Jitter, Loss: s.Loss, SendQueue: s.SendQueue,
 		BytesSentPerSecond: s.BytesOut, BytesReceivedPerSecond: s.BytesIn,
 		LocalFramesBehind: -s.Ahead, RemoteFramesBehind: s.Ahead, LocalFPS: s.LocalFPS, RemoteFPS: s.RemoteFPS,
+		FilledInputs: s.Filled,
 	}
 }
 

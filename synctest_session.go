@@ -123,11 +123,11 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 	return err
 }
 
-func (s *SyncTestSession[I, S]) wantedInputs() (uint16, bool) {
+func (s *SyncTestSession[I, S]) wantedInputs() (base.Set, bool) {
 	if s == nil || s.ended != nil {
-		return 0, s != nil
+		return base.Set{}, s != nil
 	}
-	return s.test.Missing().Low16(), true
+	return s.test.Missing(), true
 }
 
 // AdvanceFrame compares the states of the last call, and returns the rollback

@@ -159,7 +159,7 @@ func (s *P2PSession[I, S]) tickCounts() tickCounts {
 // noteTick records a spectator's call. It waits only for its host.
 func (s *SpectatorSession[I, S]) noteTick(requests int) {
 	m := s.spectator
-	if !m.Phase.Started() || m.Ended() {
+	if !s.parts.Phase.Started() || m.Ended() {
 		return
 	}
 	var tick lag.Tick
@@ -171,5 +171,5 @@ func (s *SpectatorSession[I, S]) noteTick(requests int) {
 		tick.Wait = lag.ForInput
 		tick.Awaited = uint8(m.HostSeat())
 	}
-	s.net.game.timeline.add(&m.Parts, tick)
+	s.net.game.timeline.add(s.parts, tick)
 }

@@ -39,6 +39,9 @@ func newClock(timeout time.Duration) *Clock {
 // Now is the time of the poll in hand.
 func (c *Clock) Now() time.Duration { return c.arrival.Now }
 
+// Arrival says when the packets of that poll came.
+func (c *Clock) Arrival() protocol.Arrival { return c.arrival }
+
 // Begin starts a poll. The time never decreases.
 func (c *Clock) Begin(now time.Duration) {
 	gap := now - c.Now()

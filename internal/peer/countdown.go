@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // MaxExcuse bounds the time for which one wait is held open past its limit.
@@ -15,9 +16,9 @@ type Countdown struct {
 
 	awaited base.Set
 	// since is when each of awaited was first missed.
-	since [base.MaxPlayers]time.Duration
+	since [wire.MaxSeats]time.Duration
 	// excused is how much of the time since then does not count.
-	excused [base.MaxPlayers]time.Duration
+	excused [wire.MaxSeats]time.Duration
 	// remindAt is when the game is next to be told of them.
 	remindAt time.Duration
 }

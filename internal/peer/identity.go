@@ -36,6 +36,7 @@ func identity(cfg *contract.Config) protocol.Local {
 			ReconnectWindow: cfg.ReconnectWindow.Truncate(time.Millisecond),
 			PlayOn:          cfg.PlayOn, Diagnose: cfg.Diagnose,
 			Extended: true, Repairs: cfg.Repair, Standing: cfg.Lobby.Standing(cfg.MatchID), Timeout: cfg.Timeout,
+			Arbitrated: cfg.Arbitrated,
 		},
 	}
 	local.Settings.Group(cfg.Local)
@@ -65,8 +66,13 @@ func KeyOf(token *[32]byte) wire.SeatKey {
 
 // Entitled reports whether a signature was made with the token of a key, for this
 // purpose and these nonces. The zero key needs none.
+func Entitled(matchID uint64, key wire.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
+	return key == wire.SeatKey{} || ed25519.Verify(key[:], proofText(purpose, matchID, nonce, challenge), signature)
+}
+
+// Entitled is that for our match.
 func (t *Links) Entitled(key wire.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
-	return key == wire.SeatKey{} || ed25519.Verify(key[:], proofText(purpose, t.cfg.MatchID, nonce, challenge), signature)
+	return Entitled(t.cfg.MatchID, key, purpose, nonce, challenge, signature)
 }
 
 func proofText(purpose protocol.Purpose, matchID uint64, nonce, challenge wire.Nonce) []byte {

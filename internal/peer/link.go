@@ -31,6 +31,8 @@ type Link struct {
 	Handles []int
 
 	host contract.Host
+	// arbiter is set if that is who the peer is.
+	arbiter bool
 	// index is the link's place in Links.All, or -1 once it is removed.
 	index int
 	// interrupted is set from an Interrupted event to its NetworkResumed.
@@ -58,6 +60,9 @@ func (l *Link) Interrupted() bool { return l.interrupted }
 
 // String names the peer for an error.
 func (l *Link) String() string {
+	if l.arbiter {
+		return "the arbiter at " + string(l.Addr)
+	}
 	if len(l.Handles) == 0 {
 		return string(l.Addr)
 	}

@@ -100,7 +100,7 @@ func (t *Links) Recall(addr contract.Addr, expects base.Set, challenge wire.Nonc
 }
 
 func (t *Links) newLink(addr contract.Addr, handles []int) *Link {
-	return &Link{Addr: addr, Handles: handles, host: t.host, index: -1, route: route{self: t.cfg.Local.First()}}
+	return &Link{Addr: addr, Handles: handles, host: t.host, arbiter: t.cfg.Arbitrated, index: -1, route: route{self: t.cfg.Local.First()}}
 }
 
 func (t *Links) add(addr contract.Addr, role Role, handles []int) *Link {

@@ -72,6 +72,9 @@ const (
 	Overtaken                   // it has started without us, and we must join
 	Seated                      // we have joined, and play From a frame
 	Failed                      // end the session with Err, and give the peers Reason
+	Attached                    // Link is an arbiter's, which wants our checksums from index Votes
+	Detached                    // it has a new endpoint, and what was under way on the old one is lost
+	Judged                      // the arbiter has given Verdict
 )
 
 // Notice is something that a topology needs the session to do.
@@ -84,4 +87,15 @@ type Notice struct {
 	Event       contract.Event
 	Err         error
 	Reason      base.Reason
+	Votes       protocol.SumIndex
+	Verdict     Verdict
+}
+
+// Verdict is the checksum that stands for a frame.
+type Verdict struct {
+	Frame base.Frame
+	Sum   uint64
+	// Tied says that no majority has it. Rival is then the checksum of the next largest side.
+	Tied  bool
+	Rival uint64
 }

@@ -19,7 +19,7 @@ const (
 
 // Limits on a match.
 const (
-	MaxPlayers     = 16
+	MaxPlayers     = SetWidth // a mesh has room for wire.MaxSeats of them
 	MaxInputSize   = 1024
 	MaxWindow      = 128
 	MaxDelay       = 128

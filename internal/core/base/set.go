@@ -25,6 +25,12 @@ func SetFrom16(mask uint16) Set { return Set{uint64(mask)} }
 // Low16 has a bit for each member below 16, for formats of that width.
 func (s Set) Low16() uint16 { return uint16(s.bits) }
 
+// SetFromBits is the inverse of Bits.
+func SetFromBits(mask uint64) Set { return Set{mask} }
+
+// Bits has a bit for each member.
+func (s Set) Bits() uint64 { return s.bits }
+
 // Has reports whether i is in the set.
 func (s Set) Has(i Seat) bool { return s.bits&(1<<i) != 0 }
 

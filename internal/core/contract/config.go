@@ -49,6 +49,10 @@ type Config struct {
 	// InPlace says that the state may come to hold what no snapshot can carry.
 	InPlace bool
 
+	// Arbiter is its address, if the session is Arbitrated. FixedWindow says that the game chose the window.
+	Arbiter     Addr
+	FixedWindow bool
+
 	Local      base.Set
 	Remotes    []SeatConfig
 	Spectators []SpectatorConfig

@@ -29,6 +29,7 @@ const (
 	Stalled                             //
 	StallEnded                          //
 	Message                             // Text
+	InputReplaced                       // Frame, Count
 )
 
 // Event is something that the game is told.

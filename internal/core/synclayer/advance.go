@@ -24,19 +24,23 @@ func (l *SyncLayer) Advance(game Game) (depth int) {
 	arrived := l.Arrived()
 	depth = l.correct(game, arrived)
 	f := l.current
-	switch {
-	case l.cfg.Window == 0:
-		l.saveIf(game, f, l.kept(f))
-	case l.cfg.Sparse:
-		stale := int(f-l.cells.newest) >= l.cfg.Window
-		l.saveIf(game, f, l.cells.newest == base.NullFrame || f <= arrived && (stale || l.kept(f)))
-	default:
-		l.saveIf(game, f, true)
-	}
+	l.saveIf(game, f, l.savesNew(f, arrived))
 	game.Advance(f, l, false)
 	l.current++
 	l.confirm(arrived)
 	return depth
+}
+
+// savesNew reports whether to save a frame that is simulated for the first time.
+func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
+	switch {
+	case l.cfg.Window == 0:
+		return l.kept(f)
+	case l.cfg.Sparse:
+		stale := int(f-l.cells.newest) >= l.cfg.Window
+		return l.cells.newest == base.NullFrame || f <= arrived && (stale || l.kept(f))
+	}
+	return true
 }
 
 // Correct brings the game back to the current frame after Resume.

@@ -14,7 +14,9 @@ const NoCell Cell = -1
 type cells struct {
 	frames []base.Frame
 	ring   int
-	newest base.Frame
+	// rotates makes it the oldest free cell, so that none keeps an old state alive.
+	rotates bool
+	newest  base.Frame
 	// keep is the oldest frame that must be spared, outside a ring. It is set
 	// before a call's requests, since the game loads only after all are made.
 	keep base.Frame
@@ -41,10 +43,14 @@ func (c *cells) choose(f base.Frame) Cell {
 	if cell := c.find(f); cell != NoCell {
 		return cell
 	}
+	free := NoCell
 	for i, held := range c.frames {
-		if held < c.keep {
-			return Cell(i)
+		if held < c.keep && (free == NoCell || c.rotates && held < c.frames[free]) {
+			free = Cell(i)
 		}
+	}
+	if free != NoCell {
+		return free
 	}
 	c.frames = append(c.frames, f)
 	return Cell(len(c.frames) - 1)

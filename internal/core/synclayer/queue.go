@@ -7,12 +7,16 @@ import "github.com/rollback/rollback/internal/core/base"
 type slot struct {
 	data   []byte
 	absent base.Reason
+	// given says that a draft is an input that the game gave.
+	given bool
 }
 
 // InputQueue holds one player's inputs around the current frame.
 type InputQueue struct {
 	slots []slot     // a ring, by frame
 	next  base.Frame // the first frame whose input has not arrived
+	// drafted, if it is past next, is the first frame without a draft.
+	drafted base.Frame
 	// gone, unless Present, makes the player absent from next on.
 	gone base.Reason
 
@@ -46,16 +50,25 @@ func (q *InputQueue) fit(oldest base.Frame, size int) {
 	}
 }
 
+// fitUntil makes room for a guess or a draft of frame last.
+func (q *InputQueue) fitUntil(oldest, last base.Frame, size int) {
+	for int(last-oldest)+2 > len(q.slots) {
+		q.grow(oldest, size)
+	}
+}
+
 func (q *InputQueue) grow(oldest base.Frame, size int) {
 	old := *q
 	q.slots = newSlots(2*len(old.slots), size)
 	for f := oldest - 1; f < oldest-1+base.Frame(len(old.slots)); f++ {
 		q.slot(f).set(old.slot(f).data, old.slot(f).absent)
+		q.slot(f).given = old.slot(f).given
 	}
 }
 
 func (q *InputQueue) reset(next base.Frame, zero []byte) {
 	q.next, q.gone, q.guessFor = next, base.Present, base.NullFrame
+	q.drafted = next
 	q.slot(next-1).set(zero, base.Present)
 }
 

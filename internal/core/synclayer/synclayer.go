@@ -31,6 +31,11 @@ type Config struct {
 	Zero []byte
 	// Predictor is nil to repeat the last input.
 	Predictor Predictor
+	// Arbitrated says that every input is final only once an arbiter has settled it, a
+	// local one too. The window may then change, and a call may play many frames.
+	Arbitrated bool
+	// Commands says that the predictor forgets its argument, so an arbiter fills with Zero.
+	Commands bool
 }
 
 // QueueSlack is what a queue needs beyond the window and the delay: the
@@ -73,7 +78,8 @@ func New(cfg Config) *SyncLayer {
 	for i := range l.queues {
 		l.queues[i] = newInputQueue(max(min(cfg.QueueLength, 64), cfg.Window+QueueSlack+2), cfg.Zero)
 	}
-	if cfg.Window > 0 && !cfg.Sparse {
+	l.cells.rotates = cfg.Arbitrated
+	if cfg.Window > 0 && !cfg.Sparse && !cfg.Arbitrated {
 		l.cells.ring = cfg.Window + 1
 	}
 	l.Reset(0)
@@ -194,6 +200,8 @@ func (l *SyncLayer) Input(player int, f base.Frame) ([]byte, Status) {
 		return s.data, Confirmed
 	case f < q.next, q.gone != base.Present:
 		return l.cfg.Zero, Disconnected
+	case l.cfg.Arbitrated:
+		return l.tentative(q, f)
 	default:
 		s.set(q.predict(l.cfg.Predictor), base.Present)
 		return s.data, Predicted

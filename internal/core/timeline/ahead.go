@@ -21,6 +21,10 @@ func (t *aheadInputs) Input(player int, f base.Frame) ([]byte, synclayer.Status)
 	next := t.layer.Next(player)
 	input, absent := t.layer.Final(player, f)
 	switch {
+	case t.cfg.Arbitrated && f >= next && t.cfg.Local.Has(base.Seat(player)):
+		return t.layer.Tentative(player, f), synclayer.Predicted
+	case t.cfg.Arbitrated && f >= next && t.layer.Absent(player):
+		return t.cfg.Zero, synclayer.Disconnected
 	case absent != base.Present:
 		return input, synclayer.Disconnected
 	case f < next:

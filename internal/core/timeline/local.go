@@ -11,6 +11,8 @@ type localPlayers struct {
 	excess [base.MaxPlayers]int
 	// given is those with an input for the current frame.
 	given base.Set
+	// held is those inputs, in an arbitrated session.
+	held [base.MaxPlayers][]byte
 }
 
 // lead fills the frames that the local players' delay leaves without input.
@@ -26,7 +28,11 @@ func (t *Timeline) Missing() base.Set { return t.cfg.Local.Minus(t.local.given) 
 
 // AddLocal takes the input of a player who is Missing.
 func (t *Timeline) AddLocal(handle base.Seat, input []byte) {
-	t.layer.AddLocal(int(handle), input, t.local.delay[handle])
+	if t.cfg.Arbitrated {
+		t.local.held[handle] = append(t.local.held[handle][:0], input...)
+	} else {
+		t.layer.AddLocal(int(handle), input, t.local.delay[handle])
+	}
 	t.local.given = t.local.given.With(handle)
 }
 

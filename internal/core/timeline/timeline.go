@@ -69,7 +69,9 @@ func New(cfg *contract.Config, game contract.Game) *Timeline {
 	for handle := range cfg.Local.All() {
 		t.local.delay[handle] = cfg.Delay
 	}
-	t.lead()
+	if !cfg.Arbitrated {
+		t.lead()
+	}
 	return t
 }
 

@@ -12,11 +12,13 @@ import (
 // expect it to play. Its error names every setting that differs, with both values.
 func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 	var d differences
-	if h.Version != wire.Version {
-		differ(&d, "protocol version", wire.Version, int(h.Version))
+	if h.Version != ours.Version() {
+		if h.Version > wire.Version && !h.Settings.Arbitrated || !differ(&d, "playing through an arbiter", ours.Arbitrated, h.Settings.Arbitrated) {
+			differ(&d, "protocol version", ours.Version(), h.Version)
+		}
 		return d.err()
 	}
-	if !h.Status.HasSettings() {
+	if ours.Arbitrated || !h.Status.HasSettings() {
 		return nil
 	}
 	theirs := &h.Settings
@@ -51,6 +53,30 @@ func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 		}
 	}
 	return d.err()
+}
+
+// CompareTerms is Compare for an arbitrated match.
+func CompareTerms(ours, theirs *wire.Terms) error {
+	var d differences
+	differ(&d, "game version", fmt.Sprintf("%q", ours.GameVersion), fmt.Sprintf("%q", theirs.GameVersion))
+	differ(&d, "number of players", ours.Players, theirs.Players)
+	differ(&d, "FPS", ours.FPS, theirs.FPS)
+	differ(&d, "checksum interval (desync detection)", ours.SumInterval, theirs.SumInterval)
+	differ(&d, "the fill (the input predictor)", fillOf(ours), fillOf(theirs))
+	switch {
+	case differ(&d, "input type", fmt.Sprintf("%q", ours.InputShape), fmt.Sprintf("%q", theirs.InputShape)):
+	case differ(&d, "input type's fingerprint", ours.ShapeHash, theirs.ShapeHash):
+	case ours.Zero != theirs.Zero || ours.Variable != theirs.Variable:
+		d = append(d, "the zero input is encoded differently")
+	}
+	return d.err()
+}
+
+func fillOf(t *wire.Terms) string {
+	if t.Commands {
+		return "the zero input"
+	}
+	return "the last input"
 }
 
 type differences []string

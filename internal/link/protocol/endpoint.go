@@ -108,6 +108,7 @@ type UdpProtocol struct {
 	news newsExchange
 
 	channel *reliable.Channel
+	rider   Rider // may be nil
 
 	farewell wire.Farewell
 	closedAt time.Duration

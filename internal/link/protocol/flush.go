@@ -28,7 +28,8 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if tick {
 		patience = e.local.Tick / 2
 	}
-	due := tick && e.hasFresh() || idle >= patience && e.hasPending(now)
+	fresh := tick && (e.hasFresh() || e.rider != nil && e.rider.Fresh(now))
+	due := fresh || idle >= patience && e.hasPending(now)
 	if due && !e.awaitsTurn(now) || idle >= e.longestIdle(now) {
 		e.send(now)
 	}
@@ -125,6 +126,9 @@ func (e *UdpProtocol) send(now time.Duration) {
 	}
 	for i := range e.streams {
 		e.addStream(now, b, &e.streams[i], packets)
+	}
+	if e.rider != nil {
+		e.addRider(now, b)
 	}
 	e.addOwn(now, b, packets)
 	e.finish(now)

@@ -86,7 +86,7 @@ func (l *Local) Recall(out Sender, expects base.Set, challenge wire.Nonce) {
 }
 
 func (l *Local) hello(out Sender, h *wire.Hello, expects base.Set) {
-	h.Version, h.Settings = wire.Version, l.Settings
+	h.Version, h.Settings = l.Settings.Version(), l.Settings
 	h.Settings.Expects = expects
 	l.scratch = h.Append(l.scratch[:0], l.MatchID)
 	out.Send(l.scratch)
@@ -136,7 +136,7 @@ func (e *UdpProtocol) Hello(now time.Duration, h *wire.Hello, quiet bool) (Outco
 		switch {
 		case h.Nonce != e.peerNonce:
 			return Stranger, nil
-		case h.Request && h.Version == wire.Version:
+		case h.Request && h.Version == e.local.Settings.Version():
 			// Once the peer has finished the handshake, a hello is only a replay.
 			if e.newestSeq() == 0 {
 				e.lastHeard = now
@@ -145,7 +145,7 @@ func (e *UdpProtocol) Hello(now time.Duration, h *wire.Hello, quiet bool) (Outco
 		}
 		return Unchanged, nil
 	}
-	if h.Recalls() {
+	if h.Recalls() || h.Settings.Arbitrated && h.Settings.Epoch < e.local.Settings.Epoch {
 		return Stale, nil
 	}
 	if h.Request && !quiet {

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"hash"
 )
 
@@ -70,7 +69,7 @@ func (s *Sender) Next(buf []byte) ([]byte, bool) {
 		}
 		if len(s.pieces) == 0 {
 			s.stage, s.pieces = done, nil
-			return binary.LittleEndian.AppendUint32(append(buf, kindCommit), s.begin.id), true
+			return s.begin.appendCommit(buf), true
 		}
 		chunk := s.pieces[0][:min(len(s.pieces[0]), maxChunk)]
 		s.pieces[0] = s.pieces[0][len(chunk):]

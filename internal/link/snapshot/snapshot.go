@@ -80,6 +80,10 @@ func (b *begin) append(buf []byte) []byte {
 	return append(buf, b.sum[:]...)
 }
 
+func (b *begin) appendCommit(buf []byte) []byte {
+	return binary.LittleEndian.AppendUint32(append(buf, kindCommit), b.id)
+}
+
 func parseBegin(msg []byte) (begin, error) {
 	if len(msg) != beginLen {
 		return begin{}, fmt.Errorf("%w: a begin of %d bytes, want %d", ErrMalformed, len(msg), beginLen)

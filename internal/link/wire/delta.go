@@ -22,8 +22,8 @@ const (
 	opSkipMax   = 15
 	opCountMax  = 7
 
-	// MaxRecord bounds every record: 16 players' largest inputs, and framing.
-	MaxRecord = 17 << 10
+	// MaxRecord bounds every record: 64 players' largest inputs, and framing.
+	MaxRecord = 65 << 10
 )
 
 // MaxDelta bounds the size of the delta for a record of n bytes.
@@ -121,6 +121,15 @@ func DeltaLen(b []byte) int {
 		}
 		at = next + count
 	}
+}
+
+// Delta reads one delta.
+func (r *Reader) Delta() []byte {
+	n := DeltaLen(r.rest)
+	if n == 0 {
+		r.Fail()
+	}
+	return r.Bytes(n)
 }
 
 // ApplyDelta changes record in place and returns it. It fails, leaving record

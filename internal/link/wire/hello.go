@@ -20,7 +20,8 @@ import (
 //
 // That much is the same in every version. With a status below StatusChallenge
 // the Settings follow, then a length byte and the proof, and if they say
-// Extended the uvarint of their Timeout in milliseconds.
+// Extended the uvarint of their Timeout in milliseconds. In ArbiterVersion four bytes of
+// epoch follow instead, whatever the status.
 type Hello struct {
 	Request     bool
 	Version     uint8
@@ -85,6 +86,19 @@ type Settings struct {
 	Repairs  bool
 	Standing Standing
 	Timeout  time.Duration
+
+	// Arbitrated says that the link is with an arbiter. Then only Epoch is sent: the
+	// arbiter's own, or the newest that a session has met.
+	Arbitrated bool
+	Epoch      uint32
+}
+
+// Version is that of the hellos of a peer with these settings.
+func (s *Settings) Version() uint8 {
+	if s.Arbitrated {
+		return ArbiterVersion
+	}
+	return Version
 }
 
 // Standing is what a process has had to do with the match that it asks for.
@@ -128,7 +142,9 @@ func (h *Hello) Append(b []byte, matchID uint64) []byte {
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Nonce))
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Echo))
 	b = append(appendShort(b, Short(h.Probe)), byte(h.Status))
-	if h.Status.HasSettings() {
+	if h.Version == ArbiterVersion {
+		b = binary.LittleEndian.AppendUint32(b, h.Settings.Epoch)
+	} else if h.Status.HasSettings() {
 		b = AppendPrefixed(h.Settings.append(b), h.Proof)
 		if h.Settings.Extended {
 			b = AppendInt(b, int(min(h.Settings.Timeout.Milliseconds(), math.MaxInt32)))
@@ -149,6 +165,9 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 		Request: r.Byte()&1 != 0, Version: r.Byte(),
 		Nonce: Nonce(r.Uint64()), Echo: Nonce(r.Uint64()),
 		Probe: r.Uint16(), Status: Status(r.Byte()),
+	}
+	if h.Version == ArbiterVersion {
+		h.Settings = Settings{Arbitrated: true, Epoch: r.Uint32()}
 	}
 	if h.Version == Version {
 		if h.Status >= numStatuses {

@@ -65,7 +65,7 @@ func TestMalformedHellos(t *testing.T) {
 	for name, spoil := range map[string]func(*Hello){
 		"no nonce":       func(h *Hello) { h.Nonce = 0 },
 		"unknown status": func(h *Hello) { h.Status = numStatuses },
-		"players":        func(h *Hello) { h.Settings.Players = base.MaxPlayers + 1 },
+		"players":        func(h *Hello) { h.Settings.Players = MaxSeats + 1 },
 		"window":         func(h *Hello) { h.Settings.Window = base.MaxWindow + 1 },
 		"delay":          func(h *Hello) { h.Settings.Delay = base.MaxDelay + 1 },
 		"queue":          func(h *Hello) { h.Settings.QueueLength = base.MaxQueueLength + 1 },

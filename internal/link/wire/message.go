@@ -58,7 +58,7 @@ func SplitMessage(b []byte) (MessageKind, []byte, error) {
 }
 
 // Request returns a MsgRequest.
-func Request(from base.Frame) []byte { return AppendFrame([]byte{byte(MsgRequest)}, from) }
+func Request(from base.Frame) []byte { return FrameMessage(MsgRequest, from) }
 
 // ParseRequest decodes the body of a MsgRequest.
 func ParseRequest(body []byte) (base.Frame, error) {

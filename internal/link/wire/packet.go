@@ -42,6 +42,8 @@ const (
 	sectionPlea                                 // see Plea
 	sectionPathChallenge                        // 8 bytes
 	sectionPathProof                            // see PathProof
+	sectionLog                                  // see LogPiece
+	sectionLogAck                               // see LogAck
 )
 
 // Seq numbers the packets of one direction of a link, from 1.
@@ -65,6 +67,8 @@ const (
 	HasPlea          Parts = 1 << sectionPlea
 	HasPathChallenge Parts = 1 << sectionPathChallenge
 	HasPathProof     Parts = 1 << sectionPathProof
+	HasLog           Parts = 1 << sectionLog
+	HasLogAck        Parts = 1 << sectionLogAck
 	HasInputs        Parts = 1 << 31
 )
 
@@ -122,6 +126,9 @@ type Packet struct {
 	Plea          Plea
 	PathChallenge Nonce
 	PathProof     PathProof
+
+	Log    LogPiece
+	LogAck LogAck
 }
 
 // PeekSeq returns the sequence number of a packet, taking a short one to be
@@ -218,6 +225,10 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 		p.PathChallenge = Nonce(r.Uint64())
 	case sectionPathProof:
 		p.PathProof = PathProof{Challenge: Nonce(r.Uint64()), Signature: r.Rest()}
+	case sectionLog:
+		p.Log = parseLogPiece(r)
+	case sectionLogAck:
+		p.LogAck = LogAck{Generation: r.Byte(), Position: r.Position()}
 	case sectionRun, sectionFragment, sectionStreamAck:
 		p.Pieces = append(p.Pieces, parsePiece(PieceKind(kind), r))
 		return

@@ -18,7 +18,7 @@ const (
 	Version = 1
 	// MaxPacket is the size of the largest packet.
 	MaxPacket = 1100
-	// MaxSeats is the width of a set of seats or handles.
+	// MaxSeats is the most players in a mesh, and the width of its sets of seats or handles.
 	MaxSeats = 16
 )
 
@@ -85,6 +85,14 @@ func (r *Reader) Uint16() uint16 {
 	return 0
 }
 
+// Uint32 reads four bytes.
+func (r *Reader) Uint32() uint32 {
+	if b := r.Bytes(4); len(b) == 4 {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
 // Uint64 reads eight bytes.
 func (r *Reader) Uint64() uint64 {
 	if b := r.Bytes(8); len(b) == 8 {
@@ -94,14 +102,16 @@ func (r *Reader) Uint64() uint64 {
 }
 
 // Int reads a uvarint that is at most limit.
-func (r *Reader) Int(limit int) int {
+func (r *Reader) Int(limit int) int { return int(r.uvarint(uint64(limit))) }
+
+func (r *Reader) uvarint(limit uint64) uint64 {
 	v, n := binary.Uvarint(r.rest)
-	if n <= 0 || v > uint64(limit) {
+	if n <= 0 || v > limit {
 		r.Fail()
 		return 0
 	}
 	r.rest = r.rest[n:]
-	return int(v)
+	return v
 }
 
 // Count reads a uvarint that fits 31 bits.

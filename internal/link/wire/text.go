@@ -10,10 +10,10 @@ func Text(from base.Seat, text string) []byte {
 	return append([]byte{byte(MsgText), byte(from)}, text...)
 }
 
-// ParseText decodes the body of a MsgText.
-func ParseText(body []byte) (from base.Seat, text string, err error) {
+// ParseText decodes the body of a MsgText, in a match that can have so many seats.
+func ParseText(body []byte, seats int) (from base.Seat, text string, err error) {
 	r := NewReader(body)
-	from = r.Seat()
+	from = base.Seat(r.Int(seats - 1))
 	text = string(r.Rest())
 	if len(text) > MaxText || !base.IsText(text) {
 		r.Fail()

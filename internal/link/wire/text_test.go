@@ -11,12 +11,12 @@ import (
 func TestText(t *testing.T) {
 	message := Text(3, "é")
 	assert.Equal(t, []byte{7, 3, 0xc3, 0xa9}, message)
-	seat, text, err := ParseText(message[1:])
+	seat, text, err := ParseText(message[1:], MaxSeats)
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, seat)
 	assert.Equal(t, "é", text)
 	for _, body := range []string{"", "\x10text", "\x00\xc3", "\x00\x1b[2J", "\x00" + strings.Repeat("x", MaxText+1)} {
-		_, _, err = ParseText([]byte(body))
+		_, _, err = ParseText([]byte(body), MaxSeats)
 		assert.Error(t, err, "%q", body)
 	}
 }

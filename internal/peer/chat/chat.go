@@ -23,6 +23,7 @@ const (
 var (
 	errTooFast = fmt.Errorf("%w: a player may send %d messages at once, and then one in %v", base.ErrRateLimited, burst, interval)
 	errJoining = fmt.Errorf("%w: a player who is catching up cannot send messages yet", base.ErrNotSynchronized)
+	errNoLink  = fmt.Errorf("%w: a player cannot send messages while it shakes hands with the arbiter", base.ErrNotSynchronized)
 	errLeaving = fmt.Errorf("%w: a player who is leaving cannot send messages", base.ErrInvalidRequest)
 )
 
@@ -47,6 +48,8 @@ func (c *Chat) Send(text string) error {
 			base.ErrInvalidRequest, text, len(text), wire.MaxText)
 	case *c.Phase == peer.Joining:
 		return errJoining
+	case c.Config.Arbitrated && !c.Links.All()[0].Running():
+		return errNoLink
 	case c.Phase.Departing():
 		return errLeaving
 	case c.restedAt-now > (burst-1)*interval:
@@ -60,7 +63,7 @@ func (c *Chat) Send(text string) error {
 
 // Hear takes a MsgText from a player. An error means that it broke the protocol.
 func (c *Chat) Hear(l *peer.Link, body []byte) error {
-	_, text, err := wire.ParseText(body)
+	_, text, err := wire.ParseText(body, wire.MaxSeats)
 	if err != nil {
 		return err
 	}

@@ -111,6 +111,9 @@ func (f *Feed) Request(l *peer.Link, from base.Frame) {
 	}
 }
 
+// Forget drops what a link's peer has asked for, when its endpoint is replaced.
+func (f *Feed) Forget(l *peer.Link) { delete(f.readers, l) }
+
 // Restart gives a reader a snapshot, and the log from there.
 func (f *Feed) Restart(l *peer.Link) {
 	l.Stop(wire.SourceFeed)

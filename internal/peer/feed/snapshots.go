@@ -93,7 +93,10 @@ func (f *Feed) substitute(l *peer.Link, r *reader, w wish, cause error) {
 		f.offer(l, r, &parcel, rows.AppendAll(parcel.Append(nil), parcel.Frame))
 		return
 	}
-	f.Fail(contract.AboutState, "cannot make a snapshot for %s: %v", l, cause)
+	// An arbiter does without, and gives the whole log.
+	if !f.Config.Arbitrated || !f.Config.InPlace {
+		f.Fail(contract.AboutState, "cannot make a snapshot for %s: %v", l, cause)
+	}
 	l.Say(wire.NoSnapshot(cause))
 }
 

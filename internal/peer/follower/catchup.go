@@ -13,27 +13,9 @@ import (
 // mostATick bounds the frames of one call, however cheap they are.
 const mostATick = 2048
 
-// budget is how many frames a tick of catching up may have.
-type budget struct {
-	// frames is 0 unless the last call, at spentAt, played as many as it might.
-	frames  float64
-	spentAt time.Duration
-}
-
-// Share returns how many frames to play now, at most Behind. The game does the work,
-// so we see it only as the time between calls, and keep that to a tick and a quarter.
+// Share returns how many frames to play now, at most Behind.
 func (f *Follower) Share(now time.Duration) int {
-	b := &f.budget
-	if gap := now - b.spentAt; gap > 0 {
-		b.frames *= min(1.25*float64(f.cfg.Tick())/float64(gap), 2)
-	}
-	b.frames = min(max(b.frames, timeline.CatchUpFrames), mostATick)
-	b.spentAt = now
-	if behind := f.Behind(); behind < int(b.frames) {
-		b.frames = 0
-		return behind
-	}
-	return int(b.frames)
+	return f.budget.Share(now, f.cfg.Tick(), f.Behind(), timeline.CatchUpFrames, mostATick)
 }
 
 // Played is the share of the rows since the last Restart that have been.

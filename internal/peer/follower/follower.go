@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/link/timesync"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -43,7 +44,7 @@ type Follower struct {
 	byLog bool
 	// retraced is of the rows before next, while that is before the game's frame.
 	retraced timeline.Trail
-	budget   budget
+	budget   timesync.Budget
 	incoming inputlog.Row // scratch
 }
 

@@ -46,16 +46,31 @@ func (s *Player) WantsInput(handle base.Seat) error {
 // SetDelay changes a local player's input delay, to a value that the queue has
 // room for. It ends any automatic delay.
 func (s *Player) SetDelay(handle base.Seat, frames int) {
+	if c := s.clocked; c != nil {
+		c.metronome.SetDelay(frames)
+		s.Timeline.SetDelay(s.Config.Local, c.metronome.Delay())
+		return
+	}
 	s.Timeline.SetDelay(base.SetOf(handle), frames)
 	s.pacer.FixDelay()
 	s.owedDelay = 0
 }
 
-// FramesAhead is how far we run ahead of the slowest peer.
-func (s *Player) FramesAhead() int { return s.pacer.FramesAhead() }
+// FramesAhead is how far we run ahead of the slowest peer, or of the arbiter's clock.
+func (s *Player) FramesAhead() int {
+	if s.clocked != nil {
+		return s.clocked.metronome.FramesAhead()
+	}
+	return s.pacer.FramesAhead()
+}
 
 // TickInterval is how long the game should take over this tick.
-func (s *Player) TickInterval() time.Duration { return s.pacer.Interval() }
+func (s *Player) TickInterval() time.Duration {
+	if s.clocked != nil {
+		return s.clocked.metronome.Interval()
+	}
+	return s.pacer.Interval()
+}
 
 // Advance ends a poll by making this tick's requests and sending its packets.
 // It may make requests although it returns an error, which then only says why
@@ -70,6 +85,9 @@ func (s *Player) Advance() error {
 }
 
 func (s *Player) advance() error {
+	if s.clocked != nil && !s.Ended() {
+		return s.advanceClocked()
+	}
 	switch *s.Phase {
 	case peer.Ended:
 		return nil

@@ -28,12 +28,17 @@ func (s *Player) remote(handle int) (base.Seat, error) {
 		return 0, fmt.Errorf("%w: %d is neither a player (0 to %d) nor a spectator of this session", base.ErrInvalidPlayerHandle, handle, s.Config.Players-1)
 	case s.Config.Local.Has(base.Seat(handle)):
 		return 0, fmt.Errorf("%w: player %d is local, and a remote one is needed", base.ErrInvalidPlayerHandle, handle)
+	case s.clocked != nil:
+		return base.Seat(handle), nil
 	}
 	return s.Links.Local.Settings.SeatOf(base.Seat(handle)), nil
 }
 
 // LinkStats returns the condition of the link to a player or spectator.
 func (s *Player) LinkStats(handle int) (LinkStats, error) {
+	if s.clocked != nil {
+		return s.lineStats(handle)
+	}
 	if l := s.feed.Spectator(handle); l != nil {
 		return s.linkStats(l, 0)
 	}
@@ -61,9 +66,9 @@ func (s *Player) Kick(handle int) error {
 	switch {
 	case err != nil:
 		return err
-	case s.departed(seat):
+	case s.clocked == nil && s.departed(seat):
 		return nil
-	case *s.Phase == peer.Joining:
+	case s.clocked == nil && *s.Phase == peer.Joining:
 		return fmt.Errorf("%w: player %d cannot be removed before we have joined", base.ErrNotSynchronized, handle)
 	case s.Phase.Departing():
 		return fmt.Errorf("%w: player %d cannot be removed after Leave", base.ErrInvalidRequest, handle)

@@ -14,7 +14,7 @@ func (s *Player) Send(text string) error {
 
 // hearText takes a player's text from the host.
 func (s *Spectator) hearText(body []byte) {
-	seat, text, err := wire.ParseText(body)
+	seat, text, err := wire.ParseText(body, wire.MaxSeats)
 	if err != nil {
 		s.expelHost(err)
 		return

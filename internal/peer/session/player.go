@@ -19,6 +19,8 @@ type Player struct {
 	Stats Stats
 
 	topology peer.Topology
+	// clocked is nil unless the topology has an arbiter.
+	clocked  *clocked
 	verifier *verifier.Verifier
 	feed     *feed.Feed
 	pacer    *pacer.Pacer
@@ -94,6 +96,12 @@ func (s *Player) carryOut(n *peer.Notice) {
 		s.members = s.members.With(l.Seat())
 		s.verifier.Add(l, n.From, n.Since)
 		s.pacer.Add(l.Seat(), pacer.Gauges{Quality: &l.Quality, Sent: l.Own(), Received: n.Inputs})
+	case peer.Attached:
+		s.verifier.Attach(l, n.Votes)
+	case peer.Judged:
+		s.verifier.Judge(n.Verdict)
+	case peer.Detached:
+		s.feed.Forget(l)
 	case peer.Dismissed:
 		s.members = s.members.Without(l.Seat())
 		s.verifier.Remove(l)
@@ -159,12 +167,21 @@ func (s *Player) Poll() {
 // update takes what the game has played, and runs the machines if one is due.
 func (s *Player) update() {
 	// After a goodbye nothing more is confirmed, so that it names the last frame.
-	if s.Phase.Started() && !s.Phase.SaidGoodbye() {
+	if s.clocked != nil && !s.Ended() {
+		s.follow()
+	}
+	if s.settles() && !s.Phase.SaidGoodbye() {
 		s.collect()
 	}
 	if s.Clock.Now() >= s.serviceAt && !s.Ended() {
 		s.service()
 	}
+}
+
+// settles reports whether the frames that are played are the match's for good. With an
+// arbiter they are while joining, too.
+func (s *Player) settles() bool {
+	return s.Phase.Started() || s.clocked != nil && *s.Phase == peer.Joining
 }
 
 // collect takes each newly confirmed frame, before its cell or its inputs are reused.
@@ -179,7 +196,7 @@ func (s *Player) collect() {
 			return
 		}
 		var err error
-		if final.Compared {
+		if final.Compared && (s.clocked == nil || final.Frame >= s.clocked.unsaved) {
 			s.serviceAt = peer.AtOnce
 			err = s.verifier.Collect(final)
 		}
@@ -198,7 +215,7 @@ func (s *Player) service() {
 	s.serviceAt = peer.Never
 	s.serviceChannels()
 	s.apply(s.topology.Watch())
-	if *s.Phase != peer.Joining && !s.Ended() {
+	if (*s.Phase != peer.Joining || s.clocked != nil) && !s.Ended() {
 		if err := s.verifier.Compare(); err != nil {
 			s.End(err)
 		}

@@ -118,6 +118,11 @@ func (s *Player) listen(l *peer.Link) {
 
 // hear routes one message. An error means that the peer broke the protocol.
 func (s *Player) hear(l *peer.Link, m peer.Message) error {
+	if s.clocked != nil {
+		if heard, err := s.hearArbiter(l, m); heard {
+			return err
+		}
+	}
 	switch {
 	case m.Kind == wire.MsgRequest:
 		from, err := wire.ParseRequest(m.Body)

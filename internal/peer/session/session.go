@@ -124,6 +124,14 @@ func (c *common) received(otherwise float64) float64 {
 	return otherwise
 }
 
+// skipSaves notes, in *unsaved, that a spectator's game left out a save of the last call.
+func (c *common) skipSaves(unsaved *base.Frame) {
+	if *unsaved == 0 {
+		c.Warn(contract.AboutState, "the spectator skips SaveGameState requests, so its checksums are not compared with the host's")
+	}
+	*unsaved = c.Current()
+}
+
 // LinkStats is the condition of one link.
 type LinkStats struct {
 	protocol.Rates
@@ -133,6 +141,8 @@ type LinkStats struct {
 	Ahead int
 	// These are the frames a second that our game loop, and the peer's, could play.
 	LocalFPS, RemoteFPS float64
+	// Filled counts the peer's cells that an arbiter has filled.
+	Filled int
 }
 
 func (c *common) linkStats(l *peer.Link, ahead int) (LinkStats, error) {

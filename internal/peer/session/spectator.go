@@ -21,9 +21,8 @@ import (
 // until it has a state, and Leaving while it plays what a host that is gone has sent.
 type Spectator struct {
 	common
-	// Stride, unless 0, is the most frames that a call plays, however far behind it is.
-	// It is at most Config.MaxStride.
-	Stride int
+	// stride, unless 0, is the most frames that a call plays, however far behind it is.
+	stride int
 
 	link  *peer.Link
 	heirs heirs
@@ -58,12 +57,7 @@ type Spectator struct {
 
 // NewSpectator returns a session at time zero, which dials its host when polled.
 func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Host, game contract.Game) *Spectator {
-	cfg.Window = 0
-	cfg.Delay = 0
-	cfg.Token = nil
-	cfg.Local = base.Set{}
-	cfg.BroadcastDelay = 0
-	cfg.QueueLength = cfg.MaxStride() + synclayer.QueueSlack
+	watchOnly(&cfg)
 	parts := peer.NewParts(cfg, host, game)
 	s := &Spectator{
 		common: common{Parts: parts}, link: parts.Links.Dial(hostAddr, peer.Guide, nil, base.Set{}),
@@ -72,6 +66,20 @@ func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Hos
 	s.follower.Rows().Reserve(max(2*cfg.MaxBehind, cfg.Rewind+cfg.Frames(timeline.Backlog)))
 	return s
 }
+
+// watchOnly takes out of a configuration what only a player has.
+func watchOnly(cfg *contract.Config) {
+	cfg.Window = 0
+	cfg.Delay = 0
+	cfg.Token = nil
+	cfg.Local = base.Set{}
+	cfg.BroadcastDelay = 0
+	cfg.QueueLength = cfg.MaxStride() + synclayer.QueueSlack
+}
+
+// SetStride makes each call play so many frames, however far behind it is, or lifts that
+// with 0. It is at most Config.MaxStride.
+func (s *Spectator) SetStride(frames int) { s.stride = frames }
 
 // End ends the session at once, with a best-effort goodbye.
 func (s *Spectator) End(err error) { s.end(err, base.Left) }
@@ -197,12 +205,7 @@ func (s *Spectator) restart(p *wire.Parcel) {
 
 // SkippedSaves says that the game left out a save of the last call, whose frames
 // are then not compared with the host's.
-func (s *Spectator) SkippedSaves() {
-	if s.unsaved == 0 {
-		s.Warn(contract.AboutState, "the spectator skips SaveGameState requests, so its checksums are not compared with the host's")
-	}
-	s.unsaved = s.Current()
-}
+func (s *Spectator) SkippedSaves() { s.skipSaves(&s.unsaved) }
 
 // collect checks and records the frames that the game has played.
 func (s *Spectator) collect() {
@@ -232,8 +235,8 @@ func (s *Spectator) Advance() error {
 		return nil
 	case behind == 0:
 		return errHostLate
-	case s.Stride > 0:
-		frames = min(s.Stride, behind)
+	case s.stride > 0:
+		frames = min(s.stride, behind)
 		s.hurrying = false
 	case s.hurrying:
 		frames = s.follower.Share(s.Clock.Now())

@@ -40,6 +40,14 @@ func (e *evidenceLog) keep(game contract.Game, final timeline.Final) error {
 	return err
 }
 
+// find returns the state of a frame, or nil.
+func (e *evidenceLog) find(f base.Frame) []byte {
+	if i := slices.IndexFunc(e.kept, func(kept frameState) bool { return kept.frame == f }); i >= 0 {
+		return e.kept[i].state
+	}
+	return nil
+}
+
 func (e *evidenceLog) forget(before base.Frame) {
 	for len(e.kept) > 0 && e.kept[0].frame < before {
 		e.spare = append(e.spare, e.kept[0].state)
@@ -57,18 +65,29 @@ type diagnosis struct {
 // offerEvidence sends a member our state of a frame on which we disagree. It
 // does the same for us.
 func (v *Verifier) offerEvidence(m *member, f base.Frame) {
-	i := slices.IndexFunc(v.evidence.kept, func(e frameState) bool { return e.frame == f })
-	if i < 0 {
+	if v.holdEvidence(m, f) {
+		v.sendEvidence(m.Link, m.ours)
+		v.diagnose(m)
+	}
+}
+
+// holdEvidence keeps our state of a frame until the member's has come, and reports whether it could.
+func (v *Verifier) holdEvidence(m *member, f base.Frame) bool {
+	state := v.evidence.find(f)
+	if state == nil {
 		v.Warn(contract.AboutChecksum, "cannot diagnose frame %d: its state is no longer kept", f)
-		return
+		return false
 	}
-	parcel := wire.Parcel{Purpose: wire.ForDiagnosis, State: v.evidence.kept[i].state}
-	m.ours = frameState{f, slices.Clone(parcel.State)}
+	m.ours = frameState{f, slices.Clone(state)}
+	return true
+}
+
+func (v *Verifier) sendEvidence(l *peer.Link, e frameState) {
 	if v.Config.Build != "" {
-		m.Say(wire.Build(v.Config.Build))
+		l.Say(wire.Build(v.Config.Build))
 	}
-	m.Offer(parcel.Purpose, f, parcel.Append(nil))
-	v.diagnose(m)
+	parcel := wire.Parcel{Purpose: wire.ForDiagnosis, State: e.state}
+	l.Offer(parcel.Purpose, e.frame, parcel.Append(nil))
 }
 
 func (v *Verifier) diagnose(m *member) {

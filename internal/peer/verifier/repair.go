@@ -100,7 +100,7 @@ const (
 	// junior's. They may be waiting on each other.
 	circleAfter = 3 * time.Second
 	// maxDonors bounds the requests that one Resync leads to.
-	maxDonors = base.MaxPlayers
+	maxDonors = wire.MaxSeats
 )
 
 // repair is the replacement of our state by another member's.
@@ -109,8 +109,8 @@ type repair struct {
 	// donor is nil while idle, and askedAt when it was chosen.
 	donor   *member
 	askedAt time.Duration
-	// frame is that of the snapshot, once it is decoded.
-	frame base.Frame
+	// from is the earliest frame that was asked for, and frame that of the snapshot once it is decoded.
+	from, frame base.Frame
 	// floor is the first frame whose checksum came from the repaired state.
 	floor base.Frame
 	tries tries
@@ -221,7 +221,8 @@ func (v *Verifier) pursue() {
 	// A donor that reads our request then knows that no older state of ours will follow.
 	if r.stage == asking && !r.donor.Offers(wire.ForRepair) {
 		r.stage = asked
-		r.donor.Say(wire.Request(v.Timeline.Collected()))
+		r.from = v.Timeline.Collected()
+		r.donor.Say(wire.Request(r.from))
 	}
 }
 
@@ -237,12 +238,16 @@ func (v *Verifier) ask(donor *member) {
 }
 
 // Expects reports whether a member may send us a snapshot.
-func (v *Verifier) Expects(l *peer.Link) bool { return v.Config.Diagnose || v.repair.awaits(l) }
+func (v *Verifier) Expects(l *peer.Link) bool {
+	return v.Config.Diagnose || v.Config.Arbitrated || v.repair.awaits(l)
+}
 
 // Take takes a member's snapshot.
 func (v *Verifier) Take(l *peer.Link, p *wire.Parcel) {
-	switch m := v.member(l); {
+	switch m, err := v.member(l), v.mislabelled(l, p); {
 	case m == nil:
+	case err != nil:
+		v.Miss(l, err)
 	case p.Purpose == wire.ForDiagnosis && v.Config.Diagnose:
 		m.theirs = frameState{p.Frame, p.State}
 		v.diagnose(m)

@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
 
@@ -41,6 +42,7 @@ type Verifier struct {
 	verified base.Frame
 	evidence evidenceLog
 	repair   repair
+	court    court
 }
 
 // New returns the verifier of a session that starts at frame 0.
@@ -131,6 +133,9 @@ func (v *Verifier) Compare() error {
 }
 
 func (v *Verifier) compare() error {
+	if v.Config.Arbitrated {
+		return v.heed()
+	}
 	if v.sums == nil || v.voted == v.sums.Next() {
 		return nil
 	}
@@ -181,7 +186,7 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 	if !held {
 		return nil
 	}
-	var room [base.MaxPlayers]ballot
+	var room [wire.MaxSeats]ballot
 	ballots := append(room[:0], v.ballot(ours))
 	unanimous := true
 	for _, m := range v.members {
@@ -207,7 +212,7 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 
 // Verified is the last frame whose checksum matched with every peer.
 func (v *Verifier) Verified() base.Frame {
-	if v.sums == nil || len(v.members) == 0 {
+	if v.sums == nil || len(v.members) == 0 && !v.Config.Arbitrated {
 		return v.Timeline.Confirmed()
 	}
 	return v.verified
@@ -215,6 +220,9 @@ func (v *Verifier) Verified() base.Frame {
 
 // Health is the outcome of comparing with a seat's current or last player.
 func (v *Verifier) Health(seat base.Seat) Health {
+	if v.Config.Arbitrated {
+		return v.Standing()
+	}
 	if m := v.known[seat]; m != nil {
 		return m.health
 	}

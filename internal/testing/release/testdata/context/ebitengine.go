@@ -9,7 +9,7 @@ type World struct {
 		X, Y   det.Fixed
 		Deaths int
 	}
-	Sounds    *effects.Queue[Cue] `rollback:"-"`
+	Sounds *effects.Queue[Cue] `rollback:"-"`
 }
 
 func (w *World) Step(rollback.Request[Input, World]) {}

@@ -1,0 +1,176 @@
+// Package arbiter is a server for one match that knows nothing of the game. It alone
+// decides each player's input for each frame, on its own clock, and fills in an input that is
+// late. So a player's bad line or slow machine is that player's problem, and each of up to
+// 64 players has one link.
+//
+// It runs on any socket, in a dedicated server or in one player's process. Sessions reach
+// it with [rollback.SessionBuilder.WithArbiter]. A game that uses a relay does not need this
+// package: it sets relay.Settings.Arbiter.
+package arbiter
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star/server"
+	"github.com/rollback/rollback/socket"
+)
+
+// Config describes a match. Only Players must be set. The rest of the match's settings, such
+// as its FPS and timeouts, are those of the host: the session that plays handle 0.
+type Config struct {
+	// Players is the number of player handles, 1 to 64.
+	Players int
+	// MatchID is that of [rollback.SessionBuilder.WithMatchID].
+	MatchID uint64
+	// Tolerance is how late an input may be before it is replaced, at most 1 s. The default
+	// is 100 ms, and it is never less than three frames. The others may have to guess for that long.
+	Tolerance time.Duration
+	// Keys guards seats: only a session with the matching token gets that handle. A handle
+	// without one goes to the first who claims it, and is then guarded by that session's token.
+	Keys map[rollback.PlayerHandle]rollback.SeatKey
+
+	// Spectators is how many may watch at once, at most 1,000. Anyone who knows the address
+	// and the match ID can.
+	Spectators int
+	// BroadcastDelay holds back what they see, by up to 10 minutes. The host may ask for more.
+	BroadcastDelay time.Duration
+	// SnapshotLimit is the size of the largest encoded state that is passed on. The default is 64 MiB.
+	SnapshotLimit int
+
+	// OnChecksum is told each checksum that a player sends, of the state at the start of a
+	// frame. A referee compares them with its own. It is called by Poll.
+	OnChecksum func(player rollback.PlayerHandle, frame rollback.Frame, checksum uint64)
+	// Clock is the only source of time. The default is time.Now.
+	Clock func() time.Time
+}
+
+// Arbiter serves one match. It is for one goroutine at a time.
+type Arbiter struct {
+	server *server.Server
+	sock   socket.NonBlockingSocket
+	clock  func() time.Time
+	// err is set once the socket has been closed under it.
+	err    error
+	closed bool
+	buf    [socket.MaxPacketSize]byte
+}
+
+// maxPacketsAPoll bounds the work of one poll. It is several frames of a full room's packets.
+const maxPacketsAPoll = 8192
+
+// New returns an arbiter that waits for its players. It borrows sock, and never closes it.
+func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
+	a := &Arbiter{sock: sock, clock: cfg.Clock}
+	if a.clock == nil {
+		a.clock = time.Now
+	}
+	inner := server.Config{
+		Players: cfg.Players, MatchID: cfg.MatchID, Tolerance: cfg.Tolerance, Spectators: cfg.Spectators,
+		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send,
+	}
+	_, _ = rand.Read(inner.Secret[:]) // documented never to fail
+	_, _ = rand.Read(inner.Key[:])
+	if cfg.OnChecksum != nil {
+		inner.OnChecksum = func(handles base.Set, f base.Frame, sum uint64) {
+			for handle := range handles.All() {
+				cfg.OnChecksum(rollback.PlayerHandle(handle), rollback.Frame(f), sum)
+			}
+		}
+	}
+	var mistakes []error
+	if sock == nil {
+		mistakes = append(mistakes, fmt.Errorf("%w: the socket is nil; pass one such as socket.ListenUDP returns", rollback.ErrInvalidRequest))
+	}
+	for handle, key := range cfg.Keys {
+		if !handle.IsValidPlayerFor(min(cfg.Players, base.MaxPlayers)) || key == (rollback.SeatKey{}) {
+			mistakes = append(mistakes, fmt.Errorf("%w: the key for handle %d is all zeros, or the handle is not 0 to %d", rollback.ErrInvalidRequest, handle, cfg.Players-1))
+			continue
+		}
+		inner.Keys[handle] = wire.SeatKey(key)
+	}
+	var err error
+	a.server, err = server.New(inner, a.clock())
+	if err = errors.Join(append(mistakes, err)...); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Arbiter) send(to socket.Addr, packet []byte) { a.noteFailure(a.sock.SendTo(packet, to)) }
+
+// noteFailure counts any error but a closed socket as a lost packet.
+func (a *Arbiter) noteFailure(err error) {
+	if err != nil && errors.Is(err, net.ErrClosed) {
+		a.err = fmt.Errorf("%w: %w", rollback.ErrSocket, err)
+	}
+}
+
+// Poll reads the socket, fills in the inputs that are late, and sends what is due. It never
+// waits. Call it at least once a frame; every millisecond or two keeps the added latency lowest.
+func (a *Arbiter) Poll() {
+	if a.closed || a.err != nil {
+		return
+	}
+	now := a.clock()
+	for i := 0; i < maxPacketsAPoll && a.err == nil; i++ {
+		size, from, err := a.sock.ReceiveFrom(a.buf[:])
+		if errors.Is(err, socket.ErrNoPacket) {
+			break
+		}
+		if a.noteFailure(err); err == nil && size >= 0 && size <= len(a.buf) {
+			a.server.Handle(from, a.buf[:size], now)
+		}
+	}
+	a.server.Tick(now)
+}
+
+// Done reports whether the match is over: the players have left, or none has been heard for a
+// minute, and the spectators have been sent the rest. It is also true after Close, or with an Err.
+func (a *Arbiter) Done() bool { return a.closed || a.err != nil || a.server.Done() }
+
+// Err is nil unless the socket was closed during the match.
+func (a *Arbiter) Err() error { return a.err }
+
+// Close ends the match now, with a best-effort goodbye. The socket stays open.
+func (a *Arbiter) Close() error {
+	if !a.closed {
+		a.closed = true
+		a.server.Close(a.clock())
+	}
+	return nil
+}
+
+// DisconnectPlayer removes a player, with all who share its session. The seat cannot be taken again.
+func (a *Arbiter) DisconnectPlayer(handle rollback.PlayerHandle) error {
+	if !handle.IsValidPlayerFor(a.server.Players()) {
+		return fmt.Errorf("%w: %d is not 0 to %d", rollback.ErrInvalidPlayerHandle, handle, a.server.Players()-1)
+	}
+	a.server.Kick(base.Seat(handle))
+	return nil
+}
+
+// Stats is how a match is going.
+type Stats struct {
+	// ConfirmedFrame is the last frame for which every input is decided, or [rollback.NullFrame].
+	ConfirmedFrame rollback.Frame
+	// Players counts the handles that are being played, and Spectators those who watch.
+	Players, Spectators int
+	// Inputs counts those that came in time, and FilledInputs those that did not.
+	Inputs, FilledInputs uint64
+}
+
+// Stats returns how the match is going.
+func (a *Arbiter) Stats() Stats {
+	s := a.server.Stats()
+	return Stats{
+		ConfirmedFrame: rollback.Frame(s.Frame - 1), Players: s.Players, Spectators: s.Spectators,
+		Inputs: s.Inputs, FilledInputs: s.Filled,
+	}
+}

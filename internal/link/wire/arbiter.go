@@ -1,0 +1,272 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// The messages between a session and an arbiter. docs/arbiter-protocol.md describes them.
+
+// ArbiterVersion is the version in their hellos, which carry an epoch in place of settings.
+const ArbiterVersion = 0x41
+
+// Roll is the Probe of a hello that only asks whether the arbiter still knows the link.
+const Roll = math.MaxUint16
+
+// MaxArbitratedFPS bounds the work that a match can ask of its arbiter.
+const MaxArbitratedFPS = 240
+
+// The kinds of message, each with its body.
+const (
+	MsgEnter    MessageKind = iota + 64 // an Entrant
+	MsgRefusal                          // a Refusal
+	MsgLedger                           // a part of the ledger that the next MsgStart starts from
+	MsgStart                            // a Start
+	MsgRestart                          // as MsgRequest: the snapshot of the last MsgStart is of no use
+	MsgHandOver                         // nothing: send the log that you hold
+	MsgKick                             // a handle
+	MsgEvidence                         // as MsgRequest: send the checked state of exactly that frame
+)
+
+// FrameMessage returns a message whose body is that of a MsgRequest.
+func FrameMessage(kind MessageKind, f base.Frame) []byte { return AppendFrame([]byte{byte(kind)}, f) }
+
+// Kick returns a MsgKick.
+func Kick(handle base.Seat) []byte { return []byte{byte(MsgKick), byte(handle)} }
+
+// ParseKick decodes the body of a MsgKick.
+func ParseKick(body []byte) (base.Seat, error) {
+	r := NewReader(body)
+	handle := r.Handle()
+	return handle, r.Err()
+}
+
+// Position counts the bytes of an arbiter's log.
+type Position int64
+
+// Tag vouches for a log up to a position.
+type Tag uint32
+
+// Tip is the end of the log that a session holds.
+type Tip struct {
+	Epoch    uint32
+	Position Position
+	Tag      Tag
+}
+
+// Append appends the encoding of t.
+func (t Tip) Append(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint32(b, t.Epoch)
+	b = AppendPosition(b, t.Position)
+	return binary.LittleEndian.AppendUint32(b, uint32(t.Tag))
+}
+
+// Tip reads what Tip.Append wrote.
+func (r *Reader) Tip() Tip {
+	return Tip{Epoch: r.Uint32(), Position: r.Position(), Tag: Tag(r.Uint32())}
+}
+
+// Terms is what all sessions of an arbitrated match must share.
+type Terms struct {
+	Players, FPS, SumInterval int
+	GameVersion, InputShape   string
+	ShapeHash                 uint64
+	// Zero is the encoded zero input. Unless Variable, every input has its length.
+	Zero     string
+	Variable bool
+	// Commands says that the fill is Zero, and not the last input.
+	Commands bool
+}
+
+// Append appends the encoding of t.
+func (t *Terms) Append(b []byte) []byte {
+	for _, v := range [...]int{t.Players, t.FPS, t.SumInterval} {
+		b = AppendInt(b, v)
+	}
+	for _, text := range [...]string{t.GameVersion, t.InputShape, t.Zero} {
+		b = AppendPrefixed(b, text)
+	}
+	b = binary.LittleEndian.AppendUint64(b, t.ShapeHash)
+	return append(b, bit(t.Variable), bit(t.Commands))
+}
+
+func (r *Reader) terms() Terms {
+	t := Terms{
+		Players: r.Int(base.MaxPlayers), FPS: r.Int(MaxArbitratedFPS), SumInterval: r.Int(1 << 20),
+		GameVersion: string(r.Prefixed(base.MaxGameVersion)), InputShape: string(r.Prefixed(MaxShape)),
+		Zero: string(r.Prefixed(base.MaxInputSize)), ShapeHash: r.Uint64(), Variable: r.Bool(), Commands: r.Bool(),
+	}
+	if t.Players == 0 || t.FPS == 0 {
+		r.Fail()
+	}
+	return t
+}
+
+// Reservation keeps some handles for the holder of a key.
+type Reservation struct {
+	Handles base.Set
+	Key     SeatKey
+}
+
+// Entrant is a session's first message on a link.
+type Entrant struct {
+	// Session is the same on all of one session's links, and secret.
+	Session Nonce
+	Terms   Terms
+	// Handles is empty for a spectator. Proof is made with the token of Key, unless that is zero.
+	Handles base.Set
+	Key     SeatKey
+	Proof   []byte
+	// Holds says that it has a state to go on from, and the log up to Tip.
+	Holds bool
+	Tip   Tip
+
+	Standing          Standing
+	Diagnose, InPlace bool
+	// The host's values of these stand for the match.
+	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay time.Duration
+	Reserved                                                      []Reservation
+}
+
+func (e *Entrant) durations() [5]*time.Duration {
+	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay}
+}
+
+// Message returns the MsgEnter.
+func (e *Entrant) Message() []byte {
+	b := binary.LittleEndian.AppendUint64([]byte{byte(MsgEnter)}, uint64(e.Session))
+	b = e.Terms.Append(b)
+	b = AppendHandles(b, e.Handles)
+	b = append(b, e.Key[:]...)
+	b = AppendPrefixed(b, e.Proof)
+	b = e.Tip.Append(append(b, bit(e.Holds)))
+	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
+	for _, d := range e.durations() {
+		b = appendMillis(b, *d)
+	}
+	b = AppendInt(b, len(e.Reserved))
+	for _, seat := range e.Reserved {
+		b = append(AppendHandles(b, seat.Handles), seat.Key[:]...)
+	}
+	return b
+}
+
+// ParseEntrant decodes the body of a MsgEnter. Its Proof points into the body.
+func ParseEntrant(body []byte) (Entrant, error) {
+	r := NewReader(body)
+	e := Entrant{Session: Nonce(r.Uint64()), Terms: r.terms()}
+	e.Handles = r.Handles(e.Terms.Players)
+	e.Key = r.key()
+	e.Proof = r.Prefixed(64)
+	e.Holds = r.Bool()
+	e.Tip = r.Tip()
+	e.Standing = Standing(r.Int(int(Veteran)))
+	e.Diagnose = r.Bool()
+	e.InPlace = r.Bool()
+	for _, d := range e.durations() {
+		*d = r.millis()
+	}
+	for count := r.Int(base.MaxPlayers); count > 0 && !r.failed; count-- {
+		e.Reserved = append(e.Reserved, Reservation{Handles: r.Handles(e.Terms.Players), Key: r.key()})
+	}
+	if e.Session == 0 {
+		r.Fail()
+	}
+	return e, r.Err()
+}
+
+func (r *Reader) key() (key SeatKey) {
+	copy(key[:], r.Bytes(len(key)))
+	return key
+}
+
+func appendMillis(b []byte, d time.Duration) []byte {
+	const roundUp = time.Millisecond - 1
+	return AppendInt(b, int((min(d, math.MaxInt32*time.Millisecond) + roundUp).Milliseconds()))
+}
+
+func (r *Reader) millis() time.Duration { return time.Duration(r.Count()) * time.Millisecond }
+
+// Objection is the kind of a Refusal.
+type Objection uint8
+
+// The objections.
+const (
+	OtherTerms Objection = iota // the session's settings are not the host's
+	NotAllowed                  // the seat is not its own, or there is no room
+	MatchGone                   // there is no such match any more
+	Diverged                    // it holds cells that were decided otherwise
+	NoState                     // there is nothing to start it from
+	numObjections
+)
+
+// Refusal ends a session.
+type Refusal struct {
+	Objection Objection
+	Text      string
+}
+
+// Message returns the MsgRefusal.
+func (r Refusal) Message() []byte {
+	return append([]byte{byte(MsgRefusal), byte(r.Objection)}, r.Text...)
+}
+
+// ParseRefusal decodes the body of a MsgRefusal.
+func ParseRefusal(body []byte) (Refusal, error) {
+	r := NewReader(body)
+	refusal := Refusal{Objection: Objection(r.Int(int(numObjections) - 1)), Text: string(r.Rest())}
+	if !base.IsText(refusal.Text) {
+		r.Fail()
+	}
+	return refusal, r.Err()
+}
+
+// Origin says which state a session plays the log onto.
+type Origin uint8
+
+// The origins.
+const (
+	FromHeld     Origin = iota // the one that it has, and the log goes on from its tip
+	FromZero                   // its own of frame 0
+	FromSnapshot               // a snapshot that follows, and the log starts at the ledger before
+)
+
+// Start tells a session where its log begins.
+type Start struct {
+	// Generation counts the Starts of a link, so that no older acknowledgement is taken for this one's.
+	Generation uint8
+	Origin     Origin
+	// End is how much of the log there is for it so far. Its earlier links wrote nothing after that.
+	End Position
+	// Votes is the index of the first checksum to send.
+	Votes int32
+	// Keep is the frames of log that a player holds for a successor.
+	Keep int
+	// Late says that the match had begun, and the session has to catch up.
+	Late                      bool
+	Tolerance, BroadcastDelay time.Duration
+}
+
+// Message returns the MsgStart.
+func (s *Start) Message() []byte {
+	b := []byte{byte(MsgStart), s.Generation, byte(s.Origin), bit(s.Late)}
+	b = AppendPosition(b, s.End)
+	b = AppendInt(b, int(s.Votes))
+	b = AppendInt(b, s.Keep)
+	b = appendMillis(b, s.Tolerance)
+	return appendMillis(b, s.BroadcastDelay)
+}
+
+// ParseStart decodes the body of a MsgStart.
+func ParseStart(body []byte) (Start, error) {
+	r := NewReader(body)
+	s := Start{
+		Generation: r.Byte(), Origin: Origin(r.Int(int(FromSnapshot))), Late: r.Bool(),
+		End: r.Position(), Votes: int32(r.Int(int(base.MaxFrame))), Keep: r.Int(int(base.MaxFrame)),
+		Tolerance: r.millis(), BroadcastDelay: r.millis(),
+	}
+	return s, r.Err()
+}

@@ -1,0 +1,121 @@
+package wire
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+// What the packets between a session and an arbiter carry besides a mesh's sections.
+
+// Beat is an arbiter's clock, in sixteenths of a frame. It is negative before frame 0.
+type Beat int64
+
+// BeatsAFrame is the resolution of a Beat.
+const BeatsAFrame = 16
+
+// LogOverhead bounds the bytes of a LogPiece besides its data.
+const LogOverhead = 3 + 2*binary.MaxVarintLen64
+
+// LogPiece is some bytes of the log, and the time at which they were sent:
+//
+//	varint   Beat
+//	uvarint  Position of the first byte
+//	         Data, which may be empty
+type LogPiece struct {
+	Beat     Beat
+	Position Position
+	Data     []byte
+}
+
+// LogAck says how much of the log a session holds:
+//
+//	1        Generation of the last Start that it has read
+//	uvarint  Position of the first byte that it lacks
+type LogAck struct {
+	Generation uint8
+	Position   Position
+}
+
+// Log adds a piece of the log.
+func (b *Builder) Log(p LogPiece) {
+	var h [LogOverhead]byte
+	b.section(sectionLog, AppendPosition(binary.AppendVarint(h[:0], int64(p.Beat)), p.Position), p.Data)
+}
+
+// LogAck adds the acknowledgement of the log.
+func (b *Builder) LogAck(a LogAck) {
+	h := head{a.Generation}
+	b.section(sectionLogAck, AppendPosition(h[:1], a.Position), nil)
+}
+
+func parseLogPiece(r *Reader) LogPiece {
+	zigzag := r.uvarint(2 * BeatsAFrame * uint64(base.MaxFrame))
+	return LogPiece{Beat: Beat(zigzag>>1) ^ -Beat(zigzag&1), Position: r.Position(), Data: r.Rest()}
+}
+
+// AppendPosition appends p as a uvarint.
+func AppendPosition(b []byte, p Position) []byte { return binary.AppendUvarint(b, uint64(p)) }
+
+// Position reads what AppendPosition wrote.
+func (r *Reader) Position() Position { return Position(r.uvarint(1 << 60)) }
+
+// AppendHandles appends a set of any handles, as the uvarint of its bits.
+func AppendHandles(b []byte, s base.Set) []byte { return binary.AppendUvarint(b, s.Bits()) }
+
+// Handles reads what AppendHandles wrote, if it fits a match of so many players.
+func (r *Reader) Handles(players int) base.Set {
+	return base.SetFromBits(r.uvarint(base.SetBelow(players).Bits()))
+}
+
+// Handle reads one byte that must be a player's handle.
+func (r *Reader) Handle() base.Seat { return base.Seat(r.Int(base.MaxPlayers - 1)) }
+
+// Board is the news that an arbiter sends its sessions:
+//
+//	1        Host
+//	uvarint  Present
+//	uvarint  Silent
+//	         a Line for each handle: Seat, Shortfall, uvarint Ping in milliseconds, uvarint Filled
+type Board struct {
+	// Host is the handle of the player who may remove others.
+	Host base.Seat
+	// Silent is those among Present from whom no input has come for the notify time.
+	Present, Silent base.Set
+	Lines           [base.MaxPlayers]Line
+}
+
+// Line is how one player is doing.
+type Line struct {
+	Seat base.Seat
+	// Shortfall is that of its Report.
+	Shortfall uint8
+	Ping      time.Duration
+	// Filled counts its cells that the arbiter filled at their deadline.
+	Filled int
+}
+
+// Append appends the encoding of n, for so many players.
+func (n *Board) Append(b []byte, players int) []byte {
+	b = AppendHandles(append(b, byte(n.Host)), n.Present)
+	b = AppendHandles(b, n.Silent)
+	for _, line := range n.Lines[:players] {
+		b = append(b, byte(line.Seat), line.Shortfall)
+		b = appendMillis(b, min(line.Ping.Round(time.Millisecond), MaxHeld))
+		b = AppendInt(b, line.Filled)
+	}
+	return b
+}
+
+// Parse decodes what Append wrote. After an error n holds nothing of use.
+func (n *Board) Parse(b []byte, players int) error {
+	r := NewReader(b)
+	n.Host = r.Handle()
+	n.Present = r.Handles(players)
+	n.Silent = r.Handles(players)
+	for i := range players {
+		n.Lines[i] = Line{Seat: r.Handle(), Shortfall: r.Byte(), Ping: r.millis(), Filled: r.Count()}
+	}
+	return r.Err()
+}

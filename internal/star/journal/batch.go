@@ -1,0 +1,193 @@
+package journal
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// entryKind is the first byte of an entry.
+type entryKind uint8
+
+const (
+	entryCells    entryKind = iota // a shape for each player, four to a byte, then what each needs
+	entryPresence                  // uvarint handles, a base.Reason
+	entryEpoch                     // 4 bytes
+	entryVerdict                   // uvarint index, 8 bytes of checksum
+	entryTie                       // the same, and 8 bytes of its strongest rival
+)
+
+// shape says which cells of one player an entry holds.
+type shape uint8
+
+const (
+	noCell      shape = iota
+	sameCell          // one, equal to the one before
+	changedCell       // one, with its delta
+	manyCells         // a uvarint length, and the body of a wire.Run
+)
+
+const (
+	tagSize = 4
+	// maxBatch bounds the entries of a batch: a writer seals one that has passed sealAt,
+	// or that has maxCells of one player.
+	maxBatch = 256 << 10
+	sealAt   = 16 << 10
+	maxCells = 1024
+)
+
+// Verdict is the checksum that stands for a frame.
+type Verdict struct {
+	// Index is the frame over the checksum interval.
+	Index int32
+	Sum   uint64
+	// Tied says that no majority has it. Rival is then the checksum of the next largest side.
+	Tied  bool
+	Rival uint64
+}
+
+// A Visitor is told what a batch holds.
+type Visitor interface {
+	// Cell is a player's input for a frame. Its bytes are valid only during the call.
+	Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason)
+	// Presence says that some players are absent from a frame on or, with Present, are back.
+	Presence(handles base.Set, from base.Frame, absent base.Reason)
+	Verdict(v Verdict)
+}
+
+// batch is one that is whole.
+type batch struct {
+	// signed is its header and entries.
+	signed, entries []byte
+	checkpoint      bool
+	tag             wire.Tag
+}
+
+func (b *batch) size() int { return len(b.signed) + tagSize }
+
+// split returns the batch that data starts with, unless it has not all come.
+func split(data []byte) (b batch, whole bool, err error) {
+	header, n := binary.Uvarint(data)
+	switch {
+	case n == 0:
+		return b, false, nil
+	case n < 0 || header>>1 > maxBatch:
+		return b, false, fmt.Errorf("%w: a batch of the log is too long", wire.ErrMalformed)
+	}
+	end := n + int(header>>1)
+	if len(data) < end+tagSize {
+		return b, false, nil
+	}
+	tag := wire.Tag(binary.LittleEndian.Uint32(data[end:]))
+	return batch{signed: data[:end], entries: data[n:end], checkpoint: header&1 != 0, tag: tag}, true, nil
+}
+
+// apply moves l past a batch. The visitor may be nil. After an error l is of no use.
+func (l *Ledger) apply(b *batch, v Visitor) error {
+	r := wire.NewReader(b.entries)
+	before := l.Complete()
+	for r.Len() > 0 {
+		switch kind := entryKind(r.Byte()); kind {
+		case entryCells:
+			l.readCells(&r, before, v)
+		case entryPresence:
+			l.readPresence(&r, v)
+		case entryEpoch:
+			l.Epoch = r.Uint32()
+		case entryVerdict, entryTie:
+			l.readVerdict(&r, kind == entryTie, v)
+		default:
+			r.Fail()
+		}
+	}
+	if err := r.Err(); err != nil {
+		return fmt.Errorf("%w: the log's batch at byte %d", err, l.Position)
+	}
+	l.Position += wire.Position(b.size())
+	l.Tag = b.tag
+	return nil
+}
+
+// MaxSpread bounds how far any cell of a batch is past the rows that were complete before it.
+const MaxSpread = 4096
+
+func (l *Ledger) readCells(r *wire.Reader, complete base.Frame, v Visitor) {
+	limit := min(complete+MaxSpread, base.MaxFrame)
+	shapes := r.Bytes((len(l.Columns) + 3) / 4)
+	for i := 0; i < len(l.Columns) && r.Err() == nil; i++ {
+		ok := true
+		switch handle := base.Seat(i); shape(shapes[i/4] >> (i % 4 * 2) & 3) {
+		case noCell:
+		case sameCell:
+			ok = l.repeat(handle, 1, limit, v)
+		case changedCell:
+			ok = l.change(handle, r.Delta(), limit, v)
+		case manyCells:
+			ok = l.readRun(handle, r.Prefixed(maxBatch), limit, v)
+		}
+		if !ok {
+			r.Fail()
+		}
+	}
+}
+
+func (l *Ledger) readRun(handle base.Seat, body []byte, limit base.Frame, v Visitor) bool {
+	for len(body) > 0 {
+		unchanged, delta, rest, ok := wire.NextInRun(body)
+		if !ok || !l.repeat(handle, unchanged, limit, v) || len(delta) > 0 && !l.change(handle, delta, limit, v) {
+			return false
+		}
+		body = rest
+	}
+	return true
+}
+
+func (l *Ledger) repeat(handle base.Seat, cells int, limit base.Frame, v Visitor) bool {
+	c := &l.Columns[handle]
+	if c.Next+base.Frame(cells) > limit {
+		return false
+	}
+	for i := 0; i < cells && v != nil; i++ {
+		v.Cell(handle, c.Next+base.Frame(i), c.Input, c.Absent)
+	}
+	l.count(c, cells)
+	return true
+}
+
+func (l *Ledger) change(handle base.Seat, delta []byte, limit base.Frame, v Visitor) bool {
+	c := &l.Columns[handle]
+	input, err := wire.ApplyDelta(c.Input, delta, base.MaxInputSize)
+	c.Input = input
+	return err == nil && len(delta) > 0 && c.Absent == base.Present && l.fits(input) && l.repeat(handle, 1, limit, v)
+}
+
+func (l *Ledger) readPresence(r *wire.Reader, v Visitor) {
+	handles, absent := r.Handles(len(l.Columns)), r.Reason()
+	if handles.Empty() || r.Err() != nil {
+		r.Fail()
+		return
+	}
+	l.setPresence(handles, absent)
+	if v != nil {
+		v.Presence(handles, l.Reach(handles), absent)
+	}
+}
+
+func (l *Ledger) readVerdict(r *wire.Reader, tied bool, v Visitor) {
+	verdict := Verdict{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
+	if tied {
+		verdict.Rival = r.Uint64()
+	}
+	// A frame is judged once, and after its row.
+	interval := int64(l.terms.SumInterval)
+	if verdict.Index < l.Judged || interval == 0 || int64(verdict.Index)*interval >= int64(l.Complete()) || r.Err() != nil {
+		r.Fail()
+		return
+	}
+	l.Judged = verdict.Index + 1
+	if v != nil {
+		v.Verdict(verdict)
+	}
+}

@@ -1,0 +1,133 @@
+// Package journal is an arbiter's log: one stream of bytes, the same for every reader,
+// in which cells, absences and verdicts stand in the order that they were decided.
+//
+// It is a sequence of batches:
+//
+//	uvarint  twice the length of the entries, plus 1 for a checkpoint
+//	         entries
+//	4        tag
+//
+// A reader can start at a checkpoint, given the Ledger there.
+package journal
+
+import (
+	"encoding/binary"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// Column is how far one player's cells have been written.
+type Column struct {
+	// Next is the first frame without a cell, and Input that of the cell before it.
+	Next  base.Frame
+	Input []byte
+	// Absent, unless Present, makes the cells from Next on those of an empty seat.
+	Absent base.Reason
+	// Commands counts the cells so far that are not the zero input. It wraps.
+	Commands uint32
+}
+
+// Ledger is all that a reader must remember of the log up to its Tip.
+type Ledger struct {
+	wire.Tip
+	// Judged is the index of the first checksum that may yet get a verdict.
+	Judged  int32
+	Columns []Column
+
+	terms *wire.Terms
+}
+
+// MaxLedger bounds the encoding of a ledger.
+const MaxLedger = 32 + base.MaxPlayers*(16+base.MaxInputSize)
+
+// NewLedger returns that of an empty log.
+func NewLedger(terms *wire.Terms) Ledger {
+	l := Ledger{terms: terms, Columns: make([]Column, terms.Players)}
+	for i := range l.Columns {
+		l.Columns[i].Input = []byte(terms.Zero)
+	}
+	return l
+}
+
+// Complete is the first frame whose row lacks a cell.
+func (l *Ledger) Complete() base.Frame {
+	complete := base.MaxFrame
+	for i := range l.Columns {
+		complete = min(complete, l.Columns[i].Next)
+	}
+	return complete
+}
+
+// Reach is the first frame in which none of some players has a cell.
+func (l *Ledger) Reach(handles base.Set) (reach base.Frame) {
+	for handle := range handles.All() {
+		reach = max(reach, l.Columns[handle].Next)
+	}
+	return reach
+}
+
+// Present is the players who are not absent.
+func (l *Ledger) Present() (present base.Set) {
+	for i := range l.Columns {
+		if l.Columns[i].Absent == base.Present {
+			present = present.With(base.Seat(i))
+		}
+	}
+	return present
+}
+
+// Append appends the encoding of l.
+func (l *Ledger) Append(b []byte) []byte {
+	b = wire.AppendInt(l.Tip.Append(b), int(l.Judged))
+	for _, c := range l.Columns {
+		b = wire.AppendInt(b, int(c.Next))
+		b = wire.AppendPrefixed(b, c.Input)
+		b = binary.LittleEndian.AppendUint32(append(b, byte(c.Absent)), c.Commands)
+	}
+	return b
+}
+
+// ParseLedger decodes what Append wrote, and returns the bytes after it.
+func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
+	r := wire.NewReader(b)
+	l := NewLedger(terms)
+	l.Tip = r.Tip()
+	l.Judged = int32(r.Int(int(base.MaxFrame)))
+	for i := range l.Columns {
+		c := &l.Columns[i]
+		c.Next = base.Frame(r.Int(int(base.MaxFrame)))
+		c.Input = append(c.Input[:0], r.Prefixed(base.MaxInputSize)...)
+		c.Absent = r.Reason()
+		c.Commands = r.Uint32()
+		if !l.fits(c.Input) {
+			r.Fail()
+		}
+	}
+	rest := r.Rest()
+	return l, rest, r.Err()
+}
+
+// Clone returns a ledger that shares no storage with l.
+func (l *Ledger) Clone() Ledger {
+	clone, _, _ := ParseLedger(l.Append(nil), l.terms) // its own encoding
+	return clone
+}
+
+func (l *Ledger) fits(input []byte) bool { return l.terms.Variable || len(input) == len(l.terms.Zero) }
+
+// count moves a column past so many cells of its Input.
+func (l *Ledger) count(c *Column, cells int) {
+	c.Next += base.Frame(cells)
+	if string(c.Input) != l.terms.Zero {
+		c.Commands += uint32(cells)
+	}
+}
+
+func (l *Ledger) setPresence(handles base.Set, absent base.Reason) {
+	for handle := range handles.All() {
+		c := &l.Columns[handle]
+		c.Absent = absent
+		c.Input = append(c.Input[:0], l.terms.Zero...)
+	}
+}

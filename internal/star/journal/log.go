@@ -1,0 +1,162 @@
+package journal
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// tape is the newest bytes of a stream.
+type tape struct {
+	// buf[head:] is the bytes from position first on.
+	buf   []byte
+	head  int
+	first wire.Position
+}
+
+func (t *tape) end() wire.Position { return t.first + wire.Position(len(t.buf)-t.head) }
+
+func (t *tape) from(p wire.Position) []byte { return t.buf[t.head+int(p-t.first):] }
+
+func (t *tape) append(data []byte) {
+	if len(t.buf)+len(data) > cap(t.buf) {
+		// Growing well past what is live lets a steady stream stop allocating.
+		live := t.buf[t.head:]
+		if need := len(live) + len(data); need > cap(t.buf)*3/4 {
+			t.buf = make([]byte, 0, max(2*need, 4<<10))
+		}
+		t.buf = append(t.buf[:0], live...)
+		t.head = 0
+	}
+	t.buf = append(t.buf, data...)
+}
+
+func (t *tape) forget(before wire.Position) {
+	t.head += int(before - t.first)
+	t.first = before
+}
+
+// mark is a place where a reader can start.
+type mark struct {
+	position wire.Position
+	tag      wire.Tag
+	// reach is the first frame of which no cell comes before it.
+	reach base.Frame
+	// ledger is where the encoding of its ledger starts, in Log.ledgers.
+	ledger wire.Position
+}
+
+// Log holds the newest part of a journal, from a checkpoint on.
+type Log struct {
+	// Tip is the ledger after the last whole batch.
+	Tip Ledger
+
+	bytes, ledgers tape
+	marks          []mark // never empty
+	scratch        []byte
+}
+
+// NewLog returns a log that goes on from a ledger, which it then owns.
+func NewLog(from Ledger) *Log {
+	l := &Log{Tip: from, bytes: tape{first: from.Position}, marks: make([]mark, 0, 32)}
+	l.mark()
+	return l
+}
+
+func (l *Log) mark() {
+	everyone := base.SetBelow(len(l.Tip.Columns))
+	l.marks = append(l.marks, mark{position: l.Tip.Position, tag: l.Tip.Tag, reach: l.Tip.Reach(everyone), ledger: l.ledgers.end()})
+	l.scratch = l.Tip.Append(l.scratch[:0])
+	l.ledgers.append(l.scratch)
+}
+
+// First is the position of the oldest byte held.
+func (l *Log) First() wire.Position { return l.bytes.first }
+
+// End is the position of the first byte that has not come. It may be inside a batch.
+func (l *Log) End() wire.Position { return l.bytes.end() }
+
+// Size is the bytes held.
+func (l *Log) Size() int { return int(l.End() - l.First() + l.ledgers.end() - l.ledgers.first) }
+
+// Bytes returns a part of what is held. It is valid until the next Append.
+func (l *Log) Bytes(from, until wire.Position) []byte { return l.bytes.from(from)[:until-from] }
+
+// Append adds the bytes at End. After an error the log is of no use.
+func (l *Log) Append(data []byte) error {
+	l.bytes.append(data)
+	for {
+		b, whole, err := split(l.bytes.from(l.Tip.Position))
+		if !whole {
+			return err
+		}
+		if b.checkpoint && l.Tip.Position > l.marks[len(l.marks)-1].position {
+			l.mark()
+		}
+		if err := l.Tip.apply(&b, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// DropPartial forgets what has come of a batch that is not whole.
+func (l *Log) DropPartial() { l.bytes.buf = l.bytes.buf[:len(l.bytes.buf)-int(l.End()-l.Tip.Position)] }
+
+// Forget drops what a reader of the rows from frame f on would not need, and more if the
+// rest is over limit bytes. It spares everything from position needed on.
+func (l *Log) Forget(f base.Frame, limit int, needed wire.Position) {
+	n := 0
+	for ; n+1 < len(l.marks) && l.marks[n+1].position <= needed; n++ {
+		size := l.End() - l.marks[n].position + l.ledgers.end() - l.marks[n].ledger
+		if l.marks[n+1].reach > f && size <= wire.Position(limit) {
+			break
+		}
+	}
+	l.marks = slices.Delete(l.marks, 0, n)
+	l.bytes.forget(l.marks[0].position)
+	l.ledgers.forget(l.marks[0].ledger)
+}
+
+// Covers reports whether the log holds every cell from frame f on.
+func (l *Log) Covers(f base.Frame) bool { return l.marks[0].reach <= f }
+
+// Before returns the ledger at the last checkpoint that covers frame f, or else the oldest.
+func (l *Log) Before(f base.Frame) Ledger {
+	after := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].reach > f })
+	return l.ledgerAt(max(after-1, 0))
+}
+
+// Oldest returns the ledger at First.
+func (l *Log) Oldest() Ledger { return l.ledgerAt(0) }
+
+func (l *Log) ledgerAt(i int) Ledger {
+	ledger, _, _ := ParseLedger(l.ledgers.from(l.marks[i].ledger), l.Tip.terms) // its own encoding
+	return ledger
+}
+
+// Has reports whether a log that ends at tip, which is not before First, is a part of this one.
+func (l *Log) Has(tip wire.Tip) bool {
+	switch {
+	case tip.Position == l.First():
+		return tip.Tag == l.marks[0].tag
+	case tip.Position < l.First()+tagSize || tip.Position > l.Tip.Position:
+		return false
+	}
+	return tip.Tag == wire.Tag(binary.LittleEndian.Uint32(l.bytes.from(tip.Position-tagSize)))
+}
+
+// Read moves a ledger of this log past its next batch, if that is whole and ends by
+// position until. The visitor may be nil.
+func (l *Log) Read(reader *Ledger, until wire.Position, v Visitor) bool {
+	b, whole, _ := split(l.Bytes(reader.Position, max(min(until, l.Tip.Position), reader.Position)))
+	return whole && reader.apply(&b, v) == nil // Append has checked it
+}
+
+// AppendAll appends what Adopt takes: the oldest ledger, and every whole batch.
+func (l *Log) AppendAll(b []byte) []byte {
+	oldest := l.Oldest()
+	return append(oldest.Append(b), l.Bytes(l.First(), l.Tip.Position)...)
+}

@@ -1,0 +1,155 @@
+package journal
+
+import (
+	"encoding/binary"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// checkpointEvery is the most batches from one checkpoint to the next.
+const checkpointEvery = 64
+
+// run is one player's cells that are not yet in an entry.
+type run struct {
+	// body is that of a wire.Run, up to the last change. still counts the cells after that.
+	body         []byte
+	cells, still int
+}
+
+// Writer adds to a log. Its Ledger includes what is not yet sealed, apart from the Tip.
+type Writer struct {
+	Ledger
+	log    *Log
+	sealer *Sealer
+
+	runs []run
+	// waiting is the bytes in runs, and longest the most cells that one player has in this batch.
+	waiting, longest int
+	entries, scratch []byte
+	// untilCheckpoint counts down the batches.
+	untilCheckpoint int
+}
+
+// NewWriter returns a writer that goes on at a log's tip, in an epoch of its own.
+func NewWriter(log *Log, sealer *Sealer, epoch uint32) *Writer {
+	w := &Writer{Ledger: log.Tip.Clone(), log: log, sealer: sealer, runs: make([]run, len(log.Tip.Columns))}
+	w.entries = binary.LittleEndian.AppendUint32([]byte{byte(entryEpoch)}, epoch)
+	return w
+}
+
+// Cell writes the next cell of a player who is present, and returns what it adds to the log.
+func (w *Writer) Cell(handle base.Seat, input []byte) (bytes int) {
+	c, r := &w.Columns[handle], &w.runs[handle]
+	if string(input) == string(c.Input) {
+		r.still++
+	} else {
+		before := len(r.body)
+		r.body = wire.AppendDelta(wire.AppendInt(r.body, r.still), c.Input, input)
+		r.still = 0
+		bytes = len(r.body) - before
+		c.Input = append(c.Input[:0], input...)
+	}
+	r.cells++
+	w.count(c, 1)
+	w.waiting += bytes
+	w.longest = max(w.longest, int(c.Next-w.log.Tip.Columns[handle].Next))
+	return bytes
+}
+
+// Fill writes a player's cells before a frame with the match's fill, and returns their number.
+func (w *Writer) Fill(handle base.Seat, until base.Frame) (cells int) {
+	for c := &w.Columns[handle]; c.Next < until; cells++ {
+		input := c.Input
+		if w.terms.Commands {
+			w.scratch = append(w.scratch[:0], w.terms.Zero...)
+			input = w.scratch
+		}
+		w.Cell(handle, input)
+	}
+	return cells
+}
+
+// Presence makes some players absent or, with Present, brings them back, all from one frame.
+func (w *Writer) Presence(handles base.Set, absent base.Reason) {
+	from := w.Reach(handles)
+	for handle := range handles.All() {
+		w.Fill(handle, from)
+	}
+	w.endCells()
+	w.setPresence(handles, absent)
+	w.entries = append(w.entries, byte(entryPresence))
+	w.entries = append(wire.AppendHandles(w.entries, handles), byte(absent))
+}
+
+// Verdict writes one, for an index from Judged on whose row is complete.
+func (w *Writer) Verdict(v Verdict) {
+	w.endCells()
+	w.Judged = v.Index + 1
+	kind := entryVerdict
+	if v.Tied {
+		kind = entryTie
+	}
+	w.entries = wire.AppendInt(append(w.entries, byte(kind)), int(v.Index))
+	w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Sum)
+	if v.Tied {
+		w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Rival)
+	}
+}
+
+// endCells turns the runs into an entry.
+func (w *Writer) endCells() {
+	shapes := -1
+	for i := range w.runs {
+		r := &w.runs[i]
+		if r.cells == 0 {
+			continue
+		}
+		if shapes < 0 {
+			var none [base.MaxPlayers / 4]byte
+			shapes = len(w.entries) + 1
+			w.entries = append(append(w.entries, byte(entryCells)), none[:(len(w.runs)+3)/4]...)
+		}
+		kind := w.appendRun(r)
+		w.entries[shapes+i/4] |= byte(kind) << (i % 4 * 2)
+		*r = run{body: r.body[:0]}
+	}
+	w.waiting = 0
+}
+
+func (w *Writer) appendRun(r *run) shape {
+	switch {
+	case r.cells == 1 && r.still == 1:
+		return sameCell
+	case r.cells == 1:
+		w.entries = append(w.entries, r.body[1:]...) // after its count of 0
+		return changedCell
+	case r.still > 0:
+		r.body = wire.AppendInt(r.body, r.still)
+	}
+	w.entries = wire.AppendPrefixed(w.entries, r.body)
+	return manyCells
+}
+
+// Full reports whether to Seal before the next record.
+func (w *Writer) Full() bool { return len(w.entries)+w.waiting >= sealAt || w.longest >= maxCells }
+
+// Seal puts what has been written into the log, as one batch. An error means that it broke the format's limits.
+func (w *Writer) Seal() error {
+	w.endCells()
+	if len(w.entries) == 0 {
+		return nil
+	}
+	checkpoint := w.untilCheckpoint == 0
+	header := 2 * len(w.entries)
+	if checkpoint {
+		header++
+		w.untilCheckpoint = checkpointEvery
+	}
+	w.untilCheckpoint--
+	w.scratch = append(wire.AppendInt(w.scratch[:0], header), w.entries...)
+	w.scratch = binary.LittleEndian.AppendUint32(w.scratch, uint32(w.sealer.tag(&w.log.Tip, w.scratch, checkpoint)))
+	w.entries = w.entries[:0]
+	w.longest = 0
+	return w.log.Append(w.scratch)
+}

@@ -1,0 +1,212 @@
+package server
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// The match's clock, and the cells that are written by it.
+
+const (
+	// A cell is refused if it is more than horizon and horizonFrames past the clock.
+	horizon       = 2 * time.Second
+	horizonFrames = base.MaxWindow + base.MaxDelay
+	// inputRate is the bytes a second that one player may add to everyone's download,
+	// and inputBurst how many at once. Its inputs wait while it is over.
+	inputRate  = 32 << 10
+	inputBurst = 32 << 10
+	// recordsABeat bounds the work that one link can ask for.
+	recordsABeat = 512
+	// longestLeadIn bounds what one distant player can add to the wait before frame 0.
+	longestLeadIn = time.Second
+)
+
+// clock is the match's time.
+type clock struct {
+	// time is that since frame 0 was due, as of the server's time movedAt.
+	time, movedAt time.Duration
+	// heardAt is when a packet of any player's last came.
+	heardAt time.Duration
+	// awaitedAt is when the first player entered, or 0.
+	awaitedAt time.Duration
+}
+
+// frames converts a duration, rounding down.
+func (s *Server) frames(d time.Duration) base.Frame { return base.Frame(d / s.local.Tick) }
+
+// due is the first frame whose time, put off by a while, has not come.
+func (s *Server) due(after time.Duration) base.Frame {
+	return s.frames(max(s.clock.time-after+s.local.Tick, 0))
+}
+
+func (s *Server) beat() wire.Beat { return wire.Beat(s.clock.time / (s.local.Tick / wire.BeatsAFrame)) }
+
+// startClock sets the clock so that every player hears of it before its first input is due.
+func (s *Server) startClock() {
+	var trip time.Duration
+	for _, c := range s.clients {
+		if c.plays() {
+			trip = max(trip, c.RTT.Mean)
+		}
+	}
+	first := time.Duration(s.writer.Complete()) * s.local.Tick
+	s.clock = clock{time: first - min(trip, longestLeadIn) - 3*s.local.Tick, movedAt: s.now, heardAt: s.now}
+	for handle := range s.writer.Present().All() {
+		s.seats[handle].lastInput = first
+	}
+	s.phase = running
+}
+
+// advanceClock counts the time since the last beat, but not a long gap between our own
+// polls, nor a time in which we heard nobody: neither is a player's fault.
+func (s *Server) advanceClock() {
+	c := &s.clock
+	until := min(s.now, c.heardAt+s.cfg.Tolerance/2)
+	c.time += min(max(until-c.movedAt, 0), s.cfg.Tolerance)
+	c.movedAt = s.now
+	if s.due(0) >= base.MaxFrame-base.MaxQueueLength {
+		s.finish(base.Expired)
+	}
+}
+
+// fill writes the cells whose deadline has passed.
+func (s *Server) fill() {
+	deadline, onTime := s.due(s.cfg.Tolerance), s.due(0)
+	for handle := range s.everyone().All() {
+		seat := &s.seats[handle]
+		idle := s.clock.time-seat.lastInput >= s.rules.Timeout
+		switch present := s.writer.Columns[handle].Absent == base.Present; {
+		case present && idle:
+			s.makeAbsent(seat.group, base.TimedOut)
+			s.writer.Fill(handle, onTime)
+		case present:
+			cells := s.writer.Fill(handle, deadline)
+			seat.filled += cells
+			s.stats.Filled += uint64(cells)
+		case idle:
+			s.writer.Fill(handle, onTime)
+		default:
+			// It has begun to send again, and gets the whole tolerance to come back in.
+			s.writer.Fill(handle, deadline)
+		}
+	}
+}
+
+// intake is a player's stream of records. Each is four bytes of its frame less its
+// number in the stream, and then the inputs of the player's handles.
+type intake struct {
+	records *inputlog.Log
+	format  inputlog.Format
+	inputs  [][]byte // scratch
+	// last is the frame of the newest record.
+	last base.Frame
+	// room is the first record that is not taken in the beat numbered roomBeat.
+	room     base.Frame
+	roomBeat int
+	// paidUntil is when the bytes that it has added to the log are within its rate.
+	paidUntil time.Duration
+}
+
+func (c *client) openIntake() {
+	format := inputlog.Format{Size: len(c.Terms.Zero)}
+	if c.Terms.Variable {
+		format.Size = inputlog.Variable
+	}
+	c.intake = intake{
+		records: inputlog.NewStream(1, format.MaxRecord(c.Handles.Len())), format: format,
+		inputs: make([][]byte, c.Handles.Len()), last: base.NullFrame, roomBeat: -1,
+	}
+	c.Exchange(nil, c.records, 0)
+}
+
+func (s *Server) takeInputs(c *client, p *wire.Packet) error {
+	if c.roomBeat != s.beats {
+		c.roomBeat = s.beats
+		c.room = c.records.Next() + recordsABeat
+	}
+	bounds := inputlog.Bounds{Room: c.room, Possible: base.MaxFrame}
+	own := wire.Stream{Source: wire.SourceOwn}
+	var err error
+	for i := 0; i < len(p.Pieces) && err == nil && !c.overdrawn(); i++ {
+		if piece := &p.Pieces[i]; piece.Stream == own && piece.Kind != wire.PieceAck {
+			err = c.records.AcceptPiece(piece, bounds, c)
+			c.Acknowledge(own, c.records.End())
+		}
+	}
+	if p.Has&wire.HasInputs != 0 && err == nil && !c.overdrawn() {
+		err = c.records.AcceptRun(&p.Inputs, bounds, c)
+	}
+	if err == inputlog.ErrStop { //nolint:errorlint // Take returns it as it is.
+		return nil
+	}
+	return err
+}
+
+func (c *client) overdrawn() bool { return c.paidUntil-c.server.now > inputBurst*time.Second/inputRate }
+
+// Take implements inputlog.Sink.
+func (c *client) Take(number base.Frame, record []byte, _ bool) error {
+	r := wire.NewReader(record)
+	frame := int64(number) + int64(r.Uint32())
+	for i := range c.inputs {
+		c.inputs[i] = c.format.ReadInput(&r)
+	}
+	if r.Err() != nil || r.Len() > 0 || frame <= int64(c.last) || frame >= int64(base.MaxFrame) {
+		return fmt.Errorf("%w: record %d", wire.ErrMalformed, number)
+	}
+	c.last = base.Frame(frame)
+	c.server.write(c, c.last)
+	if c.overdrawn() {
+		return inputlog.ErrStop
+	}
+	return nil
+}
+
+// write puts the record in hand into its cells, if they are still open. A command that is
+// late takes the next ones that are.
+func (s *Server) write(c *client, f base.Frame) {
+	w := s.writer
+	for handle := range c.Handles.All() {
+		s.seats[handle].lastInput = s.clock.time
+	}
+	open := w.Reach(c.Handles)
+	if f < open && !c.commands() {
+		return
+	}
+	if f = max(f, open); f > s.due(-horizon)+horizonFrames {
+		s.stats.Refused += uint64(len(c.inputs))
+		return
+	}
+	absent := false
+	for handle := range c.Handles.All() {
+		w.Fill(handle, f)
+		absent = absent || w.Columns[handle].Absent != base.Present
+	}
+	if absent {
+		w.Presence(c.Handles, base.Present)
+	}
+	bytes, i := 0, 0
+	for handle := range c.Handles.All() {
+		bytes += w.Cell(handle, c.inputs[i])
+		i++
+	}
+	c.paidUntil = max(c.paidUntil, s.now) + time.Duration(bytes)*time.Second/inputRate
+	s.stats.Inputs += uint64(len(c.inputs))
+	if w.Full() {
+		s.seal()
+	}
+}
+
+// commands reports whether the record in hand holds any.
+func (c *client) commands() bool {
+	for _, input := range c.inputs {
+		if c.Terms.Commands && string(input) != c.Terms.Zero {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,170 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/socket"
+)
+
+// stage is how far a client has got.
+type stage uint8
+
+const (
+	greeting  stage = iota // it has a link, and has not said who it is
+	waiting                // it has, and the match's settings are not yet known
+	admitted               // it waits for a state to start from
+	following              // it has had a Start, and gets the log
+	refused                // it has been sent a Refusal
+	closed                 // it has been sent a farewell
+	dropped                // it is no longer in the server's lists
+)
+
+const (
+	// partWithin bounds the stages in which a client is of no use: greeting, refused and closed.
+	partWithin = 5 * time.Second
+	// forgetAfter is the silence after which a link is forgotten. Its session can make another.
+	forgetAfter = 30 * time.Second
+	// lately is the silence up to which a client counts as there.
+	lately = time.Second
+)
+
+// client is one link, and the session at its far end.
+type client struct {
+	*protocol.UdpProtocol
+	// Entrant is zero while greeting.
+	wire.Entrant
+	server *Server
+	addr   socket.Addr
+	stage  stage
+	since  time.Duration // of the stage
+	// unread is set while its channel may hold messages.
+	unread bool
+	texts  allowance
+
+	intake
+	feed
+	ballot
+	transfer
+}
+
+// Send implements protocol.Sender.
+func (c *client) Send(packet []byte) { c.server.cfg.Send(c.addr, packet) }
+
+func (c *client) enterStage(to stage) {
+	c.stage = to
+	c.since = c.server.now
+}
+
+func (c *client) open() bool { return c.stage < closed }
+
+// inside reports whether it has its seat, or its place as a spectator.
+func (c *client) inside() bool { return c.stage == admitted || c.stage == following }
+
+func (c *client) plays() bool { return c.inside() && !c.Handles.Empty() }
+
+func (c *client) watches() bool { return c.inside() && c.Handles.Empty() }
+
+func (c *client) silence() time.Duration { return c.server.now - c.LastHeard() }
+
+// seat is the first of a player's.
+func (c *client) seat() *seat { return &c.server.seats[c.Handles.First()] }
+
+func (c *client) expired(now time.Duration) bool {
+	if c.stage == greeting || c.stage >= refused {
+		return now-c.since >= partWithin
+	}
+	return c.silence() >= forgetAfter
+}
+
+// say sends a small message, unless the client has acknowledged none of thousands.
+func (c *client) say(message []byte) { _ = c.Channel().Send(message) }
+
+// refuse tells a session why it cannot go on.
+func (s *Server) refuse(c *client, objection wire.Objection, format string, args ...any) {
+	c.say(wire.Refusal{Objection: objection, Text: fmt.Sprintf(format, args...)}.Message())
+	s.leave(c, refused)
+}
+
+func (s *Server) close(c *client, farewell wire.Farewell) {
+	if c.open() {
+		c.Close(s.now, farewell)
+		s.leave(c, closed)
+	}
+}
+
+func (s *Server) drop(c *client) {
+	s.leave(c, dropped)
+	if s.byAddr[c.addr] == c {
+		delete(s.byAddr, c.addr)
+	}
+}
+
+// leave ends a link's part. Its players stay present until their inputs have stopped for long enough.
+func (s *Server) leave(c *client, to stage) {
+	for handle := range c.Handles.All() {
+		if s.seats[handle].owner == c {
+			s.seats[handle].owner = nil
+		}
+	}
+	c.transfer = transfer{}
+	c.enterStage(to)
+}
+
+// expel removes a client that has broken the protocol. A player loses its seat.
+func (s *Server) expel(c *client) {
+	s.stats.Expelled++
+	s.part(c, wire.Farewell{Reason: base.Misbehaved})
+}
+
+// part closes a link, and empties its seat for the reason in the farewell.
+func (s *Server) part(c *client, farewell wire.Farewell) {
+	played := c.plays()
+	s.close(c, farewell)
+	if played {
+		s.vacate(c.Handles, farewell.Reason)
+	}
+}
+
+// receive takes a packet on a link. An error means that the client broke the protocol.
+func (s *Server) receive(c *client, packet []byte) error {
+	p := &s.packet
+	switch err := c.Receive(protocol.Arrival{Now: s.now, At: s.now, Exact: true}, packet, p); {
+	case err == nil:
+	case errors.Is(err, protocol.ErrForeign), errors.Is(err, protocol.ErrDuplicate), errors.Is(err, protocol.ErrClosed):
+		return nil
+	default:
+		return err
+	}
+	c.unread = c.unread || p.Has&wire.HasReliable != 0
+	if p.Has&wire.HasLogAck != 0 && c.stage == following {
+		if err := c.acknowledge(p.LogAck); err != nil {
+			return err
+		}
+	}
+	if c.plays() && s.phase == running {
+		s.clock.heardAt = s.now
+		if err := s.takeInputs(c, p); err != nil {
+			return err
+		}
+	}
+	if p.Has&wire.HasFarewell != 0 {
+		s.hearFarewell(c, p.Farewell.Reason)
+	}
+	return nil
+}
+
+func (s *Server) hearFarewell(c *client, reason base.Reason) {
+	// A session whose join failed may try again. Nothing else is its to say.
+	if reason != base.Restarted {
+		reason = base.Left
+	}
+	if c.plays() && c.votes != nil {
+		s.review(c)
+	}
+	s.part(c, wire.Farewell{Reason: reason, Answer: true})
+}

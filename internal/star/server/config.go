@@ -1,0 +1,100 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/socket"
+)
+
+// The defaults and limits of a Config.
+const (
+	DefaultTolerance = 100 * time.Millisecond
+	MaxTolerance     = time.Second
+	MaxSpectators    = 1000
+	DefaultLogLimit  = 32 << 20
+	MinLogLimit      = 64 << 10
+)
+
+// Config is fixed for the life of a Server.
+type Config struct {
+	// Players is the number of player handles.
+	Players int
+	MatchID uint64
+	// Tolerance is how late a cell may be. It is raised to three frames if that is more.
+	Tolerance time.Duration
+	// BroadcastDelay holds back what spectators see. The host may ask for more.
+	BroadcastDelay time.Duration
+	Spectators     int
+	// SnapshotLimit and LogLimit are in bytes.
+	SnapshotLimit, LogLimit int
+
+	// Secret is fresh randomness. Key tags the log, and is the same at every successor.
+	Secret, Key [32]byte
+	// Epoch is greater at each successor.
+	Epoch uint32
+	// Successor says that the match may have begun at another arbiter.
+	Successor bool
+
+	// Host is the handle of the player whose settings stand, and who may remove others.
+	Host base.Seat
+	// Open is the handles that the start does not wait for.
+	Open base.Set
+	// Keys guards the handles that have one. Any other belongs to the first who claims it.
+	Keys [base.MaxPlayers]wire.SeatKey
+	// Vouch, if set, takes the place of all keys. It says which handles are played at an
+	// address: none for a spectator.
+	Vouch func(from socket.Addr) (handles base.Set, ok bool)
+
+	// Send does not keep the packet.
+	Send func(to socket.Addr, packet []byte)
+	// OnChecksum, if set, is told each checksum that a player sends.
+	OnChecksum func(handles base.Set, f base.Frame, sum uint64)
+}
+
+// settle applies the defaults, and reports every mistake.
+func (c *Config) settle() error {
+	c.Tolerance = cmp.Or(c.Tolerance, DefaultTolerance)
+	c.SnapshotLimit = cmp.Or(c.SnapshotLimit, snapshot.DefaultLimit)
+	c.LogLimit = cmp.Or(c.LogLimit, DefaultLogLimit)
+	return errors.Join(
+		within("the number of players", c.Players, 1, base.MaxPlayers),
+		within("the tolerance", c.Tolerance, time.Millisecond, MaxTolerance),
+		within("the broadcast delay", c.BroadcastDelay, 0, contract.MaxBroadcastDelay),
+		within("the number of spectators", c.Spectators, 0, MaxSpectators),
+		within("the snapshot limit", c.SnapshotLimit, 1, math.MaxInt32),
+		within("the log limit", c.LogLimit, MinLogLimit, DefaultLogLimit),
+	)
+}
+
+func within[T int | time.Duration](name string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("%w: %s is %v; it must be %v to %v", base.ErrInvalidRequest, name, value, least, most)
+	}
+	return nil
+}
+
+// Stats is how a match is going. The counters run from the server's start.
+type Stats struct {
+	// Running is set from the start of the clock to the end of the match.
+	Running bool
+	// Frame is the first whose row is not complete.
+	Frame base.Frame
+	// Players counts the handles that are present.
+	Players, Spectators int
+	// Inputs counts the cells that players gave, Filled those filled at their deadline,
+	// and Refused those past the horizon.
+	Inputs, Filled, Refused uint64
+	// Expelled counts the sessions that broke the protocol, Snapshots those taken from
+	// players, and Desyncs the times that a player began to differ from the verdicts.
+	Expelled, Snapshots, Desyncs uint64
+	// Bytes is the log and the snapshots that are held.
+	Bytes int
+}

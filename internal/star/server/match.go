@@ -1,0 +1,148 @@
+package server
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star/journal"
+)
+
+// How a match begins and ends.
+
+const (
+	// patience is the least time that a match lasts with no player heard.
+	patience = time.Minute
+	// seeOffWithin is how long the spectators of a match that is over have to take the rest.
+	seeOffWithin = 30 * time.Second
+)
+
+// gather waits for the host's settings, and then for the players.
+func (s *Server) gather() {
+	first := s.firstPlayer()
+	if first == nil && s.rules == nil {
+		return
+	}
+	if first != nil && s.clock.awaitedAt == 0 {
+		s.clock.awaitedAt = s.now + 1
+	}
+	if s.rules == nil {
+		if s.awaitedSeats().Minus(first.Handles).Has(s.cfg.Host) && !s.overdue(first.SyncTimeout) {
+			return
+		}
+		rules := first.Entrant
+		s.adopt(&rules, journal.NewLog(journal.NewLedger(&rules.Terms)))
+	}
+	s.admitWaiting()
+	var ready base.Set
+	expected := s.everyone().Minus(s.cfg.Open)
+	for handle := range s.everyone().All() {
+		if seat := &s.seats[handle]; seat.owner != nil && seat.owner.silence() < lately {
+			ready = ready.With(handle)
+		} else if seat.gone != base.Present && seat.gone != base.Restarted {
+			expected = expected.Without(handle)
+		}
+	}
+	if !ready.Empty() && (expected.Minus(ready).Empty() || s.overdue(s.rules.SyncTimeout)) {
+		s.begin(ready)
+	}
+}
+
+func (s *Server) overdue(timeout time.Duration) bool {
+	return timeout > 0 && s.now-s.clock.awaitedAt >= timeout
+}
+
+// firstPlayer returns the host if it has entered, or else the player with the lowest handle, or nil.
+func (s *Server) firstPlayer() (first *client) {
+	for _, c := range s.clients {
+		switch {
+		case c.Handles.Empty() || c.stage != waiting && !c.inside():
+		case c.Handles.Has(s.cfg.Host):
+			return c
+		case first == nil || c.Handles.First() < first.Handles.First():
+			first = c
+		}
+	}
+	return first
+}
+
+// adopt fixes the match's settings, and the log to go on with.
+func (s *Server) adopt(rules *wire.Entrant, log *journal.Log) {
+	s.rules = rules
+	s.log = log
+	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms), s.cfg.Epoch)
+	s.local.Tick = time.Second / time.Duration(rules.Terms.FPS)
+	s.cfg.Tolerance = max(s.cfg.Tolerance, 3*s.local.Tick)
+	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, rules.BroadcastDelay), contract.MaxBroadcastDelay)
+	s.broadcast.reader = log.Oldest()
+	s.court.open(&rules.Terms, &log.Tip)
+	for _, kept := range rules.Reserved {
+		s.cfg.Open = s.cfg.Open.Union(kept.Handles)
+		for handle := range kept.Handles.All() {
+			if s.seats[handle].key == (wire.SeatKey{}) {
+				s.seats[handle].key = kept.Key
+			}
+		}
+	}
+}
+
+// begin starts a new match with the players who are ready.
+func (s *Server) begin(ready base.Set) {
+	s.startClock()
+	for handle := range s.everyone().Minus(ready).All() {
+		switch seat := &s.seats[handle]; {
+		case seat.gone != base.Present:
+			s.makeAbsent(seat.group, seat.gone)
+		case s.cfg.Open.Has(handle):
+			s.makeAbsent(seat.group, base.Vacant)
+		default:
+			s.makeAbsent(seat.group, base.TimedOut)
+		}
+	}
+	s.post()
+}
+
+// deserted reports whether no player is present, or about to be.
+func (s *Server) deserted() bool {
+	near := func(c *client) bool { return !c.Handles.Empty() && c.stage < refused && c.silence() < s.rules.Timeout }
+	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near)
+}
+
+func (s *Server) watchEnd() {
+	if s.now-s.clock.heardAt >= max(patience, s.rules.Timeout+s.rules.ReconnectWindow) {
+		s.finish(base.Expired)
+	}
+}
+
+// finish ends the match. Spectators get all of the log at once.
+func (s *Server) finish(why base.Reason) {
+	if s.phase == over {
+		return
+	}
+	wasRunning := s.phase == running
+	s.phase = over
+	s.ending = why
+	s.endedAt = s.now
+	if wasRunning {
+		// The rows reach as far as anyone played.
+		end := s.writer.Reach(s.everyone())
+		for handle := range s.everyone().All() {
+			s.writer.Fill(handle, end)
+		}
+		s.seal()
+		s.broadcast.released = s.log.End()
+	}
+}
+
+// seeOff closes a link of a match that is over, once a spectator has all of it.
+func (s *Server) seeOff(c *client) {
+	switch owed := c.watches() && c.stage == following; {
+	case c.stage == refused:
+	case owed && c.acked == s.log.End() && len(c.downloads) == 0 && c.Channel().Queued() == 0:
+		s.close(c, wire.Farewell{Reason: s.ending, End: s.log.Tip.Complete()})
+	case !owed || s.now-s.endedAt >= seeOffWithin:
+		s.close(c, wire.Farewell{Reason: base.Expired})
+	}
+}

@@ -1,0 +1,144 @@
+package server
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+const (
+	// messagesABeat bounds the work that one link can ask for.
+	messagesABeat = 256
+	// A player's texts are passed on at a little more than a session sends them, and to
+	// a client that has less than textBacklog unacknowledged.
+	textBurst    = 32
+	textInterval = 200 * time.Millisecond
+	textBacklog  = 1 << 20
+)
+
+// listen hears what has come on a client's reliable channel.
+func (s *Server) listen(c *client) {
+	for i := 0; i < messagesABeat && c.unread && c.open(); i++ {
+		var message []byte
+		if message, c.unread = c.Channel().Receive(); !c.unread || c.stage == refused {
+			continue
+		}
+		kind, body, err := wire.SplitMessage(message)
+		if err == nil {
+			err = s.hear(c, kind, body)
+		}
+		if err != nil {
+			s.expel(c)
+		}
+		// A part of a log may take long to unpack.
+		if c.errand == forLog && i >= 16 {
+			return
+		}
+	}
+}
+
+// hear routes one message. An error means that the client broke the protocol.
+func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
+	// A session says who it is once. What it queued before that was meant for its last link.
+	if (kind == wire.MsgEnter) != (c.stage == greeting) {
+		return nil
+	}
+	switch kind {
+	case wire.MsgEnter:
+		return s.enter(c, body)
+	case wire.MsgSnapshot:
+		return s.takePart(c, body)
+	case wire.MsgNoSnapshot:
+		s.decline(c, fmt.Sprintf("player %d says %.*q", c.Handles.First(), wire.MaxCause/2, body))
+	case wire.MsgBuild:
+		c.build = wire.ParseBuild(body)
+	case wire.MsgRequest, wire.MsgRestart:
+		return s.hearWish(c, kind, body)
+	case wire.MsgText:
+		return s.hearText(c, body)
+	case wire.MsgKick:
+		return s.hearKick(c, body)
+	}
+	return nil
+}
+
+func (s *Server) hearWish(c *client, kind wire.MessageKind, body []byte) error {
+	from, err := wire.ParseRequest(body)
+	if err != nil || c.stage != following || s.phase != running {
+		return err
+	}
+	from = min(max(from, 0), s.log.Tip.Complete())
+	if kind == wire.MsgRestart {
+		s.wishToStart(c, from)
+	} else {
+		c.wish = wish{kind: toRepair, from: from, fresh: from, since: s.now}
+	}
+	return nil
+}
+
+func (s *Server) hearText(c *client, body []byte) error {
+	_, text, err := wire.ParseText(body, s.cfg.Players)
+	if err != nil || c.Handles.Empty() || s.objection(c) != "" || !c.texts.allows(s.now, textBurst, textInterval) {
+		return err
+	}
+	message := wire.Text(c.Handles.First(), text)
+	for _, other := range s.clients {
+		if other != c && (other.inside() || other.stage == waiting) && other.Channel().Queued() < textBacklog {
+			other.say(message)
+		}
+	}
+	return nil
+}
+
+func (s *Server) hearKick(c *client, body []byte) error {
+	handle, err := wire.ParseKick(body)
+	// The host may have changed since the sender last heard.
+	if err == nil && c.plays() && c.Handles.Has(s.host()) && s.everyone().Minus(c.Handles).Has(handle) {
+		s.Kick(handle)
+	}
+	return err
+}
+
+// board is what the sessions are told of each other.
+type board struct {
+	wire.Board
+	news []byte
+	// dueAt is when its figures are next renewed.
+	dueAt time.Duration
+}
+
+// post renews the board once a second, and whenever somebody comes, goes or falls silent.
+func (s *Server) post() {
+	b := &s.board
+	var silent base.Set
+	present := s.writer.Present()
+	for handle := range present.All() {
+		// The match's clock leaves out a time in which we heard nobody.
+		if seat := &s.seats[handle]; s.clock.time-seat.lastInput >= s.rules.Notify {
+			silent = silent.With(handle)
+		}
+	}
+	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.host() == b.Host {
+		return
+	}
+	b.dueAt = s.now + time.Second
+	b.Present = present
+	b.Silent = silent
+	b.Host = s.host()
+	for handle := range s.everyone().All() {
+		seat := &s.seats[handle]
+		b.Lines[handle] = wire.Line{Seat: seat.group.First(), Filled: seat.filled}
+		if seat.owner != nil {
+			b.Lines[handle].Ping = seat.owner.RTT.Mean
+			b.Lines[handle].Shortfall = seat.owner.PeerReport.Shortfall
+		}
+	}
+	b.news = b.Append(b.news[:0], s.cfg.Players)
+	for _, c := range s.clients {
+		if c.inside() {
+			c.Announce(b.news)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package server
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star/journal"
+)
+
+// How a successor takes a match over: it waits for the seats, and goes on from the
+// longest log that any of them holds.
+
+const (
+	// awaitSeats is how long it waits for the rest, once one player with a log has come.
+	awaitSeats = 3 * time.Second
+	// awaitLog is how long it waits for any, once a player has come that has none.
+	awaitLog = 10 * time.Second
+	// A player has handOverGrace for its log, and a second for each handOverRate bytes sent.
+	handOverGrace = 2 * time.Second
+	handOverRate  = 32 << 10
+)
+
+type recovery struct {
+	// firstAt is when the first player entered and holderAt the first with a log, or 0.
+	firstAt, holderAt time.Duration
+	// giver is the one whose log is on its way, or nil. tried is those that have been asked.
+	giver    *client
+	receiver *snapshot.Receiver
+	received int
+	tried    base.Set
+}
+
+func (s *Server) recover() {
+	r := &s.recovery
+	var entered base.Set
+	var best *client
+	begun := false
+	for _, c := range s.clients {
+		if c.stage != waiting || c.Handles.Empty() {
+			continue
+		}
+		entered = entered.Union(c.Handles)
+		begun = begun || c.Standing != wire.Fresh && !c.Holds || c.Tip.Position > 0
+		if c.Holds && c.Tip.Position > 0 && !r.tried.Has(c.Handles.First()) && (best == nil || longer(c.Tip, best.Tip)) {
+			best = c
+		}
+	}
+	if !entered.Empty() && r.firstAt == 0 {
+		r.firstAt = s.now + 1
+	}
+	if best != nil && r.holderAt == 0 {
+		r.holderAt = s.now + 1
+	}
+	everyone := s.awaitedSeats().Minus(entered).Empty()
+	switch {
+	case entered.Empty(), s.handingOver():
+	case best != nil:
+		if everyone || s.now-r.holderAt >= awaitSeats {
+			s.askForLog(best)
+		}
+	case !everyone && s.now-r.firstAt < awaitLog:
+	case begun:
+		s.abandon()
+	default:
+		s.phase = gathering // the predecessor had not started the clock
+	}
+}
+
+func longer(a, b wire.Tip) bool {
+	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Position, b.Position)) > 0
+}
+
+// awaitedSeats is those whose players are expected.
+func (s *Server) awaitedSeats() base.Set {
+	awaited := s.everyone().Minus(s.cfg.Open)
+	for handle := range awaited.All() {
+		if s.seats[handle].gone != base.Present {
+			awaited = awaited.Without(handle)
+		}
+	}
+	return awaited
+}
+
+func (s *Server) handingOver() bool {
+	r := &s.recovery
+	if r.giver == nil || r.giver.errand != forLog {
+		return false
+	}
+	return s.now-r.giver.askedAt < handOverGrace+time.Duration(r.received)*time.Second/handOverRate
+}
+
+func (s *Server) askForLog(c *client) {
+	r := &s.recovery
+	if r.giver != nil {
+		r.giver.errand = noErrand
+	}
+	r.giver = c
+	r.tried = r.tried.With(c.Handles.First())
+	r.receiver = snapshot.NewReceiver(DefaultLogLimit + journal.MaxLedger)
+	r.received = 0
+	c.ask(forLog, wire.MsgHandOver, 0)
+}
+
+// takeLog takes a part of the giver's log. With the last, the match goes on.
+func (s *Server) takeLog(c *client, part []byte) {
+	s.recovery.received += len(part)
+	whole, err := s.recovery.receiver.Handle(part)
+	if whole == nil && err == nil {
+		return
+	}
+	c.errand = noErrand
+	if err != nil {
+		return
+	}
+	rules := c.Entrant
+	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms).Adopt(whole.Data)
+	if err != nil || log.Tip.Tip != c.Tip {
+		return
+	}
+	// The log vouches for the terms. The timeouts are the host's if it has come.
+	if host := s.firstPlayer(); host.Terms == rules.Terms {
+		rules = host.Entrant
+	}
+	s.recovery = recovery{}
+	s.adopt(&rules, log)
+	s.resume()
+}
+
+// resume goes on with a log that was handed over.
+func (s *Server) resume() {
+	s.broadcast.held = s.log.End()
+	s.startClock()
+	for handle := range s.everyone().All() {
+		seat, absent := &s.seats[handle], s.writer.Columns[handle].Absent
+		if barred(absent) || absent == base.Left && seat.gone == base.Present {
+			seat.gone = absent
+		} else if seat.gone != base.Present {
+			s.makeAbsent(seat.group, seat.gone)
+		}
+	}
+	s.release()
+	s.post()
+	s.admitWaiting()
+}
+
+// abandon ends a match of which nobody holds the log.
+func (s *Server) abandon() {
+	for _, c := range s.clients {
+		if c.stage == waiting {
+			s.refuse(c, wire.MatchGone, "it took the match over, and no player had its inputs")
+		}
+	}
+	s.finish(base.Expired)
+}

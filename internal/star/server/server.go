@@ -1,0 +1,262 @@
+// Package server is the arbiter of one match: it alone writes the log, on its own clock,
+// and treats inputs and states as bytes. It is a state machine with no socket, clock or
+// goroutine. Its owner gives it every packet that is waiting, and then calls Tick.
+package server
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star/journal"
+	"github.com/rollback/rollback/socket"
+)
+
+type phase uint8
+
+const (
+	recovering phase = iota // a successor waits for the players' logs
+	gathering               // the clock has not started
+	running
+	over
+)
+
+const (
+	// firstBeat is the time between beats until the match's FPS is known.
+	firstBeat = time.Second / 60
+	// idleBeat is that while there is no client.
+	idleBeat = time.Second
+)
+
+// Server is the arbiter of one match. It is for one goroutine at a time.
+type Server struct {
+	cfg   Config
+	phase phase
+	// now counts the forward steps of the owner's clock, which last read lastTime.
+	now      time.Duration
+	lastTime time.Time
+	// beatAt is when the next beat is due, and beats counts them.
+	beatAt time.Duration
+	beats  int
+	// endedAt is when the match became over, and ending why.
+	endedAt time.Duration
+	ending  base.Reason
+
+	local protocol.Local
+	// clients is in order of age.
+	clients []*client
+	byAddr  map[socket.Addr]*client
+	seats   [base.MaxPlayers]seat
+	door    door
+
+	// rules is the entrant whose settings stand. It, log and writer are nil until one has come.
+	rules  *wire.Entrant
+	log    *journal.Log
+	writer *journal.Writer
+
+	clock     clock
+	recovery  recovery
+	court     court
+	stock     stock
+	broadcast broadcast
+	board     board
+	stats     Stats
+
+	packet  wire.Packet // scratch
+	scratch []byte
+}
+
+// New returns a server that waits for its players.
+func New(cfg Config, now time.Time) (*Server, error) {
+	if err := cfg.settle(); err != nil {
+		return nil, err
+	}
+	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}}
+	s.local = protocol.Local{
+		MatchID: cfg.MatchID, Tick: firstBeat, Idle: protocol.KeepAlive,
+		Settings: wire.Settings{Arbitrated: true, Epoch: cfg.Epoch},
+	}
+	if cfg.Successor {
+		s.phase = recovering
+	}
+	for handle := range s.everyone().All() {
+		s.seats[handle] = seat{group: base.SetOf(handle), key: cfg.Keys[handle], lastInput: longAgo}
+	}
+	return s, nil
+}
+
+func (s *Server) everyone() base.Set { return base.SetBelow(s.cfg.Players) }
+
+func (s *Server) setTime(now time.Time) {
+	const longestStep = 24 * time.Hour
+	s.now += min(max(now.Sub(s.lastTime), 0), longestStep)
+	s.lastTime = now
+}
+
+// Handle takes one packet, and does not keep it.
+func (s *Server) Handle(from socket.Addr, packet []byte, now time.Time) {
+	s.setTime(now)
+	c := s.byAddr[from]
+	switch {
+	case wire.IsHello(packet):
+		s.greet(c, from, packet)
+	case c != nil:
+		if err := s.receive(c, packet); err != nil {
+			s.expel(c)
+		}
+	}
+}
+
+// Deadline is when Tick next has work. Handle can bring it forward.
+func (s *Server) Deadline() time.Time {
+	if len(s.clients) == 0 {
+		return s.lastTime.Add(s.beatAt + idleBeat - s.now)
+	}
+	return s.lastTime.Add(s.beatAt - s.now)
+}
+
+// Tick judges the deadlines and sends each client its packet, once a frame however often it is called.
+func (s *Server) Tick(now time.Time) {
+	s.setTime(now)
+	// An owner that polls once a frame may come a little early, and must not lose the beat.
+	if s.now+s.local.Tick/8 < s.beatAt {
+		return
+	}
+	s.beatAt = max(s.beatAt+s.local.Tick, s.now+s.local.Tick/2)
+	s.beats++
+	for _, c := range s.clients {
+		s.listen(c)
+	}
+	switch s.phase {
+	case recovering:
+		s.recover()
+	case gathering:
+		s.gather()
+	case running:
+		s.play()
+	case over:
+	}
+	s.flush()
+	s.sweep()
+}
+
+// play is one beat of a running match.
+func (s *Server) play() {
+	s.admitWaiting()
+	s.advanceClock()
+	s.fill()
+	s.judge()
+	s.seal()
+	s.release()
+	s.serveWishes()
+	s.post()
+	s.forget()
+	s.watchEnd()
+}
+
+func (s *Server) seal() {
+	if err := s.writer.Seal(); err != nil {
+		s.finish(base.Expired)
+	}
+}
+
+// flush sends what is due. Spectators take turns, since they have no use for every beat.
+func (s *Server) flush() {
+	const spectatorEvery, spectatorPumps = 3, 8
+	pumps := spectatorPumps
+	for i, c := range s.clients {
+		switch {
+		case !c.watches():
+			c.pump(&s.scratch)
+		case (s.beats+i)%spectatorEvery != 0 && len(c.downloads) == 0:
+			continue
+		case pumps > 0 && c.pump(&s.scratch):
+			pumps--
+		}
+		c.Flush(s.now, true)
+	}
+}
+
+// sweep forgets the links that have ended.
+func (s *Server) sweep() {
+	for _, c := range s.clients {
+		if s.phase == over {
+			s.seeOff(c)
+		}
+		if c.expired(s.now) {
+			s.drop(c)
+		}
+	}
+	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return c.stage == dropped })
+}
+
+// Remove ends the part of whoever is at an address. A player who was Kicked cannot
+// come back. Call it while Config.Vouch still knows the address.
+func (s *Server) Remove(addr socket.Addr, why base.Reason, now time.Time) {
+	s.setTime(now)
+	var handles base.Set
+	if s.cfg.Vouch != nil {
+		handles, _ = s.cfg.Vouch(addr)
+	}
+	for handle := range s.everyone().All() {
+		if seat := &s.seats[handle]; seat.session != 0 && seat.addr == addr {
+			handles = handles.With(handle)
+		}
+	}
+	if c := s.byAddr[addr]; c != nil {
+		s.close(c, wire.Farewell{Reason: why})
+	}
+	s.vacate(handles.Intersect(s.everyone()), why)
+}
+
+// Players is the number of player handles.
+func (s *Server) Players() int { return s.cfg.Players }
+
+// Kick removes a player for good, with all who share its session.
+func (s *Server) Kick(handle base.Seat) { s.vacate(s.seats[handle].group, base.Kicked) }
+
+// SetHost names the player who may remove others.
+func (s *Server) SetHost(handle base.Seat) { s.cfg.Host = handle }
+
+// Close ends the match now, and tells everyone. An arbiter that will have a successor just stops.
+func (s *Server) Close(now time.Time) {
+	s.setTime(now)
+	s.finish(base.Expired)
+	for _, c := range s.clients {
+		s.close(c, wire.Farewell{Reason: base.Expired})
+	}
+}
+
+// Done reports whether the match is over, and everyone has been told.
+func (s *Server) Done() bool {
+	return s.phase == over && !slices.ContainsFunc(s.clients, (*client).open)
+}
+
+// Stats returns how the match is going.
+func (s *Server) Stats() Stats {
+	stats := s.stats
+	stats.Running = s.phase == running
+	stats.Spectators = s.spectators()
+	for _, c := range s.clients {
+		if c.upload != nil {
+			stats.Bytes += c.upload.Size()
+		}
+	}
+	for _, held := range s.stock.copies {
+		stats.Bytes += held.Size()
+	}
+	if r := s.recovery.receiver; r != nil {
+		have, _ := r.Received()
+		stats.Bytes += have
+	}
+	if s.log != nil {
+		stats.Frame = s.log.Tip.Complete()
+		stats.Bytes += s.log.Size()
+	}
+	if stats.Running {
+		stats.Players = s.log.Tip.Present().Len()
+	}
+	return stats
+}

@@ -1,0 +1,249 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/link/wire"
+)
+
+// How snapshots come from players, and go on to whoever needs them.
+
+const (
+	// A donor has donorGrace, and a second for each donorRate bytes that it has sent,
+	// before another is asked as well. After donorSilence with no message it is given up.
+	donorGrace   = 3 * time.Second
+	donorRate    = 16 << 10
+	donorSilence = 20 * time.Second
+	// maxDownloads bounds the snapshots that wait for one client.
+	maxDownloads = 3
+)
+
+// stock is the snapshots that are held.
+type stock struct {
+	// copies is oldest first. It has the newest, and at most two more for the broadcast delay.
+	copies []*snapshot.Copy
+	// askedAt is when a donor was last asked, and cameAt when a snapshot last came.
+	askedAt, cameAt time.Duration
+	// turn is the handle from which the next donor is sought, so that a bad one is not asked twice.
+	turn base.Seat
+	// declined is the players who could make none for the wishes in hand, and cause what the last said.
+	declined base.Set
+	cause    string
+}
+
+func (k *stock) forgive() {
+	k.declined = base.Set{}
+	k.cause = ""
+}
+
+// errand is what a player has been asked for. It has one at a time, so an answer needs no label.
+type errand uint8
+
+const (
+	noErrand errand = iota
+	forState
+	forEvidence
+	forLog
+)
+
+// transfer is one client's snapshots, in both directions.
+type transfer struct {
+	wish wish
+	// lacksEvidence says that it waits for another's state of evidenceOf.
+	lacksEvidence bool
+	evidenceOf    base.Frame
+	// downloads is those on their way to it. The first has had sentMessages put in the channel.
+	downloads    []*snapshot.Copy
+	sentMessages int
+
+	errand errand
+	// askedFrom is the frame that it was asked for at askedAt. uploadedAt is when it last sent a part.
+	askedFrom           base.Frame
+	askedAt, uploadedAt time.Duration
+	upload              *snapshot.Copy
+	// build is how it describes its program.
+	build string
+}
+
+func (c *client) ask(e errand, kind wire.MessageKind, f base.Frame) {
+	c.errand = e
+	c.askedFrom = f
+	c.askedAt = c.server.now
+	c.uploadedAt = c.server.now
+	c.say(wire.FrameMessage(kind, f))
+}
+
+func (c *client) uploaded() int {
+	if c.upload == nil {
+		return 0
+	}
+	return c.upload.Size()
+}
+
+// healthy reports whether a player's state is believed, and it is free to send it.
+func (s *Server) healthy(c *client) bool {
+	trusted := !c.differs && !c.seat().doubted && c.wish.kind == noWish
+	return trusted && c.stage == following && c.errand == noErrand && c.silence() < lately && s.playing(c)
+}
+
+// playing reports whether a player is present and keeping up.
+func (s *Server) playing(c *client) bool {
+	return s.writer.Columns[c.Handles.First()].Absent == base.Present && s.clock.time-c.seat().lastInput < lately
+}
+
+// nextDonor returns the player whose turn it is to give a state, or nil.
+func (s *Server) nextDonor() *client {
+	for i := range s.cfg.Players {
+		handle := base.Seat((int(s.stock.turn) + i) % s.cfg.Players)
+		if c := s.seats[handle].owner; c != nil && c.Handles.First() == handle && !s.stock.declined.Has(handle) && s.healthy(c) {
+			return c
+		}
+	}
+	return nil
+}
+
+// uploading reports whether a donor is still at work, or will be free to be one.
+func (s *Server) uploading() bool {
+	return slices.ContainsFunc(s.seats[:s.cfg.Players], func(seat seat) bool {
+		return seat.owner != nil && seat.owner.errand != noErrand && s.now-seat.owner.uploadedAt < donorSilence
+	})
+}
+
+// askDonor asks for a state from a frame on, unless one is coming fast enough.
+func (s *Server) askDonor(from base.Frame) {
+	held := int64(0)
+	for _, c := range s.clients {
+		held += int64(c.uploaded())
+		if c.errand == forState && s.now-c.askedAt < donorGrace+time.Duration(c.uploaded()/donorRate)*time.Second {
+			return
+		}
+	}
+	if donor := s.nextDonor(); donor != nil && held <= 2*int64(s.cfg.SnapshotLimit) {
+		s.stock.turn = donor.Handles.First() + 1
+		s.stock.askedAt = s.now
+		donor.ask(forState, wire.MsgRequest, min(from, s.log.Tip.Complete()))
+	}
+}
+
+// seekEvidence gets a player who differs at a frame the state of one who does not.
+func (s *Server) seekEvidence(c *client, f base.Frame) {
+	if !c.Diagnose || !c.seat().favours.allows(s.now, favours, favourGap) {
+		return
+	}
+	c.lacksEvidence = true
+	c.evidenceOf = f
+	if slices.ContainsFunc(s.clients, func(w *client) bool { return w.errand == forEvidence && w.askedFrom == f }) {
+		return
+	}
+	index := c.reviewed
+	verdict, _ := s.court.verdicts.Get(index)
+	for _, witness := range s.clients {
+		if !witness.plays() || !witness.Diagnose || !s.healthy(witness) {
+			continue
+		}
+		if sum, ok := witness.votes.Get(index); ok && sum == verdict {
+			witness.ask(forEvidence, wire.MsgEvidence, f)
+			return
+		}
+	}
+}
+
+// takePart takes one message of a snapshot. An error means that the client broke the protocol.
+func (s *Server) takePart(c *client, part []byte) (err error) {
+	c.uploadedAt = s.now
+	switch {
+	case c.errand == noErrand:
+		return nil // the rest of one that was too large
+	case c.errand == forLog:
+		s.takeLog(c, part)
+		return nil
+	case c.upload != nil:
+		err = c.upload.Add(part)
+	default:
+		if c.upload, err = snapshot.NewCopy(part, s.cfg.SnapshotLimit); err != nil {
+			s.decline(c, fmt.Sprintf("the arbiter cannot take the state: %v", err))
+			return nil
+		}
+	}
+	if err != nil || !c.upload.Whole() {
+		return err
+	}
+	return s.takeUpload(c)
+}
+
+func (s *Server) takeUpload(c *client) error {
+	whole, errand := c.upload, c.errand
+	c.upload = nil
+	c.errand = noErrand
+	f := base.Frame(whole.Frame())
+	if f < c.askedFrom || f > s.log.Tip.Complete() {
+		return fmt.Errorf("%w: a snapshot of frame %d", wire.ErrMalformed, f)
+	}
+	s.stats.Snapshots++
+	if errand == forState {
+		s.shelve(whole)
+		return nil
+	}
+	for _, other := range s.clients {
+		if other.lacksEvidence && other.evidenceOf == f {
+			other.lacksEvidence = false
+			other.say(wire.Build(c.build))
+			other.download(whole)
+		}
+	}
+	return nil
+}
+
+// shelve keeps a new snapshot. Of the others it keeps the newest that spectators may see,
+// and the next that they will.
+func (s *Server) shelve(fresh *snapshot.Copy) {
+	var ripe, next *snapshot.Copy
+	for _, old := range s.stock.copies {
+		switch {
+		case s.cfg.BroadcastDelay == 0 || old.Frame() >= fresh.Frame():
+		case base.Frame(old.Frame()) <= s.broadcastFrame():
+			ripe = old
+		case next == nil:
+			next = old
+		}
+	}
+	s.stock.copies = slices.DeleteFunc([]*snapshot.Copy{ripe, next, fresh}, func(c *snapshot.Copy) bool { return c == nil })
+	s.stock.cameAt = s.now
+	s.stock.forgive()
+}
+
+// decline notes that a player will not send what it was asked for.
+func (s *Server) decline(c *client, cause string) {
+	if c.errand == forState {
+		s.stock.declined = s.stock.declined.With(c.Handles.First())
+		s.stock.cause = cause
+	}
+	c.errand = noErrand
+	c.upload = nil
+}
+
+func (c *client) download(held *snapshot.Copy) {
+	if len(c.downloads) == 0 {
+		c.sentMessages = 0
+	}
+	c.downloads = append(c.downloads[:min(len(c.downloads), maxDownloads-1)], held)
+}
+
+// pump moves a client's download along, and reports whether its channel wanted more.
+func (c *client) pump(scratch *[]byte) (pumped bool) {
+	for len(c.downloads) > 0 && c.Channel().Hungry() {
+		pumped = true
+		*scratch = c.downloads[0].AppendMessage(append((*scratch)[:0], byte(wire.MsgSnapshot)), c.sentMessages)
+		c.say(*scratch)
+		c.sentMessages++
+		if c.sentMessages == c.downloads[0].Messages() {
+			c.downloads = slices.Delete(c.downloads, 0, 1)
+			c.sentMessages = 0
+		}
+	}
+	return pumped
+}

@@ -1,0 +1,40 @@
+// Package starsim plays arbitrated matches on a virtual network: real sessions and a real
+// arbiter, under a seeded schedule of faults, and an oracle for the arbiter's promises.
+package starsim
+
+import "github.com/rollback/rollback"
+
+// Input is one that says who gave it, and when.
+type Input struct {
+	// Serial counts the different inputs that a seat's players have given. It is 0 for none.
+	Serial uint32
+	// Odd is that of Serial. It gives the type byte strings that do not decode.
+	Odd bool
+}
+
+// State is a digest of every input so far.
+type State struct {
+	Frame  rollback.Frame
+	Digest uint64
+	// Ballast makes a snapshot large. Closure, if it holds a func, makes one impossible.
+	Ballast []byte
+	Closure any
+}
+
+// cell is one player's input for one frame, as the game may tell it apart.
+type cell struct {
+	Input
+	absent bool
+}
+
+func mix(digest uint64, c cell) uint64 {
+	value := uint64(c.Serial) << 2
+	if c.Odd {
+		value |= 1
+	}
+	if c.absent {
+		value |= 2
+	}
+	digest = (digest ^ value) * 0x9e3779b97f4a7c15
+	return digest ^ digest>>29
+}

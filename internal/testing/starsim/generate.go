@@ -1,0 +1,96 @@
+package starsim
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/socket"
+)
+
+type dice struct{ *rand.Rand }
+
+func (d dice) chance(p float64) bool { return d.Float64() < p }
+
+func (d dice) millis(least, most int) time.Duration {
+	return time.Duration(least+d.IntN(most-least+1)) * time.Millisecond
+}
+
+func oneOf[T any](d dice, values ...T) T { return values[d.IntN(len(values))] }
+
+// Generate returns the scenario of a seed. Its host is honest and never leaves or crashes, so
+// that there is always a right state, and those who are wrong on purpose are a minority.
+func Generate(seed uint64) Scenario {
+	d := dice{rand.New(rand.NewPCG(seed, 0))}
+	s := Scenario{
+		Seed: seed, FPS: oneOf(d, 60, 60, 60, 30, 120), Delay: d.IntN(4), SumInterval: oneOf(d, 60, 60, 10, 1, 0),
+		Commands: d.chance(0.4), Lockstep: d.chance(0.15), Sparse: d.chance(0.2), InPlace: d.chance(0.15), AutoDelay: d.chance(0.1),
+		Pacing: oneOf(d, rollback.PaceBySkipping, rollback.PaceByInterval, rollback.PaceManually), Ballast: oneOf(d, 0, 0, 0, 0, 3000, 20_000),
+		Tolerance: oneOf(d, 0, 0, 0, 150*time.Millisecond, 250*time.Millisecond), BroadcastDelay: oneOf(d, 0, 0, 0, 2*time.Second),
+	}
+	if d.chance(0.1) {
+		s.Window = oneOf(d, 2, 8, 64)
+	}
+	s.Repair = s.SumInterval > 0 && d.chance(0.7)
+	s.Diagnose = s.SumInterval > 0 && d.chance(0.2)
+	if s.SumInterval == 1 {
+		s.Ballast = min(s.Ballast, 3000)
+	}
+	s.seat(d)
+	for range 1 + d.IntN(5) {
+		s.addFault(d)
+	}
+	for _, f := range s.Faults {
+		s.Length = max(s.Length, f.At+f.For)
+	}
+	return s
+}
+
+func (s *Scenario) seat(d dice) {
+	seats := oneOf(d, 2, 2, 3, 3, 3, 4, 4, 5)
+	if d.chance(0.005) {
+		seats = oneOf(d, 8, 17, 31)
+	}
+	for range seats {
+		s.Seats = append(s.Seats, oneOf(d, 1, 1, 1, 1, 2))
+		s.Lines = append(s.Lines, socket.Conditions{
+			Delay: d.millis(1, oneOf(d, 30, 30, 120)), Jitter: oneOf(d, 0, 0, 5*time.Millisecond),
+			Loss: oneOf(d, 0, 0, 0.005), Duplicate: oneOf(d, 0, 0, 0.02),
+		})
+	}
+	if d.chance(0.2) {
+		s.Open = 1
+		s.Faults = append(s.Faults, Fault{Kind: Join, Seat: seats - 1, At: d.millis(0, 5000)})
+	}
+}
+
+func (s *Scenario) addFault(d dice) {
+	f := Fault{Kind: Kind(d.IntN(int(numKinds))), Seat: d.IntN(len(s.Seats)), At: d.millis(1500, 5000), For: d.millis(50, oneOf(d, 600, 3000, 5000))}
+	switch f.Kind {
+	case Join:
+		f.Kind = Die
+	case Watch:
+		f.At = oneOf(d, 0, f.At)
+	case Outage, Freeze, BadLine, Move, Pause, Isolate:
+		// These may come in the handshake too.
+		f.At = oneOf(d, d.millis(0, 500), f.At, f.At)
+	default:
+	}
+	if s.allows(f) {
+		s.Faults = append(s.Faults, f)
+	}
+}
+
+func (s *Scenario) allows(f Fault) bool {
+	wrong := func(f Fault) bool { return f.Kind == Corrupt || f.Kind == Lie || f.Kind == Forge || f.Kind == Mangle }
+	goes := func(f Fault) bool { return f.Kind == Crash || f.Kind == Leave || f.Kind == Kick }
+	switch {
+	case f.Seat == 0 && (goes(f) || wrong(f) || f.Kind.dishonest()):
+		return false
+	case goes(f) && s.befalls(f.Seat, Crash, Leave, Kick, Join):
+		return false
+	case wrong(f):
+		return s.SumInterval > 0 && !s.has(wrong) && (f.Kind != Forge || !s.InPlace)
+	}
+	return true
+}

@@ -1,0 +1,185 @@
+package starsim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback"
+)
+
+// Play runs a scenario to its end, and returns what the oracle finds.
+func Play(s Scenario) (*World, error) {
+	w := New(s)
+	w.Run(w.Length + Settle)
+	// A takeover, and a repair after it, have waits of their own.
+	if w.befalls(0, Die) || w.has(func(f Fault) bool { return f.Kind == Corrupt || f.Kind == Forge || f.Kind == Lie }) {
+		w.Run(w.Now + Settle)
+	}
+	return w, w.Judge()
+}
+
+// Judge holds a match whose faults are over to the arbiter's promises.
+func (w *World) Judge() error {
+	if len(w.problems) == 0 {
+		w.judgeEnds()
+	}
+	if len(w.problems) == 0 {
+		truth := w.judgeLog()
+		for _, p := range w.Processes {
+			if w.honest(p.Seat) && truth != nil {
+				w.judgeInputs(p, truth)
+				w.judgeState(p, truth)
+				w.judgeHealth(p)
+			}
+		}
+	}
+	if len(w.problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("seed %d: %s\n%v", w.Seed, strings.Join(w.problems[:min(len(w.problems), 3)], "\n"), w.Scenario)
+}
+
+func (p *Process) alive() bool { return !p.dead && p.Session.CurrentState() != rollback.StateEnded }
+
+// outvotable reports whether those who are wrong on purpose may at times be the only ones who vote.
+func (w *World) outvotable() bool {
+	wrong := w.has(func(f Fault) bool { return f.Kind == Corrupt || f.Kind == Lie || f.Kind == Mangle })
+	return wrong && !w.healthy(0)
+}
+
+// judgeEnds: nothing ends a session but its own choice, and everyone else is playing again.
+func (w *World) judgeEnds() {
+	for _, p := range w.Processes {
+		err := p.Session.Err()
+		switch {
+		case p.dead || !w.honest(p.Seat):
+		case p.leaving && !p.alive() && err == nil:
+		case p.kicked && errors.Is(err, rollback.ErrRefused):
+		case errors.Is(err, rollback.ErrHostLost) && w.missedTakeover(p):
+		case errors.Is(err, rollback.ErrMismatchedChecksum) && w.outvotable():
+		case p.leaving || p.kicked || !p.alive():
+			w.problem("%v: leaving %v, kicked %v", p, p.leaving, p.kicked)
+		case p.Seat != spectator && w.Now-p.presentAt > time.Second:
+			w.problem("%v has not played since %v", p, p.presentAt)
+		case p.Seat == spectator && w.behind(p) > time.Second+w.BroadcastDelay:
+			w.problem("%v is %v behind", p, w.behind(p))
+		case p.Seat == spectator && w.behind(p) < w.BroadcastDelay-w.tick():
+			w.problem("%v is only %v behind", p, w.behind(p))
+		}
+	}
+}
+
+func (w *World) behind(p *Process) time.Duration {
+	return time.Duration(int(w.Arbiter.Stats().Frame)-int(p.Session.CurrentFrame())) * w.tick()
+}
+
+// missedTakeover reports whether a process may have held log that its successor never got:
+// because it was away itself or, for a spectator, because the player who had as much was.
+func (w *World) missedTakeover(p *Process) bool {
+	return w.befalls(0, Die) && w.has(func(f Fault) bool {
+		return f.Kind < Die && (f.Seat == p.Seat || p.Seat == spectator || f.Kind >= Pause)
+	})
+}
+
+// judgeLog: there is one log. It returns the longest.
+func (w *World) judgeLog() (truth *Process) {
+	for _, p := range w.Processes {
+		if p.alive() && p.Seat != spectator && w.honest(p.Seat) && p.row(0) != nil && (truth == nil || p.confirmed > truth.confirmed) {
+			truth = p
+		}
+	}
+	for _, p := range w.Processes {
+		if truth == nil {
+			break
+		}
+		for f := range min(p.confirmed, truth.confirmed) + 1 {
+			row, want := p.row(f), truth.row(f)
+			if row != nil && want != nil && !slices.Equal(row, want) && !w.undone(p, f) {
+				w.problem("%v has %v in frame %d, and %v has %v", p, row, f, truth, want)
+				break
+			}
+		}
+	}
+	return truth
+}
+
+// undone reports whether a frame may have been decided again by a successor that a process never reached.
+func (w *World) undone(p *Process, f rollback.Frame) bool {
+	return !p.alive() && slices.ContainsFunc(w.takeovers, func(first rollback.Frame) bool { return f >= first && int(p.confirmed-first) < 10*w.FPS })
+}
+
+// judgeInputs: the log holds only what a player gave, in order; and all of it, if that was
+// commands or the player was healthy.
+func (w *World) judgeInputs(p, truth *Process) {
+	for _, handle := range p.handles {
+		var logged []uint32
+		last := uint32(0)
+		for f := range truth.confirmed + 1 {
+			row := truth.row(f)
+			if row == nil {
+				return // the truth has a gap, from a snapshot
+			}
+			switch serial := row[handle].Serial; {
+			case serial == 0 || serial == last && !w.Commands:
+			case serial <= last || serial > w.serials[handle]:
+				w.problem("player %d has input %d after %d, in frame %d", handle, serial, last, f)
+				return
+			default:
+				last = serial
+				logged = append(logged, serial)
+			}
+		}
+		given := p.given[handle]
+		owed := p.alive() && (w.Commands || w.healthy(p.Seat))
+		for i := 0; owed && i < len(given)-w.FPS/2; i++ { // the newest are on their way
+			if _, found := slices.BinarySearch(logged, given[i]); !found {
+				w.problem("%v: input %d of player %d was never played", p, given[i], handle)
+				return
+			}
+		}
+	}
+}
+
+// judgeState: everyone has the same state, unless it went wrong and cannot be repaired.
+func (w *World) judgeState(p, truth *Process) {
+	corrupted := w.has(func(f Fault) bool { return f.Kind == Corrupt })
+	if !p.alive() || corrupted && (!w.Repair || w.InPlace) {
+		return
+	}
+	f := min(p.confirmed, truth.confirmed)
+	if p.row(f) != nil && p.frames[f].digest != truth.frames[f].digest || p.State.Closure == "forged" && !w.forgerAlone() {
+		w.problem("%v differs from %v after frame %d", p, truth, f)
+	}
+	if p.Seat != spectator && w.SumInterval > 0 && !p.verifies() {
+		w.problem("%v has verified only frame %d", p, p.Player.LastVerifiedFrame())
+	}
+}
+
+// forgerAlone reports whether a forger may be the only one to give a state.
+func (w *World) forgerAlone() bool { return !w.healthy(0) }
+
+func (p *Process) verifies() bool {
+	w := p.w
+	spoiled := w.has(func(f Fault) bool { return f.Kind == Mangle }) && len(w.Seats) == 2
+	return spoiled || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
+}
+
+// judgeHealth: a healthy player never stalls and has no input replaced, whatever the others do.
+func (w *World) judgeHealth(p *Process) {
+	if p.Seat == spectator || !w.healthy(p.Seat) {
+		return
+	}
+	if replaced := EventsOf[rollback.InputReplacedEvent](p); len(replaced) > 0 {
+		w.problem("%v: %v", p, replaced[0])
+	}
+	// A game that fixes a short window has chosen to stall.
+	if stalls := p.Player.Stats().Stalls; stalls > 0 && (w.Window == 0 || w.Window > 60 || w.Lockstep) {
+		w.problem("%v stalled for %d ticks", p, stalls)
+	}
+	if len(EventsOf[rollback.SnapshotLoadedEvent](p)) > 0 && p.Seat == 0 {
+		w.problem("%v was repaired", p)
+	}
+}

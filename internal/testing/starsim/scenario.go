@@ -1,0 +1,154 @@
+package starsim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/socket"
+)
+
+// Scenario is one match.
+type Scenario struct {
+	Seed uint64
+	// Seats is the number of handles that each session plays. The first is the host.
+	Seats []int
+	// Lines is each seat's to the arbiter, each way. One that is missing is 16 ms.
+	Lines []socket.Conditions
+	// Open is the number of seats, at the end, that are reserved and come by a Join.
+	Open int
+
+	FPS, Delay, SumInterval int
+	// Window is chosen by the game if it is positive.
+	Window                                         int
+	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
+	Repair, Diagnose                               bool
+	Pacing                                         rollback.Pacing
+	Ballast, LogLimit                              int
+	Tolerance, BroadcastDelay                      time.Duration
+
+	Faults []Fault
+	// Length is when the last fault is over. The match then has Settle to come right.
+	Length time.Duration
+}
+
+// Settle is how long a match goes on after its Length.
+const Settle = 6 * time.Second
+
+// Kind is what a fault does.
+type Kind uint8
+
+// The kinds. Those before Pause befall one seat, for a time unless said.
+const (
+	Outage   Kind = iota // its line is cut both ways
+	Deaf                 // only the way down is
+	Mute                 // only the way up is
+	Dropouts             // it is cut for 400 ms in every 5 s
+	BadLine              // it has 150 ms more each way, jitter, and 20% loss
+	Slow                 // its loop manages three quarters of the FPS
+	Hidden               // it ticks once a second
+	Freeze               // it does not tick
+	Crash                // its process dies, and another starts
+	Move                 // it gets a new address, for good
+	Corrupt              // its state goes wrong, once
+	Leave                // for good
+	Kick                 // by the host, for good
+	Join                 // an open seat's player comes
+	Mangle               // its packets are changed at random, and sealed again
+	Flood                // it sends each packet forty times, and noise
+	Fast                 // its clock and its loop run at twice the speed
+	Lie                  // it sends wrong checksums
+	Withhold             // it sends none
+	Forge                // its snapshots are of a wrong state, and its checksums of the right one
+
+	Pause   // the arbiter is not polled
+	Isolate // it is cut off from everyone
+	Die     // it is gone, and a successor has its address after the time
+	Watch   // a spectator comes
+	numKinds
+)
+
+var kindNames = strings.Fields(`Outage Deaf Mute Dropouts BadLine Slow Hidden Freeze Crash Move Corrupt Leave Kick Join
+	Mangle Flood Fast Lie Withhold Forge Pause Isolate Die Watch`)
+
+func (k Kind) String() string { return kindNames[k] }
+
+// dishonest reports whether a seat with this fault is owed nothing.
+func (k Kind) dishonest() bool { return k >= Mangle && k <= Forge }
+
+// Fault is something that happens in a match.
+type Fault struct {
+	Kind    Kind
+	Seat    int
+	At, For time.Duration
+}
+
+func (f Fault) String() string {
+	return fmt.Sprintf("%v(%d) at %v for %v", f.Kind, f.Seat, f.At, f.For)
+}
+
+func (s Scenario) String() string {
+	type plain Scenario
+	var lines []string
+	for _, c := range s.Lines {
+		lines = append(lines, fmt.Sprintf("%v+%v/%v", c.Delay, c.Jitter, c.Loss))
+	}
+	s.Lines = nil
+	return fmt.Sprintf("%+v, lines %v", plain(s), lines)
+}
+
+func (s *Scenario) players() (count int) {
+	for _, handles := range s.Seats {
+		count += handles
+	}
+	return count
+}
+
+func (s *Scenario) line(seat int) socket.Conditions {
+	if seat >= 0 && seat < len(s.Lines) {
+		return s.Lines[seat]
+	}
+	return socket.Conditions{Delay: 16 * time.Millisecond}
+}
+
+// has reports whether any fault satisfies a test.
+func (s *Scenario) has(test func(Fault) bool) bool {
+	for _, f := range s.Faults {
+		if test(f) {
+			return true
+		}
+	}
+	return false
+}
+
+// befalls reports whether a seat has a fault of some kinds.
+func (s *Scenario) befalls(seat int, kinds ...Kind) bool {
+	for _, kind := range kinds {
+		if s.has(func(f Fault) bool { return f.Kind == kind && (f.Seat == seat || kind >= Pause) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scenario) honest(seat int) bool {
+	return !s.has(func(f Fault) bool { return f.Seat == seat && f.Kind.dishonest() })
+}
+
+// healthy reports whether nothing befalls a seat, or the arbiter.
+func (s *Scenario) healthy(seat int) bool {
+	return !s.has(func(f Fault) bool { return f.Kind != Watch && (f.Seat == seat || f.Kind >= Pause) })
+}
+
+// Overlaps reports whether one fault begins during another.
+func (s *Scenario) Overlaps() bool {
+	for i, a := range s.Faults {
+		for j, b := range s.Faults {
+			if i != j && b.At >= a.At && b.At < a.At+a.For {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,36 @@
+// Command simulate plays many seeds of the arbiter's simulator.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/rollback/rollback/internal/testing/starsim"
+)
+
+func main() {
+	from := flag.Uint64("from", 1, "the first seed")
+	seeds := flag.Uint64("seeds", 2000, "how many to play")
+	flag.Parse()
+	debug.SetGCPercent(800)
+	var failed, overlapping int
+	var played time.Duration
+	for seed := *from; seed < *from+*seeds; seed++ {
+		w, err := starsim.Play(starsim.Generate(seed))
+		played += w.Now
+		if w.Overlaps() {
+			overlapping++
+		}
+		if err != nil {
+			failed++
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}
+	fmt.Fprintf(os.Stdout, "%d seeds, %d with overlapping faults, %.1f hours of play: %d failed\n", *seeds, overlapping, played.Hours(), failed)
+	if failed > 0 {
+		os.Exit(1)
+	}
+}

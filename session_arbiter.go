@@ -1,0 +1,80 @@
+package rollback
+
+import (
+	"bytes"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/socket"
+)
+
+// WithArbiter makes the session play, or watch, through the arbiter at an address; see
+// package arbiter. It then has that one link. An input that comes late is replaced, so a
+// player with a bad line or a slow machine holds nobody else up, and the match never
+// pauses. A match may have 64 players, at up to 240 FPS.
+//
+// Only the local players need be added. The address of a [Remote] one is just passed on in
+// its events, and the start does not wait for a [Reserved] one. The session chooses its
+// prediction window unless [SessionBuilder.WithMaxPredictionWindow] did, and raises the input
+// delay if that window is too short for its link. The arbiter fills a missing input
+// with the last one or, for a predictor that forgets its argument as [PredictDefault]
+// does, with the zero input; it then plays each command once and in order, however late.
+func (b *SessionBuilder[I, S]) WithArbiter(addr socket.Addr) *SessionBuilder[I, S] {
+	b.arbiter = option[socket.Addr]{addr, true}
+	return b
+}
+
+// arbitrate applies WithArbiter, and checks what depends on the topology.
+func (b *SessionBuilder[I, S]) arbitrate(cfg *contract.Config, sock socket.NonBlockingSocket, found *mistakes) {
+	if !b.arbiter.set {
+		if cfg.Players > wire.MaxSeats && cfg.Players <= base.MaxPlayers {
+			found.add("the number of players is %d; it must be 1 to %d, or to %d with WithArbiter", cfg.Players, wire.MaxSeats, base.MaxPlayers)
+		}
+		return
+	}
+	cfg.Arbitrated = true
+	cfg.Arbiter = contract.Addr(resolve(sock, b.arbiter.value, "the arbiter", found))
+	cfg.FixedWindow = b.window.set || cfg.Window == 0
+	within(found, "the FPS with an arbiter", cfg.FPS, 1, wire.MaxArbitratedFPS)
+	serves := cfg.LateSpectators > 0 || len(b.otherHosts) > 0
+	for _, p := range b.players {
+		serves = serves || p.kind == spectatorPlayer
+	}
+	if serves {
+		found.add("the arbiter serves the spectators; leave out Spectator, WithLateSpectators and WithOtherHosts")
+	}
+}
+
+// forgets reports whether a predictor gives the zero input whatever the last one was. It
+// tries inputs that differ from zero in one byte, and in all of them.
+func (g *game[I, S]) forgets(predict func(I) I) (forgets bool) {
+	if predict == nil {
+		return false
+	}
+	// The predictor may never have expected these inputs.
+	defer func() { forgets = recover() == nil && forgets }()
+	zero := g.zeroInput()
+	guess := g.predictor(predict)
+	for _, probe := range probes(zero) {
+		if g.CheckInput(probe) == nil && !bytes.Equal(guess(nil, probe), zero) {
+			return false
+		}
+	}
+	return true
+}
+
+// probes returns byte strings of which some are the encodings of inputs near zero.
+func probes(zero []byte) [][]byte {
+	// A byte of 1 may be the length of a list, whose element needs bytes too.
+	const longestElement = 64
+	list := [][]byte{zero, bytes.Repeat([]byte{1}, len(zero))}
+	for i := range zero {
+		for extra := range longestElement + 1 {
+			probe := append(bytes.Clone(zero), make([]byte, extra)...)
+			probe[i] = 1
+			list = append(list, probe)
+		}
+	}
+	return list
+}
