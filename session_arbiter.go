@@ -29,7 +29,7 @@ func (b *SessionBuilder[I, S]) WithArbiter(addr socket.Addr) *SessionBuilder[I, 
 func (b *SessionBuilder[I, S]) arbitrate(cfg *contract.Config, sock socket.NonBlockingSocket, found *mistakes) {
 	if !b.arbiter.set {
 		if cfg.Players > wire.MaxSeats && cfg.Players <= base.MaxPlayers {
-			found.add("the number of players is %d; it must be 1 to %d, or to %d with WithArbiter", cfg.Players, wire.MaxSeats, base.MaxPlayers)
+			found.addPlayers(cfg.Players)
 		}
 		return
 	}

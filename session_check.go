@@ -35,6 +35,10 @@ func (m *mistakes) addHandle(format string, args ...any) {
 	m.addAs(ErrInvalidPlayerHandle, format, args...)
 }
 
+func (m *mistakes) addPlayers(players int) {
+	m.add("the number of players is %d; it must be 1 to %d, or to %d with WithArbiter", players, wire.MaxSeats, base.MaxPlayers)
+}
+
 type alsoError struct {
 	error
 	also error
@@ -56,7 +60,9 @@ func mostDelay(window, queueLength int) int {
 
 func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	const day = 24 * time.Hour
-	within(found, "the number of players", cfg.Players, 1, base.MaxPlayers)
+	if cfg.Players < 1 || cfg.Players > base.MaxPlayers {
+ found.addPlayers(cfg.Players)
+}
 	within(found, "the FPS", cfg.FPS, 1, 10_000)
 	within(found, "the desync detection interval", cfg.SumInterval, 0, 1<<20)
 	within(found, "the check distance", b.checkDistance, 0, base.MaxWindow-1)
@@ -158,7 +164,7 @@ func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSo
 		}
 		added[p.handle] = true
 	}
-	for handle := range PlayerHandle(min(cfg.Players, base.MaxPlayers)) {
+	for handle := range PlayerHandle(min(cfg.Players, wire.MaxSeats)) {
 		if !added[handle] && !cfg.Arbitrated {
 			found.add("player %d is missing; call AddPlayer for every handle from 0 to %d", handle, cfg.Players-1)
 		}
