@@ -163,8 +163,8 @@ func (c *Client) Err() error {
 func (c *Client) Room() (Room, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if state := c.machine.Room(); state != nil {
-		return roomOf(state, c.machine.Lineup()), true
+	if c.machine.Room() != nil {
+		return roomOf(c.machine), true
 	}
 	return Room{}, false
 }
@@ -263,7 +263,7 @@ func (c *Client) reached(started bool) (room Room, done bool, err error) {
 	case c.ended:
 		return Room{}, true, c.errEnded
 	case state != nil && (state.Started && !c.machine.Returning() || !started):
-		return roomOf(state, c.machine.Lineup()), true, nil
+		return roomOf(c.machine), true, nil
 	}
 	return Room{}, false, nil
 }

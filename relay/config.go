@@ -136,9 +136,13 @@ func (s Settings) check() error {
 	if s.Netcode > Lockstep {
 		netcode = invalid("Settings.Netcode is %d; it must be Rollback or Lockstep", s.Netcode)
 	}
+	players, spectators := s.wire().Bounds()
+	size := errors.Join(checkRange("Settings.Players", s.Players, 1, players), checkRange("Settings.Spectators", s.Spectators, 0, spectators))
+	if !s.Arbiter && (s.Players > players || s.Spectators > spectators) {
+		size = fmt.Errorf("%w; Settings.Arbiter allows %d players and %d spectators", size, relaywire.MaxPlayers, relaywire.MaxSpectators)
+	}
 	return errors.Join(
-		checkRange("Settings.Players", s.Players, 1, relaywire.MaxPlayers),
-		checkRange("Settings.Spectators", s.Spectators, 0, relaywire.MaxSpectators),
+		size,
 		checkRange("the length of Settings.Data", len(s.Data), 0, relaywire.MaxData),
 		netcode,
 	)

@@ -86,7 +86,7 @@ func (c *Client) Ban(seat Seat) error { return c.kick(seat, true) }
 
 func (c *Client) kick(seat Seat, ban bool) error {
 	return c.asHost(func(room *relaywire.RoomState) error {
-		member, ok := roomOf(room, relaywire.Lineup{}).Member(seat)
+		member, ok := roomOf(c.machine).Member(seat)
 		switch {
 		case !ok:
 			return invalid("seat %d is empty", seat)

@@ -2,11 +2,11 @@ package relay
 
 import (
 	"bytes"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
@@ -47,9 +47,9 @@ func nameOf[T ~uint8](v T, names ...string) string {
 
 // Settings are the host's choices. [Client.SetSettings] changes them in the lobby.
 type Settings struct {
-	// Players is the number of players' seats, from 1 to 16.
+	// Players is the number of players' seats, from 1 to 16, or to 64 with Arbiter.
 	Players int
-	// Spectators is how many may watch at once, from 0 to 64.
+	// Spectators is how many may watch at once, from 0 to 64, or to 1,000 with Arbiter.
 	Spectators int
 	// Netcode is Rollback unless set.
 	Netcode Netcode
@@ -67,32 +67,53 @@ type Settings struct {
 	// PlayOn has the others go on when a player does not come back within the
 	// reconnect window. Otherwise that ends the match.
 	PlayOn bool
+	// Arbiter has the relay confirm the inputs on its own clock, so that a player with
+	// a bad line or a slow machine stalls nobody else: an input that comes too late is
+	// replaced. The match then never pauses for a player, whatever PlayOn says, and
+	// members exchange packets only with the relay, whatever Direct says.
+	Arbiter bool
 }
 
-// Seat is a place in a room. A player's seat is its player handle, from 0.
-// Spectators have seats from 16 on.
+// Seat is a place in a room. The players with the handles 0 to 15 have those seats, and
+// spectators have 16 to 127. With [Settings.Arbiter], further players have seats from
+// 128 on and further spectators from 256 on, so ask [Room.Handles] for a seat's handles.
 type Seat int
 
 // IsSpectator reports whether the seat only watches.
-func (s Seat) IsSpectator() bool { return s >= relaywire.MaxPlayers }
+func (s Seat) IsSpectator() bool {
+	return s >= Seat(relaywire.NumSeats) || s >= 0 && relaywire.Seat(s).IsSpectator()
+}
 
 // Addr returns the seat's address on a [Client], such as "seat-0". It is the
 // same at every peer, and after a reconnect or a restart.
 func (s Seat) Addr() socket.Addr { return socket.Addr(seatPrefix + strconv.Itoa(int(s))) }
 
-const seatPrefix = "seat-"
+const (
+	seatPrefix = "seat-"
+	// arbiterAddr is the address on a [Client] of its room's arbiter.
+	arbiterAddr socket.Addr = "arbiter"
+)
 
-var seatAddrs = func() (addrs [relaywire.NumSeats]socket.Addr) {
+var seatAddrs = func() (addrs [relaywire.MeshSeats]socket.Addr) {
 	for s := range addrs {
 		addrs[s] = Seat(s).Addr()
 	}
 	return addrs
 }()
 
+// addrOf returns the address of a packet's sender, without allocating.
+func addrOf(from relaywire.Seat) socket.Addr {
+	if from == relaywire.ArbiterSeat {
+		return arbiterAddr
+	}
+	return seatAddrs[from]
+}
+
 // SeatOf undoes [Seat.Addr], as for the address in a session's event.
 func SeatOf(addr socket.Addr) (Seat, bool) {
-	n, err := strconv.Atoi(strings.TrimPrefix(string(addr), seatPrefix))
-	if err != nil || n < 0 || n >= len(seatAddrs) || seatAddrs[n] != addr {
+	digits, prefixed := strings.CutPrefix(string(addr), seatPrefix)
+	n, err := strconv.ParseUint(digits, 10, 16)
+	if !prefixed || err != nil || !relaywire.Seat(n).Valid() || len(digits) > 1 && digits[0] == '0' {
 		return 0, false
 	}
 	return Seat(n), true
@@ -120,8 +141,13 @@ type Room struct {
 	// Host may change the settings and kick, and is the player whom spectators follow. If the host
 	// leaves, the longest-standing connected player takes over.
 	Host Seat
-	// Members are in the order of their seats.
+	// Members are the players and then the spectators, each in the order of their seats.
+	// A spectator who comes while 64 are watching is only in its own Members, and the only
+	// spectator there. It gets the room's messages, and cannot send any.
 	Members []Member
+	// Watching is the number of spectators. For those who are not in Members it lags by
+	// up to a second.
+	Watching int
 
 	// Started is true from the start of a match until the room is a lobby again.
 	Started bool
@@ -132,31 +158,37 @@ type Room struct {
 	// It is the same for everyone, so build the first state from it and not from Members.
 	Lineup []Member
 
-	guests [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats
+	guests [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats, by its first handle
 }
 
 // Member returns the holder of a seat, if there is one. For the further seats of a
 // member with several local players, its Seat is not the one asked for.
 func (r Room) Member(seat Seat) (Member, bool) {
 	for _, m := range r.Members {
-		if m.Seat == seat || slices.Contains(r.Handles(m.Seat), rollback.PlayerHandle(seat)) {
+		if m.Seat == seat || seat >= 0 && !seat.IsSpectator() && r.seatsOf(m.Seat).Has(relaywire.Seat(seat)) {
 			return m, true
 		}
 	}
 	return Member{}, false
 }
 
-// Handles returns the player handles of the member with that Seat, in order: the seat
-// itself, and one more for each further local player. During a match it knows those of
+// Handles returns the player handles of the member with that Seat, in order: the seat's
+// own, and one more for each further local player. During a match it knows those of
 // the Lineup who have left, too. A spectator has none.
 func (r Room) Handles(seat Seat) (handles []rollback.PlayerHandle) {
-	if seat < 0 || seat.IsSpectator() {
-		return nil
-	}
-	for left := r.guests[seat] | 1<<seat; left != 0; left &= left - 1 {
-		handles = append(handles, rollback.PlayerHandle(left.Lowest()))
+	for left := r.seatsOf(seat); left != 0; left &= left - 1 {
+		handles = append(handles, rollback.PlayerHandle(left.Lowest().Handle()))
 	}
 	return handles
+}
+
+// seatsOf returns a player's seat, with those of its holder's further local players.
+func (r *Room) seatsOf(seat Seat) relaywire.SeatSet {
+	if seat < 0 || seat.IsSpectator() {
+		return 0
+	}
+	handle := relaywire.Seat(seat).Handle()
+	return r.guests[handle] | 1<<handle
 }
 
 func memberOf(m relaywire.Member) Member {
@@ -165,24 +197,32 @@ func memberOf(m relaywire.Member) Member {
 
 func (s Settings) wire() relaywire.Settings {
 	return relaywire.Settings{
-		Players: uint8(s.Players), Spectators: uint8(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
-		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn,
+		Players: uint8(s.Players), Spectators: uint16(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter,
 	}
 }
 
 func settingsOf(s relaywire.Settings, code string) Settings {
 	return Settings{
 		Players: int(s.Players), Spectators: int(s.Spectators), Netcode: Netcode(s.Netcode), Code: code, Data: bytes.Clone(s.Data),
-		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn,
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter,
 	}
 }
 
-func roomOf(s *relaywire.RoomState, lineup relaywire.Lineup) Room {
+// roomOf takes a machine that has had a seat.
+func roomOf(m *relayclient.Machine) Room {
+	s := m.Room()
 	r := Room{
 		Settings: settingsOf(s.Settings, s.Code), Self: Seat(s.Self), Host: Seat(s.Host),
 		Started: s.Started, MatchID: s.Start.MatchID, Seed: s.Start.Seed,
 	}
-	r.Lineup, r.Members = r.take(lineup.Players), r.take(s.Members)
+	r.Lineup, r.Members = r.take(m.Lineup().Players), r.take(s.Members)
+	r.Watching = m.Unnamed()
+	for _, member := range s.Members {
+		if member.Seat.IsSpectator() {
+			r.Watching++
+		}
+	}
 	return r
 }
 
@@ -191,7 +231,7 @@ func (r *Room) take(members []relaywire.Member) (converted []Member) {
 	for _, m := range members {
 		converted = append(converted, memberOf(m))
 		if !m.Seat.IsSpectator() {
-			r.guests[m.Seat] = m.Guests
+			r.guests[m.Seat.Handle()] = m.Guests
 		}
 	}
 	return converted

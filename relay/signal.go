@@ -9,14 +9,14 @@ import (
 const maxSignals = 256
 
 var (
-	errNotDirect     = invalid("signals pass only between the players of a room with Settings.Direct")
+	errNotDirect     = invalid("signals pass only between the players of a room with Settings.Direct and no arbiter")
 	errSignalTooLong = invalid("a signal may have at most %d bytes", relaywire.MaxSignal)
 )
 
 // Signals returns a second socket to the other players, for setting up links
 // that bypass the relay. Package direct uses it. Its packets are as unreliable
 // as the client's own, and never mix with them. It works only in a room with
-// [Settings.Direct], and closes with the client.
+// [Settings.Direct] and no arbiter, and closes with the client.
 func (c *Client) Signals() socket.NonBlockingSocket { return signals{c} }
 
 type signals struct{ c *Client }
@@ -31,7 +31,7 @@ func (s signals) SendTo(packet []byte, to socket.Addr) error {
 		return c.errEnded
 	case !ok:
 		return errNoSeat(to)
-	case room == nil || !room.Settings.Direct || room.Self.IsSpectator() || seat.IsSpectator():
+	case room == nil || !room.Settings.Direct || room.Settings.Arbiter || room.Self.IsSpectator() || seat >= relaywire.MeshPlayers:
 		return errNotDirect
 	case len(packet) > relaywire.MaxSignal:
 		return errSignalTooLong

@@ -13,12 +13,15 @@ import (
 // maxReads bounds the work of one poll.
 const maxReads = 256
 
-var errTooLong = invalid("a packet may have at most %d bytes", relaywire.MaxPacket)
+var (
+	errTooLong    = invalid("a packet may have at most %d bytes", relaywire.MaxPacket)
+	errArbitrated = invalid("in a room with Settings.Arbiter, members cannot send each other packets; use Client.Send")
+)
 
 // Resolve implements [socket.Resolver], so that a session refuses an address
 // that is not a seat's when it starts.
 func (c *Client) Resolve(addr socket.Addr) (socket.Addr, error) {
-	if _, ok := SeatOf(addr); !ok {
+	if _, ok := SeatOf(addr); !ok && addr != arbiterAddr {
 		return "", errNoSeat(addr)
 	}
 	return addr, nil
@@ -30,21 +33,34 @@ func errNoSeat(addr socket.Addr) error {
 
 // SendTo sends a packet to the [Seat.Addr] of another member, unreliably.
 // Spectators reach players only. While the client or that member is out of
-// touch, the packet is lost.
+// touch, the packet is lost. In a room with [Settings.Arbiter] it reaches only
+// the arbiter, whose address [NewSessionBuilder] gives to the session.
 func (c *Client) SendTo(packet []byte, to socket.Addr) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	seat, ok := SeatOf(to)
-	switch err := c.socketErr(); {
+	seat, unreachable := c.receiver(to)
+	switch err := cmp.Or(c.socketErr(), unreachable); {
 	case err != nil:
 		return err
-	case !ok:
-		return errNoSeat(to)
 	case len(packet) > relaywire.MaxPacket:
 		return errTooLong
 	}
-	c.machine.SendGame(relaywire.Seat(seat), packet)
+	c.machine.SendGame(seat, packet)
 	return nil
+}
+
+func (c *Client) receiver(to socket.Addr) (relaywire.Seat, error) {
+	if to == arbiterAddr {
+		return relaywire.ArbiterSeat, nil
+	}
+	seat, ok := SeatOf(to)
+	switch room := c.machine.Room(); {
+	case ok && room != nil && room.Settings.Arbiter:
+		return 0, errArbitrated
+	case !ok || seat >= Seat(relaywire.MeshSeats):
+		return 0, errNoSeat(to)
+	}
+	return relaywire.Seat(seat), nil
 }
 
 // ReceiveFrom returns the next packet and the address of the seat that sent it,
@@ -99,7 +115,7 @@ func (c *Client) read() {
 		switch {
 		case err == nil:
 			if packet, from, ok := c.machine.Handle(c.polledAt, datagram); ok {
-				c.inbox.Put(packet, seatAddrs[from])
+				c.inbox.Put(packet, addrOf(from))
 			}
 		case errors.Is(err, socket.ErrNoPacket):
 			return

@@ -32,6 +32,7 @@ const (
 var (
 	errNotStarted = errors.New("direct: the match has not started")
 	errNotAllowed = errors.New("direct: the room does not allow direct play")
+	errArbitrated = errors.New("direct: the room has an arbiter, so all packets go to the relay")
 	errNoPlayer   = errors.New("direct: only two players of the room are linked")
 	errClientEnd  = errors.New("direct: the relay client has closed")
 )
@@ -67,7 +68,7 @@ type Socket struct {
 
 // Wrap opts a client in to direct play, before or during its match. Nothing is
 // sent, to a peer or an ICE server, before the match starts. For a spectator, or
-// in a room that does not allow direct play, everything goes through the relay.
+// in a room that does not allow direct play or has an arbiter, everything goes through the relay.
 //
 // The client stays the lobby, and the socket serves each of its matches. Close the socket, and then the client.
 func Wrap(client *relay.Client, cfg webrtc.Config) (*Socket, error) {
@@ -211,6 +212,8 @@ func (s *Socket) followRoom(now time.Time) {
 	switch {
 	case ok && !room.Direct:
 		s.noPeer = errNotAllowed
+	case room.Arbiter:
+		s.noPeer = errArbitrated
 	case !room.Started:
 		s.noPeer = errNotStarted
 	case s.client.State() == relay.StateClosed && !relayLost(s.client.Err()):

@@ -82,6 +82,12 @@ func FuzzRelay(f *testing.F) {
 		record(0, relaywire.Encode(&relaywire.Lineup{})), record(0, relaywire.Encode(&relaywire.Start{})), record(0, relaywire.Encode(&relaywire.Said{})),
 		record(0, relaywire.Encode(&relaywire.Lobby{Round: 1, Settings: relaywire.Settings{Players: 2}, Places: []relaywire.Place{{Serial: 2, Seats: 2}}})),
 		record(0, soloRoom)))
+	wide := relaywire.Member{Seat: 130, Serial: 1, Guests: 1 << 40}
+	f.Add(slices.Concat(
+		record(0, relaywire.Encode(&relaywire.MemberState{Member: wide})), record(0, relaywire.Encode(&relaywire.Lineup{Players: []relaywire.Member{wide}})),
+		record(0, relaywire.Encode(&relaywire.RoomState{Settings: relaywire.Settings{Players: 64, Arbiter: true}, Self: 130, Started: true})),
+		record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 16, Serial: 2}})),
+		record(0, relaywire.Encode(&relaywire.Unnamed{Count: 9})), record(1, []byte{8, 1}), record(0, relaywire.Encode(&relaywire.MemberLeft{Seat: 130}))))
 	f.Fuzz(func(t *testing.T, script []byte) {
 		r := newFakeRelay(t)
 		for len(script) >= 2 {
@@ -89,7 +95,7 @@ func FuzzRelay(f *testing.F) {
 			if script = script[2+len(body):]; choice%2 == 0 {
 				r.say(body)
 			} else if _, from, ok := r.Handle(0, r.link.Seal(append(r.buf[:secure.HeaderSize], body...))); ok {
-				require.Less(t, from, relaywire.Seat(relaywire.NumSeats))
+				require.True(t, from < relaywire.MeshSeats || from == relaywire.ArbiterSeat)
 			}
 			r.Kick(relaywire.Seat(choice), false)
 			r.Tick(0)
@@ -97,7 +103,7 @@ func FuzzRelay(f *testing.F) {
 		require.Zero(t, r.Ping(), "no time has passed")
 		if room := r.Room(); room != nil {
 			for i := 1; i < len(room.Members); i++ {
-				require.Less(t, room.Members[i-1].Seat, room.Members[i].Seat)
+				require.Negative(t, room.Members[i-1].Seat.Compare(room.Members[i].Seat))
 			}
 		}
 	})
@@ -135,6 +141,19 @@ func TestARelayWithoutTheLobbyFeatureIsAskedForNothingThatItWouldPassOver(t *tes
 	}
 	r.say(relaywire.Encode(&relaywire.Start{}))
 	assert.Equal(t, r.Room().Members, r.Lineup().Players)
+}
+
+func TestARelayWithoutAnArbiterIsNotAskedForOne(t *testing.T) {
+	welcome := relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby})
+	r := newFakeRelay(t)
+	r.cfg.Enter.Settings.Arbiter = true
+	r.say(welcome, soloRoom)
+	assert.Equal(t, errNoArbiter, r.End())
+
+	r = newFakeRelay(t)
+	r.say(welcome, soloRoom)
+	assert.Equal(t, errNoArbiter, r.SetSettings(relaywire.Settings{Players: 2, Arbiter: true}))
+	assert.Nil(t, r.SetSettings(relaywire.Settings{Players: 3}))
 }
 
 func TestAGameThatNeverAsksKeepsItsEntryAndItsLatestStart(t *testing.T) {

@@ -12,16 +12,29 @@ type ahead struct {
 	lineup  *relaywire.Lineup
 }
 
+// addLineup joins a part of the lineup to those before it.
+func (a *ahead) addLineup(part *relaywire.Lineup) error {
+	if a.lineup == nil {
+		a.lineup = &relaywire.Lineup{}
+	}
+	whole := a.lineup
+	whole.Players, whole.Open = append(whole.Players, part.Players...), append(whole.Open, part.Open...)
+	if max(len(whole.Players), len(whole.Open)) > relaywire.MaxPlayers {
+		return errBadRoom
+	}
+	return nil
+}
+
 func bySerial(members []relaywire.Member, serial uint32) int {
 	return slices.IndexFunc(members, func(o relaywire.Member) bool { return o.Serial == serial })
 }
 
-func bySeat(a, b relaywire.Member) int { return int(a.Seat) - int(b.Seat) }
+func bySeat(a, b relaywire.Member) int { return a.Seat.Compare(b.Seat) }
 
 // sensible returns the index of the room's own member, or false if the room cannot follow ours.
 func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
 	i := slices.IndexFunc(fresh.Members, func(o relaywire.Member) bool { return o.Seat == fresh.Self })
-	if i < 0 || fresh.Settings.Players < 1 || fresh.Settings.Players > relaywire.MaxPlayers {
+	if i < 0 || !fresh.Settings.Valid() {
 		return i, false
 	}
 	for j, member := range fresh.Members {
@@ -41,6 +54,9 @@ func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
 
 // replaceRoom takes the room from a new link.
 func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
+	if fresh.Settings.Arbiter {
+		fresh.Members = m.ahead.members
+	}
 	for _, detailed := range m.ahead.members {
 		if i := bySerial(fresh.Members, detailed.Serial); i >= 0 {
 			fresh.Members[i].Guests, fresh.Members[i].Data = detailed.Guests, detailed.Data
@@ -61,7 +77,7 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 		m.room.Members = append(m.room.Members, fresh.Members[i])
 		m.emit(Event{Kind: Entered, Member: fresh.Members[i]})
 	}
-	m.seated = true
+	m.seated, m.unnamed = true, 0
 	m.heard()
 	m.delivered(fresh.Said)
 	m.mirror(fresh)
@@ -111,7 +127,7 @@ func (m *Machine) mirror(fresh *relaywire.RoomState) {
 
 // newRound expects that fresh has every member that the room has.
 func (m *Machine) newRound(fresh *relaywire.RoomState) {
-	r, host := m.room, relaywire.Seat(relaywire.NumSeats)
+	r, host := m.room, relaywire.NumSeats
 	for i := range r.Members {
 		member := &r.Members[i]
 		moved := fresh.Members[bySerial(fresh.Members, member.Serial)]
@@ -134,7 +150,7 @@ func (m *Machine) newRound(fresh *relaywire.RoomState) {
 }
 
 func (m *Machine) search(seat relaywire.Seat) (int, bool) {
-	return slices.BinarySearchFunc(m.room.Members, seat, func(o relaywire.Member, s relaywire.Seat) int { return int(o.Seat) - int(s) })
+	return slices.BinarySearchFunc(m.room.Members, seat, func(o relaywire.Member, s relaywire.Seat) int { return o.Seat.Compare(s) })
 }
 
 func (m *Machine) member(seat relaywire.Seat) *relaywire.Member {
@@ -179,8 +195,8 @@ func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
 	m.room.Members = slices.Delete(m.room.Members, i, i+1)
 	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
 	m.kicks, m.told.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.told.kicks, done)
-	if seat < relaywire.MaxPlayers {
-		m.departures[seat] = cause
+	if !seat.IsSpectator() {
+		m.departures[seat.Handle()] = cause
 	}
 	m.emit(Event{Kind: MemberLeft, Member: gone, Cause: cause})
 }
@@ -199,7 +215,7 @@ func (m *Machine) start(s relaywire.Start) {
 		return
 	}
 	if lineup == nil { // the relay is outdated
-		players, _ := m.search(relaywire.MaxPlayers)
+		players, _ := m.search(relaywire.FirstSpectator)
 		lineup = &relaywire.Lineup{Players: slices.Clone(m.room.Members[:players])}
 	}
 	m.room.Started, m.room.Start, m.lineup = true, s, *lineup

@@ -41,8 +41,7 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 	case *relaywire.RoomState:
 		return m.replaceRoom(msg)
 	case *relaywire.Lineup:
-		m.ahead.lineup = msg
-		return nil
+		return m.ahead.addLineup(msg)
 	}
 	if !m.seated {
 		return m.handleUnseated(message)
@@ -62,6 +61,8 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 		return m.lobby(msg)
 	case *relaywire.Said:
 		m.hear(msg)
+	case *relaywire.Unnamed:
+		m.unnamed = int(msg.Count)
 	}
 	return nil
 }
@@ -70,7 +71,7 @@ func (m *Machine) handleUnseated(message relaywire.Message) error {
 	listing := m.cfg.Enter.Intent == relaywire.IntentList
 	switch msg := message.(type) {
 	case *relaywire.MemberState:
-		if len(m.ahead.members) < relaywire.NumSeats {
+		if len(m.ahead.members) < relaywire.MaxNamed {
 			m.ahead.members = append(m.ahead.members, msg.Member)
 			return nil
 		}
@@ -92,9 +93,13 @@ func (m *Machine) handleUnseated(message relaywire.Message) error {
 // welcome gives up at a relay that would pass over a part of the request.
 func (m *Machine) welcome(w *relaywire.Welcome) {
 	m.boot, m.outdated = w.Boot, w.Features&relaywire.FeatureLobby == 0
+	m.arbitrates = w.Features&relaywire.FeatureArbiter != 0
 	e := &m.cfg.Enter
 	asksMore := e.Intent > relaywire.IntentResume || e.Settings.Public || e.Settings.PlayOn || e.Guests > 0 || e.Data != ""
-	if m.outdated && asksMore && !e.Intent.Reclaims() {
+	switch {
+	case !m.arbitrates && (e.Settings.Arbiter || m.room != nil && m.room.Settings.Arbiter):
+		m.stop(errNoArbiter)
+	case m.outdated && asksMore && !e.Intent.Reclaims():
 		m.stop(errOutdated)
 	}
 }

@@ -16,8 +16,10 @@ var (
 	// chat never holds another one up.
 	sayRate = secure.Rate{Count: 16, Period: 4 * time.Second}
 
-	errOutdated = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and cannot do this; update it")
-	errStarted  = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
+	errOutdated   = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and cannot do this; update it")
+	errNoArbiter  = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and has no arbiter; update it")
+	errInAudience = relaywire.Refuse(relaywire.CauseBadRequest, "a spectator who came after the first %d cannot send messages", relaywire.NamedSpectators)
+	errStarted    = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
 )
 
 // wishes are what the owner wants, which every new link is told again.
@@ -95,6 +97,9 @@ func (m *Machine) SetData(data string) *relaywire.Error {
 
 // SetSettings asks for other settings, and takes readiness back.
 func (m *Machine) SetSettings(s relaywire.Settings) *relaywire.Error {
+	if s.Arbiter && !m.arbitrates {
+		return errNoArbiter
+	}
 	why := m.inLobby()
 	if why == nil {
 		m.SetReady(false)
@@ -122,6 +127,8 @@ func (m *Machine) Say(text string) *relaywire.Error {
 	switch {
 	case m.outdated:
 		return errOutdated
+	case m.room != nil && m.room.Self.InAudience():
+		return errInAudience
 	case len(m.outbox) == maxOutbox:
 		return relaywire.Refuse(relaywire.CauseRateLimited, "%d messages are waiting for the relay", maxOutbox)
 	case !m.says.Take(m.now, sayRate, 1):
@@ -211,6 +218,10 @@ func (m *Machine) tell() bool {
 	if m.outdated && (len(m.outbox) > 0 || m.data != nil) { // asked for before its Welcome
 		m.outbox, m.data = nil, nil
 		m.emitRefusal(errOutdated)
+	}
+	if m.room.Self.InAudience() && len(m.outbox) > 0 { // asked for before it had its seat
+		m.outbox = nil
+		m.emitRefusal(errInAudience)
 	}
 	return m.tellKicks() && m.tellTexts() && m.tellReturn() && m.tellLobby() && m.tellLeave()
 }

@@ -24,7 +24,7 @@ func (l *link) list(e *relaywire.Enter) {
 
 func (l *link) sendPage(entries []string) {
 	for _, entry := range entries[:min(len(entries), relaywire.PageSize)] {
-		if message, ok := room.ListedMessage(entry); ok {
+		if message, ok := room.ListedMessage(entry, l.Client()); ok {
 			l.Send(message)
 		}
 	}

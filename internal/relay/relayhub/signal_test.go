@@ -25,7 +25,7 @@ func TestSignalsPassOnlyBetweenThePlayersOfADirectRoom(t *testing.T) {
 		assert.Equal(t, direct, passes(guest, 0))
 		assert.False(t, passes(watcher, 0))
 		assert.False(t, passes(stranger, 0))
-		assert.False(t, passes(host, relaywire.MaxPlayers))
+		assert.False(t, passes(host, relaywire.FirstSpectator))
 		assert.False(t, passes(host, 0))
 	}
 }

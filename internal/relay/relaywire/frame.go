@@ -45,6 +45,8 @@ const (
 	// FrameNudge goes to a WebSocket client that has gone quiet, and needs no answer.
 	// Its arrival runs a page whose timers the browser holds back.
 	FrameNudge
+	// FrameArbiter carries a gameplay packet to the room's arbiter, or from it.
+	FrameArbiter
 
 	// FrameGame plus a seat carries a gameplay packet: to that seat on the way
 	// to the relay, and from it on the way back.
@@ -61,7 +63,7 @@ const (
 
 	maxMessage = 8 << 10
 	// maxQueued holds all that a newcomer is told of the largest room, and some changes.
-	maxQueued = 48 << 10
+	maxQueued = 72 << 10
 	// maxControl is the longest packet of a session, so that the lobby works on
 	// every path that a match does.
 	maxControl = 1100
@@ -98,9 +100,14 @@ func (l Link) SealNumber(b *Buffer, f Frame, n uint64) []byte {
 	return l.Seal(binary.BigEndian.AppendUint64(b.begin(f), n))
 }
 
-// SealGame returns a datagram with a packet of at most MaxPacket bytes.
+// SealGame returns a datagram with a packet of at most MaxPacket bytes. The seat is
+// below MeshSeats, or ArbiterSeat.
 func (l Link) SealGame(b *Buffer, seat Seat, packet []byte) []byte {
-	return l.Seal(append(b.begin(FrameGame|Frame(seat)), packet...))
+	frame := FrameGame | Frame(seat)
+	if seat == ArbiterSeat {
+		frame = FrameArbiter
+	}
+	return l.Seal(append(b.begin(frame), packet...))
 }
 
 // SealSignal returns a datagram with a packet of at most MaxSignal bytes.
@@ -110,7 +117,7 @@ func (l Link) SealSignal(b *Buffer, seat Seat, packet []byte) []byte {
 
 // Signal returns the seat and the packet of a FrameSignal.
 func Signal(plaintext []byte) (seat Seat, packet []byte, ok bool) {
-	if len(plaintext) < 2 || Seat(plaintext[1]).IsSpectator() {
+	if len(plaintext) < 2 || plaintext[1] >= MeshPlayers {
 		return 0, nil, false
 	}
 	return Seat(plaintext[1]), plaintext[2:], true

@@ -1,9 +1,6 @@
 package relaywire
 
-import (
-	"bytes"
-	"math/bits"
-)
+import "bytes"
 
 // FeatureLobby is for an end that understands the messages of this file, and the
 // tails of the others.
@@ -16,39 +13,10 @@ const (
 	PageSize      = 20
 )
 
-// SeatSet has a bit for each of some players' seats.
-type SeatSet uint16
-
-// FirstSeats returns the seats below n.
-func FirstSeats(n uint8) SeatSet { return SeatSet(uint32(1)<<n - 1) }
-
-// Len returns the number of seats.
-func (s SeatSet) Len() int { return bits.OnesCount16(uint16(s)) }
-
-// Has reports whether the set has a seat.
-func (s SeatSet) Has(seat Seat) bool { return s>>seat&1 != 0 }
-
-// Lowest returns the first seat of a set that is not empty.
-func (s SeatSet) Lowest() Seat { return Seat(bits.TrailingZeros16(uint16(s))) }
-
-// Take returns the n lowest seats of a set that has as many.
-func (s SeatSet) Take(n int) (taken SeatSet) {
-	for range n {
-		taken |= 1 << (s &^ taken).Lowest()
-	}
-	return taken
-}
-
-// Seats returns the players' seats that the member holds: none for a spectator.
-func (m Member) Seats() SeatSet { return 1<<m.Seat | m.Guests }
-
-// Sit puts a player into seats, of which the lowest is its address.
-func (m *Member) Sit(seats SeatSet) { m.Seat, m.Guests = seats.Lowest(), seats&(seats-1) }
-
 // Equal reports whether two settings are the same.
 func (m Settings) Equal(o Settings) bool {
 	return m.Players == o.Players && m.Spectators == o.Spectators && m.Netcode == o.Netcode && bytes.Equal(m.Data, o.Data) &&
-		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn
+		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn && m.Arbiter == o.Arbiter
 }
 
 // Round counts a room's changes of settings and returns to the lobby. A request
@@ -156,7 +124,7 @@ func (m *Settings) whole(c *codec) {
 }
 
 func (m *Member) tail(c *codec) {
-	number(c, &m.Guests, 2)
+	m.Guests.fields(c, 1) // the lowest seat is never a guest's
 	c.text(&m.Data, MaxMemberData)
 }
 
@@ -187,8 +155,7 @@ func (m *Lobby) fields(c *codec) {
 
 func (m *Place) fields(c *codec) {
 	number(c, &m.Serial, 4)
-	number(c, &m.Seats, 2)
-	c.require(m.Seats != 0, "a player has no seat")
+	m.Seats.fields(c, 0)
 }
 
 func (m *Lineup) fields(c *codec) {

@@ -1,23 +1,13 @@
 package relaywire
 
-// Seat is a place in a room. Players have 0 to MaxPlayers-1, spectators the rest.
-type Seat uint8
-
-// The bounds of a room and of the texts in messages, the latter in bytes.
+// The bounds of the texts in messages, in bytes.
 const (
-	MaxPlayers    = 16
-	MaxSpectators = 64
-	NumSeats      = 128
-
 	MaxName        = 64
 	MaxGameVersion = 128
 	MaxData        = 1024
 	MaxCredential  = 4096
 	MaxDetail      = 400
 )
-
-// IsSpectator reports whether the seat only watches.
-func (s Seat) IsSpectator() bool { return s >= MaxPlayers }
 
 // Message is one message of the reliable channel: a type byte, then its fields.
 type Message interface {
@@ -50,6 +40,7 @@ const (
 	kindSaid
 	kindListed
 	kindListEnd
+	kindUnnamed
 )
 
 // Features has a bit for each optional part of the protocol that the sender
@@ -110,11 +101,12 @@ type Enter struct {
 // Settings are the host's choices.
 type Settings struct {
 	Players        uint8
-	Spectators     uint8
+	Spectators     uint16
 	Netcode        uint8
 	Data           []byte
 	Direct         bool
 	Public, PlayOn bool
+	Arbiter        bool
 }
 
 // Ready says whether a player wants to start.
@@ -147,6 +139,7 @@ type Member struct {
 
 // RoomState is the whole room. The messages that follow it are changes. The Guests
 // and Data of its members do not fit: a MemberState for each that has any comes before.
+// With an arbiter that is how all members come, and Members is sent empty.
 type RoomState struct {
 	Code       string
 	Settings   Settings
@@ -174,7 +167,7 @@ type MemberLeft struct {
 type Start struct {
 	MatchID, Seed uint64
 	Host          Seat   // at the start
-	Spectators    []Seat // at the start
+	Spectators    []Seat // at the start; none with an arbiter
 }
 
 // Cause names a refusal or a departure.
@@ -258,8 +251,7 @@ func (m *Enter) fields(c *codec) {
 }
 
 func (m *Settings) fields(c *codec) {
-	number(c, &m.Players, 1)
-	number(c, &m.Spectators, 1)
+	m.size(c)
 	number(c, &m.Netcode, 1)
 	c.bytes(&m.Data, MaxData)
 	c.flag(&m.Direct)
@@ -293,7 +285,7 @@ func (m *RoomState) fields(c *codec) {
 	m.Settings.fields(c)
 	m.Self.fields(c)
 	m.Host.fields(c)
-	list(c, &m.Members, MaxPlayers+MaxSpectators, (*Member).fields)
+	list(c, &m.Members, MaxNamed, (*Member).fields)
 	if c.flag(&m.Started); m.Started {
 		m.Start.fields(c)
 	}
@@ -320,7 +312,7 @@ func (m *Start) fields(c *codec) {
 	number(c, &m.MatchID, 8)
 	number(c, &m.Seed, 8)
 	m.Host.fields(c)
-	list(c, &m.Spectators, MaxSpectators, (*Seat).fields)
+	list(c, &m.Spectators, NamedSpectators, (*Seat).fields)
 }
 
 func (m *Error) fields(c *codec) {
@@ -328,9 +320,4 @@ func (m *Error) fields(c *codec) {
 	c.flag(&m.Fatal)
 	c.text(&m.Detail, MaxDetail)
 	c.tail(func(c *codec) { number(c, &m.About, 1) })
-}
-
-func (s *Seat) fields(c *codec) {
-	number(c, s, 1)
-	c.require(*s < NumSeats, "a seat is out of range")
 }

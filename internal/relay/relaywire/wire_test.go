@@ -26,7 +26,7 @@ var layouts = []struct {
 	{&Hello{Version: 1, Features: 2}, "01 0001 00000002"},
 	{&Welcome{Version: 1, Features: 2, Boot: 3}, "02 0001 00000002 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, false}, 0, 0, ""},
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, false, false}, 0, 0, ""},
 		"03 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107 020301 000108 01 |",
 	},
 	{
@@ -63,6 +63,13 @@ var layouts = []struct {
 	{&Said{2, member, Say{1, "T"}}, "14 00000002 01000000020100 00014e 0000 0000 00000001 000154"},
 	{&Listed{"ABC", Settings{Players: 2}, "N", 1, true}, "15 0003414243 020000 0000 00 0000 00014e 01 01"},
 	{&ListEnd{true}, "16 01"},
+	{&Unnamed{936}, "17 03a8"},
+	{&MemberLeft{Seat: 2047, Host: 128, Cause: CauseLeft}, "09 87ff 8080 01"},
+	{&MemberState{Member{Seat: 15, Guests: 1 << 16}}, "08 0f000000000000 0000 | 0001 0000000000010000 0000"},
+	{
+		&Lobby{1, Settings{Players: 64, Spectators: 1000, Arbiter: true}, 175, []Place{{2, 1 << 63}}},
+		"11 00000001 c0 03e8 00 0000 00 0000 80af 01 00000002 0000 8000000000000000",
+	},
 }
 
 func TestLayouts(t *testing.T) {
@@ -88,21 +95,54 @@ func TestLayouts(t *testing.T) {
 
 func TestTheLargestRoomFitsItsLink(t *testing.T) {
 	largest := Member{Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
-	members := slices.Repeat([]Member{largest}, MaxPlayers+MaxSpectators)
+	members := slices.Repeat([]Member{largest}, MeshPlayers+NamedSpectators)
 	state := Encode(&RoomState{
 		Code: strings.Repeat("C", maxCode), Settings: Settings{Data: make([]byte, MaxData)}, Members: members,
-		Started: true, Start: Start{Spectators: make([]Seat, MaxSpectators)}, Round: 1,
+		Started: true, Start: Start{Spectators: make([]Seat, NamedSpectators)}, Round: 1,
 	})
-	lineup := Encode(&Lineup{Players: members[:MaxPlayers]})
+	lineup := Encode(&Lineup{Players: members[:MeshPlayers]})
 	assert.LessOrEqual(t, max(len(state), len(lineup)), maxMessage)
 	assert.Less(t, len(state)+len(lineup)+len(members)*len(Encode(&MemberState{largest})), maxQueued*2/3)
+}
+
+func TestTheLargestRoomWithAnArbiterFitsItsLink(t *testing.T) {
+	largest := Member{Seat: 175, Guests: 1 << 63, Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
+	total := MaxNamed*len(Encode(&MemberState{largest})) + len(Encode(&RoomState{Settings: Settings{Data: make([]byte, MaxData)}, Round: 1}))
+	whole := Lineup{Players: slices.Repeat([]Member{largest}, MaxPlayers), Open: slices.Repeat([]OpenSeat{{Seat: 175}}, MaxPlayers)}
+	var joined Lineup
+	for _, part := range whole.Parts() {
+		assert.LessOrEqual(t, len(Encode(&part)), maxMessage)
+		total += len(Encode(&part))
+		joined = Lineup{append(joined.Players, part.Players...), append(joined.Open, part.Open...)}
+	}
+	assert.Equal(t, whole, joined)
+	assert.Less(t, total, maxQueued*2/3)
+}
+
+func TestEverySeatIsAPlayersOrASpectators(t *testing.T) {
+	var players []Seat
+	for seat := range NumSeats {
+		if seat.Valid() && !seat.IsSpectator() {
+			assert.Equal(t, seat, PlayerSeat(len(players)))
+			assert.Equal(t, len(players), seat.Handle())
+			assert.Equal(t, seat, Member{Seat: seat}.Seats().Lowest())
+			assert.Negative(t, seat.Compare(FirstSpectator))
+			players = append(players, seat)
+		} else {
+			assert.Zero(t, Member{Seat: seat}.Seats())
+			assert.False(t, FirstSeats(MaxPlayers).Has(seat))
+		}
+	}
+	assert.Len(t, players, MaxPlayers)
+	assert.Equal(t, []Seat{15, 128}, players[15:17])
 }
 
 func TestBadFieldsAreRefused(t *testing.T) {
 	for _, m := range []Message{
 		&MemberState{Member{Name: "\x1b[2J"}}, &MemberState{Member{Name: "\xff"}}, &MemberState{Member{Name: "\u202e"}},
 		&MemberState{Member{Name: strings.Repeat("n", MaxName+1)}}, &MemberLeft{Seat: NumSeats},
-		&Start{Spectators: make([]Seat, MaxSpectators+1)},
+		&Start{Spectators: make([]Seat, NamedSpectators+1)}, &MemberLeft{Seat: 176}, &MemberLeft{Seat: 255},
+		&Unnamed{MaxSpectators + 1}, &Lobby{Places: []Place{{}}}, &MemberState{Member{Guests: 1}},
 	} {
 		_, err := Decode(Encode(m))
 		assert.ErrorIs(t, err, ErrMalformed, "%+v", m)

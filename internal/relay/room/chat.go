@@ -41,9 +41,9 @@ func (c *chat) last(most int) (messages [][]byte) {
 	return messages
 }
 
-// Say passes a text on to every member, unless it is a repeat.
+// Say passes a text on to every member, unless it is a repeat or from the audience.
 func (m *Member) Say(now time.Duration, say *relaywire.Say) {
-	if say.Count <= m.said {
+	if say.Count <= m.said || m.state.Seat.InAudience() {
 		return
 	}
 	r, c := m.room, &m.room.chat

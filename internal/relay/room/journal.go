@@ -15,18 +15,20 @@ type ledger struct {
 	epoch          directory.Epoch // zero outside a fleet
 	version, saved uint64          // count changes
 	startVersion   uint64          // the version that started the match
-	queuedAt       time.Duration
-	queued         bool
-	leaving        bool // a Change with an heir is under way
-	closed, moved  bool
+	// The audience's changes are counted apart from the others.
+	audienceVersion, audienceSaved uint64
+	queuedAt                       time.Duration
+	queued                         bool
+	leaving                        bool // a Change with an heir is under way
+	closed, moved                  bool
 }
 
 // Change is a room's record on its way to the directory. Its taker must call
 // Saved, Failed or Moved.
 type Change struct {
 	directory.Save
-	room    *room
-	version uint64
+	room                     *room
+	version, audienceVersion uint64
 }
 
 func (r *room) changed() {
@@ -42,7 +44,7 @@ func (r *room) enqueue() {
 }
 
 func (r *room) change() Change {
-	c := Change{Save: directory.Save{Code: relaywire.KeyOf(r.code), Epoch: r.epoch}, room: r, version: r.version}
+	c := Change{Save: directory.Save{Code: relaywire.KeyOf(r.code), Epoch: r.epoch}, room: r, version: r.version, audienceVersion: r.audienceVersion}
 	if !r.closed {
 		c.State, c.Listing = r.encode(), r.listing
 	}
@@ -61,7 +63,10 @@ func (m *Member) Register(epoch directory.Epoch) {
 // whether it lacks the start of the match.
 func (m *Member) Unsaved() (change, start bool) {
 	r := m.room
-	return r.epoch != 0 && r.saved < r.version, r.epoch != 0 && r.saved < r.startVersion
+	if r.epoch == 0 {
+		return false, false
+	}
+	return r.saved < r.version || r.audienceSaved < m.audienceVersion, r.saved < r.startVersion
 }
 
 // Missing reports whether a player of the member's room has been gone since before a time.
@@ -121,7 +126,8 @@ func (t *Table) Doubt() {
 // Saved says that the directory has the change, and wakes the room's links.
 func (c Change) Saved() {
 	r := c.room
-	if r.saved = c.version; c.State == "" {
+	r.saved, r.audienceSaved = c.version, c.audienceVersion
+	if c.State == "" {
 		delete(r.table.closing, c.Code)
 	}
 	for _, m := range r.members {

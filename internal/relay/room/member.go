@@ -20,22 +20,26 @@ type Member struct {
 	lostAt  time.Duration
 	bytes   secure.Bucket // the seat's, so that a new link does not refill it
 
-	modern bool // its client has FeatureLobby
-	origin origin
-	short  bool // it has asked to start with empty seats, which counts while it is host
+	modern     bool // its client has FeatureLobby
+	arbitrable bool // and FeatureArbiter
+	origin     origin
+	short      bool // it has asked to start with empty seats, which counts while it is host
 
 	said              uint32 // the Count of its process's last Say
 	heard, firstHeard uint32 // the Number of the last Said sent on its link, and before its process came
+
+	audienceVersion uint64 // the room's, at the last change of a member of the audience
 }
 
 // Seat returns the member's seat.
 func (m *Member) Seat() relaywire.Seat { return m.state.Seat }
 
 // Route returns the link for a gameplay packet to another seat of the room, or
-// nil. Spectators reach players only.
+// nil. Spectators reach players only. With an arbiter nobody reaches anybody else,
+// so that no member can burden another's line.
 func (m *Member) Route(to relaywire.Seat) Link {
 	i, ok := m.room.search(to)
-	if !ok || to == m.state.Seat || to.IsSpectator() && m.state.Seat.IsSpectator() {
+	if !ok || m.room.settings.Arbiter || to == m.state.Seat || to.IsSpectator() && m.state.Seat.IsSpectator() {
 		return nil
 	}
 	return m.room.members[i].link
@@ -62,8 +66,8 @@ func (m *Member) refuse(about relaywire.Request, why *relaywire.Error) {
 
 // announce tells the room, and the directory, of a change of the member's state.
 func (m *Member) announce() {
-	m.room.changed()
-	m.room.broadcast(&relaywire.MemberState{Member: m.state})
+	m.changed()
+	m.room.tellOf(m, &relaywire.MemberState{Member: m.state})
 }
 
 // Kick removes the member with the given serial, if m is the host and that
@@ -100,7 +104,7 @@ func (m *Member) Quit(now time.Duration) {
 // Disconnect holds the seat for its token.
 func (m *Member) Disconnect(now time.Duration) {
 	m.link, m.lostAt, m.state.Connected = nil, now, false
-	m.room.broadcast(&relaywire.MemberState{Member: m.state})
+	m.room.tellOf(m, &relaywire.MemberState{Member: m.state})
 	if m.room.listing != m.room.wantedListing() {
 		m.room.changed()
 	}

@@ -29,6 +29,9 @@ type record struct {
 	Bans   []origin          `json:"bans,omitempty"`
 	Said   uint32            `json:"said,omitempty"`
 	Chat   [][]byte          `json:"chat,omitempty"` // the last few Said messages
+
+	Audience     []seatRecord   `json:"audience,omitempty"` // not among the state's members
+	LastAudience relaywire.Seat `json:"lastAudience,omitempty"`
 }
 
 type seatRecord struct {
@@ -43,6 +46,9 @@ type seatRecord struct {
 	Origin     origin            `json:"origin,omitempty"`
 	Said       uint32            `json:"said,omitempty"`
 	FirstHeard uint32            `json:"firstHeard,omitempty"`
+
+	Arbitrable bool   `json:"arbitrable,omitempty"`
+	Member     []byte `json:"member,omitempty"` // a MemberState message, in the audience
 }
 
 // Proof returns the text that a room's record holds if the token has a seat in it.
@@ -53,18 +59,24 @@ func Proof(token relaywire.Token) string {
 
 func (r *room) encode() string {
 	rec := record{
-		State: relaywire.Encode(r.state(0)), GameVersion: r.gameVersion,
+		State: relaywire.Encode(r.state(0, r.named())), GameVersion: r.gameVersion,
 		Arrivals: r.arrivals, LastSpectator: r.lastSpectator, Age: r.table.sweptAt - r.since,
-		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts),
+		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts), LastAudience: r.lastAudience,
 	}
 	if r.match != nil {
 		rec.Lineup, rec.Open = relaywire.Encode(&r.match.lineup), r.match.open
 	}
-	for _, m := range r.members {
+	for _, m := range r.named() {
 		rec.Seats = append(rec.Seats, seatRecord{
 			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt,
 			Guests: m.state.Guests, Data: []byte(m.state.Data), Modern: m.modern, Short: m.short, Origin: m.origin,
-			Said: m.said, FirstHeard: m.firstHeard,
+			Said: m.said, FirstHeard: m.firstHeard, Arbitrable: m.arbitrable,
+		})
+	}
+	for _, m := range r.audience() {
+		rec.Audience = append(rec.Audience, seatRecord{
+			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt, FirstHeard: m.firstHeard,
+			Member: relaywire.Encode(&relaywire.MemberState{Member: m.state}),
 		})
 	}
 	text, _ := json.Marshal(rec) // every field has an encoding
@@ -80,16 +92,34 @@ func decode(text string) (rec record, state *relaywire.RoomState, err error) {
 		return rec, nil, err
 	}
 	state, ok := message.(*relaywire.RoomState)
-	if !ok || len(state.Members) != len(rec.Seats) || len(state.Members) == 0 || state.Members[0].Seat.IsSpectator() ||
-		state.Settings.Players > relaywire.MaxPlayers || state.Settings.Spectators > relaywire.MaxSpectators {
+	if !ok || len(state.Members) != len(rec.Seats) || len(state.Members) == 0 || state.Members[0].Seat.IsSpectator() || !state.Settings.Valid() {
 		return rec, nil, errors.New("it is no room with players")
 	}
+	if err := rec.seatAudience(state); err != nil {
+		return rec, nil, err
+	}
 	for i, m := range state.Members {
-		if i > 0 && m.Seat <= state.Members[i-1].Seat || !m.Seat.IsSpectator() && uint8(m.Seat) >= state.Settings.Players {
+		if i > 0 && m.Seat.Compare(state.Members[i-1].Seat) <= 0 || m.Seat >= relaywire.MeshSeats && !state.Settings.Arbiter {
 			return rec, nil, fmt.Errorf("seat %d is out of place", m.Seat)
 		}
 	}
 	return rec, state, rec.completeMembers(state)
+}
+
+// seatAudience puts the audience after the state's members, and the record's seats.
+func (rec *record) seatAudience(state *relaywire.RoomState) error {
+	if len(rec.Audience) > relaywire.MaxSpectators {
+		return errors.New("its audience is too large")
+	}
+	for _, seat := range rec.Audience {
+		decoded, ok := decodeAs[*relaywire.MemberState](seat.Member)
+		if !ok || !decoded.Member.Seat.InAudience() {
+			return errors.New("its audience is damaged")
+		}
+		seat.Data, seat.Modern, seat.Arbitrable = []byte(decoded.Member.Data), true, true
+		state.Members, rec.Seats = append(state.Members, decoded.Member), append(rec.Seats, seat)
+	}
+	return nil
 }
 
 // completeMembers gives the state's members what its message leaves out.
@@ -154,14 +184,15 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	}
 	r := &room{
 		table: t, code: state.Code, settings: state.Settings, gameVersion: rec.GameVersion, host: state.Host,
-		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
+		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
+		since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
 		quota: &Quota{Most: math.MaxInt}, ledger: ledger{epoch: epoch, queuedAt: now},
 	}
 	seen := map[tokenHash]bool{}
 	for i, seat := range rec.Seats {
 		m := &Member{
 			room: r, state: state.Members[i], process: seat.Process, attempt: seat.Attempt, lostAt: now,
-			modern: seat.Modern, short: seat.Short, origin: seat.Origin, said: seat.Said, firstHeard: seat.FirstHeard,
+			modern: seat.Modern, arbitrable: seat.Arbitrable, short: seat.Short, origin: seat.Origin, said: seat.Said, firstHeard: seat.FirstHeard,
 		}
 		hash, err := hex.DecodeString(seat.TokenHash)
 		if copy(m.token[:], hash); err != nil || len(hash) != len(m.token) || seen[m.token] || t.seats[m.token] != nil {

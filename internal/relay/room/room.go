@@ -20,10 +20,12 @@ type room struct {
 	gameVersion string
 	settings    relaywire.Settings
 
-	members       []*Member // by seat, so players come first
+	members       []*Member // in the order of Seat.Compare
 	host          relaywire.Seat
 	arrivals      uint32
 	lastSpectator relaywire.Seat
+	lastAudience  relaywire.Seat
+	headcount     headcount
 	round         relaywire.Round
 	match         *match        // nil in the lobby
 	since         time.Duration // when the lobby or the match began
@@ -33,14 +35,14 @@ type room struct {
 }
 
 func (r *room) search(seat relaywire.Seat) (int, bool) {
-	if i := int(seat); i < len(r.members) && r.members[i].state.Seat == seat { // as for every player of a full room
+	if i := seat.Handle(); i < len(r.members) && r.members[i].state.Seat == seat { // as for every player of a full room
 		return i, true
 	}
-	return slices.BinarySearchFunc(r.members, seat, func(m *Member, s relaywire.Seat) int { return cmp.Compare(m.state.Seat, s) })
+	return slices.BinarySearchFunc(r.members, seat, func(m *Member, s relaywire.Seat) int { return m.state.Seat.Compare(s) })
 }
 
 func (r *room) players() []*Member {
-	n, _ := r.search(relaywire.MaxPlayers)
+	n, _ := r.search(relaywire.FirstSpectator)
 	return r.members[:n]
 }
 
@@ -57,34 +59,42 @@ func (r *room) hostMember() *Member {
 func (r *room) attach(m *Member, link Link) {
 	if !m.state.Connected {
 		m.state.Connected = true
-		r.broadcast(&relaywire.MemberState{Member: m.state})
+		r.tellOf(m, &relaywire.MemberState{Member: m.state})
 	}
-	m.link, m.modern, m.origin = link, link.Client().modern(), r.originOf(link.Client())
-	r.changed()
+	client := link.Client()
+	m.link, m.modern, m.arbitrable, m.origin = link, client.modern(), client.arbitrable(), r.originOf(client)
+	m.changed()
+	seen := r.seenBy(m)
 	if m.modern {
-		r.sendDetails(link)
+		r.sendDetails(m, seen)
 	}
-	state := r.state(m.state.Seat)
+	if r.settings.Arbiter {
+		seen = nil // they have all been sent
+	}
+	state := r.state(m.state.Seat, seen)
 	state.Said, state.Invitation = m.said, r.invitation(m.state.Seat)
 	link.Send(relaywire.Encode(state))
+	if len(r.audience()) > 0 {
+		link.Send(relaywire.Encode(r.unnamed(m.state.Seat.InAudience())))
+	}
 	m.Deliver()
 }
 
 // sendDetails sends what a RoomState has no space for.
-func (r *room) sendDetails(link Link) {
-	for _, m := range r.members {
-		if m.state.Guests != 0 || m.state.Data != "" {
-			link.Send(relaywire.Encode(&relaywire.MemberState{Member: m.state}))
+func (r *room) sendDetails(to *Member, seen []*Member) {
+	for _, m := range seen {
+		if r.settings.Arbiter || m.state.Guests != 0 || m.state.Data != "" {
+			to.link.Send(relaywire.Encode(&relaywire.MemberState{Member: m.state}))
 		}
 	}
 	if r.match != nil {
-		link.Send(relaywire.Encode(&r.match.lineup))
+		r.match.tellLineup([]*Member{to})
 	}
 }
 
-func (r *room) state(self relaywire.Seat) *relaywire.RoomState {
+func (r *room) state(self relaywire.Seat, members []*Member) *relaywire.RoomState {
 	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: self, Host: r.host, Round: r.round}
-	for _, other := range r.members {
+	for _, other := range members {
 		state.Members = append(state.Members, other.state)
 	}
 	if r.match != nil {
@@ -93,9 +103,9 @@ func (r *room) state(self relaywire.Seat) *relaywire.RoomState {
 	return state
 }
 
-func (r *room) broadcast(message relaywire.Message) {
+func tell(members []*Member, message relaywire.Message) {
 	encoded := relaywire.Encode(message)
-	for _, m := range r.members {
+	for _, m := range members {
 		if m.link != nil {
 			m.link.Send(encoded)
 		}
@@ -115,8 +125,9 @@ func (r *room) remove(m *Member, why *relaywire.Error) {
 	if m.state.Seat == r.host {
 		r.host = slices.MinFunc(players, bySeniority).state.Seat
 	}
-	r.changed()
-	r.broadcast(&relaywire.MemberLeft{Seat: m.state.Seat, Host: r.host, Cause: why.Cause})
+	m.changed()
+	r.recount(m)
+	r.tellOf(m, &relaywire.MemberLeft{Seat: m.state.Seat, Host: r.host, Cause: why.Cause})
 }
 
 // bySeniority puts connected members first, and then the longest-standing.
@@ -166,5 +177,6 @@ func (r *room) sweep(now time.Duration) {
 		}
 	}
 	r.chat.expire(now)
+	r.sweepAudience(now)
 	r.proceed(now)
 }

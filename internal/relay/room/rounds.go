@@ -14,6 +14,12 @@ type match struct {
 	open   relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
 }
 
+func (m *match) tellLineup(to []*Member) {
+	for _, part := range m.lineup.Parts() {
+		tell(to, &part)
+	}
+}
+
 // SetReady starts the match if this was the last player to get ready.
 func (m *Member) SetReady(now time.Duration, ready *relaywire.Ready) {
 	r := m.room
@@ -21,7 +27,7 @@ func (m *Member) SetReady(now time.Duration, ready *relaywire.Ready) {
 		return
 	}
 	short := ready.Ready && ready.Short && m.state.Seat == r.host
-	if why := r.outdatedPlayer(); short && why != nil {
+	if why := r.outdatedPlayer(r.settings); short && why != nil {
 		short = false
 		m.refuse(relaywire.RequestStart, why)
 	}
@@ -42,10 +48,11 @@ func (m *Member) SetData(data string) {
 }
 
 // AsCreation returns the request that would open the room with the host's new
-// settings, or nil if those make it neither larger nor public.
+// settings, or nil if those make it neither larger nor public, and add no arbiter.
 func (m *Member) AsCreation(change *relaywire.SetSettings) *relaywire.Enter {
 	r, s := m.room, change.Settings
-	more := s.Players > r.settings.Players || s.Spectators > r.settings.Spectators || s.Public && !r.settings.Public
+	more := s.Players > r.settings.Players || s.Spectators > r.settings.Spectators || s.Public && !r.settings.Public ||
+		s.Arbiter && !r.settings.Arbiter
 	if !more || change.Round != r.round || m.refusesSettings(s) != nil {
 		return nil
 	}
@@ -78,8 +85,10 @@ func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
 		return invalid
 	case players > int(s.Players) || r.spectators() > int(s.Spectators):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d players and %d spectators are here, and would not fit", players, r.spectators())
+	case !s.Arbiter && len(r.audience()) > 0:
+		return relaywire.Refuse(relaywire.CauseRoomFull, "%d spectators have seats that only a room with an arbiter has", len(r.audience()))
 	}
-	return r.outdatedPlayer()
+	return r.outdatedPlayer(s)
 }
 
 // Return notes that a player is done with the match. The host's word ends it for the room.
@@ -129,8 +138,10 @@ func (r *room) startMatch(now time.Duration) {
 		lineup: relaywire.Lineup{Players: r.playerStates()},
 		open:   r.emptySeats(),
 	}
-	for _, spectator := range r.members[len(r.players()):] {
-		m.start.Spectators = append(m.start.Spectators, spectator.state.Seat)
+	if !r.settings.Arbiter {
+		for _, spectator := range r.members[len(r.players()):] {
+			m.start.Spectators = append(m.start.Spectators, spectator.state.Seat)
+		}
 	}
 	for left := m.open; left != 0; left &= left - 1 {
 		_, key := cfg.Invite(m.start.MatchID, left.Lowest())
@@ -139,8 +150,8 @@ func (r *room) startMatch(now time.Duration) {
 	r.match, r.since = m, now
 	r.changed()
 	r.startVersion = r.version
-	r.broadcast(&m.lineup)
-	r.broadcast(&m.start)
+	m.tellLineup(r.members)
+	tell(r.members, &m.start)
 	cfg.Logger.Debug("match started", "room", r.number)
 }
 
@@ -158,10 +169,14 @@ func (r *room) endMatch(now time.Duration) {
 	r.newRound()
 }
 
-// newRound makes everyone unready. Clients without FeatureLobby cannot follow, and are sent away.
+// newRound makes everyone unready. Clients that cannot follow are sent away.
 func (r *room) newRound() {
 	for _, m := range slices.Clone(r.members) {
-		if !m.modern && !r.closed {
+		switch {
+		case r.closed:
+		case r.settings.Arbiter && !m.arbitrable:
+			r.remove(m, r.tooNew())
+		case !m.modern:
 			r.remove(m, relaywire.Refuse(relaywire.CauseRoomClosed, "it has gone on to another match"))
 		}
 	}
@@ -176,5 +191,5 @@ func (r *room) newRound() {
 		lobby.Places = append(lobby.Places, relaywire.Place{Serial: m.state.Serial, Seats: m.state.Seats()})
 	}
 	r.changed()
-	r.broadcast(lobby)
+	tell(r.members, lobby)
 }

@@ -54,6 +54,8 @@ func (r *room) refuses(c Client, e *relaywire.Enter) *relaywire.Error {
 	switch {
 	case slices.Contains(r.bans, r.originOf(c)):
 		return relaywire.Refuse(relaywire.CauseKicked, "and banned by the host of room %s", r.code)
+	case r.settings.Arbiter && !c.arbitrable():
+		return r.tooNew()
 	case watching && r.spectators() >= int(r.settings.Spectators):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d spectators", r.code, r.settings.Spectators)
 	case watching:
@@ -67,11 +69,15 @@ func (r *room) refuses(c Client, e *relaywire.Enter) *relaywire.Error {
 	case free <= int(e.Guests):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s has seats for %d more, not %d", r.code, free, int(e.Guests)+1)
 	case !c.modern() && (e.Guests > 0 || r.needsModernPlayers()):
-		return relaywire.Refuse(relaywire.CauseProtocolVersion, "room %s needs a later release of the game", r.code)
+		return r.tooNew()
 	case e.Guests > 0:
-		return r.outdatedPlayer()
+		return r.outdatedPlayer(r.settings)
 	}
 	return nil
+}
+
+func (r *room) tooNew() *relaywire.Error {
+	return relaywire.Refuse(relaywire.CauseProtocolVersion, "room %s needs a later release of the game", r.code)
 }
 
 // needsModernPlayers reports whether a client without FeatureLobby would build the wrong session.
@@ -79,10 +85,11 @@ func (r *room) needsModernPlayers() bool {
 	return r.settings.PlayOn || r.match != nil || slices.ContainsFunc(r.players(), func(m *Member) bool { return m.short || m.state.Guests != 0 })
 }
 
-// outdatedPlayer refuses what a player without FeatureLobby could not follow, if there is one.
-func (r *room) outdatedPlayer() *relaywire.Error {
+// outdatedPlayer refuses what a player without FeatureLobby could not follow, if there is one,
+// and an arbiter in s if one lacks FeatureArbiter.
+func (r *room) outdatedPlayer(s relaywire.Settings) *relaywire.Error {
 	for _, m := range r.players() {
-		if !m.modern {
+		if !m.modern || s.Arbiter && !m.arbitrable {
 			return relaywire.Refuse(relaywire.CauseProtocolVersion, "the player in seat %d has an earlier release of the game", m.state.Seat)
 		}
 	}
@@ -107,16 +114,21 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	}
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Insert(r.members, i, m)
+	r.recount(m)
 	r.attach(m, link)
 	return m
 }
 
 // nextSpectatorSeat goes in rotation, so that a session seldom meets a newcomer at a known address.
 func (r *room) nextSpectatorSeat() relaywire.Seat {
-	for taken := true; taken; _, taken = r.search(r.lastSpectator) {
-		r.lastSpectator = max((r.lastSpectator+1)%relaywire.NumSeats, relaywire.MaxPlayers)
+	last, first, end := &r.lastSpectator, relaywire.FirstSpectator, relaywire.MeshSeats
+	if len(r.named())-len(r.players()) >= relaywire.NamedSpectators {
+		last, first, end = &r.lastAudience, relaywire.FirstAudience, relaywire.NumSeats
 	}
-	return r.lastSpectator
+	for taken := true; taken; _, taken = r.search(*last) {
+		*last = max((*last+1)%end, first)
+	}
+	return *last
 }
 
 // closeRanks moves the players who sit beyond the room's seats into empty ones. There must be enough.
@@ -127,6 +139,6 @@ func (r *room) closeRanks() {
 		kept := m.state.Seats() & within
 		m.state.Sit(kept | r.emptySeats().Take(m.state.Seats().Len()-kept.Len()))
 	}
-	slices.SortFunc(players, func(a, b *Member) int { return int(a.state.Seat) - int(b.state.Seat) })
+	slices.SortFunc(players, func(a, b *Member) int { return a.state.Seat.Compare(b.state.Seat) })
 	r.host = host.state.Seat
 }

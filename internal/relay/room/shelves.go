@@ -31,11 +31,12 @@ func shelfOf(e *relaywire.Enter) directory.Shelf {
 	return directory.Shelf(hex.EncodeToString(hash[:16]))
 }
 
-// ListedMessage returns the message that a listing's entry holds, unless that is damaged.
-func ListedMessage(entry string) ([]byte, bool) {
+// ListedMessage returns the message that a listing's entry holds, unless that is damaged
+// or the client could not read it.
+func ListedMessage(entry string, c Client) ([]byte, bool) {
 	message, err := base64.StdEncoding.DecodeString(entry)
-	_, ok := decodeAs[*relaywire.Listed](message)
-	return message, ok && err == nil
+	listed, ok := decodeAs[*relaywire.Listed](message)
+	return message, ok && err == nil && (c.arbitrable() || !listed.Settings.Arbiter)
 }
 
 // wantedListing is zero unless the room is public, has a free seat, and has somebody to play with.

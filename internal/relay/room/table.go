@@ -40,6 +40,8 @@ type Client struct {
 
 func (c Client) modern() bool { return c.Features&relaywire.FeatureLobby != 0 }
 
+func (c Client) arbitrable() bool { return c.modern() && c.Features&relaywire.FeatureArbiter != 0 }
+
 // Config bounds a Table. Every field must be set.
 type Config struct {
 	MaxRooms, MaxSeats         int
@@ -147,9 +149,10 @@ func parseCode(e *relaywire.Enter) (string, *relaywire.Error) {
 }
 
 func checkSettings(s relaywire.Settings) *relaywire.Error {
-	if s.Players < 1 || s.Players > relaywire.MaxPlayers || s.Spectators > relaywire.MaxSpectators {
+	if !s.Valid() {
+		players, spectators := s.Bounds()
 		return relaywire.Refuse(relaywire.CauseBadRequest, "%d players and %d spectators; a room takes 1 to %d and 0 to %d",
-			s.Players, s.Spectators, relaywire.MaxPlayers, relaywire.MaxSpectators)
+			s.Players, s.Spectators, players, spectators)
 	}
 	return nil
 }
@@ -175,7 +178,7 @@ func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.En
 	}
 	r := &room{
 		table: t, code: code, settings: e.Settings, gameVersion: e.GameVersion,
-		quota: quota, since: now, lastSpectator: relaywire.NumSeats - 1,
+		quota: quota, since: now,
 	}
 	r.settings.Public = r.settings.Public || e.Intent == relaywire.IntentQuick
 	if refusal := r.refuses(c, e); refusal != nil {
@@ -217,6 +220,8 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 	switch same := e.Process == m.process; {
 	case e.GameVersion != m.room.gameVersion:
 		return nil, m.room.otherVersion(e)
+	case m.room.settings.Arbiter && !link.Client().arbitrable():
+		return nil, m.room.tooNew()
 	case same && e.Attempt <= m.attempt: // from a link that the client has since given up
 		return nil, replaced
 	case !same && e.Intent != relaywire.IntentRejoin: // from a process that has been superseded
