@@ -27,7 +27,8 @@ var (
 	ErrOtherVersion = errors.New("relay: other version")
 	// ErrCodeTaken means that an open room has the code that was asked for.
 	ErrCodeTaken = errors.New("relay: code taken")
-	// ErrRelayFull means that the relay is at its limit of rooms or links.
+	// ErrRelayFull means that the relay is at its limit of rooms or links, or has
+	// closed a room whose arbiter held too much memory.
 	ErrRelayFull = errors.New("relay: relay full")
 	// ErrRateLimited means that this IP address is at one of the relay's limits,
 	// or that the client sends messages too fast.

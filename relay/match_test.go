@@ -27,6 +27,8 @@ func (s *tally) step(r rollback.Request[uint8, tally]) {
 	s.Frame++
 }
 
+type tallyBuilder = rollback.SessionBuilder[uint8, tally]
+
 // game is one process's session.
 type game struct {
 	rollback.Session[uint8, tally]
@@ -38,10 +40,13 @@ type game struct {
 	replays int
 }
 
-func startGame(c *relay.Client) (*game, error) {
+func startGame(c *relay.Client, changes ...func(*tallyBuilder)) (*game, error) {
 	builder, err := relay.NewSessionBuilder[uint8, tally](c)
 	if err != nil {
 		return nil, err
+	}
+	for _, change := range changes {
+		change(builder)
 	}
 	room, _ := c.Room()
 	g := &game{matchID: room.MatchID, state: tally{Sum: room.Seed}, sums: map[rollback.Frame]uint64{}}
@@ -76,6 +81,7 @@ type match struct {
 	players []*peer
 	games   map[*peer]*game
 	errs    map[*peer]error
+	changes []func(*tallyBuilder) // of every builder
 }
 
 func newMatch(t *testing.T, netcode relay.Netcode, players int) *match {
@@ -91,7 +97,7 @@ func playIn(w *world) *match {
 		for _, p := range m.peers {
 			if room, _ := p.Room(); p.State() == relay.StateStarted && (m.games[p] == nil || m.games[p].matchID != room.MatchID) {
 				var err error
-				m.games[p], err = startGame(p.Client)
+				m.games[p], err = startGame(p.Client, m.changes...)
 				require.NoError(t, err)
 			}
 			if g := m.games[p]; g != nil && !p.frozen {

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -228,6 +229,7 @@ func roomOf(m *relayclient.Machine) Room {
 
 // take converts members, and notes their further seats.
 func (r *Room) take(members []relaywire.Member) (converted []Member) {
+	converted = slices.Grow(converted, len(members))
 	for _, m := range members {
 		converted = append(converted, memberOf(m))
 		if !m.Seat.IsSpectator() {

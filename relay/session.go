@@ -23,7 +23,8 @@ const snapshotRate = 896 << 10
 // spectators and PlayOn, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
 // repair, and sends snapshots within a relay's default allowance. A spectator's goes on
-// through another player if its host leaves. Further calls on it override these.
+// through another player if its host leaves. In a room with [Settings.Arbiter] it has the
+// arbiter, and the session chooses its own window. Further calls on it override these.
 func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], error) {
 	if c == nil {
 		return nil, invalid("the client is nil")
@@ -39,16 +40,10 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 	case Netcode(room.Settings.Netcode) > Lockstep:
 		return nil, fmt.Errorf("%w: the room's netcode is %v", ErrOtherVersion, Netcode(room.Settings.Netcode))
 	}
-	window := 8
-	if Netcode(room.Settings.Netcode) == Lockstep {
-		window = 0
-	}
-	players := rollback.PlayerHandle(room.Settings.Players)
 	b := rollback.NewSessionBuilder[I, S]().
-		WithNumPlayers(int(players)).
+		WithNumPlayers(int(room.Settings.Players)).
 		WithMatchID(room.Start.MatchID).
 		WithGameVersion(c.gameVersion).
-		WithMaxPredictionWindow(window).
 		WithInputDelay(1).
 		WithReconnectWindow(relaywire.SeatHold).
 		WithDesyncRepair(true).
@@ -58,27 +53,44 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 	if room.Settings.PlayOn {
 		b.WithReconnectExpiry(rollback.PlayOn)
 	}
+	switch {
+	case Netcode(room.Settings.Netcode) == Lockstep:
+		b.WithMaxPredictionWindow(0)
+	case !room.Settings.Arbiter:
+		b.WithMaxPredictionWindow(8)
+	}
+	if !room.Self.IsSpectator() {
+		for handle := range int(room.Settings.Players) {
+			b.AddPlayer(playerAt(relaywire.PlayerSeat(handle), room.Self, c.machine.Lineup()), rollback.PlayerHandle(handle))
+		}
+		b.WithSeatToken(cmp.Or(room.Invitation, c.ticket.seatToken))
+	}
+	if room.Settings.Arbiter {
+		return b.WithArbiter(arbiterAddr), nil
+	}
+	return withMeshSpectators(b, room, c.machine.CameLate()), nil
+}
+
+// withMeshSpectators has the players serve the spectators, as they must without an arbiter.
+func withMeshSpectators[I, S any](b *rollback.SessionBuilder[I, S], room *relaywire.RoomState, cameLate bool) *rollback.SessionBuilder[I, S] {
+	players := rollback.PlayerHandle(room.Settings.Players)
 	if room.Self.IsSpectator() {
 		var seats []socket.Addr
 		for seat := range Seat(players) {
 			seats = append(seats, seat.Addr())
 		}
-		return b.WithOtherHosts(seats...), nil
-	}
-	for handle := range players {
-		b.AddPlayer(playerAt(relaywire.Seat(handle), room.Self, c.machine.Lineup()), handle)
+		return b.WithOtherHosts(seats...)
 	}
 	// Those who were there at the start see the match from its first frame. A
 	// process that rejoins no longer has that frame to show them.
-	if room.Self == room.Start.Host && !c.machine.CameLate() {
+	if room.Self == room.Start.Host && !cameLate {
 		for i, seat := range room.Start.Spectators {
 			b.AddPlayer(rollback.Spectator(Seat(seat).Addr()), players+rollback.PlayerHandle(i))
 		}
 	}
 	// Any player may become the host, whom spectators follow. The relay enforces
 	// the room's limit; a session needs slack for those who have left it.
-	b.WithLateSpectators(2 * int(room.Settings.Spectators))
-	return b.WithSeatToken(cmp.Or(room.Invitation, c.ticket.seatToken)), nil
+	return b.WithLateSpectators(2 * int(room.Settings.Spectators))
 }
 
 // playerAt says who plays a seat, for the session of the member at self.

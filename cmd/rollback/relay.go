@@ -27,5 +27,7 @@ func limitFlags(flags *flag.FlagSet) *server.Limits {
 	flags.IntVar(&l.SeatBytesPerSecond, "max-seat-bytes", l.SeatBytesPerSecond, "the most bytes that a seat sends in a second")
 	flags.DurationVar(&l.LobbyTimeout, "lobby-timeout", l.LobbyTimeout, "how long a room may stay a lobby")
 	flags.DurationVar(&l.MatchTimeout, "match-timeout", l.MatchTimeout, "how long a match may last")
+	flags.IntVar(&l.ArbitratedRooms, "max-arbitrated-rooms", l.ArbitratedRooms, "the most open rooms that have an arbiter")
+	flags.IntVar(&l.ArbiterBytes, "max-arbiter-bytes", l.ArbiterBytes, "the most memory for all arbiters' logs and snapshots")
 	return &l
 }

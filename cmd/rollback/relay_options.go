@@ -91,7 +91,7 @@ func setTyped(flags *flag.FlagSet, f *flag.Flag, text string) error {
 	switch valueOf(f).(type) {
 	case int, uint:
 		form = "write a whole number, like 7777 or 10,000"
-		if f.Name == "max-seat-bytes" {
+		if strings.HasSuffix(f.Name, "-bytes") {
 			text, form = plainBytes(text), "write a number of bytes, like 65536, 512KiB or 2MB"
 		}
 		text = plainNumber(text)

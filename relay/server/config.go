@@ -20,7 +20,8 @@ type Config struct {
 	Limits Limits
 	// Admit, if set, decides who may create, join, watch or list rooms. Its error's
 	// text is shown to the client. It is not asked when a token reclaims a seat.
-	// It is asked about a Create again when a host makes a room larger or public.
+	// It is asked about a Create again when a host makes a room larger or public,
+	// or gives it an arbiter.
 	// In a fleet it is asked again at the node that a client is sent on to.
 	//
 	// It may wait, until ctx ends after 10 s. A relay from [Listen]
@@ -48,12 +49,19 @@ type Limits struct {
 	// many pages of public rooms an address may ask for.
 	JoinAttemptsPerMinute int
 	// SeatBytesPerSecond is how much a seat may send, IP headers included:
-	// 1 MiB, which lets a large snapshot through. At least 2,048.
+	// 1 MiB, which lets a large snapshot through. At least 2,048. An arbiter may send
+	// the seat as much again.
 	SeatBytesPerSecond int
 	// LobbyTimeout closes a room that has been a lobby for this long: an hour.
 	LobbyTimeout time.Duration
 	// MatchTimeout closes a room this long after the start of its match: 24 hours.
 	MatchTimeout time.Duration
+	// ArbitratedRooms is the most of the open rooms that may have an arbiter: 1,000.
+	// Rooms that come from another node of a fleet are taken beyond it.
+	ArbitratedRooms int
+	// ArbiterBytes is the most memory for all arbiters' logs and snapshots: 1 GiB. At least
+	// 64 KiB. Once a second, the rooms that hold the most are closed until the rest fit.
+	ArbiterBytes int
 }
 
 // DefaultLimits returns the limits that zero selects.
@@ -61,6 +69,7 @@ func DefaultLimits() Limits {
 	return Limits{
 		Rooms: 10_000, Links: 50_000, LinksPerAddress: 128, JoinAttemptsPerMinute: 60, SeatBytesPerSecond: 1 << 20,
 		LobbyTimeout: time.Hour, MatchTimeout: 24 * time.Hour,
+		ArbitratedRooms: 1000, ArbiterBytes: 1 << 30,
 	}
 }
 
@@ -74,6 +83,8 @@ func (l Limits) compile() (relayhub.Limits, error) {
 		limit("SeatBytesPerSecond", &l.SeatBytesPerSecond, d.SeatBytesPerSecond, 2048),
 		limit("LobbyTimeout", &l.LobbyTimeout, d.LobbyTimeout, time.Second),
 		limit("MatchTimeout", &l.MatchTimeout, d.MatchTimeout, time.Second),
+		limit("ArbitratedRooms", &l.ArbitratedRooms, d.ArbitratedRooms, 1),
+		limit("ArbiterBytes", &l.ArbiterBytes, d.ArbiterBytes, 64<<10),
 	)
 	return relayhub.Limits(l), err
 }
@@ -128,6 +139,8 @@ type Request struct {
 	QuickMatch bool
 	// LocalPlayers is how many seats a Create or a Join asks for.
 	LocalPlayers int
+	// Arbiter says that the room to create is to have one.
+	Arbiter bool
 }
 
 // Stats is what a relay holds now, and has done since it started.
@@ -148,6 +161,30 @@ type Stats struct {
 	RoomsIn, RoomsOut uint64
 	// DirectoryErrors counts calls to the directory that failed.
 	DirectoryErrors uint64
+
+	Arbiters ArbiterStats
+}
+
+// ArbiterStats is the part of [Stats] about rooms with an arbiter.
+type ArbiterStats struct {
+	// Rooms counts their lobbies too, and Matches does not.
+	Rooms, Matches int
+	// Players and Spectators are those whom the arbiters serve now.
+	Players, Spectators int
+	// MemoryBytes is what they hold of logs and snapshots.
+	MemoryBytes int
+	// These count their datagrams, without IP headers. Stats.Packets does not.
+	PacketsIn, BytesIn, PacketsOut, BytesOut uint64
+	// Inputs counts the players' inputs that came in time, and Filled those that did not.
+	Inputs, Filled uint64
+	// Refused counts the inputs that came for frames too far ahead, and Expelled the
+	// sessions that lost their place for breaking the protocol.
+	Refused, Expelled uint64
+	// Snapshots counts the states taken from players, and Desyncs the times that
+	// their checksums differed.
+	Snapshots, Desyncs uint64
+	// Evicted counts the rooms that were closed to keep within Limits.ArbiterBytes.
+	Evicted uint64
 }
 
 // DroppedPackets counts dropped datagrams by reason.

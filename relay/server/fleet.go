@@ -128,7 +128,7 @@ func (s *Server) sync() error {
 
 func (s *Server) ifOpen(work func()) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.unlock()
 	if !s.closed {
 		work()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// maxReads bounds the work of one Poll.
+// maxReads bounds the work of one Poll, and the reads before the arbiters run.
 const maxReads = 4096
 
 // polled is the transport of a relay from New.
@@ -44,7 +44,8 @@ func New(sock socket.NonBlockingSocket, now func() time.Time, cfg Config) (*Serv
 }
 
 // Poll serves what has arrived and runs the timers of a relay from [New]. Call
-// it at least 50 times a second. It waits for a fleet's directory.
+// it at least 50 times a second, and for rooms with an arbiter every few
+// milliseconds, since their inputs wait for it. It waits for a fleet's directory.
 // For a relay from [Listen] it does nothing.
 func (s *Server) Poll() {
 	if s.polled == nil {
@@ -75,6 +76,7 @@ func (s *Server) pollSocket() (asked []relayhub.Admission) {
 		}
 	}
 	s.hub.Tick(now)
+	s.hub.Arbitrate(now)
 	asked, p.asked = p.asked, nil
 	return asked
 }

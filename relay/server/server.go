@@ -45,6 +45,7 @@ type Server struct {
 	hub        *relayhub.Hub
 	streams    streams
 	batch      *udpbatch.Conn // set while a batch is being served
+	alarmAt    time.Duration  // the socket's read deadline
 	sendFailed uint64
 	checking   int // admission checks that have not returned
 	closed     bool
@@ -60,7 +61,7 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	}
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, limits: limits, now: now, epoch: now()}
+	s := &Server{cfg: cfg, limits: limits, now: now, epoch: now(), alarmAt: relayhub.Never}
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
 	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
@@ -104,11 +105,17 @@ func (s *Server) PublicKey() relay.PublicKey { return s.cfg.Key.Public() }
 func (s *Server) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.hub.Stats()
+	h, a := s.hub.Stats(), s.hub.ArbiterStats()
 	return Stats{
 		Rooms: h.Rooms, Seats: h.Seats, Links: h.Links,
 		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals,
 		OtherNodes: h.Peers, Redirects: h.Redirects, RoomsIn: h.RoomsIn, RoomsOut: h.RoomsOut, DirectoryErrors: h.DirectoryErrors,
+		Arbiters: ArbiterStats{
+			Rooms: a.Rooms, Matches: a.Matches, Players: a.Players, Spectators: a.Spectators, MemoryBytes: a.Bytes,
+			PacketsIn: h.Arbitrated.PacketsIn, BytesIn: h.Arbitrated.BytesIn, PacketsOut: h.Arbitrated.PacketsOut, BytesOut: h.Arbitrated.BytesOut,
+			Inputs: a.Inputs, Filled: a.Filled, Refused: a.Refused, Expelled: a.Expelled, Snapshots: a.Snapshots, Desyncs: a.Desyncs,
+			Evicted: a.Evicted,
+		},
 		Dropped: DroppedPackets{
 			Malformed:   h.Drops[relayhub.DropMalformed],
 			UnknownLink: h.Drops[relayhub.DropUnknownLink],
@@ -167,7 +174,7 @@ func (s *Server) ask(a relayhub.Admission) *relaywire.Error {
 func (s *Server) admit(a relayhub.Admission) {
 	refusal := s.check(a)
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.unlock()
 	if s.checking--; !s.closed {
 		s.hub.Admitted(s.elapsed(), a, refusal)
 	}
@@ -201,6 +208,7 @@ func requestOf(a relayhub.Admission, code string) Request {
 	r := Request{
 		Addr: unmapped(a.From.IP), Code: string(relaywire.KeyOf(code)), GameVersion: e.GameVersion, Name: e.Name, Credential: e.Credential,
 		Players: int(e.Settings.Players), Spectators: int(e.Settings.Spectators), Public: e.Settings.Public, LocalPlayers: 1 + int(e.Guests),
+		Arbiter: e.Settings.Arbiter,
 	}
 	switch e.Intent {
 	case relaywire.IntentJoin:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"time"
 
@@ -66,18 +67,27 @@ func (s *Server) Addr() string {
 	return s.udp.LocalAddr().String()
 }
 
+// reader is the goroutine that reads the UDP socket.
+type reader struct {
+	server  *Server
+	batches *udpbatch.Conn
+	buf     [secure.MaxDatagram + 1]byte // so that a longer one shows
+}
+
 func (s *Server) readLoop() {
-	buf := make([]byte, secure.MaxDatagram+1) // so that a longer one shows
-	batches := udpbatch.New(s.udp, len(buf))
+	r := &reader{server: s}
+	r.batches = udpbatch.New(s.udp, len(r.buf))
 	for failures, reads := 0, 0; ; {
-		n, from, err := s.udp.ReadFromUDPAddrPort(buf)
+		n, from, err := s.udp.ReadFromUDPAddrPort(r.buf[:])
 		switch {
 		case err == nil:
 			failures = 0
-			s.handle(relayhub.Endpoint{IP: from}, buf[:n])
-			if reads = (reads + 1) % udpbatch.Size; reads == 0 && batches.Behind() {
-				s.catchUp(batches)
+			s.handle(relayhub.Endpoint{IP: from}, r.buf[:n])
+			if reads = (reads + 1) % udpbatch.Size; reads == 0 && r.batches.Behind() {
+				r.catchUp()
 			}
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			r.arbitrate()
 		case errors.Is(err, net.ErrClosed):
 			return
 		case failures < errorStreak:
@@ -90,27 +100,44 @@ func (s *Server) readLoop() {
 	}
 }
 
-// catchUp works in batches for as long as they are full. It leaves a read's error
-// for the next single read to meet.
-func (s *Server) catchUp(batches *udpbatch.Conn) {
-	for n := udpbatch.Size; n == udpbatch.Size; {
-		n, _ = batches.Read()
-		s.ifOpen(func() {
-			s.batch = batches
-			now := s.elapsed()
-			for i := range n {
-				datagram, from := batches.Datagram(i)
-				s.hub.Handle(now, relayhub.Endpoint{IP: from}, datagram)
-			}
-			s.batch = nil
-			s.sendFailed += uint64(batches.Flush())
+// catchUp works in batches for as long as they are full.
+func (r *reader) catchUp() {
+	for full := true; full; {
+		full = false
+		r.server.ifOpen(func() {
+			r.beginBatch()
+			full = r.serveBatch(r.server.elapsed()) == udpbatch.Size
+			r.endBatch()
 		})
 	}
 }
 
+// serveBatch is called with the lock held, and does not wait. It leaves a read's
+// error for the next single read to meet.
+func (r *reader) serveBatch(now time.Duration) int {
+	n, _ := r.batches.Read()
+	for i := range n {
+		datagram, from := r.batches.Datagram(i)
+		r.server.hub.Handle(now, relayhub.Endpoint{IP: from}, datagram)
+	}
+	return n
+}
+
+// beginBatch has datagrams queued until endBatch. The lock is held from one to the other.
+func (r *reader) beginBatch() {
+	if udpbatch.Available {
+		r.server.batch = r.batches
+	}
+}
+
+func (r *reader) endBatch() {
+	r.server.batch = nil
+	r.server.sendFailed += uint64(r.batches.Flush())
+}
+
 func (s *Server) handle(from relayhub.Endpoint, datagram []byte) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.unlock()
 	if !s.closed {
 		s.hub.Handle(s.elapsed(), from, datagram)
 	}
@@ -125,11 +152,7 @@ func (s *Server) tickLoop() {
 			return
 		case <-ticker.C:
 		}
-		s.mu.Lock()
-		if !s.closed {
-			s.hub.Tick(s.elapsed())
-		}
-		s.mu.Unlock()
+		s.ifOpen(func() { s.hub.Tick(s.elapsed()) })
 	}
 }
 

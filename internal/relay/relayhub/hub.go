@@ -1,5 +1,5 @@
-// Package relayhub is the relay without its sockets: links, limits and
-// forwarding, round a table of rooms.
+// Package relayhub is the relay without its sockets: links, limits, forwarding
+// and arbiters, round a table of rooms.
 //
 // A Hub is a state machine for one goroutine at a time. Datagrams and the time
 // go in, and datagrams come out through Config.Send. Times are durations from
@@ -32,11 +32,12 @@ const (
 
 // Limits bound a Hub. Every field must be above zero.
 type Limits struct {
-	Rooms, Links               int
-	LinksPerAddress            int
-	JoinAttemptsPerMinute      int // that fail, from one address
-	SeatBytesPerSecond         int
-	LobbyTimeout, MatchTimeout time.Duration
+	Rooms, Links                  int
+	LinksPerAddress               int
+	JoinAttemptsPerMinute         int // that fail, from one address
+	SeatBytesPerSecond            int
+	LobbyTimeout, MatchTimeout    time.Duration
+	ArbitratedRooms, ArbiterBytes int
 }
 
 // Config sets up a Hub. Its functions must not call the Hub.
@@ -84,6 +85,7 @@ type Stats struct {
 	Rooms, Seats, Links, Addresses int
 	Forwarded, ForwardedBytes      uint64
 	Reconnects, Refusals           uint64
+	Arbitrated                     ArbiterTraffic
 	Drops                          [NumDrops]uint64
 
 	Redirects, RoomsIn, RoomsOut, DirectoryErrors uint64
@@ -132,6 +134,10 @@ func New(cfg Config) *Hub {
 			Random:       cfg.Random,
 			Logger:       cfg.Logger,
 			Invite:       cfg.invite,
+
+			MaxArbitrated: limits.ArbitratedRooms,
+			ArbiterBytes:  limits.ArbiterBytes,
+			LogKey:        cfg.logKey,
 		}),
 		links:    map[secure.LinkID]*link{},
 		greeting: map[greeting]*link{},
@@ -169,7 +175,7 @@ func (h *Hub) Handle(now time.Duration, from Endpoint, datagram []byte) {
 	h.settle()
 }
 
-// Tick runs the timers.
+// Tick runs the timers, but for the arbiters'.
 func (h *Hub) Tick(now time.Duration) {
 	h.now = max(h.now, now)
 	if h.now-h.tickedAt > stall && !h.excused { // read what is waiting before judging anyone

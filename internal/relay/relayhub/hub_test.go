@@ -111,6 +111,7 @@ func (b *bench) run(d time.Duration, clients ...*rawClient) {
 	for range d / relaywire.PingInterval {
 		b.time += relaywire.PingInterval
 		b.Tick(b.time)
+		b.Arbitrate(b.time)
 		for _, c := range clients {
 			b.Handle(b.time, c.at, c.SealNumber(&c.buf, relaywire.FramePing, 0))
 			c.exchange()
@@ -315,6 +316,13 @@ func FuzzLink(f *testing.F) {
 			say(&relaywire.Return{Round: 1}), say(&relaywire.Kick{Serial: 1, Ban: true}),
 		}, nil))
 	}
+	f.Add(bytes.Join([][]byte{
+		say(&relaywire.Hello{Version: relaywire.Version, Features: everyFeature}),
+		say(&relaywire.Enter{Intent: relaywire.IntentCreate, Settings: relaywire.Settings{Players: 64, Arbiter: true}, Guests: 40}),
+		say(&relaywire.Ready{Ready: true, Short: true}), record(1, []byte{byte(relaywire.FrameArbiter), 1, 2, 3}),
+		say(&relaywire.Return{}), say(&relaywire.SetSettings{Round: 1, Settings: relaywire.Settings{Players: 41, Arbiter: true}}),
+		say(&relaywire.Ready{Ready: true, Round: 2}),
+	}, nil))
 	f.Fuzz(func(t *testing.T, script []byte) {
 		b := newBench(t, testLimits, nil)
 		host, c := b.enter(relaywire.IntentCreate, "ROOM"), b.dial()
@@ -336,5 +344,7 @@ func FuzzLink(f *testing.F) {
 		b.run(21*time.Second, host)
 		stats := b.Stats()
 		require.Equal(t, []int{1, 1, 1}, []int{stats.Rooms, stats.Seats, stats.Links})
+		require.Equal(t, Never, b.Deadline())
+		require.Zero(t, b.ArbiterStats().Rooms)
 	})
 }

@@ -104,9 +104,11 @@ func (l *link) handleFrame(frame relaywire.Frame, plain []byte) {
 	h := l.hub
 	n, hasNumber := relaywire.Number(plain)
 	switch {
+	case frame == relaywire.FrameArbiter:
+		l.arbitrate(plain[1:])
 	case frame == relaywire.FrameClose && hasNumber:
 		if l.member != nil && n == uint64(relaywire.CauseLeft) {
-			l.member.Leave()
+			l.member.Leave(h.now)
 		} else if l.member != nil {
 			l.member.Quit(h.now)
 		}
@@ -223,9 +225,9 @@ func (l *link) handleRequest(message relaywire.Message) bool {
 	case *relaywire.Say:
 		l.member.Say(l.hub.now, m)
 	case *relaywire.Kick:
-		l.member.Kick(m)
+		l.member.Kick(l.hub.now, m)
 	case *relaywire.Leave:
-		l.member.Leave()
+		l.member.Leave(l.hub.now)
 	default:
 		return false
 	}
@@ -238,7 +240,7 @@ func (l *link) welcome(hello *relaywire.Hello) {
 		return
 	}
 	l.welcomed, l.features = true, hello.Features
-	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby, Boot: l.hub.boot}))
+	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby | relaywire.FeatureArbiter, Boot: l.hub.boot}))
 	if l.hub.fleet != nil {
 		l.introduce()
 	}

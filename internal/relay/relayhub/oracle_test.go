@@ -274,7 +274,7 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 		"came twice":          once(late, deliver(2, func(s relaywire.Seat) relaywire.Seat { return s })),
 		"views differ":        once(late, say(&relaywire.MemberState{Member: relaywire.Member{Seat: 9, Name: "ghost"}})),
 		"without the consent": once(early, say(&relaywire.Start{})),
-		"for no reason":       once(late, func(_ *sim, l *link) { l.member.Leave() }),
+		"for no reason":       once(late, func(_ *sim, l *link) { l.member.Leave(l.hub.now) }),
 		"left behind":         once(late, func(_ *sim, l *link) { l.origin.rooms.Rooms++ }),
 		"lost on a perfect":   once(late, func(s *sim, l *link) { l.member.Spend(s.now+time.Hour, 1) }),
 		"amplification": once(early, func(_ *sim, l *link) {

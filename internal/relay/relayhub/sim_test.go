@@ -31,7 +31,7 @@ const (
 
 var testLimits = Limits{
 	Rooms: 100, Links: 1000, LinksPerAddress: 100, JoinAttemptsPerMinute: 60, SeatBytesPerSecond: 1 << 20,
-	LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
+	LobbyTimeout: time.Hour, MatchTimeout: time.Hour, ArbitratedRooms: 100, ArbiterBytes: 1 << 20,
 }
 
 func seeded(seed uint64) secure.Random {

@@ -14,7 +14,7 @@ const refreshInterval = directory.RecordLife / 3
 type ledger struct {
 	epoch          directory.Epoch // zero outside a fleet
 	version, saved uint64          // count changes
-	startVersion   uint64          // the version that started the match
+	startVersion   uint64          // the version that started the match, or gave it this node's arbiter
 	// The audience's changes are counted apart from the others.
 	audienceVersion, audienceSaved uint64
 	queuedAt                       time.Duration

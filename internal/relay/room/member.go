@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
+	"github.com/rollback/rollback/socket"
 )
 
 // Member is the holder of a seat. A link may use it from Enter until it is
@@ -19,6 +20,8 @@ type Member struct {
 	attempt uint32
 	lostAt  time.Duration
 	bytes   secure.Bucket // the seat's, so that a new link does not refill it
+	served  secure.Bucket // the same for what the arbiter sends to it
+	addr    socket.Addr   // at the arbiter
 
 	modern     bool // its client has FeatureLobby
 	arbitrable bool // and FeatureArbiter
@@ -72,7 +75,7 @@ func (m *Member) announce() {
 
 // Kick removes the member with the given serial, if m is the host and that
 // member is still there.
-func (m *Member) Kick(k *relaywire.Kick) {
+func (m *Member) Kick(now time.Duration, k *relaywire.Kick) {
 	r := m.room
 	if m.state.Seat != r.host {
 		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseNotHost, "only the host can kick"))
@@ -85,17 +88,19 @@ func (m *Member) Kick(k *relaywire.Kick) {
 	if k.Ban && !r.ban(r.members[i].origin) {
 		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseRateLimited, "a room bans at most %d addresses, so this was only a kick", maxBans))
 	}
-	r.remove(r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))
+	r.remove(now, r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))
 }
 
 // Leave gives up the seat for good.
-func (m *Member) Leave() { m.room.remove(m, &relaywire.Error{Cause: relaywire.CauseLeft, Fatal: true}) }
+func (m *Member) Leave(now time.Duration) {
+	m.room.remove(now, m, &relaywire.Error{Cause: relaywire.CauseLeft, Fatal: true})
+}
 
 // Quit is for a client that closed its link on purpose. In the lobby, and for a
 // spectator, that is leaving. A player of a match may come back with a ticket.
 func (m *Member) Quit(now time.Duration) {
 	if m.room.match == nil || m.state.Seat.IsSpectator() {
-		m.Leave()
+		m.Leave(now)
 	} else {
 		m.Disconnect(now)
 	}

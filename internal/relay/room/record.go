@@ -32,6 +32,7 @@ type record struct {
 
 	Audience     []seatRecord   `json:"audience,omitempty"` // not among the state's members
 	LastAudience relaywire.Seat `json:"lastAudience,omitempty"`
+	Takeovers    uint32         `json:"takeovers,omitempty"` // of the match: its arbiter's epoch
 }
 
 type seatRecord struct {
@@ -64,7 +65,7 @@ func (r *room) encode() string {
 		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts), LastAudience: r.lastAudience,
 	}
 	if r.match != nil {
-		rec.Lineup, rec.Open = relaywire.Encode(&r.match.lineup), r.match.open
+		rec.Lineup, rec.Open, rec.Takeovers = relaywire.Encode(&r.match.lineup), r.match.open, r.match.takeovers
 	}
 	for _, m := range r.named() {
 		rec.Seats = append(rec.Seats, seatRecord{
@@ -203,11 +204,20 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	if err := r.restoreLobby(now, rec, state); err != nil {
 		return err
 	}
+	if r.match != nil && r.settings.Arbiter {
+		r.match.takeovers = rec.Takeovers + 1
+		if err := r.openArbiter(now); err != nil {
+			return err
+		}
+	}
 	for _, m := range r.members {
 		t.seats[m.token] = m
 	}
 	t.open(r)
 	r.changed()
+	if r.arbiter != nil {
+		r.startVersion = r.version
+	}
 	t.cfg.Logger.Debug("room taken over", "room", r.number)
 	return nil
 }

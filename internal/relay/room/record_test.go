@@ -21,17 +21,21 @@ func (d deaf) Send(message []byte) {
 	_, err := relaywire.Decode(message)
 	require.NoError(d, err)
 }
+func (deaf) SendArbitrated([]byte)      {}
 func (deaf) Dismiss(*relaywire.Error)   {}
 func (deaf) Redirect(relaywire.Address) {}
 func (deaf) Backlog() int               { return 0 }
-func (deaf) Client() Client             { return Client{Features: relaywire.FeatureLobby} }
-func (deaf) Wake()                      {}
+func (deaf) Client() Client {
+	return Client{Features: relaywire.FeatureLobby | relaywire.FeatureArbiter}
+}
+func (deaf) Wake() {}
 
 func newTable() *Table {
 	source := rand.NewChaCha8([32]byte{})
 	return NewTable(Config{
-		MaxRooms: 9, MaxSeats: 99, LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
+		MaxRooms: 9, MaxSeats: 2000, MaxArbitrated: 2, ArbiterBytes: 1 << 20, LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
 		Invite: func(uint64, relaywire.Seat) (token, key [32]byte) { return token, key },
+		LogKey: func(uint64) [32]byte { return [32]byte{1} },
 		Random: func(b []byte) { _, _ = source.Read(b) }, Logger: slog.New(slog.DiscardHandler),
 	})
 }
@@ -80,11 +84,92 @@ func TestAQuietRoomIsSavedAgainBeforeItsRecordExpires(t *testing.T) {
 	assert.Equal(t, 1, table.Backlog())
 }
 
+// crowded returns an arbitrated match with a sofa of 20 and an audience of two, and its members.
+func crowded(t testing.TB) (table *Table, members []*Member) {
+	table = newTable()
+	for i := range 1 + relaywire.NamedSpectators + 2 {
+		e := &relaywire.Enter{Intent: relaywire.IntentWatch, Token: relaywire.Token{byte(i)}, Code: "GAME", GameVersion: "v", Name: "n", Data: "d"}
+		if i == 0 {
+			e.Intent, e.Guests, e.Settings = relaywire.IntentCreate, 19, relaywire.Settings{Players: 64, Spectators: 1000, Arbiter: true}
+		}
+		m, refusal := table.Enter(0, deaf{t}, e, &Quota{Most: 1})
+		require.Nil(t, refusal)
+		m.Register(1)
+		m.SetReady(0, &relaywire.Ready{Ready: true, Short: true})
+		members = append(members, m)
+	}
+	return table, members
+}
+
+func TestEachTakeoverOfAnArbitratedRoomHasTheNextEpoch(t *testing.T) {
+	table, members := crowded(t)
+	record := table.Changes(0, 9)[0].State
+	for takeovers := range uint32(3) {
+		heir := newTable()
+		require.NoError(t, heir.Restore(0, "GAME", 2, record))
+		r := heir.rooms["GAME"]
+		assert.Equal(t, takeovers+1, r.match.takeovers)
+		assert.Equal(t, table.rooms["GAME"].match.open, r.match.open)
+		for i, m := range r.members {
+			want := members[i].state
+			want.Connected = false
+			assert.Equal(t, want, m.state)
+			assert.Contains(t, record, Proof(relaywire.Token{byte(i)}))
+		}
+		assert.False(t, r.members[0].Arbitrate(0, nil))
+		change := heir.Changes(0, 9)[0]
+		change.Saved()
+		assert.True(t, r.members[0].Arbitrate(0, nil))
+		record = change.State
+	}
+}
+
+func TestTheAudienceIsSavedTwiceASecondAndHoldsUpOnlyItself(t *testing.T) {
+	table, members := crowded(t)
+	table.Changes(0, 9)[0].Saved()
+	fan, refusal := table.Enter(0, deaf{t}, &relaywire.Enter{Intent: relaywire.IntentWatch, Token: relaywire.Token{99}, Code: "GAME", GameVersion: "v"}, nil)
+	require.Nil(t, refusal)
+	for _, m := range append(members, fan) {
+		unsaved, _ := m.Unsaved()
+		assert.Equal(t, m == fan, unsaved)
+	}
+	table.Sweep(audienceSaveInterval - 1)
+	assert.Zero(t, table.Backlog())
+	table.Sweep(audienceSaveInterval)
+	change := table.Changes(audienceSaveInterval, 9)[0]
+	assert.Contains(t, change.State, Proof(relaywire.Token{99}))
+	change.Saved()
+	unsaved, _ := fan.Unsaved()
+	assert.False(t, unsaved)
+}
+
+// releasedRecord is what the first release saved of a match of two with a spectator.
+const releasedRecord = `{"state":"BwAER0FNRQICAAABAQEAAAMAAAAAAQEBAAFuAQAAAAIBAQABbhAAAAADAAEAAW4B2Yd+zm02iqwab0GexifHawAA","game":"v","seats":[
+{"tokenHash":"66687aadf862bd776c8fc18b8e9f8e20089714856ee233b3902a591d0d5f2925","process":9223372036854775809,"attempt":2},
+{"tokenHash":"01d0fabd251fcbbe2b93b4b927b26ad2a1a99077152e45ded1e678afa45dbec5","process":9223372036854775809,"attempt":2},
+{"tokenHash":"5778f985db754c6628691f56fadae50c65fddbe8eb2e93039633fefa05d45e31","process":9223372036854775809,"attempt":2}],
+"arrivals":3,"lastSpectator":16,"age":0}`
+
+func TestTheFirstReleasesRecordOpens(t *testing.T) {
+	table := newTable()
+	require.NoError(t, table.Restore(0, "GAME", 2, releasedRecord))
+	for i, seat := range []relaywire.Seat{0, 1, 16} {
+		e := &relaywire.Enter{Intent: relaywire.IntentRejoin, Token: relaywire.Token{byte(i)}, GameVersion: "v"}
+		m, refusal := table.Enter(0, deaf{t}, e, nil)
+		require.Nil(t, refusal)
+		assert.Equal(t, seat, m.Seat())
+	}
+	assert.Equal(t, relaywire.Settings{Players: 2, Spectators: 2, Data: []byte{1}, Direct: true}, table.rooms["GAME"].settings)
+	assert.Zero(t, table.ArbiterStats())
+}
+
 func FuzzRestore(f *testing.F) {
 	_, change := started(f)
 	f.Add(change.State)
 	f.Add(strings.Replace(change.State, `"tokenHash":"`, `"tokenHash":"0`, 1))
 	f.Add(`{"state":"BQ=="}`)
+	table, _ := crowded(f)
+	f.Add(table.Changes(0, 9)[0].State)
 	f.Fuzz(func(t *testing.T, record string) {
 		table := newTable()
 		if table.Restore(0, "GAME", 1, record) == nil {
@@ -93,5 +178,6 @@ func FuzzRestore(f *testing.F) {
 		}
 		rooms, seats := table.Size()
 		require.Zero(t, rooms+seats)
+		require.Zero(t, table.ArbiterStats())
 	})
 }

@@ -28,6 +28,7 @@ type room struct {
 	headcount     headcount
 	round         relaywire.Round
 	match         *match        // nil in the lobby
+	arbiter       *arbiter      // nil in the lobby, and without Settings.Arbiter
 	since         time.Duration // when the lobby or the match began
 	bans          []origin
 	chat          chat
@@ -113,7 +114,7 @@ func tell(members []*Member, message relaywire.Message) {
 }
 
 // remove frees a seat. The room closes with its last player.
-func (r *room) remove(m *Member, why *relaywire.Error) {
+func (r *room) remove(now time.Duration, m *Member, why *relaywire.Error) {
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Delete(r.members, i, i+1)
 	m.release(why)
@@ -124,6 +125,10 @@ func (r *room) remove(m *Member, why *relaywire.Error) {
 	}
 	if m.state.Seat == r.host {
 		r.host = slices.MinFunc(players, bySeniority).state.Seat
+	}
+	if r.arbiter != nil {
+		r.arbiter.setHost(r.host)
+		r.arbiter.unseat(now, m, why.Cause)
 	}
 	m.changed()
 	r.recount(m)
@@ -156,6 +161,8 @@ func (r *room) forget() {
 	r.members, r.closed = nil, true
 	r.relist()
 	r.quota.Rooms--
+	r.countArbitrated(-1)
+	r.closeArbiter()
 	r.table.order.Remove(r.place)
 	delete(r.table.rooms, relaywire.KeyOf(r.code))
 }
@@ -173,7 +180,7 @@ func (r *room) sweep(now time.Duration) {
 	// Removing the last player empties the list, hence the second condition.
 	for i := len(r.members) - 1; i >= 0 && i < len(r.members); i-- {
 		if m := r.members[i]; m.link == nil && now-m.lostAt >= relaywire.SeatHold {
-			r.remove(m, &relaywire.Error{Cause: relaywire.CauseSeatExpired})
+			r.remove(now, m, &relaywire.Error{Cause: relaywire.CauseSeatExpired})
 		}
 	}
 	r.chat.expire(now)

@@ -12,6 +12,8 @@ type match struct {
 	start  relaywire.Start
 	lineup relaywire.Lineup
 	open   relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
+	// takeovers counts the nodes that have had the match before this one, if it has an arbiter.
+	takeovers uint32
 }
 
 func (m *match) tellLineup(to []*Member) {
@@ -63,7 +65,7 @@ func (m *Member) AsCreation(change *relaywire.SetSettings) *relaywire.Enter {
 }
 
 // SetSettings begins a round with other settings, if m is the host and everyone fits.
-func (m *Member) SetSettings(change *relaywire.SetSettings) {
+func (m *Member) SetSettings(now time.Duration, change *relaywire.SetSettings) {
 	r := m.room
 	if change.Round != r.round || r.match != nil {
 		return
@@ -72,8 +74,10 @@ func (m *Member) SetSettings(change *relaywire.SetSettings) {
 		m.refuse(relaywire.RequestSettings, why)
 		return
 	}
+	r.countArbitrated(-1)
 	r.settings = change.Settings
-	r.newRound()
+	r.countArbitrated(1)
+	r.newRound(now)
 }
 
 func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
@@ -85,6 +89,8 @@ func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
 		return invalid
 	case players > int(s.Players) || r.spectators() > int(s.Spectators):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d players and %d spectators are here, and would not fit", players, r.spectators())
+	case !r.settings.Arbiter && r.table.refusesArbiter(s) != nil:
+		return r.table.refusesArbiter(s)
 	case !s.Arbiter && len(r.audience()) > 0:
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d spectators have seats that only a room with an arbiter has", len(r.audience()))
 	}
@@ -148,6 +154,10 @@ func (r *room) startMatch(now time.Duration) {
 		m.lineup.Open = append(m.lineup.Open, relaywire.OpenSeat{Seat: left.Lowest(), Key: key})
 	}
 	r.match, r.since = m, now
+	if err := r.openArbiter(now); err != nil {
+		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its arbiter cannot start: %v", err))
+		return
+	}
 	r.changed()
 	r.startVersion = r.version
 	m.tellLineup(r.members)
@@ -165,19 +175,20 @@ func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
 
 func (r *room) endMatch(now time.Duration) {
 	r.match, r.since = nil, now
+	r.closeArbiter()
 	r.table.cfg.Logger.Debug("match ended", "room", r.number)
-	r.newRound()
+	r.newRound(now)
 }
 
 // newRound makes everyone unready. Clients that cannot follow are sent away.
-func (r *room) newRound() {
+func (r *room) newRound(now time.Duration) {
 	for _, m := range slices.Clone(r.members) {
 		switch {
 		case r.closed:
 		case r.settings.Arbiter && !m.arbitrable:
-			r.remove(m, r.tooNew())
+			r.remove(now, m, r.tooNew())
 		case !m.modern:
-			r.remove(m, relaywire.Refuse(relaywire.CauseRoomClosed, "it has gone on to another match"))
+			r.remove(now, m, relaywire.Refuse(relaywire.CauseRoomClosed, "it has gone on to another match"))
 		}
 	}
 	if r.closed {

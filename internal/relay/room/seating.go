@@ -114,6 +114,9 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	}
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Insert(r.members, i, m)
+	if r.arbiter != nil {
+		r.arbiter.seat(m)
+	}
 	r.recount(m)
 	r.attach(m, link)
 	return m

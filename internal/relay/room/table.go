@@ -19,6 +19,8 @@ import (
 type Link interface {
 	// Send queues an encoded message, and does not keep it.
 	Send(message []byte)
+	// SendArbitrated sends a gameplay packet of the arbiter's, and does not keep it.
+	SendArbitrated(packet []byte)
 	// Dismiss says that the link has no seat any more, and why.
 	Dismiss(why *relaywire.Error)
 	// Redirect says that the link's seat is at another node now.
@@ -45,6 +47,8 @@ func (c Client) arbitrable() bool { return c.modern() && c.Features&relaywire.Fe
 // Config bounds a Table. Every field must be set.
 type Config struct {
 	MaxRooms, MaxSeats         int
+	MaxArbitrated              int         // rooms with Settings.Arbiter
+	ArbiterBytes               int         // of all arbiters together
 	SeatRate                   secure.Rate // of bytes
 	LobbyTimeout, MatchTimeout time.Duration
 	Random                     secure.Random
@@ -52,6 +56,8 @@ type Config struct {
 	// Invite returns the session's token for a seat that a match has left open, and its
 	// public key. Every node of a fleet must give the same, and nobody else be able to.
 	Invite func(matchID uint64, seat relaywire.Seat) (token, key [32]byte)
+	// LogKey returns the key with which a match's arbiters tag its log, under the same rule.
+	LogKey func(matchID uint64) [32]byte
 }
 
 // Quota counts the open rooms of one creator.
@@ -68,6 +74,9 @@ type Table struct {
 	seats   map[tokenHash]*Member
 	opened  uint64
 	shelves map[directory.Shelf][]*room // the listed rooms, by their codes' keys
+
+	arbitrated int // rooms with Settings.Arbiter
+	arbiters   schedule
 
 	sweptAt time.Duration
 	queue   []*room // whose records are due
@@ -164,6 +173,8 @@ func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.En
 		return nil, refusal
 	case len(t.rooms) >= t.cfg.MaxRooms || len(t.seats) >= t.cfg.MaxSeats:
 		return nil, relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another room")
+	case t.refusesArbiter(e.Settings) != nil:
+		return nil, t.refusesArbiter(e.Settings)
 	case quota.Rooms >= quota.Most:
 		return nil, relaywire.Refuse(relaywire.CauseRateLimited, "this address has %d rooms open", quota.Rooms)
 	}
@@ -193,6 +204,7 @@ func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.En
 func (t *Table) open(r *room) {
 	t.opened++
 	r.quota.Rooms++
+	r.countArbitrated(1)
 	r.number, r.place = t.opened, t.order.PushBack(r)
 	t.rooms[relaywire.KeyOf(r.code)] = r
 }
@@ -244,6 +256,7 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 // Sweep frees the seats and closes the rooms whose time is up.
 func (t *Table) Sweep(now time.Duration) {
 	t.sweptAt = now
+	t.weighArbiters(now)
 	for place := t.order.Front(); place != nil; {
 		r := place.Value.(*room)
 		place = place.Next() // before r can remove itself

@@ -1,6 +1,7 @@
 package udpbatch
 
 import (
+	"errors"
 	"net"
 	"net/netip"
 	"syscall"
@@ -8,6 +9,9 @@ import (
 	"golang.org/x/net/ipv4"
 	"golang.org/x/sys/unix"
 )
+
+// Available says that this platform has batches.
+const Available = true
 
 // backlog is the kernel's memory for about 150 small datagrams.
 const backlog = 128 << 10
@@ -45,9 +49,15 @@ func messages(longest int) []ipv4.Message {
 // Behind reports whether batches of datagrams wait. It costs a system call.
 func (c *Conn) Behind() bool { return c.raw.Control(c.measure) == nil && c.waiting >= backlog }
 
-// Read waits for datagrams, and returns how many it has for Datagram.
+// Waiting reports whether any datagram waits. It costs the same.
+func (c *Conn) Waiting() bool { return c.raw.Control(c.measure) == nil && c.waiting > 0 }
+
+// Read takes the datagrams that wait, and returns how many it has for Datagram.
 func (c *Conn) Read() (int, error) {
-	n, err := c.conn.ReadBatch(c.in, 0)
+	n, err := c.conn.ReadBatch(c.in, unix.MSG_DONTWAIT)
+	if errors.Is(err, unix.EAGAIN) {
+		return 0, nil
+	}
 	return max(n, 0), err
 }
 

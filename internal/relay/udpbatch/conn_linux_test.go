@@ -27,12 +27,18 @@ func TestABacklogIsEchoedInOrder(t *testing.T) {
 			server, client := listen(t, bind), listen(t, loopback)
 			c := New(server, 8)
 			assert.False(t, c.Behind())
+			assert.False(t, c.Waiting())
+			none, err := c.Read()
+			require.NoError(t, err)
+			assert.Zero(t, none, "and it does not wait")
 			assert.Zero(t, testing.AllocsPerRun(10, func() { c.Behind() }))
 			for i := range count + 1 {
 				_, err := client.WriteToUDP([]byte{byte(i)}, &net.UDPAddr{IP: loopback, Port: server.LocalAddr().(*net.UDPAddr).Port})
 				require.NoError(t, err)
 			}
 			require.Eventually(t, c.Behind, time.Minute, time.Millisecond)
+
+			assert.True(t, c.Waiting())
 
 			buf := make([]byte, 8)
 			_, sender, err := server.ReadFromUDPAddrPort(buf)

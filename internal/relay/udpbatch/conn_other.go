@@ -8,6 +8,9 @@ import (
 	"net/netip"
 )
 
+// Available says that this platform has no batches.
+const Available = false
+
 // Conn is never behind on this platform, so its other methods have no use.
 type Conn struct{}
 
@@ -16,6 +19,9 @@ func New(*net.UDPConn, int) *Conn { return &Conn{} }
 
 // Behind returns false.
 func (*Conn) Behind() bool { return false }
+
+// Waiting returns false.
+func (*Conn) Waiting() bool { return false }
 
 // Read fails.
 func (*Conn) Read() (int, error) { return 0, errors.ErrUnsupported }

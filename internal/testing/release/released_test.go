@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/testing/proctest"
+	"github.com/rollback/rollback/relay"
 )
 
 var released = flag.String("released", "", "a released `commit`, whose programs are built and played against today's")
@@ -60,13 +62,15 @@ func TestReleasedPrograms(t *testing.T) {
 	play("released clients meet, rejoin and record through today's relay", func(t *testing.T) {
 		releasedRoom(t, old, today)
 	})
+	play("released clients are kept out of a room with an arbiter", func(t *testing.T) { arbitratedRoom(t, old, today) })
+	play("a released relay has no arbiter", func(t *testing.T) { releasedRelay(t, old) })
+	play("a released ticket opens today", func(t *testing.T) { releasedTicket(t, old, today) })
 	play("a released host, with today's guest and spectator", func(t *testing.T) { mixedMatch(t, old, today) })
 	play("today's host, with a released guest and spectator", func(t *testing.T) { mixedMatch(t, today, old) })
 }
 
 func releasedRoom(t *testing.T, old, today programs) {
-	relay := proctest.Start(t, today.tool, "relay", "serve", "--bind", "127.0.0.1", "--port", "0")
-	address := relay.Expect(`^listening on (\S+)`)[1]
+	address := serveRelay(t, today)
 	start := func(command string, args ...string) *proctest.Process {
 		return proctest.Start(t, old.arena, append([]string{command, "--relay", address, "--bot", "--frames", "300"}, args...)...)
 	}
@@ -81,6 +85,72 @@ func releasedRoom(t *testing.T, old, today programs) {
 	guest = start("join", "--code", code, "--ticket", ticket)
 	verdict := sameVerdict(t, host, guest, spectator)
 	assert.Equal(t, verdict, proctest.Start(t, today.arena, "replay", replay, "--bot").Succeed(), "today's build plays the replay")
+}
+
+func serveRelay(t *testing.T, of programs) (address string) {
+	return proctest.Start(t, of.tool, "relay", "serve", "--bind", "127.0.0.1", "--port", "0").Expect(`^listening on (\S+)`)[1]
+}
+
+func arbitratedRoom(t *testing.T, old, today programs) {
+	address := serveRelay(t, today)
+	host := proctest.Start(t, today.arena, "host", "--relay", address, "--bot", "--frames", "120", "--arbiter")
+	code := host.Expect(`^room (\w+)$`)[1]
+	// The arena's own version may keep a released one out first, so this room has the released game's.
+	version := releasedGameVersion(t, old, address)
+	client, err := relay.Create(relay.Config{Address: address, GameVersion: version}, relay.Settings{Players: 2, Spectators: 1, Arbiter: true})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, client.Close()) }()
+	room, err := client.WaitRoom(t.Context())
+	require.NoError(t, err)
+	for _, command := range []string{"join", "watch"} {
+		refused := proctest.Start(t, old.arena, command, "--relay", address, "--bot", "--code", room.Code)
+		assert.Equal(t, 1, refused.Wait())
+		assert.Contains(t, refused.Output(), relay.ErrOtherVersion.Error()+": room "+room.Code+" needs a later release")
+	}
+	sameVerdict(t, host, proctest.Start(t, today.arena, "join", "--relay", address, "--bot", "--code", code))
+}
+
+// releasedGameVersion reads it from the refusal of a client that has another.
+func releasedGameVersion(t *testing.T, old programs, address string) string {
+	code := proctest.Start(t, old.arena, "host", "--relay", address, "--bot").Expect(`^room (\w+)$`)[1]
+	client, err := relay.Join(relay.Config{Address: address}, code)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, client.Close()) }()
+	_, err = client.WaitRoom(t.Context())
+	require.ErrorIs(t, err, relay.ErrOtherVersion)
+	return regexp.MustCompile(`the room plays "([^"]*)"`).FindStringSubmatch(err.Error())[1]
+}
+
+func releasedRelay(t *testing.T, old programs) {
+	cfg := relay.Config{Address: serveRelay(t, old)}
+	enter := func(s relay.Settings) (*relay.Client, error) {
+		client, err := relay.Create(cfg, s)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, client.Close()) })
+		_, err = client.WaitRoom(t.Context())
+		return client, err
+	}
+	for _, players := range []int{2, 64} {
+		_, err := enter(relay.Settings{Players: players, Arbiter: true, Code: "ROOM"})
+		assert.ErrorIs(t, err, relay.ErrOtherVersion)
+	}
+	client, err := enter(relay.Settings{Players: 2, Code: "ROOM"})
+	require.NoError(t, err, "no room was opened for those")
+	assert.ErrorIs(t, client.SetSettings(relay.Settings{Players: 2, Arbiter: true}), relay.ErrOtherVersion)
+}
+
+func releasedTicket(t *testing.T, old, today programs) {
+	address, path := serveRelay(t, today), filepath.Join(t.TempDir(), "ticket")
+	version := releasedGameVersion(t, old, address)
+	code := proctest.Start(t, old.arena, "host", "--relay", address, "--bot", "--ticket", path).Expect(`^room (\w+)$`)[1]
+	ticket, err := relay.LoadTicket(path)
+	require.NoError(t, err)
+	client, err := relay.Rejoin(relay.Config{GameVersion: version}, ticket)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, client.Close()) }()
+	room, err := client.WaitRoom(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, code, room.Code)
 }
 
 func mixedMatch(t *testing.T, host, others programs) {

@@ -47,6 +47,23 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	count("rooms_in", "Rooms taken over from other nodes.", s.RoomsIn)
 	count("rooms_out", "Rooms given or lost to other nodes.", s.RoomsOut)
 	count("directory_errors", "Failed calls to the fleet's directory.", s.DirectoryErrors)
+	a := s.Arbiters
+	gauge("arbiter_rooms", "Open rooms that have an arbiter.", a.Rooms)
+	gauge("arbiter_matches", "Those of them whose match is on.", a.Matches)
+	gauge("arbiter_players", "Players whom the arbiters serve.", a.Players)
+	gauge("arbiter_spectators", "Spectators whom the arbiters serve.", a.Spectators)
+	gauge("arbiter_memory_bytes", "Logs and snapshots that the arbiters hold.", a.MemoryBytes)
+	count("arbiter_packets_in", "Datagrams that the arbiters took.", a.PacketsIn)
+	count("arbiter_bytes_in", "Bytes of those datagrams, without IP headers.", a.BytesIn)
+	count("arbiter_packets_out", "Datagrams that the arbiters sent.", a.PacketsOut)
+	count("arbiter_bytes_out", "Bytes of those datagrams, without IP headers.", a.BytesOut)
+	count("arbiter_inputs", "Inputs that came in time.", a.Inputs)
+	count("arbiter_filled", "Inputs that did not, and were replaced.", a.Filled)
+	count("arbiter_refused", "Inputs for frames too far ahead.", a.Refused)
+	count("arbiter_expelled", "Sessions that broke the protocol.", a.Expelled)
+	count("arbiter_snapshots", "States taken from players.", a.Snapshots)
+	count("arbiter_desyncs", "Times that players' checksums differed.", a.Desyncs)
+	count("arbiter_evicted", "Rooms closed for their memory.", a.Evicted)
 	d := s.Dropped
 	for reason, n := range map[string]uint64{
 		"malformed": d.Malformed, "unknown_link": d.UnknownLink, "forged": d.Forged, "duplicate": d.Duplicate, "no_route": d.NoRoute,

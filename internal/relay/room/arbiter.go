@@ -1,0 +1,131 @@
+package room
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/star/server"
+	"github.com/rollback/rollback/socket"
+)
+
+// timeZero is the table's time zero, as an arbiter is told it.
+var timeZero = time.Unix(1<<30, 0)
+
+// arbiter is a match's arbiter, and the members whom it serves.
+type arbiter struct {
+	*server.Server
+	room     *room
+	schedule *schedule
+	members  map[socket.Addr]*Member
+	dueAt    time.Duration
+	index    int // in the schedule
+}
+
+// openArbiter gives the room's match its arbiter, if the settings ask for one.
+func (r *room) openArbiter(now time.Duration) error {
+	if !r.settings.Arbiter {
+		return nil
+	}
+	t, m := r.table, r.match
+	a := &arbiter{room: r, schedule: &t.arbiters, members: map[socket.Addr]*Member{}}
+	for _, member := range r.members {
+		a.seat(member)
+	}
+	machine, err := server.New(server.Config{
+		Players: int(r.settings.Players), Spectators: int(r.settings.Spectators), MatchID: m.start.MatchID,
+		Secret: t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
+		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
+		Host: base.Seat(r.host.Handle()), Vouch: a.vouch, Send: a.send,
+	}, timeZero.Add(now))
+	if err != nil {
+		return err
+	}
+	a.Server, r.arbiter = machine, a
+	a.schedule.add(a)
+	return nil
+}
+
+func (r *room) closeArbiter() {
+	if r.arbiter != nil {
+		r.arbiter.schedule.remove(r.arbiter)
+		r.arbiter = nil
+	}
+}
+
+func handlesOf(seats relaywire.SeatSet) (handles base.Set) {
+	for ; seats != 0; seats &= seats - 1 {
+		handles = handles.With(base.Seat(seats.Lowest().Handle()))
+	}
+	return handles
+}
+
+// seat gives a member an address that no other member of the room has had.
+func (a *arbiter) seat(m *Member) {
+	m.addr = socket.Addr(strconv.FormatUint(uint64(m.state.Serial), 10))
+	a.members[m.addr] = m
+}
+
+// unseat is for a member whom the room has lost for good.
+func (a *arbiter) unseat(now time.Duration, m *Member, cause relaywire.Cause) {
+	why := base.Left
+	switch cause {
+	case relaywire.CauseKicked:
+		why = base.Kicked
+	case relaywire.CauseSeatExpired:
+		why = base.TimedOut
+	}
+	a.Remove(m.addr, why, timeZero.Add(now))
+	delete(a.members, m.addr)
+	a.schedule.update(a)
+}
+
+func (a *arbiter) setHost(host relaywire.Seat) { a.SetHost(base.Seat(host.Handle())) }
+
+func (a *arbiter) vouch(from socket.Addr) (base.Set, bool) {
+	m := a.members[from]
+	if m == nil {
+		return base.Set{}, false
+	}
+	return handlesOf(m.state.Seats()), true
+}
+
+func (a *arbiter) send(to socket.Addr, packet []byte) {
+	if m := a.members[to]; m != nil && m.link != nil {
+		m.link.SendArbitrated(packet)
+	}
+}
+
+// Arbitrate gives the arbiter a gameplay packet, and reports whether the room has one
+// that may speak. A successor may not until the directory has its epoch, or the next
+// could take the same.
+func (m *Member) Arbitrate(now time.Duration, packet []byte) bool {
+	a := m.room.arbiter
+	if _, start := m.Unsaved(); a == nil || start {
+		return false
+	}
+	a.Handle(m.addr, packet, timeZero.Add(now))
+	a.schedule.update(a)
+	return true
+}
+
+// Afford is Spend for the bytes that the arbiter sends to the seat.
+func (m *Member) Afford(now time.Duration, bytes int) bool {
+	return m.served.Take(now, m.room.table.cfg.SeatRate, bytes)
+}
+
+// refusesArbiter is for a room that would have the settings s, and has no arbiter yet.
+func (t *Table) refusesArbiter(s relaywire.Settings) *relaywire.Error {
+	if s.Arbiter && t.arbitrated >= t.cfg.MaxArbitrated {
+		return relaywire.Refuse(relaywire.CauseRelayFull, "it has no space for another room with an arbiter")
+	}
+	return nil
+}
+
+// countArbitrated adds n to the table's rooms with an arbiter, if the room is one.
+func (r *room) countArbitrated(n int) {
+	if r.settings.Arbiter {
+		r.table.arbitrated += n
+	}
+}
