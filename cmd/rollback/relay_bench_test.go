@@ -128,3 +128,48 @@ func BenchmarkRelayAgainstBareForwarder(b *testing.B) {
 	b.ReportMetric(full/float64(b.N), "relay-ns/packet")
 	b.ReportMetric(full/bare, "ratio")
 }
+
+// BenchmarkArbiterAgainstMesh gives one relay process rooms of eight of each kind, in
+// turn, and fails unless those with an arbiter cost it at most a third.
+func BenchmarkArbiterAgainstMesh(b *testing.B) {
+	const rooms = 10
+	address, metrics := startBenchRelay(b)
+	cores := func(arbiter bool) float64 {
+		report, err := relayload.Run(b.Context(), relayload.Config{
+			Client: relay.Config{Address: address}, Rooms: rooms, Players: 8, Arbiter: arbiter, Duration: benchDuration / 2, Metrics: metrics,
+		})
+		require.NoError(b, err)
+		require.NoError(b, report.Shortfall())
+		return report.Cores
+	}
+	var mesh, arbitrated float64
+	for b.Loop() {
+		mesh += cores(false)
+		arbitrated += cores(true)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*mesh/rooms/float64(b.N), "mesh-%core/room")
+	b.ReportMetric(100*arbitrated/rooms/float64(b.N), "arbiter-%core/room")
+	b.ReportMetric(arbitrated/mesh, "ratio")
+	require.LessOrEqual(b, arbitrated/mesh, 1.0/3)
+}
+
+func startBenchRelay(b *testing.B) (address, metrics string) {
+	exe, err := os.Executable()
+	require.NoError(b, err)
+	cmd := exec.CommandContext(b.Context(), exe, asCommand, "relay", "serve", "--bind", "127.0.0.1", "--port", "0",
+		"--metrics", "127.0.0.1:0", "--max-links-per-address", "2000")
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(b, err)
+	require.NoError(b, cmd.Start())
+	b.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
+	for lines := bufio.NewScanner(stdout); metrics == ""; {
+		require.True(b, lines.Scan())
+		if rest, ok := strings.CutPrefix(lines.Text(), "listening on "); ok {
+			address = rest
+		} else if rest, ok := strings.CutPrefix(lines.Text(), "metrics on "); ok {
+			metrics = rest
+		}
+	}
+	return address, metrics
+}

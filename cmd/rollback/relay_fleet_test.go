@@ -113,13 +113,15 @@ type table struct {
 }
 
 // sitDown starts a match whose host enters at the first address, and so on.
-func sitDown(t *testing.T, addresses ...string) *table {
+func sitDown(t *testing.T, addresses ...string) *table { return sitDownWith(t, false, addresses...) }
+
+func sitDownWith(t *testing.T, arbiter bool, addresses ...string) *table {
 	m, code := &table{T: t}, ""
 	for _, address := range addresses {
 		enter := func(c relay.Config) (*relay.Client, error) { return relay.Join(c, code) }
 		if code == "" {
 			enter = func(c relay.Config) (*relay.Client, error) {
-				return relay.Create(c, relay.Settings{Players: len(addresses)})
+				return relay.Create(c, relay.Settings{Players: len(addresses), Arbiter: arbiter})
 			}
 		}
 		client, err := enter(relay.Config{Address: address, GameVersion: `a "game" level=ERROR`})
@@ -199,8 +201,21 @@ func owner(t *testing.T, nodes []*relayProcess) []*relayProcess {
 
 func TestAMatchOutlivesAKilledNodeAndADrainedOne(t *testing.T) {
 	t.Parallel()
+	outliveTwoNodes(t, false)
+}
+
+func TestAnArbitratedMatchOutlivesAKilledNodeAndADrainedOne(t *testing.T) {
+	t.Parallel()
+	last := outliveTwoNodes(t, true)
+	assert.Equal(t, 3, last.metric("arbiter_players"))
+	assert.Positive(t, last.metric("arbiter_inputs_total"))
+	assert.Zero(t, last.metric("packets_total"))
+}
+
+// outliveTwoNodes plays over UDP and WebSocket, and returns the node that is left.
+func outliveTwoNodes(t *testing.T, arbiter bool) *relayProcess {
 	_, nodes := startFleet(t)
-	m := sitDown(t, nodes[0].udp, nodes[1].udp+","+nodes[2].udp, nodes[2].webSocket)
+	m := sitDownWith(t, arbiter, nodes[0].udp, nodes[1].udp+","+nodes[2].udp, nodes[2].webSocket)
 	nodes = owner(t, nodes)
 	nodes[0].Kill()
 	m.agree()
@@ -211,6 +226,7 @@ func TestAMatchOutlivesAKilledNodeAndADrainedOne(t *testing.T) {
 	m.agree()
 	assert.Contains(t, nodes[0].Succeed(), "rooms=0")
 	assert.Equal(t, 1, nodes[1].metric("rooms_in_total"))
+	return nodes[1]
 }
 
 func TestAMatchOutlivesRedisAndThenItsNode(t *testing.T) {
@@ -271,6 +287,22 @@ func TestLoadReportsAndNamesTheLimitThatStopsIt(t *testing.T) {
 	assert.Contains(t, stdout.String(), "delivered  72, 100.000%")
 	assert.Equal(t, 1, load(startRelay(t, "--max-links-per-address", "2")))
 	assert.Contains(t, stderr.String(), "--max-links-per-address 6")
+}
+
+func TestLoadPlaysArbitratedRoomsAndReportsTheirCost(t *testing.T) {
+	t.Parallel()
+	p := startRelay(t)
+	var stdout, stderr strings.Builder
+	args := []string{"relay", "load", "--relay", p.udp, "--arbiter", "--rooms", "2", "--players", "3", "--duration", "500ms"}
+	if runtime.GOOS == "linux" {
+		args = append(args, "--metrics", p.monitor+"/metrics")
+	}
+	if run(t.Context(), args, &stdout, &stderr) != 0 { // as it may on a busy machine
+		require.Contains(t, stderr.String(), "fell short")
+	}
+	assert.Regexp(t, `360 inputs a second\nsent +\d+ of 180,.*\nunreplaced \d+`, stdout.String())
+	assert.Equal(t, runtime.GOOS == "linux", strings.Contains(stdout.String(), "% a room"))
+	assert.Greater(t, p.metric("arbiter_inputs_total")+p.metric("arbiter_filled_total"), 6*100)
 }
 
 func TestOptionsComeFromTheEnvironmentUnlessGiven(t *testing.T) {

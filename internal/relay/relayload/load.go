@@ -1,11 +1,11 @@
-// Package relayload plays rooms of two through a relay with the real client, and
-// measures what arrives.
+// Package relayload plays rooms through a relay with the real client, and measures
+// what arrives. In a mesh the players send packets like a session's. With an arbiter
+// they are real sessions, of a game that only adds up its inputs.
 package relayload
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -17,10 +17,8 @@ import (
 )
 
 const (
-	// Rate is how many packets each player sends in a second.
+	// Rate is the frames in a second.
 	Rate = 60
-	// PacketSize is about that of a session's packet in steady play.
-	PacketSize = 17
 
 	openers = 16 // rooms being opened at once
 	// openTimeout is for one room, and beyond the client's own patience.
@@ -28,63 +26,41 @@ const (
 	// grace is how long after the end a packet may be sent, and again to arrive.
 	grace        = 2 * time.Second
 	pollInterval = 50 * time.Millisecond
-	// maxLag is how late the generator may be and still be said to keep time.
-	maxLag = 100 * time.Millisecond
 )
 
 // Config describes a run.
 type Config struct {
 	// Client has the relay's UDP address, and its key and a credential if needed.
-	Client   relay.Config
-	Rooms    int
+	Client relay.Config
+	Rooms  int
+	// Players is the size of a room, from 2. Zero means 2.
+	Players  int
+	Arbiter  bool
 	Duration time.Duration
-}
-
-// Report is the outcome of a run.
-type Report struct {
-	// Due is how many packets the rate asks for. Sent is less if the generator
-	// could not keep up, or a client ended.
-	Due, Sent, Delivered int64
-	// Lag is the furthest that the generator fell behind its schedule.
-	Lag time.Duration
-	// Latency is from one player's SendTo to the other's ReceiveFrom.
-	Latency *Histogram
-	// Ended counts clients that lost their seat, and Cause is the first one's error.
-	Ended int
-	Cause error
-}
-
-// Passed reports whether 99.9% of the packets that were due have arrived.
-func (r Report) Passed() bool { return r.Delivered*1000 >= r.Due*999 }
-
-// Shortfall returns nil for a run that passed, or says which side fell short. A
-// generator that is late sends in bursts, so its losses prove nothing of the relay.
-func (r Report) Shortfall() error {
-	unsent, lost := r.Due-r.Sent, r.Sent-r.Delivered
-	switch {
-	case r.Passed():
-		return nil
-	case r.Lag > maxLag:
-		return fmt.Errorf("the generator fell short: it was up to %v behind time, so that %d packets were not sent and %d were lost; "+
-			"this says nothing of the relay, so give the generator a machine of its own, or fewer rooms", r.Lag.Round(time.Millisecond), unsent, lost)
-	case r.Ended > 0:
-		return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d clients lost their seats", r.Ended)
-	}
-	return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d of %d packets did not arrive", unsent+lost, r.Due)
+	// Metrics, if set, is the URL of the relay's metrics.
+	Metrics string
 }
 
 type run struct {
 	Config
 	epoch     time.Time
-	players   []atomic.Pointer[player] // a room's two are side by side
-	readers   sync.WaitGroup
+	ports     *ports
+	players   []atomic.Pointer[player] // a room's are side by side
 	delivered atomic.Int64
 	latency   Histogram
 }
 
 // Run opens the rooms, plays them for the duration, and leaves them.
 func Run(ctx context.Context, cfg Config) (Report, error) {
-	r := &run{Config: cfg, epoch: time.Now(), players: make([]atomic.Pointer[player], 2*cfg.Rooms)}
+	idle, err := scrape(ctx, cfg.Metrics)
+	if err != nil {
+		return Report{}, err
+	}
+	cfg.Players = cmp.Or(cfg.Players, 2)
+	r := &run{Config: cfg, epoch: time.Now(), players: make([]atomic.Pointer[player], cfg.Players*cfg.Rooms)}
+	if r.ports, err = openPorts(); err != nil {
+		return Report{}, err
+	}
 	polling, stop := context.WithCancel(ctx)
 	var poller sync.WaitGroup
 	poller.Go(func() { r.poll(polling) })
@@ -92,25 +68,29 @@ func Run(ctx context.Context, cfg Config) (Report, error) {
 		stop()
 		poller.Wait()
 		r.each((*player).leave)
-		r.readers.Wait()
+		r.ports.close()
 	}()
 	if err := r.open(ctx); err != nil {
 		return Report{}, err
 	}
-	report := r.play(ctx)
-	for end := time.Now().Add(grace); r.delivered.Load() < report.Sent && time.Now().Before(end) && ctx.Err() == nil; {
-		time.Sleep(time.Millisecond)
+	if cfg.Arbiter {
+		return r.playArbitrated(ctx, idle)
 	}
-	report.Delivered, report.Latency = r.delivered.Load(), &r.latency
-	r.each(func(p *player) {
-		if err := p.Err(); err != nil {
-			if report.Ended++; report.Cause == nil {
-				report.Cause = err
-			}
-		}
-	})
-	return report, ctx.Err()
+	return r.metered(ctx, idle, func() Report { return r.playMesh(ctx) })
 }
+
+// metered adds to a report what the relay has spent while play made it.
+func (r *run) metered(ctx context.Context, idle Usage, play func() Report) (Report, error) {
+	before, beforeErr := scrape(ctx, r.Metrics)
+	start := time.Now()
+	report := play()
+	after, afterErr := scrape(ctx, r.Metrics)
+	report.Cores = float64(after.CPU-before.CPU) / float64(time.Since(start))
+	report.Memory = after.ResidentBytes - idle.ResidentBytes
+	return report, cmp.Or(ctx.Err(), beforeErr, afterErr)
+}
+
+func (r *run) frames() int64 { return max(int64(r.Duration*Rate/time.Second), 1) }
 
 func (r *run) each(do func(*player)) {
 	for i := range r.players {
@@ -141,7 +121,7 @@ func (r *run) open(ctx context.Context) error {
 	group.SetLimit(openers)
 	for i := 0; i < r.Rooms && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if err := r.openRoom(ctx, i); err != nil {
+			if err := r.openRoom(ctx, r.players[i*r.Players:][:r.Players]); err != nil {
 				return fmt.Errorf("room %d of %d: %w", i+1, r.Rooms, err)
 			}
 			return nil
@@ -150,75 +130,81 @@ func (r *run) open(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (r *run) openRoom(ctx context.Context, i int) error {
+func (r *run) openRoom(ctx context.Context, places []atomic.Pointer[player]) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	host, err := r.seat(2*i, func(c relay.Config) (*relay.Client, error) { return relay.Create(c, relay.Settings{Players: 2}) })
-	if err != nil {
+	settings := relay.Settings{Players: r.Players, Arbiter: r.Arbiter}
+	if err := r.seat(&places[0], func(c relay.Config) (*relay.Client, error) { return relay.Create(c, settings) }); err != nil {
 		return err
 	}
-	room, err := host.WaitRoom(ctx)
-	if err != nil {
-		return err
+	room, err := places[0].Load().WaitRoom(ctx)
+	for i := 1; i < len(places) && err == nil; i++ {
+		err = r.seat(&places[i], func(c relay.Config) (*relay.Client, error) { return relay.Join(c, room.Code) })
 	}
-	guest, err := r.seat(2*i+1, func(c relay.Config) (*relay.Client, error) { return relay.Join(c, room.Code) })
-	if err != nil {
-		return err
+	// A guest's refusal would leave the others waiting, so each has its seat first.
+	for i := 1; i < len(places) && err == nil; i++ {
+		_, err = places[i].Load().WaitRoom(ctx)
 	}
-	if _, err = guest.WaitStart(ctx); err == nil {
-		_, err = host.WaitStart(ctx)
+	for i := 0; i < len(places) && err == nil; i++ {
+		p := places[i].Load()
+		room, err = p.WaitStart(ctx)
+		for _, member := range room.Lineup {
+			if member.Seat != room.Self {
+				p.peers = append(p.peers, member.Seat.Addr())
+			}
+		}
 	}
 	return err
 }
 
-func (r *run) seat(i int, enter func(relay.Config) (*relay.Client, error)) (*player, error) {
-	sock, err := listen()
-	if err != nil {
-		return nil, err
+func (r *run) seat(place *atomic.Pointer[player], enter func(relay.Config) (*relay.Client, error)) (err error) {
+	p := new(player)
+	if p.sock.port, err = r.ports.listen(func(datagram []byte) { r.deliver(place.Load(), datagram) }); err != nil {
+		return err
 	}
 	cfg := r.Client
-	cfg.Socket, cfg.Clock, cfg.GameVersion = sock, time.Now, "rollback relay load"
-	client, err := enter(cfg)
-	if err != nil {
-		return nil, errors.Join(err, sock.conn.Close())
+	cfg.Socket, cfg.Clock, cfg.GameVersion = &p.sock, time.Now, "rollback relay load"
+	if p.Client, err = enter(cfg); err != nil {
+		return err
 	}
-	client.SetReady(true)
-	p := &player{Client: client, sock: sock, peer: relay.Seat(1 - i%2).Addr()}
-	r.players[i].Store(p)
-	r.readers.Go(func() { p.read(r.arrived) })
-	return p, nil
+	place.Store(p)
+	p.SetReady(true)
+	return nil
 }
 
-func (r *run) arrived(packet []byte) {
-	if len(packet) == PacketSize {
-		r.latency.add(time.Since(r.epoch) - time.Duration(binary.BigEndian.Uint64(packet)))
-		r.delivered.Add(1)
+// deliver hands a datagram to its client as it comes, so that the latency holds no
+// wait for a poll. One that overtakes the player's seating is lost, and sent again.
+func (r *run) deliver(p *player, datagram []byte) {
+	if p == nil {
+		return
 	}
+	p.sock.put(datagram)
+	if r.Arbiter {
+		p.Poll() // which keeps the packet for the session
+	} else {
+		r.receive(p)
+	}
+	p.sock.put(nil)
 }
 
-// play has the players take turns, evenly over each sixtieth of a second.
-func (r *run) play(ctx context.Context) (report Report) {
-	players := int64(len(r.players))
-	report.Due = players * max(int64(r.Duration*Rate/time.Second), 1)
-	step := float64(time.Second) / float64(Rate*players)
-	var packet [PacketSize]byte
-	start := time.Since(r.epoch)
-	for turn := int64(0); turn < report.Due; {
-		now := time.Since(r.epoch)
-		lag := now - start - time.Duration(float64(turn)*step)
+// takeTurns gives the players so many turns each, evenly over each frame, and tells play
+// how late each is. It gives up on those that it has not reached by the end of the grace.
+func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int64, play func(p *player, lag time.Duration)) {
+	count := int64(len(players))
+	step := float64(time.Second) / float64(Rate*count)
+	end := time.Duration(frames)*time.Second/Rate + grace
+	start := time.Now()
+	for turn := int64(0); turn < count*frames; {
+		now := time.Since(start)
+		lag := now - time.Duration(float64(turn)*step)
 		if lag < 0 {
 			time.Sleep(-lag)
 			continue
 		}
-		if now-start > r.Duration+grace || ctx.Err() != nil {
+		if now > end || ctx.Err() != nil {
 			break
 		}
-		report.Lag = max(report.Lag, lag)
-		binary.BigEndian.PutUint64(packet[:], uint64(now))
-		if p := r.players[turn%players].Load(); p.SendTo(packet[:], p.peer) == nil {
-			report.Sent++
-		}
+		play(players[turn%count].Load(), lag)
 		turn++
 	}
-	return report
 }

@@ -3,6 +3,9 @@
 package relayload
 
 import (
+	"errors"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,21 +43,41 @@ func TestAShortfallNamesItsSide(t *testing.T) {
 	}
 }
 
+func TestInputsThatWereReplacedOrNotPlayedAreNotDelivered(t *testing.T) {
+	r := &run{Config: Config{Duration: 10 * time.Second}, players: make([]atomic.Pointer[player], 4)}
+	gone := errors.New("gone")
+	report := r.compare(
+		[]reading{{frames: 120}, {frames: 120, filled: 5}, {frames: 120}, {frames: 120}},
+		[]reading{{frames: 722}, {frames: 718, filled: 8, lag: time.Millisecond}, {frames: 620}, {frames: 130, err: gone}})
+	assert.Equal(t, Report{Arbiter: true, Due: 2400, Sent: 1710, Delivered: 1707, Lag: time.Millisecond, Ended: 1, Cause: gone}, report)
+	report.Ended = 0
+	assert.ErrorContains(t, report.Shortfall(), "693 of 2400 inputs were replaced or not played in time")
+}
+
+func TestUsageIsReadFromTheMetrics(t *testing.T) {
+	const cpu = "# TYPE process_cpu_seconds_total counter\nprocess_cpu_seconds_total 1.25\n"
+	usage, err := parseUsage(strings.NewReader(cpu + "process_resident_memory_bytes 2.048e+07\n"))
+	require.NoError(t, err)
+	assert.Equal(t, Usage{CPU: 1250 * time.Millisecond, ResidentBytes: 20_480_000}, usage)
+	_, err = parseUsage(strings.NewReader(cpu))
+	assert.ErrorContains(t, err, "lack")
+}
+
 func TestARunCountsWhatTheRelayForwarded(t *testing.T) {
 	for allowance, passes := range map[int]bool{0: true, 2048: false} {
 		s, err := server.Listen("127.0.0.1:0", server.Config{Limits: server.Limits{SeatBytesPerSecond: allowance}})
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, s.Close()) })
-		cfg := Config{Client: relay.Config{Address: s.Addr()}, Rooms: 3, Duration: time.Second / 4}
+		cfg := Config{Client: relay.Config{Address: s.Addr()}, Rooms: 3, Players: 3, Duration: time.Second / 4}
 		if !passes {
 			cfg.Duration = 3 * time.Second // more than the allowance lets through, even with the grace
-			cfg.Rooms = 1
+			cfg.Rooms, cfg.Players = 1, 2
 		}
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			report, err := Run(t.Context(), cfg)
 			require.NoError(t, err)
-			assert.EqualValues(t, 2*cfg.Rooms*int(Rate*cfg.Duration/time.Second), report.Due)
+			assert.EqualValues(t, cfg.Players*(cfg.Players-1)*cfg.Rooms*int(Rate*cfg.Duration/time.Second), report.Due)
 			assert.EqualValues(t, s.Stats().Packets, report.Delivered)
 			assert.Equal(t, passes, report.Passed())
 		})

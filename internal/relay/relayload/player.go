@@ -1,12 +1,10 @@
 package relayload
 
 import (
-	"errors"
 	"net"
 	"net/netip"
 	"sync"
 
-	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 )
@@ -14,47 +12,25 @@ import (
 // player is a client with a UDP port of its own.
 type player struct {
 	*relay.Client
-	sock *mailbox
-	peer socket.Addr
-}
-
-// read hands each datagram to the client as it comes, so that the latency holds
-// no wait for a poll.
-func (p *player) read(arrived func(packet []byte)) {
-	var datagram, packet [secure.MaxDatagram]byte
-	for {
-		n, err := p.sock.conn.Read(datagram[:])
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		for p.sock.put(datagram[:max(n, 0)]); err == nil; {
-			if n, _, err = p.ReceiveFrom(packet[:]); err == nil {
-				arrived(packet[:n])
-			}
-		}
-		p.sock.put(nil)
-	}
+	sock  mailbox
+	peers []socket.Addr // in a mesh
+	game  game          // with an arbiter
 }
 
 func (p *player) leave() {
 	p.Leave()
-	_, _ = p.Close(), p.sock.conn.Close() // each fails only the second time
+	_ = p.Close() // it fails only the second time
 }
 
-// mailbox is a socket whose reads are made by its player.
+// mailbox is a socket that is handed each datagram, and holds one at a time.
 type mailbox struct {
-	conn *net.UDPConn
+	port *port
 	// The client's lock guards these two.
 	lastAddr socket.Addr
 	lastIP   netip.AddrPort
 
 	mu      sync.Mutex
 	waiting []byte
-}
-
-func listen() (*mailbox, error) {
-	conn, err := net.ListenUDP("udp", nil)
-	return &mailbox{conn: conn}, err
 }
 
 func (m *mailbox) put(datagram []byte) {
@@ -90,6 +66,5 @@ func (m *mailbox) SendTo(datagram []byte, to socket.Addr) error {
 		}
 		m.lastAddr, m.lastIP = to, ip
 	}
-	_, err := m.conn.WriteToUDPAddrPort(datagram, m.lastIP)
-	return err
+	return m.port.send(datagram, m.lastIP)
 }

@@ -1,0 +1,165 @@
+package relayload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/relay"
+)
+
+const (
+	// warmUpFrames are played by everyone before the measurement, within warmUpTimeout.
+	warmUpFrames  = 2 * Rate
+	warmUpTimeout = time.Minute
+	// slackFrames is how far a player may be short of the frames that were due. Pacing
+	// and the moment of reading move it by a frame or two.
+	slackFrames = int64(maxLag * Rate / time.Second)
+	// heldFrames is how long a player holds an input.
+	heldFrames = 8
+)
+
+// input is a game pad, and state the sum of all that were played.
+type (
+	input struct {
+		Buttons uint16
+		X, Y    int8
+	}
+	state struct{ Sum uint64 }
+)
+
+func (s *state) step(r rollback.Request[input, state]) {
+	for _, in := range r.Inputs {
+		s.Sum = 31*s.Sum + uint64(in.Input.Buttons)
+	}
+}
+
+// game is a player's session.
+type game struct {
+	mu      sync.Mutex
+	session *rollback.P2PSession[input, state]
+	state   state
+	err     error
+	lag     time.Duration // the worst since the last reading
+}
+
+func (g *game) start(client *relay.Client) error {
+	builder, err := relay.NewSessionBuilder[input, state](client)
+	if err != nil {
+		return err
+	}
+	g.session, err = builder.StartP2PSession(client)
+	return err
+}
+
+func (g *game) tick(lag time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.lag = max(g.lag, lag)
+	if g.err == nil {
+		g.err = cmp.Or(rollback.Tick(g.session, &g.state, g.input, (*state).step), g.session.Err())
+		g.session.Events()
+	}
+}
+
+func (g *game) input(handle rollback.PlayerHandle) input {
+	return input{Buttons: uint16((int(g.session.CurrentFrame()) + int(handle)) / heldFrames)}
+}
+
+// reading is where a game stands.
+type reading struct {
+	frames, filled int64
+	lag            time.Duration
+	err            error
+}
+
+func (g *game) read() reading {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	stats, _ := g.session.NetworkStats(g.session.LocalPlayerHandles()[0]) // zero until the match runs
+	r := reading{frames: int64(g.session.CurrentFrame()), filled: int64(stats.FilledInputs), lag: g.lag, err: g.err}
+	g.lag = 0
+	return r
+}
+
+func (r *run) readGames() (readings []reading) {
+	r.each(func(p *player) { readings = append(readings, p.game.read()) })
+	return readings
+}
+
+// playArbitrated ticks every session from the warm-up to the end of the measurement.
+func (r *run) playArbitrated(ctx context.Context, idle Usage) (Report, error) {
+	var err error
+	r.each(func(p *player) { err = cmp.Or(err, p.game.start(p.Client)) })
+	if err != nil {
+		return Report{}, err
+	}
+	ticking, stop := context.WithCancel(ctx)
+	var tickers sync.WaitGroup
+	defer tickers.Wait()
+	defer stop()
+	enough := r.frames() + int64((warmUpTimeout+2*scrapeTimeout+grace)*Rate/time.Second)
+	// One core is left for reading the ports.
+	for share := range slices.Chunk(r.players, len(r.players)/max(runtime.GOMAXPROCS(0)-1, 1)+1) {
+		tickers.Go(func() { takeTurns(ticking, share, enough, func(p *player, lag time.Duration) { p.game.tick(lag) }) })
+	}
+	if err := r.warmUp(ctx); err != nil {
+		return Report{}, err
+	}
+	return r.metered(ctx, idle, func() Report {
+		before := r.readGames()
+		wait(ctx, r.Duration)
+		return r.compare(before, r.readGames())
+	})
+}
+
+func (r *run) warmUp(ctx context.Context) error {
+	for start := time.Now(); ctx.Err() == nil; wait(ctx, pollInterval) {
+		var late int
+		var lag time.Duration
+		for _, game := range r.readGames() {
+			if game.err != nil {
+				return fmt.Errorf("a session ended before the measurement: %w", game.err)
+			}
+			if game.frames < warmUpFrames {
+				late++
+			}
+			lag = max(lag, game.lag)
+		}
+		if late == 0 {
+			return nil
+		}
+		if time.Since(start) > warmUpTimeout {
+			return fmt.Errorf("%d players were not playing after %v; the generator was %v behind time", late, warmUpTimeout, lag.Round(time.Millisecond))
+		}
+	}
+	return ctx.Err()
+}
+
+// compare counts a frame that was not played against the run, so a match that slows down does not pass.
+func (r *run) compare(before, after []reading) Report {
+	report := Report{Arbiter: true, Due: int64(len(r.players)) * r.frames()}
+	for i, end := range after {
+		played := end.frames - before[i].frames
+		if played >= r.frames()-slackFrames {
+			played = r.frames()
+		}
+		report.Sent += played
+		report.Delivered += played - min(max(end.filled-before[i].filled, 0), played)
+		report.Lag = max(report.Lag, end.lag)
+		report.noteEnd(end.err)
+	}
+	return report
+}
+
+func wait(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
