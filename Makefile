@@ -43,14 +43,16 @@ wasm:
 sim:
 	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS)
 
-# Plays one match of ten million frames.
+# Plays one match of ten million frames, and one of 64 players and 1,000 spectators.
 long:
 	go test ./internal/testing/workload -count=1 -v -run TestALongMatch -frames 10000000
+	go test ./relay -count=1 -v -run TestALargeRoom -spectators 1000
 
 # Runs the Go benchmarks, then prints our figures beside their targets.
 bench:
 	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
 	go test -C examples/scripts ./lua -run '^$$' -bench .
+	go test ./cmd/rollback -run '^$$' -bench ArbiterAgainstMesh -benchtime 1x
 	go run ./internal/testing/workload/bench
 
 # Runs every fuzz target for FUZZTIME. Unbounded, shrinking new inputs would take most of it.

@@ -16,6 +16,9 @@ type Figure struct {
 	Value, Target float64
 }
 
+// NoTarget is the Target of a figure that is there for comparison.
+const NoTarget = -1
+
 // Met reports whether the figure reaches its target.
 func (f Figure) Met() bool { return f.Value <= f.Target }
 
@@ -24,8 +27,12 @@ const measuredTicks = 20_000
 
 // PortableFigures measures all that does not depend on the machine.
 func PortableFigures() ([]Figure, error) {
+	return collect(trafficFigures, connectFigures, driftFigures, rejoinFigures)
+}
+
+func collect(measurements ...func() ([]Figure, error)) ([]Figure, error) {
 	var figures []Figure
-	for _, measure := range []func() ([]Figure, error){trafficFigures, connectFigures, driftFigures, rejoinFigures} {
+	for _, measure := range measurements {
 		more, err := measure()
 		if err != nil {
 			return nil, err

@@ -115,6 +115,8 @@ func (m *Match) Connect() (time.Duration, error) {
 	return 0, errors.New("the peers did not connect within a minute")
 }
 
+const warmUpTicks = 2000
+
 // Start is New, Connect and the warm-up of 2,000 ticks.
 func Start(s Setup) (*Match, error) {
 	m, err := New(s)
@@ -122,7 +124,7 @@ func Start(s Setup) (*Match, error) {
 		_, err = m.Connect()
 	}
 	if err == nil {
-		err = m.Run(2000)
+		err = m.Run(warmUpTicks)
 	}
 	return m, err
 }

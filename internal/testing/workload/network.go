@@ -40,6 +40,10 @@ type port struct {
 	head, tail uint
 	// packets and bytes count what it has sent.
 	packets, bytes int
+	// wireBytesIn counts what was sent to it, with headers.
+	wireBytesIn int
+	// cut loses what it sends, and what is sent to it.
+	cut bool
 }
 
 func addrOf(index int) socket.Addr { return socket.Addr(fmt.Sprintf("%02d", index)) }
@@ -58,6 +62,10 @@ func (p *port) SendTo(data []byte, to socket.Addr) error {
 		return nil
 	}
 	dst := n.ports[int(to[0]-'0')*10+int(to[1]-'0')]
+	if p.cut || dst.cut {
+		return nil
+	}
+	dst.wireBytesIn += headerBytes + len(data)
 	if dst.tail-dst.head == uint(len(dst.inbox)) {
 		dst.grow()
 	}

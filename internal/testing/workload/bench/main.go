@@ -23,7 +23,9 @@ func main() {
 
 func run() error {
 	var figures []workload.Figure
-	for _, measure := range []func() ([]workload.Figure, error){frameTimes, workload.PortableFigures, saveTimes, checksumTime, inPlaceFigures} {
+	for _, measure := range []func() ([]workload.Figure, error){
+		frameTimes, workload.PortableFigures, workload.ArbiterFigures, saveTimes, checksumTime, inPlaceFigures,
+	} {
 		more, err := measure()
 		if err != nil {
 			return err
@@ -31,16 +33,16 @@ func run() error {
 		figures = append(figures, more...)
 	}
 	missed := 0
-	fmt.Fprintf(os.Stdout, "%-48s %9s %9s\n", "", "ours", "target")
+	fmt.Fprintf(os.Stdout, "%-50s %9s %9s\n", "", "ours", "target")
 	for _, f := range figures {
-		verdict := fmt.Sprintf("%9.4g", f.Target)
+		verdict := fmt.Sprintf("%9.5g", f.Target)
 		switch {
-		case f.Target < 0:
+		case f.Target == workload.NoTarget:
 			verdict = ""
 		case !f.Met():
 			verdict, missed = verdict+"  MISSED", missed+1
 		}
-		fmt.Fprintf(os.Stdout, "%-48s %9.4g %s\n", f.Name, f.Value, verdict)
+		fmt.Fprintf(os.Stdout, "%-50s %9.5g %s\n", f.Name, f.Value, verdict)
 	}
 	if err := errors.Join(playerGrowth(), spectatorGrowth(), stateGrowth()); err != nil || missed == 0 {
 		return err
@@ -88,7 +90,7 @@ func frameTimes() ([]workload.Figure, error) {
 	steady, _, steadyErr := tickTime(workload.Steady)
 	mesh, _, meshErr := tickTime(workload.Mesh)
 	return []workload.Figure{
-		{Name: "a yardstick, in ns", Value: timed(20_000, yardstick), Target: -1},
+		{Name: "a yardstick, in ns", Value: timed(20_000, yardstick), Target: workload.NoTarget},
 		{Name: "steady: time, yardsticks", Value: steady / 2, Target: 0.5},
 		{Name: "mesh: time, yardsticks", Value: mesh / 4, Target: 1.4},
 	}, errors.Join(steadyErr, meshErr)
@@ -128,12 +130,12 @@ func inPlaceFigures() ([]workload.Figure, error) {
 	return []workload.Figure{
 		{Name: "in place over by hand: save", Value: save, Target: 2},
 		{Name: "in place over by hand: load of the last frame", Value: shallowLoad, Target: 2},
-		{Name: "in place over by hand: load of the oldest", Value: deepLoad, Target: -1},
+		{Name: "in place over by hand: load of the oldest", Value: deepLoad, Target: workload.NoTarget},
 		{Name: "in place over by hand: that load and 8 saves", Value: (deepLoad + workload.InPlaceWindow*save) / deepest, Target: 2},
 		{Name: "in place: allocations", Value: steady.Allocations(), Target: 0},
 		{Name: "in place: memory over the state's size", Value: memory, Target: 3},
-		{Name: "in place, entities replaced: save", Value: churnSave, Target: -1},
-		{Name: "in place, entities replaced: load of the oldest", Value: churnLoad, Target: -1},
+		{Name: "in place, entities replaced: save", Value: churnSave, Target: workload.NoTarget},
+		{Name: "in place, entities replaced: load of the oldest", Value: churnLoad, Target: workload.NoTarget},
 	}, err
 }
 
