@@ -34,7 +34,7 @@ With --bot --frames N, each needs no terminal, and prints last
 type options struct {
 	client.Config
 	command              string
-	bot                  bool
+	bot, botDropouts     bool
 	frames               int
 	file, ticket, record string
 }
@@ -103,6 +103,10 @@ func (o *options) flags() *flag.FlagSet {
 	}
 	f.DurationVar(&o.Lag.Delay, "lag", lag, "simulated time added to each round trip")
 	f.Float64Var(&o.Lag.Loss, "loss", 0, "simulated `share` of packets lost, from 0 to 1")
+	f.BoolVar(&o.Lag.Dropouts, "dropouts", false, "simulate a terrible line, which is dead for half a second in every two")
+	if o.command == "solo" {
+		f.BoolVar(&o.botDropouts, "bot-dropouts", false, "give that line to one of the bots")
+	}
 	if o.Role != client.Watch {
 		f.TextVar(&o.Hull, "ship", scene.Orb, "your ship's `look`: orb, dart, wing or halo")
 	}
@@ -113,6 +117,7 @@ func (o *options) flags() *flag.FlagSet {
 		f.IntVar(&o.Rounds, "rounds", client.DefaultRounds, "how many rounds win a match, after which comes the lobby; 0, the default with --frames or a hosting --bot, is no end")
 		f.IntVar(&o.Players, "players", 2, "the number of players, from 1 to 4")
 		f.TextVar(&o.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
+		f.BoolVar(&o.Arbiter, "arbiter", false, "have the relay confirm the inputs, so that a bad line stalls only its owner")
 	}
 	if o.command != "solo" && o.command != "watch" {
 		f.StringVar(&o.ticket, "ticket", "", "keep the seat's ticket in this `file`; after a crash, the same command takes the seat back")

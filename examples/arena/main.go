@@ -121,6 +121,7 @@ func (g *game) open(o options) (err error) {
 		if g.solo, err = startSolo(&o.Config); err != nil {
 			return err
 		}
+		g.solo.bots.Dropouts = o.botDropouts
 	}
 	g.client, err = client.Open(o.Config)
 	return err

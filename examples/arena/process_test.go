@@ -111,6 +111,19 @@ func TestProcesses(t *testing.T) {
 		m.verdict()
 	})
 
+	run("an arbiter plays on through dropouts and a crash", "300", func(t *testing.T, m *table) {
+		ticket := filepath.Join(t.TempDir(), "ticket")
+		host := m.seat("host", "--players", "3", "--arbiter")
+		m.seat("watch")
+		m.seat("join", "--dropouts")
+		victim := m.start("join", "--ticket", ticket)
+		victim.Expect(`^frame \d+ `)
+		victim.Kill()
+		m.seat("join", "--ticket", ticket)
+		m.verdict()
+		assert.NotContains(t, host.Output(), "paused")
+	})
+
 	for _, netcode := range []string{"rollback", "lockstep"} {
 		run("four bots, a spectator and a replay agree in "+netcode, "170", func(t *testing.T, m *table) {
 			record := filepath.Join(t.TempDir(), "replay")

@@ -16,6 +16,8 @@ import (
 type Team struct {
 	// Relay is how the bots reach the relay. They choose their own names.
 	Relay relay.Config
+	// Dropouts gives the first bot a terrible line. It may change between ticks.
+	Dropouts bool
 
 	bots  []*client.Client
 	hired int
@@ -37,6 +39,9 @@ func (t *Team) Tick(player client.View) error {
 		t.bots = append(t.bots, c)
 	}
 	for i, c := range t.bots {
+		if err := c.SetLag(client.Lag{Dropouts: t.Dropouts && i == 0}); err != nil {
+			return err
+		}
 		c.Tick()
 		if errors.Is(c.Err(), relay.ErrKicked) { // another takes its place
 			t.bots = slices.Delete(t.bots, i, i+1)

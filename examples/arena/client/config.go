@@ -51,10 +51,11 @@ type Config struct {
 	Role  Role
 	// Code is the room's. A host may leave it empty, for a random one.
 	Code string
-	// Players, Netcode, Rounds and Public are for the host to choose. Who wins
+	// Players, Netcode, Arbiter, Rounds and Public are for the host to choose. Who wins
 	// so many rounds wins the match, and the room is a lobby again; with 0 nobody does.
 	Players int
 	Netcode relay.Netcode
+	Arbiter bool
 	Rounds  int
 	Public  bool
 	Hull    scene.Hull
@@ -95,6 +96,8 @@ type Lag struct {
 	Delay time.Duration
 	// Loss is the share of our packets that is dropped, from 0 to 1.
 	Loss float64
+	// Dropouts cuts the line, both ways, for half a second in every two.
+	Dropouts bool
 }
 
 func (l Lag) conditions() (socket.Conditions, error) {
@@ -149,7 +152,7 @@ func (cfg *Config) settings() relay.Settings {
 	}
 	return relay.Settings{
 		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Data: data,
-		Direct: cfg.Direct != nil, Public: cfg.Public, PlayOn: true,
+		Direct: cfg.Direct != nil, Public: cfg.Public, PlayOn: true, Arbiter: cfg.Arbiter,
 	}
 }
 

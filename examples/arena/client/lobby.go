@@ -95,8 +95,10 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 
 func (c *Client) memberLeft(member relay.Member) {
 	if c.player != nil && !c.bout.over && !member.Seat.IsSpectator() {
-		// This fails only if the session has seen the player go already.
-		_ = c.player.DisconnectPlayer(rollback.PlayerHandle(member.Seat))
+		if !c.room.Arbiter { // which tells the session by itself
+			// This fails only if the session has seen the player go already.
+			_ = c.player.DisconnectPlayer(rollback.PlayerHandle(member.Seat))
+		}
 		return
 	}
 	c.note("%s left", nameOf(member))

@@ -33,6 +33,7 @@ func (c *Client) startSession() error {
 	c.motion = motion{off: c.motion.off}
 	c.bout.meet(c.room)
 	c.hud.stats, c.hud.left = rollback.Stats{}, ""
+	c.hud.filled, c.hud.late = [rules.MaxPlayers]int{}, nil
 	builder.WithFPS(rules.FPS).WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
 	builder.WithRecorder(c.startRecording())
 
@@ -73,7 +74,7 @@ func (c *Client) openSocket() (err error) {
 		sock = c.direct
 	}
 	conditions, _ := c.cfg.Lag.conditions()
-	c.impaired, err = socket.Impair(sock, conditions, c.room.Seed+uint64(c.room.Self))
+	c.impaired, err = socket.Impair(line{sock, c, c.now()}, conditions, c.room.Seed+uint64(c.room.Self))
 	return err
 }
 

@@ -38,6 +38,7 @@ type View struct {
 	// Code is the room's, once there is one. A replay has none.
 	Code    string
 	Netcode relay.Netcode
+	Arbiter bool
 	Replay  bool
 	// Self is our seat, or rules.Nobody for a spectator.
 	Self  int
@@ -59,7 +60,7 @@ type View struct {
 	PauseLeft time.Duration
 	// Notice is the latest news, for a few seconds.
 	Notice string
-	// Standing is what stays true: who has gone or holds the match up, and why a rival is not reached directly.
+	// Standing is what stays true: who has gone, holds the match up or is late, and why a rival is not reached directly.
 	Standing []string
 	// Alone says that every other player has left the match. See Client.ToLobby.
 	Alone bool
@@ -77,6 +78,14 @@ type Line struct {
 	Seat       int
 	Name, Text string
 	At         time.Time
+}
+
+// Mode names the netcode, and the arbiter if there is one.
+func (v View) Mode() string {
+	if v.Arbiter {
+		return "arbitrated " + v.Netcode.String()
+	}
+	return v.Netcode.String()
 }
 
 // Hulls returns the ships that the players have chosen.
@@ -106,6 +115,8 @@ type Net struct {
 	// Rollbacks and Stalls count the last whole second's. Depth is the most
 	// frames that one of those rollbacks simulated again.
 	Rollbacks, Depth, Stalls int
+	// Late counts the last whole second's inputs, of any player, that the arbiter replaced.
+	Late int
 	// Direct counts the peers whose packets go past the relay.
 	Direct int
 	// Pauses counts the whole match's.
@@ -117,7 +128,8 @@ type Net struct {
 // hud is what a View needs to have been remembered.
 type hud struct {
 	net      Net
-	stats    rollback.Stats // at the start of this second
+	stats    rollback.Stats        // at the start of this second
+	filled   [rules.MaxPlayers]int // likewise
 	measured time.Time
 	second   rollback.Frame // of play, as last logged
 
@@ -126,7 +138,7 @@ type hud struct {
 
 	notice        string
 	noticeAt      time.Time
-	detours       []string
+	detours, late []string
 	left, outcome string // in the lobby
 	chat          []Line
 }
@@ -134,7 +146,7 @@ type hud struct {
 // View returns what to show now.
 func (c *Client) View() View {
 	v := View{
-		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Replay: c.link == nil,
+		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Arbiter: c.room.Arbiter, Replay: c.link == nil,
 		Self: rules.Nobody, Cues: c.changes, Net: c.hud.net, Lag: c.cfg.Lag, Chat: c.hud.chat, Alone: c.alone(),
 	}
 	v.Motion = c.offsets(c.motion.ships.Latest, c.motion.tickedAt)
@@ -142,7 +154,7 @@ func (c *Client) View() View {
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
 		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds
-		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours)
+		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours, c.hud.late)
 	} else {
 		v.Net.Ping, v.Outcome, v.Standing = c.link.Ping(), c.hud.outcome, []string{c.hud.left}
 	}
@@ -233,6 +245,7 @@ func (c *Client) measure() {
 		h.net.Ping = max(h.net.Ping, link.Ping)
 		c.measureRoute(relay.Seat(handle))
 	}
+	c.measureLateInputs()
 	stats := c.player.Stats()
 	h.net.Rollbacks, h.net.Stalls = int(stats.Rollbacks-h.stats.Rollbacks), int(stats.Stalls-h.stats.Stalls)
 	for depth, count := range stats.RollbackDepths {
@@ -244,8 +257,21 @@ func (c *Client) measure() {
 	h.net.InputDelay, _ = c.player.InputDelay(rollback.PlayerHandle(c.room.Self))
 }
 
+func (c *Client) measureLateInputs() {
+	h := &c.hud
+	h.late = nil
+	for seat := range c.session.NumPlayers() {
+		link, err := c.player.NetworkStats(rollback.PlayerHandle(seat))
+		if late := link.FilledInputs - h.filled[seat]; err == nil && late > 0 {
+			h.filled[seat] += late
+			h.net.Late += late
+			h.late = append(h.late, fmt.Sprintf("%s has a bad line: %d inputs came too late", c.nameAt(seat), late))
+		}
+	}
+}
+
 func (c *Client) measureRoute(seat relay.Seat) {
-	if _, here := c.room.Member(seat); c.direct == nil || !here {
+	if _, here := c.room.Member(seat); c.direct == nil || c.room.Arbiter || !here {
 		return
 	}
 	if why := c.direct.PeerErr(seat); why != nil {

@@ -135,11 +135,15 @@ func netLine(v client.View) []span {
 		add("watching", v.Code, false)
 	} else {
 		add("rollbacks", fmt.Sprintf("%d/s, %d deep", v.Net.Rollbacks, v.Net.Depth), v.Net.Depth > 6)
-		add("pauses", strconv.Itoa(v.Net.Pauses), v.Phase == client.Paused)
+		if v.Arbiter {
+			add("late", fmt.Sprintf("%d/s", v.Net.Late), v.Net.Late > 0)
+		} else {
+			add("pauses", strconv.Itoa(v.Net.Pauses), v.Phase == client.Paused)
+		}
 		add("stalls", fmt.Sprintf("%d/s", v.Net.Stalls), v.Net.Stalls > 0)
 		add("delay", strconv.Itoa(v.Net.InputDelay), false)
 		add("room", v.Code, false)
-		add("netcode", v.Netcode.String(), false)
+		add("netcode", v.Mode(), false)
 	}
 	return line
 }

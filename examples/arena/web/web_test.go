@@ -122,6 +122,16 @@ func (s site) alone(p tab) {
 	p.click("#netcode label:last-child")
 	p.exceeds("input-delay", 2)
 	assert.Equal(p, "0/s", p.text("rollbacks"))
+
+	p.slide("delay", 40)
+	p.click("#netcode label:first-child")
+	p.choose("dropouts", "bot")
+	p.exceeds("stalls", 10)
+	p.click("#arbiter")
+	p.shows("route", "^arbiter$")
+	p.exceeds("late", 10)
+	p.shows("standing", "BOT1 has a bad line")
+	p.exceeds("verified", 0)
 }
 
 // quietUntil is a frame after the countdown, and before the first drone.

@@ -42,7 +42,7 @@ function showSeats({ Seats: seats, Lobby, Hosting }) {
   });
 }
 
-function showFigures({ InMatch, PingMS, Net, Seats }) {
+function showFigures({ InMatch, Arbiter, PingMS, Net, Seats }) {
   const figure = (id, text, bad = false) => {
     setText($(id), InMatch ? text : "");
     $(id).classList.toggle("bad", bad);
@@ -53,10 +53,11 @@ function showFigures({ InMatch, PingMS, Net, Seats }) {
   figure("rollbacks", `${Net.Rollbacks}/s`);
   figure("depth", frames(Net.Depth), Net.Depth > 6);
   figure("stalls", `${Net.Stalls}/s`, Net.Stalls > 0);
+  figure("late", Arbiter ? `${Net.Late}/s` : "", Net.Late > 0);
   figure("input-delay", frames(Net.InputDelay), Net.InputDelay > 3);
   figure("pauses", Net.Pauses);
   figure("verified", Net.Verified > 0 ? Net.Verified : "");
-  figure("route", Net.Direct === 0 ? "relay" : Net.Direct === rivals ? "direct" : `${Net.Direct}/${rivals} direct`);
+  figure("route", Arbiter ? "arbiter" : Net.Direct === 0 ? "relay" : Net.Direct === rivals ? "direct" : `${Net.Direct}/${rivals} direct`);
 }
 
 function showLobby({ Lobby, Hosting, Rematch, Seats }) {

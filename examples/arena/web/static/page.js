@@ -32,7 +32,7 @@ function enter(newMode) {
   const options = {
     mode: newMode, relay, name: $("name").value.trim(), players: Number($("players").value),
     netcode: netcodes.find(choice => choice.checked).value, ship: $("ship").value, rounds: Number($("rounds").value),
-    public: newMode === "host" && $("public").checked,
+    arbiter: $("arbiter").checked, public: newMode === "host" && $("public").checked,
   };
   if (newMode === "solo") options.name ||= "YOU";
   else options.direct = $("direct").checked;
@@ -48,7 +48,7 @@ function setMode(newMode) {
   leaving = false;
   $("menu").hidden = mode !== null;
   $("leave").hidden = mode === null;
-  $("netcode").disabled = mode !== null && mode !== "solo";
+  $("netcode").disabled = $("arbiter").disabled = mode !== null && mode !== "solo";
   $("chat").hidden = mode === null || mode === "solo";
   $("rooms").replaceChildren();
   clearHUD();
@@ -113,11 +113,13 @@ function adjust() {
   const delayMS = $("delay").valueAsNumber, lossPercent = $("loss").valueAsNumber;
   setText($("delay-value"), `${delayMS} ms`);
   setText($("loss-value"), `${lossPercent} %`);
-  const error = arena.adjust(JSON.stringify({ delayMS, lossPercent, autopilot: $("autopilot").checked, smooth: $("smooth").checked }));
+  const error = arena.adjust(JSON.stringify({
+    delayMS, lossPercent, dropouts: $("dropouts").value, autopilot: $("autopilot").checked, smooth: $("smooth").checked,
+  }));
   if (error) showStatus(error, true);
 }
 
-// A hidden tab gets no frames, so it sends no input and the other players pause.
+// A hidden tab gets no frames, so it sends no input and, without an arbiter, the other players pause.
 function frame(now) {
   requestAnimationFrame(frame);
   if (mode === null) return;
@@ -133,6 +135,7 @@ function frame(now) {
   } else if (mode !== "solo" && hud.Code && hud.Code !== room) {
     setRoom(hud.Code);
     for (const choice of netcodes) choice.checked = choice.value === hud.Netcode;
+    $("arbiter").checked = hud.Arbiter;
   }
 }
 
@@ -166,13 +169,17 @@ function listen() {
     enter("solo");
   };
   $("code").onkeydown = event => { if (event.key === "Enter") enter("join"); };
-  $("netcode").onchange = () => { if (mode === "solo") enter("solo"); };
+  $("netcode").onchange = $("arbiter").onchange = () => { if (mode === "solo") enter("solo"); };
   $("browse").onclick = () => arena.list(relay, showRooms);
   $("lobby-ship").onchange = () => {
     $("ship").value = $("lobby-ship").value;
     act({ do: "ship", ship: $("ship").value });
   };
   $("controls").oninput = adjust;
+  $("dropouts").onchange = () => {
+    adjust();
+    $("dropouts").blur(); // or the arrows would change it
+  };
   $("leave").onclick = leave;
   $("copy").onclick = copyLink;
   $("link").onfocus = () => $("link").select();

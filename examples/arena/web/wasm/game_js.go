@@ -17,7 +17,7 @@ import (
 const (
 	tickTime = time.Second / rules.FPS
 	// maxBacklog is how many ticks a slow drawing may be made up for by. The rest
-	// of a longer gap, as in a hidden tab, was a pause for everyone.
+	// of a longer gap, as in a hidden tab, is the session's to deal with.
 	maxBacklog = 8
 )
 
@@ -27,6 +27,7 @@ type options struct {
 	Relay, Name, Code string
 	Players           int
 	Netcode           relay.Netcode
+	Arbiter           bool
 	Direct, Public    bool
 	Ship              scene.Hull
 	Rounds            int
@@ -36,6 +37,7 @@ type options struct {
 type controls struct {
 	DelayMS, LossPercent int
 	Autopilot, Smooth    bool
+	Dropouts             string // who has them: nobody, me or bot
 }
 
 // game is the page's state. Between matches it has no client.
@@ -45,10 +47,11 @@ type game struct {
 	err    error     // the bots'
 	look   scene.Scene
 
-	keys      keys
-	lag       client.Lag
-	autopilot *bot.Bot
-	smooth    bool
+	keys        keys
+	lag         client.Lag
+	autopilot   *bot.Bot
+	smooth      bool
+	botDropouts bool
 
 	lastFrame, owed time.Duration
 	// fast is set while the display is faster than the game, and is drawn between ticks.
@@ -63,7 +66,7 @@ func (g *game) open(o options) (err error) {
 	g.close()
 	cfg := client.Config{
 		Relay: relay.Config{Address: o.Relay, Name: client.CleanText(o.Name, client.MaxName)},
-		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Pilot: g.pilot, Lag: g.lag,
+		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Arbiter: o.Arbiter, Pilot: g.pilot, Lag: g.lag,
 		Hull: o.Ship, Public: o.Public, Rounds: o.Rounds,
 	}
 	switch o.Mode {
@@ -93,6 +96,7 @@ func (g *game) adjust(c controls) error {
 	}
 	g.smooth = c.Smooth
 	g.lag = client.Lag{Delay: time.Duration(c.DelayMS) * time.Millisecond, Loss: float64(c.LossPercent) / 100}
+	g.lag.Dropouts, g.botDropouts = c.Dropouts == "me", c.Dropouts == "bot"
 	if g.client == nil {
 		return nil
 	}
@@ -157,6 +161,7 @@ func (g *game) advance(now time.Duration) (changed bool) {
 		g.look.Update(view.Cues)
 		g.look.Hulls = view.Hulls()
 		if g.bots != nil && g.err == nil && !g.client.Done() {
+			g.bots.Dropouts = g.botDropouts
 			g.err = g.bots.Tick(view)
 		}
 		changed = true

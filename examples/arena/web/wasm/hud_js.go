@@ -13,6 +13,7 @@ import (
 type hud struct {
 	Lobby, InMatch, Done    bool
 	Code, Netcode, Notice   string
+	Arbiter                 bool
 	Hosting, Alone, Rematch bool
 	Result, Error           string
 	Next                    client.Step // about Error
@@ -48,7 +49,7 @@ func (g *game) hud() *hud {
 	h := &hud{
 		Lobby: v.Phase == client.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
 		Code: v.Code, Netcode: v.Netcode.String(), Notice: v.Notice, PingMS: v.Net.Ping.Milliseconds(), Net: v.Net,
-		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing,
+		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing, Arbiter: v.Arbiter,
 	}
 	for _, l := range v.Chat {
 		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})
