@@ -53,6 +53,9 @@ type Spectator struct {
 	countdown  peer.Countdown
 	// outageAt is when we were last seen to be out of touch with the lobby, or 0.
 	outageAt time.Duration
+	// successorAt is when a session with the silent host's key was last heard, or 0.
+	// excused is how much of this silence it has spent rejoining.
+	successorAt, excused time.Duration
 }
 
 // NewSpectator returns a session at time zero, which dials its host when polled.

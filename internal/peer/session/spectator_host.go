@@ -58,6 +58,8 @@ func (s *Spectator) meetHost() {
 func (s *Spectator) serviceRedial() {
 	if !s.link.Interrupted() || s.link.Peer.Key == (wire.SeatKey{}) {
 		s.redial = nil
+		s.successorAt = 0
+		s.excused = 0
 		return
 	}
 	if s.redial == nil {
@@ -70,6 +72,9 @@ func (s *Spectator) serviceRedial() {
 // turns out to be the host again, we go on from the snapshot that it will send.
 func (s *Spectator) greetSuccessor(h *wire.Hello) {
 	l, next := s.link, s.redial
+	if h.Settings.Key == l.Peer.Key {
+		s.excuseHost()
+	}
 	if outcome, _ := next.Hello(s.Clock.Now(), h, false); outcome != protocol.Established {
 		return
 	}
@@ -86,6 +91,17 @@ func (s *Spectator) greetSuccessor(h *wire.Hello) {
 	l.Tell(contract.Event{Kind: contract.Synchronized})
 }
 
+// excuseHost takes word from a host that is back. It answers no handshake until it has
+// its seat, which the match may be slow to give. That time is no absence.
+func (s *Spectator) excuseHost() {
+	now, seat := s.Clock.Now(), s.link.Peer.Claims.First()
+	if gap := now - s.successorAt; s.successorAt > 0 && gap < s.Timeout(s.link) {
+		s.excused = min(s.excused+gap, peer.MaxExcuse)
+		s.countdown.Excuse(seat, gap)
+	}
+	s.successorAt = now
+}
+
 func (s *Spectator) watchHost() {
 	l, cfg := s.link, s.Config
 	if data, ok := l.TakeNews(); ok {
@@ -99,7 +115,7 @@ func (s *Spectator) watchHost() {
 		return
 	}
 	s.serviceRedial()
-	if silence >= s.Timeout(l) && s.countdown.Window > 0 {
+	if silence-s.excused >= s.Timeout(l) && s.countdown.Window > 0 {
 		awaited = awaited.With(l.Peer.Claims.First())
 	}
 	if l.Running() {
@@ -117,7 +133,7 @@ func (s *Spectator) hostIsGone(silence time.Duration) bool {
 		return false
 	}
 	// The time before an outage of our own ended is not the host's absence.
-	away := min(silence, s.Clock.Now()-s.outageAt)
+	away := min(silence-s.excused, s.Clock.Now()-s.outageAt)
 	return away >= s.Timeout(l)+s.countdown.Window || lobby.Departure(l.Addr) != base.Present
 }
 
