@@ -3,6 +3,7 @@ package relay_test
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -282,4 +283,107 @@ func TestTheRoomThatHoldsTheMostGoesWhenMemoryIsShort(t *testing.T) {
 	assert.ErrorContains(t, err, "short of memory")
 	assert.EqualValues(t, 1, m.server.Stats().Arbiters.Evicted)
 	m.agree(modest...)
+}
+
+func TestALargeStateReachesManyThroughAnArbiterWithinTheAllowance(t *testing.T) {
+	type heavy struct{ Noise []byte }
+	w := newWorld(t, server.Config{})
+	p := w.start(w.lobby(relay.Settings{Players: 2, Spectators: 3, Code: "ROOM", Arbiter: true}))
+	noise := make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
+	sessions, states := map[*peer]rollback.Session[uint8, heavy]{}, map[*peer]*heavy{}
+	play := func(p *peer, state heavy) {
+		builder, err := relay.NewSessionBuilder[uint8, heavy](p.Client)
+		require.NoError(t, err)
+		if states[p] = &state; w.room(p).Self.IsSpectator() {
+			sessions[p], err = builder.StartSpectatorSession(w.room(p).Host.Addr(), p)
+		} else {
+			sessions[p], err = builder.StartP2PSession(p)
+		}
+		require.NoError(t, err)
+	}
+	w.each = func() {
+		for _, p := range w.peers {
+			if s := sessions[p]; s != nil {
+				require.NoError(t, rollback.Tick(s, states[p], func(rollback.PlayerHandle) uint8 { return 1 }, func(*heavy, rollback.Request[uint8, heavy]) {}))
+			}
+		}
+	}
+	play(p[0], heavy{noise})
+	play(p[1], heavy{noise})
+	w.run(11 * time.Second)
+	spectators := w.crowd(3, relay.Watch, relayAddr)
+	for _, spectator := range spectators {
+		play(spectator, heavy{})
+	}
+	for _, spectator := range spectators {
+		w.until("its state", func() bool { return len(states[spectator].Noise) == len(noise) })
+	}
+	stats := w.server.Stats()
+	assert.EqualValues(t, 1, stats.Arbiters.Snapshots)
+	assert.Zero(t, stats.Dropped.SeatRate+stats.Arbiters.Filled)
+}
+
+// leaves ends a player's session in good order, and returns how long that took.
+func (m *match) leaves(p *peer) time.Duration {
+	began := m.now()
+	m.player(p).Leave()
+	m.until("the goodbye", func() bool { return m.games[p].CurrentState() == rollback.StateEnded })
+	require.NoError(m, m.games[p].Err())
+	return m.now().Sub(began)
+}
+
+func TestSpectatorsSeeTheEndOfAnArbitratedMatchAfter(t *testing.T) {
+	for name, end := range map[string]func(m *match, host, guest *peer){
+		"the players leave the room": func(m *match, host, guest *peer) {
+			for _, p := range []*peer{host, guest} {
+				m.leaves(p)
+				p.Leave()
+				require.NoError(m, m.closed(p))
+			}
+		},
+		"they leave it without a goodbye": func(_ *match, host, guest *peer) {
+			host.Leave()
+			guest.Leave()
+		},
+		"the host returns to the lobby": func(m *match, host, guest *peer) {
+			m.leaves(host)
+			require.NoError(m, host.ReturnToLobby())
+			m.until("the lobby", func() bool { return guest.State() == relay.StateLobby })
+			assert.Less(m, m.leaves(guest), time.Second)
+			host.Leave()
+			guest.Leave()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newArbitrated(t, relay.Rollback, 2)
+			m.changes = append(m.changes, func(b *tallyBuilder) { b.WithBroadcastDelay(30 * time.Second) })
+			spectator := m.watch("ROOM")
+			p := m.start(m.players)
+			m.run(35 * time.Second)
+			last, ticket := m.games[p[1]].ConfirmedFrame(), m.ticket(p[1])
+			m.cut(spectator) // just as the rest is sent
+			end(m, p[0], p[1])
+			m.run(time.Second / 2)
+			assert.ErrorIs(t, m.rejoin(ticket).Err(), relay.ErrStaleTicket)
+			m.heal(spectator)
+			m.run(3 * time.Second)
+			assert.Zero(t, m.server.Stats().Rooms)
+			m.until("the end", func() bool { return m.games[spectator].CurrentState() == rollback.StateEnded })
+			assert.NoError(t, m.games[spectator].Err())
+			assert.Equal(t, m.games[p[1]].sums[last], m.games[spectator].sums[last])
+		})
+	}
+}
+
+func TestAnArbiterWaitsOnlySoLongAfterItsMatch(t *testing.T) {
+	m := newArbitrated(t, relay.Rollback, 2)
+	spectator := m.watch("ROOM")
+	p := m.start(m.players)
+	m.agree(p[0], p[1], spectator)
+	require.NoError(t, p[0].ReturnToLobby()) // and every session plays on
+	m.run(9 * time.Second)
+	assert.Equal(t, 2, m.server.Stats().Arbiters.Players)
+	m.run(2 * time.Second)
+	assert.Zero(t, m.server.Stats().Arbiters.MemoryBytes)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -77,7 +78,10 @@ func (e *evening) act(p *peer, step int) {
 	case roll < 52:
 		require.NoError(e, p.ReturnToLobby())
 	case roll < 60:
-		s := relay.Settings{Players: 3 + e.dice.IntN(4), Spectators: 1, Data: fmt.Append(nil, step)}
+		s := relay.Settings{Players: 3 + e.dice.IntN(4), Spectators: 1, Data: fmt.Append(nil, step), Arbiter: step%2 == 0}
+		if step%4 == 0 {
+			s.Players += 20
+		}
 		if p.SetSettings(s) == nil {
 			e.consents[self.Name] = append(e.consents[self.Name], string(s.Data))
 		}
@@ -91,7 +95,7 @@ func (e *evening) act(p *peer, step int) {
 		e.sever(p, e.network.Cut)
 		e.healAt[p] = e.now().Add(time.Duration(e.dice.IntN(7000)) * time.Millisecond)
 	case roll < 95:
-		e.join("ROOM", at(e.nodes[1:]...), sofa(1+e.dice.IntN(2)))
+		e.join("ROOM", at(e.nodes[1:]...), sofa(1+e.dice.IntN(2)*max(room.Players/3, 1)))
 	case roll < 98 && p != e.players[0]:
 		p.Leave()
 	}
@@ -117,16 +121,13 @@ func (e *evening) settled() {
 		}
 		require.Equal(e, sent, arrived)
 	}
-	seats := 0
-	for seat := range relay.Seat(want.Players) {
-		if _, taken := want.Member(seat); taken {
-			seats++
+	taken := map[rollback.PlayerHandle]bool{}
+	for _, m := range want.Members {
+		for _, handle := range want.Handles(m.Seat) {
+			require.True(e, !taken[handle] && handle.IsValidPlayerFor(want.Players), "players share a seat, or sit outside the room")
+			taken[handle] = true
 		}
 	}
-	for _, m := range want.Members {
-		seats -= len(want.Handles(m.Seat))
-	}
-	require.Zero(e, seats, "players share a seat, or sit outside the room")
 }
 
 func TestAnEveningInOneRoom(t *testing.T) {

@@ -19,6 +19,8 @@ type Line struct {
 	// Limit, unless it is zero, is the bytes a second that the channels share for bulk
 	// data. Each still gets minRate.
 	Limit int
+	// LimitEach is the same for any one channel.
+	LimitEach int
 	// senders counts the channels with such data, in the period of this number and the one before.
 	senders [2]int
 	period  int64
@@ -73,8 +75,12 @@ func (l *Line) busy(now time.Duration, counted int64) int64 {
 
 // mostRate returns one channel's part of the limit.
 func (l *Line) mostRate() float64 {
-	if l.Limit == 0 {
-		return maxRate
+	rate := float64(maxRate)
+	if l.Limit != 0 {
+		rate = float64(l.Limit / max(l.senders[0], l.senders[1], 1))
 	}
-	return max(float64(l.Limit/max(l.senders[0], l.senders[1], 1)), minRate)
+	if l.LimitEach != 0 {
+		rate = min(rate, float64(l.LimitEach))
+	}
+	return max(rate, minRate)
 }

@@ -20,22 +20,25 @@ type arbiter struct {
 	schedule *schedule
 	members  map[socket.Addr]*Member
 	dueAt    time.Duration
-	index    int // in the schedule
+	closeAt  time.Duration // Never until it is parting
+	index    int           // in the schedule
 }
 
-// openArbiter gives the room's match its arbiter, if the settings ask for one.
+// openArbiter gives the room's match its arbiter, if the settings ask for one, in place of the last.
 func (r *room) openArbiter(now time.Duration) error {
+	r.closeArbiter()
 	if !r.settings.Arbiter {
 		return nil
 	}
 	t, m := r.table, r.match
-	a := &arbiter{room: r, schedule: &t.arbiters, members: map[socket.Addr]*Member{}}
+	a := &arbiter{room: r, schedule: &t.arbiters, members: map[socket.Addr]*Member{}, closeAt: Never}
 	for _, member := range r.members {
 		a.seat(member)
 	}
 	machine, err := server.New(server.Config{
 		Players: int(r.settings.Players), Spectators: int(r.settings.Spectators), MatchID: m.start.MatchID,
-		Secret: t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
+		SnapshotRate: t.cfg.SeatRate.Count / 8 * 7, // the rest is for the log
+		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
 		Host: base.Seat(r.host.Handle()), Vouch: a.vouch, Send: a.send,
 	}, timeZero.Add(now))
@@ -64,6 +67,7 @@ func handlesOf(seats relaywire.SeatSet) (handles base.Set) {
 // seat gives a member an address that no other member of the room has had.
 func (a *arbiter) seat(m *Member) {
 	m.addr = socket.Addr(strconv.FormatUint(uint64(m.state.Serial), 10))
+	m.handles = handlesOf(m.state.Seats())
 	a.members[m.addr] = m
 }
 
@@ -88,7 +92,7 @@ func (a *arbiter) vouch(from socket.Addr) (base.Set, bool) {
 	if m == nil {
 		return base.Set{}, false
 	}
-	return handlesOf(m.state.Seats()), true
+	return m.handles, true
 }
 
 func (a *arbiter) send(to socket.Addr, packet []byte) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
@@ -22,6 +23,9 @@ type Member struct {
 	bytes   secure.Bucket // the seat's, so that a new link does not refill it
 	served  secure.Bucket // the same for what the arbiter sends to it
 	addr    socket.Addr   // at the arbiter
+	handles base.Set      // there
+	// departed is why the room's last player has gone, while its seat keeps the room open.
+	departed *relaywire.Error
 
 	modern     bool // its client has FeatureLobby
 	arbitrable bool // and FeatureArbiter

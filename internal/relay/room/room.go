@@ -28,7 +28,7 @@ type room struct {
 	headcount     headcount
 	round         relaywire.Round
 	match         *match        // nil in the lobby
-	arbiter       *arbiter      // nil in the lobby, and without Settings.Arbiter
+	arbiter       *arbiter      // of the match, or for some moments of the last one; or nil
 	since         time.Duration // when the lobby or the match began
 	bans          []origin
 	chat          chat
@@ -115,6 +115,10 @@ func tell(members []*Member, message relaywire.Message) {
 
 // remove frees a seat. The room closes with its last player.
 func (r *room) remove(now time.Duration, m *Member, why *relaywire.Error) {
+	if m.departed == nil && r.keepsOpenFor(m) {
+		m.depart(now, why)
+		return
+	}
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Delete(r.members, i, i+1)
 	m.release(why)
@@ -177,10 +181,11 @@ func (r *room) sweep(now time.Duration) {
 	case r.match != nil && now-r.since >= cfg.MatchTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "this relay ends a match after %v", cfg.MatchTimeout))
 	}
+	r.sweepArbiter(now)
 	// Removing the last player empties the list, hence the second condition.
 	for i := len(r.members) - 1; i >= 0 && i < len(r.members); i-- {
-		if m := r.members[i]; m.link == nil && now-m.lostAt >= relaywire.SeatHold {
-			r.remove(now, m, &relaywire.Error{Cause: relaywire.CauseSeatExpired})
+		if why := r.members[i].expiry(now); why != nil {
+			r.remove(now, r.members[i], why)
 		}
 	}
 	r.chat.expire(now)

@@ -35,7 +35,7 @@ func (s *ArbiterStats) count(a server.Stats) {
 	s.Desyncs += a.Desyncs
 }
 
-// schedule holds the arbiters of the matches that are on.
+// schedule holds the arbiters, by their deadlines.
 type schedule struct {
 	due     byDeadline
 	ended   ArbiterStats
@@ -90,10 +90,13 @@ func (t *Table) Arbitrate(now time.Duration) {
 // ArbiterStats visits every arbiter.
 func (t *Table) ArbiterStats() ArbiterStats {
 	s := t.arbiters.ended
-	s.Rooms, s.Matches = t.arbitrated, len(t.arbiters.due)
+	s.Rooms = t.arbitrated
 	for _, a := range t.arbiters.due {
 		stats := a.Stats()
 		s.count(stats)
+		if a.room.match != nil {
+			s.Matches++
+		}
 		s.Players += stats.Players
 		s.Spectators += stats.Spectators
 		s.Bytes += stats.Bytes

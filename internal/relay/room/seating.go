@@ -114,7 +114,7 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	}
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Insert(r.members, i, m)
-	if r.arbiter != nil {
+	if r.match != nil && r.arbiter != nil {
 		r.arbiter.seat(m)
 	}
 	r.recount(m)

@@ -49,7 +49,7 @@ type Config struct {
 	MaxRooms, MaxSeats         int
 	MaxArbitrated              int         // rooms with Settings.Arbiter
 	ArbiterBytes               int         // of all arbiters together
-	SeatRate                   secure.Rate // of bytes
+	SeatRate                   secure.Rate // of bytes in a second
 	LobbyTimeout, MatchTimeout time.Duration
 	Random                     secure.Random
 	Logger                     *slog.Logger

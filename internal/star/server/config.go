@@ -35,6 +35,8 @@ type Config struct {
 	Spectators     int
 	// SnapshotLimit and LogLimit are in bytes.
 	SnapshotLimit, LogLimit int
+	// SnapshotRate, unless zero, bounds the bytes a second of a snapshot to any one client.
+	SnapshotRate int
 
 	// Secret is fresh randomness. Key tags the log, and is the same at every successor.
 	Secret, Key [32]byte

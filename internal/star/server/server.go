@@ -78,6 +78,7 @@ func New(cfg Config, now time.Time) (*Server, error) {
 		MatchID: cfg.MatchID, Tick: firstBeat, Idle: protocol.KeepAlive,
 		Settings: wire.Settings{Arbitrated: true, Epoch: cfg.Epoch},
 	}
+	s.local.Line.LimitEach = cfg.SnapshotRate
 	if cfg.Successor {
 		s.phase = recovering
 	}

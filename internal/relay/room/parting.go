@@ -1,0 +1,59 @@
+package room
+
+import (
+	"crypto/sha256"
+	"time"
+
+	"github.com/rollback/rollback/internal/relay/relaywire"
+)
+
+// partingTime is how long an arbiter may outlast its match, or its room's last player. It
+// needs that to answer the players' goodbyes, and to give the spectators the end of the log,
+// which a broadcast delay has held back.
+const partingTime = 10 * time.Second
+
+// part gives the arbiter its last moments, unless those have begun.
+func (a *arbiter) part(now time.Duration) { a.closeAt = min(a.closeAt, now+partingTime) }
+
+// keepsOpenFor reports whether removing a member would close the room on spectators whom
+// its arbiter still serves.
+func (r *room) keepsOpenFor(m *Member) bool {
+	players := r.players()
+	return len(players) == 1 && players[0] == m && r.arbiter != nil && r.arbiter.Stats().Spectators > 0
+}
+
+// depart sends the room's last player away, and leaves a held seat that no token opens.
+func (m *Member) depart(now time.Duration, why *relaywire.Error) {
+	r := m.room
+	m.release(why)
+	token := r.table.cfg.Random.Key()
+	m.token, m.departed = sha256.Sum256(token[:]), why
+	r.table.seats[m.token] = m
+	if r.match != nil {
+		r.match.open = 0
+	}
+	r.arbiter.unseat(now, m, why.Cause)
+	r.arbiter.part(now)
+	m.Disconnect(now)
+	r.changed()
+}
+
+// sweepArbiter closes an arbiter whose last moments are over.
+func (r *room) sweepArbiter(now time.Duration) {
+	if a := r.arbiter; a != nil && a.closeAt != Never && (now >= a.closeAt || a.Done()) {
+		r.closeArbiter()
+	}
+}
+
+// expiry returns why a member's seat is to be freed now, or nil.
+func (m *Member) expiry(now time.Duration) *relaywire.Error {
+	switch {
+	case m.departed != nil && m.room.arbiter != nil:
+		return nil
+	case m.departed != nil:
+		return m.departed
+	case m.link == nil && now-m.lostAt >= relaywire.SeatHold:
+		return &relaywire.Error{Cause: relaywire.CauseSeatExpired}
+	}
+	return nil
+}
