@@ -386,4 +386,24 @@ func TestAnArbiterWaitsOnlySoLongAfterItsMatch(t *testing.T) {
 	assert.Equal(t, 2, m.server.Stats().Arbiters.Players)
 	m.run(2 * time.Second)
 	assert.Zero(t, m.server.Stats().Arbiters.MemoryBytes)
+	m.run(3 * time.Second)
+	assert.ErrorIs(t, m.games[p[1]].Err(), rollback.ErrHostLost)
+}
+
+func TestASpectatorWhoMissesTheEndDoesNotWaitForTheArbiter(t *testing.T) {
+	m := newArbitrated(t, relay.Rollback, 1)
+	spectator := m.watch("ROOM")
+	host := m.start(m.players)[0]
+	m.agree(host, spectator)
+	spectator.frozen = true // its game hangs, while its client's goroutine runs
+	host.Leave()
+	m.until("the room to close", func() bool { spectator.Poll(); return spectator.State() == relay.StateClosed })
+	for buf := make([]byte, 1500); ; { // and its inbox overflows
+		if _, _, err := spectator.ReceiveFrom(buf); err != nil {
+			break
+		}
+	}
+	spectator.frozen = false
+	m.run(4 * time.Second)
+	assert.ErrorIs(t, m.games[spectator].Err(), rollback.ErrHostLost)
 }

@@ -43,6 +43,13 @@ func (w witness) Departure(addr contract.Addr) base.Reason {
 	defer w.client.mu.Unlock()
 	machine := w.client.machine
 	room := machine.Room()
+	if socket.Addr(addr) == arbiterAddr {
+		over := !room.Started || room.Start.MatchID != w.matchID
+		if w.client.ended || over && !machine.Interrupted() {
+			return base.Left
+		}
+		return base.Present
+	}
 	public, ok := SeatOf(socket.Addr(addr))
 	seat := relaywire.Seat(public)
 	taken := slices.ContainsFunc(room.Members, func(m relaywire.Member) bool { return m.Seat == seat })

@@ -122,7 +122,10 @@ func (s *Star) Watch() []peer.Notice {
 		if !s.HasState() || s.Behind() == 0 && !s.Timeline.Uncollected() {
 			s.fail(s.overErr)
 		}
-	case s.Phase.Departing() || cfg.SyncTimeout == 0:
+	case s.Phase.Departing():
+	case now-s.heardAt >= cfg.Timeout && cfg.Lobby.Departure(cfg.Arbiter) != base.Present:
+		s.end(fmt.Errorf("%w: %s is silent, and its room has closed or gone on", base.ErrHostLost, l))
+	case cfg.SyncTimeout == 0:
 	case !s.met && s.SyncExpired():
 		s.fail(fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, cfg.SyncTimeout, l.Unanswered()))
 	case s.met && s.Clock.Passed(s.heardAt+min(patience, peer.Never-s.heardAt)):

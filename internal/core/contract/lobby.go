@@ -12,7 +12,7 @@ type Lobby interface {
 	Standing(matchID uint64) wire.Standing
 	// Played notes that it has now played in it.
 	Played(matchID uint64)
-	// Departure is why the player at an address is gone for good, or Present.
+	// Departure is why the player or the arbiter at an address is gone for good, or Present.
 	Departure(addr Addr) base.Reason
 	// Outage is nil unless we are out of touch with the service ourselves. It
 	// ends in bounded time, if need be by closing the session's socket.
