@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/arbiter"
 	"github.com/rollback/rollback/internal/core/vault"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -26,7 +28,7 @@ type Result[S any] struct {
 // Match plays a whole match with one peer for each player, through real sessions
 // over a simulated bad network, in virtual time. On every frame, each peer's final
 // state must be that of a referee who steps once with the confirmed inputs. It also
-// fails if a peer is lost or a session ends.
+// fails if a peer is lost or a session ends. More than 16 players meet through an arbiter.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
 	m := &match[I, S]{rig: newFaithfulRig(t, game, options)}
@@ -52,9 +54,10 @@ func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S]
 
 type match[I, S any] struct {
 	*rig[I, S]
-	now    time.Duration
-	peers  []*peer[I, S] // the players, then the spectators
-	inputs *source[I, S]
+	now     time.Duration
+	peers   []*peer[I, S] // the players, then the spectators
+	inputs  *source[I, S]
+	arbiter *arbiter.Arbiter // nil in a mesh
 
 	referee *S
 	judged  int // the frames before it were the same everywhere
@@ -96,6 +99,9 @@ func (m *match[I, S]) play() (err error) {
 			}
 		}
 		m.now, next.due = next.due, next.due+next.session.TickInterval()
+		if m.arbiter != nil {
+			m.arbiter.Poll()
+		}
 		if err := m.tick(next); err != nil {
 			return fmt.Errorf("%s, at frame %d: %w", next.name, next.session.CurrentFrame(), err)
 		}
@@ -129,6 +135,9 @@ func (m *match[I, S]) connect() error {
 	if err := network.SetConditions(m.network); err != nil {
 		return err
 	}
+	if err := m.startArbiter(network); err != nil {
+		return err
+	}
 	for handle := range peers {
 		p := &peer[I, S]{name: string(m.address(handle)), outcomes: map[int]*outcome[S]{}}
 		sock, err := network.Listen(m.address(handle))
@@ -151,8 +160,24 @@ func (m *match[I, S]) connect() error {
 	return nil
 }
 
+const arbiterAddress socket.Addr = "arbiter"
+
+func (m *match[I, S]) startArbiter(network *socket.Network) error {
+	if m.Players <= wire.MaxSeats {
+		return nil
+	}
+	sock, err := network.Listen(arbiterAddress)
+	if err == nil {
+		m.arbiter, err = arbiter.New(sock, arbiter.Config{Players: m.Players, Spectators: m.spectators, Clock: m.clock})
+	}
+	return err
+}
+
 func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (rollback.Session[I, S], error) {
 	builder := m.builder().WithClock(m.clock)
+	if m.arbiter != nil {
+		builder.WithArbiter(arbiterAddress)
+	}
 	if own >= m.Players {
 		return builder.StartSpectatorSession(m.address(0), sock)
 	}
@@ -162,7 +187,7 @@ func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (roll
 			builder.AddPlayer(rollback.Local(), rollback.PlayerHandle(handle))
 		case handle < m.Players:
 			builder.AddPlayer(rollback.Remote(addr), rollback.PlayerHandle(handle))
-		case own == 0:
+		case own == 0 && m.arbiter == nil:
 			builder.AddPlayer(rollback.Spectator(addr), rollback.PlayerHandle(handle))
 		}
 	}

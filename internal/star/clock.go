@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/timesync"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -14,6 +15,10 @@ const (
 	doubts = 6
 	// memory is the readings that the estimate averages over.
 	memory = 32
+	// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
+	longestGuess = 250 * time.Millisecond
+	// remeasured is how long the measured round trip takes to follow a change.
+	remeasured = 1500 * time.Millisecond
 )
 
 // clock estimates the arbiter's, as it looks from here: late by the way down.
@@ -29,6 +34,9 @@ type clock struct {
 	offset   float64
 	readings int
 	behind   int
+
+	// trip is the round trip that is reckoned with. Until shortenedUntil it is at most shortened.
+	trip, shortened, shortenedUntil time.Duration
 }
 
 // restart makes the next reading the whole estimate.
@@ -55,9 +63,14 @@ func (c *clock) update(tick time.Duration) {
 	at := max(c.when.At, c.when.Now-tick/2)
 	miss := float64(c.newest)/wire.BeatsAFrame - float64(at)/float64(tick) - c.offset
 	switch {
-	case c.readings == 0 || miss > leap || miss < -leap && c.behind == doubts:
+	case c.readings > 0 && miss > leap:
+		// The way down has become that much shorter, and so has the round trip.
+		c.shortened = max(c.trip-time.Duration(miss*float64(tick)), 0)
+		c.shortenedUntil = c.when.Now + remeasured
 		c.readings = 0
-	case miss < -leap:
+	case miss < -leap && c.behind == doubts:
+		c.readings = 0
+	case c.readings > 0 && miss < -leap:
 		c.behind++
 		return
 	}
@@ -66,12 +79,22 @@ func (c *clock) update(tick time.Duration) {
 	c.offset += miss / float64(c.readings)
 }
 
+func (c *clock) measure(now time.Duration, rtt *timesync.RoundTrip) {
+	c.trip = rtt.Mean
+	if rtt.Samples() == 0 {
+		c.trip = min(c.trip, longestGuess)
+	}
+	if now < c.shortenedUntil {
+		c.trip = min(c.trip, c.shortened)
+	}
+}
+
 // Due implements peer.Authority.
 func (s *Star) Due() (frame float64, known bool) {
-	tick := s.Links.Local.Tick
-	s.clock.update(tick)
+	c, tick, now := &s.clock, s.Links.Local.Tick, s.Clock.Now()
+	c.update(tick)
 	if s.link.Running() {
-		s.trip = s.link.RTT.Mean
+		c.measure(now, &s.link.RTT)
 	}
-	return s.clock.offset + float64(s.Clock.Now()+s.trip)/float64(tick), s.clock.running && s.outbox.opened && s.HasState()
+	return c.offset + float64(now+c.trip)/float64(tick), c.running && s.outbox.opened && s.HasState()
 }

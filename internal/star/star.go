@@ -26,8 +26,6 @@ type Star struct {
 	source
 	outbox outbox
 	clock  clock
-	// trip is the round trip, as last measured.
-	trip time.Duration
 
 	board wire.Board
 	// silent is the players whose Interrupted event has had no NetworkResumed.

@@ -25,8 +25,8 @@ func (l *SyncLayer) Absent(player int) bool {
 	return q.slot(q.next-1).absent != base.Present
 }
 
-// Draft stores a player's input for frame Drafted, which is not yet simulated. given says that
-// the game gave it, and it does not merely fill a gap.
+// Draft stores a player's input for frame Drafted. given says that the game
+// gave it, and it does not merely fill a gap.
 func (l *SyncLayer) Draft(player int, input []byte, given bool) {
 	q, f := &l.queues[player], l.Drafted(player)
 	q.fitUntil(l.oldest(), f, len(l.cfg.Zero))

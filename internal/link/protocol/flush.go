@@ -28,7 +28,7 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if tick {
 		patience = e.local.Tick / 2
 	}
-	fresh := tick && (e.hasFresh() || e.rider != nil && e.rider.Fresh(now))
+	fresh := tick && (e.hasFresh() || e.riderIsFresh(now))
 	due := fresh || idle >= patience && e.hasPending(now)
 	if due && !e.awaitsTurn(now) || idle >= e.longestIdle(now) {
 		e.send(now)

@@ -17,6 +17,11 @@ type Rider interface {
 // SetRider gives the link's packets a rider.
 func (e *UdpProtocol) SetRider(r Rider) { e.rider = r }
 
+// riderIsFresh also hurries a new link's first report and reply, since a clock is set by the round trip.
+func (e *UdpProtocol) riderIsFresh(now time.Duration) bool {
+	return e.rider != nil && (e.seq == 0 || e.Reports == 1 && e.owed&wire.HasReply != 0 || e.rider.Fresh(now))
+}
+
 func (e *UdpProtocol) addRider(now time.Duration, b *wire.Builder) {
 	e.makeRoom(now, b)
 	for packets := 1; e.rider.Ride(now, b) && packets < MaxStreamPackets; packets++ {

@@ -62,18 +62,23 @@ func (m *Metronome) SetDelay(frames int) {
 }
 
 // Fit chooses the delay and the window for a link.
-func (m *Metronome) Fit(now time.Duration, rtt timesync.RoundTrip, tolerance time.Duration) {
-	trip := rtt.Mean + 2*rtt.Jitter
+func (m *Metronome) Fit(now time.Duration, rtt *timesync.RoundTrip, tolerance time.Duration) {
+	reach, relieved := timesync.Relief(rtt)
+	update := (*timesync.AutoDelay).Update
+	if relieved {
+		update = (*timesync.AutoDelay).Relieve
+	}
+	trip := 2 * reach
 	// A cell waits for the arbiter's beat and then for our tick, and we may be running ahead.
 	healthy := trip + 3*m.tick
 	filled := healthy + tolerance + m.tick
 	if m.auto != nil {
-		m.wanted = m.auto.Update(now, trip+m.tick, m.wanted)
+		m.wanted = update(m.auto, now, trip+m.tick, m.wanted)
 	}
 	if m.cfg.Window == 0 {
-		m.cover = m.covers.Update(now, filled, m.cover)
+		m.cover = update(&m.covers, now, filled, m.cover)
 	} else {
-		m.cover = m.covers.Update(now, healthy, m.cover)
+		m.cover = update(&m.covers, now, healthy, m.cover)
 	}
 	if !m.cfg.FixedWindow {
 		const spare = 2 // for a lost packet
@@ -116,6 +121,8 @@ func (m *Metronome) Plan(now time.Duration, s Standing) Plan {
 	if place = max(min(place, reach+delay), s.Head); s.Ready && m.lag >= -mayLead && place-delay <= until {
 		p.Place = place
 		s.Head = place + 1
+	} else if m.lag > mayLag {
+		s.Head = due // the frames go on without our input, until it can be in time
 	}
 	// Commands that came late can push the head far past the clock, and the frames do not follow it there.
 	head := min(s.Head, base.Frame(math.Floor(s.Due+mayLead))+1)

@@ -63,8 +63,8 @@ func (s *Player) follow() {
 // fit keeps the delay and the window right for the link.
 func (s *Player) fit() {
 	c, local := s.clocked, s.Config.Local
-	if l := c.Arbiter(); l.Running() {
-		c.metronome.Fit(s.Clock.Now(), l.RTT, c.Tolerance())
+	if l := c.Arbiter(); l.Running() && l.RTT.Samples() > 0 {
+		c.metronome.Fit(s.Clock.Now(), &l.RTT, c.Tolerance())
 	}
 	s.Timeline.SetWindow(c.metronome.Window())
 	if delay := c.metronome.Delay(); delay != s.Timeline.Delay(local.First()) {

@@ -39,7 +39,7 @@ func (s *Server) gather() {
 	var ready base.Set
 	expected := s.everyone().Minus(s.cfg.Open)
 	for handle := range s.everyone().All() {
-		if seat := &s.seats[handle]; seat.owner != nil && seat.owner.silence() < lately {
+		if seat := &s.seats[handle]; seat.owner != nil && seat.owner.ready() {
 			ready = ready.With(handle)
 		} else if seat.gone != base.Present && seat.gone != base.Restarted {
 			expected = expected.Without(handle)
@@ -48,6 +48,11 @@ func (s *Server) gather() {
 	if !ready.Empty() && (expected.Minus(ready).Empty() || s.overdue(s.rules.SyncTimeout)) {
 		s.begin(ready)
 	}
+}
+
+// ready reports whether a player is there, and has had time to measure its round trip.
+func (c *client) ready() bool {
+	return c.silence() < lately && (c.RTT.Samples() > 0 || c.Age(c.server.now) >= lately)
 }
 
 func (s *Server) overdue(timeout time.Duration) bool {

@@ -3,6 +3,7 @@ package starsim
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -10,10 +11,15 @@ import (
 	"github.com/rollback/rollback"
 )
 
-// Play runs a scenario to its end, and returns what the oracle finds.
-func Play(s Scenario) (*World, error) {
+// Play runs a scenario to its end, and returns what the oracle finds. trace may be nil.
+func Play(s Scenario, trace io.Writer) (*World, error) {
 	w := New(s)
+	w.trace = trace
 	w.Run(w.Length + Settle)
+	// A player who leaves before it has reached the arbiter is waited for.
+	if w.frame == 0 && w.has(func(f Fault) bool { return f.Kind == Leave }) {
+		w.Run(w.Now + syncTimeout + Settle)
+	}
 	// A takeover, and a repair after it, have waits of their own.
 	if w.befalls(0, Die) || w.has(func(f Fault) bool { return f.Kind == Corrupt || f.Kind == Forge || f.Kind == Lie }) {
 		w.Run(w.Now + Settle)
@@ -73,7 +79,7 @@ func (w *World) judgeEnds() {
 }
 
 func (w *World) behind(p *Process) time.Duration {
-	return time.Duration(int(w.Arbiter.Stats().Frame)-int(p.Session.CurrentFrame())) * w.tick()
+	return time.Duration(w.frame-p.Session.CurrentFrame()) * w.tick()
 }
 
 // missedTakeover reports whether a process may have held log that its successor never got:

@@ -8,6 +8,9 @@ import (
 	"github.com/rollback/rollback"
 )
 
+// syncTimeout outlasts any outage of the arbiter's that Generate makes.
+const syncTimeout = 15 * time.Second
+
 // spectator is the seat of a process that has none.
 const spectator = -1
 
@@ -59,7 +62,7 @@ func tokenOf(seat int) rollback.SeatToken { return rollback.SeatToken{1, byte(se
 func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	b := rollback.NewSessionBuilder[Input, State]().WithArbiter(arbiterAddr).WithNumPlayers(w.players()).WithMatchID(matchID).
 		WithFPS(w.FPS).WithInputDelay(w.Delay).WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithDesyncDiagnosis(w.Diagnose).
-		WithSaveInPlace(w.InPlace).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
+		WithSyncTimeout(syncTimeout).WithSaveInPlace(w.InPlace).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
 		WithClock(func() time.Time { return w.clock().Add(p.gained) })
 	switch {
 	case w.Lockstep:
@@ -174,12 +177,17 @@ func (p *Process) tick() {
 			p.presentAt = p.w.Now
 		}
 	}
-	p.Events = append(p.Events, s.Events()...)
+	for _, e := range s.Events() {
+		p.Events = append(p.Events, e)
+		if p.w.trace != nil {
+			p.w.note("%s: %v", p.line.name, e)
+		}
+	}
 }
 
 // near reports whether a frame is within a second of the arbiter's.
 func (p *Process) near(f rollback.Frame) bool {
-	return p.w.Arbiter != nil && int(p.w.Arbiter.Stats().Frame)-int(f) < p.w.FPS
+	return int(p.w.frame-f) < p.w.FPS
 }
 
 // give offers a handle's input: a command now and then, or something to hold.

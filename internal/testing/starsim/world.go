@@ -2,6 +2,7 @@ package starsim
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"time"
 
@@ -38,8 +39,11 @@ type World struct {
 	// begun and ended say which faults have.
 	begun, ended []bool
 	serials      []uint32
-	problems     []string
-	buf          [socket.MaxPacketSize]byte
+	trace        io.Writer
+	// frame is the arbiter's first incomplete one, as of its last poll.
+	frame    rollback.Frame
+	problems []string
+	buf      [socket.MaxPacketSize]byte
 }
 
 // New starts the arbiter, and the seats that are not open.
@@ -62,6 +66,10 @@ func (w *World) tick() time.Duration { return time.Second / time.Duration(w.FPS)
 
 func (w *World) problem(format string, args ...any) {
 	w.problems = append(w.problems, fmt.Sprintf("at %v: ", w.Now.Round(time.Millisecond))+fmt.Sprintf(format, args...))
+}
+
+func (w *World) note(format string, args ...any) {
+	fmt.Fprintf(w.trace, "%7v %s\n", w.Now.Round(time.Millisecond), fmt.Sprintf(format, args...))
 }
 
 func (w *World) check(err error) {
@@ -123,9 +131,14 @@ func (w *World) pollArbiter() {
 		}
 	}
 	w.Arbiter.Tick(now)
-	if w.recovering && w.Arbiter.Stats().Running {
+	stats := w.Arbiter.Stats()
+	w.frame = rollback.Frame(stats.Frame)
+	if w.recovering && stats.Running {
 		w.recovering = false
-		w.takeovers = append(w.takeovers, rollback.Frame(w.Arbiter.Stats().Frame))
+		w.takeovers = append(w.takeovers, w.frame)
+	}
+	if every := time.Second / 2; w.trace != nil && w.Now/every != w.pollAt/every {
+		w.note("%+v %v", stats, w.Processes)
 	}
 }
 

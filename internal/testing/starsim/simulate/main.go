@@ -4,6 +4,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 	"time"
@@ -14,12 +15,19 @@ import (
 func main() {
 	from := flag.Uint64("from", 1, "the first seed")
 	seeds := flag.Uint64("seeds", 2000, "how many to play")
+	only := flag.Uint64("seed", 0, "play only this seed, with its trace")
 	flag.Parse()
+	var trace io.Writer
+	if *only != 0 {
+		*from = *only
+		*seeds = 1
+		trace = os.Stdout
+	}
 	debug.SetGCPercent(800)
 	var failed, overlapping int
 	var played time.Duration
 	for seed := *from; seed < *from+*seeds; seed++ {
-		w, err := starsim.Play(starsim.Generate(seed))
+		w, err := starsim.Play(starsim.Generate(seed), trace)
 		played += w.Now
 		if w.Overlaps() {
 			overlapping++
