@@ -1,6 +1,10 @@
 package synclayer
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
 
 // Cell numbers a place where the game saves a state. Numbers are dense from 0.
 type Cell int
@@ -56,12 +60,7 @@ func (c *cells) choose(f base.Frame) Cell {
 	return Cell(len(c.frames) - 1)
 }
 
-func (c *cells) find(f base.Frame) Cell {
-	if held, cell := c.latest(f); held == f {
-		return cell
-	}
-	return NoCell
-}
+func (c *cells) find(f base.Frame) Cell { return Cell(slices.Index(c.frames, f)) }
 
 // latest returns the newest saved frame that is at most limit.
 func (c *cells) latest(limit base.Frame) (base.Frame, Cell) {

@@ -153,6 +153,8 @@ func (v *Verifier) Repairing() bool {
 // because it may be about to be replaced.
 func (v *Verifier) Doubt(l *peer.Link) base.Frame {
 	switch {
+	case v.Config.Arbitrated && v.repair.stage != decoded && v.Timeline.Mode() != timeline.Replaying:
+		// The arbiter knows best whose state is right.
 	case l.Role == peer.Spectator && v.Repairing(), l.Role == peer.Member && v.Repairing() && !v.goesFirst(l):
 		return base.NullFrame
 	case l.Role == peer.Spectator && v.Config.Repair && len(v.members) > 0:

@@ -86,7 +86,7 @@ func (c *client) uploaded() int {
 
 // healthy reports whether a player's state is believed, and it is free to send it.
 func (s *Server) healthy(c *client) bool {
-	trusted := !c.differs && !c.seat().doubted && c.wish.kind == noWish
+	trusted := !c.differs && !c.seat().doubted
 	return trusted && c.stage == following && c.errand == noErrand && c.silence() < lately && s.playing(c)
 }
 
@@ -95,15 +95,20 @@ func (s *Server) playing(c *client) bool {
 	return s.writer.Columns[c.Handles.First()].Absent == base.Present && s.clock.time-c.seat().lastInput < lately
 }
 
-// nextDonor returns the player whose turn it is to give a state, or nil.
-func (s *Server) nextDonor() *client {
+// nextDonor returns the player whose turn it is to give a state to another, or nil. One
+// who waits for a repair itself comes last, though it no longer differs.
+func (s *Server) nextDonor(to *client) (donor *client) {
 	for i := range s.cfg.Players {
 		handle := base.Seat((int(s.stock.turn) + i) % s.cfg.Players)
-		if c := s.seats[handle].owner; c != nil && c.Handles.First() == handle && !s.stock.declined.Has(handle) && s.healthy(c) {
+		switch c := s.seats[handle].owner; {
+		case c == nil || c == to || c.Handles.First() != handle || s.stock.declined.Has(handle) || !s.healthy(c):
+		case c.wish.kind == noWish:
 			return c
+		case donor == nil:
+			donor = c
 		}
 	}
-	return nil
+	return donor
 }
 
 // uploading reports whether a donor is still at work, or will be free to be one.
@@ -114,7 +119,7 @@ func (s *Server) uploading() bool {
 }
 
 // askDonor asks for a state from a frame on, unless one is coming fast enough.
-func (s *Server) askDonor(from base.Frame) {
+func (s *Server) askDonor(from base.Frame, to *client) {
 	held := int64(0)
 	for _, c := range s.clients {
 		held += int64(c.uploaded())
@@ -122,7 +127,7 @@ func (s *Server) askDonor(from base.Frame) {
 			return
 		}
 	}
-	if donor := s.nextDonor(); donor != nil && held <= 2*int64(s.cfg.SnapshotLimit) {
+	if donor := s.nextDonor(to); donor != nil && held <= 2*int64(s.cfg.SnapshotLimit) {
 		s.stock.turn = donor.Handles.First() + 1
 		s.stock.askedAt = s.now
 		donor.ask(forState, wire.MsgRequest, min(from, s.log.Tip.Complete()))
@@ -185,7 +190,10 @@ func (s *Server) takeUpload(c *client) error {
 	}
 	s.stats.Snapshots++
 	if errand == forState {
-		s.shelve(whole)
+		// It may have gone wrong since it was asked.
+		if !c.differs {
+			s.shelve(whole)
+		}
 		return nil
 	}
 	for _, other := range s.clients {

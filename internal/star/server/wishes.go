@@ -54,6 +54,7 @@ func (s *Server) wishToStart(c *client, from base.Frame) {
 // serveWishes grants the wishes that it can, and asks a player for what is lacking.
 func (s *Server) serveWishes() {
 	need, wished := s.archiveNeed(), false
+	var needy *client
 	for _, c := range s.clients {
 		if c.wish.kind == noWish {
 			continue
@@ -66,12 +67,13 @@ func (s *Server) serveWishes() {
 		case coming && (c.wish.kind == toRepair || s.log.First() > 0):
 		case coming, s.hopeless(c):
 			s.fallBack(c)
-		case s.presses(c):
+		case s.presses(c) && s.nextDonor(c) != nil:
+			needy = c
 			need = max(need, c.wish.fresh, 0)
 		}
 	}
 	if need != base.NullFrame {
-		s.askDonor(need)
+		s.askDonor(need, needy)
 	} else if !wished {
 		s.stock.forgive()
 	}
@@ -110,7 +112,7 @@ func (s *Server) hopeless(c *client) bool {
 	if declined && s.rules.InPlace && c.wish.kind == toStart && s.log.First() == 0 {
 		return true // the whole log does as well
 	}
-	if s.uploading() || s.nextDonor() != nil {
+	if s.uploading() || s.nextDonor(c) != nil {
 		c.wish.since = s.now
 		return false
 	}

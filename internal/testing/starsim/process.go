@@ -44,6 +44,7 @@ type Process struct {
 	// corruptAt, unless 0, is the frame in which its state goes wrong. mended is set by a snapshot after that.
 	corruptAt rollback.Frame
 	mended    bool
+	polls     bool
 	// forged is set while its state is wrong on purpose.
 	forged bool
 
@@ -95,7 +96,7 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 
 func (w *World) startProcess(seat int) {
 	p := &Process{
-		w: w, Seat: seat, startedAt: w.Now, tickAt: w.Now + time.Duration(w.dice.Int64N(int64(w.tick()))), confirmed: rollback.NullFrame,
+		w: w, Seat: seat, startedAt: w.Now, tickAt: w.Now + time.Duration(w.dice.Int64N(int64(w.tick()))), confirmed: rollback.NullFrame, polls: w.dice.chance(0.2),
 		given: map[rollback.PlayerHandle][]uint32{}, holding: map[rollback.PlayerHandle]Input{},
 		line: &line{w: w, seat: seat, name: fmt.Sprint("process", len(w.Processes))},
 	}
@@ -158,7 +159,10 @@ func (p *Process) tick() {
 		return
 	}
 	s, before := p.Session, p.Session.CurrentFrame()
-	s.PollRemoteClients()
+	// Some games poll before each tick, and Tick does unless the session is running.
+	if p.polls || s.CurrentState() != rollback.StateRunning {
+		s.PollRemoteClients()
+	}
 	for _, handle := range p.handles {
 		p.give(handle)
 	}
