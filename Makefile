@@ -17,7 +17,7 @@ scripts:
 
 # The detector makes a test ten times slower. So this leaves out long matches (by
 # -short), and the packages that only simulate, do arithmetic or drive other programs.
-UNRACED = sim|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
+UNRACED = sim|starsim|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
 race:
 	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
 
@@ -39,9 +39,10 @@ cross:
 wasm:
 	GOOS=js GOARCH=wasm go build -o /dev/null ./examples/arena/web/wasm
 
-# Runs SEEDS scenarios of the simulator, starting at seed FROM.
+# Runs SEEDS scenarios of each simulator, starting at seed FROM.
 sim:
 	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS)
+	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS)
 
 # Plays one match of ten million frames, and one of 64 players and 1,000 spectators.
 long:

@@ -61,8 +61,8 @@ func mostDelay(window, queueLength int) int {
 func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	const day = 24 * time.Hour
 	if cfg.Players < 1 || cfg.Players > base.MaxPlayers {
- found.addPlayers(cfg.Players)
-}
+		found.addPlayers(cfg.Players)
+	}
 	within(found, "the FPS", cfg.FPS, 1, 10_000)
 	within(found, "the desync detection interval", cfg.SumInterval, 0, 1<<20)
 	within(found, "the check distance", b.checkDistance, 0, base.MaxWindow-1)

@@ -41,6 +41,17 @@ func TestMatchGivesOneResultInEveryMode(t *testing.T) {
 	assert.Zero(t, lockstep.Stats[3].Rollbacks)
 }
 
+func TestMatchOfMoreThanAMeshHolds(t *testing.T) {
+	step := func(sum *int, r rollback.Request[uint8, int]) {
+		for _, in := range r.Inputs {
+			*sum += int(in.Input)
+		}
+	}
+	result := rollbacktest.Match(t, rollbacktest.Game[uint8, int]{Players: 20, Step: step}, rollbacktest.Frames(120), rollbacktest.Spectators(1))
+	assert.Len(t, result.Stats, 20)
+	assert.Positive(t, *result.State)
+}
+
 func TestMatchOfOne(t *testing.T) {
 	g := sound
 	g.Players = 1

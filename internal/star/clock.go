@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/link/protocol"
-	"github.com/rollback/rollback/internal/link/timesync"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -15,8 +14,6 @@ const (
 	doubts = 6
 	// memory is the readings that the estimate averages over.
 	memory = 32
-	// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
-	longestGuess = 250 * time.Millisecond
 	// remeasured is how long the measured round trip takes to follow a change.
 	remeasured = 1500 * time.Millisecond
 )
@@ -79,11 +76,8 @@ func (c *clock) update(tick time.Duration) {
 	c.offset += miss / float64(c.readings)
 }
 
-func (c *clock) measure(now time.Duration, rtt *timesync.RoundTrip) {
-	c.trip = rtt.Mean
-	if rtt.Samples() == 0 {
-		c.trip = min(c.trip, longestGuess)
-	}
+func (c *clock) measure(now time.Duration, trip time.Duration) {
+	c.trip = trip
 	if now < c.shortenedUntil {
 		c.trip = min(c.trip, c.shortened)
 	}
@@ -94,7 +88,7 @@ func (s *Star) Due() (frame float64, known bool) {
 	c, tick, now := &s.clock, s.Links.Local.Tick, s.Clock.Now()
 	c.update(tick)
 	if s.link.Running() {
-		c.measure(now, &s.link.RTT)
+		c.measure(now, s.link.RTT.Mean)
 	}
 	return c.offset + float64(now+c.trip)/float64(tick), c.running && s.outbox.opened && s.HasState()
 }

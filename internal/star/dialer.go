@@ -18,6 +18,8 @@ const (
 	// link. It does not if our address has changed, or it has a successor.
 	rollAfter = 400 * time.Millisecond
 	rollEvery = 100 * time.Millisecond
+	// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
+	longestGuess = 250 * time.Millisecond
 )
 
 type dialer struct {
@@ -39,6 +41,7 @@ func (s *Star) Greeted(l *peer.Link, h *wire.Hello, outcome protocol.Outcome) []
 		s.Links.Local.Settings.Epoch = h.Settings.Epoch
 	case protocol.Established:
 		s.met = true
+		l.RTT.Seed(min(l.RTT.Mean, longestGuess))
 		s.heardAt = s.Clock.Now()
 		l.Say(s.entrant().Message())
 	case protocol.Refused:

@@ -63,7 +63,7 @@ func (s *Player) follow() {
 // fit keeps the delay and the window right for the link.
 func (s *Player) fit() {
 	c, local := s.clocked, s.Config.Local
-	if l := c.Arbiter(); l.Running() && l.RTT.Samples() > 0 {
+	if l := c.Arbiter(); l.Running() {
 		c.metronome.Fit(s.Clock.Now(), &l.RTT, c.Tolerance())
 	}
 	s.Timeline.SetWindow(c.metronome.Window())

@@ -43,8 +43,8 @@ type client struct {
 	stage  stage
 	since  time.Duration // of the stage
 	// unread is set while its channel may hold messages.
-	unread bool
-	texts  allowance
+	unread        bool
+	texts, grants allowance
 
 	intake
 	feed
@@ -70,6 +70,8 @@ func (c *client) plays() bool { return c.inside() && !c.Handles.Empty() }
 func (c *client) watches() bool { return c.inside() && c.Handles.Empty() }
 
 func (c *client) silence() time.Duration { return c.server.now - c.LastHeard() }
+
+func (c *client) there() bool { return c.silence() < lately+c.server.local.Tick }
 
 // seat is the first of a player's.
 func (c *client) seat() *seat { return &c.server.seats[c.Handles.First()] }

@@ -12,8 +12,8 @@ import (
 // Which checksum stands for each compared frame.
 
 const (
-	// Without a majority of all who may vote, those who have decide after awaitVotes, or
-	// after awaitRivals if they differ.
+	// A player whose checksums are awaitVotes behind is not waited for, or awaitRivals if the
+	// others differ.
 	awaitVotes  = 2 * time.Second
 	awaitRivals = 5 * time.Second
 	// longestVote keeps that within the checksums that a session holds.
@@ -100,9 +100,12 @@ func (s *Server) voter(handle base.Seat) *client {
 // decide gives a checksum its verdict, or none if nobody voted, and reports whether it did.
 func (s *Server) decide(i protocol.SumIndex, complete int64) bool {
 	// Those who started from a snapshot only repeat their donor, so they count when nobody else is left.
-	cast, awaited := s.tally(i, false)
+	cast, awaited := s.tally(i, complete, false)
 	if cast+awaited == 0 {
-		cast, awaited = s.tally(i, true)
+		cast, awaited = s.tally(i, complete, true)
+	}
+	if cast == 0 {
+		return awaited == 0 && s.overdueVote(i, complete, awaitVotes)
 	}
 	var first, second side
 	for _, side := range s.court.sides {
@@ -112,35 +115,40 @@ func (s *Server) decide(i protocol.SumIndex, complete int64) bool {
 			second = side
 		}
 	}
-	wait := awaitVotes
-	if second.votes > 0 {
-		wait = awaitRivals
-	}
-	late := complete-s.court.frame(i) > int64(min(s.frames(wait), longestVote))
-	if 2*first.votes <= cast+awaited && (awaited > 0 || cast == 0) && !late {
+	if 2*first.votes <= cast+awaited && awaited > 0 {
 		return false
 	}
-	if cast > 0 {
-		s.court.verdicts.Add(i, first.sum)
-		s.writer.Verdict(journal.Verdict{Index: int32(i), Sum: first.sum, Tied: 2*first.votes <= cast, Rival: second.sum})
-	}
+	s.court.verdicts.Add(i, first.sum)
+	s.writer.Verdict(journal.Verdict{Index: int32(i), Sum: first.sum, Tied: 2*first.votes <= cast, Rival: second.sum})
 	return true
 }
 
-// tally sorts the votes for a checksum into sides.
-func (s *Server) tally(i protocol.SumIndex, doubted bool) (cast, awaited int) {
+func (s *Server) overdueVote(i protocol.SumIndex, complete int64, wait time.Duration) bool {
+	return complete-s.court.frame(i) > int64(min(s.frames(wait), longestVote))
+}
+
+// tally sorts the votes for a checksum into sides, and counts those who may yet be waited for.
+func (s *Server) tally(i protocol.SumIndex, complete int64, doubted bool) (cast, awaited int) {
 	s.court.sides = s.court.sides[:0]
+	awaitedByRivals := 0
 	for handle := range s.everyone().All() {
 		c := s.voter(handle)
 		if c == nil || s.seats[handle].doubted != doubted {
 			continue
 		}
-		if sum, ok := c.votes.Get(i); ok {
+		switch sum, voted := c.votes.Get(i); {
+		case voted:
 			cast++
 			s.court.count(c, sum)
-		} else if c.votes.Next() <= i {
+		case c.votes.Next() > i:
+		case !s.overdueVote(c.votes.Next(), complete, awaitVotes):
 			awaited++
+		case !s.overdueVote(c.votes.Next(), complete, awaitRivals):
+			awaitedByRivals++
 		}
+	}
+	if len(s.court.sides) > 1 {
+		awaited += awaitedByRivals
 	}
 	return cast, awaited
 }

@@ -216,7 +216,7 @@ func (s *Server) forget() {
 	}
 	s.log.Forget(keep, s.cfg.LogLimit, s.log.End())
 	for _, c := range s.clients {
-		if c.stage == following && c.acked < s.log.First() && c.silence() < lately {
+		if c.stage == following && c.acked < s.log.First() && c.there() {
 			s.wishToStart(c, 0)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 // How a match begins and ends.
 
 const (
-	// patience is the least time that a match lasts with no player heard.
-	patience = time.Minute
+	// leastPatience is the least time that a match lasts with no player heard.
+	leastPatience = time.Minute
 	// seeOffWithin is how long the spectators of a match that is over have to take the rest.
 	seeOffWithin = 30 * time.Second
 )
@@ -52,7 +52,7 @@ func (s *Server) gather() {
 
 // ready reports whether a player is there, and has had time to measure its round trip.
 func (c *client) ready() bool {
-	return c.silence() < lately && (c.RTT.Samples() > 0 || c.Age(c.server.now) >= lately)
+	return c.there() && (c.RTT.Samples() > 0 || c.Age(c.server.now) >= lately)
 }
 
 func (s *Server) overdue(timeout time.Duration) bool {
@@ -80,6 +80,8 @@ func (s *Server) adopt(rules *wire.Entrant, log *journal.Log) {
 	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms), s.cfg.Epoch)
 	s.local.Tick = time.Second / time.Duration(rules.Terms.FPS)
 	s.cfg.Tolerance = max(s.cfg.Tolerance, 3*s.local.Tick)
+	rules.Notify = max(rules.Notify, 3*s.local.Tick)
+	rules.Timeout = max(rules.Timeout, s.cfg.Tolerance+s.local.Tick)
 	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, rules.BroadcastDelay), contract.MaxBroadcastDelay)
 	s.broadcast.reader = log.Oldest()
 	s.court.open(&rules.Terms, &log.Tip)
@@ -109,14 +111,24 @@ func (s *Server) begin(ready base.Set) {
 	s.post()
 }
 
-// deserted reports whether no player is present, or about to be.
+// patience is how long the match waits for a player when it has no other.
+func (s *Server) patience() time.Duration {
+	return max(leastPatience, s.rules.Timeout+s.rules.ReconnectWindow)
+}
+
+// deserted reports whether no player is present, or likely to come back.
 func (s *Server) deserted() bool {
 	near := func(c *client) bool { return !c.Handles.Empty() && c.stage < refused && c.silence() < s.rules.Timeout }
-	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near)
+	away := func(seat seat) bool { return s.clock.time-seat.lastInput < s.patience() }
+	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near) && !slices.ContainsFunc(s.seats[:s.cfg.Players], away)
 }
 
 func (s *Server) watchEnd() {
-	if s.now-s.clock.heardAt >= max(patience, s.rules.Timeout+s.rules.ReconnectWindow) {
+	switch {
+	case s.now-s.clock.heardAt < s.patience():
+	case s.writer.Present().Empty():
+		s.finish(base.Left)
+	default:
 		s.finish(base.Expired)
 	}
 }

@@ -21,16 +21,19 @@ const (
 	// A player has handOverGrace for its log, and a second for each handOverRate bytes sent.
 	handOverGrace = 2 * time.Second
 	handOverRate  = 32 << 10
+	// recoverWithin bounds all the hand-overs together.
+	recoverWithin = 30 * time.Second
 )
 
 type recovery struct {
 	// firstAt is when the first player entered and holderAt the first with a log, or 0.
 	firstAt, holderAt time.Duration
-	// giver is the one whose log is on its way, or nil. tried is those that have been asked.
-	giver    *client
-	receiver *snapshot.Receiver
-	received int
-	tried    base.Set
+	// giver is the one whose log is on its way, or nil. slow is those who were asked and have
+	// not finished, and failed those whose log was not what they claimed.
+	giver        *client
+	receiver     *snapshot.Receiver
+	received     int
+	slow, failed base.Set
 }
 
 func (s *Server) recover() {
@@ -44,7 +47,7 @@ func (s *Server) recover() {
 		}
 		entered = entered.Union(c.Handles)
 		begun = begun || c.Standing != wire.Fresh && !c.Holds || c.Tip.Position > 0
-		if c.Holds && c.Tip.Position > 0 && !r.tried.Has(c.Handles.First()) && (best == nil || longer(c.Tip, best.Tip)) {
+		if c.Holds && c.Tip.Position > 0 && !r.slow.Union(r.failed).Has(c.Handles.First()) && (best == nil || longer(c.Tip, best.Tip)) {
 			best = c
 		}
 	}
@@ -57,6 +60,13 @@ func (s *Server) recover() {
 	everyone := s.awaitedSeats().Minus(entered).Empty()
 	switch {
 	case entered.Empty(), s.handingOver():
+	case r.holderAt > 0 && s.now-r.holderAt >= recoverWithin:
+		s.abandon()
+	case best == nil && !r.slow.Empty():
+		// With nobody else to ask, the last giver may take its time, and then the slow get another turn.
+		if r.giver.errand != forLog {
+			r.slow = base.Set{}
+		}
 	case best != nil:
 		if everyone || s.now-r.holderAt >= awaitSeats {
 			s.askForLog(best)
@@ -98,7 +108,7 @@ func (s *Server) askForLog(c *client) {
 		r.giver.errand = noErrand
 	}
 	r.giver = c
-	r.tried = r.tried.With(c.Handles.First())
+	r.slow = r.slow.With(c.Handles.First())
 	r.receiver = snapshot.NewReceiver(DefaultLogLimit + journal.MaxLedger)
 	r.received = 0
 	c.ask(forLog, wire.MsgHandOver, 0)
@@ -107,14 +117,12 @@ func (s *Server) askForLog(c *client) {
 // takeLog takes a part of the giver's log. With the last, the match goes on.
 func (s *Server) takeLog(c *client, part []byte) {
 	s.recovery.received += len(part)
-	whole, err := s.recovery.receiver.Handle(part)
-	if whole == nil && err == nil {
+	whole, _ := s.recovery.receiver.Handle(part) // a bad part may be the rest of an earlier turn
+	if whole == nil {
 		return
 	}
 	c.errand = noErrand
-	if err != nil {
-		return
-	}
+	s.recovery.failed = s.recovery.failed.With(c.Handles.First())
 	rules := c.Entrant
 	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms).Adopt(whole.Data)
 	if err != nil || log.Tip.Tip != c.Tip {

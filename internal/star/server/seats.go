@@ -111,7 +111,9 @@ func (s *Server) vacate(handles base.Set, why base.Reason) {
 		if !barred(seat.gone) {
 			seat.gone = why
 		}
-		seat.lastInput = longAgo
+		if why != base.Restarted {
+			seat.lastInput = longAgo
+		}
 	}
 	s.makeAbsent(handles, why)
 	if s.phase == running && !handles.Empty() && why != base.Restarted && s.deserted() {

@@ -26,6 +26,8 @@ const (
 const (
 	// firstBeat is the time between beats until the match's FPS is known.
 	firstBeat = time.Second / 60
+	// longestBeat keeps the links of a game with a low FPS alive.
+	longestBeat = 50 * time.Millisecond
 	// idleBeat is that while there is no client.
 	idleBeat = time.Second
 )
@@ -122,10 +124,11 @@ func (s *Server) Deadline() time.Time {
 func (s *Server) Tick(now time.Time) {
 	s.setTime(now)
 	// An owner that polls once a frame may come a little early, and must not lose the beat.
-	if s.now+s.local.Tick/8 < s.beatAt {
+	period := min(s.local.Tick, longestBeat)
+	if s.now+period/8 < s.beatAt {
 		return
 	}
-	s.beatAt = max(s.beatAt+s.local.Tick, s.now+s.local.Tick/2)
+	s.beatAt = max(s.beatAt+period, s.now+period/2)
 	s.beats++
 	for _, c := range s.clients {
 		s.listen(c)

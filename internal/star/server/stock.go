@@ -87,12 +87,12 @@ func (c *client) uploaded() int {
 // healthy reports whether a player's state is believed, and it is free to send it.
 func (s *Server) healthy(c *client) bool {
 	trusted := !c.differs && !c.seat().doubted
-	return trusted && c.stage == following && c.errand == noErrand && c.silence() < lately && s.playing(c)
+	return trusted && c.stage == following && c.errand == noErrand && c.there() && s.playing(c)
 }
 
 // playing reports whether a player is present and keeping up.
 func (s *Server) playing(c *client) bool {
-	return s.writer.Columns[c.Handles.First()].Absent == base.Present && s.clock.time-c.seat().lastInput < lately
+	return s.writer.Columns[c.Handles.First()].Absent == base.Present && s.clock.time-c.seat().lastInput < lately+s.local.Tick
 }
 
 // nextDonor returns the player whose turn it is to give a state to another, or nil. One

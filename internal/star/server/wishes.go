@@ -20,6 +20,9 @@ const (
 	spectatorGap = 30 * time.Second
 	favours      = 4
 	favourGap    = 10 * time.Second
+	// A client is sent grants snapshots at once, and then one in each grantGap.
+	grants   = 4
+	grantGap = 2 * time.Second
 	// awaitDonor is how long a wish waits while there is nobody to ask.
 	awaitDonor = 3 * time.Second
 )
@@ -63,7 +66,9 @@ func (s *Server) serveWishes() {
 		held, coming := s.pick(c, c.wish.fresh)
 		switch {
 		case held != nil:
-			s.grant(c, held)
+			if c.grants.allows(s.now, grants, grantGap) {
+				s.grant(c, held)
+			}
 		case coming && (c.wish.kind == toRepair || s.log.First() > 0):
 		case coming, s.hopeless(c):
 			s.fallBack(c)

@@ -226,6 +226,9 @@ func (p *Process) carryOut(r rollback.Request[Input, State]) {
 		if !r.Cell.Load(&p.State) || p.State.Frame != r.Frame {
 			p.w.problem("%v: the load of frame %d gave frame %d", p, r.Frame, p.State.Frame)
 		}
+		if skipped := int(p.confirmed + 1); r.FromSnapshot && int(r.Frame) > skipped && skipped < len(p.frames) {
+			clear(p.frames[skipped:]) // these guesses are never corrected
+		}
 		p.mended = p.mended || r.FromSnapshot && p.corruptAt > 0 && p.corruptAt < r.Frame
 	case rollback.AdvanceFrame:
 		p.step(r)

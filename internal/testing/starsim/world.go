@@ -11,10 +11,9 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-const (
-	arbiterAddr socket.Addr = "arbiter"
-	matchID                 = 7
-)
+const arbiterAddr socket.Addr = "arbiter"
+
+const matchID = 7
 
 var epoch = time.Unix(1e9, 0)
 

@@ -1,0 +1,301 @@
+package arbiter_test
+
+import (
+	"bytes"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/arbiter"
+	"github.com/rollback/rollback/socket"
+)
+
+func TestEveryMistakeInAConfigIsNamed(t *testing.T) {
+	_, err := arbiter.New(nil, arbiter.Config{
+		Players: 65, Tolerance: time.Minute, Spectators: 1001, BroadcastDelay: -1, SnapshotLimit: -1,
+		Keys: map[rollback.PlayerHandle]rollback.SeatKey{64: {1}},
+	})
+	require.ErrorIs(t, err, rollback.ErrInvalidRequest)
+	for _, want := range []string{"socket is nil", "players is 65", "tolerance is 1m0s", "spectators is 1001", "broadcast delay", "snapshot limit", "handle 64"} {
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestEveryMistakeInABuilderIsNamed(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2})
+	sock := r.newGame().sock
+	_, err := r.builder(0).WithArbiter(" ").WithFPS(500).WithLateSpectators(1).StartP2PSession(nil)
+	for _, want := range []string{"address of the arbiter is empty", "FPS with an arbiter is 500", "arbiter serves the spectators", "socket is nil"} {
+		assert.ErrorContains(t, err, want)
+	}
+	_, err = rollback.NewSessionBuilder[input, world]().WithNumPlayers(17).StartSpectatorSession("host", sock)
+	assert.ErrorContains(t, err, "to 64 with WithArbiter")
+}
+
+func TestTheHostsSettingsStand(t *testing.T) {
+	for want, differ := range map[string]func(*builder){
+		"FPS is 30 here and 60 there":        func(b *builder) { b.WithFPS(30) },
+		`game version is "2" here`:           func(b *builder) { b.WithGameVersion("2") },
+		"number of players is 3 here and 2":  func(b *builder) { b.WithNumPlayers(3) },
+		"the zero input here and the last":   func(b *builder) { b.WithInputPredictor(rollback.PredictDefault[input]) },
+		"(desync detection) is 0 here and 6": func(b *builder) { b.WithDesyncDetection(0) },
+	} {
+		r := newRig(t, arbiter.Config{Players: 2})
+		b := r.builder(1)
+		differ(b)
+		odd := r.play(b)
+		r.run(second) // it comes first
+		host := r.play(r.builder(0))
+		r.run(second)
+		require.ErrorIs(t, odd.Err(), rollback.ErrIncompatiblePeer)
+		assert.ErrorContains(t, odd.Err(), want)
+		guest := r.play(r.builder(1))
+		r.run(3 * second)
+		r.inSync(host, guest)
+	}
+}
+
+func TestOnlyAPredictorThatForgetsMakesCommands(t *testing.T) {
+	for name, c := range map[string]struct {
+		predict func(input) input
+		forgets bool
+	}{
+		"its own zero":    {func(input) input { return input{} }, true},
+		"keeps one field": {func(last input) input { return input{Move: last.Move} }, false},
+		"a constant":      {func(input) input { return input{Move: 3} }, false},
+		"panics":          {func(last input) input { return [1]input{}[last.Move] }, false},
+	} {
+		r := newRig(t, arbiter.Config{Players: 2})
+		r.play(r.builder(0).WithInputPredictor(rollback.PredictDefault[input]))
+		guest := r.play(r.builder(1).WithInputPredictor(c.predict))
+		r.run(second)
+		assert.Equal(t, c.forgets, guest.Err() == nil, "%s: %v", name, guest.Err())
+	}
+}
+
+func TestASessionOfAMeshIsToldThatThisIsAnArbiter(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2})
+	g := r.play(rollback.NewSessionBuilder[input, world]().WithClock(r.clock).AddPlayer(rollback.Local(), 0).AddPlayer(rollback.Remote(address), 1))
+	r.run(second)
+	require.ErrorIs(t, g.Err(), rollback.ErrIncompatiblePeer)
+	assert.ErrorContains(t, g.Err(), "playing through an arbiter is false here and true there")
+}
+
+func TestSeatsAreGuardedByTheirTokens(t *testing.T) {
+	tokens := [3]rollback.SeatToken{{1}, {2}, {3}}
+	r := newRig(t, arbiter.Config{Players: 4, Keys: map[rollback.PlayerHandle]rollback.SeatKey{0: tokens[0].Key()}})
+	early := r.play(r.builder(2))
+	r.run(second)
+	host := r.play(r.builder(0).WithSeatToken(tokens[0]).AddPlayer(rollback.Reserved(tokens[2].Key()), 2))
+	guest, plain := r.play(r.builder(1).WithSeatToken(tokens[1])), r.play(r.builder(3))
+	r.run(2 * second)
+	refused := []*game{early}
+	for handle := range rollback.PlayerHandle(4) {
+		refused = append(refused, r.play(r.builder(handle)), r.play(r.builder(handle).WithSeatToken(rollback.SeatToken{9})))
+	}
+	r.run(2 * second)
+	for _, g := range refused {
+		assert.ErrorIs(t, g.Err(), rollback.ErrRefused)
+	}
+	r.inSync(host, guest, plain)
+	assert.Empty(t, eventsOf[rollback.DisconnectedEvent](host))
+
+	late, again := r.play(r.builder(2).WithSeatToken(tokens[2])), r.play(r.builder(1).WithSeatToken(tokens[1]))
+	r.run(3 * second)
+	r.inSync(host, late, again)
+	assert.ErrorContains(t, guest.Err(), "gave our seat to a newer session")
+	assert.Equal(t, rollback.DisconnectRestarted, eventsOf[rollback.DisconnectedEvent](host)[0].Reason)
+	assert.Len(t, eventsOf[rollback.JoinedEvent](host), 2)
+}
+
+func TestTheMatchStartsAtTheSyncTimeoutWithoutThoseWhoAreMissing(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 3})
+	a, b := r.play(r.builder(1).WithSyncTimeout(5*time.Second)), r.play(r.builder(2))
+	r.run(5 * second)
+	assert.Equal(t, rollback.StateSynchronizing, a.CurrentState())
+	r.run(15 * second)
+	r.inSync(a, b)
+	assert.Equal(t, []rollback.DisconnectedEvent{{Handles: []rollback.PlayerHandle{0}, LastFrame: rollback.NullFrame}}, eventsOf[rollback.DisconnectedEvent](b))
+	host := r.play(r.builder(0))
+	r.run(3 * second)
+	r.inSync(a, b, host)
+}
+
+func TestOnlyTheHostAndTheArbiterKick(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 5})
+	host, heir, pair, last := r.play(r.builder(0)), r.play(r.builder(1)), r.play(r.builder(2, 3)), r.play(r.builder(4))
+	r.run(second)
+	assert.ErrorContains(t, heir.player.DisconnectPlayer(2), "only by the host, who is player 0")
+	require.NoError(t, host.player.DisconnectPlayer(3))
+	assert.ErrorContains(t, host.player.DisconnectPlayer(2), "removed already")
+	host.player.Leave()
+	r.run(second)
+	assert.ErrorIs(t, pair.Err(), rollback.ErrRefused)
+	kicked := eventsOf[rollback.DisconnectedEvent](last)[0]
+	assert.Equal(t, []rollback.PlayerHandle{2, 3}, kicked.Handles)
+	assert.Equal(t, rollback.DisconnectKicked, kicked.Reason)
+
+	back := r.play(r.builder(2, 3))
+	assert.NoError(t, last.player.DisconnectPlayer(0), "it has left")
+	require.NoError(t, heir.player.DisconnectPlayer(4))
+	r.run(second)
+	assert.ErrorContains(t, back.Err(), "player 2 was removed")
+	assert.ErrorIs(t, last.Err(), rollback.ErrRefused)
+
+	assert.ErrorIs(t, r.arbiter.DisconnectPlayer(5), rollback.ErrInvalidPlayerHandle)
+	require.NoError(t, r.arbiter.DisconnectPlayer(1))
+	r.run(second)
+	assert.ErrorIs(t, heir.Err(), rollback.ErrRefused)
+	assert.True(t, r.arbiter.Done())
+}
+
+func TestEveryWaitForTheArbiterEndsWithAReason(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 1, Spectators: 1})
+	lost := r.play(r.builder(0).WithArbiter("nobody").WithSyncTimeout(time.Second))
+	cut, viewer := r.play(r.builder(0).WithSyncTimeout(5*time.Second)), r.watch(r.builder())
+	r.run(2 * second)
+	assert.ErrorIs(t, lost.Err(), rollback.ErrSyncTimeout)
+	assert.ErrorContains(t, lost.Err(), "the arbiter at nobody never answered")
+	r.net.Cut(address, cut.sock.LocalAddr())
+	r.net.Cut(cut.sock.LocalAddr(), address)
+	r.run(6 * second)
+	assert.ErrorIs(t, cut.Err(), rollback.ErrHostLost)
+	assert.False(t, r.arbiter.Done())
+	r.run(55 * second)
+	assert.ErrorIs(t, viewer.Err(), rollback.ErrMatchGone)
+	assert.True(t, r.arbiter.Done())
+
+	r = newRig(t, arbiter.Config{Players: 2})
+	games := r.fill()
+	r.run(second)
+	require.NoError(t, r.arbiter.Close())
+	r.run(5)
+	assert.ErrorIs(t, games[1].Err(), rollback.ErrMatchGone)
+}
+
+func TestAClosedSocketEndsTheArbiter(t *testing.T) {
+	sock, err := socket.ListenUDP("127.0.0.1:0")
+	require.NoError(t, err)
+	a, err := arbiter.New(sock, arbiter.Config{Players: 2})
+	require.NoError(t, err)
+	require.NoError(t, sock.Close())
+	a.Poll()
+	assert.True(t, a.Done())
+	assert.ErrorIs(t, a.Err(), rollback.ErrSocket)
+}
+
+func TestMessagesReachPlayersAndSpectators(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 20, Spectators: 1})
+	games := append(r.fill(), r.watch(r.builder()))
+	assert.ErrorIs(t, games[19].player.Send("early"), rollback.ErrNotSynchronized)
+	r.run(second)
+	require.NoError(t, games[19].player.Send("gg"))
+	r.run(second)
+	for _, g := range games {
+		assert.Equal(t, []rollback.MessageEvent{{Handles: []rollback.PlayerHandle{19}, Text: "gg"}}, eventsOf[rollback.MessageEvent](g))
+	}
+}
+
+func TestARecordingOfSixtyFourPlaysBack(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 64})
+	var file bytes.Buffer
+	recorder := rollback.NewRecorder(&file, rollback.RecorderOptions{})
+	host := r.play(r.builder(0).WithRecorder(recorder))
+	var rest []rollback.PlayerHandle
+	for handle := range rollback.PlayerHandle(63) {
+		rest = append(rest, handle+1)
+	}
+	crowd := r.play(r.builder(rest...))
+	r.run(second)
+	host.frozen = true
+	r.run(3 * second)
+	host.frozen = false
+	r.run(2 * second)
+	r.inSync(host, crowd)
+	end := host.ConfirmedFrame()
+	require.NoError(t, host.Close())
+	require.NoError(t, recorder.Close())
+
+	s, err := rollback.NewSessionBuilder[input, world]().StartReplaySession(bytes.NewReader(file.Bytes()))
+	require.NoError(t, err)
+	var w world
+	for err == nil {
+		err = rollback.Tick(s, &w, nil, (*world).step)
+	}
+	require.NoError(t, s.Err())
+	assert.EqualValues(t, end+1, w.Frame)
+}
+
+func TestASpectatorRewindsAndReturns(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2, Spectators: 1})
+	r.fill()
+	r.run(20 * second)
+	g := r.watch(r.builder().WithRewind(10 * time.Second))
+	r.run(5 * second)
+	past := g.world
+	r.run(2 * second)
+	require.NoError(t, g.viewer.Pause())
+	require.NoError(t, g.viewer.Seek(rollback.Frame(past.Frame)))
+	r.run(second)
+	assert.Equal(t, past, g.world)
+	g.viewer.ReturnToLive()
+	r.run(2 * second)
+	assert.True(t, g.viewer.Live())
+	assert.Equal(t, rollback.SyncInSync, g.viewer.SyncHealth().Status)
+	assert.InDelta(t, int(r.arbiter.Stats().ConfirmedFrame), g.world.Frame, 15)
+}
+
+func TestASpectatorThatGoesWrongIsRepaired(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2, Spectators: 1})
+	r.fill()
+	g := r.watch(r.builder().WithDesyncRepair(true))
+	r.run(2 * second)
+	g.world.Fired[0]++
+	r.run(4 * second)
+	assert.Len(t, eventsOf[rollback.DesyncResolvedEvent](g), 1)
+	assert.Zero(t, g.world.Fired[0])
+}
+
+func TestRequestResyncGetsAnotherPlayersState(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2})
+	a, b := r.play(r.builder(0).WithDesyncDetection(0)), r.play(r.builder(1).WithDesyncDetection(0))
+	r.run(second)
+	b.world.Fired[0] = 7
+	for range 20 { // past its rollbacks
+		r.run(1)
+		b.world.Fired[0] = 7
+	}
+	require.NoError(t, a.player.RequestResync())
+	r.run(second)
+	assert.Equal(t, 7, a.world.Fired[0])
+}
+
+func TestAStateOverTheLimitIsRefusedWithTheCause(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2, Spectators: 1, SnapshotLimit: 4})
+	games := r.fill()
+	r.run(130 * second)
+	late := r.watch(r.builder())
+	r.run(2 * second)
+	require.ErrorIs(t, late.Err(), rollback.ErrSerialization)
+	assert.ErrorContains(t, late.Err(), "the limit is 4")
+	r.inSync(games...)
+}
+
+func TestNobodyAllocatesInAFrame(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 8, Spectators: 2})
+	games := r.fill()
+	r.watch(r.builder())
+	r.run(300 * second) // by when every log has wrapped
+	const frames = 60 * second
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	r.run(frames)
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.Mallocs-before.Mallocs, uint64(frames/100), "at ten ends together")
+	r.inSync(games...)
+	assert.Zero(t, r.arbiter.Stats().FilledInputs)
+}

@@ -1,0 +1,95 @@
+package wire
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
+
+var (
+	sampleEntrant = Entrant{
+		Session: 9, Handles: base.SetOf(63).With(2), Key: SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
+		Terms:    Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
+		Standing: Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
+		Reserved: []Reservation{{base.SetOf(40), SeatKey{8}}},
+	}
+	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
+	sampleBoard = Board{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
+)
+
+func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T, error)) {
+	t.Helper()
+	got, err := parse(body)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	for n := range body {
+		_, err := parse(body[:n])
+		assert.Error(t, err, "%d bytes", n)
+	}
+}
+
+func parseBoard(body []byte) (b Board, err error) {
+	err = b.Parse(body, 2)
+	return b, err
+}
+
+func TestTheArbitersMessages(t *testing.T) {
+	roundTrips(t, sampleEntrant, sampleEntrant.Message()[1:], ParseEntrant)
+	roundTrips(t, sampleStart, sampleStart.Message()[1:], ParseStart)
+	roundTrips(t, sampleBoard, sampleBoard.Append(nil, 2), parseBoard)
+	roundTrips(t, Refusal{Objection: Diverged}, Refusal{Objection: Diverged}.Message()[1:], ParseRefusal)
+	roundTrips(t, 63, Kick(63)[1:], ParseKick)
+	assert.Equal(t, "43020201ac0204840764e807", fmt.Sprintf("%x", sampleStart.Message()))
+	assert.Equal(t, "01030200000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
+
+	_, err := ParseRefusal([]byte("\x00\x1b[2J"))
+	assert.Error(t, err, "a refusal is shown to the player")
+	tooFew := sampleEntrant
+	tooFew.Terms.Players = 63
+	_, err = ParseEntrant(tooFew.Message()[1:])
+	assert.Error(t, err)
+}
+
+func TestTheArbitersSectionsAndHello(t *testing.T) {
+	var b Builder
+	b.Begin(1, false)
+	b.Log(LogPiece{Beat: -3, Position: 300, Data: []byte{0xaa}})
+	b.LogAck(LogAck{Generation: 2, Position: 5})
+	packet := b.Finish(0)
+	assert.Equal(t, "020100"+"100405ac02aa"+"11020205", fmt.Sprintf("%x", packet[checkSize:]))
+	var p Packet
+	require.NoError(t, p.Parse(packet))
+	assert.Equal(t, Packet{Has: HasLog | HasLogAck, Log: LogPiece{-3, 300, []byte{0xaa}}, LogAck: LogAck{2, 5}}, p)
+
+	h := Hello{Version: ArbiterVersion, Nonce: 1, Probe: Roll, Status: StatusChallenge, Settings: Settings{Arbitrated: true, Epoch: 7}}
+	got, ok := ParseHello(h.Append(nil, 3), 3)
+	require.True(t, ok)
+	assert.Equal(t, h, got)
+}
+
+// stable checks that what a parser accepts can be encoded, and then reads the same.
+func stable[T any](t *testing.T, body []byte, parse func([]byte) (T, error), encode func(T) []byte) {
+	if first, err := parse(body); err == nil {
+		second, err := parse(encode(first))
+		require.NoError(t, err)
+		require.Equal(t, encode(first), encode(second))
+	}
+}
+
+func FuzzArbiterMessages(f *testing.F) {
+	f.Add(sampleEntrant.Message()[1:])
+	f.Add(sampleStart.Message()[1:])
+	f.Add(sampleBoard.Append(nil, 2))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		stable(t, body, ParseEntrant, func(e Entrant) []byte { return e.Message()[1:] })
+		stable(t, body, ParseStart, func(s Start) []byte { return s.Message()[1:] })
+		stable(t, body, ParseRefusal, func(r Refusal) []byte { return r.Message()[1:] })
+		stable(t, body, ParseKick, func(handle base.Seat) []byte { return Kick(handle)[1:] })
+		stable(t, body, parseBoard, func(b Board) []byte { return b.Append(nil, 2) })
+	})
+}
