@@ -2,6 +2,8 @@ package arbiter_test
 
 import (
 	"bytes"
+	"io"
+	"os"
 	"runtime"
 	"testing"
 	"time"
@@ -283,6 +285,86 @@ func TestAStateOverTheLimitIsRefusedWithTheCause(t *testing.T) {
 	require.ErrorIs(t, late.Err(), rollback.ErrSerialization)
 	assert.ErrorContains(t, late.Err(), "the limit is 4")
 	r.inSync(games...)
+}
+
+func TestACommandThatWasAcceptedBeforeLeavingIsPlayed(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 2})
+	stayer := r.play(r.builder(0).WithInputPredictor(rollback.PredictDefault[input]))
+	leaver := r.play(r.builder(1).WithInputPredictor(rollback.PredictDefault[input]))
+	r.run(second)
+	require.NoError(t, leaver.AddLocalInput(1, input{Fire: true}))
+	leaver.player.Leave()
+	r.run(second)
+	assert.Equal(t, 1, stayer.world.Fired[1])
+}
+
+func TestRunaheadATimelineAndAReportWorkTogether(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 3})
+	timeline, dir := rollback.NewTimeline(0), t.TempDir()
+	var games []*game
+	for handle := range rollback.PlayerHandle(3) {
+		b := r.builder(handle).WithDesyncRepair(true).WithDesyncDiagnosis(true).WithRunahead(2)
+		if handle == 2 {
+			b.WithTimeline(timeline).WithDesyncReports(dir).WithRunahead(0)
+		}
+		games = append(games, r.play(b))
+	}
+	r.run(2 * second)
+	for range 20 { // past its rollbacks
+		r.run(1)
+		games[2].world.Fired[3] = 1
+	}
+	r.run(4 * second)
+	r.inSync(games...)
+	assert.Len(t, eventsOf[rollback.DesyncDiagnosedEvent](games[2]), 1)
+	require.NoError(t, games[2].Close())
+	reports, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Len(t, reports, 1)
+	size, err := timeline.WriteTo(io.Discard)
+	require.NoError(t, err)
+	assert.Greater(t, size, int64(1000))
+}
+
+// Records then need several packets, and so do the log's batches and its ledger.
+func TestTheLargestCommandsOfSeveralLocalPlayersAllArrive(t *testing.T) {
+	const players, seats, bursts = 64, 2, 3
+	r := newRig(t, arbiter.Config{Players: players})
+	require.NoError(t, r.net.SetConditions(socket.Conditions{Delay: 16 * time.Millisecond, Loss: 0.05}))
+	var sessions [seats]*rollback.P2PSession[[]byte, int]
+	var totals, given [seats]int
+	for seat := range sessions {
+		b := rollback.NewSessionBuilder[[]byte, int]().WithArbiter(address).WithNumPlayers(players).WithClock(r.clock).
+			WithInputPredictor(rollback.PredictDefault[[]byte])
+		for handle := range rollback.PlayerHandle(players / seats) {
+			b.AddPlayer(rollback.Local(), handle*seats+rollback.PlayerHandle(seat))
+		}
+		var err error
+		sessions[seat], err = b.StartP2PSession(r.newGame().sock)
+		require.NoError(t, err)
+	}
+	r.games = nil
+	command := bytes.Repeat([]byte{0xab}, 1000)
+	step := func(total *int, r rollback.Request[[]byte, int]) {
+		for _, in := range r.Inputs {
+			*total += bytes.Count(in.Input, command)
+		}
+	}
+	for range 15 * second {
+		r.run(1)
+		for seat, s := range sessions {
+			read := func(rollback.PlayerHandle) []byte {
+				if given[seat] == bursts*players/seats {
+					return nil
+				}
+				given[seat]++
+				return command
+			}
+			require.NoError(t, rollback.Tick(s, &totals[seat], read, step))
+		}
+	}
+	assert.Equal(t, [seats]int{bursts * players, bursts * players}, totals)
+	assert.Greater(t, sessions[0].LastVerifiedFrame(), rollback.Frame(12*second))
 }
 
 func TestNobodyAllocatesInAFrame(t *testing.T) {

@@ -126,6 +126,14 @@ func (s *Player) advanceClocked() error {
 	return unready
 }
 
+// submitHeld sends the input that a leaver has had accepted, without waiting for its time.
+func (s *Player) submitHeld() {
+	if t := s.Timeline; t.Missing() != s.Config.Local && s.clocked.HasState() {
+		head := t.Head()
+		s.clocked.Submit(head, t.Place(head))
+	}
+}
+
 func (s *Player) stride(frames int) {
 	if frames <= 0 {
 		return

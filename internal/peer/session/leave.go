@@ -27,7 +27,9 @@ func (s *Player) Leave() {
 	s.Phase.Leave()
 	s.leftAt = s.Clock.Now()
 	s.serviceAt = peer.AtOnce
-	if s.Phase.Started() {
+	if s.Phase.Started() && s.clocked != nil {
+		s.submitHeld()
+	} else if s.Phase.Started() {
 		_, _, notices := s.topology.Publish()
 		s.apply(notices)
 	}

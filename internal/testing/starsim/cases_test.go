@@ -104,6 +104,13 @@ func TestTheClockStandsStillWhileTheArbiterCannotHear(t *testing.T) {
 	}
 }
 
+func TestADonorOnAHomeLineWithAnUploadPlaysOn(t *testing.T) {
+	s := match(2, Fault{Crash, 1, 3 * second, second})
+	s.Ballast, s.Length = 256<<10, 8*second
+	s.Lines = []socket.Conditions{{Delay: 10 * ms, Bandwidth: 250_000, QueueBytes: 7500, Upload: true}}
+	assert.Len(t, EventsOf[rollback.SnapshotLoadedEvent](play(t, s).Seated[1]), 1)
+}
+
 func TestEveryFPSPlays(t *testing.T) {
 	for _, fps := range []int{2, 5, 20, 240} {
 		s := match(3, Fault{Crash, 2, 5 * second, second})

@@ -33,6 +33,7 @@ func Generate(seed uint64) Scenario {
 	}
 	s.Repair = s.SumInterval > 0 && d.chance(0.7)
 	s.Diagnose = s.SumInterval > 0 && d.chance(0.2)
+	s.Vouched = d.chance(0.3)
 	if s.SumInterval == 1 {
 		s.Ballast = min(s.Ballast, 3000)
 	}
@@ -71,6 +72,10 @@ func (s *Scenario) addFault(d dice) {
 		f.Kind = Die
 	case Watch:
 		f.At = oneOf(d, 0, f.At)
+		if d.chance(0.5) {
+			kind := oneOf(d, Outage, Deaf, Mute, BadLine, Move, Freeze)
+			s.Faults = append(s.Faults, Fault{Kind: kind, Seat: spectator, At: f.At + d.millis(0, 1000), For: d.millis(50, 2000)})
+		}
 	case Outage, Freeze, BadLine, Move, Pause, Isolate:
 		// These may come in the handshake too.
 		f.At = oneOf(d, d.millis(0, 500), f.At, f.At)

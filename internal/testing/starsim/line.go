@@ -51,6 +51,9 @@ func (l *line) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
 		n, from, err := l.sock.ReceiveFrom(buf)
 		if err != nil || !l.w.cut(l.seat, Deaf) {
 			l.down += n
+			if l.w.garble > 0 {
+				l.garble(buf[:n])
+			}
 			return n, from, err
 		}
 	}
@@ -58,7 +61,7 @@ func (l *line) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
 
 func (l *line) SendTo(packet []byte, to socket.Addr) error {
 	l.up += len(packet)
-	if !l.w.honest(l.seat) {
+	if !l.w.honest(l.seat) || l.w.garble > 0 {
 		packet = l.tamper(packet)
 	}
 	if l.w.cut(l.seat, Mute) {
@@ -71,6 +74,22 @@ func (l *line) SendTo(packet []byte, to socket.Addr) error {
 		l.w.check(l.sock.SendTo(packet, to))
 	}
 	return l.sock.SendTo(packet, to)
+}
+
+// flipBits changes a packet after its sequence number.
+func (d dice) flipBits(packet []byte) {
+	const header = 7
+	for i := d.IntN(3); i >= 0 && len(packet) > header; i-- {
+		packet[header+d.IntN(len(packet)-header)] ^= 1 << d.IntN(8)
+	}
+}
+
+// garble may change a packet that has come, as an arbiter with a bug would have made it.
+func (l *line) garble(packet []byte) {
+	if seq, ok := wire.PeekSeq(packet, 0); ok && !wire.IsHello(packet) && l.w.dice.chance(l.w.garble) {
+		l.w.dice.flipBits(packet)
+		wire.LinkKey(matchID, l.theirs, l.ours).Seal(packet, seq)
+	}
 }
 
 // tamper returns what a liar sends in place of a packet.
@@ -89,11 +108,8 @@ func (l *line) tamper(packet []byte) []byte {
 	var p wire.Packet
 	switch d := l.w.dice; {
 	case l.w.active(l.seat, Mangle) && d.chance(0.1):
-		const header = 7
 		packet = append([]byte(nil), packet...)
-		for i := d.IntN(3); i >= 0 && len(packet) > header; i-- {
-			packet[header+d.IntN(len(packet)-header)] ^= 1 << d.IntN(8)
-		}
+		d.flipBits(packet)
 		key.Seal(packet, l.seq)
 	case l.w.active(l.seat, Withhold) && p.Parse(packet) == nil && p.Has&wire.HasSums != 0:
 		var b wire.Builder

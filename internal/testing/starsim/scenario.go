@@ -24,9 +24,11 @@ type Scenario struct {
 	Window                                         int
 	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
 	Repair, Diagnose                               bool
-	Pacing                                         rollback.Pacing
-	Ballast, LogLimit                              int
-	Tolerance, BroadcastDelay                      time.Duration
+	// Vouched has the arbiter told who is at each address, as a relay does, in place of keys.
+	Vouched                   bool
+	Pacing                    rollback.Pacing
+	Ballast, LogLimit         int
+	Tolerance, BroadcastDelay time.Duration
 
 	Faults []Fault
 	// Length is when the last fault is over. The match then has Settle to come right.
@@ -39,7 +41,7 @@ const Settle = 6 * time.Second
 // Kind is what a fault does.
 type Kind uint8
 
-// The kinds. Those before Pause befall one seat, for a time unless said.
+// The kinds. Those before Pause befall one seat or the spectators, for a time unless said.
 const (
 	Outage   Kind = iota // its line is cut both ways
 	Deaf                 // only the way down is

@@ -1,6 +1,8 @@
 package starsim
 
 import (
+	"errors"
+	"math"
 	"testing"
 	"time"
 
@@ -22,6 +24,22 @@ func TestSeeds(t *testing.T) {
 		}
 	}
 	assert.Len(t, kinds, int(numKinds))
+}
+
+func TestSessionsKeepTheirContractWhateverTheArbiterSends(t *testing.T) {
+	blamed := 0
+	for seed := range uint64(300) {
+		w := New(Generate(seed))
+		w.garble = math.SmallestNonzeroFloat64 // so that the lines learn their keys
+		w.Run(time.Duration(seed%4) * time.Second)
+		w.garble = 0.05
+		w.Run(w.Now + 2*time.Second)
+		require.Empty(t, w.problems, seed)
+		if errors.Is(w.Seated[0].Session.Err(), rollback.ErrHostLost) {
+			blamed++
+		}
+	}
+	assert.Greater(t, blamed, 20)
 }
 
 func TestASeedPlaysTheSameEachTime(t *testing.T) {

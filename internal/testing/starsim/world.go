@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/star/server"
 	"github.com/rollback/rollback/socket"
 )
@@ -38,7 +39,9 @@ type World struct {
 	// begun and ended say which faults have.
 	begun, ended []bool
 	serials      []uint32
-	trace        io.Writer
+	// garble is the chance that a packet of the arbiter's is changed, and sealed again.
+	garble float64
+	trace  io.Writer
 	// frame is the arbiter's first incomplete one, as of its last poll.
 	frame    rollback.Frame
 	problems []string
@@ -86,10 +89,25 @@ func (w *World) startArbiter() {
 		Spectators: server.MaxSpectators, Secret: [32]byte{byte(w.arbiters)}, Key: [32]byte{1}, Epoch: w.arbiters, Successor: w.arbiters > 0,
 		Send: func(to socket.Addr, packet []byte) { _ = w.sock.SendTo(packet, to) }, // a loss like any other
 	}
+	if w.Vouched {
+		cfg.Vouch = w.vouch
+	}
 	w.recovering = cfg.Successor
 	w.arbiters++
 	w.Arbiter, err = server.New(cfg, w.clock())
 	w.check(err)
+}
+
+func (w *World) vouch(addr socket.Addr) (handles base.Set, ok bool) {
+	for _, p := range w.Processes {
+		if p.line.sock.LocalAddr() == addr {
+			for _, handle := range p.handles {
+				handles = handles.With(base.Seat(handle))
+			}
+			return handles, true
+		}
+	}
+	return handles, false
 }
 
 // Run plays until a time.
@@ -179,7 +197,11 @@ func (w *World) applyFaults() {
 }
 
 func (w *World) begin(f Fault) {
-	switch p := w.Seated[f.Seat]; {
+	p := w.Processes[len(w.Processes)-1]
+	if f.Seat != spectator {
+		p = w.Seated[f.Seat]
+	}
+	switch {
 	case f.Kind == Watch:
 		w.startProcess(spectator)
 	case f.Kind == Join:
@@ -187,7 +209,7 @@ func (w *World) begin(f Fault) {
 	case f.Kind == Die && w.Arbiter != nil:
 		w.Arbiter = nil
 		w.check(w.sock.Close())
-	case p == nil || p.dead:
+	case p == nil || p.dead || p.Seat != f.Seat:
 	case f.Kind == Crash:
 		p.kill()
 	case f.Kind == Move:
