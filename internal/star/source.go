@@ -162,9 +162,7 @@ func (s *Star) announceStart() {
 	case !s.HasState() || s.start.Late && *s.Phase == peer.Starting:
 		s.notify(peer.Notice{Kind: peer.Overtaken})
 	}
-	for handle := range s.kicks.All() {
-		s.link.Say(wire.Kick(handle))
-	}
+	s.sendKicks(s.kicks)
 }
 
 func (s *Star) takeSnapshot(p *wire.Parcel) {

@@ -74,15 +74,16 @@ func (s *Star) fail(err error) { s.notify(peer.Notice{Kind: peer.Failed, Err: er
 // tell reports on some players, with the address that the game gave for them.
 func (s *Star) tell(handles base.Set, e contract.Event) {
 	e.Handles = handles.List()
-	e.Addr = s.addrOf(handles.First())
+	e.Addr = s.remote(handles.First()).Addr
 	s.notify(peer.Notice{Kind: peer.Tell, Event: e})
 }
 
-func (s *Star) addrOf(handle base.Seat) contract.Addr {
+// remote is what the game has said of a player, if anything.
+func (s *Star) remote(handle base.Seat) contract.SeatConfig {
 	if i := slices.IndexFunc(s.Config.Remotes, func(r contract.SeatConfig) bool { return r.Handles.Has(handle) }); i >= 0 {
-		return s.Config.Remotes[i].Addr
+		return s.Config.Remotes[i]
 	}
-	return ""
+	return contract.SeatConfig{}
 }
 
 // group is the handles that are played together with one.
@@ -199,7 +200,7 @@ func (s *Star) Kick(handle base.Seat) ([]peer.Notice, error) {
 	if s.log != nil {
 		absent = s.log.Tip.Columns[handle].Absent
 	}
-	switch addr := s.addrOf(handle); {
+	switch addr := s.remote(handle).Addr; {
 	case addr != "" && s.Config.Lobby.Departure(addr) != base.Present, absent == base.Left:
 		return nil, nil // the game passes on what it has been told
 	case s.kicks.Has(handle) || absent == base.Kicked || absent == base.Misbehaved:
@@ -207,11 +208,19 @@ func (s *Star) Kick(handle base.Seat) ([]peer.Notice, error) {
 	case !s.Config.Local.Has(s.board.Host):
 		return nil, fmt.Errorf("can be removed only by the host, who is player %d", s.board.Host)
 	}
-	s.kicks = s.kicks.Union(s.group(handle))
+	// The arbiter does not know who plays together with one that has not come yet.
+	handles := s.group(handle).Union(s.remote(handle).Handles)
+	s.kicks = s.kicks.Union(handles)
 	if s.started {
-		s.link.Say(wire.Kick(handle))
+		s.sendKicks(handles)
 	}
 	return nil, nil
+}
+
+func (s *Star) sendKicks(handles base.Set) {
+	for handle := range handles.All() {
+		s.link.Say(wire.Kick(handle))
+	}
 }
 
 // Arbiter implements peer.Authority.

@@ -81,7 +81,8 @@ func TestAnOutageIsToldToEveryone(t *testing.T) {
 	require.Len(t, lost, 1)
 	require.Len(t, joined, 1)
 	assert.Equal(t, rollback.DisconnectTimedOut, lost[0].Reason)
-	assert.Equal(t, joined, EventsOf[rollback.JoinedEvent](bad))
+	assert.EqualValues(t, "seat2", joined[0].Addr)
+	assert.Equal(t, []rollback.JoinedEvent{{Handles: joined[0].Handles, Frame: joined[0].Frame}}, EventsOf[rollback.JoinedEvent](bad))
 	for f, absent := range map[rollback.Frame]bool{lost[0].LastFrame: false, lost[0].LastFrame + 1: true, joined[0].Frame - 1: true, joined[0].Frame: false} {
 		assert.Equal(t, absent, host.row(f)[2].absent, "frame %d", f)
 	}
@@ -109,6 +110,12 @@ func TestADonorOnAHomeLineWithAnUploadPlaysOn(t *testing.T) {
 	s.Ballast, s.Length = 256<<10, 8*second
 	s.Lines = []socket.Conditions{{Delay: 10 * ms, Bandwidth: 250_000, QueueBytes: 7500, Upload: true}}
 	assert.Len(t, EventsOf[rollback.SnapshotLoadedEvent](play(t, s).Seated[1]), 1)
+}
+
+func TestAKickBeforeTheStartTakesAllOfASessionsPlayers(t *testing.T) {
+	s := match(2, Fault{Outage, 1, 0, 2 * second}, Fault{Kick, 1, second, 0})
+	s.Seats[1] = 2
+	play(t, s)
 }
 
 func TestEveryFPSPlays(t *testing.T) {

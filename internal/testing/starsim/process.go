@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/socket"
 )
 
 // syncTimeout outlasts any outage of the arbiter's that Generate makes.
@@ -87,6 +88,8 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 				p.handles = append(p.handles, handle)
 			} else if seat >= len(w.Seats)-w.Open {
 				b.AddPlayer(rollback.Reserved(tokenOf(seat).Key()), handle)
+			} else {
+				b.AddPlayer(rollback.Remote(socket.Addr(fmt.Sprint("seat", seat))), handle)
 			}
 			handle++
 		}

@@ -1,3 +1,0 @@
-package page
-
-var cfg relay.Config
