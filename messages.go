@@ -16,7 +16,8 @@ var ErrRateLimited = base.ErrRateLimited
 //
 // Each peer gets one sender's messages once and in order, also after an outage and
 // before the sender's Leave. A peer that is dropped, or restarts, misses those in
-// between. Through a relay, the client's own Send also works in the lobby.
+// between, as does one that has to shake hands with its arbiter again.
+// Through a relay, the client's own Send also works in the lobby.
 //
 // The text is at most 512 bytes, printable and on one line. A player may send 16 at
 // once and then 4 a second. One who is catching up gets a waiting error.

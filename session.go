@@ -37,7 +37,7 @@ type Session[I, S any] interface {
 	CurrentFrame() Frame
 	// ConfirmedFrame is the last frame that was handed out with final inputs, so
 	// that its result never changes. It is NullFrame before the first, and while
-	// a player who is rejoining catches up.
+	// a player who is rejoining a mesh catches up.
 	ConfirmedFrame() Frame
 	// NumPlayers is the number of players in the match.
 	NumPlayers() int

@@ -19,7 +19,8 @@ import (
 //
 // Operators behave as for any int64, so they wrap on overflow. Methods stop at
 // [MinFixed] or [MaxFixed] instead, and round toward zero, so that a mirrored
-// game plays the same and friction brings a body to rest.
+// game plays the same and friction brings a body to rest. Each rounds the exact result
+// once, unless it says otherwise.
 type Fixed int64
 
 const fracBits = 32

@@ -31,7 +31,8 @@ func NewRand(seed uint64) Rand {
 // change in how many numbers one part draws leaves the others as they were.
 func (r *Rand) Fork() Rand { return Rand{*rand.NewPCG(r.Uint64(), r.Uint64())} }
 
-// Uint64 returns 64 random bits. It makes *Rand a [rand.Source].
+// Uint64 returns 64 random bits. It makes *Rand a [rand.Source], but the
+// NormFloat64 and ExpFloat64 of a [rand.Rand] are not the same on every architecture.
 func (r *Rand) Uint64() uint64 { return r.pcg.Uint64() }
 
 // IntN returns one of 0 to n-1, each equally likely. If n is not positive it

@@ -4,7 +4,8 @@ import "math/bits"
 
 // Pi is π rounded toward zero. Angles are in radians, with Pi taken as exactly
 // half a turn: the sine of Pi is 0, and adding 2 * Pi to an angle changes
-// nothing, however often it is done. Pi/2, Pi/4 and Pi/8 are exact.
+// nothing, however often it is done. Pi/2, Pi/4 and Pi/8 are exact. Against true
+// radians, a sine or cosine is within 1.6 of [Epsilon] for up to a turn either way.
 const Pi Fixed = 13493037704
 
 // The series are summed with 62 fraction bits, 30 more than the result keeps.

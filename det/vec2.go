@@ -51,7 +51,8 @@ func (v Vec2) LenSq() Fixed { return v.Dot(v) }
 func (v Vec2) Dist(w Vec2) Fixed { return v.Sub(w).Len() }
 
 // Normalize returns the vector of length [One] in the direction of v, however
-// short or long v is. The zero vector stays zero.
+// short or long v is. Each component is within 1.001 of [Epsilon]. The zero vector
+// stays zero.
 func (v Vec2) Normalize() Vec2 {
 	// Make the larger component 62 bits long, so that the length has all the
 	// precision there is and cannot overflow.
@@ -78,7 +79,8 @@ func (v Vec2) ClampLen(limit Fixed) Vec2 {
 func (v Vec2) Angle() Fixed { return Atan2(v.Y, v.X) }
 
 // Rotate returns v turned by angle, from the positive x axis toward the
-// positive y axis. Quarter turns are exact.
+// positive y axis. Quarter turns are exact. Otherwise each component is within
+// 1 plus the length of v, times [Epsilon].
 func (v Vec2) Rotate(angle Fixed) Vec2 {
 	sin, cos := angle.Sin(), angle.Cos()
 	return Vec2{v.Dot(Vec2{cos, -sin}), v.Dot(Vec2{sin, cos})}

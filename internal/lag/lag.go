@@ -1,5 +1,5 @@
 // Package lag holds a session's timeline: what each tick did and waited for, its
-// file, and what it says of why a match felt laggy. docs/report-formats.md describes the file.
+// file, and what it says of why a match felt laggy. docs/formats.md describes the file.
 package lag
 
 import (

@@ -1,5 +1,5 @@
 // Package report writes and reads the file that a session makes of a desync.
-// docs/report-formats.md describes it.
+// docs/formats.md describes it.
 package report
 
 import (

@@ -1,5 +1,5 @@
 // Package replay writes and reads recordings of a match's confirmed log. It
-// knows nothing of the game's types. docs/replay-format.md describes the format
+// knows nothing of the game's types. docs/formats.md describes the format
 // for readers who do not have the code.
 package replay
 

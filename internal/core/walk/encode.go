@@ -11,7 +11,7 @@ import (
 	"github.com/rollback/rollback/internal/core/walk/rules"
 )
 
-// How a reference begins. docs/state-encoding.md has the whole format.
+// How a reference begins. docs/formats.md has the whole format.
 const (
 	refNil   = 0
 	refWhole = 1 // a new map, or a new block that is exactly the target

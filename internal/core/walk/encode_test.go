@@ -54,7 +54,7 @@ func TestGoldenEncodings(t *testing.T) {
 	golden(t, new(time.Unix(1, 2)), "0c 0100000000000000 02000000")
 	golden(t, new(any(int8(5))), "0c 696e7438"+hex.EncodeToString(binary.LittleEndian.AppendUint64(nil, xxhash.Sum64String("i8\n")))+"05")
 
-	type state struct { // the example in docs/state-encoding.md
+	type state struct { // the example in docs/formats.md
 		Units  []vec
 		Target *int32
 	}

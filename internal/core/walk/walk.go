@@ -1,5 +1,5 @@
 // Package walk copies, encodes, hashes and compares game states of any type,
-// and encodes inputs. docs/state-encoding.md describes the format and its limits.
+// and encodes inputs. docs/formats.md describes the format and its limits.
 //
 // Each type is compiled once into a plan, a short list of operations on its
 // memory. A value without references needs nothing more. Any other is first

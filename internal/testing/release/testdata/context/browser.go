@@ -6,3 +6,5 @@ var mux *http.ServeMux
 var page fs.FS
 var relayServer *server.Server
 var roots = new(tls.Config).RootCAs
+
+var cfg relay.Config

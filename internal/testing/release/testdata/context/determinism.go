@@ -1,3 +1,5 @@
 package page
 
 var NewWorld func() *World
+
+var script func(rollback.PlayerHandle) Input

@@ -8,7 +8,6 @@ type Player struct{}
 func (w *World) Step(rollback.Request[Input, World]) {}
 
 var levels []*Level
-var script func(rollback.PlayerHandle) Input
 
 type Def struct{}
 
