@@ -16,8 +16,8 @@ func Play(s Scenario, trace io.Writer) (*World, error) {
 	w := New(s)
 	w.trace = trace
 	w.Run(w.Length + Settle)
-	// A player who leaves before it has reached the arbiter is waited for.
-	if w.frame == 0 && w.has(func(f Fault) bool { return f.Kind == Leave }) {
+	// A player who leaves, or garbles its entry, before the arbiter knows it is waited for.
+	if w.frame == 0 && w.has(func(f Fault) bool { return f.Kind == Leave || f.Kind == Mangle }) {
 		w.Run(w.Now + syncTimeout + Settle)
 	}
 	// A takeover, and a repair after it, have waits of their own.
