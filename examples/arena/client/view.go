@@ -265,7 +265,7 @@ func (c *Client) measureLateInputs() {
 		if late := link.FilledInputs - h.filled[seat]; err == nil && late > 0 {
 			h.filled[seat] += late
 			h.net.Late += late
-			h.late = append(h.late, fmt.Sprintf("%s has a bad line: %d inputs came too late", c.nameAt(seat), late))
+			h.late = append(h.late, fmt.Sprintf("%s has a bad line; late inputs: %d", c.nameAt(seat), late))
 		}
 	}
 }

@@ -54,6 +54,7 @@ func TestThePageInChromium(t *testing.T) {
 	defer waiting.Wait()
 	waiting.Go(func() {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
+		t.Run("with an arbiter a hidden tab pauses nobody", func(t *testing.T) { s.hiddenFromArbiter(tab{t, first}) })
 		t.Run("strangers meet, choose, chat and play again", func(t *testing.T) { s.rematch(tab{t, first}) })
 	})
 	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
@@ -76,6 +77,23 @@ func (s site) hidden(p tab) {
 	assert.Equal(p, rival.Succeed(), result)
 	assert.Regexp(p, `(?s)paused: waiting for PAGE\n.*resumed\n`, rival.Output())
 	assert.NotRegexp(p, "desync|is back at frame", rival.Output(), "no state is lost")
+}
+
+func (s site) hiddenFromArbiter(p tab) {
+	rival := s.guest(p.T, client.Config{Players: 2, Arbiter: true})
+	p.open(s.url + "?room=" + rival.code())
+	p.click("#join")
+	p.exceeds("verified", 0)
+	assert.Equal(p, "true", p.eval(element("arbiter")+".checked"))
+	p.hide(4 * time.Second)
+
+	var frame int
+	rival.do(func(c *client.Client) { frame = int(c.View().World.Frame) })
+	p.exceeds("verified", frame)
+	rival.until(func(v client.View) bool { return !v.World.Ships[1].Away })
+	rival.do(func(c *client.Client) { assert.Zero(p, c.View().Net.Pauses) })
+	p.click("#leave")
+	p.shows("status", "^The match is over")
 }
 
 func (s site) hosting(p tab) {
