@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -45,6 +46,7 @@ type game struct {
 	session *rollback.P2PSession[input, state]
 	state   state
 	err     error
+	inputs  int64         // that the session has asked for
 	lag     time.Duration // the worst since the last reading
 }
 
@@ -68,21 +70,22 @@ func (g *game) tick(lag time.Duration) {
 }
 
 func (g *game) input(handle rollback.PlayerHandle) input {
+	g.inputs++
 	return input{Buttons: uint16((int(g.session.CurrentFrame()) + int(handle)) / heldFrames)}
 }
 
 // reading is where a game stands.
 type reading struct {
-	frames, filled int64
-	lag            time.Duration
-	err            error
+	frames, inputs, filled int64
+	lag                    time.Duration
+	err                    error
 }
 
 func (g *game) read() reading {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	stats, _ := g.session.NetworkStats(g.session.LocalPlayerHandles()[0]) // zero until the match runs
-	r := reading{frames: int64(g.session.CurrentFrame()), filled: int64(stats.FilledInputs), lag: g.lag, err: g.err}
+	r := reading{frames: int64(g.session.CurrentFrame()), inputs: g.inputs, filled: int64(stats.FilledInputs), lag: g.lag, err: g.err}
 	g.lag = 0
 	return r
 }
@@ -103,10 +106,8 @@ func (r *run) playArbitrated(ctx context.Context, idle Usage) (Report, error) {
 	var tickers sync.WaitGroup
 	defer tickers.Wait()
 	defer stop()
-	enough := r.frames() + int64((warmUpTimeout+2*scrapeTimeout+grace)*Rate/time.Second)
-	// One core is left for reading the ports.
-	for share := range slices.Chunk(r.players, len(r.players)/max(runtime.GOMAXPROCS(0)-1, 1)+1) {
-		tickers.Go(func() { takeTurns(ticking, share, enough, func(p *player, lag time.Duration) { p.game.tick(lag) }) })
+	for share := range slices.Chunk(r.players, len(r.players)/runtime.GOMAXPROCS(0)+1) {
+		tickers.Go(func() { tickGames(ticking, share) })
 	}
 	if err := r.warmUp(ctx); err != nil {
 		return Report{}, err
@@ -116,6 +117,17 @@ func (r *run) playArbitrated(ctx context.Context, idle Usage) (Report, error) {
 		wait(ctx, r.Duration)
 		return r.compare(before, r.readGames())
 	})
+}
+
+// tickGames gives up the ticks that it is far too late for, as a game loop does.
+func tickGames(ctx context.Context, players []atomic.Pointer[player]) {
+	const frames = 2 * 60 * 60 * Rate // longer than any run
+	for ctx.Err() == nil {
+		takeTurns(ctx, players, frames, func(p *player, lag time.Duration) bool {
+			p.game.tick(lag)
+			return lag <= maxLag
+		})
+	}
 }
 
 func (r *run) warmUp(ctx context.Context) error {
@@ -141,11 +153,12 @@ func (r *run) warmUp(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// compare counts a frame that was not played against the run, so a match that slows down does not pass.
+// compare counts a frame that was not played against the run, so a match that slows down does
+// not pass. Nor does a session that keeps up by making its own inputs for the ticks that it missed.
 func (r *run) compare(before, after []reading) Report {
 	report := Report{Arbiter: true, Due: int64(len(r.players)) * r.frames()}
 	for i, end := range after {
-		played := end.frames - before[i].frames
+		played := min(end.frames-before[i].frames, end.inputs-before[i].inputs)
 		if played >= r.frames()-slackFrames {
 			played = r.frames()
 		}

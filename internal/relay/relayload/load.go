@@ -188,8 +188,8 @@ func (r *run) deliver(p *player, datagram []byte) {
 }
 
 // takeTurns gives the players so many turns each, evenly over each frame, and tells play
-// how late each is. It gives up on those that it has not reached by the end of the grace.
-func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int64, play func(p *player, lag time.Duration)) {
+// how late each is. It stops when play returns false, or at the end of the grace.
+func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int64, play func(p *player, lag time.Duration) bool) {
 	count := int64(len(players))
 	step := float64(time.Second) / float64(Rate*count)
 	end := time.Duration(frames)*time.Second/Rate + grace
@@ -204,7 +204,9 @@ func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int
 		if now > end || ctx.Err() != nil {
 			break
 		}
-		play(players[turn%count].Load(), lag)
+		if !play(players[turn%count].Load(), lag) {
+			break
+		}
 		turn++
 	}
 }

@@ -48,7 +48,10 @@ func TestInputsThatWereReplacedOrNotPlayedAreNotDelivered(t *testing.T) {
 	gone := errors.New("gone")
 	report := r.compare(
 		[]reading{{frames: 120}, {frames: 120, filled: 5}, {frames: 120}, {frames: 120}},
-		[]reading{{frames: 722}, {frames: 718, filled: 8, lag: time.Millisecond}, {frames: 620}, {frames: 130, err: gone}})
+		[]reading{
+			{frames: 722, inputs: 602}, {frames: 718, inputs: 598, filled: 8, lag: time.Millisecond},
+			{frames: 720, inputs: 500}, {frames: 130, inputs: 12, err: gone},
+		})
 	assert.Equal(t, Report{Arbiter: true, Due: 2400, Sent: 1710, Delivered: 1707, Lag: time.Millisecond, Ended: 1, Cause: gone}, report)
 	report.Ended = 0
 	assert.ErrorContains(t, report.Shortfall(), "693 of 2400 inputs were replaced or not played in time")

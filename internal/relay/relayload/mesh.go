@@ -22,7 +22,7 @@ func (r *run) receive(p *player) {
 func (r *run) playMesh(ctx context.Context) (report Report) {
 	report.Due = int64(len(r.players)*(r.Players-1)) * r.frames()
 	var packet [PacketSize]byte
-	takeTurns(ctx, r.players, r.frames(), func(p *player, lag time.Duration) {
+	takeTurns(ctx, r.players, r.frames(), func(p *player, lag time.Duration) bool {
 		report.Lag = max(report.Lag, lag)
 		binary.BigEndian.PutUint64(packet[:], uint64(time.Since(r.epoch)))
 		for _, peer := range p.peers {
@@ -30,6 +30,7 @@ func (r *run) playMesh(ctx context.Context) (report Report) {
 				report.Sent++
 			}
 		}
+		return true
 	})
 	for end := time.Now().Add(grace); r.delivered.Load() < report.Sent && time.Now().Before(end) && ctx.Err() == nil; {
 		time.Sleep(time.Millisecond)
