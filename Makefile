@@ -53,8 +53,8 @@ long:
 bench:
 	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
 	go test -C examples/scripts ./lua -run '^$$' -bench .
-	go test ./cmd/rollback -run '^$$' -bench ArbiterAgainstMesh -benchtime 1x
-	go run ./internal/testing/workload/bench
+	go run ./internal/testing/workload/bench; figures=$$?; \
+		go test ./cmd/rollback -run '^$$' -bench ArbiterAgainstMesh -benchtime 1x && exit $$figures
 
 # Runs every fuzz target for FUZZTIME. Unbounded, shrinking new inputs would take most of it.
 fuzz:

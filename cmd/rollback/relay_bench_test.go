@@ -132,7 +132,7 @@ func BenchmarkRelayAgainstBareForwarder(b *testing.B) {
 // BenchmarkArbiterAgainstMesh gives one relay process rooms of eight of each kind, in
 // turn, and fails unless those with an arbiter cost it at most a third.
 func BenchmarkArbiterAgainstMesh(b *testing.B) {
-	const rooms = 10
+	const rooms = 18 // which in a mesh send as many packets as benchRooms of two
 	address, metrics := startBenchRelay(b)
 	cores := func(arbiter bool) float64 {
 		report, err := relayload.Run(b.Context(), relayload.Config{

@@ -11,8 +11,9 @@ import (
 // rooms share a wake-up and a system call.
 const alarmGrain = time.Millisecond
 
-// unlock frees the lock of a caller that may have moved the arbiters' deadline.
+// unlock ends a call of the hub, which may have queued datagrams or moved the arbiters' deadline.
 func (s *Server) unlock() {
+	s.flush()
 	s.setAlarm()
 	s.mu.Unlock()
 }
@@ -24,36 +25,31 @@ func (s *Server) setAlarm() {
 	if s.udp == nil || due == relayhub.Never {
 		return
 	}
-	if due = (due + alarmGrain - 1).Truncate(alarmGrain); due < s.alarmAt {
+	if due = roundUp(due, alarmGrain); due < s.alarmAt {
 		s.alarmAt = due
 		_ = s.udp.SetReadDeadline(s.epoch.Add(due)) // it fails only on a closed socket
 	}
 }
 
-// arbitrate answers the alarm.
-func (r *reader) arbitrate() {
+func roundUp(t, grain time.Duration) time.Duration { return (t + grain - 1).Truncate(grain) }
+
+// answerAlarm is for a read that has reached its deadline.
+func (r *reader) answerAlarm() {
 	s := r.server
-	s.mu.Lock()
-	defer s.unlock()
-	// While the lock is held no other alarm is set, which would cut these reads short.
-	s.alarmAt = relayhub.Never
-	_ = s.udp.SetReadDeadline(time.Time{}) // as above
-	if s.closed {
-		return
-	}
-	now := s.elapsed()
-	r.beginBatch()
-	r.drain(now)
-	s.hub.Arbitrate(now)
-	r.endBatch()
+	s.ifOpen(func() {
+		s.alarmAt = relayhub.Never
+		_ = s.udp.SetReadDeadline(time.Time{}) // as above
+		r.arbitrate(s.batches.Waiting())
+	})
 }
 
-// drain serves the datagrams that are waiting. Its bound keeps a flood from holding
-// the arbiters up.
-func (r *reader) drain(now time.Duration) {
-	for served := 0; served < maxReads && r.batches.Waiting(); served += udpbatch.Size {
-		if r.serveBatch(now) < udpbatch.Size {
-			return
-		}
+// arbitrate serves the datagrams that are waiting, and then runs the arbiters that were due
+// before. Its bound keeps a flood from holding those up. It is called with the lock held.
+func (r *reader) arbitrate(waiting bool) {
+	s, now := r.server, r.server.elapsed()
+	s.batching = udpbatch.Available
+	for served := 0; waiting && served < maxReads; served += udpbatch.Size {
+		waiting = r.serveBatch(now) == udpbatch.Size
 	}
+	s.hub.Arbitrate(now)
 }

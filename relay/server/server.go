@@ -36,16 +36,18 @@ type Server struct {
 	work   sync.WaitGroup
 
 	// Exactly one of these is set.
-	udp    *net.UDPConn
-	polled *polled
+	batches *udpbatch.Conn // under the lock
+	polled  *polled
 
-	node *node // nil outside a fleet
+	bound string // the UDP address
+	node  *node  // nil outside a fleet
 
 	mu         sync.Mutex
 	hub        *relayhub.Hub
 	streams    streams
-	batch      *udpbatch.Conn // set while a batch is being served
-	alarmAt    time.Duration  // the socket's read deadline
+	udp        *net.UDPConn  // the socket of batches, or nil while the reader dozes
+	batching   bool          // datagrams are queued until the lock is freed
+	alarmAt    time.Duration // the socket's read deadline
 	sendFailed uint64
 	checking   int // admission checks that have not returned
 	closed     bool
@@ -61,7 +63,7 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	}
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, limits: limits, now: now, epoch: now(), alarmAt: relayhub.Never}
+	s := &Server{cfg: cfg, limits: limits, bound: bound, now: now, epoch: now(), alarmAt: relayhub.Never}
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
 	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
@@ -86,12 +88,13 @@ func (s *Server) send(datagram []byte, to relayhub.Endpoint) {
 	switch {
 	case strings.HasPrefix(to.Name, streamPrefix):
 		err = s.streams.send(datagram, to)
-	case s.batch != nil:
-		s.batch.Queue(datagram, to.IP)
-	case s.udp != nil:
-		_, err = s.udp.WriteToUDPAddrPort(datagram, to.IP)
-	default:
+	case s.polled != nil:
 		err = s.polled.send(datagram, to)
+	case s.batching || s.udp == nil:
+		s.batching = true
+		s.batches.Queue(datagram, to.IP)
+	default:
+		_, err = s.udp.WriteToUDPAddrPort(datagram, to.IP)
 	}
 	if err != nil {
 		s.sendFailed++
@@ -141,11 +144,11 @@ func (s *Server) Close() error {
 	}
 	s.closed = true
 	s.hub.Shutdown()
-	s.mu.Unlock()
+	s.unlock()
 	s.cancel()
 	var err error
-	if s.udp != nil {
-		err = s.udp.Close()
+	if s.batches != nil {
+		err = s.closeUDP()
 	}
 	s.work.Wait()
 	if s.node != nil {

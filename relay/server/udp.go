@@ -18,6 +18,8 @@ import (
 const (
 	// socketBuffer is asked of the system, which may grant less.
 	socketBuffer = 4 << 20
+	// readSize is such that a datagram that is too long shows.
+	readSize = secure.MaxDatagram + 1
 	// After errorStreak read errors in a row the reader pauses between reads, so
 	// that a socket that always fails does not take a whole core.
 	errorStreak = 64
@@ -44,50 +46,49 @@ func Listen(address string, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
+	if s.batches, err = udpbatch.New(conn, readSize); err != nil {
+		s.cancel()
+		return nil, errors.Join(fmt.Errorf("relay server: %w", err), conn.Close())
+	}
 	if s.udp = conn; s.node != nil {
 		// So that the first client finds a lease. Any other failure may pass.
 		if err := s.sync(); errors.Is(err, directory.ErrOtherKey) {
 			s.cancel()
-			return nil, errors.Join(fmt.Errorf("relay server: %w", err), conn.Close())
+			return nil, errors.Join(fmt.Errorf("relay server: %w", err), s.closeUDP())
 		}
 		s.work.Go(s.syncLoop)
 	}
-	_, _ = s.udp.SetReadBuffer(socketBuffer), s.udp.SetWriteBuffer(socketBuffer) // the defaults work too
-	s.work.Go(s.readLoop)
+	_, _ = conn.SetReadBuffer(socketBuffer), conn.SetWriteBuffer(socketBuffer) // the defaults work too
+	s.work.Go((&reader{server: s, conn: conn}).run)
 	s.work.Go(s.tickLoop)
 	return s, nil
 }
 
 // Addr returns the UDP address that the relay listens on, which a client on the
 // same machine can use. It is empty for a relay from [New].
-func (s *Server) Addr() string {
-	if s.udp == nil {
-		return ""
-	}
-	return s.udp.LocalAddr().String()
-}
+func (s *Server) Addr() string { return s.bound }
 
 // reader is the goroutine that reads the UDP socket.
 type reader struct {
 	server  *Server
-	batches *udpbatch.Conn
-	buf     [secure.MaxDatagram + 1]byte // so that a longer one shows
+	conn    *net.UDPConn // the server's udp, which only the reader changes
+	traffic traffic
 }
 
-func (s *Server) readLoop() {
-	r := &reader{server: s}
-	r.batches = udpbatch.New(s.udp, len(r.buf))
-	for failures, reads := 0, 0; ; {
-		n, from, err := s.udp.ReadFromUDPAddrPort(r.buf[:])
+func (r *reader) run() {
+	s, buf := r.server, make([]byte, readSize)
+	for failures, reads := 0, 0; r.conn != nil; {
+		n, from, err := r.conn.ReadFromUDPAddrPort(buf)
 		switch {
 		case err == nil:
 			failures = 0
-			s.handle(relayhub.Endpoint{IP: from}, r.buf[:n])
-			if reads = (reads + 1) % udpbatch.Size; reads == 0 && r.batches.Behind() {
+			s.handle(relayhub.Endpoint{IP: from}, buf[:n])
+			if reads = (reads + 1) % udpbatch.Size; reads == 0 && s.batches.Behind() {
 				r.catchUp()
 			}
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			r.arbitrate()
+			r.answerAlarm()
+			r.doze()
 		case errors.Is(err, net.ErrClosed):
 			return
 		case failures < errorStreak:
@@ -100,14 +101,15 @@ func (s *Server) readLoop() {
 	}
 }
 
-// catchUp works in batches for as long as they are full.
+// catchUp works in batches for as long as they are full, and no arbiter is due.
 func (r *reader) catchUp() {
-	for full := true; full; {
-		full = false
-		r.server.ifOpen(func() {
-			r.beginBatch()
-			full = r.serveBatch(r.server.elapsed()) == udpbatch.Size
-			r.endBatch()
+	s := r.server
+	for more := true; more; {
+		more = false
+		s.ifOpen(func() {
+			now := s.elapsed()
+			s.batching = true
+			more = r.serveBatch(now) == udpbatch.Size && now < s.alarmAt
 		})
 	}
 }
@@ -115,24 +117,30 @@ func (r *reader) catchUp() {
 // serveBatch is called with the lock held, and does not wait. It leaves a read's
 // error for the next single read to meet.
 func (r *reader) serveBatch(now time.Duration) int {
-	n, _ := r.batches.Read()
+	s := r.server
+	n, _ := s.batches.Read()
 	for i := range n {
-		datagram, from := r.batches.Datagram(i)
-		r.server.hub.Handle(now, relayhub.Endpoint{IP: from}, datagram)
+		datagram, from := s.batches.Datagram(i)
+		s.hub.Handle(now, relayhub.Endpoint{IP: from}, datagram)
 	}
 	return n
 }
 
-// beginBatch has datagrams queued until endBatch. The lock is held from one to the other.
-func (r *reader) beginBatch() {
-	if udpbatch.Available {
-		r.server.batch = r.batches
+// flush sends the datagrams that were queued while the lock was held.
+func (s *Server) flush() {
+	if s.batching {
+		s.batching = false
+		s.sendFailed += uint64(s.batches.Flush())
 	}
 }
 
-func (r *reader) endBatch() {
-	r.server.batch = nil
-	r.server.sendFailed += uint64(r.batches.Flush())
+// closeUDP is for when the reader has been told to stop. It frees the port.
+func (s *Server) closeUDP() (err error) {
+	if s.udp != nil {
+		err = s.udp.Close()
+	}
+	s.work.Wait()
+	return errors.Join(err, s.batches.Close())
 }
 
 func (s *Server) handle(from relayhub.Endpoint, datagram []byte) {

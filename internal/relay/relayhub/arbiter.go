@@ -70,3 +70,8 @@ func (l *link) SendArbitrated(packet []byte) {
 		h.cfg.Send(l.SealGame(&h.buf, relaywire.ArbiterSeat, packet), l.at)
 	}
 }
+
+// Packets returns how many gameplay datagrams have gone to arbiters, and how many were forwarded.
+func (h *Hub) Packets() (arbitrated, forwarded uint64) {
+	return h.stats.Arbitrated.PacketsIn, h.stats.Forwarded
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"syscall"
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/sys/unix"
@@ -20,22 +19,25 @@ const backlog = 128 << 10
 // goroutine at a time.
 type Conn struct {
 	conn           *ipv4.PacketConn
-	raw            syscall.RawConn
-	measure        func(fd uintptr) // sets waiting
-	waiting        int
+	fd             descriptor
 	in, out        []ipv4.Message
 	queued, failed int
 }
 
-// New returns a Conn that cuts datagrams off after so many bytes.
-func New(conn *net.UDPConn, longest int) *Conn {
-	c := &Conn{conn: ipv4.NewPacketConn(conn), in: messages(longest), out: messages(longest)}
-	c.raw, _ = conn.SyscallConn() // it fails only for a nil socket
-	c.measure = func(fd uintptr) {
-		// The first of the option's numbers is the memory of the unread datagrams.
-		c.waiting, _ = unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_MEMINFO) // without it, never behind
+// New returns a Conn that cuts datagrams off after so many bytes. It outlasts conn, until Close.
+func New(conn *net.UDPConn, longest int) (*Conn, error) {
+	fd, err := duplicate(conn)
+	if err != nil {
+		return nil, err
 	}
-	return c
+	return &Conn{conn: ipv4.NewPacketConn(unpolled{conn, fd}), fd: fd, in: messages(longest), out: messages(longest)}, nil
+}
+
+// unread returns the kernel's memory for the datagrams that wait. It costs a system call,
+// and is safe beside any other call but Close.
+func (c *Conn) unread() int {
+	bytes, _ := unix.GetsockoptInt(int(c.fd), unix.SOL_SOCKET, unix.SO_MEMINFO) // without the option, none wait
+	return bytes
 }
 
 func messages(longest int) []ipv4.Message {
@@ -46,11 +48,11 @@ func messages(longest int) []ipv4.Message {
 	return all
 }
 
-// Behind reports whether batches of datagrams wait. It costs a system call.
-func (c *Conn) Behind() bool { return c.raw.Control(c.measure) == nil && c.waiting >= backlog }
+// Behind reports whether batches of datagrams wait.
+func (c *Conn) Behind() bool { return c.unread() >= backlog }
 
-// Waiting reports whether any datagram waits. It costs the same.
-func (c *Conn) Waiting() bool { return c.raw.Control(c.measure) == nil && c.waiting > 0 }
+// Waiting reports whether any datagram waits.
+func (c *Conn) Waiting() bool { return c.unread() > 0 }
 
 // Read takes the datagrams that wait, and returns how many it has for Datagram.
 func (c *Conn) Read() (int, error) {

@@ -25,7 +25,9 @@ func TestABacklogIsEchoedInOrder(t *testing.T) {
 	for name, bind := range map[string]net.IP{"IPv4": loopback, "both families": nil} {
 		t.Run(name, func(t *testing.T) {
 			server, client := listen(t, bind), listen(t, loopback)
-			c := New(server, 8)
+			c, err := New(server, 8)
+			require.NoError(t, err)
+			defer func() { assert.NoError(t, c.Close()) }()
 			assert.False(t, c.Behind())
 			assert.False(t, c.Waiting())
 			none, err := c.Read()

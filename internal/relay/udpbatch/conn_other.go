@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"time"
 )
 
 // Available says that this platform has no batches.
@@ -15,7 +16,13 @@ const Available = false
 type Conn struct{}
 
 // New returns a Conn.
-func New(*net.UDPConn, int) *Conn { return &Conn{} }
+func New(*net.UDPConn, int) (*Conn, error) { return &Conn{}, nil }
+
+// Reopen fails.
+func (*Conn) Reopen() (*net.UDPConn, error) { return nil, errors.ErrUnsupported }
+
+// Close does nothing.
+func (*Conn) Close() error { return nil }
 
 // Behind returns false.
 func (*Conn) Behind() bool { return false }
@@ -34,3 +41,15 @@ func (*Conn) Queue([]byte, netip.AddrPort) {}
 
 // Flush does nothing.
 func (*Conn) Flush() int { return 0 }
+
+// Pulse does not exist on this platform.
+type Pulse struct{}
+
+// NewPulse fails.
+func NewPulse(time.Duration) (*Pulse, error) { return nil, errors.ErrUnsupported }
+
+// Wait does nothing.
+func (*Pulse) Wait() {}
+
+// Stop does nothing.
+func (*Pulse) Stop() {}
