@@ -108,9 +108,9 @@ type traffic struct {
 	stalled     int
 }
 
-func measureTraffic(players, ticks int) (t traffic, err error) {
-	r, err := openRoom(players, true)
-	if err == nil { // the standard warm-up, in which the logs grow to their full size
+func measureTraffic(players int, arbiter bool, ticks int) (t traffic, err error) {
+	r, err := openRoom(players, arbiter)
+	if err == nil && arbiter { // the standard warm-up, in which the logs grow to their full size
 		err = r.run(warmUpTicks - relayedWarmUp)
 	}
 	if err != nil {
@@ -138,7 +138,7 @@ func arbitratedTrafficFigures() (figures []Figure, err error) {
 		down           float64
 	}{{4, troubleTicks, 7000}, {16, 1200, 12_000}, {64, 600, 32_000}} {
 		name := fmt.Sprintf("arbiter, %d players: ", size.players)
-		t, err := measureTraffic(size.players, size.ticks)
+		t, err := measureTraffic(size.players, true, size.ticks)
 		if err != nil {
 			return nil, fmt.Errorf("%s%w", name, err)
 		}
@@ -148,6 +148,17 @@ func arbitratedTrafficFigures() (figures []Figure, err error) {
 			Figure{name + "allocations", t.allocations, 0},
 			Figure{name + "inputs replaced", t.filled, 0},
 			Figure{name + "ticks stalled", float64(t.stalled), 0})
+	}
+	return figures, nil
+}
+
+func meshTrafficFigures() (figures []Figure, err error) {
+	for _, players := range []int{4, 16} {
+		t, err := measureTraffic(players, false, 600)
+		if err != nil {
+			return nil, err
+		}
+		figures = append(figures, Figure{fmt.Sprintf("relayed mesh, %d players: bytes a second up", players), math.Round(t.up), NoTarget})
 	}
 	return figures, nil
 }
@@ -190,5 +201,5 @@ func latencyFigures() ([]Figure, error) {
 
 // ArbiterFigures measures rooms with an arbiter through the relay. None depends on the machine.
 func ArbiterFigures() ([]Figure, error) {
-	return collect(badPlayerFigures, arbitratedTrafficFigures, latencyFigures)
+	return collect(badPlayerFigures, meshTrafficFigures, arbitratedTrafficFigures, latencyFigures)
 }
