@@ -87,6 +87,15 @@ func (f *fleet) rejoinGame(p *peer) *peer {
 	return back
 }
 
+func TestAMatchThatNeverBeganStartsAtTheSuccessorThoughAPlayerRestarts(t *testing.T) {
+	f := arbitratedFleet(t, relay.Rollback)
+	p := f.start(f.players)
+	f.nodes[0].dead = true
+	p[1] = f.rejoinGame(p[1])
+	f.agree(p...)
+	assert.Contains(t, f.games[p[1]].sums, rollback.Frame(0))
+}
+
 func TestASuccessorIsSilentUntilTheDirectoryHasItsEpoch(t *testing.T) {
 	f := arbitratedFleet(t, relay.Rollback)
 	f.agree(f.start(f.players)...)

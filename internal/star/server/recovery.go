@@ -40,13 +40,11 @@ func (s *Server) recover() {
 	r := &s.recovery
 	var entered base.Set
 	var best *client
-	begun := false
 	for _, c := range s.clients {
 		if c.stage != waiting || c.Handles.Empty() {
 			continue
 		}
 		entered = entered.Union(c.Handles)
-		begun = begun || c.Standing != wire.Fresh && !c.Holds || c.Tip.Position > 0
 		if c.Holds && c.Tip.Position > 0 && !r.slow.Union(r.failed).Has(c.Handles.First()) && (best == nil || longer(c.Tip, best.Tip)) {
 			best = c
 		}
@@ -72,11 +70,27 @@ func (s *Server) recover() {
 			s.askForLog(best)
 		}
 	case !everyone && s.now-r.firstAt < awaitLog:
-	case begun:
+	case s.begun():
 		s.abandon()
 	default:
 		s.phase = gathering // the predecessor had not started the clock
 	}
+}
+
+// begun reports whether the players who wait show that the predecessor had started the clock.
+// A restarted one cannot know, so it counts only if none has been there all along.
+func (s *Server) begun() bool {
+	witnessed := false
+	for _, c := range s.clients {
+		switch {
+		case c.stage != waiting || c.Handles.Empty():
+		case c.Tip.Position > 0, c.Standing == wire.Veteran && !c.Holds:
+			return true
+		case c.Standing == wire.Fresh || c.Holds:
+			witnessed = true
+		}
+	}
+	return !witnessed
 }
 
 func longer(a, b wire.Tip) bool {
