@@ -10,7 +10,8 @@
 // There are three kinds of live session. [P2PSession] plays, [SpectatorSession]
 // watches, and [SyncTestSession] looks for nondeterminism with no network. A
 // session starts no goroutine, never blocks, and is used from one goroutine at
-// a time. Packets travel through a [socket.NonBlockingSocket].
+// a time. Packets travel through a [socket.NonBlockingSocket], between all
+// the players or, with [SessionBuilder.WithArbiter], to one server.
 //
 // Slices that a session returns, and what they point to, are valid until the
 // next call of the same method.
