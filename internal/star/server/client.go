@@ -135,7 +135,9 @@ func (s *Server) part(c *client, farewell wire.Farewell) {
 // receive takes a packet on a link. An error means that the client broke the protocol.
 func (s *Server) receive(c *client, packet []byte) error {
 	p := &s.packet
-	switch err := c.Receive(protocol.Arrival{Now: s.now, At: s.now, Exact: true}, packet, p); {
+	// If our beat is overdue, the packet may have lain in our socket, and times no round trip.
+	arrival := protocol.Arrival{Now: s.now, At: s.now, Exact: s.now-s.beatAt < longestBeat}
+	switch err := c.Receive(arrival, packet, p); {
 	case err == nil:
 	case errors.Is(err, protocol.ErrForeign), errors.Is(err, protocol.ErrDuplicate), errors.Is(err, protocol.ErrClosed):
 		return nil

@@ -309,6 +309,15 @@ func TestAGameThatFreezesInTheHandshakeKeepsItsDelay(t *testing.T) {
 	}
 }
 
+func TestAnArbiterThatPausesInTheHandshakeAddsNoDelay(t *testing.T) {
+	for at := 100 * ms; at < 400*ms; at += 10 * ms {
+		s := match(2, Fault{Pause, 0, at, 4 * second})
+		s.Lockstep = true
+		delay, _ := play(t, s).Seated[0].Player.InputDelay(0)
+		assert.Less(t, delay, 16, at)
+	}
+}
+
 func TestAFarPlayerJoinsAGameThatComparesEveryFrame(t *testing.T) {
 	s := match(2, Fault{Join, 1, 3 * second, 0})
 	s.FPS, s.SumInterval, s.Open = 120, 1, 1
