@@ -119,12 +119,15 @@ func (r *run) playArbitrated(ctx context.Context, idle Usage) (Report, error) {
 	})
 }
 
-// tickGames gives up the ticks that it is far too late for, as a game loop does.
+// tickGames gives up the ticks that it is far too late for, as a game loop does. It then
+// goes on with the next player, or an overloaded generator would never reach the last ones.
 func tickGames(ctx context.Context, players []atomic.Pointer[player]) {
 	const frames = 2 * 60 * 60 * Rate // longer than any run
+	next := 0
 	for ctx.Err() == nil {
-		takeTurns(ctx, players, frames, func(p *player, lag time.Duration) bool {
-			p.game.tick(lag)
+		takeTurns(ctx, len(players), frames, func(lag time.Duration) bool {
+			players[next].Load().game.tick(lag)
+			next = (next + 1) % len(players)
 			return lag <= maxLag
 		})
 	}

@@ -187,10 +187,10 @@ func (r *run) deliver(p *player, datagram []byte) {
 	p.sock.put(nil)
 }
 
-// takeTurns gives the players so many turns each, evenly over each frame, and tells play
-// how late each is. It stops when play returns false, or at the end of the grace.
-func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int64, play func(p *player, lag time.Duration) bool) {
-	count := int64(len(players))
+// takeTurns calls play for so many players in each frame, evenly, and tells it how
+// late it is. It stops when play returns false, or at the end of the grace.
+func takeTurns(ctx context.Context, players int, frames int64, play func(lag time.Duration) bool) {
+	count := int64(players)
 	step := float64(time.Second) / float64(Rate*count)
 	end := time.Duration(frames)*time.Second/Rate + grace
 	start := time.Now()
@@ -204,7 +204,7 @@ func takeTurns(ctx context.Context, players []atomic.Pointer[player], frames int
 		if now > end || ctx.Err() != nil {
 			break
 		}
-		if !play(players[turn%count].Load(), lag) {
+		if !play(lag) {
 			break
 		}
 		turn++

@@ -22,7 +22,10 @@ func (r *run) receive(p *player) {
 func (r *run) playMesh(ctx context.Context) (report Report) {
 	report.Due = int64(len(r.players)*(r.Players-1)) * r.frames()
 	var packet [PacketSize]byte
-	takeTurns(ctx, r.players, r.frames(), func(p *player, lag time.Duration) bool {
+	next := 0
+	takeTurns(ctx, len(r.players), r.frames(), func(lag time.Duration) bool {
+		p := r.players[next].Load()
+		next = (next + 1) % len(r.players)
 		report.Lag = max(report.Lag, lag)
 		binary.BigEndian.PutUint64(packet[:], uint64(time.Since(r.epoch)))
 		for _, peer := range p.peers {
