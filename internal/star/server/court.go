@@ -18,6 +18,8 @@ const (
 	awaitRivals = 5 * time.Second
 	// longestVote keeps that within the checksums that a session holds.
 	longestVote = 400
+	// verdictsABeat spreads those that have waited, so that packets still have room to repeat the log.
+	verdictsABeat = 4
 )
 
 // court is the verdicts.
@@ -79,7 +81,8 @@ func (s *Server) judge() {
 		return
 	}
 	complete := int64(s.writer.Complete())
-	for s.court.frame(s.court.next) < complete && s.decide(s.court.next, complete) {
+	end := s.court.next + verdictsABeat
+	for s.court.next < end && s.court.frame(s.court.next) < complete && s.decide(s.court.next, complete) {
 		s.court.next++
 	}
 	for handle := range s.everyone().All() {

@@ -318,6 +318,19 @@ func TestAnArbiterThatPausesInTheHandshakeAddsNoDelay(t *testing.T) {
 	}
 }
 
+func TestVerdictsThatHaveWaitedDoNotComeInABurst(t *testing.T) {
+	s := match(2, Fault{Outage, 1, 2 * second, 3 * second})
+	s.SumInterval = 1
+	w := New(s)
+	w.Run(2 * second)
+	for w.Now < s.Length {
+		_, before := w.Seated[0].Traffic()
+		w.Run(w.Now + w.tick())
+		_, after := w.Seated[0].Traffic()
+		require.Less(t, after-before, 600, w.Now)
+	}
+}
+
 func TestAFarPlayerJoinsAGameThatComparesEveryFrame(t *testing.T) {
 	s := match(2, Fault{Join, 1, 3 * second, 0})
 	s.FPS, s.SumInterval, s.Open = 120, 1, 1
