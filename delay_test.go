@@ -81,6 +81,7 @@ func inputDelay(t *testing.T, p *peer) int {
 }
 
 func TestAutomaticDelayFallsWithinTwoSecondsOfTheLagsEnd(t *testing.T) {
+	long(t)
 	const ms = time.Millisecond
 	inEveryMode(t, func(t *testing.T, mode setup) {
 		for _, lag := range []socket.Conditions{{Delay: 50 * ms}, {Delay: 120 * ms}, {Delay: 100 * ms, Jitter: 60 * ms}, {Delay: 250 * ms}} {

@@ -111,6 +111,7 @@ func TestBothSidesLearnOfAMismatchThoughTheFirstExitsAtOnce(t *testing.T) {
 }
 
 func TestBothSidesNameTheInputTypeThatDiffers(t *testing.T) {
+	long(t)
 	r := newRig(t, 2)
 	a := r.player(0, 2)
 	b, err := rollback.NewSessionBuilder[int32, int]().WithClock(r.clock).

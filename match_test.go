@@ -17,6 +17,7 @@ var badNetwork = socket.Conditions{Delay: 30 * time.Millisecond, Jitter: 40 * ti
 func unequalDelays(i int, b *padBuilder) { b.WithInputDelay([]int{3, 0, 7, 1}[max(i, 0)%4]) }
 
 func TestConfirmedFramesEqualAnOfflineSimulationUnderLoss(t *testing.T) {
+	long(t)
 	variants := []struct {
 		name   string
 		script script

@@ -62,6 +62,7 @@ func TestHealthyPlayersKeepEachOtherWhenAThirdCrashes(t *testing.T) {
 }
 
 func TestOthersCarryThePacketsOfABrokenLink(t *testing.T) {
+	long(t)
 	for name, cuts := range map[string][][2]int{
 		"both ways":          {{1, 2}, {2, 1}},
 		"one way":            {{1, 2}},

@@ -107,6 +107,7 @@ func TestResyncOutlivesItsDonorOrSaysSo(t *testing.T) {
 }
 
 func TestPeersThatAllAskForAStateEndWithOne(t *testing.T) {
+	long(t)
 	for gap := -12; gap <= 12; gap++ {
 		for _, size := range []int{0, 30_000} {
 			r, ps := underWay(t, 2, sumEvery(10))
@@ -141,6 +142,7 @@ func TestARejoinerIsAdmittedWithTheShortestQueue(t *testing.T) {
 }
 
 func TestAKickStandsThoughTheSponsorIsLettingThePlayerBackIn(t *testing.T) {
+	long(t)
 	for lived := 10; lived < 40; lived++ {
 		r, ps := underWay(t, 3, tokens)
 		ps[2].crash()

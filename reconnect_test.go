@@ -98,6 +98,7 @@ func TestExpiryCanPlayOn(t *testing.T) {
 }
 
 func TestReturnAtTheLastMomentHasOneOutcomeForAll(t *testing.T) {
+	long(t)
 	for _, expiry := range []setup{delay(0), playsOn} {
 		for early := -4; early <= 20; early += 2 {
 			r, ps := underWay(t, 3, all((*padBuilder).WithReconnectWindow, time.Second), expiry)

@@ -212,6 +212,7 @@ func heavy(t *testing.T, setups ...setup) (*rig, []*peer) {
 }
 
 func TestSeatIsFreedWhenAJoinerDiesHalfWay(t *testing.T) {
+	long(t)
 	inEveryMode(t, func(t *testing.T, mode setup) {
 		for lived, joined := 3, false; !joined; lived += 6 {
 			r, ps := heavy(t, mode)

@@ -38,6 +38,7 @@ func TestEverySeatIsRetakenInTurn(t *testing.T) {
 }
 
 func TestRejoinWithLongDelaysAndLargeInputs(t *testing.T) {
+	long(t)
 	inEveryMode(t, func(t *testing.T, mode setup) {
 		for slow := range 3 {
 			r, ps := underWay(t, 3, mode, tokens, only(slow, delay(100)))

@@ -116,6 +116,7 @@ func mashesTheRemote[S any](t *testing.T, g title[S]) {
 }
 
 func TestAViewerWhoMashesTheRemote(t *testing.T) {
+	long(t)
 	mashesTheRemote(t, bankGame)
 	mashesTheRemote(t, hiveGame)
 }

@@ -60,6 +60,7 @@ var outage = laggy{latency: 2, each: func(r *rig, peers []*peer, tick int) {
 }}
 
 func TestATimelineNamesWhyAMatchLagged(t *testing.T) {
+	long(t)
 	lineOf2 := func(c socket.Conditions) func(*rig, []*peer, int) {
 		return func(r *rig, peers []*peer, tick int) {
 			if tick == 0 {

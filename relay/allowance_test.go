@@ -53,6 +53,9 @@ func startHeavy(w *world, p *peer, ballast string) *heavyGame {
 // The relay says nothing of its allowance. The sender keeps to the default, and of a lower
 // one has only the drops to go by.
 func TestALargeSnapshotKeepsToTheSeatsAllowance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays for long in one goroutine")
+	}
 	const ms = time.Millisecond
 	noise := make([]byte, 10<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)

@@ -52,6 +52,9 @@ func (f *fleet) owner() *node {
 }
 
 func TestAnArbitersSuccessorTakesBackNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays for long in one goroutine")
+	}
 	for name, stop := range map[string]func(*node){
 		"death": func(n *node) { n.dead = true },
 		"drain": (*node).drain,
@@ -131,6 +134,9 @@ func TestPlayersLeaveAnArbiterThatHasLostItsRoom(t *testing.T) {
 
 // Each seed loses two nodes, at any time from the start on, and has a second fault near each.
 func TestAnArbitratedMatchOutlivesItsNodes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays for long in one goroutine")
+	}
 	for seed := range uint64(*takeovers) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			dice := rand.New(rand.NewPCG(seed, 17))

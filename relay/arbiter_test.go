@@ -286,6 +286,9 @@ func TestTheRoomThatHoldsTheMostGoesWhenMemoryIsShort(t *testing.T) {
 }
 
 func TestALargeStateReachesManyThroughAnArbiterWithinTheAllowance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plays for long in one goroutine")
+	}
 	type heavy struct{ Noise []byte }
 	w := newWorld(t, server.Config{})
 	p := w.start(w.lobby(relay.Settings{Players: 2, Spectators: 3, Code: "ROOM", Arbiter: true}))
