@@ -83,12 +83,13 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	handle := rollback.PlayerHandle(0)
 	for seat, count := range w.Seats {
 		for range count {
-			if seat == p.Seat {
+			switch {
+			case seat == p.Seat:
 				b.AddPlayer(rollback.Local(), handle)
 				p.handles = append(p.handles, handle)
-			} else if seat >= len(w.Seats)-w.Open {
+			case seat >= len(w.Seats)-w.Open:
 				b.AddPlayer(rollback.Reserved(tokenOf(seat).Key()), handle)
-			} else {
+			default:
 				b.AddPlayer(rollback.Remote(socket.Addr(fmt.Sprint("seat", seat))), handle)
 			}
 			handle++
