@@ -97,7 +97,7 @@ func TestADesyncWritesAReportAtEveryEnd(t *testing.T) {
 		assert.EqualValues(t, []any{360, 300}, []any{int(r.Frame), int(r.Agreed)})
 		assert.Contains(t, r.Ours.Build, runtime.GOOS+"/"+runtime.GOARCH)
 		text, _ := token.MarshalText()
-		for _, secret := range []string{string(text), "watcher's", strconv.Itoa(secretID), string(binary.LittleEndian.AppendUint64(nil, secretID)), dir} {
+		for _, secret := range []string{string(text), "watcher's", strconv.FormatUint(secretID, 10), string(binary.LittleEndian.AppendUint64(nil, secretID)), dir} {
 			assert.NotContains(t, unzipped(t, paths[0]), secret)
 		}
 		assert.Contains(t, retold(t, bankGame, paths[0]), "Played here from frame 300, the result agrees with player 0.")
