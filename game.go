@@ -183,6 +183,10 @@ func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bo
 	for player := range inputs {
 		data, status := from.Input(player, f)
 		inputs[player].Status = InputStatus(status)
+		if codec.Plain() {
+			walk.DecodePlain(data, &inputs[player].Input)
+			continue
+		}
 		// Decoding anew means that a game which changes a slice in an input
 		// cannot change what is simulated again.
 		_ = codec.Decode(data, &inputs[player].Input) // checked on its way in

@@ -45,25 +45,26 @@ func Fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request
 	if state == nil || step == nil {
 		return // the session reports the saves that were skipped
 	}
-	for i := range requests {
-		r := &requests[i]
-		if r.timeline == nil {
-			r.fulfill(state, step)
-			continue
-		}
+	// Requests that a timeline wants timed are carried out one by one.
+	for len(requests) > 0 && requests[0].timeline != nil {
+		r := &requests[0]
 		start := r.timeline.clock()
-		r.fulfill(state, step)
+		fulfill(requests[:1], state, step)
 		r.timeline.Spent(r.Kind, r.timeline.clock().Sub(start))
+		requests = requests[1:]
 	}
+	fulfill(requests, state, step)
 }
 
-func (r *Request[I, S]) fulfill(state *S, step func(*S, Request[I, S])) {
-	switch r.Kind {
-	case SaveGameState:
-		r.Cell.Save(state)
-	case LoadGameState:
-		r.Cell.Load(state)
-	case AdvanceFrame:
-		step(state, *r)
+func fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request[I, S])) {
+	for i := range requests {
+		switch r := &requests[i]; r.Kind {
+		case SaveGameState:
+			r.Cell.Save(state)
+		case LoadGameState:
+			r.Cell.Load(state)
+		case AdvanceFrame:
+			step(state, *r)
+		}
 	}
 }

@@ -98,8 +98,7 @@ func (t *Links) Shut() { t.envelope = envelope{} }
 
 func (t *Links) arrival() protocol.Arrival {
 	when := t.clock.arrival
-	when.Carried = t.envelope.by != nil
-	when.Through = t.envelope.first
+	when.Way = protocol.Way{Carried: t.envelope.by != nil, Through: t.envelope.first}
 	return when
 }
 

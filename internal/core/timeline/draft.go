@@ -63,7 +63,7 @@ func (t *Timeline) Settle(handle base.Seat, f base.Frame, input []byte, absent b
 }
 
 // Stride is Advance for an arbitrated session, of as many frames as the window allows.
-func (t *Timeline) Stride(frames int) (depth int) { return t.layer.Stride(t.game, frames) }
+func (t *Timeline) Stride(frames int) (depth int) { return t.layer.Stride(t.played, frames) }
 
 // Begin is Load for an arbitrated session, which stays Live and keeps a log of its own.
 func (t *Timeline) Begin(f base.Frame) {

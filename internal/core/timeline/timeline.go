@@ -37,10 +37,12 @@ const (
 
 // Timeline is the inputs, saved states and confirmed log of one session.
 type Timeline struct {
-	cfg   *contract.Config
-	game  contract.Game
-	layer *synclayer.SyncLayer
-	mode  Mode
+	cfg  *contract.Config
+	game contract.Game
+	// played is game, converted once and not in each frame.
+	played synclayer.Game
+	layer  *synclayer.SyncLayer
+	mode   Mode
 	// first is the frame from which this session has had inputs of its own.
 	first base.Frame
 	local localPlayers
@@ -65,7 +67,7 @@ type Timeline struct {
 
 // New returns a timeline at frame 0.
 func New(cfg *contract.Config, game contract.Game) *Timeline {
-	t := &Timeline{cfg: cfg, game: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
+	t := &Timeline{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
 	for handle := range cfg.Local.All() {
 		t.local.delay[handle] = cfg.Delay
 	}
@@ -124,7 +126,7 @@ func (t *Timeline) Slowest() base.Seat { return base.Seat(t.layer.Slowest()) }
 // Advance requests any rollback that is due and one new frame, which CanAdvance
 // must allow. It returns the number of frames simulated again.
 func (t *Timeline) Advance() (depth int) {
-	depth = t.layer.Advance(t.game)
+	depth = t.layer.Advance(t.played)
 	t.nextInputs()
 	return depth
 }

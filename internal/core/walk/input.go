@@ -154,6 +154,16 @@ func appendInputs(buf []byte, p *plan, ptr unsafe.Pointer, n int) []byte {
 	return buf
 }
 
+// Plain reports whether an encoding is the value's memory, so that DecodePlain may be used.
+func (c *InputCodec[I]) Plain() bool { return c.raw }
+
+// DecodePlain is Decode for a Plain codec, and data that Append made or Decode has accepted.
+func DecodePlain[I any](data []byte, v *I) {
+	if size := int(unsafe.Sizeof(*v)); len(data) == size {
+		copy(bytesAt(unsafe.Pointer(v), size), data)
+	}
+}
+
 // Decode sets v from untrusted data, which must be exactly what Append makes of
 // some value. Slices and strings are newly allocated, and an empty slice is
 // nil. On an error v is untouched.

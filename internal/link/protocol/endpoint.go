@@ -147,6 +147,12 @@ type Arrival struct {
 	Now, At time.Duration
 	// Exact is false after a gap between polls too long to guess At.
 	Exact bool
+	Way
+}
+
+// Way is how a packet came. Like the parts of progress, it is a type of its own because
+// the compiler keeps a struct in registers only if it has at most four fields.
+type Way struct {
 	// Carried says that the peer handed it to the player Through, and not to us.
 	Carried bool
 	Through base.Seat

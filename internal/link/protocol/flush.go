@@ -40,18 +40,20 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 
 // progress is how far each exchange has got, apart from the streams that we send.
 type progress struct {
-	inputs, feed       base.Frame
-	ourSums, theirSums SumIndex
-	ourNews, theirNews int
+	inputs, feed base.Frame
+	sums         bothWays[SumIndex]
+	news         bothWays[int]
 }
 
+type bothWays[T any] struct{ ours, theirs T }
+
 func (e *UdpProtocol) progress() progress {
-	p := progress{feed: e.feedHeld, ourNews: e.news.version, theirNews: e.news.theirVersion}
+	p := progress{feed: e.feedHeld, news: bothWays[int]{e.news.version, e.news.theirVersion}}
 	if e.in != nil {
 		p.inputs = e.in.Next()
 	}
 	if e.sums.ours != nil {
-		p.ourSums, p.theirSums = e.sums.ours.next, e.sums.theirs.next
+		p.sums = bothWays[SumIndex]{e.sums.ours.next, e.sums.theirs.next}
 	}
 	return p
 }
@@ -110,10 +112,13 @@ func (e *UdpProtocol) transmit(now time.Duration, packet []byte) {
 func (e *UdpProtocol) send(now time.Duration) {
 	b := e.begin(now)
 	e.addQuality(now, b)
-	e.addSums(now, b)
-	e.addNews(b)
-	e.addPathProof(b)
-	e.owed, e.told = 0, e.progress()
+	if e.owed&^wire.HasAck != 0 || !e.sums.delivered() || e.news.pending() {
+		e.addSums(now, b)
+		e.addNews(b)
+		e.addPathProof(b)
+	}
+	e.owed = 0
+	e.told = e.progress()
 	for _, ack := range e.acks {
 		e.makeRoom(now, b)
 		b.StreamAck(ack.stream, shortOf(ack.at.Frame), ack.at.Offset)
