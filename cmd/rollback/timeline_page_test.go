@@ -1,4 +1,5 @@
-//go:build !js
+// The race detector would learn nothing here, and take a minute to compile the browser's driver.
+//go:build !js && !race
 
 package main
 
