@@ -108,6 +108,33 @@ func TestAutomaticDelayFallsWithinTwoSecondsOfTheLagsEnd(t *testing.T) {
 	})
 }
 
+// The estimate of the round trip is then still on its way up.
+func TestAutomaticDelayFallsAsSoonAfterLagThatWasBrief(t *testing.T) {
+	long(t)
+	const ms = time.Millisecond
+	for _, lag := range []socket.Conditions{{Delay: 120 * ms}, {Delay: 170 * ms, Jitter: 80 * ms, Loss: 0.2}, {Delay: 30 * ms, Jitter: 200 * ms}} {
+		rises := 0
+		for length := 90; length < 240; length += 10 {
+			r := newRig(t, 1)
+			ps := r.players(2, func(_ int, b *padBuilder) { b.WithAutoInputDelay(0, 12, 0) })
+			r.script = presses(ps)
+			r.run(3 * second)
+			calm := inputDelay(t, ps[0])
+			r.conditions(lag)
+			r.run(length)
+			if inputDelay(t, ps[0]) > calm+2 {
+				rises++
+			}
+			r.conditions(socket.Conditions{Delay: ticks(1)})
+			for range 3 {
+				r.run(2 * second)
+				require.LessOrEqual(t, inputDelay(t, ps[0]), calm+2, "%v for %d ticks", lag.Delay, length)
+			}
+		}
+		assert.Positive(t, rises, lag.Delay)
+	}
+}
+
 func TestAutomaticDelayDoesNotFollowLagThatComesAndGoes(t *testing.T) {
 	r := newRig(t, 1)
 	ps := r.players(2, func(_ int, b *padBuilder) { b.WithAutoInputDelay(0, 7, 0) })

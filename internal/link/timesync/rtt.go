@@ -26,8 +26,9 @@ func (r *RoundTrip) Samples() int { return r.samples }
 func (r *RoundTrip) Sample(rtt time.Duration) {
 	const memory = 8
 	rtt = max(rtt, 0)
-	if r.samples == memory || r.relief.count > 0 {
-		r.relief.add(rtt, r.Mean-r.Jitter)
+	if r.samples > 0 || r.relief.count > 0 {
+		// Lag that has only just come shows as jitter, more than in the mean.
+		r.relief.add(rtt, max(r.Mean-r.Jitter, r.Mean/2))
 	}
 	if r.stray(rtt - r.Mean) {
 		return
