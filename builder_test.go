@@ -104,6 +104,8 @@ func TestBuilderMistakesNameTheValueAndWhatIsAllowed(t *testing.T) {
 		{all((*b).WithCatchupSpeed, 0), "speed|0"},
 		{all((*b).WithGameVersion, strings.Repeat("v", 129)), "version|129|128"},
 		{all((*b).WithLateSpectators, 257), "spectators|257|256"},
+		{all((*b).WithInputTolerance, 250), "tolerance|250ns|1ms"},
+		{all((*b).WithInputTolerance, time.Minute), "tolerance|1m|500ms"},
 		{all((*b).WithBroadcastDelay, time.Hour), "broadcast|1h|10m"},
 		{all((*b).WithSnapshotLimit, 0), "snapshot limit|0"},
 		{all((*b).WithSnapshotRate, -1), "snapshot rate|-1"},

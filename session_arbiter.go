@@ -2,6 +2,7 @@ package rollback
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -22,6 +23,15 @@ import (
 // does, with the zero input; it then plays each command once and in order, however late.
 func (b *SessionBuilder[I, S]) WithArbiter(addr socket.Addr) *SessionBuilder[I, S] {
 	b.arbiter = option[socket.Addr]{addr, true}
+	return b
+}
+
+// WithInputTolerance sets how late an input may reach the arbiter before it is replaced, from
+// 1 to 500 ms. It is 100 ms by default, and is kept to between 3 and 64 frames. More of it
+// forgives longer dropouts, and has the others guess for longer; in lockstep it adds to the
+// delay. The host's value stands, unless the arbiter has its own. In a mesh it has no effect.
+func (b *SessionBuilder[I, S]) WithInputTolerance(tolerance time.Duration) *SessionBuilder[I, S] {
+	b.cfg.Tolerance = tolerance
 	return b
 }
 

@@ -75,6 +75,9 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
 	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, contract.MaxBroadcastDelay)
+	if cfg.Tolerance != 0 {
+		within(found, "the input tolerance", cfg.Tolerance, time.Millisecond, contract.MaxTolerance)
+	}
 	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
 		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
 	}

@@ -29,8 +29,8 @@ type Config struct {
 	Players int
 	// MatchID is that of [rollback.SessionBuilder.WithMatchID].
 	MatchID uint64
-	// Tolerance is how late an input may be before it is replaced, at most 1 s. The default
-	// is 100 ms, and it is never less than three frames. The others may have to guess for that long.
+	// Tolerance is how late an input may be before it is replaced, at most 500 ms. If it is
+	// set, it stands in place of the host's [rollback.SessionBuilder.WithInputTolerance].
 	Tolerance time.Duration
 	// Keys guards seats: only a session with the matching token gets that handle. A handle
 	// without one goes to the first who claims it, and is then guarded by that session's token.

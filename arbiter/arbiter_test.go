@@ -61,6 +61,33 @@ func TestTheHostsSettingsStand(t *testing.T) {
 	}
 }
 
+func TestTheToleranceIsTheArbitersOrElseTheHosts(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		arbiter, host, guest time.Duration
+		forgiven             bool
+	}{
+		"the default":           {},
+		"the host's":            {host: 400 * ms, forgiven: true},
+		"not a guest's":         {guest: 400 * ms},
+		"the arbiter's, longer": {arbiter: 400 * ms, host: 100 * ms, forgiven: true},
+		"the arbiter's, less":   {arbiter: 100 * ms, host: 400 * ms},
+	} {
+		r := newRig(t, arbiter.Config{Players: 2, Tolerance: c.arbiter})
+		host := r.play(r.builder(0).WithInputTolerance(c.host))
+		guest := r.play(r.builder(1).WithInputTolerance(c.guest))
+		r.run(3 * second)
+		before := r.arbiter.Stats().FilledInputs
+		r.net.Cut(guest.sock.LocalAddr(), address)
+		r.run(second / 4)
+		r.net.Heal(guest.sock.LocalAddr(), address)
+		r.run(3 * second)
+		assert.Equal(t, c.forgiven, r.arbiter.Stats().FilledInputs == before, name)
+		assert.Zero(t, host.player.Stats().Stalls, name)
+		r.inSync(host, guest)
+	}
+}
+
 func TestOnlyAPredictorThatForgetsMakesCommands(t *testing.T) {
 	for name, c := range map[string]struct {
 		predict func(input) input

@@ -168,6 +168,35 @@ func TestAnArbitratedMatchOutlivesItsNodes(t *testing.T) {
 	}
 }
 
+func TestTheHostsToleranceHoldsAtTheRelayAndOutlivesBoth(t *testing.T) {
+	f := arbitratedFleet(t, relay.Rollback)
+	host, guest, other := f.players[0], f.players[1], f.players[2]
+	each := f.each
+	f.each = f.nodes[0].Poll // no session starts yet
+	f.start(f.players)
+	var err error
+	f.games[host], err = startGame(host.Client, func(b *tallyBuilder) { b.WithInputTolerance(500 * time.Millisecond) })
+	require.NoError(t, err)
+	f.each = each
+	forgivesADropout := func() {
+		t.Helper()
+		before := f.owner().Stats().Arbiters.Filled
+		f.keepsPace(other, func() {
+			f.isolate(guest, 300*time.Millisecond)
+			f.run(2 * time.Second)
+		})
+		assert.Equal(t, before, f.owner().Stats().Arbiters.Filled)
+	}
+	f.run(3 * time.Second)
+	forgivesADropout()
+
+	f.owner().dead = true
+	host.frozen = true
+	f.run(15 * time.Second)
+	forgivesADropout()
+	f.agree(guest, other)
+}
+
 func (f *fleet) isolate(p *peer, d time.Duration) {
 	sever := func(change func(from, to socket.Addr)) {
 		for _, n := range f.nodes {

@@ -59,14 +59,16 @@ func (s *Star) entrant() *wire.Entrant {
 		Session: peer.Derive(&cfg.Secret, "session"), Terms: s.terms, Handles: cfg.Local, Key: local.Settings.Key,
 		Holds: s.HasState(), Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
-		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay,
+		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: cfg.Tolerance,
 	}
 	if local.Prove != nil {
 		e.Proof = local.Prove(protocol.ForSeat, s.link.Nonce(), s.link.PeerNonce())
 	}
 	if e.Holds {
 		e.Tip = s.log.Tip.Tip
-		e.BroadcastDelay = s.start.BroadcastDelay // for a successor that the host does not reach
+		// These are for a successor that the host does not reach.
+		e.BroadcastDelay = s.start.BroadcastDelay
+		e.Tolerance = s.start.Tolerance
 	}
 	for _, remote := range cfg.Remotes {
 		if remote.Key != (wire.SeatKey{}) {

@@ -79,6 +79,8 @@ type Config struct {
 	Rewind         int
 	LateSpectators int
 	BroadcastDelay time.Duration
+	// Tolerance is what we ask of an arbiter, or 0.
+	Tolerance time.Duration
 
 	Diagnose, Repair bool
 	// Build describes this program to a peer that it has desynced from.
@@ -107,6 +109,9 @@ func (c *Config) Tick() time.Duration { return time.Second / time.Duration(c.FPS
 func (c *Config) Frames(d time.Duration) int {
 	return int((d*time.Duration(c.FPS) + time.Second - 1) / time.Second)
 }
+
+// MaxTolerance bounds how late an arbiter lets an input be.
+const MaxTolerance = 500 * time.Millisecond
 
 // MaxBroadcastDelay bounds Config.BroadcastDelay.
 const MaxBroadcastDelay = 10 * time.Minute

@@ -127,12 +127,12 @@ type Entrant struct {
 	Standing          Standing
 	Diagnose, InPlace bool
 	// The host's values of these stand for the match.
-	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay time.Duration
-	Reserved                                                      []Reservation
+	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay, Tolerance time.Duration
+	Reserved                                                                 []Reservation
 }
 
-func (e *Entrant) durations() [5]*time.Duration {
-	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay}
+func (e *Entrant) durations() [6]*time.Duration {
+	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay, &e.Tolerance}
 }
 
 // Message returns the MsgEnter.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ var (
 		Session: 9, Handles: base.SetOf(63).With(2), Key: SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
 		Terms:    Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
 		Standing: Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
-		Reserved: []Reservation{{base.SetOf(40), SeatKey{8}}},
+		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), SeatKey{8}}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
 	sampleBoard = Board{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
@@ -44,6 +45,10 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, sampleBoard, sampleBoard.Append(nil, 2), parseBoard)
 	roundTrips(t, Refusal{Objection: Diverged}, Refusal{Objection: Diverged}.Message()[1:], ParseRefusal)
 	roundTrips(t, 63, Kick(63)[1:], ParseKick)
+	zeros := strings.Repeat("00", 31)
+	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"0001"+"84808080808080808001"+"07"+zeros+
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
+		fmt.Sprintf("%x", sampleEntrant.Message()))
 	assert.Equal(t, "43020201ac0204840764e807", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "01030200000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
 

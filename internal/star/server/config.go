@@ -17,7 +17,6 @@ import (
 // The defaults and limits of a Config.
 const (
 	DefaultTolerance = 100 * time.Millisecond
-	MaxTolerance     = time.Second
 	MaxSpectators    = 1000
 	DefaultLogLimit  = 32 << 20
 	MinLogLimit      = 64 << 10
@@ -28,7 +27,7 @@ type Config struct {
 	// Players is the number of player handles.
 	Players int
 	MatchID uint64
-	// Tolerance is how late a cell may be. It is raised to three frames if that is more.
+	// Tolerance is how late a cell may be. Zero leaves it to the host. It is kept to between 3 and 64 frames.
 	Tolerance time.Duration
 	// BroadcastDelay holds back what spectators see. The host may ask for more.
 	BroadcastDelay time.Duration
@@ -63,12 +62,11 @@ type Config struct {
 
 // settle applies the defaults, and reports every mistake.
 func (c *Config) settle() error {
-	c.Tolerance = cmp.Or(c.Tolerance, DefaultTolerance)
 	c.SnapshotLimit = cmp.Or(c.SnapshotLimit, snapshot.DefaultLimit)
 	c.LogLimit = cmp.Or(c.LogLimit, DefaultLogLimit)
 	return errors.Join(
 		within("the number of players", c.Players, 1, base.MaxPlayers),
-		within("the tolerance", c.Tolerance, time.Millisecond, MaxTolerance),
+		within("the tolerance", cmp.Or(c.Tolerance, DefaultTolerance), time.Millisecond, contract.MaxTolerance),
 		within("the broadcast delay", c.BroadcastDelay, 0, contract.MaxBroadcastDelay),
 		within("the number of spectators", c.Spectators, 0, MaxSpectators),
 		within("the snapshot limit", c.SnapshotLimit, 1, math.MaxInt32),

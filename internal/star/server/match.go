@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -79,7 +80,9 @@ func (s *Server) adopt(rules *wire.Entrant, log *journal.Log) {
 	s.log = log
 	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms), s.cfg.Epoch)
 	s.local.Tick = time.Second / time.Duration(rules.Terms.FPS)
-	s.cfg.Tolerance = max(s.cfg.Tolerance, 3*s.local.Tick)
+	tolerance := cmp.Or(s.cfg.Tolerance, min(rules.Tolerance, contract.MaxTolerance), DefaultTolerance)
+	// The longest prediction window must hold it, and a round trip too.
+	s.cfg.Tolerance = min(max(tolerance, 3*s.local.Tick), base.MaxWindow/2*s.local.Tick)
 	rules.Notify = max(rules.Notify, s.cfg.Tolerance+s.local.Tick)
 	rules.Timeout = max(rules.Timeout, rules.Notify)
 	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, rules.BroadcastDelay), contract.MaxBroadcastDelay)

@@ -133,6 +133,13 @@ func TestEveryFPSPlays(t *testing.T) {
 	}
 }
 
+func TestTheLongestToleranceFitsTheWindowAtTheHighestFPS(t *testing.T) {
+	s := match(3, Fault{Outage, 2, 2 * second, second})
+	s.FPS, s.Tolerance = 240, 500*ms
+	s.Lines = []socket.Conditions{{Delay: 50 * ms}, {Delay: 50 * ms}, {Delay: 50 * ms}}
+	assert.Zero(t, play(t, s).Seated[0].Player.Stats().Stalls)
+}
+
 func TestSixtyFourPlayers(t *testing.T) {
 	s := match(60, Fault{Crash, 59, 2 * second, second}, Fault{Die, 0, 4 * second, 200 * ms}, Fault{Watch, 0, 3 * second, 0})
 	s.Seats[7] = 5

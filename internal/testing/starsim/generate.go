@@ -26,10 +26,14 @@ func Generate(seed uint64) Scenario {
 		Seed: seed, FPS: oneOf(d, 60, 60, 60, 30, 120), Delay: d.IntN(4), SumInterval: oneOf(d, 60, 60, 10, 1, 0),
 		Commands: d.chance(0.4), Lockstep: d.chance(0.15), Sparse: d.chance(0.2), InPlace: d.chance(0.15), AutoDelay: d.chance(0.1),
 		Pacing: oneOf(d, rollback.PaceBySkipping, rollback.PaceByInterval, rollback.PaceManually), Ballast: oneOf(d, 0, 0, 0, 0, 3000, 20_000),
-		Tolerance: oneOf(d, 0, 0, 0, 150*time.Millisecond, 250*time.Millisecond), BroadcastDelay: oneOf(d, 0, 0, 0, 2*time.Second),
+		Tolerance: oneOf[time.Duration](d, 0, 0, 0, 70, 150, 250, 500) * time.Millisecond, BroadcastDelay: oneOf(d, 0, 0, 0, 2*time.Second),
 	}
 	if d.chance(0.1) {
-		s.Window = oneOf(d, 2, 8, 64)
+		ample := 64
+		if s.Tolerance > 250*time.Millisecond {
+			ample = 112
+		}
+		s.Window = oneOf(d, 2, 8, ample)
 	}
 	s.Repair = s.SumInterval > 0 && d.chance(0.7)
 	s.Diagnose = s.SumInterval > 0 && d.chance(0.2)
@@ -37,6 +41,7 @@ func Generate(seed uint64) Scenario {
 	if s.SumInterval == 1 {
 		s.Ballast = min(s.Ballast, 3000)
 	}
+	s.HostsTolerance = seed%2 == 0
 	s.seat(d)
 	for range 1 + d.IntN(5) {
 		s.addFault(d)

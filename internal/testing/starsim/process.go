@@ -77,6 +77,9 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	if w.Commands {
 		b.WithInputPredictor(rollback.PredictDefault[Input])
 	}
+	if w.HostsTolerance && p.Seat == 0 {
+		b.WithInputTolerance(w.Tolerance)
+	}
 	if w.Sparse {
 		b.WithSaveMode(rollback.SaveSparse)
 	}

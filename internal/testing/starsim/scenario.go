@@ -29,6 +29,8 @@ type Scenario struct {
 	Pacing                    rollback.Pacing
 	Ballast, LogLimit         int
 	Tolerance, BroadcastDelay time.Duration
+	// HostsTolerance has the host ask for the tolerance, in place of the arbiter's settings.
+	HostsTolerance bool
 
 	Faults []Fault
 	// Length is when the last fault is over. The match then has Settle to come right.

@@ -85,9 +85,12 @@ func (w *World) startArbiter() {
 	w.sock, err = w.Net.Listen(arbiterAddr)
 	w.check(err)
 	cfg := server.Config{
-		Players: w.players(), MatchID: matchID, Tolerance: w.Tolerance, BroadcastDelay: w.BroadcastDelay, LogLimit: w.LogLimit,
+		Players: w.players(), MatchID: matchID, BroadcastDelay: w.BroadcastDelay, LogLimit: w.LogLimit,
 		Spectators: server.MaxSpectators, Secret: [32]byte{byte(w.arbiters)}, Key: [32]byte{1}, Epoch: w.arbiters, Successor: w.arbiters > 0,
 		Send: func(to socket.Addr, packet []byte) { _ = w.sock.SendTo(packet, to) }, // a loss like any other
+	}
+	if !w.HostsTolerance {
+		cfg.Tolerance = w.Tolerance
 	}
 	if w.Vouched {
 		cfg.Vouch = w.vouch
