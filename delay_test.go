@@ -114,7 +114,7 @@ func TestAutomaticDelayFallsAsSoonAfterLagThatWasBrief(t *testing.T) {
 	const ms = time.Millisecond
 	for _, lag := range []socket.Conditions{{Delay: 120 * ms}, {Delay: 170 * ms, Jitter: 80 * ms, Loss: 0.2}, {Delay: 30 * ms, Jitter: 200 * ms}} {
 		rises := 0
-		for length := 90; length < 240; length += 10 {
+		for length := 90; length < 330; length += 12 {
 			r := newRig(t, 1)
 			ps := r.players(2, func(_ int, b *padBuilder) { b.WithAutoInputDelay(0, 12, 0) })
 			r.script = presses(ps)
