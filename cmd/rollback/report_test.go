@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"strings"
 	"testing"
 
@@ -52,6 +54,19 @@ func TestAFileOfAnotherKindIsRefused(t *testing.T) {
 		assert.Empty(t, out)
 		assert.Contains(t, errs, want)
 	}
+}
+
+func FuzzTimelinePage(f *testing.F) {
+	// Player 1 polls and does not play, so its pace is 0.
+	idle := lag.Timeline{Header: lag.Header{Players: 2, FPS: 60}, Ticks: make([]lag.Tick, 2), Links: []lag.Link{{}, {Ping: 30}, {}, {Ping: 30}}}
+	sealed := idle.Append(nil)
+	f.Add(sealed[:len(sealed)-crc32.Size])
+	f.Fuzz(func(t *testing.T, unsealed []byte) {
+		file := binary.LittleEndian.AppendUint32(bytes.Clone(unsealed), crc32.Checksum(unsealed, crc32.MakeTable(crc32.Castagnoli)))
+		if timeline, err := lag.Read(bytes.NewReader(file)); err == nil {
+			assert.NotEmpty(t, newTimelinePage("name", timeline).Cause)
+		}
+	})
 }
 
 func TestAnEmptyTimelineHasAPage(t *testing.T) {

@@ -142,7 +142,7 @@ func (t *Timeline) pacing() finding {
 		return finding{}
 	}
 	// Pacing by interval makes our own ticks late by as much, and is not to take the blame.
-	lost := time.Duration(len(t.Ticks)*(100-least+1)/least) * t.frame()
+	lost := time.Duration(len(t.Ticks)*(100-least+1)/max(least, 1)) * t.frame()
 	return finding{lost, fmt.Sprintf("Player %d's game manages only %d frames a second, and everyone was slowed to match.", slowest, least*int(t.FPS)/100)}
 }
 

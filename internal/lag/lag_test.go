@@ -49,6 +49,11 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestAPlayerWhoNeverPlaysIsTheCause(t *testing.T) {
+	idle := Timeline{Header: Header{Players: 2, FPS: 60}, Ticks: make([]Tick, 2), Links: []Link{{}, {Ping: 30}, {}, {Ping: 30}}}
+	require.Contains(t, idle.Cause(), "Player 1's game manages only 0 frames a second")
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(sample()[:len(sample())-crc32.Size])
 	f.Fuzz(func(t *testing.T, unsealed []byte) {
