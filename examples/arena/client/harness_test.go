@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,7 @@ type stage struct {
 }
 
 func newStage(t *testing.T) *stage {
+	cryptotest.SetGlobalRandom(t, 1) // the room's seed, and so the course of the match
 	s := &stage{T: t, now: time.Unix(1e9, 0)}
 	s.network = socket.NewNetwork(1, s.clock)
 	require.NoError(t, s.network.SetConditions(socket.Conditions{Delay: 15 * time.Millisecond}))
