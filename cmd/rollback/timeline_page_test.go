@@ -1,4 +1,4 @@
-// The race detector would learn nothing here, and take a minute to compile the browser's driver.
+// The race detector would learn nothing here, and would compile the browser's driver again.
 //go:build !js && !race
 
 package main

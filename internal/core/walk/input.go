@@ -168,13 +168,13 @@ func DecodePlain[I any](data []byte, v *I) {
 // some value. Slices and strings are newly allocated, and an empty slice is
 // nil. On an error v is untouched.
 func (c *InputCodec[I]) Decode(data []byte, v *I) error {
-	if size := int(unsafe.Sizeof(*v)); c.raw && len(data) == size {
+	if c.raw && len(data) == int(unsafe.Sizeof(*v)) {
 		var bits byte
 		for _, i := range c.bools {
 			bits |= data[i]
 		}
 		if bits <= 1 {
-			copy(bytesAt(unsafe.Pointer(v), size), data)
+			DecodePlain(data, v)
 			return nil
 		}
 	}

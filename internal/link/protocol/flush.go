@@ -112,11 +112,9 @@ func (e *UdpProtocol) transmit(now time.Duration, packet []byte) {
 func (e *UdpProtocol) send(now time.Duration) {
 	b := e.begin(now)
 	e.addQuality(now, b)
-	if e.owed&^wire.HasAck != 0 || !e.sums.delivered() || e.news.pending() {
-		e.addSums(now, b)
-		e.addNews(b)
-		e.addPathProof(b)
-	}
+	e.addSums(now, b)
+	e.addNews(b)
+	e.addPathProof(b)
 	e.owed = 0
 	e.told = e.progress()
 	for _, ack := range e.acks {
