@@ -47,7 +47,7 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{core,link,mesh,peer,star}/**"
+            - "**/internal/{state,core,link,mesh,peer,star}/**"
             - "!$test"
           allow:
             - $gostd
@@ -129,11 +129,11 @@ linters:
         unsafe:
           list-mode: lax
           files:
-            - "!**/internal/core/walk/**"
+            - "!**/internal/state/**"
             - "!$test"
           deny:
             - pkg: unsafe
-              desc: only internal/core/walk uses unsafe
+              desc: only internal/state uses unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

@@ -10,7 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/tools/report"
 )
 
 // Bounds on what is kept for reports.

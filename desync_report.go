@@ -12,7 +12,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/tools/report"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/report"
 	"github.com/rollback/rollback/internal/testing/failure"
+	"github.com/rollback/rollback/internal/tools/report"
 	"github.com/rollback/rollback/rollbacktest"
 )
 

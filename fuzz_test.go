@@ -11,9 +11,9 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/core/walk"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/state/walk"
 	"github.com/rollback/rollback/socket"
 )
 

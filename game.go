@@ -9,7 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // game is the typed half of a session. The layers below deal in encoded inputs

@@ -10,7 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // These methods read the saved states for the layers below.

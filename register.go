@@ -3,8 +3,8 @@ package rollback
 import (
 	"reflect"
 
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/core/walk/rules"
+	"github.com/rollback/rollback/internal/state/rules"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // Each of these registrations applies to the sessions that start after it. Make

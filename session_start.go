@@ -9,8 +9,8 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh"
 	"github.com/rollback/rollback/internal/peer/session"
-	"github.com/rollback/rollback/internal/report"
 	"github.com/rollback/rollback/internal/star"
+	"github.com/rollback/rollback/internal/tools/report"
 	"github.com/rollback/rollback/socket"
 )
 

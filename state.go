@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/core/walk/rules"
+	"github.com/rollback/rollback/internal/state/rules"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // Checksum returns the checksum that sessions compare, whether they save by copy

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/lag"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/pacer"
+	"github.com/rollback/rollback/internal/tools/lag"
 )
 
 // Timeline records each tick of one session, for when a match felt laggy: the

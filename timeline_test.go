@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/lag"
+	"github.com/rollback/rollback/internal/tools/lag"
 	"github.com/rollback/rollback/socket"
 )
 

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/rollback/rollback/internal/keytext"
 	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/relay/keytext"
 )
 
 // SeatToken is the secret that proves a player's right to a seat. It is never

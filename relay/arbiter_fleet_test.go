@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/directory/directorytest"
+	"github.com/rollback/rollback/internal/relay/directory/directorytest"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 )

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/report"
-	"github.com/rollback/rollback/internal/safetext"
+	"github.com/rollback/rollback/internal/state/walk"
+	"github.com/rollback/rollback/internal/tools/report"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 // Report turns a file that [rollback.SessionBuilder.WithDesyncReports] wrote into a

@@ -23,7 +23,7 @@ import (
 	"github.com/rollback/rollback/det"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // Game describes the game under test. Only Step is required.

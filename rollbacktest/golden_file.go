@@ -15,7 +15,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/internal/relay/keytext"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // keeper saves and loads outside a session, as a session would have the game do it.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // A probe steps a state beside one that is stepped plainly. The two differ in

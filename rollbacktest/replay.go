@@ -10,8 +10,8 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/state/walk"
+	"github.com/rollback/rollback/internal/tools/report"
 )
 
 // Replay takes the players, the first state and the inputs from a file that a

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // SyncTest checks on one machine that the same inputs always give the same state.

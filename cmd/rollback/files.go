@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/rollback/rollback/internal/safetext"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 // parseFiles parses args, which must name so many files, and returns their names.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/safetext"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 // These exit as diff and grep do: with 1 for a finding (a replay that was cut

@@ -15,7 +15,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/safetext"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 func replayDump(ctx context.Context, args []string, stdout, stderr io.Writer) error {

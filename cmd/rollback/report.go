@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/report"
-	"github.com/rollback/rollback/internal/safetext"
+	"github.com/rollback/rollback/internal/tools/report"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 func runReport(_ context.Context, args []string, stdout, stderr io.Writer) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/lag"
-	"github.com/rollback/rollback/internal/report"
+	"github.com/rollback/rollback/internal/tools/lag"
+	"github.com/rollback/rollback/internal/tools/report"
 )
 
 const (

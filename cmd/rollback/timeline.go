@@ -12,7 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/rollback/rollback/internal/lag"
+	"github.com/rollback/rollback/internal/tools/lag"
 )
 
 //go:embed timeline.html

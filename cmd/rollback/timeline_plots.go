@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/lag"
+	"github.com/rollback/rollback/internal/tools/lag"
 )
 
 // The size of a plot's area, in the units of its SVG.

@@ -13,7 +13,7 @@ package main
 import (
 	"golang.org/x/tools/go/analysis/singlechecker"
 
-	"github.com/rollback/rollback/internal/vet"
+	"github.com/rollback/rollback/internal/tools/vet"
 )
 
 func main() { singlechecker.Main(vet.Analyzer) }

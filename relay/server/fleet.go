@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaydial"
 	"github.com/rollback/rollback/internal/relay/relayhub"
 	"github.com/rollback/rollback/internal/relay/relaywire"

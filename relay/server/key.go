@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/internal/relay/keytext"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/relay"
 )

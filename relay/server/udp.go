@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relayhub"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/internal/relay/udpbatch"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/internal/relay/keytext"
 	"github.com/rollback/rollback/internal/relay/secure"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/core/walk"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 var header = Header{Players: 1, FPS: 2, KeyInterval: 10, Format: inputlog.Format{Size: 1}, InputShape: "u8"}

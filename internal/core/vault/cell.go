@@ -3,8 +3,8 @@ package vault
 import (
 	"errors"
 
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/core/walk/inplace"
+	"github.com/rollback/rollback/internal/state/inplace"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // A Cell holds one saved state. The public GameStateCell is defined as this

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/rollback/rollback/internal/core/walk"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // ShapeSize is the length of the fingerprint of the state's type that begins an

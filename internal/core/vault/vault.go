@@ -5,9 +5,9 @@ package vault
 import (
 	"reflect"
 
-	"github.com/rollback/rollback/internal/core/walk"
-	"github.com/rollback/rollback/internal/core/walk/inplace"
-	"github.com/rollback/rollback/internal/core/walk/rules"
+	"github.com/rollback/rollback/internal/state/inplace"
+	"github.com/rollback/rollback/internal/state/rules"
+	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // A Choice is how states are to be saved. A session builder embeds one, which

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/internal/relay/keytext"
 	"github.com/rollback/rollback/internal/relay/relaydial"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"

@@ -3,7 +3,7 @@ package relayhub
 import (
 	"strings"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
 )

@@ -3,7 +3,7 @@ package room
 import (
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/rollback/rollback/internal/directory"
+	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 )

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/rollback/rollback/internal/testing/failure"
-	"github.com/rollback/rollback/internal/vet"
+	"github.com/rollback/rollback/internal/tools/vet"
 	"github.com/rollback/rollback/rollbacktest"
 )
 

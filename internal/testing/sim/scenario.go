@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollback/rollback/internal/keytext"
+	"github.com/rollback/rollback/internal/relay/keytext"
 )
 
 // Expect is what a scenario promises beyond the rules that always hold.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/walk/walkbench"
+	"github.com/rollback/rollback/internal/state/walkbench"
 )
 
 // InPlaceWindow is the prediction window of the workload.

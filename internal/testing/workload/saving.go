@@ -8,7 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/walk/walkbench"
+	"github.com/rollback/rollback/internal/state/walkbench"
 )
 
 // Saving is the ways to save one state.

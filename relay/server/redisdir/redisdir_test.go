@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollback/rollback/internal/directory"
-	"github.com/rollback/rollback/internal/directory/directorytest"
+	"github.com/rollback/rollback/internal/relay/directory"
+	"github.com/rollback/rollback/internal/relay/directory/directorytest"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollback/rollback/internal/core/walk/walkbench"
+	"github.com/rollback/rollback/internal/state/walkbench"
 	"github.com/rollback/rollback/internal/testing/workload"
 )
 
