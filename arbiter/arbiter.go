@@ -22,8 +22,8 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// Config describes a match. Only Players must be set. The rest of the match's settings, such
-// as its FPS and timeouts, are those of the host: the session that plays handle 0.
+// Config describes a match. Players must be set, and Keys or Open. The rest of the match's
+// settings, such as its FPS and timeouts, are those of the host: the session that plays handle 0.
 type Config struct {
 	// Players is the number of player handles, 1 to 64.
 	Players int
@@ -32,9 +32,13 @@ type Config struct {
 	// Tolerance is how late an input may be before it is replaced, at most 500 ms. If it is
 	// set, it stands in place of the host's [rollback.SessionBuilder.WithInputTolerance].
 	Tolerance time.Duration
-	// Keys guards seats: only a session with the matching token gets that handle. A handle
-	// without one goes to the first who claims it, and is then guarded by that session's token.
+	// Keys guards the seats: only a session with the matching [rollback.SessionBuilder.WithSeatToken]
+	// gets that handle. Every handle needs one, unless Open is set.
 	Keys map[rollback.PlayerHandle]rollback.SeatKey
+	// Open gives a handle that has no key, here or in a reservation of the host's, to the first
+	// who claims it, and that session's token then guards it. Whoever gets handle 0 is the host,
+	// and can remove the others. It suits a socket that only the players can reach, such as an encrypted one.
+	Open bool
 
 	// Spectators is how many may watch at once, at most 1,000. Anyone who knows the address
 	// and the match ID can.
@@ -49,6 +53,16 @@ type Config struct {
 	OnChecksum func(player rollback.PlayerHandle, frame rollback.Frame, checksum uint64)
 	// Clock is the only source of time. The default is time.Now.
 	Clock func() time.Time
+}
+
+// unguarded returns the handles that have no key.
+func (c *Config) unguarded() (handles base.Set) {
+	for handle := range min(c.Players, base.MaxPlayers) {
+		if _, ok := c.Keys[rollback.PlayerHandle(handle)]; !ok {
+			handles = handles.With(base.Seat(handle))
+		}
+	}
+	return handles
 }
 
 // Arbiter serves one match. It is for one goroutine at a time.
@@ -94,6 +108,10 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 			continue
 		}
 		inner.Keys[handle] = wire.SeatKey(key)
+	}
+	if missing := cfg.unguarded(); !missing.Empty() && !cfg.Open {
+		mistakes = append(mistakes, fmt.Errorf("%w: Config.Keys has no key for the handles %v; give each the Key of its player's "+
+			"SeatToken, or set Config.Open to let anyone who reaches the socket take them", rollback.ErrInvalidRequest, missing))
 	}
 	var err error
 	a.server, err = server.New(inner, a.clock())

@@ -2,6 +2,7 @@ package arbiter_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/arbiter"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -114,9 +116,31 @@ func TestASessionOfAMeshIsToldThatThisIsAnArbiter(t *testing.T) {
 	assert.ErrorContains(t, g.Err(), "playing through an arbiter is false here and true there")
 }
 
+func TestSeatsAreGuardedUnlessTheArbiterIsOpen(t *testing.T) {
+	tokens := [2]rollback.SeatToken{{1}, {2}}
+	keys := map[rollback.PlayerHandle]rollback.SeatKey{}
+	sock, err := socket.NewNetwork(1, time.Now).Listen(address)
+	require.NoError(t, err)
+	for handle, missing := range []base.Set{base.SetBelow(2), base.SetOf(1)} {
+		_, err := arbiter.New(sock, arbiter.Config{Players: 2, Keys: keys})
+		require.ErrorIs(t, err, rollback.ErrInvalidRequest)
+		assert.ErrorContains(t, err, fmt.Sprintf("no key for the handles %v;", missing))
+		assert.ErrorContains(t, err, "Config.Open")
+		keys[rollback.PlayerHandle(handle)] = tokens[handle].Key()
+	}
+
+	r := newRig(t, arbiter.Config{Players: 2, Keys: keys})
+	stranger := r.play(r.builder(0))
+	r.run(second)
+	host, guest := r.play(r.builder(0).WithSeatToken(tokens[0])), r.play(r.builder(1).WithSeatToken(tokens[1]))
+	r.run(3 * second)
+	assert.ErrorIs(t, stranger.Err(), rollback.ErrRefused)
+	r.inSync(host, guest)
+}
+
 func TestSeatsAreGuardedByTheirTokens(t *testing.T) {
 	tokens := [3]rollback.SeatToken{{1}, {2}, {3}}
-	r := newRig(t, arbiter.Config{Players: 4, Keys: map[rollback.PlayerHandle]rollback.SeatKey{0: tokens[0].Key()}})
+	r := newRig(t, arbiter.Config{Players: 4, Open: true, Keys: map[rollback.PlayerHandle]rollback.SeatKey{0: tokens[0].Key()}})
 	early := r.play(r.builder(2))
 	r.run(second)
 	host := r.play(r.builder(0).WithSeatToken(tokens[0]).AddPlayer(rollback.Reserved(tokens[2].Key()), 2))
@@ -209,7 +233,7 @@ func TestEveryWaitForTheArbiterEndsWithAReason(t *testing.T) {
 func TestAClosedSocketEndsTheArbiter(t *testing.T) {
 	sock, err := socket.ListenUDP("127.0.0.1:0")
 	require.NoError(t, err)
-	a, err := arbiter.New(sock, arbiter.Config{Players: 2})
+	a, err := arbiter.New(sock, arbiter.Config{Players: 2, Open: true})
 	require.NoError(t, err)
 	require.NoError(t, sock.Close())
 	a.Poll()

@@ -11,7 +11,7 @@ import (
 )
 
 // Player 1's game freezes for a second, and player 0's does not miss a frame. A real
-// game has a socket from [socket.ListenUDP], and no clock of its own.
+// game has a socket from [socket.ListenUDP], no clock of its own, and Keys for its seats.
 func Example() {
 	now := time.Now()
 	clock := func() time.Time { return now }
@@ -24,7 +24,7 @@ func Example() {
 		return sock
 	}
 
-	a, err := arbiter.New(listen("server"), arbiter.Config{Players: 2, Clock: clock})
+	a, err := arbiter.New(listen("server"), arbiter.Config{Players: 2, Open: true, Clock: clock})
 	if err != nil {
 		log.Fatal(err)
 	}

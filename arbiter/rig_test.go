@@ -67,6 +67,7 @@ func newRig(t testing.TB, cfg arbiter.Config) *rig {
 	sock, err := r.net.Listen(address)
 	require.NoError(t, err)
 	cfg.Clock = r.clock
+	cfg.Open = cfg.Open || cfg.Keys == nil
 	r.arbiter, err = arbiter.New(sock, cfg)
 	require.NoError(t, err)
 	return r

@@ -168,7 +168,7 @@ func (m *match[I, S]) startArbiter(network *socket.Network) error {
 	}
 	sock, err := network.Listen(arbiterAddress)
 	if err == nil {
-		m.arbiter, err = arbiter.New(sock, arbiter.Config{Players: m.Players, Spectators: m.spectators, Clock: m.clock})
+		m.arbiter, err = arbiter.New(sock, arbiter.Config{Players: m.Players, Open: true, Spectators: m.spectators, Clock: m.clock})
 	}
 	return err
 }

@@ -35,10 +35,13 @@ func run(out io.Writer) error {
 	var worlds [players]World
 	var errs [players]error
 	var wg sync.WaitGroup
+	keys := map[rollback.PlayerHandle]rollback.SeatKey{}
 	for handle := range rollback.PlayerHandle(players) {
-		wg.Go(func() { worlds[handle], errs[handle] = play(sock.LocalAddr(), handle, handle > 0) })
+		token := rollback.NewSeatToken() // a backend hands each player one
+		keys[handle] = token.Key()
+		wg.Go(func() { worlds[handle], errs[handle] = play(sock.LocalAddr(), handle, token, handle > 0) })
 	}
-	result, err := serve(sock)
+	result, err := serve(sock, keys)
 	wg.Wait()
 	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
 		return err

@@ -8,14 +8,14 @@ import (
 )
 
 // play is one player's game, and returns the world as that player has it. A cheat gives itself points.
-func play(server socket.Addr, handle rollback.PlayerHandle, cheats bool) (World, error) {
+func play(server socket.Addr, handle rollback.PlayerHandle, token rollback.SeatToken, cheats bool) (World, error) {
 	var world World
 	sock, err := socket.ListenUDP("127.0.0.1:0")
 	if err != nil {
 		return world, err
 	}
 	defer func() { _ = sock.Close() }()
-	s, err := newBuilder().WithArbiter(server).AddPlayer(rollback.Local(), handle).StartP2PSession(sock)
+	s, err := newBuilder().WithArbiter(server).AddPlayer(rollback.Local(), handle).WithSeatToken(token).StartP2PSession(sock)
 	if err != nil {
 		return world, err
 	}

@@ -1,3 +1,5 @@
 package page
 
 var token rollback.SeatToken
+
+func sendToPlayer(rollback.PlayerHandle, rollback.SeatToken) {}
