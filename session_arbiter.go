@@ -38,7 +38,7 @@ func (b *SessionBuilder[I, S]) WithInputTolerance(tolerance time.Duration) *Sess
 // arbitrate applies WithArbiter, and checks what depends on the topology.
 func (b *SessionBuilder[I, S]) arbitrate(cfg *contract.Config, sock socket.NonBlockingSocket, found *mistakes) {
 	if !b.arbiter.set {
-		if cfg.Players > wire.MaxSeats && cfg.Players <= base.MaxPlayers {
+		if cfg.Players > base.MaxSeats && cfg.Players <= base.MaxPlayers {
 			found.addPlayers(cfg.Players)
 		}
 		return

@@ -13,7 +13,6 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -36,7 +35,7 @@ func (m *mistakes) addHandle(format string, args ...any) {
 }
 
 func (m *mistakes) addPlayers(players int) {
-	m.add("the number of players is %d; it must be 1 to %d, or to %d with WithArbiter", players, wire.MaxSeats, base.MaxPlayers)
+	m.add("the number of players is %d; it must be 1 to %d, or to %d with WithArbiter", players, base.MaxSeats, base.MaxPlayers)
 }
 
 type alsoError struct {
@@ -167,7 +166,7 @@ func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSo
 		}
 		added[p.handle] = true
 	}
-	for handle := range PlayerHandle(min(cfg.Players, wire.MaxSeats)) {
+	for handle := range PlayerHandle(min(cfg.Players, base.MaxSeats)) {
 		if !added[handle] && !cfg.Arbitrated {
 			found.add("player %d is missing; call AddPlayer for every handle from 0 to %d", handle, cfg.Players-1)
 		}
@@ -204,7 +203,7 @@ func (s seating) add(p participant) {
 	case p.kind == reservedPlayer && p.key == SeatKey{}:
 		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
 	default:
-		remote := contract.SeatConfig{Addr: addr, Key: wire.SeatKey(p.key)}
+		remote := contract.SeatConfig{Addr: addr, Key: base.SeatKey(p.key)}
 		i := slices.IndexFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
 		if i < 0 {
 			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh"
 	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/internal/star"
@@ -60,7 +59,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	}
 	slices.Sort(cfg.OtherHosts)
 	cfg.OtherHosts = slices.Compact(cfg.OtherHosts)
-	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, wire.MaxSeats)
+	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, base.MaxSeats)
 	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
 	b.timeline.check(&found)
 	b.record(&cfg, g, &found)

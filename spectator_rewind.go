@@ -7,9 +7,9 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/core/vault"
 )
 
@@ -114,7 +114,7 @@ type tape[I, S any] struct {
 	spare []*vault.Cell[S]
 
 	// past is the viewer's place while it is before the engine's frame. Otherwise its Frame is null.
-	past            timeline.Reader
+	past            driver.Reader
 	shifted, paused bool
 	// target is that of a seek, or null. The largest frame stands for the newest.
 	target base.Frame
@@ -134,7 +134,7 @@ func newTape[I, S any](history time.Duration, cfg *contract.Config, g *game[I, S
 	cfg.Rewind = cfg.Frames(history)
 	t := &tape[I, S]{game: g, format: cfg.Format, history: base.Frame(cfg.Rewind), target: base.NullFrame}
 	t.rowTap = newRowTap(cfg, cfg.Rewind+2*int(t.gap())+2*max(replay.MaxAdvances, cfg.CatchupSpeed))
-	t.past = timeline.Reader{Cursor: inputlog.Cursor{Frame: base.NullFrame}, Row: inputlog.NewRow(cfg.Players)}
+	t.past = driver.Reader{Cursor: inputlog.Cursor{Frame: base.NullFrame}, Row: inputlog.NewRow(cfg.Players)}
 	cfg.Recorder = t
 	return t
 }
@@ -202,7 +202,7 @@ func (t *tape[I, S]) replay(here, end base.Frame) {
 	}
 	for n := 0; t.inPast() && n < replay.MaxAdvances && t.past.Frame < until; n++ {
 		f := t.past.Frame
-		timeline.Play(t.game, f, t.past.Next(t.rows, t.format), hurried)
+		driver.Play(t.game, f, t.past.Next(t.rows, t.format), hurried)
 	}
 	if t.past.Frame == end {
 		t.past.Frame = base.NullFrame

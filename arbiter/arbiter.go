@@ -17,7 +17,6 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/server"
 	"github.com/rollback/rollback/socket"
 )
@@ -107,7 +106,7 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 			mistakes = append(mistakes, fmt.Errorf("%w: the key for handle %d is all zeros, or the handle is not 0 to %d", rollback.ErrInvalidRequest, handle, cfg.Players-1))
 			continue
 		}
-		inner.Keys[handle] = wire.SeatKey(key)
+		inner.Keys[handle] = base.SeatKey(key)
 	}
 	if missing := cfg.unguarded(); !missing.Empty() && !cfg.Open {
 		mistakes = append(mistakes, fmt.Errorf("%w: Config.Keys has no key for the handles %v; give each the Key of its player's "+

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
@@ -20,16 +19,16 @@ type witness struct {
 	cameLate bool
 }
 
-func (w witness) Standing(matchID uint64) wire.Standing {
+func (w witness) Standing(matchID uint64) base.Standing {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	switch played := w.client.played; {
 	case w.cameLate && matchID == w.matchID:
-		return wire.Returning
+		return base.Returning
 	case played != nil && *played == matchID:
-		return wire.Veteran
+		return base.Veteran
 	}
-	return wire.Fresh
+	return base.Fresh
 }
 
 func (w witness) Played(matchID uint64) {

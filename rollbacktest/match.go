@@ -8,8 +8,8 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/arbiter"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -163,7 +163,7 @@ func (m *match[I, S]) connect() error {
 const arbiterAddress socket.Addr = "arbiter"
 
 func (m *match[I, S]) startArbiter(network *socket.Network) error {
-	if m.Players <= wire.MaxSeats {
+	if m.Players <= base.MaxSeats {
 		return nil
 	}
 	sock, err := network.Listen(arbiterAddress)

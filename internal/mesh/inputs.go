@@ -5,9 +5,10 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/roster"
 	"github.com/rollback/rollback/internal/peer"
@@ -75,7 +76,7 @@ func (m *Mesh) receivePiece(l *peer.Link, p *wire.Piece, possible base.Frame) er
 		possible = m.horizon()
 	}
 	for {
-		err := s.log.AcceptPiece(p, inputlog.Bounds{Room: base.MaxFrame, Possible: possible}, &s.intake)
+		err := p.Store(s.log, inputlog.Bounds{Room: base.MaxFrame, Possible: possible}, &s.intake)
 		if err == nil {
 			l.Acknowledge(p.Stream, s.log.End())
 			return nil
@@ -100,7 +101,7 @@ func (m *Mesh) takeNote(s *seat, stopped error) error {
 type intake struct {
 	format   inputlog.Format
 	game     contract.Game
-	timeline *timeline.Timeline
+	timeline *driver.Driver
 	roster   *roster.Roster
 	handles  base.Set
 	// plainSize is that of a record without a note, or negative if it varies.
@@ -126,7 +127,7 @@ func (in *intake) Take(f base.Frame, record []byte, changed bool) error {
 	}
 	err := in.check(f, record, changed)
 	if err == nil || errors.Is(err, inputlog.ErrStop) {
-		r := wire.NewReader(record)
+		r := codec.NewReader(record)
 		for handle := range in.handles.All() {
 			in.timeline.Add(handle, in.format.ReadInput(&r))
 		}
@@ -136,11 +137,11 @@ func (in *intake) Take(f base.Frame, record []byte, changed bool) error {
 
 // check returns nil for a good record, or ErrStop if it also has a good note.
 func (in *intake) check(f base.Frame, record []byte, changed bool) error {
-	r := wire.NewReader(record)
+	r := codec.NewReader(record)
 	for handle := range in.handles.All() {
 		input := in.format.ReadInput(&r)
 		if r.Err() != nil {
-			return fmt.Errorf("%w: the record of frame %d is too short", wire.ErrMalformed, f)
+			return fmt.Errorf("%w: the record of frame %d is too short", codec.ErrMalformed, f)
 		}
 		if !changed {
 			continue
@@ -154,7 +155,7 @@ func (in *intake) check(f base.Frame, record []byte, changed bool) error {
 	}
 	note, err := wire.ParseJoinNote(r.Rest())
 	if err != nil || note.From <= f || note.From > in.timeline.LocalEnd()+2*base.MaxQueueLength {
-		return fmt.Errorf("%w: the note in frame %d", wire.ErrMalformed, f)
+		return fmt.Errorf("%w: the note in frame %d", codec.ErrMalformed, f)
 	}
 	if err := in.roster.CheckJoin(note.Seat, note.From); err != nil {
 		return err

@@ -28,7 +28,7 @@ func (m *Mesh) enlist(l *peer.Link, from base.Frame) {
 	}
 	m.judge.Meet(max(l.Peer.Notify, local.Tick))
 	local.Idle = min(local.Idle, m.judge.Suspicion()/2)
-	if s.key != (wire.SeatKey{}) {
+	if s.key != (base.SeatKey{}) {
 		m.Timeline.KeepHistory()
 	}
 	m.members = append(m.members, l)
@@ -184,7 +184,7 @@ func (m *Mesh) hearOfSeat(msg *peer.Message) error {
 func (m *Mesh) hearKey(body []byte) error {
 	id, key, err := wire.ParseKeyOfSeat(body)
 	// Only of a player that we never met, or this would be a way to take its seat.
-	if s := m.seats[id]; err == nil && m.others().Has(id) && s.lastNonce == 0 && s.key == (wire.SeatKey{}) {
+	if s := m.seats[id]; err == nil && m.others().Has(id) && s.lastNonce == 0 && s.key == (base.SeatKey{}) {
 		s.key = key
 	}
 	return err

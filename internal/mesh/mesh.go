@@ -33,7 +33,7 @@ type seat struct {
 	// toldTo is the members that we have sent addr, and hint what we were sent.
 	toldTo base.Set
 	hint   hint
-	key    wire.SeatKey
+	key    base.SeatKey
 	// log is the records of its current incarnation, and intake checks them.
 	log    *inputlog.Log
 	intake intake
@@ -65,7 +65,7 @@ type Mesh struct {
 	attempt *attempt
 
 	// seats is nil at an index that is not a seat. own is among them.
-	seats [wire.MaxSeats]*seat
+	seats [base.MaxSeats]*seat
 	own   *seat
 	// members is the links to the survivors that we have met. It is replaced when
 	// one goes, never changed in place, so a loop over it may dismiss them.
@@ -270,11 +270,11 @@ func (m *Mesh) begin() {
 // orphaned reports whether some of those who have met came back to a match that
 // had begun, and none of them is in its first session.
 func (m *Mesh) orphaned() bool {
-	standings := []wire.Standing{m.Links.Local.Settings.Standing}
+	standings := []base.Standing{m.Links.Local.Settings.Standing}
 	for _, l := range m.members {
 		standings = append(standings, l.Peer.Standing)
 	}
-	return slices.Contains(standings, wire.Returning) && !slices.Contains(standings, wire.Fresh)
+	return slices.Contains(standings, base.Returning) && !slices.Contains(standings, base.Fresh)
 }
 
 // unanswered describes those of some seats' links that are not running.

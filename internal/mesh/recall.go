@@ -28,7 +28,7 @@ const (
 // recalls reports whether a seat's player may have restarted, and be unable to find us.
 func (m *Mesh) recalls(s *seat) bool {
 	l := s.link
-	if l == nil || !l.Peer.Extended || !l.Peer.Reserved.Has(m.own.id) || s.key == (wire.SeatKey{}) || m.Config.Token == nil {
+	if l == nil || !l.Peer.Extended || !l.Peer.Reserved.Has(m.own.id) || s.key == (base.SeatKey{}) || m.Config.Token == nil {
 		return false
 	}
 	silence, lost := m.Clock.Now()-l.LastHeard(), m.roster.Entry(s.id).Lost

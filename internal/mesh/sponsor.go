@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/admission"
 	"github.com/rollback/rollback/internal/peer"
@@ -16,7 +16,7 @@ type candidate struct {
 	admission.Candidate
 	link *peer.Link
 	// introduced is the links of the members that have been sent its seat's key.
-	introduced [wire.MaxSeats]*peer.Link
+	introduced [base.MaxSeats]*peer.Link
 }
 
 func (m *Mesh) dropCandidate(s *seat) {
@@ -134,7 +134,7 @@ func (m *Mesh) admissible() *seat {
 			continue
 		}
 		feed := c.link.Stream(wire.SourceFeed)
-		if feed != nil && feed.Unacked() <= m.Config.Frames(c.link.RTT.Mean)+timeline.CatchUpFrames && m.roster.AllSettled() {
+		if feed != nil && feed.Unacked() <= m.Config.Frames(c.link.RTT.Mean)+driver.CatchUpFrames && m.roster.AllSettled() {
 			return m.seats[id]
 		}
 	}

@@ -38,7 +38,7 @@ func (m *Mesh) Knock(h *wire.Hello, from contract.Addr, incumbent *peer.Link) []
 
 // answerTooLate tells a player who is back with its token that the match has expired.
 func (m *Mesh) answerTooLate(h *wire.Hello, from contract.Addr, s *seat) {
-	if m.expired && s != nil && s.key != (wire.SeatKey{}) && s.key == h.Settings.Key && !h.Recalls() {
+	if m.expired && s != nil && s.key != (base.SeatKey{}) && s.key == h.Settings.Key && !h.Recalls() {
 		m.Links.Answer(from, h, m.Links.Local.Nonce, wire.StatusGone, base.Set{})
 	}
 }
@@ -69,7 +69,7 @@ func (m *Mesh) opensTo(h *wire.Hello, s *seat, incumbent *peer.Link) bool {
 	case h.Version != wire.Version:
 		return m.Timeline.Rows() != nil
 	case s != nil:
-		return s.key != wire.SeatKey{} || m.mayReplace(s, incumbent)
+		return s.key != base.SeatKey{} || m.mayReplace(s, incumbent)
 	}
 	return h.Settings.Claims.Empty() && m.Config.LateSpectators > 0
 }
@@ -77,7 +77,7 @@ func (m *Mesh) opensTo(h *wire.Hello, s *seat, incumbent *peer.Link) bool {
 // mayReplace reports whether a stranger can start a seat again from frame 0. Without
 // a key to prove itself by, it must be at the address of the last.
 func (m *Mesh) mayReplace(s *seat, at *peer.Link) bool {
-	return m.untouched(s) && (s.link == at || s.key != wire.SeatKey{})
+	return m.untouched(s) && (s.link == at || s.key != base.SeatKey{})
 }
 
 // untouched reports whether a seat's first player has met us, and sent no input. Then

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // MaxExcuse bounds the time for which one wait is held open past its limit.
@@ -16,9 +15,9 @@ type Countdown struct {
 
 	awaited base.Set
 	// since is when each of awaited was first missed.
-	since [wire.MaxSeats]time.Duration
+	since [base.MaxSeats]time.Duration
 	// excused is how much of the time since then does not count.
-	excused [wire.MaxSeats]time.Duration
+	excused [base.MaxSeats]time.Duration
 	// remindAt is when the game is next to be told of them.
 	remindAt time.Duration
 }

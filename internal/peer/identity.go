@@ -10,6 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/reliable"
@@ -60,18 +62,18 @@ func identity(cfg *contract.Config) protocol.Local {
 }
 
 // KeyOf returns the public half of a seat's token.
-func KeyOf(token *[32]byte) wire.SeatKey {
-	return wire.SeatKey(ed25519.NewKeyFromSeed(token[:])[ed25519.SeedSize:])
+func KeyOf(token *[32]byte) base.SeatKey {
+	return base.SeatKey(ed25519.NewKeyFromSeed(token[:])[ed25519.SeedSize:])
 }
 
 // Entitled reports whether a signature was made with the token of a key, for this
 // purpose and these nonces. The zero key needs none.
-func Entitled(matchID uint64, key wire.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
-	return key == wire.SeatKey{} || ed25519.Verify(key[:], proofText(purpose, matchID, nonce, challenge), signature)
+func Entitled(matchID uint64, key base.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
+	return key == base.SeatKey{} || ed25519.Verify(key[:], proofText(purpose, matchID, nonce, challenge), signature)
 }
 
 // Entitled is that for our match.
-func (t *Links) Entitled(key wire.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
+func (t *Links) Entitled(key base.SeatKey, purpose protocol.Purpose, nonce, challenge wire.Nonce, signature []byte) bool {
 	return Entitled(t.cfg.MatchID, key, purpose, nonce, challenge, signature)
 }
 
@@ -82,7 +84,7 @@ func proofText(purpose protocol.Purpose, matchID uint64, nonce, challenge wire.N
 // Derive returns a nonce, never zero, that only the holder of secret can work out.
 func Derive(secret *[32]byte, addr contract.Addr, numbers ...uint64) wire.Nonce {
 	mac := hmac.New(sha256.New, secret[:])
-	text := wire.AppendPrefixed(nil, addr)
+	text := codec.AppendPrefixed(nil, addr)
 	for _, number := range numbers {
 		text = binary.LittleEndian.AppendUint64(text, number)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 )
 
 // Parts is the layers under a session's machines. It leads to no machine and not
@@ -21,7 +21,7 @@ type Parts struct {
 	Config   *contract.Config
 	Host     contract.Host
 	Game     contract.Game
-	Timeline *timeline.Timeline
+	Timeline *driver.Driver
 	Links    *Links
 	// Only the session moves Clock and Phase.
 	Clock *Clock
@@ -31,7 +31,7 @@ type Parts struct {
 // NewParts returns the parts of a session at time zero.
 func NewParts(cfg contract.Config, host contract.Host, game contract.Game) Parts {
 	p := Parts{Config: &cfg, Host: host, Game: game, Clock: newClock(cfg.Timeout), Phase: new(Phase)}
-	p.Timeline = timeline.New(p.Config, game)
+	p.Timeline = driver.New(p.Config, game)
 	p.Links = newLinks(p.Config, host, p.Clock)
 	return p
 }

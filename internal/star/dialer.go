@@ -71,7 +71,7 @@ func (s *Star) entrant() *wire.Entrant {
 		e.Tolerance = s.start.Tolerance
 	}
 	for _, remote := range cfg.Remotes {
-		if remote.Key != (wire.SeatKey{}) {
+		if remote.Key != (base.SeatKey{}) {
 			e.Reserved = append(e.Reserved, wire.Reservation{Handles: remote.Handles, Key: remote.Key})
 		}
 	}

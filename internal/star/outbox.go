@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/star/journal"
 )
@@ -114,7 +114,7 @@ func (s *Star) Submit(f base.Frame, record []byte) {
 
 // count returns the commands in a record.
 func (o *outbox) count(record []byte) (commands uint32) {
-	r := wire.NewReader(record)
+	r := codec.NewReader(record)
 	for i := 0; o.cfg.Commands && i < o.cfg.Local.Len(); i++ {
 		if string(o.cfg.Format.ReadInput(&r)) != string(o.cfg.Zero) {
 			commands++

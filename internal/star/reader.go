@@ -3,7 +3,7 @@ package star
 import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/star/journal"
 )
@@ -17,7 +17,7 @@ func (s *Star) Read() []peer.Notice {
 	}
 	s.begin()
 	// A spectator reads no further than it must, so that its events come with their frames.
-	ahead := base.Frame(timeline.MaxStride)
+	ahead := base.Frame(driver.MaxStride)
 	if s.watches() && s.caughtUp {
 		ahead = base.Frame(s.Config.MaxStride() + s.Config.MaxBehind)
 	}
@@ -34,7 +34,7 @@ func (s *Star) Read() []peer.Notice {
 	if s.watches() {
 		keep = 0
 	}
-	s.log.Forget(s.reader.Complete()-keep, timeline.MaxHistoryBytes, s.reader.Position)
+	s.log.Forget(s.reader.Complete()-keep, driver.MaxHistoryBytes, s.reader.Position)
 	return s.notices
 }
 

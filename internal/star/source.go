@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -101,7 +102,7 @@ func (s *source) detach() {
 
 func (s *Star) hearLedger(part []byte) error {
 	if len(s.ledger)+len(part) > journal.MaxLedger {
-		return fmt.Errorf("%w: its ledger is too long", wire.ErrMalformed)
+		return fmt.Errorf("%w: its ledger is too long", codec.ErrMalformed)
 	}
 	s.ledger = append(s.ledger, part...)
 	return nil
@@ -116,7 +117,7 @@ func (s *Star) hearStart(body []byte) error {
 	switch start.Origin {
 	case wire.FromHeld:
 		if !s.HasState() {
-			return fmt.Errorf("%w: it takes us to hold a log", wire.ErrMalformed)
+			return fmt.Errorf("%w: it takes us to hold a log", codec.ErrMalformed)
 		}
 	case wire.FromZero:
 		if s.Timeline.Current() > 0 {
@@ -171,7 +172,7 @@ func (s *Star) takeSnapshot(p *wire.Parcel) {
 	}
 	s.from = p.Frame
 	if p.Purpose != wire.ForRepair || p.Frame < s.reader.Reach(s.everyone()) {
-		s.rejectSnapshot(s.link.BadSnapshot(wire.ErrMalformed))
+		s.rejectSnapshot(s.link.BadSnapshot(codec.ErrMalformed))
 	} else if err := s.Game.Decode(p.State); err != nil {
 		s.rejectSnapshot(s.link.BadSnapshot(err))
 	} else {
@@ -211,7 +212,7 @@ func (s *Star) Load() bool {
 // store takes some bytes of the log. An error means that the arbiter broke the protocol.
 func (s *Star) store(p *wire.LogPiece) error {
 	switch {
-	case len(p.Data) == 0 || s.log.End()-s.reader.Position > timeline.MaxHistoryBytes:
+	case len(p.Data) == 0 || s.log.End()-s.reader.Position > driver.MaxHistoryBytes:
 		return nil
 	case p.Position > s.log.End():
 		known := func(e wire.LogPiece) bool { return e.Position == p.Position && len(e.Data) >= len(p.Data) }

@@ -19,7 +19,8 @@ const (
 
 // Limits on a match.
 const (
-	MaxPlayers     = SetWidth // a mesh has room for wire.MaxSeats of them
+	MaxPlayers     = SetWidth
+	MaxSeats       = 16 // the players of a mesh
 	MaxInputSize   = 1024
 	MaxWindow      = 128
 	MaxDelay       = 128
@@ -29,6 +30,19 @@ const (
 
 // Seat names a peer by the lowest player handle that it controls.
 type Seat uint8
+
+// SeatKey is the public half of a seat's token; zero if the seat has none.
+type SeatKey [32]byte
+
+// Standing is what a process has had to do with the match that it asks for.
+type Standing uint8
+
+// The standings.
+const (
+	Fresh     Standing = iota // nothing that it knows of
+	Returning                 // the match began before the process did
+	Veteran                   // it has played in it, in an earlier session
+)
 
 // Reason says why a seat is empty or a link was closed. The values are on the
 // wire and in replays.

@@ -8,7 +8,6 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // Addr is a peer's address, as the socket spells it.
@@ -29,7 +28,7 @@ type SeatConfig struct {
 	Handles base.Set
 	// Addr is empty for a reserved seat, which has a Key instead.
 	Addr Addr
-	Key  wire.SeatKey
+	Key  base.SeatKey
 }
 
 // SpectatorConfig is one spectator that is known at the start.

@@ -1,15 +1,12 @@
 package contract
 
-import (
-	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
-)
+import "github.com/rollback/rollback/internal/core/base"
 
 // Lobby is what a service that brought the players together knows, and their
 // packets cannot say. A session asks it only at its start, and about a silent peer.
 type Lobby interface {
 	// Standing says what this process has had to do with a match.
-	Standing(matchID uint64) wire.Standing
+	Standing(matchID uint64) base.Standing
 	// Played notes that it has now played in it.
 	Played(matchID uint64)
 	// Departure is why the player or the arbiter at an address is gone for good, or Present.
@@ -23,7 +20,7 @@ type Lobby interface {
 type NoLobby struct{}
 
 // Standing implements Lobby.
-func (NoLobby) Standing(uint64) wire.Standing { return wire.Fresh }
+func (NoLobby) Standing(uint64) base.Standing { return base.Fresh }
 
 // Played implements Lobby.
 func (NoLobby) Played(uint64) {}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Sink is told of each frame that a log receives, before it is stored.
@@ -42,18 +42,10 @@ func tooFarAhead(f, limit base.Frame) error {
 	return fmt.Errorf("%w: frame %d, when it cannot be past %d", ErrTooFarAhead, f, limit)
 }
 
-// AcceptPiece stores a piece that is a run or a fragment.
-func (l *Log) AcceptPiece(p *wire.Piece, bounds Bounds, sink Sink) error {
-	if p.Kind == wire.PieceRun {
-		return l.AcceptRun(&p.Run, bounds, sink)
-	}
-	return l.AcceptFragment(&p.Fragment, bounds, sink)
-}
-
 // AcceptRun stores those frames of a parsed run that come next. The deltas of
 // frames already held are skipped, so no old record is needed to decode it.
-func (l *Log) AcceptRun(run *wire.Run, bounds Bounds, sink Sink) error {
-	f := wire.Expand(run.Start, l.next)
+func (l *Log) AcceptRun(run *codec.Run, bounds Bounds, sink Sink) error {
+	f := codec.Expand(run.Start, l.next)
 	end := f + base.Frame(run.Frames)
 	if err := bounds.check(end - 1); err != nil || f > l.next || end <= l.next {
 		return err
@@ -62,7 +54,7 @@ func (l *Log) AcceptRun(run *wire.Run, bounds Bounds, sink Sink) error {
 		return l.repeat(min(end, bounds.Room), sink)
 	}
 	for body := run.Body; len(body) > 0 && l.next < bounds.Room; {
-		unchanged, delta, rest, _ := wire.NextInRun(body)
+		unchanged, delta, rest, _ := codec.NextInRun(body)
 		f += base.Frame(unchanged)
 		if err := l.repeat(min(f, bounds.Room), sink); err != nil {
 			return err
@@ -78,8 +70,8 @@ func (l *Log) AcceptRun(run *wire.Run, bounds Bounds, sink Sink) error {
 }
 
 // AcceptFragment stores a fragment if it continues the stream.
-func (l *Log) AcceptFragment(frag *wire.Fragment, bounds Bounds, sink Sink) error {
-	f, held := wire.Expand(frag.Frame, l.next), len(l.partial)
+func (l *Log) AcceptFragment(frag *codec.Fragment, bounds Bounds, sink Sink) error {
+	f, held := codec.Expand(frag.Frame, l.next), len(l.partial)
 	if err := bounds.check(f); err != nil {
 		return err
 	}
@@ -111,10 +103,10 @@ func (l *Log) repeat(until base.Frame, sink Sink) error {
 }
 
 func (l *Log) accept(delta []byte, sink Sink) error {
-	record, err := wire.ApplyDelta(append(l.scratch[:0], l.last...), delta, l.maxRecord)
+	record, err := codec.ApplyDelta(append(l.scratch[:0], l.last...), delta, l.maxRecord)
 	l.scratch = record
-	if err != nil || len(delta) > wire.MaxDelta(l.maxRecord) {
-		return fmt.Errorf("%w: the delta of frame %d", wire.ErrMalformed, l.next)
+	if err != nil || len(delta) > codec.MaxDelta(l.maxRecord) {
+		return fmt.Errorf("%w: the delta of frame %d", codec.ErrMalformed, l.next)
 	}
 	err = sink.Take(l.next, record, true)
 	if err == nil || errors.Is(err, ErrStop) {

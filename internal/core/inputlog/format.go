@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Format says how encoded inputs are put together into records.
@@ -36,13 +36,13 @@ func (f Format) MaxRecord(players int) int {
 // AppendInput appends one player's input to a record.
 func (f Format) AppendInput(record, input []byte) []byte {
 	if f.Size == Variable {
-		return wire.AppendPrefixed(record, input)
+		return codec.AppendPrefixed(record, input)
 	}
 	return append(record, input...)
 }
 
 // ReadInput reads one player's input from a record.
-func (f Format) ReadInput(r *wire.Reader) []byte {
+func (f Format) ReadInput(r *codec.Reader) []byte {
 	if f.Size == Variable {
 		return r.Prefixed(base.MaxInputSize)
 	}
@@ -78,7 +78,7 @@ func (f Format) AppendRow(b []byte, row *Row) []byte {
 
 // ParseRow decodes b into a row from NewRow, whose inputs then point into b.
 func (f Format) ParseRow(b []byte, row *Row) error {
-	r := wire.NewReader(b)
+	r := codec.NewReader(b)
 	for i := range row.Inputs {
 		row.Inputs[i] = f.ReadInput(&r)
 	}

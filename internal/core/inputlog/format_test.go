@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 const (
@@ -26,11 +26,11 @@ func TestRowBytes(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(10, func() { _ = format.ParseRow(format.AppendRow(b[:0], &row), &parsed) }))
 
 		for n := range len(b) {
-			assert.ErrorIs(t, format.ParseRow(b[:n], &parsed), wire.ErrMalformed, "cut to %d", n)
+			assert.ErrorIs(t, format.ParseRow(b[:n], &parsed), codec.ErrMalformed, "cut to %d", n)
 		}
-		assert.ErrorIs(t, format.ParseRow(append(b, 0), &parsed), wire.ErrMalformed)
+		assert.ErrorIs(t, format.ParseRow(append(b, 0), &parsed), codec.ErrMalformed)
 		b[len(b)-9] = byte(base.NumReasons)
-		assert.ErrorIs(t, format.ParseRow(b, &parsed), wire.ErrMalformed)
+		assert.ErrorIs(t, format.ParseRow(b, &parsed), codec.ErrMalformed)
 	}
 }
 
@@ -40,10 +40,10 @@ func TestTheLargestRowFitsARecord(t *testing.T) {
 		row.Inputs[i] = make([]byte, base.MaxInputSize)
 	}
 	assert.LessOrEqual(t, len(format.AppendRow(nil, &row)), format.MaxRecord(base.MaxPlayers))
-	assert.LessOrEqual(t, format.MaxRecord(base.MaxPlayers), wire.MaxRecord)
+	assert.LessOrEqual(t, format.MaxRecord(base.MaxPlayers), codec.MaxRecord)
 
 	row.Inputs[0] = make([]byte, base.MaxInputSize+1)
-	assert.ErrorIs(t, format.ParseRow(format.AppendRow(nil, &row), &row), wire.ErrMalformed)
+	assert.ErrorIs(t, format.ParseRow(format.AppendRow(nil, &row), &row), codec.ErrMalformed)
 }
 
 func FuzzRow(f *testing.F) {

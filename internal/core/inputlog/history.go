@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Size is the bytes of the deltas that the log holds.
@@ -16,7 +16,7 @@ func (l *Log) AppendAll(b []byte, until base.Frame) []byte {
 	var run []byte
 	for f := l.first; f < until; {
 		run, f = l.AppendRun(run[:0], f, until, math.MaxInt32)
-		b = wire.AppendPrefixed(b, run)
+		b = codec.AppendPrefixed(b, run)
 	}
 	return b
 }
@@ -25,9 +25,9 @@ func (l *Log) AppendAll(b []byte, until base.Frame) []byte {
 // grows to hold it.
 func (l *Log) AcceptAll(data []byte, until base.Frame, sink Sink) error {
 	l.Reserve(int(until - l.first))
-	r := wire.NewReader(data)
+	r := codec.NewReader(data)
 	for r.Len() > 0 {
-		run, err := wire.ParseRun(wire.Short(l.next), r.Prefixed(r.Len()))
+		run, err := codec.ParseRun(codec.Short(l.next), r.Prefixed(r.Len()))
 		if err == nil {
 			err = l.AcceptRun(&run, Bounds{Room: until, Possible: until}, sink)
 		}

@@ -8,7 +8,7 @@ import (
 	"errors"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Position is a byte in a stream: Offset bytes into the delta of Frame.
@@ -110,7 +110,7 @@ func (l *Log) Append(record []byte) {
 		l.push(nil)
 		return
 	}
-	l.scratch = wire.AppendDelta(l.scratch[:0], l.last, record)
+	l.scratch = codec.AppendDelta(l.scratch[:0], l.last, record)
 	l.last = append(l.last[:0], record...)
 	l.push(l.scratch)
 }
@@ -146,7 +146,7 @@ func (l *Log) compact(extra int) {
 
 // replay applies a stored delta, which was checked on its way in.
 func (l *Log) replay(record []byte, f base.Frame) []byte {
-	record, _ = wire.ApplyDelta(record, l.Delta(f), l.maxRecord)
+	record, _ = codec.ApplyDelta(record, l.Delta(f), l.maxRecord)
 	return record
 }
 
@@ -154,20 +154,20 @@ func (l *Log) replay(record []byte, f base.Frame) []byte {
 // until or when the next frame would take it past room bytes. It returns the
 // first frame left out.
 func (l *Log) AppendRun(b []byte, from, until base.Frame, room int) ([]byte, base.Frame) {
-	const countSize = 2 // the uvarint of at most wire.MaxRunFrames
+	const countSize = 2 // the uvarint of at most codec.MaxRunFrames
 	room += len(b)
-	until = min(until, l.next, from+wire.MaxRunFrames)
+	until = min(until, l.next, from+codec.MaxRunFrames)
 	f := from
 	for f < until && len(b)+countSize <= room {
 		run := f
 		if f = l.nextChange(f, until); f < until {
 			if delta := l.Delta(f); len(b)+countSize+len(delta) <= room {
-				b, f = append(wire.AppendInt(b, int(f-run)), delta...), f+1
+				b, f = append(codec.AppendInt(b, int(f-run)), delta...), f+1
 				continue
 			}
 		}
 		if f > run {
-			b = wire.AppendInt(b, int(f-run))
+			b = codec.AppendInt(b, int(f-run))
 		}
 		break
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 var unbounded = Bounds{Room: base.MaxFrame, Possible: base.MaxFrame}
@@ -39,10 +39,10 @@ func logOf(first base.Frame, records ...string) *Log {
 	return l
 }
 
-func runOf(t testing.TB, l *Log, from base.Frame, room int) *wire.Run {
+func runOf(t testing.TB, l *Log, from base.Frame, room int) *codec.Run {
 	body, next := l.AppendRun(nil, from, base.MaxFrame, room)
 	require.LessOrEqual(t, len(body), room)
-	run, err := wire.ParseRun(wire.Short(from), body)
+	run, err := codec.ParseRun(codec.Short(from), body)
 	require.NoError(t, err)
 	require.EqualValues(t, next-from, run.Frames)
 	return &run
@@ -61,11 +61,11 @@ func TestRunBytes(t *testing.T) {
 }
 
 func TestARunHasABoundOnFrames(t *testing.T) {
-	l := New(2*wire.MaxRunFrames, 1)
-	for range wire.MaxRunFrames + 5 {
+	l := New(2*codec.MaxRunFrames, 1)
+	for range codec.MaxRunFrames + 5 {
 		l.Append(nil)
 	}
-	assert.Equal(t, wire.MaxRunFrames, runOf(t, l, 0, 100).Frames)
+	assert.Equal(t, codec.MaxRunFrames, runOf(t, l, 0, 100).Frames)
 }
 
 func TestAcceptTakesEachFrameOnce(t *testing.T) {
@@ -95,7 +95,7 @@ func TestARefusedRunChangesNothing(t *testing.T) {
 		want   error
 	}{
 		"too far ahead": {"b", Bounds{Room: 9}, nil, ErrTooFarAhead},
-		"too long":      {string(make([]byte, 65)), unbounded, nil, wire.ErrMalformed},
+		"too long":      {string(make([]byte, 65)), unbounded, nil, codec.ErrMalformed},
 		"by the sink":   {"b", unbounded, refusal, refusal},
 	} {
 		to := logOf(0)
@@ -109,7 +109,7 @@ func TestFragmentsMayOverlapAndRepeat(t *testing.T) {
 	const record = "a record that comes in parts"
 	delta, to, sink := logOf(5, record).Delta(5), logOf(5), &taken{}
 	for _, step := range []struct {
-		frame    wire.Short
+		frame    codec.Short
 		from, to int
 		want     Position
 	}{
@@ -121,12 +121,12 @@ func TestFragmentsMayOverlapAndRepeat(t *testing.T) {
 		{5, 20, len(delta), Position{6, 0}},
 		{5, 0, len(delta), Position{6, 0}},
 	} {
-		fragment := wire.Fragment{Frame: step.frame, Total: len(delta), Offset: step.from, Data: delta[step.from:step.to]}
+		fragment := codec.Fragment{Frame: step.frame, Total: len(delta), Offset: step.from, Data: delta[step.from:step.to]}
 		require.NoError(t, to.AcceptFragment(&fragment, unbounded, sink))
 		assert.Equal(t, step.want, to.End(), "%+v", step)
 	}
 	assert.Equal(t, []string{record}, sink.records)
-	assert.ErrorIs(t, to.AcceptFragment(&wire.Fragment{Frame: 9}, Bounds{Possible: 9}, sink), ErrTooFarAhead)
+	assert.ErrorIs(t, to.AcceptFragment(&codec.Fragment{Frame: 9}, Bounds{Possible: 9}, sink), ErrTooFarAhead)
 }
 
 // The log forgets, compacts and grows, and its byte offsets wrap.
@@ -172,7 +172,7 @@ func TestASteadyStreamDoesNotAllocate(t *testing.T) {
 			record[from.Next()%8]++
 			from.Append(record)
 			body, _ = from.AppendRun(body[:0], to.Next(), from.Next(), 100)
-			if run, _ := wire.ParseRun(wire.Short(to.Next()), body); to.AcceptRun(&run, unbounded, discard{}) != nil {
+			if run, _ := codec.ParseRun(codec.Short(to.Next()), body); to.AcceptRun(&run, unbounded, discard{}) != nil {
 				t.Fail()
 			}
 		}
@@ -186,12 +186,12 @@ func FuzzAccept(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, start uint16, delta []byte, split uint8) {
 		l, sink, bounds := logOf(0), &taken{}, Bounds{Room: 40, Possible: 50}
 		for range 2 {
-			if run, err := wire.ParseRun(wire.Short(start), body); err == nil {
+			if run, err := codec.ParseRun(codec.Short(start), body); err == nil {
 				_ = l.AcceptRun(&run, bounds, sink)
 			}
-			cut, frame := min(int(split), len(delta)), wire.Short(l.Next())
-			_ = l.AcceptFragment(&wire.Fragment{Frame: frame, Total: len(delta), Data: delta[:cut]}, bounds, sink)
-			_ = l.AcceptFragment(&wire.Fragment{Frame: frame, Total: len(delta), Offset: cut, Data: delta[cut:]}, bounds, sink)
+			cut, frame := min(int(split), len(delta)), codec.Short(l.Next())
+			_ = l.AcceptFragment(&codec.Fragment{Frame: frame, Total: len(delta), Data: delta[:cut]}, bounds, sink)
+			_ = l.AcceptFragment(&codec.Fragment{Frame: frame, Total: len(delta), Offset: cut, Data: delta[cut:]}, bounds, sink)
 		}
 		require.LessOrEqual(t, l.Next(), bounds.Room)
 		require.Len(t, sink.records, int(l.Next()))

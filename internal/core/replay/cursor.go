@@ -2,8 +2,8 @@ package replay
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // rowDecoder turns the blocks of one segment back into rows.
@@ -27,9 +27,9 @@ func (d *rowDecoder) reset() { d.record, d.left = d.record[:0], 0 }
 
 // load starts a block, and keeps body.
 func (d *rowDecoder) load(body []byte) (first base.Frame, frames int, ok bool) {
-	r := wire.NewReader(body)
+	r := codec.NewReader(body)
 	first = base.Frame(r.Int(int(base.MaxFrame)))
-	run, err := wire.ParseRun(0, r.Rest())
+	run, err := codec.ParseRun(0, r.Rest())
 	d.left, d.unchanged, d.delta, d.rest = run.Frames, 0, nil, run.Body
 	return first, run.Frames, err == nil && r.Err() == nil && run.Frames > 0
 }
@@ -37,13 +37,13 @@ func (d *rowDecoder) load(body []byte) (first base.Frame, frames int, ok bool) {
 // next moves row to the next frame of the block, which must have one left.
 func (d *rowDecoder) next() bool {
 	if d.left--; d.unchanged == 0 && len(d.delta) == 0 {
-		d.unchanged, d.delta, d.rest, _ = wire.NextInRun(d.rest) // load has checked it
+		d.unchanged, d.delta, d.rest, _ = codec.NextInRun(d.rest) // load has checked it
 	}
 	if d.unchanged > 0 {
 		d.unchanged--
 		return len(d.record) > 0
 	}
-	record, err := wire.ApplyDelta(d.record, d.delta, d.limit)
+	record, err := codec.ApplyDelta(d.record, d.delta, d.limit)
 	d.record, d.delta = record, nil
 	return err == nil && d.format.ParseRow(record, &d.row) == nil
 }

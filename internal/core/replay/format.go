@@ -11,8 +11,8 @@ import (
 	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // A file is the magic, the version and its complement in two bytes each, and
@@ -118,18 +118,18 @@ func (h *Header) Compared(f base.Frame) bool {
 
 func (h *Header) append(b []byte) []byte {
 	for _, v := range [...]int{h.Players, h.FPS, h.SumInterval, h.KeyInterval, h.Format.Size + 1} {
-		b = wire.AppendInt(b, v)
+		b = codec.AppendInt(b, v)
 	}
 	b = binary.LittleEndian.AppendUint64(b, h.MatchID)
 	b = binary.LittleEndian.AppendUint64(b, h.StateShape)
-	b = wire.AppendPrefixed(b, h.GameVersion)
-	b = wire.AppendPrefixed(b, h.InputShape)
-	return wire.AppendPrefixed(b, h.Metadata)
+	b = codec.AppendPrefixed(b, h.GameVersion)
+	b = codec.AppendPrefixed(b, h.InputShape)
+	return codec.AppendPrefixed(b, h.Metadata)
 }
 
 // parseHeader ignores what follows the fields that it knows.
 func parseHeader(body []byte) (h Header, ok bool) {
-	r := wire.NewReader(body)
+	r := codec.NewReader(body)
 	h.Players, h.FPS = r.Int(base.MaxPlayers), r.Int(maxFPS)
 	h.SumInterval, h.KeyInterval = r.Int(maxSumInterval), r.Int(MaxKeyInterval)
 	h.Format.Size = r.Int(base.MaxInputSize+1) - 1
@@ -154,11 +154,11 @@ func (k keyHead) append(b []byte) []byte {
 	if k.origin {
 		origin = 1
 	}
-	return wire.AppendInt(append(wire.AppendInt(b, int(k.frame)), origin, k.codec), k.size)
+	return codec.AppendInt(append(codec.AppendInt(b, int(k.frame)), origin, k.codec), k.size)
 }
 
 func parseKeyHead(body []byte) (k keyHead, packed []byte, ok bool) {
-	r := wire.NewReader(body)
+	r := codec.NewReader(body)
 	k = keyHead{base.Frame(r.Int(int(base.MaxFrame))), r.Int(1) == 1, r.Byte(), r.Int(math.MaxInt32)}
 	packed = r.Rest()
 	return k, packed, r.Err() == nil

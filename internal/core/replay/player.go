@@ -5,9 +5,9 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/core/timeline"
 )
 
 const (
@@ -193,7 +193,7 @@ func (p *Player) play(until base.Frame, hurried bool) error {
 			p.game.Save(c.frame, c.cell, true)
 			p.checks = append(p.checks, c)
 		}
-		timeline.Play(p.game, c.frame, p.row, hurried)
+		driver.Play(p.game, c.frame, p.row, hurried)
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/state/walk"
 )
 
@@ -90,7 +90,7 @@ func TestSealedBlocksThatBreakTheFormat(t *testing.T) {
 	start := appendBlock(appendPreamble(nil, 1), kindHeader, header.append(nil))
 	key := appendBlock(nil, kindKeyframe, keyHead{origin: true, size: 1}.append(nil), []byte{7})
 	rows := func(first byte, rest ...byte) []byte {
-		return appendBlock(nil, kindRows, wire.AppendDelta([]byte{first, 0}, nil, rowOf(1)), rest)
+		return appendBlock(nil, kindRows, codec.AppendDelta([]byte{first, 0}, nil, rowOf(1)), rest)
 	}
 	huge := []byte{kindRows, 0xff, 0xff, 0xff, 0xff}
 	for want, blocks := range map[string][][]byte{

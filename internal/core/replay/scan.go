@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // scanner reads a file once, checks every block, and builds the index.
@@ -156,7 +156,7 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 	case kind == kindRows:
 		return s.run(at)
 	case kind == kindEnd:
-		if r := wire.NewReader(s.body); r.Frame() != s.next || r.Err() != nil {
+		if r := codec.NewReader(s.body); r.Frame() != s.next || r.Err() != nil {
 			return fmt.Sprintf("ends the replay, but not at frame %d, where its rows end", s.next)
 		}
 	case kind < kindOptional:

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 const (
@@ -68,7 +68,7 @@ func parseShape(text string, depth int) (s Shape, rest string, ok bool) {
 // numbers become arrays, and floats that JSON lacks become strings. It returns
 // b as it was, and false, if the input does not fit the shape.
 func (s Shape) AppendJSON(b, input []byte) ([]byte, bool) {
-	p := printer{out: b, in: wire.NewReader(input)}
+	p := printer{out: b, in: codec.NewReader(input)}
 	if p.value(s); p.in.Err() != nil || p.in.Len() > 0 {
 		return b, false
 	}
@@ -77,7 +77,7 @@ func (s Shape) AppendJSON(b, input []byte) ([]byte, bool) {
 
 type printer struct {
 	out    []byte
-	in     wire.Reader
+	in     codec.Reader
 	values int
 }
 

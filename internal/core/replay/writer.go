@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/snapshot"
-	"github.com/rollback/rollback/internal/link/wire"
 )
 
 const (
@@ -71,8 +71,8 @@ func (w *Writer) Begin(h *Header) error {
 	case len(h.InputShape) > maxShape:
 		return fmt.Errorf("the input type's description takes %d bytes; a replay holds at most %d", len(h.InputShape), maxShape)
 	}
-	w.begun, w.blockFrames = true, min(blockSeconds*h.FPS, wire.MaxRunFrames)
-	w.run = make([]byte, 0, blockBytes+wire.MaxDelta(h.Format.MaxRecord(h.Players))+16)
+	w.begun, w.blockFrames = true, min(blockSeconds*h.FPS, codec.MaxRunFrames)
+	w.run = make([]byte, 0, blockBytes+codec.MaxDelta(h.Format.MaxRecord(h.Players))+16)
 	w.push(queued{kind: kindHeader, version: h.version()}, h.append(nil))
 	return nil
 }
@@ -109,12 +109,12 @@ func (w *Writer) Row(f base.Frame, row []byte) error {
 		return w.err
 	}
 	if w.rows == 0 {
-		w.run = wire.AppendInt(w.run[:0], int(f))
+		w.run = codec.AppendInt(w.run[:0], int(f))
 	}
 	if string(row) == string(w.previous) {
 		w.unchanged++
 	} else {
-		w.run = wire.AppendDelta(wire.AppendInt(w.run, w.unchanged), w.previous, row)
+		w.run = codec.AppendDelta(codec.AppendInt(w.run, w.unchanged), w.previous, row)
 		w.previous, w.unchanged = append(w.previous[:0], row...), 0
 	}
 	w.next++
@@ -135,7 +135,7 @@ func (w *Writer) follows(f base.Frame) bool {
 
 func (w *Writer) endRows() {
 	if w.unchanged > 0 {
-		w.run = wire.AppendInt(w.run, w.unchanged)
+		w.run = codec.AppendInt(w.run, w.unchanged)
 	}
 	if w.rows > 0 {
 		w.push(queued{kind: kindRows}, w.run)
@@ -182,7 +182,7 @@ func (w *Writer) Close() error {
 	wasOpen := w.open()
 	if w.closed = true; wasOpen {
 		w.endRows()
-		w.push(queued{kind: kindEnd}, wire.AppendFrame(nil, w.next))
+		w.push(queued{kind: kindEnd}, codec.AppendFrame(nil, w.next))
 	}
 	w.signal()
 	w.mu.Unlock()
@@ -226,9 +226,9 @@ func (b batch) seal(out []byte) []byte {
 			out = appendPreamble(out, block.version)
 		case kindKeyframe:
 			if block.key.codec != codecMark {
-				var codec snapshot.Codec
-				codec, body = snapshot.Compress(body)
-				block.key.codec = uint8(codec)
+				var method snapshot.Codec
+				method, body = snapshot.Compress(body)
+				block.key.codec = uint8(method)
 			}
 			head = block.key.append(nil)
 		}

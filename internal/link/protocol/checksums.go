@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -70,7 +71,7 @@ func (s *sumExchange) due(now time.Duration) bool {
 func (e *UdpProtocol) addSums(now time.Duration, b *wire.Builder) {
 	s := &e.sums
 	if e.owed&wire.HasSumAck != 0 {
-		b.SumAck(wire.Short(s.theirs.next))
+		b.SumAck(codec.Short(s.theirs.next))
 	}
 	if !s.due(now) {
 		return
@@ -81,7 +82,7 @@ func (e *UdpProtocol) addSums(now time.Duration, b *wire.Builder) {
 		sum, _ := s.ours.Get(i)
 		data = binary.LittleEndian.AppendUint64(data, sum)
 	}
-	b.Sums(wire.Short(first), data)
+	b.Sums(codec.Short(first), data)
 	e.local.scratch = data
 	s.resendAt = now + min(e.RTT.Mean+2*e.RTT.Jitter+3*e.local.Tick, 2*KeepAlive)
 }
@@ -92,10 +93,10 @@ func (e *UdpProtocol) receiveSums(p *wire.Packet) {
 		return
 	}
 	if p.Has&wire.HasSumAck != 0 {
-		s.acked = max(s.acked, min(wire.Expand(p.SumAck, s.acked), s.ours.next))
+		s.acked = max(s.acked, min(codec.Expand(p.SumAck, s.acked), s.ours.next))
 	}
 	if p.Has&wire.HasSums != 0 {
-		i := wire.Expand(p.FirstSum, s.theirs.next)
+		i := codec.Expand(p.FirstSum, s.theirs.next)
 		for data := p.Sums; len(data) > 0; data, i = data[8:], i+1 {
 			s.theirs.Add(i, binary.LittleEndian.Uint64(data))
 		}

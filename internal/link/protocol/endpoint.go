@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/internal/link/seqwindow"
@@ -326,4 +327,4 @@ func (e *UdpProtocol) flushClosed(now time.Duration) {
 func (e *UdpProtocol) newestSeq() wire.Seq { return wire.Seq(max(e.seen.Next(), 1) - 1) }
 
 // shortOf returns the low bits of a frame, as they are sent.
-func shortOf(f base.Frame) wire.Short { return wire.Short(f) }
+func shortOf(f base.Frame) codec.Short { return codec.Short(f) }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -45,7 +46,7 @@ func newEnd(seat int, nonce wire.Nonce) *end {
 	local := &Local{MatchID: testMatch, Nonce: nonce, Tick: tick, Idle: KeepAlive, Settings: wire.Settings{
 		Players: 2, FPS: 100, Delay: seat + 1, Seats: 0x10, Claims: base.SetOf(seat),
 	}}
-	e := &end{ours: inputlog.New(256, wire.MaxRecord), theirs: inputlog.New(256, wire.MaxRecord)}
+	e := &end{ours: inputlog.New(256, codec.MaxRecord), theirs: inputlog.New(256, codec.MaxRecord)}
 	e.UdpProtocol = Dial(local, e, base.SetOf(1-seat), 0)
 	return e
 }
@@ -58,7 +59,7 @@ func (e *end) handle(now time.Duration, packet []byte) error {
 		}
 		return nil
 	}
-	p, bounds := &e.packet, inputlog.Bounds{Room: base.MaxFrame, Possible: e.theirs.Next() + 2*wire.MaxRunFrames}
+	p, bounds := &e.packet, inputlog.Bounds{Room: base.MaxFrame, Possible: e.theirs.Next() + 2*codec.MaxRunFrames}
 	if err := e.Receive(Arrival{Now: now, At: now, Exact: true}, packet, p); err != nil {
 		return err
 	}

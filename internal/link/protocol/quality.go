@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/timesync"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -74,7 +75,7 @@ func (e *UdpProtocol) Rates(now time.Duration) Rates {
 
 func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
 	if e.owed&wire.HasReply != 0 {
-		b.Reply(wire.Reply{Seq: wire.Short(e.reportSeq), Held: now - e.heardAt})
+		b.Reply(wire.Reply{Seq: codec.Short(e.reportSeq), Held: now - e.heardAt})
 	}
 	// Half a tick early, so that a report is not put off by a rounding error.
 	ours := &e.local.Report
@@ -109,7 +110,7 @@ func (e *UdpProtocol) receiveQuality(when Arrival, seq wire.Seq, p *wire.Packet)
 		return
 	}
 	for i := range e.history {
-		if sent := &e.history[i]; sent.seq > e.echoed && wire.Short(sent.seq) == p.Reply.Seq {
+		if sent := &e.history[i]; sent.seq > e.echoed && codec.Short(sent.seq) == p.Reply.Seq {
 			e.echoed = sent.seq
 			if when.Exact {
 				rtt := when.At - sent.at - p.Reply.Held

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // MaxInFlight keeps the frames that are sent close enough to those that the
 // peer holds for 16 bits to tell them apart.
-const MaxInFlight = 2 * wire.MaxRunFrames
+const MaxInFlight = 2 * codec.MaxRunFrames
 
 // Outbound is a log that is sent again and again until it is acknowledged.
 type Outbound struct {
@@ -42,15 +43,15 @@ func (o *Outbound) fresh() bool { return o.end() > max(o.sent, o.Acked.Frame) }
 
 // acknowledge moves Acked forward. Only for our own inputs is it strictly
 // wrong to acknowledge more than we hold: a forwarded stream has other senders.
-func (o *Outbound) acknowledge(frame wire.Short, offset int, strict bool) error {
-	at := inputlog.Position{Frame: wire.Expand(frame, o.Acked.Frame), Offset: offset}
+func (o *Outbound) acknowledge(frame codec.Short, offset int, strict bool) error {
+	at := inputlog.Position{Frame: codec.Expand(frame, o.Acked.Frame), Offset: offset}
 	if o.Log == nil || !o.Acked.Before(at) {
 		return nil
 	}
 	inside := at.Frame >= o.Log.First() && at.Frame < o.Log.Next() && (offset == 0 || offset < len(o.Log.Delta(at.Frame)))
 	if !inside {
 		if strict && at != (inputlog.Position{Frame: o.Log.Next()}) {
-			return fmt.Errorf("%w: it acknowledges frame %d, which was never sent", wire.ErrMalformed, at.Frame)
+			return fmt.Errorf("%w: it acknowledges frame %d, which was never sent", codec.ErrMalformed, at.Frame)
 		}
 		at = inputlog.Position{Frame: max(min(at.Frame, o.Log.Next()), o.Acked.Frame)}
 	}
@@ -178,7 +179,7 @@ func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound,
 		}
 		delta := o.Log.Delta(at.Frame)
 		data := delta[at.Offset:min(at.Offset+room, len(delta))]
-		b.Fragment(o.Stream, wire.Fragment{Frame: shortOf(at.Frame), Total: len(delta), Offset: at.Offset, Data: data})
+		b.Fragment(o.Stream, codec.Fragment{Frame: shortOf(at.Frame), Total: len(delta), Offset: at.Offset, Data: data})
 		if at.Offset += len(data); at.Offset == len(delta) {
 			at = inputlog.Position{Frame: at.Frame + 1}
 		}

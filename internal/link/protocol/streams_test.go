@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -50,7 +51,7 @@ func TestAnAckOfUnsentFramesBreaksTheProtocol(t *testing.T) {
 	p := connected(t, 0)
 	p.a.theirs.Append(nil)
 	p.a.ours.Append(nil)
-	assert.ErrorIs(t, p.b.handle(p.now, p.flushA()[0]), wire.ErrMalformed)
+	assert.ErrorIs(t, p.b.handle(p.now, p.flushA()[0]), codec.ErrMalformed)
 	assert.Zero(t, p.b.Own().Acked)
 }
 
@@ -67,7 +68,7 @@ func fill(log *inputlog.Log, frames int, size func(frame int) int) (records []st
 }
 
 func TestLargeFramesArriveInFragments(t *testing.T) {
-	sizes := []int{0, 1, 1040, 1070, 1100, 5000, 3, wire.MaxRecord}
+	sizes := []int{0, 1, 1040, 1070, 1100, 5000, 3, codec.MaxRecord}
 	for _, loss := range []float64{0, 0.3, 0.6} {
 		p := connected(t, 1<<16-10)
 		p.lose = lossOf(2, loss)
@@ -78,7 +79,7 @@ func TestLargeFramesArriveInFragments(t *testing.T) {
 }
 
 func TestAFlushSendsABoundedNumberOfPackets(t *testing.T) {
-	for _, size := range []int{300, 1050, wire.MaxRecord} {
+	for _, size := range []int{300, 1050, codec.MaxRecord} {
 		p := connected(t, 0)
 		fill(p.a.ours, 200, func(int) int { return size })
 		assert.Len(t, p.flushA(), MaxStreamPackets, "frames of %d bytes", size)

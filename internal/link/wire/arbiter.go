@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // The messages between a session and an arbiter. docs/arbiter-protocol.md describes them.
@@ -32,14 +33,16 @@ const (
 )
 
 // FrameMessage returns a message whose body is that of a MsgRequest.
-func FrameMessage(kind MessageKind, f base.Frame) []byte { return AppendFrame([]byte{byte(kind)}, f) }
+func FrameMessage(kind MessageKind, f base.Frame) []byte {
+	return codec.AppendFrame([]byte{byte(kind)}, f)
+}
 
 // Kick returns a MsgKick.
 func Kick(handle base.Seat) []byte { return []byte{byte(MsgKick), byte(handle)} }
 
 // ParseKick decodes the body of a MsgKick.
 func ParseKick(body []byte) (base.Seat, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	handle := r.Handle()
 	return handle, r.Err()
 }
@@ -64,9 +67,9 @@ func (t Tip) Append(b []byte) []byte {
 	return binary.LittleEndian.AppendUint32(b, uint32(t.Tag))
 }
 
-// Tip reads what Tip.Append wrote.
-func (r *Reader) Tip() Tip {
-	return Tip{Epoch: r.Uint32(), Position: r.Position(), Tag: Tag(r.Uint32())}
+// ReadTip reads what Tip.Append wrote.
+func ReadTip(r *codec.Reader) Tip {
+	return Tip{Epoch: r.Uint32(), Position: readPosition(r), Tag: Tag(r.Uint32())}
 }
 
 // Terms is what all sessions of an arbitrated match must share.
@@ -84,16 +87,16 @@ type Terms struct {
 // Append appends the encoding of t.
 func (t *Terms) Append(b []byte) []byte {
 	for _, v := range [...]int{t.Players, t.FPS, t.SumInterval} {
-		b = AppendInt(b, v)
+		b = codec.AppendInt(b, v)
 	}
 	for _, text := range [...]string{t.GameVersion, t.InputShape, t.Zero} {
-		b = AppendPrefixed(b, text)
+		b = codec.AppendPrefixed(b, text)
 	}
 	b = binary.LittleEndian.AppendUint64(b, t.ShapeHash)
 	return append(b, bit(t.Variable), bit(t.Commands))
 }
 
-func (r *Reader) terms() Terms {
+func readTerms(r *codec.Reader) Terms {
 	t := Terms{
 		Players: r.Int(base.MaxPlayers), FPS: r.Int(MaxArbitratedFPS), SumInterval: r.Int(1 << 20),
 		GameVersion: string(r.Prefixed(base.MaxGameVersion)), InputShape: string(r.Prefixed(MaxShape)),
@@ -108,7 +111,7 @@ func (r *Reader) terms() Terms {
 // Reservation keeps some handles for the holder of a key.
 type Reservation struct {
 	Handles base.Set
-	Key     SeatKey
+	Key     base.SeatKey
 }
 
 // Entrant is a session's first message on a link.
@@ -118,13 +121,13 @@ type Entrant struct {
 	Terms   Terms
 	// Handles is empty for a spectator. Proof is made with the token of Key, unless that is zero.
 	Handles base.Set
-	Key     SeatKey
+	Key     base.SeatKey
 	Proof   []byte
 	// Holds says that it has a state to go on from, and the log up to Tip.
 	Holds bool
 	Tip   Tip
 
-	Standing          Standing
+	Standing          base.Standing
 	Diagnose, InPlace bool
 	// The host's values of these stand for the match.
 	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay, Tolerance time.Duration
@@ -139,38 +142,38 @@ func (e *Entrant) durations() [6]*time.Duration {
 func (e *Entrant) Message() []byte {
 	b := binary.LittleEndian.AppendUint64([]byte{byte(MsgEnter)}, uint64(e.Session))
 	b = e.Terms.Append(b)
-	b = AppendHandles(b, e.Handles)
+	b = codec.AppendHandles(b, e.Handles)
 	b = append(b, e.Key[:]...)
-	b = AppendPrefixed(b, e.Proof)
+	b = codec.AppendPrefixed(b, e.Proof)
 	b = e.Tip.Append(append(b, bit(e.Holds)))
 	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
 	for _, d := range e.durations() {
 		b = appendMillis(b, *d)
 	}
-	b = AppendInt(b, len(e.Reserved))
+	b = codec.AppendInt(b, len(e.Reserved))
 	for _, seat := range e.Reserved {
-		b = append(AppendHandles(b, seat.Handles), seat.Key[:]...)
+		b = append(codec.AppendHandles(b, seat.Handles), seat.Key[:]...)
 	}
 	return b
 }
 
 // ParseEntrant decodes the body of a MsgEnter. Its Proof points into the body.
 func ParseEntrant(body []byte) (Entrant, error) {
-	r := NewReader(body)
-	e := Entrant{Session: Nonce(r.Uint64()), Terms: r.terms()}
+	r := codec.NewReader(body)
+	e := Entrant{Session: Nonce(r.Uint64()), Terms: readTerms(&r)}
 	e.Handles = r.Handles(e.Terms.Players)
-	e.Key = r.key()
+	e.Key = readKey(&r)
 	e.Proof = r.Prefixed(64)
 	e.Holds = r.Bool()
-	e.Tip = r.Tip()
-	e.Standing = Standing(r.Int(int(Veteran)))
+	e.Tip = ReadTip(&r)
+	e.Standing = base.Standing(r.Int(int(base.Veteran)))
 	e.Diagnose = r.Bool()
 	e.InPlace = r.Bool()
 	for _, d := range e.durations() {
-		*d = r.millis()
+		*d = readMillis(&r)
 	}
-	for count := r.Int(base.MaxPlayers); count > 0 && !r.failed; count-- {
-		e.Reserved = append(e.Reserved, Reservation{Handles: r.Handles(e.Terms.Players), Key: r.key()})
+	for count := r.Int(base.MaxPlayers); count > 0 && r.Err() == nil; count-- {
+		e.Reserved = append(e.Reserved, Reservation{Handles: r.Handles(e.Terms.Players), Key: readKey(&r)})
 	}
 	if e.Session == 0 {
 		r.Fail()
@@ -178,17 +181,17 @@ func ParseEntrant(body []byte) (Entrant, error) {
 	return e, r.Err()
 }
 
-func (r *Reader) key() (key SeatKey) {
+func readKey(r *codec.Reader) (key base.SeatKey) {
 	copy(key[:], r.Bytes(len(key)))
 	return key
 }
 
 func appendMillis(b []byte, d time.Duration) []byte {
 	const roundUp = time.Millisecond - 1
-	return AppendInt(b, int((min(d, math.MaxInt32*time.Millisecond) + roundUp).Milliseconds()))
+	return codec.AppendInt(b, int((min(d, math.MaxInt32*time.Millisecond) + roundUp).Milliseconds()))
 }
 
-func (r *Reader) millis() time.Duration { return time.Duration(r.Count()) * time.Millisecond }
+func readMillis(r *codec.Reader) time.Duration { return time.Duration(r.Count()) * time.Millisecond }
 
 // Objection is the kind of a Refusal.
 type Objection uint8
@@ -216,7 +219,7 @@ func (r Refusal) Message() []byte {
 
 // ParseRefusal decodes the body of a MsgRefusal.
 func ParseRefusal(body []byte) (Refusal, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	refusal := Refusal{Objection: Objection(r.Int(int(numObjections) - 1)), Text: string(r.Rest())}
 	if !base.IsText(refusal.Text) {
 		r.Fail()
@@ -254,19 +257,19 @@ type Start struct {
 func (s *Start) Message() []byte {
 	b := []byte{byte(MsgStart), s.Generation, byte(s.Origin), bit(s.Late)}
 	b = AppendPosition(b, s.End)
-	b = AppendInt(b, int(s.Votes))
-	b = AppendInt(b, s.Keep)
+	b = codec.AppendInt(b, int(s.Votes))
+	b = codec.AppendInt(b, s.Keep)
 	b = appendMillis(b, s.Tolerance)
 	return appendMillis(b, s.BroadcastDelay)
 }
 
 // ParseStart decodes the body of a MsgStart.
 func ParseStart(body []byte) (Start, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	s := Start{
 		Generation: r.Byte(), Origin: Origin(r.Int(int(FromSnapshot))), Late: r.Bool(),
-		End: r.Position(), Votes: int32(r.Int(int(base.MaxFrame))), Keep: r.Int(int(base.MaxFrame)),
-		Tolerance: r.millis(), BroadcastDelay: r.millis(),
+		End: readPosition(&r), Votes: int32(r.Int(int(base.MaxFrame))), Keep: r.Int(int(base.MaxFrame)),
+		Tolerance: readMillis(&r), BroadcastDelay: readMillis(&r),
 	}
 	return s, r.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // What the packets between a session and an arbiter carry besides a mesh's sections.
@@ -50,27 +51,16 @@ func (b *Builder) LogAck(a LogAck) {
 	b.section(sectionLogAck, AppendPosition(h[:1], a.Position), nil)
 }
 
-func parseLogPiece(r *Reader) LogPiece {
-	zigzag := r.uvarint(2 * BeatsAFrame * uint64(base.MaxFrame))
-	return LogPiece{Beat: Beat(zigzag>>1) ^ -Beat(zigzag&1), Position: r.Position(), Data: r.Rest()}
+func parseLogPiece(r *codec.Reader) LogPiece {
+	zigzag := r.Uvarint(2 * BeatsAFrame * uint64(base.MaxFrame))
+	return LogPiece{Beat: Beat(zigzag>>1) ^ -Beat(zigzag&1), Position: readPosition(r), Data: r.Rest()}
 }
 
 // AppendPosition appends p as a uvarint.
 func AppendPosition(b []byte, p Position) []byte { return binary.AppendUvarint(b, uint64(p)) }
 
-// Position reads what AppendPosition wrote.
-func (r *Reader) Position() Position { return Position(r.uvarint(1 << 60)) }
-
-// AppendHandles appends a set of any handles, as the uvarint of its bits.
-func AppendHandles(b []byte, s base.Set) []byte { return binary.AppendUvarint(b, s.Bits()) }
-
-// Handles reads what AppendHandles wrote, if it fits a match of so many players.
-func (r *Reader) Handles(players int) base.Set {
-	return base.SetFromBits(r.uvarint(base.SetBelow(players).Bits()))
-}
-
-// Handle reads one byte that must be a player's handle.
-func (r *Reader) Handle() base.Seat { return base.Seat(r.Int(base.MaxPlayers - 1)) }
+// readPosition reads what AppendPosition wrote.
+func readPosition(r *codec.Reader) Position { return Position(r.Uvarint(1 << 60)) }
 
 // Board is the news that an arbiter sends its sessions:
 //
@@ -98,24 +88,24 @@ type Line struct {
 
 // Append appends the encoding of n, for so many players.
 func (n *Board) Append(b []byte, players int) []byte {
-	b = AppendHandles(append(b, byte(n.Host)), n.Present)
-	b = AppendHandles(b, n.Silent)
+	b = codec.AppendHandles(append(b, byte(n.Host)), n.Present)
+	b = codec.AppendHandles(b, n.Silent)
 	for _, line := range n.Lines[:players] {
 		b = append(b, byte(line.Seat), line.Shortfall)
 		b = appendMillis(b, min(line.Ping.Round(time.Millisecond), MaxHeld))
-		b = AppendInt(b, line.Filled)
+		b = codec.AppendInt(b, line.Filled)
 	}
 	return b
 }
 
 // Parse decodes what Append wrote. After an error n holds nothing of use.
 func (n *Board) Parse(b []byte, players int) error {
-	r := NewReader(b)
+	r := codec.NewReader(b)
 	n.Host = r.Handle()
 	n.Present = r.Handles(players)
 	n.Silent = r.Handles(players)
 	for i := range players {
-		n.Lines[i] = Line{Seat: r.Handle(), Shortfall: r.Byte(), Ping: r.millis(), Filled: r.Count()}
+		n.Lines[i] = Line{Seat: r.Handle(), Shortfall: r.Byte(), Ping: readMillis(&r), Filled: r.Count()}
 	}
 	return r.Err()
 }

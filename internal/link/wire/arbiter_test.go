@@ -14,10 +14,10 @@ import (
 
 var (
 	sampleEntrant = Entrant{
-		Session: 9, Handles: base.SetOf(63).With(2), Key: SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
+		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
 		Terms:    Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
-		Standing: Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
-		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), SeatKey{8}}},
+		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
+		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
 	sampleBoard = Board{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}

@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"time"
+
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 const (
@@ -54,20 +56,20 @@ func (b *Builder) Finish(key Key) []byte {
 }
 
 // Ack acknowledges the receiver's inputs before frame next.
-func (b *Builder) Ack(next Short) {
+func (b *Builder) Ack(next codec.Short) {
 	b.buf[checkSize] |= flagAck
-	b.buf = appendShort(b.buf, next)
+	b.buf = codec.AppendShort(b.buf, next)
 }
 
 // Inputs adds a run of the sender's own inputs, and must come last.
-func (b *Builder) Inputs(start Short, body []byte) {
+func (b *Builder) Inputs(start codec.Short, body []byte) {
 	b.buf[checkSize] |= flagInputs
-	b.buf = append(appendShort(b.buf, start), body...)
+	b.buf = append(codec.AppendShort(b.buf, start), body...)
 }
 
 func (b *Builder) section(kind sectionType, head, tail []byte) {
 	b.buf[checkSize]++
-	b.buf = AppendInt(append(b.buf, byte(kind)), len(head)+len(tail))
+	b.buf = codec.AppendInt(append(b.buf, byte(kind)), len(head)+len(tail))
 	b.buf = append(append(b.buf, head...), tail...)
 }
 
@@ -77,7 +79,7 @@ type head [16]byte
 // Report adds a quality report.
 func (b *Builder) Report(r Report) {
 	var h head
-	fields := append(appendShort(AppendInt(h[:0], r.Lead), Short(r.Offset)), r.Waits)
+	fields := append(codec.AppendShort(codec.AppendInt(h[:0], r.Lead), codec.Short(r.Offset)), r.Waits)
 	if r.Shortfall > 0 {
 		fields = append(fields, r.Shortfall)
 	}
@@ -87,39 +89,39 @@ func (b *Builder) Report(r Report) {
 // Reply adds the answer to a report.
 func (b *Builder) Reply(r Reply) {
 	var h head
-	b.section(sectionReply, AppendInt(appendShort(h[:0], r.Seq), int(min(r.Held, MaxHeld)/time.Microsecond)), nil)
+	b.section(sectionReply, codec.AppendInt(codec.AppendShort(h[:0], r.Seq), int(min(r.Held, MaxHeld)/time.Microsecond)), nil)
 }
 
 // Sums adds consecutive checksums, eight bytes each.
-func (b *Builder) Sums(first Short, sums []byte) {
+func (b *Builder) Sums(first codec.Short, sums []byte) {
 	var h head
-	b.section(sectionSums, appendShort(h[:0], first), sums)
+	b.section(sectionSums, codec.AppendShort(h[:0], first), sums)
 }
 
 // SumAck acknowledges the checksums before index next.
-func (b *Builder) SumAck(next Short) {
+func (b *Builder) SumAck(next codec.Short) {
 	var h head
-	b.section(sectionSumAck, appendShort(h[:0], next), nil)
+	b.section(sectionSumAck, codec.AppendShort(h[:0], next), nil)
 }
 
 // News adds the sender's view of the roster.
 func (b *Builder) News(version int, news []byte) {
 	var h head
-	b.section(sectionNews, AppendInt(h[:0], version), news)
+	b.section(sectionNews, codec.AppendInt(h[:0], version), news)
 }
 
 // NewsAck acknowledges one version of the news.
 func (b *Builder) NewsAck(version int) {
 	var h head
-	b.section(sectionNewsAck, AppendInt(h[:0], version), nil)
+	b.section(sectionNewsAck, codec.AppendInt(h[:0], version), nil)
 }
 
 // Farewell adds the notice that the link is closed.
 func (b *Builder) Farewell(f Farewell) {
 	h := head{byte(f.Reason), bit(f.Answer)}
-	fields := AppendSet(h[:2], f.Group)
+	fields := codec.AppendSet(h[:2], f.Group)
 	if f.End > 0 {
-		fields = AppendInt(fields, int(f.End))
+		fields = codec.AppendInt(fields, int(f.End))
 	}
 	b.section(sectionFarewell, fields, nil)
 }
@@ -127,24 +129,24 @@ func (b *Builder) Farewell(f Farewell) {
 // Reliable adds a datagram of the reliable channel.
 func (b *Builder) Reliable(datagram []byte) { b.section(sectionReliable, nil, datagram) }
 
-func (h *head) piece(s Stream, frame Short) []byte {
-	return appendShort(AppendInt(append(h[:0], s.Source), int(s.Generation)), frame)
+func (h *head) piece(s Stream, frame codec.Short) []byte {
+	return codec.AppendShort(codec.AppendInt(append(h[:0], s.Source), int(s.Generation)), frame)
 }
 
 // Run adds a run of any stream.
-func (b *Builder) Run(s Stream, start Short, body []byte) {
+func (b *Builder) Run(s Stream, start codec.Short, body []byte) {
 	var h head
 	b.section(sectionRun, h.piece(s, start), body)
 }
 
 // Fragment adds a part of one delta.
-func (b *Builder) Fragment(s Stream, f Fragment) {
+func (b *Builder) Fragment(s Stream, f codec.Fragment) {
 	var h head
-	b.section(sectionFragment, AppendInt(AppendInt(h.piece(s, f.Frame), f.Total), f.Offset), f.Data)
+	b.section(sectionFragment, codec.AppendInt(codec.AppendInt(h.piece(s, f.Frame), f.Total), f.Offset), f.Data)
 }
 
 // StreamAck acknowledges a stream up to a byte of a frame's delta.
-func (b *Builder) StreamAck(s Stream, frame Short, offset int) {
+func (b *Builder) StreamAck(s Stream, frame codec.Short, offset int) {
 	var h head
-	b.section(sectionStreamAck, AppendInt(h.piece(s, frame), offset), nil)
+	b.section(sectionStreamAck, codec.AppendInt(h.piece(s, frame), offset), nil)
 }

@@ -23,9 +23,6 @@ func TestGoldenPackets(t *testing.T) {
 	for _, c := range packetCases() {
 		fmt.Fprintf(&text, "%s %x\n", c.name, c.build())
 	}
-	for _, c := range deltaCases() {
-		fmt.Fprintf(&text, "delta [%x]\n", AppendDelta(nil, c.prev, c.next))
-	}
 
 	path := fmt.Sprintf("testdata/packets-v%d.hex", Version)
 	if _, err := os.Stat(path); *create && errors.Is(err, fs.ErrNotExist) {

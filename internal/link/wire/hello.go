@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Hello is the one packet of the handshake, in both directions:
@@ -57,9 +58,6 @@ func (h *Hello) Recalls() bool { return h.Request && h.Status == StatusJoining &
 // HasSettings reports whether a hello with this status carries Settings.
 func (s Status) HasSettings() bool { return s < StatusChallenge }
 
-// SeatKey is the public half of a seat's token; zero if the seat has none.
-type SeatKey [32]byte
-
 // Settings is what a peer says about itself.
 type Settings struct {
 	Players, FPS, SumInterval int
@@ -77,14 +75,14 @@ type Settings struct {
 	Window, Delay, QueueLength int
 	Notify, ReconnectWindow    time.Duration
 	PlayOn, Diagnose           bool
-	Key                        SeatKey
+	Key                        base.SeatKey
 
 	// Extended says that the peer knows the later additions to this version: the
 	// sections of path.go, MsgKey, recalls, and the fields below.
 	Extended bool
 	// Repairs says that it asks for a snapshot when it has desynced.
 	Repairs  bool
-	Standing Standing
+	Standing base.Standing
 	Timeout  time.Duration
 
 	// Arbitrated says that the link is with an arbiter. Then only Epoch is sent: the
@@ -101,16 +99,6 @@ func (s *Settings) Version() uint8 {
 	return Version
 }
 
-// Standing is what a process has had to do with the match that it asks for.
-type Standing uint8
-
-// The standings.
-const (
-	Fresh     Standing = iota // nothing that it knows of
-	Returning                 // the match began before the process did
-	Veteran                   // it has played in it, in an earlier session
-)
-
 // SeatOf returns the seat that plays a handle.
 func (s *Settings) SeatOf(handle base.Seat) base.Seat {
 	return base.Seat(s.Seats >> (4 * handle) & 0xf)
@@ -124,7 +112,7 @@ func (s *Settings) Group(handles base.Set) {
 }
 
 // Grouping returns the handles of each seat.
-func (s *Settings) Grouping() (seats [MaxSeats]base.Set) {
+func (s *Settings) Grouping() (seats [base.MaxSeats]base.Set) {
 	for handle := range base.SetBelow(s.Players).All() {
 		seat := s.SeatOf(handle)
 		seats[seat] = seats[seat].With(handle)
@@ -141,13 +129,13 @@ func (h *Hello) Append(b []byte, matchID uint64) []byte {
 	b = append(b, 0, 0, 0, 0, flagHello|bit(h.Request), h.Version)
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Nonce))
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.Echo))
-	b = append(appendShort(b, Short(h.Probe)), byte(h.Status))
+	b = append(codec.AppendShort(b, codec.Short(h.Probe)), byte(h.Status))
 	if h.Version == ArbiterVersion {
 		b = binary.LittleEndian.AppendUint32(b, h.Settings.Epoch)
 	} else if h.Status.HasSettings() {
-		b = AppendPrefixed(h.Settings.append(b), h.Proof)
+		b = codec.AppendPrefixed(h.Settings.append(b), h.Proof)
 		if h.Settings.Extended {
-			b = AppendInt(b, int(min(h.Settings.Timeout.Milliseconds(), math.MaxInt32)))
+			b = codec.AppendInt(b, int(min(h.Settings.Timeout.Milliseconds(), math.MaxInt32)))
 		}
 	}
 	LinkKey(matchID, 0, 0).Seal(b[start:], 0)
@@ -160,7 +148,7 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 	if !IsHello(b) || !LinkKey(matchID, 0, 0).Verify(b, 0) {
 		return Hello{}, false
 	}
-	r := NewReader(b[checkSize:])
+	r := codec.NewReader(b[checkSize:])
 	h := Hello{
 		Request: r.Byte()&1 != 0, Version: r.Byte(),
 		Nonce: Nonce(r.Uint64()), Echo: Nonce(r.Uint64()),
@@ -187,19 +175,19 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 func (s *Settings) append(b []byte) []byte {
 	for _, v := range [...]int{s.Players, s.FPS, s.SumInterval, s.Window, s.Delay, s.QueueLength,
 		int(s.Notify.Milliseconds()), int(s.ReconnectWindow.Milliseconds())} {
-		b = AppendInt(b, v)
+		b = codec.AppendInt(b, v)
 	}
-	b = AppendPrefixed(AppendPrefixed(b, s.GameVersion), s.InputShape)
+	b = codec.AppendPrefixed(codec.AppendPrefixed(b, s.GameVersion), s.InputShape)
 	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
-	b = AppendSet(AppendSet(AppendSet(b, s.Claims), s.Expects), s.Reserved)
+	b = codec.AppendSet(codec.AppendSet(codec.AppendSet(b, s.Claims), s.Expects), s.Reserved)
 	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Extended)<<2|bit(s.Repairs)<<3|byte(s.Standing)<<4)
 	return append(b, s.Key[:]...)
 }
 
-func parseSettings(r *Reader) Settings {
+func parseSettings(r *codec.Reader) Settings {
 	s := Settings{
-		Players: r.Int(MaxSeats), FPS: r.Count(), SumInterval: r.Count(),
+		Players: r.Int(base.MaxSeats), FPS: r.Count(), SumInterval: r.Count(),
 		Window: r.Int(base.MaxWindow), Delay: r.Int(base.MaxDelay), QueueLength: r.Int(base.MaxQueueLength),
 		Notify:          time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
 		ReconnectWindow: time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
@@ -213,7 +201,7 @@ func parseSettings(r *Reader) Settings {
 	s.Diagnose = flags&2 != 0
 	s.Extended = flags&4 != 0
 	s.Repairs = flags&8 != 0
-	s.Standing = Standing(flags >> 4 & 3)
+	s.Standing = base.Standing(flags >> 4 & 3)
 	copy(s.Key[:], r.Bytes(len(s.Key)))
 	return s
 }

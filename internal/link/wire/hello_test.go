@@ -21,7 +21,7 @@ func fullHello() Hello {
 			Players: 3, FPS: 60, SumInterval: 200, Window: 8, Delay: 2, QueueLength: 128,
 			Notify: 500 * time.Millisecond, ReconnectWindow: time.Second,
 			GameVersion: "v1", InputShape: "u8", ShapeHash: 0x33, Seats: 0x210,
-			Claims: base.SetFrom16(1), Expects: base.SetFrom16(2), Reserved: base.SetFrom16(4), Diagnose: true, Key: SeatKey{0: 0xaa, 31: 0xbb},
+			Claims: base.SetFrom16(1), Expects: base.SetFrom16(2), Reserved: base.SetFrom16(4), Diagnose: true, Key: base.SeatKey{0: 0xaa, 31: 0xbb},
 		},
 		Proof: []byte("ok"),
 	}
@@ -65,7 +65,7 @@ func TestMalformedHellos(t *testing.T) {
 	for name, spoil := range map[string]func(*Hello){
 		"no nonce":       func(h *Hello) { h.Nonce = 0 },
 		"unknown status": func(h *Hello) { h.Status = numStatuses },
-		"players":        func(h *Hello) { h.Settings.Players = MaxSeats + 1 },
+		"players":        func(h *Hello) { h.Settings.Players = base.MaxSeats + 1 },
 		"window":         func(h *Hello) { h.Settings.Window = base.MaxWindow + 1 },
 		"delay":          func(h *Hello) { h.Settings.Delay = base.MaxDelay + 1 },
 		"queue":          func(h *Hello) { h.Settings.QueueLength = base.MaxQueueLength + 1 },

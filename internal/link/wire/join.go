@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // JoinNote follows the inputs in one of the sponsor's records, and makes a seat
@@ -24,13 +25,13 @@ type JoinNote struct {
 // Append appends the encoding of n.
 func (n JoinNote) Append(b []byte) []byte {
 	b = append(b, byte(n.Seat))
-	b = AppendFrame(b, n.From)
+	b = codec.AppendFrame(b, n.From)
 	return binary.LittleEndian.AppendUint64(b, uint64(n.Nonce))
 }
 
 // ParseJoinNote decodes the rest of a record, which must be one note.
 func ParseJoinNote(b []byte) (JoinNote, error) {
-	r := NewReader(b)
+	r := codec.NewReader(b)
 	n := JoinNote{Seat: r.Seat(), From: r.Frame(), Nonce: Nonce(r.Uint64())}
 	if r.Len() > 0 {
 		r.Fail()
@@ -57,14 +58,14 @@ type MemberList struct {
 	Note      []byte
 	NoteFrame base.Frame
 	View      News
-	Seats     [MaxSeats]Member
+	Seats     [base.MaxSeats]Member
 }
 
 // Member is one seat of a MemberList.
 type Member struct {
 	// From is the first frame of the seat's current incarnation.
 	From base.Frame
-	Key  SeatKey
+	Key  base.SeatKey
 	// Moved says that Addr was learnt mid-match, so a newcomer's settings lack it.
 	Moved bool
 	// Addr is cut to MaxAddr bytes.
@@ -77,24 +78,24 @@ const MaxAddr = 1024
 // Append appends the message, for a match that has these seats.
 func (l *MemberList) Append(b []byte, seats base.Set) []byte {
 	b = append(b, byte(MsgMembers))
-	b = AppendInt(b, l.Version)
-	b = AppendFrame(b, l.Target)
-	b = AppendPrefixed(b, l.Note)
-	b = AppendFrame(b, l.NoteFrame)
+	b = codec.AppendInt(b, l.Version)
+	b = codec.AppendFrame(b, l.Target)
+	b = codec.AppendPrefixed(b, l.Note)
+	b = codec.AppendFrame(b, l.NoteFrame)
 	b = l.View.Append(b)
 	for seat := range seats.All() {
 		m := &l.Seats[seat]
-		b = AppendFrame(b, m.From)
+		b = codec.AppendFrame(b, m.From)
 		b = append(b, m.Key[:]...)
 		b = append(b, bit(m.Moved))
-		b = AppendPrefixed(b, m.Addr[:min(len(m.Addr), MaxAddr)])
+		b = codec.AppendPrefixed(b, m.Addr[:min(len(m.Addr), MaxAddr)])
 	}
 	return b
 }
 
 // ParseMemberList decodes the body of a MsgMembers. The list does not point into it.
 func ParseMemberList(body []byte, seats base.Set) (*MemberList, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	l := &MemberList{Version: r.Count(), Target: r.Frame()}
 	l.Note = append(l.Note, r.Prefixed(MaxPacket)...)
 	l.NoteFrame = r.Frame()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // MessageKind is the first byte of a message on a link's reliable channel, and
@@ -30,12 +31,12 @@ const MsgAddress MessageKind = 33
 
 // AddressOfSeat returns a MsgAddress. The address is cut to MaxAddr bytes.
 func AddressOfSeat(seat base.Seat, addr string) []byte {
-	return AppendPrefixed([]byte{byte(MsgAddress), byte(seat)}, addr[:min(len(addr), MaxAddr)])
+	return codec.AppendPrefixed([]byte{byte(MsgAddress), byte(seat)}, addr[:min(len(addr), MaxAddr)])
 }
 
 // ParseAddressOfSeat decodes the body of a MsgAddress.
 func ParseAddressOfSeat(body []byte) (seat base.Seat, addr string, err error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	seat = r.Seat()
 	addr = string(r.Prefixed(MaxAddr))
 	return seat, addr, r.Err()
@@ -52,7 +53,7 @@ const MaxCause = 500
 
 // SplitMessage returns a message's kind and body.
 func SplitMessage(b []byte) (MessageKind, []byte, error) {
-	r := NewReader(b)
+	r := codec.NewReader(b)
 	kind := MessageKind(r.Byte())
 	return kind, r.Rest(), r.Err()
 }
@@ -62,29 +63,29 @@ func Request(from base.Frame) []byte { return FrameMessage(MsgRequest, from) }
 
 // ParseRequest decodes the body of a MsgRequest.
 func ParseRequest(body []byte) (base.Frame, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	from := r.Frame()
 	return from, r.Err()
 }
 
 // Ready returns a MsgReady.
-func Ready(version int) []byte { return AppendInt([]byte{byte(MsgReady)}, version) }
+func Ready(version int) []byte { return codec.AppendInt([]byte{byte(MsgReady)}, version) }
 
 // ParseReady decodes the body of a MsgReady.
 func ParseReady(body []byte) (int, error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	version := r.Count()
 	return version, r.Err()
 }
 
 // KeyOfSeat returns a MsgKey.
-func KeyOfSeat(seat base.Seat, key SeatKey) []byte {
+func KeyOfSeat(seat base.Seat, key base.SeatKey) []byte {
 	return append([]byte{byte(MsgKey), byte(seat)}, key[:]...)
 }
 
 // ParseKeyOfSeat decodes the body of a MsgKey.
-func ParseKeyOfSeat(body []byte) (seat base.Seat, key SeatKey, err error) {
-	r := NewReader(body)
+func ParseKeyOfSeat(body []byte) (seat base.Seat, key base.SeatKey, err error) {
+	r := codec.NewReader(body)
 	seat = r.Seat()
 	copy(key[:], r.Bytes(len(key)))
 	return seat, key, r.Err()
@@ -132,14 +133,14 @@ type Parcel struct {
 // Append appends the encoding of p.
 func (p *Parcel) Append(b []byte) []byte {
 	b = append(b, byte(p.Purpose))
-	b = AppendInt(b, int(p.Generation))
-	b = AppendPrefixed(b, p.Row)
+	b = codec.AppendInt(b, int(p.Generation))
+	b = codec.AppendPrefixed(b, p.Row)
 	return append(b, p.State...)
 }
 
 // ParseParcel decodes the data of a snapshot of frame f. The parcel points into it.
 func ParseParcel(data []byte, f base.Frame, longestRow int) (Parcel, error) {
-	r := NewReader(data)
+	r := codec.NewReader(data)
 	p := Parcel{
 		Purpose: Purpose(r.Int(int(numPurposes) - 1)), Frame: f, Generation: int32(r.Count()),
 		Row: r.Prefixed(longestRow), State: r.Rest(),

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
-// codec is one message, its bytes, and how to parse them back.
-type codec struct {
+// coding is one message, its bytes, and how to parse them back.
+type coding struct {
 	name    string
 	value   any
 	encoded []byte
@@ -25,13 +26,13 @@ func parser[T any](parse func([]byte) (T, error)) func([]byte) (any, error) {
 	return func(b []byte) (any, error) { return parse(b) }
 }
 
-func codecs() []codec {
+func codings() []coding {
 	note, news := JoinNote{Seat: 2, From: 299, Nonce: 7}, Bulletin{Awaited: base.SetOf(9), Delay: 300}
 	parcel := Parcel{Purpose: ForRepair, Frame: 5, Generation: 3, Row: []byte("hi"), State: []byte{}}
 	list := &MemberList{Version: 1, Target: 9, Note: []byte("n"), NoteFrame: 8, View: News{Settled: true}}
-	list.Seats[1] = Member{From: 4, Key: SeatKey{0xaa}, Moved: true, Addr: "hi"}
+	list.Seats[1] = Member{From: 4, Key: base.SeatKey{0xaa}, Moved: true, Addr: "hi"}
 	key := "aa" + strings.Repeat("00", 31)
-	return []codec{
+	return []coding{
 		{"note", note, note.Append(nil), "02 ac02 0700000000000000", parser(ParseJoinNote)},
 		{"bulletin", news, news.Append(nil), "0002 ac02", parser(func(b []byte) (Bulletin, error) { return ParseBulletin(b, 300) })},
 		{"parcel", parcel, parcel.Append(nil), "01 03 026869", parser(func(b []byte) (Parcel, error) { return ParseParcel(b, 5, 2) })},
@@ -41,7 +42,7 @@ func codecs() []codec {
 			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 09 00000000010000 05" + key + "01 026869",
 			parser(func(b []byte) (*MemberList, error) { return ParseMemberList(b, base.SetOf(1)) }),
 		},
-		{"key", [2]any{base.Seat(3), SeatKey{0xaa}}, KeyOfSeat(3, SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {
+		{"key", [2]any{base.Seat(3), base.SeatKey{0xaa}}, KeyOfSeat(3, base.SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {
 			seat, key, err := ParseKeyOfSeat(b)
 			return [2]any{seat, key}, err
 		}},
@@ -53,28 +54,28 @@ func codecs() []codec {
 }
 
 func TestMessageBytes(t *testing.T) {
-	for _, c := range codecs() {
+	for _, c := range codings() {
 		require.Equal(t, unhex(t, c.bytes), c.encoded, c.name)
 		parsed, err := c.parse(c.encoded)
 		require.NoError(t, err, c.name)
 		assert.Equal(t, c.value, parsed, c.name)
 		for size := range c.encoded {
 			_, err := c.parse(c.encoded[:size])
-			assert.ErrorIs(t, err, ErrMalformed, "%s, cut to %d", c.name, size)
+			assert.ErrorIs(t, err, codec.ErrMalformed, "%s, cut to %d", c.name, size)
 		}
 	}
 	assert.Len(t, NoSnapshot(errors.New(strings.Repeat("x", 2*MaxCause))), 1+MaxCause)
 }
 
 func FuzzMessages(f *testing.F) {
-	all := codecs()
+	all := codings()
 	for _, c := range all {
 		f.Add(c.encoded)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, c := range all {
 			if _, err := c.parse(data); err != nil {
-				require.ErrorIs(t, err, ErrMalformed)
+				require.ErrorIs(t, err, codec.ErrMalformed)
 			}
 		}
 	})
@@ -109,7 +110,7 @@ func TestTheBytesOfTheExtensions(t *testing.T) {
 
 	plain, extended := fullHello(), fullHello()
 	s := &extended.Settings
-	s.Extended, s.Repairs, s.Standing, s.Timeout = true, true, Veteran, 300*time.Millisecond
+	s.Extended, s.Repairs, s.Standing, s.Timeout = true, true, base.Veteran, 300*time.Millisecond
 	packet := extended.Append(nil, testMatch)
 	assert.Equal(t, unhex(t, "ac02"), packet[len(plain.Append(nil, testMatch)):], "all that an older peer reads stays in its place")
 	parsed, ok := ParseHello(packet, testMatch)

@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
+)
 
 // News is what a player tells the others about the roster:
 //
@@ -17,7 +20,7 @@ type News struct {
 	// Settled says that it has decided every cut, and has confirmed every frame
 	// before the newest member's first.
 	Settled bool
-	Seats   [MaxSeats]Entry
+	Seats   [base.MaxSeats]Entry
 }
 
 // Entry is what a peer knows of one seat.
@@ -60,16 +63,16 @@ func (n *News) Append(b []byte) []byte {
 			listed = listed.With(base.Seat(i))
 		}
 	}
-	b = AppendSet(b, n.Silent)
-	b = AppendSet(b, n.Awaited)
+	b = codec.AppendSet(b, n.Silent)
+	b = codec.AppendSet(b, n.Awaited)
 	b = append(b, bit(n.Settled))
-	b = AppendSet(b, listed)
+	b = codec.AppendSet(b, listed)
 	for seat := range listed.All() {
 		e := n.Seats[seat]
-		b = AppendInt(b, int(e.Incarnation))
+		b = codec.AppendInt(b, int(e.Incarnation))
 		b = append(b, byte(e.Lost))
 		if e.Lost != base.Present {
-			b = AppendFrame(b, e.Held)
+			b = codec.AppendFrame(b, e.Held)
 		}
 	}
 	return b
@@ -77,12 +80,12 @@ func (n *News) Append(b []byte) []byte {
 
 // ParseNews decodes what News.Append wrote.
 func ParseNews(b []byte) (News, error) {
-	r := NewReader(b)
+	r := codec.NewReader(b)
 	n := readNews(&r)
 	return n, r.Err()
 }
 
-func readNews(r *Reader) News {
+func readNews(r *codec.Reader) News {
 	n := News{Silent: r.Set(), Awaited: r.Set(), Settled: r.Bool()}
 	for seat := range r.Set().All() {
 		e := Entry{Incarnation: int32(r.Int(1 << 30)), Lost: r.Reason()}
@@ -107,11 +110,13 @@ type Bulletin struct {
 }
 
 // Append appends the encoding of n.
-func (n Bulletin) Append(b []byte) []byte { return AppendInt(AppendSet(b, n.Awaited), n.Delay) }
+func (n Bulletin) Append(b []byte) []byte {
+	return codec.AppendInt(codec.AppendSet(b, n.Awaited), n.Delay)
+}
 
 // ParseBulletin decodes what Bulletin.Append wrote.
 func ParseBulletin(b []byte, mostDelay int) (Bulletin, error) {
-	r := NewReader(b)
+	r := codec.NewReader(b)
 	n := Bulletin{Awaited: r.Set(), Delay: r.Int(mostDelay)}
 	return n, r.Err()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 func eventfulNews() News {
@@ -30,7 +31,7 @@ func TestNewsBytes(t *testing.T) {
 		assert.Equal(t, n, parsed)
 		for size := range len(b) {
 			_, err := ParseNews(b[:size])
-			assert.ErrorIs(t, err, ErrMalformed, "cut to %d", size)
+			assert.ErrorIs(t, err, codec.ErrMalformed, "cut to %d", size)
 		}
 		assert.Zero(t, testing.AllocsPerRun(10, func() { parsed, _ = ParseNews(n.Append(b[:0])) }))
 	}
@@ -38,9 +39,9 @@ func TestNewsBytes(t *testing.T) {
 
 func TestNewsOutOfRange(t *testing.T) {
 	for _, e := range []Entry{{Incarnation: 1<<30 + 1}, {Lost: base.NumReasons}, {Lost: base.Left, Held: base.MaxFrame + 1}} {
-		n := News{Seats: [MaxSeats]Entry{e}}
+		n := News{Seats: [base.MaxSeats]Entry{e}}
 		_, err := ParseNews(n.Append(nil))
-		assert.ErrorIs(t, err, ErrMalformed, "%+v", e)
+		assert.ErrorIs(t, err, codec.ErrMalformed, "%+v", e)
 	}
 }
 

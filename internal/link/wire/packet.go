@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // A packet on an established link:
@@ -86,7 +87,7 @@ type Report struct {
 
 // Reply answers the Report in packet Seq, which waited Held for it.
 type Reply struct {
-	Seq  Short
+	Seq  codec.Short
 	Held time.Duration
 }
 
@@ -108,13 +109,13 @@ type Farewell struct {
 // its slices point into the bytes that were parsed.
 type Packet struct {
 	Has         Parts
-	Ack         Short
-	Inputs      Run
+	Ack         codec.Short
+	Inputs      codec.Run
 	Report      Report
 	Reply       Reply
-	FirstSum    Short
+	FirstSum    codec.Short
 	Sums        []byte
-	SumAck      Short
+	SumAck      codec.Short
 	NewsVersion int
 	News        []byte
 	NewsAck     int
@@ -138,7 +139,7 @@ func PeekSeq(b []byte, near Seq) (Seq, bool) {
 	case len(b) < checkSize+3:
 		return 0, false
 	case b[checkSize]&flagWide == 0:
-		return Expand(Short(binary.LittleEndian.Uint16(b[checkSize+1:])), near), true
+		return codec.Expand(codec.Short(binary.LittleEndian.Uint16(b[checkSize+1:])), near), true
 	case len(b) < checkSize+9:
 		return 0, false
 	}
@@ -149,7 +150,7 @@ func PeekSeq(b []byte, near Seq) (Seq, bool) {
 // Parse decodes b into p, reusing p's storage. It does not verify the check.
 func (p *Packet) Parse(b []byte) error {
 	if len(b) < checkSize+3 {
-		return ErrMalformed
+		return codec.ErrMalformed
 	}
 	flags, at := b[checkSize], checkSize+3
 	if flags&flagWide != 0 {
@@ -157,40 +158,40 @@ func (p *Packet) Parse(b []byte) error {
 	}
 	if p.Has, p.Pieces = 0, p.Pieces[:0]; flags&flagAck != 0 {
 		if at += 2; at <= len(b) {
-			p.Has, p.Ack = HasAck, Short(b[at-2])|Short(b[at-1])<<8
+			p.Has, p.Ack = HasAck, codec.Short(b[at-2])|codec.Short(b[at-1])<<8
 		}
 	}
 	if at > len(b) {
-		return ErrMalformed
+		return codec.ErrMalformed
 	}
 	if b = b[at:]; flags&flagSections != 0 {
-		r := NewReader(b)
-		if p.parseSections(int(flags&flagSections), &r); r.failed {
-			return ErrMalformed
+		r := codec.NewReader(b)
+		if p.parseSections(int(flags&flagSections), &r); r.Err() != nil {
+			return codec.ErrMalformed
 		}
-		b = r.rest
+		b = r.Rest()
 	}
 	switch {
 	case flags&flagInputs == 0 && len(b) == 0:
 		return nil
-	case flags&flagInputs == 0 || len(b) < 2 || !p.Inputs.parse(Short(b[0])|Short(b[1])<<8, b[2:]):
-		return ErrMalformed
+	case flags&flagInputs == 0 || len(b) < 2 || !p.Inputs.Parse(codec.Short(b[0])|codec.Short(b[1])<<8, b[2:]):
+		return codec.ErrMalformed
 	}
 	p.Has |= HasInputs
 	return nil
 }
 
-func (p *Packet) parseSections(count int, r *Reader) {
+func (p *Packet) parseSections(count int, r *codec.Reader) {
 	for range count {
 		kind := sectionType(r.Byte())
-		section := NewReader(r.Prefixed(MaxPacket))
-		if p.parseSection(kind, &section); section.failed {
+		section := codec.NewReader(r.Prefixed(MaxPacket))
+		if p.parseSection(kind, &section); section.Err() != nil {
 			r.Fail()
 		}
 	}
 }
 
-func (p *Packet) parseSection(kind sectionType, r *Reader) {
+func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 	switch kind {
 	case sectionReport:
 		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16()), Waits: r.Byte()}
@@ -198,14 +199,14 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 			p.Report.Shortfall = r.Byte()
 		}
 	case sectionReply:
-		p.Reply.Seq = Short(r.Uint16())
+		p.Reply.Seq = codec.Short(r.Uint16())
 		p.Reply.Held = time.Duration(r.Int(int(MaxHeld/time.Microsecond))) * time.Microsecond
 	case sectionSums:
-		if p.FirstSum, p.Sums = Short(r.Uint16()), r.Rest(); len(p.Sums)%8 != 0 {
+		if p.FirstSum, p.Sums = codec.Short(r.Uint16()), r.Rest(); len(p.Sums)%8 != 0 {
 			r.Fail()
 		}
 	case sectionSumAck:
-		p.SumAck = Short(r.Uint16())
+		p.SumAck = codec.Short(r.Uint16())
 	case sectionNews:
 		p.NewsVersion, p.News = r.Count(), r.Rest()
 	case sectionNewsAck:
@@ -228,7 +229,7 @@ func (p *Packet) parseSection(kind sectionType, r *Reader) {
 	case sectionLog:
 		p.Log = parseLogPiece(r)
 	case sectionLogAck:
-		p.LogAck = LogAck{Generation: r.Byte(), Position: r.Position()}
+		p.LogAck = LogAck{Generation: r.Byte(), Position: readPosition(r)}
 	case sectionRun, sectionFragment, sectionStreamAck:
 		p.Pieces = append(p.Pieces, parsePiece(PieceKind(kind), r))
 		return

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 var testKey = LinkKey(7, 0x1111, 0x2222)
@@ -68,7 +69,7 @@ type packetCase struct {
 const testSeq = 0x030201
 
 func packetCases() []packetCase {
-	run := Run{Start: 0x0506, Body: []byte{2, 0x81, 0xff}, Frames: 3}
+	run := codec.Run{Start: 0x0506, Body: []byte{2, 0x81, 0xff}, Frames: 3}
 	feed := Stream{SourceFeed, 300}
 	return []packetCase{
 		{"empty", false, "00 0102", Packet{}},
@@ -81,12 +82,12 @@ func packetCases() []packetCase {
 		{"news", false, "02 0102 0503 05 6869 0601 04", Packet{Has: HasNews | HasNewsAck, NewsVersion: 5, News: []byte("hi"), NewsAck: 4}},
 		{"farewell", false, "01 0102 0704 05 01 0580", Packet{Has: HasFarewell, Farewell: Farewell{base.Left, true, base.SetFrom16(0x8005), 0}}},
 		{"reliable", false, "01 0102 0802 6869", Packet{Has: HasReliable, Reliable: []byte("hi")}},
-		{"run", false, "01 0102 0908 11ac02 0605 0281ff", Packet{Pieces: []Piece{{PieceRun, feed, run, Fragment{Frame: run.Start}}}}},
+		{"run", false, "01 0102 0908 11ac02 0605 0281ff", Packet{Pieces: []Piece{{PieceRun, feed, run, codec.Fragment{Frame: run.Start}}}}},
 		{"fragment", false, "01 0102 0a09 1000 0700 d00f 03 6869", Packet{Pieces: []Piece{
-			{Kind: PieceFragment, Stream: Stream{Source: SourceOwn}, Fragment: Fragment{7, 2000, 3, []byte("hi")}},
+			{Kind: PieceFragment, Stream: Stream{Source: SourceOwn}, Fragment: codec.Fragment{7, 2000, 3, []byte("hi")}},
 		}}},
 		{"stream-ack", false, "01 0102 0b05 0301 0700 05", Packet{Pieces: []Piece{
-			{Kind: PieceAck, Stream: Stream{3, 1}, Fragment: Fragment{Frame: 7, Offset: 5}},
+			{Kind: PieceAck, Stream: Stream{3, 1}, Fragment: codec.Fragment{Frame: 7, Offset: 5}},
 		}}},
 	}
 }
@@ -118,7 +119,7 @@ func TestTruncatedPackets(t *testing.T) {
 				// Inputs run to the end, so only the check tells that some are missing.
 				assert.Less(t, p.Inputs.Frames, c.packet.Inputs.Frames, "%s cut to %d", c.name, n)
 			} else {
-				assert.ErrorIs(t, err, ErrMalformed, "%s cut to %d", c.name, n)
+				assert.ErrorIs(t, err, codec.ErrMalformed, "%s cut to %d", c.name, n)
 			}
 		}
 	}
@@ -140,7 +141,7 @@ func TestMalformedPackets(t *testing.T) {
 		"a run of too many frames":  "20 0102 0000 8020 81ff",
 		"an unfinished delta":       "20 0102 0000 00 01ff",
 	} {
-		assert.ErrorIs(t, new(Packet).Parse(unhex(t, "00000000"+text)), ErrMalformed, name)
+		assert.ErrorIs(t, new(Packet).Parse(unhex(t, "00000000"+text)), codec.ErrMalformed, name)
 	}
 }
 
@@ -168,8 +169,8 @@ func TestOverheadsAreBounds(t *testing.T) {
 	assert.Len(t, b.Finish(testKey), MaxPacket)
 
 	b.Begin(1, true)
-	total := MaxDelta(MaxRecord)
-	b.Fragment(Stream{SourceFeed, 1<<31 - 1}, Fragment{Total: total, Offset: 1 << 14, Data: make([]byte, b.Room()-PieceOverhead)})
+	total := codec.MaxDelta(codec.MaxRecord)
+	b.Fragment(Stream{SourceFeed, 1<<31 - 1}, codec.Fragment{Total: total, Offset: 1 << 14, Data: make([]byte, b.Room()-PieceOverhead)})
 	assert.Len(t, b.Finish(testKey), MaxPacket)
 }
 
@@ -186,12 +187,7 @@ func TestTheCheckCoversEverything(t *testing.T) {
 	assert.False(t, LinkKey(7, 0x2222, 0x1111).Verify(packet, testSeq), "the other direction")
 }
 
-func TestExpand(t *testing.T) {
-	for _, near := range []Seq{0, 1, 0x7fff, 0xffff, 0x10000, 1 << 40} {
-		for _, distance := range []Seq{-0x8000, -1, 0, 1, 0x7fff} {
-			assert.Equal(t, near+distance, Expand(Short(near+distance), near))
-		}
-	}
+func TestASequenceNumberCannotOverflow(t *testing.T) {
 	_, ok := PeekSeq(unhex(t, "00000000 40 0000000000000040"), 0)
 	assert.False(t, ok, "a wide number that could overflow")
 }

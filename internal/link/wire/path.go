@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // The sections with which a link keeps a path to its peer. Only a peer whose
@@ -37,7 +38,7 @@ func (b *Builder) Carried(c *Carried) {
 	b.section(sectionCarried, h[:4], c.Packet)
 }
 
-func parseCarried(r *Reader) Carried {
+func parseCarried(r *codec.Reader) Carried {
 	return Carried{From: r.Seat(), To: r.Seat(), First: r.Seat(), Hops: r.Int(MaxHops), Packet: r.Rest()}
 }
 
@@ -59,8 +60,8 @@ func (b *Builder) Plea(p Plea) {
 	b.section(sectionPlea, h[:1], nil)
 }
 
-func parsePlea(r *Reader) Plea {
-	if n := r.Int(MaxSeats); n > 0 {
+func parsePlea(r *codec.Reader) Plea {
+	if n := r.Int(base.MaxSeats); n > 0 {
 		return Plea{Heard: true, Through: base.Seat(n - 1)}
 	}
 	return Plea{}

@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
+)
 
 // MaxText bounds the bytes of a player's text.
 const MaxText = 512
@@ -12,7 +15,7 @@ func Text(from base.Seat, text string) []byte {
 
 // ParseText decodes the body of a MsgText, in a match that can have so many seats.
 func ParseText(body []byte, seats int) (from base.Seat, text string, err error) {
-	r := NewReader(body)
+	r := codec.NewReader(body)
 	from = base.Seat(r.Int(seats - 1))
 	text = string(r.Rest())
 	if len(text) > MaxText || !base.IsText(text) {

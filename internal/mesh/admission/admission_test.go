@@ -101,7 +101,7 @@ func TestTheDoorWithEachStranger(t *testing.T) {
 	assert.True(t, door.Entitled(&hello, key, protocol.ForSeat))
 	assert.False(t, door.Entitled(&hello, key, protocol.ForRecall))
 	assert.False(t, door.Entitled(&hello, peer.KeyOf(&[32]byte{2}), protocol.ForSeat))
-	assert.True(t, door.Entitled(&hello, wire.SeatKey{}, protocol.ForSeat))
+	assert.True(t, door.Entitled(&hello, base.SeatKey{}, protocol.ForSeat))
 	assert.False(t, door.Knock(&hello), "four signatures are a poll's work")
 	door.Renew()
 	assert.True(t, door.Knock(&hello))

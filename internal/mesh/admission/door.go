@@ -70,7 +70,7 @@ func (d *Door) Examine(now time.Duration, h *wire.Hello, from contract.Addr, pla
 
 // Entitled reports whether a stranger that has passed holds the token of a seat
 // with this key. A seat without a key needs none.
-func (d *Door) Entitled(h *wire.Hello, key wire.SeatKey, purpose protocol.Purpose) bool {
+func (d *Door) Entitled(h *wire.Hello, key base.SeatKey, purpose protocol.Purpose) bool {
 	d.knocks += proofKnocks
 	return d.links.Entitled(key, purpose, h.Nonce, h.Echo, h.Proof)
 }

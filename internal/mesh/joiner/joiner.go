@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -42,9 +43,9 @@ type Joiner struct {
 	// readyFor is the version of the list that we last said we were ready for.
 	readyFor int
 	// views is each guide's newest news.
-	views [wire.MaxSeats]wire.News
+	views [base.MaxSeats]wire.News
 	// offers is from each seat's newest list, whoever its sponsor is.
-	offers [wire.MaxSeats]offer
+	offers [base.MaxSeats]offer
 }
 
 // Attempt begins one for a seat.
@@ -88,7 +89,7 @@ func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set)
 	referral := list.Version == 0
 	named, present := list.Note != nil, list.View.Present(seats)
 	if named != present.Has(j.self) || named && list.Seats[j.self].From != list.Target || !present.Has(from) {
-		return false, fmt.Errorf("%w: the list of members", wire.ErrMalformed)
+		return false, fmt.Errorf("%w: the list of members", codec.ErrMalformed)
 	}
 	j.offers[from] = offerOf(&list.View, seats, j.self)
 	if referral && (j.stage != Seeking || j.search.shunned.Has(from)) {
@@ -180,7 +181,7 @@ func (j *Joiner) next(p Progress) Step {
 	linked, caughtUp := j.guides.Minus(p.Linked).Empty(), p.Loaded && p.Frame >= j.list.Target
 	switch {
 	case j.stage != Named:
-		if j.stage == Following && caughtUp && linked && p.InHand <= timeline.CatchUpFrames && j.readyFor < j.list.Version {
+		if j.stage == Following && caughtUp && linked && p.InHand <= driver.CatchUpFrames && j.readyFor < j.list.Version {
 			j.readyFor = j.list.Version
 			return SayReady
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -88,7 +89,7 @@ func TestANamedJoinerPlaysOnlyInTheViewThatNamedIt(t *testing.T) {
 func TestAListThatCannotBeTrueIsRefused(t *testing.T) {
 	for name, members := range map[string]base.Set{"we play without a note": seats, "its sender is lost": base.SetOf(1)} {
 		_, err := at(t, Seeking).TakeList(0, list(1, members, base.Left, 9), seats)
-		assert.ErrorIs(t, err, wire.ErrMalformed, name)
+		assert.ErrorIs(t, err, codec.ErrMalformed, name)
 	}
 }
 

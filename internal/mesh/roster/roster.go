@@ -18,6 +18,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -28,9 +29,9 @@ type Roster struct {
 	seats, lost, undecided base.Set
 	ours                   wire.News
 	// theirs is each survivor's newest news.
-	theirs [wire.MaxSeats]wire.News
+	theirs [base.MaxSeats]wire.News
 	// from is the first frame of each seat's current incarnation.
-	from [wire.MaxSeats]base.Frame
+	from [base.MaxSeats]base.Frame
 	// newestFrom is that of the last join.
 	newestFrom base.Frame
 	version    int
@@ -137,7 +138,7 @@ func (r *Roster) Hear(from base.Seat, news *wire.News) error {
 		seat := base.Seat(i)
 		ourselves := seat == r.self && e.Incarnation == r.ours.Seats[seat].Incarnation
 		if e.Epoch() != 0 && !r.seats.Has(seat) || e.Lost != base.Present && (seat == from || ourselves) {
-			return fmt.Errorf("%w: its roster cannot be right about seat %d", wire.ErrMalformed, seat)
+			return fmt.Errorf("%w: its roster cannot be right about seat %d", codec.ErrMalformed, seat)
 		}
 	}
 	r.theirs[from] = *news
@@ -226,7 +227,7 @@ func (r *Roster) AllSettled() bool {
 // CheckJoin refuses a join that no sponsor can have allowed.
 func (r *Roster) CheckJoin(seat base.Seat, from base.Frame) error {
 	if !r.lost.Has(seat) || r.undecided.Has(seat) || from <= r.ours.Seats[seat].Held {
-		return fmt.Errorf("%w: seat %d is not free from frame %d", wire.ErrMalformed, seat, from)
+		return fmt.Errorf("%w: seat %d is not free from frame %d", codec.ErrMalformed, seat, from)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -137,7 +138,7 @@ func TestImpossibleNewsIsRefused(t *testing.T) {
 	for name, seat := range map[string]int{"we are lost": 0, "it is lost": 1, "no such seat": 9} {
 		r, news := group(4)[0], wire.News{}
 		news.Seats[2].Lost, news.Seats[seat].Lost = base.Left, base.Left
-		assert.ErrorIs(t, r.Hear(1, &news), wire.ErrMalformed, name)
+		assert.ErrorIs(t, r.Hear(1, &news), codec.ErrMalformed, name)
 		assert.Zero(t, r.Lost(), name)
 	}
 }
@@ -205,7 +206,7 @@ func TestJudge(t *testing.T) {
 }
 
 func FuzzHear(f *testing.F) {
-	seed := wire.News{Seats: [wire.MaxSeats]wire.Entry{1: {Lost: base.TimedOut, Held: 299}, 3: {Incarnation: 2}}}
+	seed := wire.News{Seats: [base.MaxSeats]wire.Entry{1: {Lost: base.TimedOut, Held: 299}, 3: {Incarnation: 2}}}
 	f.Add(seed.Append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		news, err := wire.ParseNews(data)

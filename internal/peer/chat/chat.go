@@ -63,7 +63,7 @@ func (c *Chat) Send(text string) error {
 
 // Hear takes a MsgText from a player. An error means that it broke the protocol.
 func (c *Chat) Hear(l *peer.Link, body []byte) error {
-	_, text, err := wire.ParseText(body, wire.MaxSeats)
+	_, text, err := wire.ParseText(body, base.MaxSeats)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 )
 
 // archive is the old states that a delayed broadcast starts and repairs spectators
@@ -53,7 +53,7 @@ func (f *Feed) Archive() {
 		buf = a.states[0].state[:0]
 		a.states = slices.Delete(a.states, 0, 1)
 	}
-	rows.Reserve(f.Config.Frames(timeline.Backlog+f.Config.BroadcastDelay) + 2*int(a.every))
+	rows.Reserve(f.Config.Frames(driver.Backlog+f.Config.BroadcastDelay) + 2*int(a.every))
 	a.next = frame + a.every
 	if state, err := f.Game.Encode(buf, cell, contract.ForSnapshot); err == nil {
 		a.states = append(a.states, archived{frame, state})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -122,7 +122,7 @@ func (f *Feed) Restart(l *peer.Link) {
 
 func (f *Feed) wishToFollow(l *peer.Link, from base.Frame) {
 	l.Talk()
-	f.Timeline.Rows().Reserve(f.Config.Frames(timeline.TransferBacklog + f.Config.BroadcastDelay))
+	f.Timeline.Rows().Reserve(f.Config.Frames(driver.TransferBacklog + f.Config.BroadcastDelay))
 	r := f.reader(l)
 	r.wish = &wish{wire.ForFollowing, from}
 	r.restarts++
@@ -154,7 +154,7 @@ func (f *Feed) KeepsUp(l *peer.Link, mayRestart bool) bool {
 // within a bound.
 func (f *Feed) holdRows(r *reader) {
 	if rows := f.Timeline.Rows(); r.needs >= rows.First() {
-		held := int(rows.Next()-r.needs) + f.Config.Frames(timeline.Backlog)
+		held := int(rows.Next()-r.needs) + f.Config.Frames(driver.Backlog)
 		rows.Reserve(min(held, f.Config.Frames(peer.MaxExcuse+f.Config.BroadcastDelay)))
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -15,7 +16,7 @@ const mostATick = 2048
 
 // Share returns how many frames to play now, at most Behind.
 func (f *Follower) Share(now time.Duration) int {
-	return f.budget.Share(now, f.cfg.Tick(), f.Behind(), timeline.CatchUpFrames, mostATick)
+	return f.budget.Share(now, f.cfg.Tick(), f.Behind(), driver.CatchUpFrames, mostATick)
 }
 
 // Played is the share of the rows since the last Restart that have been.
@@ -34,15 +35,15 @@ func (f *Follower) ByLog() bool { return f.byLog }
 
 // replay goes to Following with the log from frame 0, and the game's own state.
 func (f *Follower) replay(from *peer.Link, p *wire.Parcel) error {
-	if p.Frame > timeline.MaxHistory {
-		return from.BadSnapshot(wire.ErrMalformed)
+	if p.Frame > driver.MaxHistory {
+		return from.BadSnapshot(codec.ErrMalformed)
 	}
 	f.rows.Reset(0, nil)
 	if err := f.rows.AcceptAll(p.State, p.Frame, f); err != nil {
 		return from.BadSnapshot(err)
 	}
 	_ = f.rows.Seek(&f.next.Cursor, 0) // the log has just been made to start there
-	f.retraced = timeline.Trail{From: max(f.timeline.Trail().From, 0)}
+	f.retraced = driver.Trail{From: max(f.timeline.Trail().From, 0)}
 	f.state = Following
 	return f.retrace(from)
 }

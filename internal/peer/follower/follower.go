@@ -6,9 +6,10 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/timesync"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -31,19 +32,19 @@ const noFeed = -1
 type Follower struct {
 	cfg      *contract.Config
 	game     contract.Game
-	timeline *timeline.Timeline
+	timeline *driver.Driver
 
 	state State
 	rows  *inputlog.Log
 	// next is the first row not played. rows never forgets it.
-	next timeline.Reader
+	next driver.Reader
 	// generation is that of the only stream whose rows are taken.
 	generation int32
 	// from is the frame of the last Restart's state, and byLog says that it was our own of frame 0.
 	from  base.Frame
 	byLog bool
 	// retraced is of the rows before next, while that is before the game's frame.
-	retraced timeline.Trail
+	retraced driver.Trail
 	budget   timesync.Budget
 	incoming inputlog.Row // scratch
 }
@@ -52,8 +53,8 @@ type Follower struct {
 func New(parts peer.Parts) *Follower {
 	cfg := parts.Config
 	return &Follower{
-		cfg: cfg, game: parts.Game, timeline: parts.Timeline, rows: timeline.NewLog(cfg),
-		next: timeline.Reader{Row: inputlog.NewRow(cfg.Players)}, incoming: inputlog.NewRow(cfg.Players),
+		cfg: cfg, game: parts.Game, timeline: parts.Timeline, rows: driver.NewLog(cfg),
+		next: driver.Reader{Row: inputlog.NewRow(cfg.Players)}, incoming: inputlog.NewRow(cfg.Players),
 	}
 }
 
@@ -139,7 +140,7 @@ func (f *Follower) Receive(l *peer.Link, p *wire.Packet) error {
 		if f.state == Waiting || piece.Stream != feed || piece.Kind == wire.PieceAck {
 			continue
 		}
-		if err := f.rows.AcceptPiece(piece, bounds, f); err != nil {
+		if err := piece.Store(f.rows, bounds, f); err != nil {
 			return err
 		}
 		l.Acknowledge(feed, f.rows.End())
@@ -150,9 +151,9 @@ func (f *Follower) Receive(l *peer.Link, p *wire.Packet) error {
 // makeRoom grows the log ahead of the rows that piled up while a snapshot was on its
 // way. The sender would repeat those that did not fit in every packet.
 func (f *Follower) makeRoom() {
-	const aPacket = wire.MaxRunFrames
+	const aPacket = codec.MaxRunFrames
 	if f.byLog {
-		timeline.MakeRoom(f.rows, aPacket)
+		driver.MakeRoom(f.rows, aPacket)
 	}
 	if behind := f.Behind(); f.generation > 0 && 2*behind > f.rows.Capacity() {
 		f.rows.Reserve(min(2*behind, f.cfg.Frames(peer.MaxExcuse)))

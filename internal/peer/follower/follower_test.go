@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/testing/peertest"
@@ -17,7 +18,7 @@ import (
 func feed(t *testing.T, b *peertest.Bench, f *Follower, l *peer.Link, generation int32) error {
 	row := append([]byte{5, 6, 0, 0, 0, byte(base.Left)}, make([]byte, 8)...)
 	p, err := b.Deliver(l, func(w *wire.Builder) {
-		w.Run(wire.Stream{Source: wire.SourceFeed, Generation: generation}, wire.Short(f.Frame()), wire.AppendDelta([]byte{0}, nil, row))
+		w.Run(wire.Stream{Source: wire.SourceFeed, Generation: generation}, codec.Short(f.Frame()), codec.AppendDelta([]byte{0}, nil, row))
 	})
 	require.NoError(t, err)
 	return f.Receive(l, p)

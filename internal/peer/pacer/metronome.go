@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/timesync"
 )
 
@@ -134,15 +134,15 @@ func (m *Metronome) Plan(now time.Duration, s Standing) Plan {
 func (m *Metronome) Share(now time.Duration, behind int) int {
 	// Each compared frame and keyframe among them holds a saved state until the next call.
 	const savesACall = 4
-	most := timeline.MaxStride
+	most := driver.MaxStride
 	for _, interval := range [...]int{m.cfg.SumInterval, m.cfg.KeyInterval} {
 		if interval > 0 {
-			most = min(most, max(savesACall*interval, timeline.CatchUpFrames))
+			most = min(most, max(savesACall*interval, driver.CatchUpFrames))
 		}
 	}
 	// A loop that ticks rarely, as in a hidden tab, keeps up all the same.
 	missed := min(m.cfg.Frames(min(m.budget.Since(now), time.Minute))+4, base.MaxWindow)
-	return m.budget.Share(now, m.tick, max(behind, 0), max(missed, timeline.CatchUpFrames), most)
+	return m.budget.Share(now, m.tick, max(behind, 0), max(missed, driver.CatchUpFrames), most)
 }
 
 // FramesAhead is how far we run ahead of the arbiter's clock.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/peer"
 )
 
@@ -124,7 +124,7 @@ func (s *Player) advance() error {
 // mend makes this call's share of the requests of a repair, if any are due.
 func (s *Player) mend() bool {
 	switch {
-	case s.Timeline.Mode() == timeline.Replaying:
+	case s.Timeline.Mode() == driver.Replaying:
 		s.Timeline.Replay()
 	case s.verifier.Load():
 		s.feed.Repaired()

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/peer/verifier"
@@ -131,7 +131,7 @@ func (s *Player) Progress() (received, played float64) {
 	switch {
 	case *s.Phase == peer.Joining && s.topology.HasState():
 		return 1, s.topology.Played()
-	case s.Timeline.Mode() == timeline.Replaying:
+	case s.Timeline.Mode() == driver.Replaying:
 		return 1, s.Timeline.Replayed()
 	case !s.Phase.Started() || s.verifier.Repairing():
 		return s.received(0), 0

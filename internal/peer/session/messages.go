@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -14,7 +15,7 @@ func (s *Player) Send(text string) error {
 
 // hearText takes a player's text from the host.
 func (s *Spectator) hearText(body []byte) {
-	seat, text, err := wire.ParseText(body, wire.MaxSeats)
+	seat, text, err := wire.ParseText(body, base.MaxSeats)
 	if err != nil {
 		s.expelHost(err)
 		return

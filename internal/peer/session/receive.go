@@ -3,7 +3,7 @@ package session
 import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -63,7 +63,7 @@ func (s *Player) handleHello(l *peer.Link, packet []byte, from contract.Addr) {
 	s.serviceAt = peer.AtOnce
 	outcome, err := protocol.Stranger, error(nil)
 	if l != nil {
-		outcome, err = s.Links.Greet(l, &h, s.Timeline.Mode() == timeline.Borrowing)
+		outcome, err = s.Links.Greet(l, &h, s.Timeline.Mode() == driver.Borrowing)
 	}
 	switch {
 	case outcome == protocol.Stranger:

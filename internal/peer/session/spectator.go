@@ -7,9 +7,9 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
-	"github.com/rollback/rollback/internal/core/timeline"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -43,7 +43,7 @@ type Spectator struct {
 	unsaved base.Frame
 
 	// seats is the handles of each, as the host groups them.
-	seats [wire.MaxSeats]base.Set
+	seats [base.MaxSeats]base.Set
 	// absent is the seats that were empty in the last frame played.
 	absent base.Set
 	// mourned is the seats of earlier hosts, whose going the game was told of before its frame.
@@ -66,7 +66,7 @@ func NewSpectator(cfg contract.Config, hostAddr contract.Addr, host contract.Hos
 		common: common{Parts: parts}, link: parts.Links.Dial(hostAddr, peer.Guide, nil, base.Set{}),
 		follower: follower.New(parts), audit: verifier.NewAudit(parts), expected: make([]uint64, cfg.MaxStride()),
 	}
-	s.follower.Rows().Reserve(max(2*cfg.MaxBehind, cfg.Rewind+cfg.Frames(timeline.Backlog)))
+	s.follower.Rows().Reserve(max(2*cfg.MaxBehind, cfg.Rewind+cfg.Frames(driver.Backlog)))
 	return s
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -56,7 +56,7 @@ func (s *Spectator) meetHost() {
 // serviceRedial shakes hands anew while a host that is able to rejoin is silent.
 // The nonce is the same, so a host that is merely slow takes no notice.
 func (s *Spectator) serviceRedial() {
-	if !s.link.Interrupted() || s.link.Peer.Key == (wire.SeatKey{}) {
+	if !s.link.Interrupted() || s.link.Peer.Key == (base.SeatKey{}) {
 		s.redial = nil
 		s.successorAt = 0
 		s.excused = 0
@@ -107,7 +107,7 @@ func (s *Spectator) watchHost() {
 	if data, ok := l.TakeNews(); ok {
 		news, _ := wire.ParseBulletin(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
 		s.hostAwaits = news.Awaited
-		s.follower.Rows().Reserve(cfg.Frames(timeline.Backlog) + news.Delay + cfg.Rewind)
+		s.follower.Rows().Reserve(cfg.Frames(driver.Backlog) + news.Delay + cfg.Rewind)
 	}
 	silence, awaited := s.Silence(l), s.hostAwaits
 	if s.hostIsGone(silence) {

@@ -1,7 +1,7 @@
 package verifier
 
 import (
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -23,7 +23,7 @@ func (a *Audit) Health() Health { return a.health }
 
 // Check compares a frame with the host's checksum of it, and asks for a snapshot
 // if they differ. An error means that the session cannot go on.
-func (a *Audit) Check(host *peer.Link, final timeline.Final, theirs uint64) error {
+func (a *Audit) Check(host *peer.Link, final driver.Final, theirs uint64) error {
 	ours, err := a.Game.Checksum(final.Cell)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -26,7 +26,7 @@ type evidenceLog struct {
 // maxEvidence bounds the states kept for a member whose checksums are late.
 const maxEvidence = 64
 
-func (e *evidenceLog) keep(game contract.Game, final timeline.Final) error {
+func (e *evidenceLog) keep(game contract.Game, final driver.Final) error {
 	if len(e.kept) == maxEvidence {
 		e.forget(e.kept[1].frame)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
@@ -100,7 +100,7 @@ const (
 	// junior's. They may be waiting on each other.
 	circleAfter = 3 * time.Second
 	// maxDonors bounds the requests that one Resync leads to.
-	maxDonors = wire.MaxSeats
+	maxDonors = base.MaxSeats
 )
 
 // repair is the replacement of our state by another member's.
@@ -146,14 +146,14 @@ func (r *repair) awaits(l *peer.Link) bool { return r.stage == asked && r.donor.
 
 // Repairing reports whether a repair is under way.
 func (v *Verifier) Repairing() bool {
-	return v.repair.stage != idle || v.Timeline.Mode() == timeline.Replaying
+	return v.repair.stage != idle || v.Timeline.Mode() == driver.Replaying
 }
 
 // Doubt is the first frame from which a peer should not have our state just now,
 // because it may be about to be replaced.
 func (v *Verifier) Doubt(l *peer.Link) base.Frame {
 	switch {
-	case v.Config.Arbitrated && v.repair.stage != decoded && v.Timeline.Mode() != timeline.Replaying:
+	case v.Config.Arbitrated && v.repair.stage != decoded && v.Timeline.Mode() != driver.Replaying:
 		// The arbiter knows best whose state is right.
 	case l.Role == peer.Spectator && v.Repairing(), l.Role == peer.Member && v.Repairing() && !v.goesFirst(l):
 		return base.NullFrame
@@ -235,7 +235,7 @@ func (v *Verifier) breakPromise(why string) {
 
 func (v *Verifier) ask(donor *member) {
 	v.Timeline.KeepRows()
-	v.Timeline.Rows().Reserve(v.Config.Frames(timeline.TransferBacklog))
+	v.Timeline.Rows().Reserve(v.Config.Frames(driver.TransferBacklog))
 	v.repair.choose(donor, v.Clock.Now())
 }
 

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// maxVerdicts bounds those that wait for their frames to be played.
-	maxVerdicts = 4 * timeline.MaxStride
+	maxVerdicts = 4 * driver.MaxStride
 	// witnessFor is how long after its verdict a state may be asked for.
 	witnessFor = 3 * time.Second
 )
@@ -121,7 +122,7 @@ func (v *Verifier) mislabelled(l *peer.Link, p *wire.Parcel) error {
 	if v.court.arbiter == nil || !v.repair.awaits(l) || p.Purpose == wire.ForRepair || evidence {
 		return nil
 	}
-	return l.BadSnapshot(fmt.Errorf("%w: it is not for a repair", wire.ErrMalformed))
+	return l.BadSnapshot(fmt.Errorf("%w: it is not for a repair", codec.ErrMalformed))
 }
 
 // Standing is the outcome of comparing with the arbiter's verdicts.

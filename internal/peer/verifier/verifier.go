@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/protocol"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 )
 
@@ -107,7 +106,7 @@ func (v *Verifier) member(l *peer.Link) *member {
 }
 
 // Collect takes the checksum of a compared frame.
-func (v *Verifier) Collect(final timeline.Final) error {
+func (v *Verifier) Collect(final driver.Final) error {
 	// With nobody to compare with or to tell, it is not worth its time.
 	if len(v.members) == 0 && !v.Timeline.Logged() {
 		return nil
@@ -186,7 +185,7 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 	if !held {
 		return nil
 	}
-	var room [wire.MaxSeats]ballot
+	var room [base.MaxSeats]ballot
 	ballots := append(room[:0], v.ballot(ours))
 	unanimous := true
 	for _, m := range v.members {

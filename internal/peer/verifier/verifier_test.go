@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/testing/peertest"
@@ -39,9 +40,9 @@ func newBench() *bench {
 // vote compares the next frame, of which the three seats have these checksums.
 func (b *bench) vote(t *testing.T, sums [3]uint64) error {
 	b.Sum = sums[0]
-	require.NoError(t, b.v.Collect(timeline.Final{Frame: b.next, Compared: true}))
+	require.NoError(t, b.v.Collect(driver.Final{Frame: b.next, Compared: true}))
 	for seat := 1; seat <= 2; seat++ {
-		_, err := b.Deliver(b.links[seat], func(w *wire.Builder) { w.Sums(wire.Short(b.next), binary.LittleEndian.AppendUint64(nil, sums[seat])) })
+		_, err := b.Deliver(b.links[seat], func(w *wire.Builder) { w.Sums(codec.Short(b.next), binary.LittleEndian.AppendUint64(nil, sums[seat])) })
 		require.NoError(t, err)
 	}
 	b.next++
@@ -129,9 +130,9 @@ func TestASpectatorAsksOnceForEachDesyncAndGivesUpOnTheFourth(t *testing.T) {
 	audit := NewAudit(b.Parts)
 	for range maxRepairs {
 		for range 2 {
-			require.NoError(t, audit.Check(b.links[1], timeline.Final{}, 7))
+			require.NoError(t, audit.Check(b.links[1], driver.Final{}, 7))
 		}
 		audit.Answered()
 	}
-	assert.ErrorIs(t, audit.Check(b.links[1], timeline.Final{}, 7), base.ErrMismatchedChecksum)
+	assert.ErrorIs(t, audit.Check(b.links[1], driver.Final{}, 7), base.ErrMismatchedChecksum)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -26,7 +27,7 @@ const (
 	noCell      shape = iota
 	sameCell          // one, equal to the one before
 	changedCell       // one, with its delta
-	manyCells         // a uvarint length, and the body of a wire.Run
+	manyCells         // a uvarint length, and the body of a codec.Run
 )
 
 const (
@@ -74,7 +75,7 @@ func split(data []byte) (b batch, whole bool, err error) {
 	case n == 0:
 		return b, false, nil
 	case n < 0 || header>>1 > maxBatch:
-		return b, false, fmt.Errorf("%w: a batch of the log is too long", wire.ErrMalformed)
+		return b, false, fmt.Errorf("%w: a batch of the log is too long", codec.ErrMalformed)
 	}
 	end := n + int(header>>1)
 	if len(data) < end+tagSize {
@@ -86,7 +87,7 @@ func split(data []byte) (b batch, whole bool, err error) {
 
 // apply moves l past a batch. The visitor may be nil. After an error l is of no use.
 func (l *Ledger) apply(b *batch, v Visitor) error {
-	r := wire.NewReader(b.entries)
+	r := codec.NewReader(b.entries)
 	before := l.Complete()
 	for r.Len() > 0 {
 		switch kind := entryKind(r.Byte()); kind {
@@ -113,7 +114,7 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 // MaxSpread bounds how far any cell of a batch is past the rows that were complete before it.
 const MaxSpread = 4096
 
-func (l *Ledger) readCells(r *wire.Reader, complete base.Frame, v Visitor) {
+func (l *Ledger) readCells(r *codec.Reader, complete base.Frame, v Visitor) {
 	limit := min(complete+MaxSpread, base.MaxFrame)
 	shapes := r.Bytes((len(l.Columns) + 3) / 4)
 	for i := 0; i < len(l.Columns) && r.Err() == nil; i++ {
@@ -135,7 +136,7 @@ func (l *Ledger) readCells(r *wire.Reader, complete base.Frame, v Visitor) {
 
 func (l *Ledger) readRun(handle base.Seat, body []byte, limit base.Frame, v Visitor) bool {
 	for len(body) > 0 {
-		unchanged, delta, rest, ok := wire.NextInRun(body)
+		unchanged, delta, rest, ok := codec.NextInRun(body)
 		if !ok || !l.repeat(handle, unchanged, limit, v) || len(delta) > 0 && !l.change(handle, delta, limit, v) {
 			return false
 		}
@@ -158,12 +159,12 @@ func (l *Ledger) repeat(handle base.Seat, cells int, limit base.Frame, v Visitor
 
 func (l *Ledger) change(handle base.Seat, delta []byte, limit base.Frame, v Visitor) bool {
 	c := &l.Columns[handle]
-	input, err := wire.ApplyDelta(c.Input, delta, base.MaxInputSize)
+	input, err := codec.ApplyDelta(c.Input, delta, base.MaxInputSize)
 	c.Input = input
 	return err == nil && len(delta) > 0 && c.Absent == base.Present && l.fits(input) && l.repeat(handle, 1, limit, v)
 }
 
-func (l *Ledger) readPresence(r *wire.Reader, v Visitor) {
+func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {
 	handles, absent := r.Handles(len(l.Columns)), r.Reason()
 	if handles.Empty() || r.Err() != nil {
 		r.Fail()
@@ -175,7 +176,7 @@ func (l *Ledger) readPresence(r *wire.Reader, v Visitor) {
 	}
 }
 
-func (l *Ledger) readVerdict(r *wire.Reader, tied bool, v Visitor) {
+func (l *Ledger) readVerdict(r *codec.Reader, tied bool, v Visitor) {
 	verdict := Verdict{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
 	if tied {
 		verdict.Rival = r.Uint64()

@@ -14,6 +14,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -79,10 +80,10 @@ func (l *Ledger) Present() (present base.Set) {
 
 // Append appends the encoding of l.
 func (l *Ledger) Append(b []byte) []byte {
-	b = wire.AppendInt(l.Tip.Append(b), int(l.Judged))
+	b = codec.AppendInt(l.Tip.Append(b), int(l.Judged))
 	for _, c := range l.Columns {
-		b = wire.AppendInt(b, int(c.Next))
-		b = wire.AppendPrefixed(b, c.Input)
+		b = codec.AppendInt(b, int(c.Next))
+		b = codec.AppendPrefixed(b, c.Input)
 		b = binary.LittleEndian.AppendUint32(append(b, byte(c.Absent)), c.Commands)
 	}
 	return b
@@ -90,9 +91,9 @@ func (l *Ledger) Append(b []byte) []byte {
 
 // ParseLedger decodes what Append wrote, and returns the bytes after it.
 func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
-	r := wire.NewReader(b)
+	r := codec.NewReader(b)
 	l := NewLedger(terms)
-	l.Tip = r.Tip()
+	l.Tip = wire.ReadTip(&r)
 	l.Judged = int32(r.Int(int(base.MaxFrame)))
 	for i := range l.Columns {
 		c := &l.Columns[i]

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // checkpointEvery is the most batches from one checkpoint to the next.
@@ -12,7 +12,7 @@ const checkpointEvery = 64
 
 // run is one player's cells that are not yet in an entry.
 type run struct {
-	// body is that of a wire.Run, up to the last change. still counts the cells after that.
+	// body is that of a codec.Run, up to the last change. still counts the cells after that.
 	body         []byte
 	cells, still int
 }
@@ -45,7 +45,7 @@ func (w *Writer) Cell(handle base.Seat, input []byte) (bytes int) {
 		r.still++
 	} else {
 		before := len(r.body)
-		r.body = wire.AppendDelta(wire.AppendInt(r.body, r.still), c.Input, input)
+		r.body = codec.AppendDelta(codec.AppendInt(r.body, r.still), c.Input, input)
 		r.still = 0
 		bytes = len(r.body) - before
 		c.Input = append(c.Input[:0], input...)
@@ -79,7 +79,7 @@ func (w *Writer) Presence(handles base.Set, absent base.Reason) {
 	w.endCells()
 	w.setPresence(handles, absent)
 	w.entries = append(w.entries, byte(entryPresence))
-	w.entries = append(wire.AppendHandles(w.entries, handles), byte(absent))
+	w.entries = append(codec.AppendHandles(w.entries, handles), byte(absent))
 }
 
 // Verdict writes one, for an index from Judged on whose row is complete.
@@ -90,7 +90,7 @@ func (w *Writer) Verdict(v Verdict) {
 	if v.Tied {
 		kind = entryTie
 	}
-	w.entries = wire.AppendInt(append(w.entries, byte(kind)), int(v.Index))
+	w.entries = codec.AppendInt(append(w.entries, byte(kind)), int(v.Index))
 	w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Sum)
 	if v.Tied {
 		w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Rival)
@@ -125,9 +125,9 @@ func (w *Writer) appendRun(r *run) shape {
 		w.entries = append(w.entries, r.body[1:]...) // after its count of 0
 		return changedCell
 	case r.still > 0:
-		r.body = wire.AppendInt(r.body, r.still)
+		r.body = codec.AppendInt(r.body, r.still)
 	}
-	w.entries = wire.AppendPrefixed(w.entries, r.body)
+	w.entries = codec.AppendPrefixed(w.entries, r.body)
 	return manyCells
 }
 
@@ -147,7 +147,7 @@ func (w *Writer) Seal() error {
 		w.untilCheckpoint = checkpointEvery
 	}
 	w.untilCheckpoint--
-	w.scratch = append(wire.AppendInt(w.scratch[:0], header), w.entries...)
+	w.scratch = append(codec.AppendInt(w.scratch[:0], header), w.entries...)
 	w.scratch = binary.LittleEndian.AppendUint32(w.scratch, uint32(w.sealer.tag(&w.log.Tip, w.scratch, checkpoint)))
 	w.entries = w.entries[:0]
 	w.longest = 0

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -133,7 +134,7 @@ func (s *Server) takeInputs(c *client, p *wire.Packet) error {
 	var err error
 	for i := 0; i < len(p.Pieces) && err == nil && !c.overdrawn(); i++ {
 		if piece := &p.Pieces[i]; piece.Stream == own && piece.Kind != wire.PieceAck {
-			err = c.records.AcceptPiece(piece, bounds, c)
+			err = piece.Store(c.records, bounds, c)
 			c.Acknowledge(own, c.records.End())
 		}
 	}
@@ -150,13 +151,13 @@ func (c *client) overdrawn() bool { return c.paidUntil-c.server.now > inputBurst
 
 // Take implements inputlog.Sink.
 func (c *client) Take(number base.Frame, record []byte, _ bool) error {
-	r := wire.NewReader(record)
+	r := codec.NewReader(record)
 	frame := int64(number) + int64(r.Uint32())
 	for i := range c.inputs {
 		c.inputs[i] = c.format.ReadInput(&r)
 	}
 	if r.Err() != nil || r.Len() > 0 || frame <= int64(c.last) || frame >= int64(base.MaxFrame) {
-		return fmt.Errorf("%w: record %d", wire.ErrMalformed, number)
+		return fmt.Errorf("%w: record %d", codec.ErrMalformed, number)
 	}
 	c.last = base.Frame(frame)
 	c.server.write(c, c.last)

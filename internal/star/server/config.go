@@ -10,7 +10,6 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/snapshot"
-	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -49,7 +48,7 @@ type Config struct {
 	// Open is the handles that the start does not wait for.
 	Open base.Set
 	// Keys guards the handles that have one. Any other belongs to the first who claims it.
-	Keys [base.MaxPlayers]wire.SeatKey
+	Keys [base.MaxPlayers]base.SeatKey
 	// Vouch, if set, takes the place of all keys. It says which handles are played at an
 	// address: none for a spectator.
 	Vouch func(from socket.Addr) (handles base.Set, ok bool)

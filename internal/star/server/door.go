@@ -159,7 +159,7 @@ func (s *Server) admit(c *client) {
 // choose decides which state an admitted client starts from. known says that its seat was taken before.
 func (s *Server) choose(c *client, known, lapsed bool) {
 	const young = 10 * time.Second
-	fresh := !known && c.Standing == wire.Fresh && s.log.First() == 0 && s.visible(c) < s.frames(young)
+	fresh := !known && c.Standing == base.Fresh && s.log.First() == 0 && s.visible(c) < s.frames(young)
 	switch {
 	case c.Holds && !lapsed:
 		s.start(c, wire.FromHeld, c.Tip.Position)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
@@ -83,7 +84,7 @@ func (c *client) acknowledge(ack wire.LogAck) error {
 	case ack.Generation != c.generation:
 		return nil
 	case ack.Position > c.furthest:
-		return fmt.Errorf("%w: it acknowledges byte %d of the log, which was never sent", wire.ErrMalformed, ack.Position)
+		return fmt.Errorf("%w: it acknowledges byte %d of the log, which was never sent", codec.ErrMalformed, ack.Position)
 	case ack.Position > c.acked:
 		c.pace = min(c.pace+int(ack.Position-c.acked)/16, mostPace)
 		c.acked = ack.Position

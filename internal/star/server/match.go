@@ -91,7 +91,7 @@ func (s *Server) adopt(rules *wire.Entrant, log *journal.Log) {
 	for _, kept := range rules.Reserved {
 		s.cfg.Open = s.cfg.Open.Union(kept.Handles)
 		for handle := range kept.Handles.All() {
-			if s.seats[handle].key == (wire.SeatKey{}) {
+			if s.seats[handle].key == (base.SeatKey{}) {
 				s.seats[handle].key = kept.Key
 			}
 		}

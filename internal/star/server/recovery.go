@@ -84,9 +84,9 @@ func (s *Server) begun() bool {
 	for _, c := range s.clients {
 		switch {
 		case c.stage != waiting || c.Handles.Empty():
-		case c.Tip.Position > 0, c.Standing == wire.Veteran && !c.Holds:
+		case c.Tip.Position > 0, c.Standing == base.Veteran && !c.Holds:
 			return true
-		case c.Standing == wire.Fresh || c.Holds:
+		case c.Standing == base.Fresh || c.Holds:
 			witnessed = true
 		}
 	}

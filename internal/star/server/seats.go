@@ -18,7 +18,7 @@ type seat struct {
 	// group is the handles that are played together with it, itself included.
 	group base.Set
 	// key, unless zero, guards it. Otherwise only session, unless zero, may have it.
-	key     wire.SeatKey
+	key     base.SeatKey
 	session wire.Nonce
 	addr    socket.Addr
 	// owner is nil while the session has no link.
@@ -54,9 +54,9 @@ func (s *Server) objection(c *client) string {
 		case barred(seat.gone):
 			return fmt.Sprintf("player %d was removed from the match", handle)
 		case s.cfg.Vouch != nil:
-		case seat.key != wire.SeatKey{} && seat.key != c.Key:
+		case seat.key != base.SeatKey{} && seat.key != c.Key:
 			return fmt.Sprintf("our seat token is missing, or is not that of player %d", handle)
-		case seat.key == wire.SeatKey{} && seat.session != 0 && seat.session != c.Session && !abandoned:
+		case seat.key == base.SeatKey{} && seat.session != 0 && seat.session != c.Session && !abandoned:
 			return fmt.Sprintf("player %d is taken, and has no seat token to come back by", handle)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/snapshot"
@@ -63,7 +64,7 @@ func (b *bench) time() time.Time { return time.Unix(0, 0).Add(b.elapsed) }
 
 func (b *bench) puppet(handles base.Set) *puppet {
 	nonce := wire.Nonce(len(b.puppets) + 1)
-	p := &puppet{b: b, addr: socket.Addr(fmt.Sprint(nonce)), records: inputlog.NewStream(4096, wire.MaxRecord)}
+	p := &puppet{b: b, addr: socket.Addr(fmt.Sprint(nonce)), records: inputlog.NewStream(4096, codec.MaxRecord)}
 	p.entrant = wire.Entrant{Session: nonce, Terms: b.terms, Handles: handles, Timeout: 2 * time.Second, Notify: time.Second}
 	local := &protocol.Local{Nonce: nonce, Tick: tick, Idle: tick, Settings: wire.Settings{Arbitrated: true}}
 	p.UdpProtocol = protocol.Dial(local, p, base.Set{}, b.elapsed)
@@ -192,7 +193,7 @@ func TestACellPastTheHorizonIsRefused(t *testing.T) {
 func TestAPlayerAddsOnlyItsShareToTheLog(t *testing.T) {
 	b, p := pair(t, wire.Terms{Zero: "\x00", Variable: true})
 	for f := range base.Frame(300) {
-		p.give(30+f, wire.AppendPrefixed(nil, slices.Repeat([]byte{byte(f)}, base.MaxInputSize))...)
+		p.give(30+f, codec.AppendPrefixed(nil, slices.Repeat([]byte{byte(f)}, base.MaxInputSize))...)
 	}
 	b.flows()
 	assert.InDelta(t, inputBurst+inputRate, int(b.log.End()), 3*base.MaxInputSize)
@@ -281,9 +282,9 @@ func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 }
 
 func TestAKeyWithoutItsTokenIsRefused(t *testing.T) {
-	b := newBench(t, Config{Players: 1, Keys: [base.MaxPlayers]wire.SeatKey{{1}}}, bytewise)
+	b := newBench(t, Config{Players: 1, Keys: [base.MaxPlayers]base.SeatKey{{1}}}, bytewise)
 	p := b.puppet(base.SetOf(0))
-	p.entrant.Key = wire.SeatKey{1}
+	p.entrant.Key = base.SeatKey{1}
 	b.run(20)
 	assert.Contains(t, p.refusal, "not made with the seat token")
 }
@@ -326,7 +327,7 @@ func TestASuccessorTakesNoForgedLog(t *testing.T) {
 }
 
 func TestASuccessorStartsNoSecondMatch(t *testing.T) {
-	for standing, starts := range map[wire.Standing]bool{wire.Fresh: true, wire.Returning: false} {
+	for standing, starts := range map[base.Standing]bool{base.Fresh: true, base.Returning: false} {
 		b := newBench(t, Config{Players: 1, Successor: true}, bytewise)
 		p := b.puppet(base.SetOf(0))
 		p.entrant.Standing = standing

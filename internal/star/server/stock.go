@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -186,7 +187,7 @@ func (s *Server) takeUpload(c *client) error {
 	c.errand = noErrand
 	f := base.Frame(whole.Frame())
 	if f < c.askedFrom || f > s.log.Tip.Complete() {
-		return fmt.Errorf("%w: a snapshot of frame %d", wire.ErrMalformed, f)
+		return fmt.Errorf("%w: a snapshot of frame %d", codec.ErrMalformed, f)
 	}
 	s.stats.Snapshots++
 	if errand == forState {

@@ -140,7 +140,7 @@ func (s *Server) fallBack(c *client) {
 		cause = "no other player is there to give a state"
 	}
 	// A process that has played in this match no longer has its state of frame 0.
-	pristine := !c.Holds && (c.Standing != wire.Veteran || s.rules.InPlace)
+	pristine := !c.Holds && (c.Standing != base.Veteran || s.rules.InPlace)
 	switch {
 	case old != nil:
 		s.grant(c, old)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -73,7 +74,7 @@ func (r *rig) unharmed() {
 func reliableData(messages ...[]byte) []byte {
 	data := []byte{1, 0, 0, 0, 0, 0, 0, 0, 0}
 	for _, m := range messages {
-		data = wire.AppendPrefixed(data, m)
+		data = codec.AppendPrefixed(data, m)
 	}
 	return data
 }
@@ -108,7 +109,7 @@ func seedNews() (seeds [][]byte) {
 }
 
 // seedPackets has one packet of every kind, about frames near next.
-func seedPackets(next wire.Short) (seeds [][]byte) {
+func seedPackets(next codec.Short) (seeds [][]byte) {
 	add := func(fill func(b *wire.Builder)) { seeds = append(seeds, compose(fill)) }
 	for seat := range byte(3) {
 		note := binary.LittleEndian.AppendUint64(append(padRecord(1), seat, byte(next+5)), 77)
@@ -125,8 +126,8 @@ func seedPackets(next wire.Short) (seeds [][]byte) {
 		add(func(b *wire.Builder) { b.Run(stream, next-4, append([]byte{5}, delta...)) })
 		add(func(b *wire.Builder) { b.StreamAck(stream, next, 1) })
 		add(func(b *wire.Builder) {
-			b.Fragment(stream, wire.Fragment{Frame: next, Total: len(delta), Data: delta[:2]})
-			b.Fragment(stream, wire.Fragment{Frame: next, Total: len(delta), Offset: 2, Data: delta[2:]})
+			b.Fragment(stream, codec.Fragment{Frame: next, Total: len(delta), Data: delta[:2]})
+			b.Fragment(stream, codec.Fragment{Frame: next, Total: len(delta), Offset: 2, Data: delta[2:]})
 		})
 	}
 	for _, message := range [][]byte{{2, 0}, {2, 90}, {3, 1, 20, 0, 0, 0, 0, 0, 0, 1, 0, 0}, {4, 1}} {
@@ -187,7 +188,7 @@ func FuzzLiveSnapshots(f *testing.F) {
 	for _, route := range []byte{hostToPlayer, hostToPlayer | fuzzSparse, hostToPlayer | fuzzLockstep, hostToWatcher} {
 		for purpose := range byte(3) {
 			for _, frame := range []int32{0, 8, 9, 10, 11, 1000} {
-				f.Add(route, frame, append(wire.AppendPrefixed([]byte{purpose, 1}, seedRow(0)), seedState(f)...))
+				f.Add(route, frame, append(codec.AppendPrefixed([]byte{purpose, 1}, seedRow(0)), seedState(f)...))
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/timeline"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -144,7 +144,7 @@ func TestPastTheBoundOfTheLogAJoinerIsRefused(t *testing.T) {
 	host := abacusGame.newSeat()
 	host.Session, err = b.WithClock(v.clock).AddPlayer(rollback.Local(), 0).AddPlayer(rollback.Local(), 1).StartP2PSession(sock)
 	require.NoError(t, err)
-	for range timeline.MaxHistory + 10 {
+	for range driver.MaxHistory + 10 {
 		err = rollback.Tick(host.Session, host.state, func(rollback.PlayerHandle) uint8 { return 1 }, abacusGame.advance)
 	}
 	require.NoError(t, err)

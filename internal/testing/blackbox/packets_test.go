@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
@@ -75,39 +76,39 @@ func TestFloodCostsBoundedWorkAPoll(t *testing.T) {
 func padRecord(buttons byte) []byte { return []byte{3, buttons, 0, 0} }
 
 // runOf is the body of a run of one frame with this record.
-func runOf(record []byte) []byte { return wire.AppendDelta([]byte{0}, nil, record) }
+func runOf(record []byte) []byte { return codec.AppendDelta([]byte{0}, nil, record) }
 
 // unchanged is the body of a run of so many frames without a change.
-func unchanged(frames int) []byte { return wire.AppendInt(nil, frames) }
+func unchanged(frames int) []byte { return codec.AppendInt(nil, frames) }
 
 // quiet returns a match in which peer 0 holds all of peer 2's inputs, and the next frame of those.
-func quiet(t *testing.T, setups ...setup) (*rig, []*peer, wire.Short) {
+func quiet(t *testing.T, setups ...setup) (*rig, []*peer, codec.Short) {
 	r, ps := underWay(t, 3, setups...)
 	ps[2].polling = true
 	r.run(3)
-	return r, ps, wire.Short(ps[2].CurrentFrame())
+	return r, ps, codec.Short(ps[2].CurrentFrame())
 }
 
 func TestPeerThatBreaksTheProtocolIsDroppedAndTheOthersPlayOn(t *testing.T) {
 	own := wire.Stream{Source: wire.SourceOwn}
-	for name, fill := range map[string]func(b *wire.Builder, next wire.Short){
-		"ack of unsent frames": func(b *wire.Builder, next wire.Short) { b.Ack(next + 1000) },
-		"too far ahead":        func(b *wire.Builder, next wire.Short) { b.Inputs(next, unchanged(200)) },
-		"too far ahead, apart": func(b *wire.Builder, next wire.Short) { b.Run(own, next+20_000, unchanged(1)) },
-		"endless run":          func(b *wire.Builder, next wire.Short) { b.Inputs(next, unchanged(1<<30)) },
-		"broken delta":         func(b *wire.Builder, next wire.Short) { b.Inputs(next, []byte{0, 0x07}) },
-		"short record":         func(b *wire.Builder, next wire.Short) { b.Inputs(next, runOf([]byte{9, 1})) },
-		"undecodable input":    func(b *wire.Builder, next wire.Short) { b.Inputs(next, runOf([]byte{4, 0, 0, 0x7f, 0})) },
-		"oversized record":     func(b *wire.Builder, next wire.Short) { b.Inputs(next, runOf(make([]byte, 5000))) },
-		"broken note":          func(b *wire.Builder, next wire.Short) { b.Inputs(next, runOf(append(padRecord(1), 1))) },
-		"note of no seat": func(b *wire.Builder, next wire.Short) {
+	for name, fill := range map[string]func(b *wire.Builder, next codec.Short){
+		"ack of unsent frames": func(b *wire.Builder, next codec.Short) { b.Ack(next + 1000) },
+		"too far ahead":        func(b *wire.Builder, next codec.Short) { b.Inputs(next, unchanged(200)) },
+		"too far ahead, apart": func(b *wire.Builder, next codec.Short) { b.Run(own, next+20_000, unchanged(1)) },
+		"endless run":          func(b *wire.Builder, next codec.Short) { b.Inputs(next, unchanged(1<<30)) },
+		"broken delta":         func(b *wire.Builder, next codec.Short) { b.Inputs(next, []byte{0, 0x07}) },
+		"short record":         func(b *wire.Builder, next codec.Short) { b.Inputs(next, runOf([]byte{9, 1})) },
+		"undecodable input":    func(b *wire.Builder, next codec.Short) { b.Inputs(next, runOf([]byte{4, 0, 0, 0x7f, 0})) },
+		"oversized record":     func(b *wire.Builder, next codec.Short) { b.Inputs(next, runOf(make([]byte, 5000))) },
+		"broken note":          func(b *wire.Builder, next codec.Short) { b.Inputs(next, runOf(append(padRecord(1), 1))) },
+		"note of no seat": func(b *wire.Builder, next codec.Short) {
 			b.Inputs(next, runOf(append(padRecord(1), 9, 100, 1, 1, 1, 1, 1, 1, 1, 1)))
 		},
-		"huge fragment": func(b *wire.Builder, next wire.Short) {
-			b.Fragment(own, wire.Fragment{Frame: next, Total: 1 << 30, Data: []byte{1}})
+		"huge fragment": func(b *wire.Builder, next codec.Short) {
+			b.Fragment(own, codec.Fragment{Frame: next, Total: 1 << 30, Data: []byte{1}})
 		},
-		"broken news":     func(b *wire.Builder, _ wire.Short) { b.News(1000, []byte{1}) },
-		"broken reliable": func(b *wire.Builder, _ wire.Short) { b.Reliable([]byte{0xff}) },
+		"broken news":     func(b *wire.Builder, _ codec.Short) { b.News(1000, []byte{1}) },
+		"broken reliable": func(b *wire.Builder, _ codec.Short) { b.Reliable([]byte{0xff}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, ps, next := quiet(t)
@@ -170,7 +171,7 @@ func TestPeerThatPlaysOnWithoutAcknowledgingIsDropped(t *testing.T) {
 	b.frozen = true
 	r.run(3)
 	for f := b.CurrentFrame(); f < 6000 && len(a.lost()) == 0; f++ {
-		forge(b, a, compose(func(w *wire.Builder) { w.Inputs(wire.Short(f), unchanged(1)) }))
+		forge(b, a, compose(func(w *wire.Builder) { w.Inputs(codec.Short(f), unchanged(1)) }))
 		r.run(1)
 	}
 	stats, _ := a.p2p.NetworkStats(1)

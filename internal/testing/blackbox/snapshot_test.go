@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -199,7 +200,7 @@ func TestNewcomerServesItsOwnSpectator(t *testing.T) {
 
 func TestABadSnapshotIsRefusedAndLeavesTheStateAlone(t *testing.T) {
 	const sizeAt = 11 // in the begin message
-	parcel := func(state []byte) []byte { return append(wire.AppendPrefixed([]byte{1, 1}, seedRow(0)), state...) }
+	parcel := func(state []byte) []byte { return append(codec.AppendPrefixed([]byte{1, 1}, seedRow(0)), state...) }
 	sound := parcel(seedState(t))
 	for name, c := range map[string]struct {
 		parcel []byte

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -24,7 +25,7 @@ func TestHello(t *testing.T) {
 		Settings: wire.Settings{
 			Players: 16, FPS: 60, SumInterval: 600, GameVersion: "1.0 é", InputShape: "{u16,i8}", ShapeHash: math.MaxUint64 - 1,
 			Claims: base.SetFrom16(0x8001), Expects: base.SetFrom16(0x0ff0), Seats: 0x0123456789abcde0, Window: 128, Delay: 3, QueueLength: 4096,
-			Notify: 500 * time.Millisecond, ReconnectWindow: time.Hour, PlayOn: true, Key: wire.SeatKey{1, 2, 3},
+			Notify: 500 * time.Millisecond, ReconnectWindow: time.Hour, PlayOn: true, Key: base.SeatKey{1, 2, 3},
 		},
 	}
 	packet := hello.Append(nil, matchID)
@@ -38,7 +39,7 @@ func TestPacket(t *testing.T) {
 	const seq = 1<<40 + 5
 	key, feed := wire.LinkKey(matchID, ourNonce, theirNonce), wire.Stream{Source: wire.SourceFeed, Generation: math.MaxInt32}
 	record := append(make([]byte, 40), "a long change to an input"...)
-	run := wire.AppendDelta(wire.AppendInt(nil, 300), make([]byte, len(record)), record)
+	run := codec.AppendDelta(codec.AppendInt(nil, 300), make([]byte, len(record)), record)
 
 	var b wire.Builder
 	b.Begin(seq, true)
@@ -52,7 +53,7 @@ func TestPacket(t *testing.T) {
 	b.Farewell(wire.Farewell{Reason: base.Restarted, Answer: true, Group: base.SetFrom16(0x8005)})
 	b.Reliable([]byte("datagram"))
 	b.Run(feed, 0x9000, run)
-	b.Fragment(feed, wire.Fragment{Frame: 3, Total: 5000, Offset: 4000, Data: []byte("part")})
+	b.Fragment(feed, codec.Fragment{Frame: 3, Total: 5000, Offset: 4000, Data: []byte("part")})
 	b.StreamAck(feed, 4, 4004)
 	b.Inputs(0xffff, run)
 	packet := b.Finish(key)

@@ -113,7 +113,7 @@ var plantedHelpers = map[string]string{
 func (l *SyncLayer) Truncate(player int, next base.Frame) {
 	l.queues[player].next = min(l.queues[player].next, next)
 }`,
-	"internal/core/timeline": `
+	"internal/core/driver": `
 func (t *Timeline) Truncate(player int, next base.Frame) { t.layer.Truncate(player, next) }
 func (t *Timeline) Zero() []byte { return t.cfg.Zero }`,
 }

@@ -1,8 +1,10 @@
-package wire
+package codec
 
 import (
 	"bytes"
+	"encoding/hex"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -149,4 +151,18 @@ func FuzzRun(f *testing.F) {
 			require.Equal(t, frames, run.Frames)
 		}
 	})
+}
+
+func TestExpand(t *testing.T) {
+	for _, near := range []int64{0, 1, 0x7fff, 0xffff, 0x10000, 1 << 40} {
+		for _, distance := range []int64{-0x8000, -1, 0, 1, 0x7fff} {
+			assert.Equal(t, near+distance, Expand(Short(near+distance), near))
+		}
+	}
+}
+
+func unhex(t testing.TB, text string) []byte {
+	b, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+	require.NoError(t, err)
+	return b
 }

@@ -1,4 +1,4 @@
-package timeline
+package driver
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
@@ -15,9 +15,9 @@ const (
 )
 
 // KeepHistory is KeepRows for a session that others may join.
-func (t *Timeline) KeepHistory() {
-	t.KeepRows()
-	t.historic = t.cfg.InPlace
+func (d *Driver) KeepHistory() {
+	d.KeepRows()
+	d.historic = d.cfg.InPlace
 }
 
 // MakeRoom lets a log that starts at frame 0 take so many more rows and still do so,
@@ -48,4 +48,4 @@ func (t *Trail) Add(row *inputlog.Row) {
 }
 
 // Trail returns that of the frames played by Follow.
-func (t *Timeline) Trail() Trail { return t.trail }
+func (d *Driver) Trail() Trail { return d.trail }

@@ -1,9 +1,9 @@
-// Package wire lays out the packets that peers exchange. docs/protocol.md
-// describes the same format for readers who do not have the code.
+// Package codec is the encodings that packets, logs and replays share: integers, sets, and
+// the deltas between one frame's inputs and the next.
 //
-// Fixed-width integers are little-endian; "uvarint" and "varint" are those of
-// encoding/binary. No decoder allocates according to a length that it read.
-package wire
+// Fixed-width integers are little-endian, and a uvarint is that of encoding/binary. No decoder
+// allocates according to a length that it read.
+package codec
 
 import (
 	"encoding/binary"
@@ -13,16 +13,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 )
 
-const (
-	// Version is the protocol version that the handshake compares.
-	Version = 1
-	// MaxPacket is the size of the largest packet.
-	MaxPacket = 1100
-	// MaxSeats is the most players in a mesh, and the width of its sets of seats or handles.
-	MaxSeats = 16
-)
-
-// ErrMalformed reports bytes that no encoder of this version produces.
+// ErrMalformed reports bytes that no encoder produces.
 var ErrMalformed = errors.New("malformed packet")
 
 // Reader consumes a message field by field. After the first failure every
@@ -102,9 +93,10 @@ func (r *Reader) Uint64() uint64 {
 }
 
 // Int reads a uvarint that is at most limit.
-func (r *Reader) Int(limit int) int { return int(r.uvarint(uint64(limit))) }
+func (r *Reader) Int(limit int) int { return int(r.Uvarint(uint64(limit))) }
 
-func (r *Reader) uvarint(limit uint64) uint64 {
+// Uvarint is Int for 64 bits.
+func (r *Reader) Uvarint(limit uint64) uint64 {
 	v, n := binary.Uvarint(r.rest)
 	if n <= 0 || v > limit {
 		r.Fail()
@@ -124,10 +116,21 @@ func (r *Reader) Frame() base.Frame { return base.Frame(r.Int(int(base.MaxFrame)
 func (r *Reader) Set() base.Set { return base.SetFrom16(r.Uint16()) }
 
 // Seat reads one byte that must be a seat.
-func (r *Reader) Seat() base.Seat { return base.Seat(r.Int(MaxSeats - 1)) }
+func (r *Reader) Seat() base.Seat { return base.Seat(r.Int(base.MaxSeats - 1)) }
 
 // Reason reads one byte that must be a known reason.
 func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
+
+// AppendHandles appends a set of any handles, as the uvarint of its bits.
+func AppendHandles(b []byte, s base.Set) []byte { return binary.AppendUvarint(b, s.Bits()) }
+
+// Handles reads what AppendHandles wrote, if it fits a match of so many players.
+func (r *Reader) Handles(players int) base.Set {
+	return base.SetFromBits(r.Uvarint(base.SetBelow(players).Bits()))
+}
+
+// Handle reads one byte that must be a player's handle.
+func (r *Reader) Handle() base.Seat { return base.Seat(r.Int(base.MaxPlayers - 1)) }
 
 // AppendInt appends v, which is not negative, as a uvarint.
 func AppendInt(b []byte, v int) []byte { return binary.AppendUvarint(b, uint64(v)) }
@@ -151,4 +154,5 @@ func Expand[T ~int32 | ~int64](s Short, near T) T {
 	return near + T(int16(uint16(s)-uint16(near)))
 }
 
-func appendShort(b []byte, s Short) []byte { return append(b, byte(s), byte(s>>8)) }
+// AppendShort appends s in two bytes.
+func AppendShort(b []byte, s Short) []byte { return append(b, byte(s), byte(s>>8)) }

@@ -1,4 +1,4 @@
-package timeline
+package driver
 
 import "github.com/rollback/rollback/internal/core/base"
 
@@ -16,42 +16,42 @@ type localPlayers struct {
 }
 
 // lead fills the frames that the local players' delay leaves without input.
-func (t *Timeline) lead() {
-	for handle := range t.cfg.Local.All() {
-		t.layer.Lead(int(handle), t.local.delay[handle])
-		t.local.lead[handle] = t.local.delay[handle]
+func (d *Driver) lead() {
+	for handle := range d.cfg.Local.All() {
+		d.layer.Lead(int(handle), d.local.delay[handle])
+		d.local.lead[handle] = d.local.delay[handle]
 	}
 }
 
 // Missing is the local players who have no input for the current frame.
-func (t *Timeline) Missing() base.Set { return t.cfg.Local.Minus(t.local.given) }
+func (d *Driver) Missing() base.Set { return d.cfg.Local.Minus(d.local.given) }
 
 // AddLocal takes the input of a player who is Missing.
-func (t *Timeline) AddLocal(handle base.Seat, input []byte) {
-	if t.cfg.Arbitrated {
-		t.local.held[handle] = append(t.local.held[handle][:0], input...)
+func (d *Driver) AddLocal(handle base.Seat, input []byte) {
+	if d.cfg.Arbitrated {
+		d.local.held[handle] = append(d.local.held[handle][:0], input...)
 	} else {
-		t.layer.AddLocal(int(handle), input, t.local.delay[handle])
+		d.layer.AddLocal(int(handle), input, d.local.delay[handle])
 	}
-	t.local.given = t.local.given.With(handle)
+	d.local.given = d.local.given.With(handle)
 }
 
 // nextInputs opens a new frame for input. A lead that is too long falls for free
 // when an input equals the guess. If none does, as with a stick, the player is not
 // asked for one now and then: every fifth of a second for a lead that is one frame
 // too long, and that much more often for a longer one.
-func (t *Timeline) nextInputs() {
-	l := &t.local
+func (d *Driver) nextInputs() {
+	l := &d.local
 	l.given = base.Set{}
-	for handle := range t.cfg.Local.All() {
-		lead := int(t.layer.Next(int(handle)) - t.layer.Current())
+	for handle := range d.cfg.Local.All() {
+		lead := int(d.layer.Next(int(handle)) - d.layer.Current())
 		if lead < l.lead[handle] || lead <= l.delay[handle] {
 			l.excess[handle] = 0
 		}
 		l.lead[handle] = lead
 		if lead > l.delay[handle] {
 			l.excess[handle] += lead - l.delay[handle]
-			if l.excess[handle] > t.cfg.FPS/5 {
+			if l.excess[handle] > d.cfg.FPS/5 {
 				l.given = l.given.With(handle)
 			}
 		}
@@ -59,71 +59,71 @@ func (t *Timeline) nextInputs() {
 }
 
 // Delay returns the input delay that a local player has just now.
-func (t *Timeline) Delay(handle base.Seat) int {
-	return max(t.local.delay[handle], t.local.lead[handle])
+func (d *Driver) Delay(handle base.Seat) int {
+	return max(d.local.delay[handle], d.local.lead[handle])
 }
 
 // Lengthen raises every local player's delay by a frame, and opens the current frame
 // for one more input, so that no guess has to fill the gap. None may be Missing.
-func (t *Timeline) Lengthen() {
-	for handle := range t.cfg.Local.All() {
-		t.local.delay[handle]++
+func (d *Driver) Lengthen() {
+	for handle := range d.cfg.Local.All() {
+		d.local.delay[handle]++
 		// Its lead may be long enough already, from a fall that has not finished.
-		if int(t.layer.Next(int(handle))-t.layer.Current()) <= t.local.delay[handle] {
-			t.local.given = t.local.given.Without(handle)
+		if int(d.layer.Next(int(handle))-d.layer.Current()) <= d.local.delay[handle] {
+			d.local.given = d.local.given.Without(handle)
 		}
 	}
 }
 
 // SetDelay changes the delay of some local players, to a value that the queue has room for.
-func (t *Timeline) SetDelay(handles base.Set, frames int) {
+func (d *Driver) SetDelay(handles base.Set, frames int) {
 	for handle := range handles.All() {
-		t.local.delay[handle] = frames
+		d.local.delay[handle] = frames
 	}
 }
 
 // LocalEnd is the first frame for which some local player has no input.
-func (t *Timeline) LocalEnd() base.Frame {
+func (d *Driver) LocalEnd() base.Frame {
 	end := base.MaxFrame
-	for handle := range t.cfg.Local.All() {
-		end = min(end, t.layer.Next(int(handle)))
+	for handle := range d.cfg.Local.All() {
+		end = min(end, d.layer.Next(int(handle)))
 	}
 	return end
 }
 
 // LocalRecord returns the local players' inputs for a frame before LocalEnd that
-// is not yet collected. The bytes are valid until the next call on the timeline.
-func (t *Timeline) LocalRecord(f base.Frame) []byte {
+// is not yet collected. The bytes are valid until the next call on the driver.
+func (d *Driver) LocalRecord(f base.Frame) []byte {
 	// Usually one player's input is the whole record.
-	if t.cfg.Format.Size >= 0 && t.cfg.Local.Len() == 1 {
-		input, _ := t.layer.Final(int(t.cfg.Local.First()), f)
+	if d.cfg.Format.Size >= 0 && d.cfg.Local.Len() == 1 {
+		input, _ := d.layer.Final(int(d.cfg.Local.First()), f)
 		return input
 	}
-	t.scratch = t.scratch[:0]
-	for handle := range t.cfg.Local.All() {
-		input, _ := t.layer.Final(int(handle), f)
-		t.scratch = t.cfg.Format.AppendInput(t.scratch, input)
+	d.scratch = d.scratch[:0]
+	for handle := range d.cfg.Local.All() {
+		input, _ := d.layer.Final(int(handle), f)
+		d.scratch = d.cfg.Format.AppendInput(d.scratch, input)
 	}
-	return t.scratch
+	return d.scratch
 }
 
 // Fits reports whether a peer with a queue of this length may give input for frame f.
 // Others let its inputs reach that far past theirs. The frames back to a sparse save
 // are its own affair, and do not count.
-func (t *Timeline) Fits(f base.Frame, queueLength int) bool {
-	return f+2 <= t.layer.Confirmed()+base.Frame(queueLength)
+func (d *Driver) Fits(f base.Frame, queueLength int) bool {
+	return f+2 <= d.layer.Confirmed()+base.Frame(queueLength)
 }
 
 // Pad gives the local players their guess as the input of frame f, which is at
 // most LocalEnd, unless they have one or the queue is full. It is for a record
 // that must go out while the game gives no input.
-func (t *Timeline) Pad(f base.Frame) bool {
-	if !t.Fits(f, t.cfg.QueueLength) {
+func (d *Driver) Pad(f base.Frame) bool {
+	if !d.Fits(f, d.cfg.QueueLength) {
 		return false
 	}
-	for handle := range t.cfg.Local.All() {
-		if player := int(handle); t.layer.Next(player) == f {
-			t.layer.Add(player, t.layer.Guess(player))
+	for handle := range d.cfg.Local.All() {
+		if player := int(handle); d.layer.Next(player) == f {
+			d.layer.Add(player, d.layer.Guess(player))
 		}
 	}
 	return true

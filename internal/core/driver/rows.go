@@ -1,4 +1,4 @@
-package timeline
+package driver
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
@@ -35,82 +35,82 @@ func (r *Reader) Next(log *inputlog.Log, format inputlog.Format) *inputlog.Row {
 }
 
 // Borrow gives up our own start of the match, to follow another peer's log.
-func (t *Timeline) Borrow() {
-	t.shown = t.Confirmed()
-	if t.Current() > 0 {
-		t.trail = Trail{From: base.NullFrame}
+func (d *Driver) Borrow() {
+	d.shown = d.Confirmed()
+	if d.Current() > 0 {
+		d.trail = Trail{From: base.NullFrame}
 	}
-	t.mode = Borrowing
+	d.mode = Borrowing
 }
 
 // Load forgets all inputs, and requests the load of the snapshot that the game
 // has just decoded, whose frame is f. No other request may come in the same
 // call, so that the game can attach its shared fields before the next advance.
-func (t *Timeline) Load(f base.Frame) {
-	t.shown = base.NullFrame
-	t.trail = Trail{From: f}
-	t.layer.Reset(f)
-	t.game.LoadSnapshot(f)
+func (d *Driver) Load(f base.Frame) {
+	d.shown = base.NullFrame
+	d.trail = Trail{From: f}
+	d.layer.Reset(f)
+	d.game.LoadSnapshot(f)
 }
 
 // Follow plays the current frame from another peer's log. A borrowed or hurried
 // frame is neither saved nor collected.
-func (t *Timeline) Follow(row *inputlog.Row, hurried bool) {
-	f := t.layer.Current()
-	if hurried || t.mode == Borrowing {
-		t.layer.Reset(f + 1)
+func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
+	f := d.layer.Current()
+	if hurried || d.mode == Borrowing {
+		d.layer.Reset(f + 1)
 	} else {
 		for player, input := range row.Inputs {
-			t.layer.AddStatus(player, input, row.Absent[player])
+			d.layer.AddStatus(player, input, row.Absent[player])
 		}
-		t.layer.Pass(t.game)
+		d.layer.Pass(d.game)
 	}
-	t.trail.Add(row)
-	Play(t.game, f, row, false)
+	d.trail.Add(row)
+	Play(d.game, f, row, false)
 }
 
 // TakeSeat makes the borrowed log, all of which has been played, our own, and
 // goes Live at its end. sum is the checksum in its last row.
-func (t *Timeline) TakeSeat(rows *inputlog.Log, sum uint64) {
-	t.mode = Live
-	t.first = t.layer.Current()
-	t.rows = rows
-	t.sum = sum
-	t.local.given = base.Set{}
-	t.layer.Reset(t.first)
-	t.lead()
+func (d *Driver) TakeSeat(rows *inputlog.Log, sum uint64) {
+	d.mode = Live
+	d.first = d.layer.Current()
+	d.rows = rows
+	d.sum = sum
+	d.local.given = base.Set{}
+	d.layer.Reset(d.first)
+	d.lead()
 }
 
 // Rewind requests the load of the snapshot that the game has just decoded, and
 // starts Replaying from its frame f. It fails if our log no longer reaches back
 // to f. As with Load, no other request may come in the same call.
-func (t *Timeline) Rewind(f base.Frame) error {
-	if err := t.rows.Seek(&t.rewound.Cursor, f); err != nil {
+func (d *Driver) Rewind(f base.Frame) error {
+	if err := d.rows.Seek(&d.rewound.Cursor, f); err != nil {
 		return err
 	}
-	t.mode = Replaying
-	t.trail = Trail{From: f}
-	t.rewound.Row = inputlog.NewRow(t.cfg.Players)
-	t.game.LoadSnapshot(f)
-	t.layer.Resume()
+	d.mode = Replaying
+	d.trail = Trail{From: f}
+	d.rewound.Row = inputlog.NewRow(d.cfg.Players)
+	d.game.LoadSnapshot(f)
+	d.layer.Resume()
 	return nil
 }
 
 // Replayed is the share that Replay has played of the rows since the Rewind.
-func (t *Timeline) Replayed() float64 {
-	return float64(t.rewound.Frame-t.trail.From) / float64(max(t.rows.Next()-t.trail.From, 1))
+func (d *Driver) Replayed() float64 {
+	return float64(d.rewound.Frame-d.trail.From) / float64(max(d.rows.Next()-d.trail.From, 1))
 }
 
 // Replay makes one call's share of the requests that follow a Rewind. With the
-// last of them the game is back at the current frame, and the timeline is Live.
-func (t *Timeline) Replay() {
+// last of them the game is back at the current frame, and the driver is Live.
+func (d *Driver) Replay() {
 	for range CatchUpFrames {
-		f := t.rewound.Frame
-		if f == t.rows.Next() {
-			t.layer.Correct(t.game)
-			t.mode = Live
+		f := d.rewound.Frame
+		if f == d.rows.Next() {
+			d.layer.Correct(d.game)
+			d.mode = Live
 			return
 		}
-		Play(t.game, f, t.rewound.Next(t.rows, t.cfg.Format), true)
+		Play(d.game, f, d.rewound.Next(d.rows, d.cfg.Format), true)
 	}
 }

@@ -1,7 +1,7 @@
-// Package timeline is one session's account of the frames. Inputs, cuts and
+// Package driver is one session's account of the frames. Inputs, cuts and
 // snapshots go in; requests to the game and the rows of the confirmed log come
 // out. It knows no network and no clock.
-package timeline
+package driver
 
 import (
 	"time"
@@ -35,8 +35,8 @@ const (
 	Replaying
 )
 
-// Timeline is the inputs, saved states and confirmed log of one session.
-type Timeline struct {
+// Driver is the inputs, saved states and confirmed log of one session.
+type Driver struct {
 	cfg  *contract.Config
 	game contract.Game
 	// played is game, converted once and not in each frame.
@@ -65,83 +65,83 @@ type Timeline struct {
 	scratch []byte
 }
 
-// New returns a timeline at frame 0.
-func New(cfg *contract.Config, game contract.Game) *Timeline {
-	t := &Timeline{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
+// New returns a driver at frame 0.
+func New(cfg *contract.Config, game contract.Game) *Driver {
+	d := &Driver{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
 	for handle := range cfg.Local.All() {
-		t.local.delay[handle] = cfg.Delay
+		d.local.delay[handle] = cfg.Delay
 	}
 	if !cfg.Arbitrated {
-		t.lead()
+		d.lead()
 	}
-	return t
+	return d
 }
 
 // Mode returns where frames come from just now.
-func (t *Timeline) Mode() Mode { return t.mode }
+func (d *Driver) Mode() Mode { return d.mode }
 
 // Current is the frame that the next new advance starts from.
-func (t *Timeline) Current() base.Frame { return t.layer.Current() }
+func (d *Driver) Current() base.Frame { return d.layer.Current() }
 
 // Confirmed is the last frame whose result never changes.
-func (t *Timeline) Confirmed() base.Frame {
-	if t.mode == Borrowing {
-		return t.shown
+func (d *Driver) Confirmed() base.Frame {
+	if d.mode == Borrowing {
+		return d.shown
 	}
-	return t.layer.Confirmed()
+	return d.layer.Confirmed()
 }
 
 // Original reports whether this session has played the match from frame 0.
-func (t *Timeline) Original() bool { return t.mode != Borrowing && t.first == 0 }
+func (d *Driver) Original() bool { return d.mode != Borrowing && d.first == 0 }
 
 // Guessed is the number of frames played since the last one with every input.
-func (t *Timeline) Guessed() int { return max(int(t.layer.Current()-t.layer.Arrived()), 0) }
+func (d *Driver) Guessed() int { return max(int(d.layer.Current()-d.layer.Arrived()), 0) }
 
 // Add stores a remote player's next input, which is final.
-func (t *Timeline) Add(handle base.Seat, input []byte) { t.layer.Add(int(handle), input) }
+func (d *Driver) Add(handle base.Seat, input []byte) { d.layer.Add(int(handle), input) }
 
 // Cut makes players absent from their first frame that has not arrived.
-func (t *Timeline) Cut(handles base.Set, reason base.Reason) {
+func (d *Driver) Cut(handles base.Set, reason base.Reason) {
 	for handle := range handles.All() {
-		t.layer.Cut(int(handle), reason)
+		d.layer.Cut(int(handle), reason)
 	}
 }
 
 // Join makes players that were cut present again, from a frame that is not confirmed.
-func (t *Timeline) Join(handles base.Set, from base.Frame) {
+func (d *Driver) Join(handles base.Set, from base.Frame) {
 	for handle := range handles.All() {
-		t.layer.Revive(int(handle), from)
+		d.layer.Revive(int(handle), from)
 	}
 }
 
 // Confirm moves the confirmed frame over the guesses that have proved right.
-func (t *Timeline) Confirm() { t.layer.Confirm() }
+func (d *Driver) Confirm() { d.layer.Confirm() }
 
 // CanAdvance reports whether the prediction window allows a new frame.
-func (t *Timeline) CanAdvance() bool { return t.layer.CanAdvance() }
+func (d *Driver) CanAdvance() bool { return d.layer.CanAdvance() }
 
 // Slowest is the player whose inputs reach least far.
-func (t *Timeline) Slowest() base.Seat { return base.Seat(t.layer.Slowest()) }
+func (d *Driver) Slowest() base.Seat { return base.Seat(d.layer.Slowest()) }
 
 // Advance requests any rollback that is due and one new frame, which CanAdvance
 // must allow. It returns the number of frames simulated again.
-func (t *Timeline) Advance() (depth int) {
-	depth = t.layer.Advance(t.played)
-	t.nextInputs()
+func (d *Driver) Advance() (depth int) {
+	depth = d.layer.Advance(d.played)
+	d.nextInputs()
 	return depth
 }
 
 // Stable returns the newest saved state that the confirmed log continues from,
 // or the null frame.
-func (t *Timeline) Stable() (base.Frame, synclayer.Cell) { return t.layer.Stable() }
+func (d *Driver) Stable() (base.Frame, synclayer.Cell) { return d.layer.Stable() }
 
 // WantSave asks for a Stable state, in a session that is not making one by itself.
-func (t *Timeline) WantSave() { t.saveWanted = true }
+func (d *Driver) WantSave() { d.saveWanted = true }
 
 // SaveIfWanted answers WantSave with a request to save, if the current frame is final.
-func (t *Timeline) SaveIfWanted() {
-	if t.saveWanted {
-		t.saveWanted = false
-		t.layer.SaveCurrent(t.game)
+func (d *Driver) SaveIfWanted() {
+	if d.saveWanted {
+		d.saveWanted = false
+		d.layer.SaveCurrent(d.game)
 	}
 }

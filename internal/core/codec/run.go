@@ -1,4 +1,4 @@
-package wire
+package codec
 
 import "encoding/binary"
 
@@ -50,13 +50,14 @@ var shortDelta = func() (lengths [256]uint8) {
 // ParseRun checks a body and counts its frames.
 func ParseRun(start Short, body []byte) (Run, error) {
 	var run Run
-	if !run.parse(start, body) {
+	if !run.Parse(start, body) {
 		return Run{}, ErrMalformed
 	}
 	return run, nil
 }
 
-func (r *Run) parse(start Short, body []byte) bool {
+// Parse is ParseRun into r, and reports whether the body is well formed.
+func (r *Run) Parse(start Short, body []byte) bool {
 	r.Start, r.Body = start, body
 	frames, still := 0, 0
 	for len(body) > 1 {
@@ -64,7 +65,8 @@ func (r *Run) parse(start Short, body []byte) bool {
 		if !ok {
 			return false
 		}
-		if frames, still, body = frames+unchanged, unchanged, rest; len(delta) > 0 {
+		frames, still, body = frames+unchanged, unchanged, rest
+		if len(delta) > 0 {
 			frames, still = frames+1, 0
 		}
 	}
@@ -83,58 +85,4 @@ type Fragment struct {
 	Frame         Short
 	Total, Offset int
 	Data          []byte
-}
-
-// Stream says which stream a section is about: a lost seat's inputs, which a
-// survivor forwards, or one of the constants below.
-type Stream struct {
-	Source uint8
-	// Generation is the seat's incarnation, or the snapshot that a feed follows.
-	Generation int32
-}
-
-const (
-	// SourceOwn is the inputs of the peer that sends them.
-	SourceOwn = 0x10
-	// SourceFeed is the confirmed inputs of all players, for a spectator.
-	SourceFeed = 0x11
-)
-
-// PieceKind tells the three sections about streams apart.
-type PieceKind uint8
-
-// The kinds of Piece.
-const (
-	PieceRun      = PieceKind(sectionRun)
-	PieceFragment = PieceKind(sectionFragment)
-	PieceAck      = PieceKind(sectionStreamAck)
-)
-
-// Piece is a section about a stream. An acknowledgement uses the Frame and
-// Offset of Fragment, for the first byte that has not arrived.
-type Piece struct {
-	Kind   PieceKind
-	Stream Stream
-	Run    Run
-	Fragment
-}
-
-func parsePiece(kind PieceKind, r *Reader) Piece {
-	p := Piece{Kind: kind, Stream: Stream{uint8(r.Int(SourceFeed)), int32(r.Count())}}
-	p.Frame = Short(r.Uint16())
-	switch kind {
-	case PieceRun:
-		if !p.Run.parse(p.Frame, r.Rest()) {
-			r.Fail()
-		}
-	case PieceFragment:
-		p.Total = r.Int(MaxDelta(MaxRecord))
-		p.Offset = r.Int(p.Total)
-		if p.Data = r.Rest(); len(p.Data) == 0 || p.Offset+len(p.Data) > p.Total {
-			r.Fail()
-		}
-	case PieceAck:
-		p.Offset = r.Int(MaxDelta(MaxRecord))
-	}
-	return p
 }

@@ -1,0 +1,37 @@
+package driver
+
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
+)
+
+// Ahead returns inputs for the frames from Current on, to be shown and then
+// undone. Reading them changes nothing. It is nil unless the driver is Live.
+func (d *Driver) Ahead() synclayer.Inputs {
+	if d.mode != Live {
+		return nil
+	}
+	return (*aheadInputs)(d)
+}
+
+type aheadInputs Driver
+
+// Input is the real one if that is here. Else a local player holds the last, and another's is guessed.
+func (d *aheadInputs) Input(player int, f base.Frame) ([]byte, synclayer.Status) {
+	next := d.layer.Next(player)
+	input, absent := d.layer.Final(player, f)
+	switch {
+	case d.cfg.Arbitrated && f >= next && d.cfg.Local.Has(base.Seat(player)):
+		return d.layer.Tentative(player, f), synclayer.Predicted
+	case d.cfg.Arbitrated && f >= next && d.layer.Absent(player):
+		return d.cfg.Zero, synclayer.Disconnected
+	case absent != base.Present:
+		return input, synclayer.Disconnected
+	case f < next:
+		return input, synclayer.Confirmed
+	case d.cfg.Local.Has(base.Seat(player)):
+		input, _ = d.layer.Final(player, next-1)
+		return input, synclayer.Predicted
+	}
+	return d.layer.Guess(player), synclayer.Predicted
+}
