@@ -84,7 +84,7 @@ type draft struct {
 
 // startReports comes after record, since it reads the confirmed rows as a recorder does.
 func (b *SessionBuilder[I, S]) startReports(cfg *contract.Config, g *game[I, S]) *desyncReports[I, S] {
-	if b.reportDir == "" || cfg.SumInterval == 0 {
+	if b.reportDir == "" {
 		return nil
 	}
 	cfg.Diagnose = true

@@ -103,11 +103,11 @@ func (b *SessionBuilder[I, S]) WithRecorder(recorder *Recorder) *SessionBuilder[
 // a session that does not start must leave the recorder unused.
 func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found *mistakes) {
 	r := b.recorder
-	b.watchTypes(cfg, g)
-	if r != nil && r.writer == nil {
-		*found = append(*found, r.Err())
+	if len(*found) > 0 {
+		return
 	}
-	if r == nil || len(*found) > 0 {
+	b.watchTypes(cfg, g)
+	if r == nil {
 		return
 	}
 	cfg.KeyInterval = cmp.Or(cfg.KeyInterval, r.options.KeyframeInterval, 10*cfg.FPS)

@@ -47,13 +47,6 @@ func (b *SessionBuilder[I, S]) arbitrate(cfg *contract.Config, sock socket.NonBl
 	cfg.Arbiter = contract.Addr(resolve(sock, b.arbiter.value, "the arbiter", found))
 	cfg.FixedWindow = b.window.set || cfg.Window == 0
 	within(found, "the FPS with an arbiter", cfg.FPS, 1, wire.MaxArbitratedFPS)
-	serves := cfg.LateSpectators > 0 || len(b.otherHosts) > 0
-	for _, p := range b.players {
-		serves = serves || p.kind == spectatorPlayer
-	}
-	if serves {
-		found.add("the arbiter serves the spectators; leave out Spectator, WithLateSpectators and WithOtherHosts")
-	}
 }
 
 // forgets reports whether a predictor gives the zero input whatever the last one was. It

@@ -224,7 +224,7 @@ func (b *SessionBuilder[I, S]) WithSnapshotLimit(bytes int) *SessionBuilder[I, S
 
 // WithSnapshotRate bounds the bytes a second, headers included, at which the session
 // sends snapshots, to all peers together. It is for a path that drops what is over an
-// allowance, as a relay does. The default is 0, for as fast as the line allows.
+// allowance, as a relay does. The least is 6,000. The default is 0, for as fast as the line allows.
 func (b *SessionBuilder[I, S]) WithSnapshotRate(bytesPerSecond int) *SessionBuilder[I, S] {
 	b.cfg.SnapshotRate = bytesPerSecond
 	return b

@@ -13,6 +13,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -69,7 +70,9 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the spectator's catch-up speed", cfg.CatchupSpeed, 1, 1<<10)
 	within(found, "the number of late spectators", cfg.LateSpectators, 0, 256)
 	within(found, "the snapshot limit", cfg.SnapshotLimit, 1, math.MaxInt32)
-	within(found, "the snapshot rate", cfg.SnapshotRate, 0, math.MaxInt32)
+	if cfg.SnapshotRate != 0 {
+		within(found, "the snapshot rate", cfg.SnapshotRate, reliable.MinRate, math.MaxInt32)
+	}
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
@@ -85,11 +88,11 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the preset", b.preset, PresetDefault, PresetHighLatency)
 	within(found, "the reconnect expiry", b.expiry, EndMatch, PlayOn)
 	checkQueue(cfg, found)
-	if (cfg.Diagnose || cfg.Repair) && cfg.SumInterval == 0 {
-		found.add("desync diagnosis or repair is on, but detection is off; give WithDesyncDetection an interval")
-	}
 	if cfg.Token != nil && *cfg.Token == (SeatToken{}) {
 		found.add("the seat token is all zeros; make one with NewSeatToken")
+	}
+	if b.recorder != nil && b.recorder.writer == nil {
+		*found = append(*found, b.recorder.Err())
 	}
 	if b.clock == nil {
 		found.add("the clock is nil; leave out WithClock to use time.Now")
@@ -100,6 +103,14 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	if b.report.observer != nil && isNil(b.report.observer) {
 		found.add("the violation observer is a nil %T", b.report.observer)
 	}
+}
+
+// checkNetworked is for the options that only a player or a spectator has a use for.
+func (b *SessionBuilder[I, S]) checkNetworked(cfg *contract.Config, found *mistakes) {
+	if (cfg.Diagnose || cfg.Repair || b.reportDir != "") && cfg.SumInterval == 0 {
+		found.add("desync diagnosis, repair or reports are on, but detection is off; give WithDesyncDetection an interval")
+	}
+	b.timeline.check(found)
 }
 
 func checkQueue(cfg *contract.Config, found *mistakes) {
@@ -119,10 +130,10 @@ func checkQueue(cfg *contract.Config, found *mistakes) {
 	}
 }
 
-// isNil also sees a nil pointer inside an interface.
+// isNil also sees a nil pointer or func inside an interface.
 func isNil(value any) bool {
 	v := reflect.ValueOf(value)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+	return !v.IsValid() || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil()
 }
 
 // resolve returns an address as the socket will report it.

@@ -20,12 +20,16 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	cfg, g := b.settle(&found)
 	b.arbitrate(&cfg, sock, &found)
 	seating := seat(&cfg, b.players, sock, &found)
+	if cfg.Arbitrated && len(cfg.Spectators)+cfg.LateSpectators > 0 {
+		found.add("the arbiter serves the spectators; leave out Spectator and WithLateSpectators")
+	}
 	if isNil(sock) {
-		if sock = nil; len(cfg.Remotes)+len(cfg.Spectators)+cfg.LateSpectators > 0 || cfg.Arbitrated {
+		sock = nil
+		if len(cfg.Remotes)+len(cfg.Spectators)+cfg.LateSpectators > 0 || cfg.Arbitrated {
 			found.add("the socket is nil; pass one such as socket.ListenUDP returns")
 		}
 	}
-	b.timeline.check(&found)
+	b.checkNetworked(&cfg, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
@@ -53,7 +57,10 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	b.arbitrate(&cfg, sock, &found)
 	if !cfg.Arbitrated {
 		host = resolve(sock, host, "the host", &found)
+	} else if len(b.otherHosts) > 0 {
+		found.add("the arbiter is a spectator's only host; leave out WithOtherHosts")
 	}
+	cfg.LateSpectators = 0
 	for _, other := range b.otherHosts {
 		cfg.OtherHosts = append(cfg.OtherHosts, contract.Addr(resolve(sock, other, "another host", &found)))
 	}
@@ -61,7 +68,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	cfg.OtherHosts = slices.Compact(cfg.OtherHosts)
 	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, base.MaxSeats)
 	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
-	b.timeline.check(&found)
+	b.checkNetworked(&cfg, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err

@@ -121,7 +121,7 @@ func (s *Star) Watch() []peer.Notice {
 		s.rolledAt = now
 		l.CallRoll()
 	}
-	patience := max(cfg.SyncTimeout, cfg.Timeout) + cfg.ReconnectWindow
+	patience := min(max(cfg.SyncTimeout, cfg.Timeout), peer.Never-cfg.ReconnectWindow) + cfg.ReconnectWindow
 	switch {
 	case s.over:
 		if !s.HasState() || s.Behind() == 0 && !s.Timeline.Uncollected() {

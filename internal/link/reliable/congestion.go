@@ -5,8 +5,9 @@ import "time"
 // Rates are in bytes a second, overhead included.
 const (
 	initialRate = 32_000 // 256 kbit/s
-	minRate     = 6_000
-	maxRate     = 64 << 20
+	// MinRate is what a channel sends at, whatever the limit or the loss.
+	MinRate = 6_000
+	maxRate = 64 << 20
 
 	// datagramOverhead is about what IP, UDP, the carrier and our header add.
 	datagramOverhead = 56
@@ -180,7 +181,7 @@ func (cc *congestion) slowDown() {
 func (cc *congestion) setCeiling(rate float64) {
 	cc.ceiling = min(rate, cc.tooFast)
 	cc.rival.best = max(cc.rival.best, cc.lineRate-max(cc.deliveryRate-cc.ceiling, 0))
-	cc.rate = max(backOff*cc.ceiling, minRate)
+	cc.rate = max(backOff*cc.ceiling, MinRate)
 }
 
 // growth returns by what part of the delivered rate to speed up in a round

@@ -17,7 +17,7 @@ const (
 // they can tell their owner's queue from a stranger's. The zero value is ready.
 type Line struct {
 	// Limit, unless it is zero, is the bytes a second that the channels share for bulk
-	// data. Each still gets minRate.
+	// data. Each still gets MinRate.
 	Limit int
 	// LimitEach is the same for any one channel.
 	LimitEach int
@@ -82,5 +82,5 @@ func (l *Line) mostRate() float64 {
 	if l.LimitEach != 0 {
 		rate = min(rate, float64(l.LimitEach))
 	}
-	return max(rate, minRate)
+	return max(rate, MinRate)
 }
