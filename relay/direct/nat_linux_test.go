@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"testing"
 
 	"github.com/pion/stun/v4"
@@ -38,6 +39,13 @@ func TestALinkFormsAcrossOrdinaryNATsAndPlaySurvivesItsLoss(t *testing.T) {
 	expect("relayed")
 	lab.Forward(true)
 	expect("direct")
+}
+
+func TestALinkFormsAcrossNATsWithPrivateAddressesKeptOut(t *testing.T) {
+	t.Parallel()
+	host, guest := natPlayers(netlab.New(t), netlab.Ordinary, "public")
+	host.Expect("direct")
+	guest.Expect("direct")
 }
 
 func TestPlayStaysOnTheRelayAcrossPortRandomisingNATs(t *testing.T) {
@@ -91,7 +99,11 @@ func natPlayer(ctx context.Context, script, code string) error {
 	} else if code == "" {
 		fmt.Println("room", room.Code)
 	}
-	sock, err := Wrap(client, webrtc.Config{ICEServers: []webrtc.ICEServer{{URL: "stun:" + natSTUN}}})
+	links := webrtc.Config{ICEServers: []webrtc.ICEServer{{URL: "stun:" + natSTUN}}}
+	if script == "public" {
+		links.AllowIP = func(ip netip.Addr) bool { return ip.IsGlobalUnicast() && !ip.IsPrivate() }
+	}
+	sock, err := Wrap(client, links)
 	if err != nil {
 		return err
 	}
@@ -100,7 +112,7 @@ func natPlayer(ctx context.Context, script, code string) error {
 		return err
 	}
 	why := func() error { return sock.PeerErr(1 - room.Self) }
-	if script == "linking" {
+	if script != "failing" {
 		return linking(ctx, g, why)
 	}
 	return failing(ctx, g, why)

@@ -16,6 +16,8 @@ type Config struct {
 	ICEServers []ICEServer
 	// AllowIP, if set, limits the addresses that are offered to a peer, and
 	// those of a peer's that are tried. Loopback is offered only if it says so.
+	// Behind a NAT it judges the public address that an ICE server finds, so it may
+	// keep private ones out. If it leaves none to offer, Offer and Answer fail, but in a browser.
 	// It is called from other goroutines.
 	AllowIP func(netip.Addr) bool
 }

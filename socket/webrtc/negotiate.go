@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	pion "github.com/pion/webrtc/v4"
@@ -140,6 +141,9 @@ func (s *Socket) describe(ctx context.Context, l *link, create func() (pion.Sess
 			return errors.New("the connection has no description")
 		}
 		sdp = filterDescription(description.SDP, s.allow)
+		if s.allow != nil && !hidesAddresses && !strings.Contains(sdp, "\na=candidate") {
+			return errors.New("none of this machine's addresses passes Config.AllowIP, and no ICE server has found one that does")
+		}
 		return nil
 	})
 	return sdp, err

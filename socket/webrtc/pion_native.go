@@ -17,6 +17,9 @@ import (
 // mayWait says that Close can wait for goroutines.
 const mayWait = true
 
+// hidesAddresses is for a browser, which may link from an address that it does not offer.
+const hidesAddresses = false
+
 func newAPI(cfg Config) *pion.API {
 	settings := pion.SettingEngine{LoggerFactory: &logging.DefaultLoggerFactory{Writer: io.Discard}}
 	// A browser that hides behind an mDNS name is found when its checks arrive.
@@ -31,16 +34,33 @@ func newAPI(cfg Config) *pion.API {
 	settings.SetSCTPMaxMessageSize(16 << 10)
 	settings.SetSCTPMaxReceiveBufferSize(256 << 10)
 	if cfg.AllowIP != nil {
-		allow := func(ip net.IP) bool {
-			addr, ok := netip.AddrFromSlice(ip)
-			return ok && cfg.AllowIP(addr.Unmap())
-		}
 		settings.SetIncludeLoopbackCandidate(true)
-		settings.SetIPFilter(allow)
-		settings.SetRemoteIPFilter(allow)
+		settings.SetIPFilter(ipFilter(cfg.sendsFrom))
+		settings.SetRemoteIPFilter(ipFilter(cfg.AllowIP))
 	}
 	return pion.NewAPI(pion.WithSettingEngine(settings),
 		pion.WithMediaEngine(new(pion.MediaEngine)), pion.WithInterceptorRegistry(new(interceptor.Registry)))
+}
+
+func ipFilter(allow func(netip.Addr) bool) func(net.IP) bool {
+	return func(ip net.IP) bool {
+		addr, ok := netip.AddrFromSlice(ip)
+		return ok && allow(addr.Unmap())
+	}
+}
+
+// A carrier's NAT gives out the first of these, and a phone on IPv6 the second.
+var (
+	sharedAddresses     = netip.MustParsePrefix("100.64.0.0/10")
+	translatedAddresses = netip.MustParsePrefix("192.0.0.0/29")
+)
+
+// sendsFrom reports whether pion may use a local address. It asks ICE servers only from
+// those, so one behind a NAT is used though it is not allowed. filterDescription keeps it
+// out of the offer, and judges the public address that the server saw.
+func (cfg Config) sendsFrom(local netip.Addr) bool {
+	behindNAT := local.IsPrivate() || sharedAddresses.Contains(local) || translatedAddresses.Contains(local)
+	return cfg.AllowIP(local) || behindNAT && len(cfg.ICEServers) > 0
 }
 
 func prepareChannel(*pion.DataChannel) {}

@@ -68,6 +68,15 @@ func TestConforms(t *testing.T) {
 	require.NoError(t, sockettest.Check(sockettest.Pair{A: a, B: b, AddrA: "a", AddrB: "b"}))
 }
 
+func TestAFilterThatLeavesNoAddressIsAnError(t *testing.T) {
+	s, err := New(Config{AllowIP: func(netip.Addr) bool { return false }})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	_, err = s.Offer(t.Context(), "b")
+	assert.ErrorIs(t, err, ErrLinkFailed)
+	assert.ErrorContains(t, err, "Config.AllowIP")
+}
+
 func TestABadMessageEndsItsLinkOnly(t *testing.T) {
 	a, good, bad := open(t), another(t), another(t)
 	join(t, a, good, "good")
