@@ -18,8 +18,10 @@ import (
 const (
 	// socketBuffer is asked of the system, which may grant less.
 	socketBuffer = 4 << 20
-	// readSize is such that a datagram that is too long shows.
-	readSize = secure.MaxDatagram + 1
+	// readSize holds any UDP datagram. On Windows, one that does not fit is a read error.
+	readSize = 1 << 16
+	// batchReadSize is such that a datagram that is too long shows. Linux cuts it short.
+	batchReadSize = secure.MaxDatagram + 1
 	// After errorStreak read errors in a row the reader pauses between reads, so
 	// that a socket that always fails does not take a whole core.
 	errorStreak = 64
@@ -46,7 +48,7 @@ func Listen(address string, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	if s.batches, err = udpbatch.New(conn, readSize); err != nil {
+	if s.batches, err = udpbatch.New(conn, batchReadSize); err != nil {
 		s.cancel()
 		return nil, errors.Join(fmt.Errorf("relay server: %w", err), conn.Close())
 	}
@@ -68,6 +70,9 @@ func Listen(address string, cfg Config) (*Server, error) {
 // same machine can use. It is empty for a relay from [New].
 func (s *Server) Addr() string { return s.bound }
 
+// readFrom is replaced by a test, to read as Windows does.
+var readFrom = (*net.UDPConn).ReadFromUDPAddrPort
+
 // reader is the goroutine that reads the UDP socket.
 type reader struct {
 	server  *Server
@@ -78,7 +83,7 @@ type reader struct {
 func (r *reader) run() {
 	s, buf := r.server, make([]byte, readSize)
 	for failures, reads := 0, 0; r.conn != nil; {
-		n, from, err := r.conn.ReadFromUDPAddrPort(buf)
+		n, from, err := readFrom(r.conn, buf)
 		switch {
 		case err == nil:
 			failures = 0
