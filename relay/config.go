@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/relaydial"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
@@ -34,7 +36,8 @@ type Config struct {
 	// own: see [Room.Handles]. 0 means 1. Watch and Rejoin do not use it.
 	LocalPlayers int
 	// Credential goes to the operator's admission check, and to nobody else.
-	// At most 4,096 bytes.
+	// At most 4,096 bytes. It needs Key, unless TLS vouches for the relay: every address
+	// is wss://, or Socket is from package relay/websocket and checks a certificate.
 	Credential []byte
 
 	// Socket carries the client's datagrams, of up to 1,232 bytes, in place of
@@ -121,7 +124,25 @@ func (cfg Config) check() error {
 		checkText("Config.Data", cfg.Data, relaywire.MaxMemberData),
 		checkRange("Config.LocalPlayers", cfg.LocalPlayers, 0, relaywire.MaxPlayers),
 		checkRange("the length of Config.Credential", len(cfg.Credential), 0, relaywire.MaxCredential),
+		cfg.checkCredential(),
 	)
+}
+
+func (cfg Config) checkCredential() error {
+	if len(cfg.Credential) == 0 || cfg.Key != (PublicKey{}) || cfg.overTLS() {
+		return nil
+	}
+	return invalid("Config.Credential would go to whichever relay answers; set Config.Key to the public key that yours prints, or use only wss:// addresses")
+}
+
+// overTLS reports whether every way to the relay checks its certificate. The client
+// then pins the key that it finds there, also for the fleet's other nodes.
+func (cfg Config) overTLS() bool {
+	if cfg.Socket != nil {
+		sock, ok := cfg.Socket.(interface{ Authenticated() bool })
+		return ok && sock.Authenticated()
+	}
+	return !slices.ContainsFunc(splitAddresses(cfg.Address), func(address string) bool { return !relaydial.IsTLS(address) })
 }
 
 func (cfg Config) checkFit(s Settings) error {

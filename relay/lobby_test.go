@@ -3,6 +3,7 @@ package relay_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 	"testing"
@@ -120,6 +121,7 @@ func TestTheLargestRequestAndRoomFit(t *testing.T) {
 	w := newWorld(t, server.Config{})
 	long := func(c *relay.Config) {
 		c.Name, c.GameVersion, c.Credential = strings.Repeat("n", 64), strings.Repeat("v", 128), make([]byte, 4096)
+		c.Key = w.server.PublicKey()
 	}
 	code := strings.Repeat("C", 32)
 	last := w.create(relay.Settings{Players: 16, Spectators: 64, Code: code, Data: make([]byte, 1024)}, long)
@@ -225,11 +227,10 @@ func TestAdmissionCheck(t *testing.T) {
 		}
 		return errors.New("buy the\ngame")
 	}})
-	with := func(credential string) option { return func(c *relay.Config) { c.Credential = []byte(credential) } }
-	host := w.create(relay.Settings{Players: 2, Code: "room"}, with("good"))
+	host := w.create(relay.Settings{Players: 2, Code: "room"}, w.showing("good"))
 	require.NoError(t, host.Err())
 	assert.EqualError(t, w.join("room").Err(), "relay: admission denied: buy the game")
-	assert.ErrorIs(t, w.watch("room", with("panic")).Err(), relay.ErrDenied)
+	assert.ErrorIs(t, w.watch("room", w.showing("panic")).Err(), relay.ErrDenied)
 	require.NoError(t, w.rejoin(w.ticket(host)).Err())
 
 	require.Len(t, asked, 3, "a ticket is not checked again")
@@ -237,6 +238,37 @@ func TestAdmissionCheck(t *testing.T) {
 	assert.Equal(t, "198.51.100.0:5000", asked[0].Addr.String())
 	assert.Equal(t, "R00M", asked[0].Code)
 	assert.Equal(t, 2, asked[0].Players)
+}
+
+func TestACredentialGoesOnlyToAKnownRelay(t *testing.T) {
+	w := newWorld(t, server.Config{})
+	for i, address := range []string{relayAddr, "wss://127.0.0.1:1"} { // a socket of the game's may ignore the address
+		cfg := relay.Config{Address: address, Credential: []byte("secret"), Socket: w.listen(socket.Addr(fmt.Sprint(i))), Clock: w.now}
+		_, create := relay.Create(cfg, relay.Settings{Players: 2})
+		_, join := relay.Join(cfg, "ROOM")
+		_, watch := relay.Watch(cfg, "ROOM")
+		_, quick := relay.QuickMatch(cfg, relay.Settings{Players: 2})
+		_, list := relay.List(cfg, "")
+		for _, err := range []error{create, join, watch, quick, list} {
+			assert.ErrorIs(t, err, relay.ErrInvalidRequest)
+			assert.ErrorContains(t, err, "set Config.Key")
+		}
+	}
+}
+
+func TestOpeningARoomByItsCodeIsAGuessToo(t *testing.T) {
+	w := newWorld(t, server.Config{Limits: server.Limits{JoinAttemptsPerMinute: 3}})
+	w.create(relay.Settings{Players: 2, Code: "TAKEN"})
+	port := 0
+	create := func(code string) error {
+		port++
+		return w.create(relay.Settings{Players: 2, Code: code}, w.from(socket.Addr(fmt.Sprint("203.0.113.1:", port)))).Err()
+	}
+	for _, code := range []string{"", "", "", "", "FREE1", "FREE2", "FREE3"} {
+		require.NoError(t, create(code), code)
+	}
+	assert.ErrorIs(t, create("FREE4"), relay.ErrRateLimited)
+	assert.ErrorIs(t, create("TAKEN"), relay.ErrRateLimited)
 }
 
 func TestGuessingCodesIsLimited(t *testing.T) {

@@ -111,7 +111,7 @@ func TestTheOperatorJudgesARoomThatGrows(t *testing.T) {
 		}
 		return nil
 	}})
-	host := w.create(relay.Settings{Players: 2}, func(c *relay.Config) { c.Credential = []byte("paid") })
+	host := w.create(relay.Settings{Players: 2}, w.showing("paid"))
 	require.NoError(t, host.SetSettings(relay.Settings{Players: 5}))
 	assert.EqualError(t, w.refusal(host), "relay: admission denied: at most four")
 	for _, players := range []int{4, 3} {

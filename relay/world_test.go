@@ -71,6 +71,10 @@ func (w *world) from(addr socket.Addr) option {
 	return func(c *relay.Config) { c.Socket = &movingSocket{w.listen(addr)} }
 }
 
+func (w *world) showing(credential string) option {
+	return func(c *relay.Config) { c.Credential, c.Key = []byte(credential), w.server.PublicKey() }
+}
+
 func (w *world) add(open func(relay.Config) (*relay.Client, error), options []option) *peer {
 	n := len(w.peers)
 	cfg := relay.Config{Address: relayAddr, GameVersion: "game 1", Name: fmt.Sprint("peer ", n), Clock: w.now}

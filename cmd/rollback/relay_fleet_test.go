@@ -3,7 +3,6 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -315,21 +314,9 @@ func TestOptionsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
 	assert.Contains(t, mistake(), "70000")
 	assert.Contains(t, mistake("--port", "80000"), "80000")
 	t.Setenv("ROLLBACK_RELAY_MAX_ROOMS", "many")
-	assert.Contains(t, mistake(), `ROLLBACK_RELAY_MAX_ROOMS is "many"`)
-}
-
-func TestSpaceRoundAVariableIsNoPartOfIt(t *testing.T) {
-	for _, end := range []string{"\r", " ", "\n"} {
-		t.Setenv("ROLLBACK_RELAY_KEY_FILE", "relay.key"+end)
-		t.Setenv("ROLLBACK_RELAY_MAX_ROOMS", " 5"+end)
-		t.Setenv("ROLLBACK_RELAY_REDIS", end)
-		flags := flag.NewFlagSet("", flag.ContinueOnError)
-		o := serveFlags(flags)
-		require.Empty(t, fromEnvironment(flags, optionsOf(flags)))
-		assert.Equal(t, "relay.key", o.keyFile)
-		assert.Equal(t, 5, o.limits.Rooms)
-		assert.Empty(t, o.redis)
-	}
+	assert.Regexp(t, `"ROLLBACK_RELAY_MAX_ROOMS".* not "many"`, mistake())
+	t.Setenv("ROLLBACK_RELAY_MAX_ROOMS", "5\r")
+	assert.Regexp(t, `"ROLLBACK_RELAY_MAX_ROOMS".* not "5\\r"`, mistake())
 }
 
 func TestAGameLinksNeitherPrometheusNorRedis(t *testing.T) {

@@ -20,24 +20,24 @@ const (
 )
 
 func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	var cfg relayload.Config
+	cfg := relayload.Config{Rooms: 10, Players: 2}
 	flags := flag.NewFlagSet("rollback relay load", flag.ContinueOnError)
 	flags.StringVar(&cfg.Client.Address, "relay", "", "the `HOST:PORT` of a relay of your own, or several of a fleet with commas")
-	flags.IntVar(&cfg.Rooms, "rooms", 10, "how many rooms to play")
-	flags.IntVar(&cfg.Players, "players", 2, "the players in each room, up to 16, or 64 with --arbiter")
+	flags.Var((*decimal)(&cfg.Rooms), "rooms", "the `number` of rooms to play")
+	flags.Var((*decimal)(&cfg.Players), "players", "the `number` of players in each room, up to 16, or 64 with --arbiter")
 	flags.BoolVar(&cfg.Arbiter, "arbiter", false, "play real sessions in rooms with an arbiter, and count the inputs that it replaces")
 	flags.StringVar(&cfg.Metrics, "metrics", "", "the `URL` of the relay's metrics, to report its CPU and memory for each room")
 	flags.DurationVar(&cfg.Duration, "duration", 10*time.Second, "how long to play them, up to an hour")
 	flags.TextVar(&cfg.Client.Key, "key", relay.PublicKey{}, "the relay's public `key`, to pin it")
-	credential := flags.String("credential", "", "the `text` for the relay's admission check")
+	credential := flags.String("credential", "", "the `text` for the relay's admission check; it needs --key")
 	if err := parseRelayFlags(flags, args, stderr); err != nil {
 		return err
 	}
+	cfg.Client.Credential = []byte(*credential)
 	if mistake := loadMistake(cfg); mistake != "" {
 		fmt.Fprintln(stderr, mistake)
 		return errUsage
 	}
-	cfg.Client.Credential = []byte(*credential)
 	r, err := relayload.Run(ctx, cfg)
 	switch {
 	case errors.Is(err, relay.ErrRateLimited):
@@ -90,6 +90,8 @@ func loadMistake(cfg relayload.Config) string {
 		return "rollback relay load needs --relay HOST:PORT, a relay of your own"
 	case strings.Contains(address, "/") || !strings.Contains(address, ":"):
 		return fmt.Sprintf("--relay is %q; give its UDP address, as HOST:PORT", address)
+	case len(cfg.Client.Credential) > 0 && cfg.Client.Key == relay.PublicKey{}:
+		return "--credential needs --key, or it would go to whichever relay answers"
 	case cfg.Players < 2 || cfg.Players > mostPlayers:
 		return fmt.Sprintf("--players is %d; it must be from 2 to %d, or to %d with --arbiter", cfg.Players, relaywire.MeshPlayers, relaywire.MaxPlayers)
 	case cfg.Metrics != "" && !strings.HasPrefix(cfg.Metrics, "http://") && !strings.HasPrefix(cfg.Metrics, "https://"):

@@ -8,185 +8,97 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
-	"unicode"
+
+	"github.com/peterbourgon/ff/v3"
+
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
-const envPrefix = "ROLLBACK_RELAY_"
+const envPrefix = "ROLLBACK_RELAY"
 
-// parseRelayFlags reads a command line as scripts and people write it.
-func parseRelayFlags(flags *flag.FlagSet, args []string, stderr io.Writer) error {
-	typed := flag.NewFlagSet(flags.Name(), flag.ContinueOnError)
-	typed.SetOutput(stderr)
-	typed.Usage = func() {}
-	flags.VisitAll(func(f *flag.Flag) {
-		define := typed.Func
-		if _, isBool := valueOf(f).(bool); isBool {
-			define = typed.BoolFunc
-		}
-		define(f.Name, "", func(text string) error { return setTyped(flags, f, text) })
-	})
-	switch err := typed.Parse(withoutReturns(args)); {
+// fromEnvironment lets --max-rooms come from ROLLBACK_RELAY_MAX_ROOMS, and so on.
+var fromEnvironment = ff.WithEnvVarPrefix(envPrefix)
+
+func parseRelayFlags(flags *flag.FlagSet, args []string, stderr io.Writer, options ...ff.Option) error {
+	flags.SetOutput(io.Discard)
+	err := ff.Parse(flags, args, options...)
+	switch {
 	case errors.Is(err, flag.ErrHelp):
 		flags.SetOutput(stderr)
 		flags.Usage()
 		return err
 	case err != nil:
-		fmt.Fprintf(stderr, "see %s --help\n", flags.Name())
+		fmt.Fprintf(stderr, "%s\nsee %s --help\n", safetext.Escape(err.Error()), flags.Name())
 		return errUsage
-	case typed.NArg() > 0:
-		fmt.Fprintf(stderr, "%s takes only options, not %q; see --help\n", flags.Name(), typed.Arg(0))
+	case flags.NArg() > 0:
+		fmt.Fprintf(stderr, "%s takes only options, not %q; see --help\n", flags.Name(), flags.Arg(0))
 		return errUsage
 	}
 	return nil
 }
 
-// withoutReturns drops the carriage return that ends a line of a script from Windows,
-// unless it is part of a value: a key file may have been made with it in its name.
-func withoutReturns(args []string) []string {
-	if len(args) == 0 {
-		return args
-	}
-	rest, last := args[:len(args)-1], args[len(args)-1]
-	switch {
-	case last == "\r":
-		return rest
-	case strings.HasPrefix(last, "-") && !strings.Contains(last, "="):
-		return append(slices.Clone(rest), strings.TrimSuffix(last, "\r"))
-	}
-	return args
-}
+// decimal is a whole number. Package flag would read 010 as 8.
+type decimal int
 
-func valueOf(f *flag.Flag) any {
-	if getter, ok := f.Value.(flag.Getter); ok {
-		return getter.Get()
+func (d *decimal) String() string { return strconv.Itoa(int(*d)) }
+
+func (d *decimal) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return fmt.Errorf("write a whole number in plain digits, like 10000, not %q", text)
 	}
+	*d = decimal(n)
 	return nil
 }
 
-// tidy removes the space and the pair of quotes that files and tools leave round a value.
-func tidy(text string) string {
-	text = strings.TrimSpace(text)
-	for _, quote := range []string{`"`, "'"} {
-		if len(text) >= 2 && strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
-			return strings.TrimSpace(text[1 : len(text)-1])
-		}
-	}
-	return text
-}
+// byteCount is a decimal that may have a unit.
+type byteCount int
 
-// setTyped sets an option, or says what form its value must have.
-func setTyped(flags *flag.FlagSet, f *flag.Flag, text string) error {
-	switch f.Name {
-	case "key-file": // see keyFile
-		return flags.Set(f.Name, text)
-	case "credential":
-		return flags.Set(f.Name, strings.TrimSuffix(text, "\r"))
+func (b *byteCount) String() string { return strconv.Itoa(int(*b)) }
+
+var byteUnits = map[string]int{"": 1, "B": 1, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+
+func (b *byteCount) Set(text string) error {
+	unit := strings.TrimLeft(text, "0123456789")
+	n, err := strconv.Atoi(strings.TrimSuffix(text, unit))
+	size := byteUnits[unit]
+	if err != nil || size == 0 || n > math.MaxInt/size {
+		return fmt.Errorf("write a number of bytes, like 65536, 512KiB or 2MB, not %q", text)
 	}
-	text = tidy(text)
-	var form string
-	switch valueOf(f).(type) {
-	case int, uint:
-		form = "write a whole number, like 7777 or 10,000"
-		if strings.HasSuffix(f.Name, "-bytes") {
-			text, form = plainBytes(text), "write a number of bytes, like 65536, 512KiB or 2MB"
-		}
-		text = plainNumber(text)
-	case time.Duration:
-		form = "write a number and its unit, like 90s, 10m or 1h30m"
-	case bool:
-		form = "write true or false"
-	default:
-		return flags.Set(f.Name, text)
-	}
-	if flags.Set(f.Name, text) != nil {
-		return errors.New(form)
-	}
+	*b = byteCount(n * size)
 	return nil
 }
 
-var (
-	grouped      = regexp.MustCompile(`^[1-9]\d{0,2}([, _]\d{3})+$`)
-	leadingZeros = regexp.MustCompile(`^([+-]?)[0_]+(\d)`)
-	withUnit     = regexp.MustCompile(`^(?i)(.*\d) ?([kmg]i?)?b$`)
-	byteUnits    = map[string]int64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
-)
+// Kubernetes sets variables like these for every service whose name begins with rollback-relay.
+var serviceVariable = regexp.MustCompile(`^\w+(_SERVICE_HOST|_SERVICE_PORT\w*|_PORT_\d+_\w+)=|^\w+_PORT=(tcp|udp|sctp)://`)
 
-// plainNumber removes the separators of thousands, and the zeros that package flag takes for octal.
-func plainNumber(text string) string {
-	if grouped.MatchString(text) {
-		return strings.NewReplacer(",", "", " ", "", "_", "").Replace(text)
-	}
-	return leadingZeros.ReplaceAllString(text, "$1$2")
-}
+// listenPort is a decimal that passes over the value which Kubernetes gives ROLLBACK_RELAY_PORT.
+type listenPort struct{ decimal }
 
-// plainBytes multiplies a unit out. It leaves what it cannot read, which includes bits.
-func plainBytes(text string) string {
-	parts := withUnit.FindStringSubmatch(text)
-	if parts == nil || strings.HasSuffix(text, "b") && text != strings.ToLower(text) {
-		return text
+func (p *listenPort) Set(text string) error {
+	if serviceVariable.MatchString(variableOf("port") + "=" + text) {
+		return nil
 	}
-	n, err := strconv.ParseInt(plainNumber(parts[1]), 10, 64)
-	unit := byteUnits[strings.ToLower(parts[2])]
-	if err != nil || n < 0 || n > math.MaxInt64/unit {
-		return text
-	}
-	return strconv.FormatInt(n*unit, 10)
+	return p.decimal.Set(text)
 }
 
 func variableOf(option string) string {
-	return envPrefix + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
-}
-
-// Kubernetes sets such variables, and such a value for …_PORT, for every service
-// whose name begins with rollback-relay.
-var (
-	serviceVariable = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_.+)?|PORT_\d+_(TCP|UDP|SCTP)(_.+)?)$`)
-	serviceAddress  = regexp.MustCompile(`^(tcp|udp|sctp)://`)
-)
-
-func fromKubernetes(name, value string) bool {
-	return serviceVariable.MatchString(name) || strings.HasSuffix(name, "_PORT") && serviceAddress.MatchString(value)
-}
-
-// fromEnvironment sets those of the named options that the command line has not.
-func fromEnvironment(flags *flag.FlagSet, options []string) (mistake string) {
-	flags.Visit(func(f *flag.Flag) {
-		options = slices.DeleteFunc(slices.Clone(options), func(name string) bool { return name == f.Name })
-	})
-	for _, option := range options {
-		name := variableOf(option)
-		value := strings.TrimSpace(os.Getenv(name))
-		if tidy(value) == "" || fromKubernetes(name, value) {
-			continue
-		}
-		if err := setTyped(flags, flags.Lookup(option), value); err != nil {
-			return fmt.Sprintf("%s is %q: %v", name, value, err)
-		}
-	}
-	return ""
-}
-
-func optionsOf(flags *flag.FlagSet) (names []string) {
-	flags.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
-	return names
+	return envPrefix + "_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
 }
 
 // strayVariables returns the variables that seem meant for the relay, and set no option.
 func strayVariables() (names []string) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	serveFlags(flags)
+	known := map[string]bool{}
+	flags.VisitAll(func(f *flag.Flag) { known[variableOf(f.Name)] = os.Getenv(variableOf(f.Name)) != "" })
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		letters := strings.ToUpper(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }), ""))
-		meant := strings.HasPrefix(letters, "ROLLBACKRELAY") || letters == "ROLLBACKKEYFILE" || letters == "RELAYKEYFILE"
-		known := slices.ContainsFunc(optionsOf(flags), func(option string) bool {
-			return strings.EqualFold(name, variableOf(option)) && os.Getenv(variableOf(option)) == value // Windows ignores case
-		})
-		if meant && !known && value != "" && !fromKubernetes(name, value) {
+		upper := strings.ToUpper(name) // Windows ignores case
+		meant := strings.Contains(upper, envPrefix) || upper == "ROLLBACK_KEY_FILE" || upper == "RELAY_KEY_FILE"
+		if meant && value != "" && !known[upper] && !serviceVariable.MatchString(entry) {
 			names = append(names, name)
 		}
 	}

@@ -39,12 +39,15 @@ func TestASlipNeverMakesANewKey(t *testing.T) {
 		settings []string
 		want     string
 	}{
-		"a script from Windows":  {[]string{"--key-file", "relay.key\r"}, theKey},
-		"the same, with =":       {[]string{"--key-file=relay.key\r"}, theKey},
-		"the same, with a space": {[]string{"--key-file", "relay.key", "\r"}, theKey},
-		"the same, with a flag":  {[]string{"--key-file", "relay.key", "--verbose\r"}, theKey},
-		"quotes":                 {[]string{`ROLLBACK_RELAY_KEY_FILE="relay.key"`}, theKey},
-		"single quotes":          {[]string{"ROLLBACK_RELAY_KEY_FILE='relay.key'\r"}, theKey},
+		"a script from Windows":  {[]string{"--key-file", "relay.key\r"}, `no key file "relay.key\r"`},
+		"the same, with =":       {[]string{"--key-file=relay.key\r"}, "give the bare path"},
+		"the same, with a space": {[]string{"--key-file", "relay.key", "\r"}, `only options, not "\r"`},
+		"the same, with a flag":  {[]string{"--key-file", "relay.key", "--verbose\r"}, `not defined: -verbose\u000d`},
+		"quotes":                 {[]string{`ROLLBACK_RELAY_KEY_FILE="relay.key"`}, "give the bare path"},
+		"single quotes":          {[]string{"ROLLBACK_RELAY_KEY_FILE='relay.key'\r"}, "give the bare path"},
+		"a space after it":       {[]string{"ROLLBACK_RELAY_KEY_FILE=relay.key "}, "give the bare path"},
+		"a space before it":      {[]string{"ROLLBACK_RELAY_KEY_FILE= ./relay.key"}, "give the bare path"},
+		"the variable":           {[]string{"ROLLBACK_RELAY_KEY_FILE=relay.key"}, theKey},
 		"a stray beside it":      {[]string{"ROLLBACK_RELAY_KEYFILE=other.key", "--key-file", "relay.key"}, theKey},
 		"one quote":              {[]string{`ROLLBACK_RELAY_KEY_FILE="relay.key`}, "give the bare path"},
 		"a comment":              {[]string{"ROLLBACK_RELAY_KEY_FILE=relay.key # live"}, "give the bare path"},
@@ -79,19 +82,13 @@ func TestAKeyThatASlipOnceMadeIsNotLost(t *testing.T) {
 	require.NoError(t, err)
 	_, output := serveOnce(t, "--key-file", "relay.key\r")
 	assert.Contains(t, output, "public key "+key.String())
-
-	_, output = serveOnce(t, "--key-file", "relay.key")
-	assert.Contains(t, output, "made a new key")
-	status, output := serveOnce(t, "--key-file", "relay.key\r")
-	assert.NotZero(t, status)
-	assert.Contains(t, output, `given as "relay.key\r", and both`)
 }
 
 func TestRelayKeyReadsTheVariable(t *testing.T) {
 	t.Chdir(t.TempDir())
 	key, err := server.LoadOrCreateKey("relay.key")
 	require.NoError(t, err)
-	t.Setenv("ROLLBACK_RELAY_KEY_FILE", `"relay.key"`)
+	t.Setenv("ROLLBACK_RELAY_KEY_FILE", "relay.key")
 	var out strings.Builder
 	assert.Zero(t, run(t.Context(), []string{"relay", "key\r"}, &out, &out))
 	assert.Equal(t, key.String()+"\n", out.String())
@@ -102,12 +99,12 @@ func TestTheVariablesOfAKubernetesServiceArePassedOver(t *testing.T) {
 		"PORT": "udp://10.0.0.7:7777", "SERVICE_HOST": "10.0.0.7", "SERVICE_PORT_GAME": "7777", "PORT_7777_UDP_ADDR": "10.0.0.7",
 		"REDIS_PORT": "tcp://10.0.0.8:6379", "MAXROOMS": "5",
 	} {
-		t.Setenv(envPrefix+name, value)
+		t.Setenv(envPrefix+"_"+name, value)
 	}
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	o := serveFlags(flags)
-	assert.Empty(t, fromEnvironment(flags, optionsOf(flags)))
-	assert.EqualValues(t, defaultRelayPort, o.port)
+	require.NoError(t, parseRelayFlags(flags, nil, io.Discard, fromEnvironment))
+	assert.EqualValues(t, defaultRelayPort, o.port.decimal)
 	status, output := serveOnce(t)
 	assert.Zero(t, status)
 	assert.Equal(t, 1, strings.Count(output, "is no option"), output)
@@ -116,13 +113,12 @@ func TestTheVariablesOfAKubernetesServiceArePassedOver(t *testing.T) {
 
 func TestNumbersAreReadAsTypedOrTheFormIsNamed(t *testing.T) {
 	for typed, want := range map[string]string{
-		"port=047777": "47777", "port=0": "0", "port=0x1F": "31", `port="7777"`: "7777", "port=7777\r": "7777", "port=-1": "a whole number",
-		"max-rooms=10,000": "10000", "max-rooms=1 000 000": "1000000", "max-rooms=10_000": "10000", "max-rooms=010": "10",
-		"max-rooms=10.000": "a whole number", "max-rooms=1,5": "a whole number", "max-rooms=10k": "a whole number",
-		"max-seat-bytes=1MiB": "1048576", "max-seat-bytes=512 kb": "512000", "max-seat-bytes=1,024KiB": "1048576", "max-seat-bytes=4096B": "4096",
+		"port=047777": "47777", "port=0": "0", "port=0x1F": "plain digits", `port="7777"`: "plain digits", "port=7777\r": "plain digits",
+		"max-rooms=010": "10", "max-rooms=10,000": "plain digits", "max-rooms=10.000": "plain digits", "max-rooms=10k": "plain digits",
+		"max-seat-bytes=1MiB": "1048576", "max-seat-bytes=512kB": "512000", "max-seat-bytes=4096B": "4096", "max-seat-bytes=04096": "4096",
 		"max-seat-bytes=8Mb": "like 65536, 512KiB", "max-seat-bytes=1M": "like 65536", "max-seat-bytes=1,5MB": "like 65536",
-		"max-seat-bytes=99999999999999GiB": "like 65536",
-		"lobby-timeout=60":                 "its unit, like 90s", "lobby-timeout='90m'": "1h30m0s", "verbose=yes": "true or false",
+		"max-seat-bytes=99999999999999GiB": "like 65536", "lobby-timeout=90m": "1h30m0s",
+		"lobby-timeout=60": `"60" for flag`, "lobby-timeout='90m'": `"'90m'" for flag`, "verbose=yes": `invalid boolean value "yes"`,
 	} {
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		serveFlags(flags)
@@ -131,8 +127,23 @@ func TestNumbersAreReadAsTypedOrTheFormIsNamed(t *testing.T) {
 		if parseRelayFlags(flags, []string{"--" + typed}, &stderr) == nil {
 			assert.Equal(t, want, flags.Lookup(name).Value.String(), typed)
 		} else {
-			assert.Regexp(t, "flag -"+name+".*: write .*"+want+"|for -"+name+": write .*"+want, stderr.String())
+			assert.Contains(t, stderr.String(), "-"+name)
+			assert.Contains(t, stderr.String(), want)
 		}
 	}
 	assert.Zero(t, run(t.Context(), []string{"relay", "serve", "--help"}, io.Discard, io.Discard))
+}
+
+func TestAnOriginWithMoreThanASiteInItStopsTheRelay(t *testing.T) {
+	for typed, want := range map[string]string{
+		"game.example.com # or * for any":   "is not a pattern",
+		`"game.example.com"`:                "is not a pattern",
+		"game.example.com, *":               "must be the only one",
+		"https://game.example.com:443":      "remove :443",
+		"game.example.com, localhost:8000 ": "websocket on",
+	} {
+		status, output := serveOnce(t, "--websocket", "127.0.0.1:0", "ROLLBACK_RELAY_ORIGIN="+typed)
+		assert.Equal(t, want == "websocket on", status == 0, typed)
+		assert.Contains(t, output, want)
+	}
 }

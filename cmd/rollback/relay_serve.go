@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,7 +26,7 @@ func init() { logging.Disable() }
 // serveOptions are those of "relay serve".
 type serveOptions struct {
 	bind, keyFile, monitor, redis string
-	port                          uint
+	port                          listenPort
 	verbose, logJSON              bool
 	drainTimeout                  time.Duration
 	fleet                         server.Fleet
@@ -36,9 +35,9 @@ type serveOptions struct {
 }
 
 func serveFlags(flags *flag.FlagSet) *serveOptions {
-	o := &serveOptions{limits: limitFlags(flags), web: webSocketFlags(flags)}
+	o := &serveOptions{port: listenPort{defaultRelayPort}, limits: limitFlags(flags), web: webSocketFlags(flags)}
 	flags.StringVar(&o.bind, "bind", "", "the `IP` address to listen on (default every one, IPv4 and IPv6)")
-	flags.UintVar(&o.port, "port", defaultRelayPort, "the UDP port; 0 picks a free one")
+	flags.Var(&o.port, "port", "the UDP `port`; 0 picks a free one")
 	flags.StringVar(&o.keyFile, "key-file", "", "the `file` that keeps the relay's secret key, made if missing (default a new key at each start)")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each room that opens, starts, moves and closes")
 	flags.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
@@ -49,7 +48,7 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 	flags.StringVar(&o.fleet.WebSocketURL, "advertise-websocket", "", "the `URL` at which they reach it over WebSocket")
 	flags.DurationVar(&o.fleet.Lease, "lease", 0, "how long a silent node keeps its rooms, from 1s to 8s (default 3s)")
 	flags.Usage = func() {
-		fmt.Fprintf(flags.Output(), "Usage of %s. An option such as --max-rooms may also come from %sMAX_ROOMS.\n", flags.Name(), envPrefix)
+		fmt.Fprintf(flags.Output(), "Usage of %s. An option such as --max-rooms may also come from %s_MAX_ROOMS.\n", flags.Name(), envPrefix)
 		flags.PrintDefaults()
 	}
 	return o
@@ -57,15 +56,15 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 
 func (o *serveOptions) mistake(flags *flag.FlagSet) (mistake string) {
 	switch _, _, noPort := net.SplitHostPort(strings.TrimSpace(o.bind)); {
-	case o.port > 65535:
-		return fmt.Sprintf("--port is %d; it must be from 0 to 65535", o.port)
+	case o.port.decimal < 0 || o.port.decimal > 65535:
+		return fmt.Sprintf("--port is %d; it must be from 0 to 65535", o.port.decimal)
 	case noPort == nil:
 		return fmt.Sprintf("--bind is %q; give it only the IP address, and the port to --port", o.bind)
 	case o.drainTimeout < 0:
 		return fmt.Sprintf("--drain-timeout is %v; it must not be below 0", o.drainTimeout)
 	case o.redis == "" && o.fleet != server.Fleet{}:
 		return "--advertise, --advertise-websocket and --lease need --redis"
-	case o.redis != "" && tidy(o.keyFile) == "":
+	case o.redis != "" && o.keyFile == "":
 		return "--redis needs --key-file, with the same key at every node"
 	case o.redis != "" && o.fleet.Address == "" && (o.host() == "" || net.ParseIP(o.host()).IsUnspecified()):
 		return "--redis needs --advertise HOST:PORT, the address at which clients reach this node"
@@ -97,11 +96,10 @@ func (o *serveOptions) logger(w io.Writer) *slog.Logger {
 func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
 	flags := flag.NewFlagSet("rollback relay serve", flag.ContinueOnError)
 	o := serveFlags(flags)
-	if err := parseRelayFlags(flags, args, stderr); err != nil {
+	if err := parseRelayFlags(flags, args, stderr, fromEnvironment); err != nil {
 		return err
 	}
-	mistake := fromEnvironment(flags, optionsOf(flags))
-	if mistake = cmp.Or(mistake, misspeltKeyVariable(o.keyFile), o.mistake(flags)); mistake != "" {
+	if mistake := cmp.Or(misspeltKeyVariable(o.keyFile), o.mistake(flags)); mistake != "" {
 		fmt.Fprintln(stderr, mistake)
 		return errUsage
 	}
@@ -125,19 +123,19 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 
 // key says so whenever the relay's key is a new one.
 func (o *serveOptions) key(logger *slog.Logger) (server.Key, error) {
-	if tidy(o.keyFile) == "" {
+	if o.keyFile == "" {
 		logger.Warn("there is no --key-file, so the key is new, and games cannot pin it")
 		return server.Key{}, nil
 	}
-	key, created, err := keyFile(o.keyFile).load(true)
+	key, created, err := loadKey(o.keyFile, true)
 	if created {
-		logger.Warn("made a new key", "file", tidy(o.keyFile))
+		logger.Warn("made a new key", "file", o.keyFile)
 	}
 	return key, err
 }
 
 func (o *serveOptions) serve(ctx context.Context, cfg server.Config, stdout io.Writer) error {
-	relay, err := server.Listen(net.JoinHostPort(o.host(), strconv.Itoa(int(o.port))), cfg)
+	relay, err := server.Listen(net.JoinHostPort(o.host(), o.port.String()), cfg)
 	if err != nil {
 		return err
 	}

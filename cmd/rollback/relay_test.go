@@ -72,8 +72,9 @@ func TestRelayNamesMistakes(t *testing.T) {
 		"relay load --relay 127.0.0.1:1 --players 17":   "or to 64 with --arbiter",
 		"relay load --relay 127.0.0.1:1 --metrics 9777": "give the URL",
 		"relay serve --max-arbiter-bytes 1KiB":          "ArbiterBytes is 1024",
-		"relay key":                                     "needs --key-file",
-		"relay key --key-file no-such-key":              "no-such-key",
+		"relay load --relay 127.0.0.1:1 --credential a": "needs --key",
+		"relay key":                        "needs --key-file",
+		"relay key --key-file no-such-key": "no-such-key",
 	} {
 		var stderr strings.Builder
 		assert.NotZero(t, run(t.Context(), strings.Fields(args), io.Discard, &stderr), args)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -24,7 +23,7 @@ func webSocketFlags(flags *flag.FlagSet) *webSocketOptions {
 	flags.StringVar(&o.address, "websocket", "", "also listen for WebSocket on this TCP `address`, such as :443 or 127.0.0.1:8080")
 	flags.StringVar(&o.certFile, "tls-cert", "", "the PEM `file` with the certificate chain for wss://")
 	flags.StringVar(&o.keyFile, "tls-key", "", "the PEM `file` with that certificate's key")
-	flags.Func("origin", "the `sites` whose pages may connect, with commas, such as game.example.com,*.example.org", func(list string) error {
+	flags.Func("origin", "the `sites` whose pages may connect, with commas, such as game.example.com,*.example.org,localhost:8000", func(list string) error {
 		o.Origins = append(o.Origins, splitList(list)...)
 		return nil
 	})
@@ -34,7 +33,7 @@ func webSocketFlags(flags *flag.FlagSet) *webSocketOptions {
 			if ip, ipErr := netip.ParseAddr(text); ipErr == nil {
 				prefix = netip.PrefixFrom(ip, ip.BitLen())
 			} else if err != nil {
-				return errors.New("write it like 127.0.0.1 or 10.0.0.0/8")
+				return fmt.Errorf("write it like 127.0.0.1 or 10.0.0.0/8, not %q", text)
 			}
 			o.TrustedProxies = append(o.TrustedProxies, prefix)
 		}
@@ -43,7 +42,12 @@ func webSocketFlags(flags *flag.FlagSet) *webSocketOptions {
 	return o
 }
 
-func splitList(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+func splitList(list string) (items []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
+}
 
 func (o *webSocketOptions) mistake() string {
 	switch {

@@ -45,8 +45,8 @@ type Limits struct {
 	// rooms that it has created: 128.
 	LinksPerAddress int
 	// JoinAttemptsPerMinute is how often an address may be refused a seat before
-	// it has to wait: 60. Attempts that succeed do not count. It is also how
-	// many pages of public rooms an address may ask for.
+	// it has to wait: 60. Attempts that succeed do not count, but for a room opened
+	// under a chosen code. It is also how many pages of public rooms an address may ask for.
 	JoinAttemptsPerMinute int
 	// SeatBytesPerSecond is how much a seat may send, IP headers included:
 	// 1 MiB, which lets a large snapshot through. At least 2,048. An arbiter may send

@@ -7,10 +7,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -27,13 +26,16 @@ const streamIdle = 2 * relaywire.LinkTimeout
 
 // WebSocketConfig says whom [Server.WebSocketHandler] believes.
 type WebSocketConfig struct {
-	// Origins are the sites whose pages may connect, besides the relay's own
-	// host: "game.example.com", "https://*.example.com", or "*" for any. They
-	// are [path.Match] patterns. A native client has no origin, and is let in.
+	// Origins are the sites whose pages may connect, besides the relay's own host. Each is
+	// [scheme://][*.]host[:port], as in "game.example.com" or "https://*.example.com".
+	// Without a port it matches only the scheme's default, so "localhost" does not admit
+	// a page at localhost:8000; ":*" matches any other. "*" alone admits every site.
+	// A native client has no origin, and is let in.
 	Origins []string
-	// TrustedProxies are those whose X-Forwarded-For header names the client.
-	// Without them, all clients behind a proxy share the limits of its address.
-	// With any, a proxy on a Unix socket is trusted too.
+	// TrustedProxies are those whose X-Forwarded-For header names the client, as it
+	// then must. With any, a proxy on a Unix socket is trusted too. Requests through
+	// another proxy on this machine or its private network are refused, and that is
+	// logged, since all their players would share one address's bans and limits.
 	TrustedProxies []netip.Prefix
 }
 
@@ -55,30 +57,37 @@ type stream struct {
 // address into the same rooms as all others. Serve it at any path, over TLS or
 // behind a proxy. [Server.Close] ends its connections, and not your HTTP server.
 func (s *Server) WebSocketHandler(cfg WebSocketConfig) (http.Handler, error) {
-	cfg.Origins, cfg.TrustedProxies = slices.Clone(cfg.Origins), slices.Clone(cfg.TrustedProxies)
-	for _, origin := range cfg.Origins {
-		_, err := path.Match(origin, "")
-		if err != nil || origin == "" || strings.Contains(strings.Replace(origin, "://", "", 1), "/") {
-			return nil, fmt.Errorf(`relay server: the origin %q is not a pattern like "game.example.com" or "https://*.example.com"`, origin)
-		}
+	patterns, err := originPatterns(cfg.Origins)
+	if err != nil {
+		return nil, err
 	}
+	cfg.TrustedProxies = slices.Clone(cfg.TrustedProxies)
 	for _, proxy := range cfg.TrustedProxies {
 		if !proxy.IsValid() {
 			return nil, fmt.Errorf("relay server: a trusted proxy is an %v", proxy)
 		}
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveStream(w, r, cfg) }), nil
+	var logOnce sync.Once
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		client, err := cfg.clientOf(r)
+		if err != nil {
+			logOnce.Do(func() { s.cfg.Logger.Error("WebSocket clients are being refused", "error", err) })
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		s.serveStream(w, r, client, patterns)
+	}), nil
 }
 
-func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, cfg WebSocketConfig) {
-	st, status, refusal := s.addStream(cfg.clientOf(r))
+func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, client netip.AddrPort, origins []string) {
+	st, status, refusal := s.addStream(client)
 	if st == nil {
 		http.Error(w, refusal, status)
 		return
 	}
 	defer s.removeStream(st)
 	conn, err := websocket.Accept(smallBuffer{w}, r, &websocket.AcceptOptions{
-		Subprotocols: []string{relaydial.Subprotocol}, OriginPatterns: cfg.Origins,
+		Subprotocols: []string{relaydial.Subprotocol}, OriginPatterns: origins,
 	})
 	if err != nil {
 		return // Accept has answered
@@ -154,35 +163,6 @@ func (all *streams) send(datagram []byte, to relayhub.Endpoint) error {
 		all.dropped++
 	}
 	return nil
-}
-
-// clientOf reads X-Forwarded-For from its end, for as long as the hop that wrote
-// the entry is trusted. What comes before that is the client's own word.
-func (cfg WebSocketConfig) clientOf(r *http.Request) netip.AddrPort {
-	client, err := netip.ParseAddrPort(r.RemoteAddr)
-	trusted := len(cfg.TrustedProxies) > 0
-	if err != nil {
-		client = netip.AddrPortFrom(netip.IPv4Unspecified(), 0)
-	} else {
-		trusted = cfg.trusts(client.Addr())
-	}
-	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
-	for i := len(hops) - 1; i >= 0 && trusted; i-- {
-		text := strings.TrimSpace(hops[i])
-		if ip, err := netip.ParseAddr(text); err == nil {
-			client = netip.AddrPortFrom(ip, 0)
-		} else if withPort, err := netip.ParseAddrPort(text); err == nil {
-			client = withPort
-		} else {
-			break
-		}
-		trusted = cfg.trusts(client.Addr())
-	}
-	return unmapped(client)
-}
-
-func (cfg WebSocketConfig) trusts(ip netip.Addr) bool {
-	return slices.ContainsFunc(cfg.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(ip.Unmap().WithZone("")) })
 }
 
 // smallBuffer limits the send buffer of the connection that is taken over.

@@ -64,7 +64,11 @@ func newWebSocket(address string) (ws js.Value, err error) {
 			err = fmt.Errorf("the browser refused to connect: %v", thrown)
 		}
 	}()
-	return js.Global().Get("WebSocket").New(address, relaydial.Subprotocol), nil
+	protocols := js.Global().Get("Array").New()
+	for _, name := range relaydial.Subprotocols(address) {
+		protocols.Call("push", name)
+	}
+	return js.Global().Get("WebSocket").New(address, protocols), nil
 }
 
 func closeError(event js.Value) error {

@@ -4,6 +4,7 @@ package websocket
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -52,11 +53,23 @@ func (s *Socket) connect(ctx context.Context) (*ws.Conn, error) {
 	}
 	defer transport.CloseIdleConnections()
 	link, answer, err := ws.Dial(ctx, s.address, &ws.DialOptions{
-		HTTPClient: &http.Client{Transport: transport}, Subprotocols: []string{relaydial.Subprotocol},
+		HTTPClient: &http.Client{Transport: transport, CheckRedirect: keepTLS}, Subprotocols: relaydial.Subprotocols(s.address),
 	})
 	if err != nil && answer != nil && answer.Body != nil && answer.StatusCode != http.StatusSwitchingProtocols {
 		text, _ := io.ReadAll(io.LimitReader(answer.Body, 120)) // Dial has put it in memory
 		return nil, fmt.Errorf("the server answered with status %d: %q", answer.StatusCode, strings.TrimSpace(string(text)))
 	}
 	return link, err
+}
+
+// keepTLS follows no redirect from a server that TLS vouches for to one that it does not.
+func keepTLS(next *http.Request, via []*http.Request) error {
+	const maxRedirects = 10
+	switch {
+	case via[0].URL.Scheme == "https" && next.URL.Scheme != "https":
+		return errors.New("the server redirects to an address without TLS")
+	case len(via) >= maxRedirects:
+		return fmt.Errorf("the server redirects %d times", maxRedirects)
+	}
+	return nil
 }

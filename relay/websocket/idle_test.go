@@ -31,6 +31,10 @@ func (l *oneConn) Accept() (conn net.Conn, err error) {
 func (*oneConn) Close() error   { return nil }
 func (*oneConn) Addr() net.Addr { return nil }
 
+type fromLoopback struct{ net.Conn }
+
+func (fromLoopback) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1} }
+
 // The bubble's clock is virtual, and it fails if a goroutine is left behind.
 func TestAConnectionWithoutALinkIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -42,7 +46,7 @@ func TestAConnectionWithoutALinkIsClosed(t *testing.T) {
 		handler, err := r.WebSocketHandler(server.WebSocketConfig{})
 		require.NoError(t, err)
 		near, far := net.Pipe()
-		require.ErrorIs(t, http.Serve(&oneConn{far}, handler), net.ErrClosed)
+		require.ErrorIs(t, http.Serve(&oneConn{fromLoopback{far}}, handler), net.ErrClosed)
 
 		conn, _, err := ws.Dial(t.Context(), "ws://127.0.0.1", &ws.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{
 			DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil },

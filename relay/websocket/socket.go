@@ -82,6 +82,14 @@ func Dial(address string, cfg Config) (*Socket, error) {
 	return s, nil
 }
 
+// Authenticated reports whether TLS vouches for the relay: the address is wss://, and its
+// certificate is checked. A client then sends its Credential without a pinned key.
+func (s *Socket) Authenticated() bool {
+	t := s.cfg.TLS
+	unchecked := t != nil && t.InsecureSkipVerify && t.VerifyConnection == nil && t.VerifyPeerCertificate == nil
+	return relaydial.IsTLS(s.address) && !unchecked
+}
+
 // SendTo sends a datagram to the relay, whatever the address. While there is no
 // connection the datagram is lost, and the error says why.
 func (s *Socket) SendTo(datagram []byte, _ socket.Addr) error {

@@ -7,10 +7,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/binary"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/netip"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/rollback/rollback/internal/relay/relaydial"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/relay/websocket"
@@ -227,29 +231,98 @@ func (s *site) status(header, value string) int {
 }
 
 func TestOrigins(t *testing.T) {
-	s := newSite(t, server.Config{}, server.WebSocketConfig{Origins: []string{"https://*.example.com"}}, (*httptest.Server).Start)
+	allowed := []string{"https://*.example.com", "localhost", "dev.example:8000", "any.example:*", "[::1]:8000"}
+	s := newSite(t, server.Config{}, server.WebSocketConfig{Origins: allowed}, (*httptest.Server).Start)
 	for origin, want := range map[string]int{
 		s.web.URL: 101, "https://game.example.com": 101, "http://game.example.com": 403, "https://example.org": 403, "null": 403,
+		"http://localhost": 101, "http://localhost:8000": 403, "http://dev.example:8000": 101, "http://dev.example": 403,
+		"http://any.example:5173": 101, "http://[::1]:8000": 101, "http://1:8000": 403, "https://game.example.com:8443": 403,
 	} {
 		assert.Equal(t, want, s.status("Origin", origin), origin)
 	}
-	for _, bad := range []string{"[", "", "https://example.com/"} {
-		_, err := s.relay.WebSocketHandler(server.WebSocketConfig{Origins: []string{bad}})
-		assert.ErrorContains(t, err, "is not a pattern")
+	for want, origins := range map[string][]string{
+		"is not a pattern": {
+			"[", "", "https://example.com/", "a.example # or * for any", "a.example b.example", "*example.com", "example.*",
+			"https://*", "a.example.", "a.example:080", "a.example\r", "bücher.example",
+		},
+		"default port": {"https://a.example:443", "http://a.example:80", "a.example:443"},
+		"above 65535":  {"a.example:80000"},
+		"game's page":  {"wss://a.example"},
+		"the only one": {"*"},
+	} {
+		for _, bad := range origins {
+			_, err := s.relay.WebSocketHandler(server.WebSocketConfig{Origins: []string{"good.example", bad}})
+			assert.ErrorContains(t, err, want, bad)
+		}
 	}
 }
 
-func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
-	for proxy, third := range map[string]int{"127.0.0.0/8": 101, "10.0.0.0/8": 429} {
-		t.Run(proxy, func(t *testing.T) {
-			s := newSite(t, server.Config{Limits: server.Limits{LinksPerAddress: 1}},
-				server.WebSocketConfig{TrustedProxies: []netip.Prefix{netip.MustParsePrefix(proxy)}}, (*httptest.Server).Start)
-			assert.Equal(t, 101, s.status("X-Forwarded-For", "192.0.2.1"))
-			assert.Equal(t, 101, s.status("X-Forwarded-For", "192.0.2.1:5000, 127.0.0.9"))
-			assert.Equal(t, 429, s.status("X-Forwarded-For", "192.0.2.7, 192.0.2.1"), "the client wrote the first")
-			assert.Equal(t, third, s.status("X-Forwarded-For", "192.0.2.2"))
-		})
+func TestATrustedProxyNamesTheClient(t *testing.T) {
+	s := newSite(t, server.Config{Limits: server.Limits{LinksPerAddress: 1}},
+		server.WebSocketConfig{TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, (*httptest.Server).Start)
+	assert.Equal(t, 101, s.status("X-Forwarded-For", "192.0.2.1"))
+	assert.Equal(t, 101, s.status("X-Forwarded-For", "192.0.2.1:5000, 127.0.0.9"))
+	assert.Equal(t, 429, s.status("X-Forwarded-For", "192.0.2.7, 192.0.2.1"), "the client wrote the first")
+	assert.Equal(t, 101, s.status("X-Forwarded-For", "192.0.2.2"))
+	assert.Equal(t, 403, s.status("X-Real-Ip", "192.0.2.3"), "it would count as the proxy")
+	assert.Equal(t, 403, s.status("X-Forwarded-For", "unknown"))
+}
+
+func TestPlayersAreNeverCountedAsTheRelaysOwnProxy(t *testing.T) {
+	s := plainSite(t)
+	target, err := url.Parse(s.web.URL)
+	require.NoError(t, err)
+	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(target))
+	defer proxy.Close()
+	sock, err := websocket.Dial("ws"+strings.TrimPrefix(proxy.URL, "http"), websocket.Config{})
+	require.NoError(t, err)
+	s.until("the refusal", func() bool { return strings.Contains(fmt.Sprint(sock.SendTo(nil, "")), "--trusted-proxy") })
+	require.NoError(t, sock.Close())
+
+	assert.Equal(t, 403, s.status("Forwarded", "for=192.0.2.1"))
+	// A proxy that adds no header passes on what a client offers for these addresses, which are not dialled.
+	for address, want := range map[string]int{
+		"wss://relay.example.com": 403, "ws://relay.example.com:" + target.Port(): 101, "ws://localhost:1": 101,
+	} {
+		assert.Equal(t, want, s.status("Sec-Websocket-Protocol", strings.Join(relaydial.Subprotocols(address), ", ")), address)
 	}
+}
+
+func TestTLSStandsInForTheKeyOfACredential(t *testing.T) {
+	admit := func(_ context.Context, r server.Request) error {
+		assert.Equal(t, "secret", string(r.Credential))
+		return nil
+	}
+	s := newSite(t, server.Config{Admit: admit}, server.WebSocketConfig{}, (*httptest.Server).StartTLS)
+	plain := plainSite(t)
+	roots := x509.NewCertPool()
+	roots.AddCert(s.web.Certificate())
+	dial := func(address string, cfg *tls.Config) *websocket.Socket {
+		sock, err := websocket.Dial(address, websocket.Config{TLS: cfg})
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, sock.Close()) })
+		return sock
+	}
+	s.room(relay.Config{Address: s.url(), Credential: []byte("secret"), Socket: dial(s.url(), &tls.Config{RootCAs: roots})})
+	client, err := relay.Join(relay.Config{Address: s.url(), Credential: []byte("secret")}, "ROOM")
+	require.NoError(t, err)
+	require.NoError(t, client.Close())
+
+	for _, cfg := range []relay.Config{
+		{Address: plain.url()},
+		{Address: s.url() + ", " + s.relay.Addr()},
+		{Address: s.url(), Socket: dial(plain.url(), nil)},
+		{Address: s.url(), Socket: dial(s.url(), &tls.Config{InsecureSkipVerify: true})},
+	} {
+		cfg.Credential = []byte("secret")
+		_, err := relay.Join(cfg, "ROOM")
+		assert.ErrorContains(t, err, "set Config.Key")
+	}
+
+	downgrade := httptest.NewTLSServer(http.RedirectHandler(plain.url(), http.StatusFound))
+	defer downgrade.Close()
+	sock := dial("ws"+strings.TrimPrefix(downgrade.URL, "http"), &tls.Config{RootCAs: roots})
+	s.until("the refusal", func() bool { return strings.Contains(fmt.Sprint(sock.SendTo(nil, "")), "without TLS") })
 }
 
 func TestAShutdownReachesTheClient(t *testing.T) {

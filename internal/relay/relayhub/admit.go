@@ -15,8 +15,8 @@ type Admission struct {
 }
 
 // request charges an attempt before anything is looked up, and enter returns it
-// on success. So a guesser learns nothing once it has run out, and no limit or
-// check stands between a token and its seat.
+// on success, but for a room opened under a chosen code: that has tested the code. So a guesser
+// learns nothing once it has run out, and no limit or check stands between a token and its seat.
 func (l *link) request(e *relaywire.Enter) {
 	h := l.hub
 	if h.table.Knows(e.Token) {
@@ -27,6 +27,7 @@ func (l *link) request(e *relaywire.Enter) {
 		l.locate(e)
 		return
 	}
+	l.choseCode = e.Intent == relaywire.IntentCreate && e.Code != ""
 	if refusal := l.charge(e.Intent); refusal != nil {
 		l.refuse(refusal)
 		return
@@ -105,7 +106,7 @@ func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error)
 func (l *link) enter(e *relaywire.Enter) {
 	h := l.hub
 	member, refusal := h.table.Enter(h.now, l, e, &l.origin.rooms)
-	if refusal == nil || refusal.Cause == relaywire.CauseRelayFull {
+	if !l.choseCode && (refusal == nil || refusal.Cause == relaywire.CauseRelayFull) {
 		l.refund()
 	}
 	if l.member, l.seatedAt = member, h.now; refusal != nil {

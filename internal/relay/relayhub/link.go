@@ -45,6 +45,7 @@ type link struct {
 	nudgedAt     time.Duration
 	features     relaywire.Features
 	locating     bool // pending is with the directory
+	choseCode    bool // pending costs an attempt even if it succeeds
 	onCredit     bool // pending costs an attempt if it fails
 
 	welcomed      bool
