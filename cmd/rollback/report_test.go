@@ -16,7 +16,7 @@ import (
 
 const (
 	goldenReport   = "../../testdata/report/v1.zip"
-	goldenTimeline = "../../testdata/timeline/v1.timeline"
+	goldenTimeline = "../../testdata/timeline/v2.timeline"
 )
 
 func fileCommand(t *testing.T, args ...string) (status int, stdout, stderr string) {
@@ -44,7 +44,7 @@ The fields that differ, player 0 != player 1:
 
 func TestAFileOfAnotherKindIsRefused(t *testing.T) {
 	for want, args := range map[string][]string{
-		"v1.timeline: it is not a desync report": {"report", goldenTimeline},
+		"v2.timeline: it is not a desync report": {"report", goldenTimeline},
 		"v1.zip: it is not a timeline":           {"timeline", goldenReport},
 		"missing.zip":                            {"report", "missing.zip"},
 		"Usage: rollback timeline":               {"timeline"},

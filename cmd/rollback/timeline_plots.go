@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,45 +11,49 @@ import (
 	"github.com/rollback/rollback/internal/tools/lag"
 )
 
-// The size of a plot's area, in the units of its SVG.
 const (
-	plotWidth, plotHeight = 900, 100
-	// columns is the most points in a line. Each stands for a stretch of time.
-	columns = 450
+	// columns is the most bars in a lane. Each stands for a stretch of time.
+	columns = 300
+	// leastStretch keeps a bar's share of waits or losses from being that of one tick.
+	leastStretch = 100 * time.Millisecond
+	// laneHeight is in the units of a lane's SVG.
+	laneHeight = 100
+	// openLanes is the most lanes that a plot shows until it is asked for the rest.
+	openLanes = 6
+	// colours is the number that the page's style has.
+	colours = 8
 )
 
 type timelinePage struct {
-	Name, Cause, Facts string
-	Plots              []plot
-	Times              []label
+	Name, Author, Cause, Facts string
+	Plots                      []plot
+	Times                      []time.Duration
 }
 
+// A plot has a lane for each series, so that none hides another. They share one scale.
 type plot struct {
-	Title, Top string
-	Lines      []plotLine
+	Title       string
+	Lanes, More []lane
 }
 
-type plotLine struct {
-	Name, Points string
-	Colour       int
+type lane struct {
+	Name, Peak, Path      string
+	Colour, Width, Height int
+	peak                  float64
 }
 
-type label struct {
-	X    int
-	Text string
-}
-
-// A series is one value a tick. A NaN is a tick without one.
+// A series has a value for each stretch of ticks.
 type series struct {
 	name   string
 	colour int
-	at     func(i int) float64
+	over   func(from, to int) float64
 }
 
-// A plotter sorts a timeline's ticks into columns, by time.
+// A plotter cuts a timeline into stretches of equal time.
 type plotter struct {
 	*lag.Timeline
-	column []int // of each tick
+	// starts is the first tick of each stretch, and then the number of ticks.
+	starts []int
 	length time.Duration
 }
 
@@ -59,121 +64,169 @@ func newPlotter(t *lag.Timeline) plotter {
 		p.length += time.Duration(t.Ticks[i].Gap) * time.Microsecond
 		times[i] = p.length
 	}
-	for _, at := range times {
-		p.column = append(p.column, int(float64(at)/float64(max(p.length, 1))*(columns-1)))
+	stretches := min(max(p.length/leastStretch, 1), columns)
+	for n := range stretches {
+		start, _ := slices.BinarySearch(times, p.length/stretches*n)
+		p.starts = append(p.starts, start)
 	}
+	p.starts = append(p.starts, len(times))
 	return p
 }
 
 func newTimelinePage(name string, t *lag.Timeline) timelinePage {
 	p := newPlotter(t)
-	page := timelinePage{Name: name, Cause: t.Cause()}
-	page.Facts = fmt.Sprintf("%d ticks over %v; %d players at %d FPS, with a prediction window of %d.",
-		len(t.Ticks), p.length.Round(time.Second/10), t.Players, t.FPS, t.Window)
-	const marks = 6
-	for i := range marks + 1 {
-		page.Times = append(page.Times, label{i * plotWidth / marks, (p.length * time.Duration(i) / marks).Round(time.Second / 10).String()})
+	page := timelinePage{Name: name, Author: t.Author(), Cause: t.Cause()}
+	page.Facts = fmt.Sprintf("%d ticks over %v; %d players at %d FPS", len(t.Ticks), p.length.Round(time.Second/10), t.Players, t.FPS)
+	if t.Arbitrated {
+		page.Facts += ", with an arbiter."
+	} else {
+		page.Facts += fmt.Sprintf(", with a prediction window of %d.", t.Window)
 	}
-	milliseconds := func(name string, colour int, of func(lag.Tick) uint32) series {
-		return series{name, colour, func(i int) float64 { return float64(of(t.Ticks[i])) / 1000 }}
+	const marks = 4
+	for i := range time.Duration(marks + 1) {
+		page.Times = append(page.Times, (p.length / marks * i).Round(time.Second/10))
 	}
-	frames := func(name string, colour int, of func(lag.Tick) uint8) series {
-		return series{name, colour, func(i int) float64 { return float64(of(t.Ticks[i])) }}
+	loss := "Packets lost on their way here"
+	if t.Averaged {
+		loss += ", over the three seconds before"
 	}
-	page.Plots = []plot{
-		p.plot("Ticks that waited", "%", mean, p.waits()...),
-		p.plot("Rollback depth and input delay", " frames", slices.Max,
-			frames("depth", 0, func(k lag.Tick) uint8 { return k.Depth }), frames("delay", 1, func(k lag.Tick) uint8 { return k.Delay })),
-		p.plot("Ping", " ms", slices.Max, p.links(func(l lag.Link) float64 { return float64(l.Ping) })...),
-		p.plot("Loss", "%", slices.Max, p.links(func(l lag.Link) float64 { return float64(l.Loss) })...),
-		p.plot("Time in a tick", " ms", slices.Max,
-			milliseconds("saves", 0, func(k lag.Tick) uint32 { return k.Spent[0] }),
-			milliseconds("loads", 1, func(k lag.Tick) uint32 { return k.Spent[1] }),
-			milliseconds("steps", 2, func(k lag.Tick) uint32 { return k.Spent[2] })),
-		p.plot("Time between ticks", " ms", slices.Max, milliseconds("this game's loop", 0, func(k lag.Tick) uint32 { return k.Gap })),
+	const perMillisecond = 1000
+	plots := []plot{
+		p.plot("Ticks that waited", "%", p.waits()...),
+		p.plot(loss, "%", p.losses()...),
+		p.plot("Ping", " ms", p.links(func(l lag.Link) float64 { return float64(l.Ping) })...),
+		p.plot("Inputs that the arbiter replaced", " at once", p.fills()...),
+		p.plot("Rollback depth and input delay", " frames",
+			p.highest("depth", 0, func(k lag.Tick) float64 { return float64(k.Depth) }),
+			p.highest("delay", 1, func(k lag.Tick) float64 { return float64(k.Delay) })),
+		p.plot("Time in a tick", " ms",
+			p.highest("saves", 0, func(k lag.Tick) float64 { return float64(k.Spent[0]) / perMillisecond }),
+			p.highest("loads", 1, func(k lag.Tick) float64 { return float64(k.Spent[1]) / perMillisecond }),
+			p.highest("steps", 2, func(k lag.Tick) float64 { return float64(k.Spent[2]) / perMillisecond })),
+		p.plot("Time between ticks", " ms", p.highest("this game's loop", 0, func(k lag.Tick) float64 { return float64(k.Gap) / perMillisecond })),
 	}
+	page.Plots = slices.DeleteFunc(plots, func(p plot) bool { return len(p.Lanes) == 0 })
 	return page
 }
 
-// remotes lists the players that the session had a link to.
-func (p plotter) remotes() (players []int) {
-	for player := range int(p.Players) {
-		for i := range p.Ticks {
-			if p.Link(i, player).Ping > 0 {
-				players = append(players, player)
-				break
-			}
+// highest is the series of the greatest value in each stretch.
+func (p plotter) highest(name string, colour int, of func(lag.Tick) float64) series {
+	return series{name, colour, func(from, to int) (most float64) {
+		for _, k := range p.Ticks[from:to] {
+			most = max(most, of(k))
 		}
+		return most
+	}}
+}
+
+// linkName says what the n'th link leads to.
+func (p plotter) linkName(n int) string {
+	switch {
+	case n == int(p.Players):
+		return "this machine and the arbiter"
+	case p.Arbitrated:
+		return fmt.Sprintf("player %d and the arbiter", n)
 	}
-	return players
+	return fmt.Sprint("player ", n)
+}
+
+func (p plotter) link(name string, n int, of func(lag.Link) float64) series {
+	return series{name, n, func(from, to int) (most float64) {
+		for i := from; i < to; i++ {
+			most = max(most, of(p.Link(i, n)))
+		}
+		return most
+	}}
 }
 
 func (p plotter) links(of func(lag.Link) float64) (all []series) {
-	for _, player := range p.remotes() {
-		all = append(all, series{fmt.Sprint("player ", player), player, func(i int) float64 {
-			if l := p.Link(i, player); l.Ping > 0 {
-				return of(l)
+	for n := range p.Width() {
+		if p.Has(n) && !p.IsLocal(n) {
+			all = append(all, p.link(p.linkName(n), n, of))
+		}
+	}
+	return all
+}
+
+func (p plotter) fills() (all []series) {
+	for player := range int(p.Players) {
+		if p.Arbitrated && p.Has(player) {
+			all = append(all, p.link(fmt.Sprint("player ", player), player, func(l lag.Link) float64 { return float64(l.Filled) }))
+		}
+	}
+	return all
+}
+
+func (p plotter) losses() (all []series) {
+	for _, line := range p.Lines() {
+		all = append(all, series{p.linkName(line.N), line.N, func(from, to int) float64 {
+			var lost, sent float32
+			for i := from; i < to; i++ {
+				lost += line.Lost[i]
+				sent += line.Sent[i]
 			}
-			return math.NaN()
+			if lost <= 0 {
+				return 0
+			}
+			return float64(100 * lost / max(sent, lost))
 		}})
 	}
 	return all
 }
 
 func (p plotter) waits() (all []series) {
-	add := func(name string, colour int, matches func(lag.Tick) bool) {
-		all = append(all, series{name, colour, func(i int) float64 {
-			if matches(p.Ticks[i]) {
-				return 100
+	add := func(name string, colour int, matches func(i int) bool) {
+		all = append(all, series{name, colour, func(from, to int) (percent float64) {
+			for i := from; i < to; i++ {
+				if matches(i) {
+					percent += 100 / float64(to-from)
+				}
 			}
-			return 0
+			return percent
 		}})
 	}
-	for _, player := range p.remotes() {
-		add(fmt.Sprint("for player ", player), player, func(k lag.Tick) bool { return k.Wait == lag.ForInput && int(k.Awaited) == player })
+	blamed := p.Blamed()
+	for _, party := range slices.Compact(slices.Sorted(slices.Values(blamed))) {
+		if party != "" {
+			add("because of "+party, colours-1, func(i int) bool { return blamed[i] == party })
+		}
 	}
-	add("to keep pace", colours-2, func(k lag.Tick) bool { return k.Wait == lag.ForPace })
-	add("paused or catching up", colours-1, func(k lag.Tick) bool { return k.Wait == lag.ForOthers })
+	add("to keep pace", colours-2, func(i int) bool { return p.Ticks[i].Wait == lag.ForPace })
 	return all
 }
 
-// colours is the number that the page's style has.
-const colours = 8
-
-func mean(values []float64) (sum float64) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
-}
-
-// plot draws each series, with the values of a column joined into one.
-func (p plotter) plot(title, unit string, join func([]float64) float64, all ...series) plot {
-	top, joined := 1.0, make([][columns]float64, len(all))
+func (p plotter) plot(title, unit string, all ...series) plot {
+	top, values := 1.0, make([][]float64, len(all))
 	for n, s := range all {
-		var values [columns][]float64
-		for i, column := range p.column {
-			if v := s.at(i); !math.IsNaN(v) {
-				values[column] = append(values[column], v)
-			}
+		for i, from := range p.starts[:len(p.starts)-1] {
+			// A stretch without a tick lies in the gap before the next.
+			values[n] = append(values[n], s.over(from, min(max(p.starts[i+1], from+1), len(p.Ticks))))
 		}
-		for column := range values {
-			joined[n][column] = math.NaN()
-			if len(values[column]) > 0 {
-				joined[n][column] = join(values[column])
-				top = max(top, math.Ceil(joined[n][column]))
-			}
-		}
+		top = max(top, slices.Max(values[n]))
 	}
-	result := plot{Title: title, Top: fmt.Sprintf("%.0f%s", top, unit)}
+	result := plot{Title: title}
 	for n, s := range all {
-		var points strings.Builder
-		for column, v := range joined[n] {
-			if !math.IsNaN(v) {
-				fmt.Fprintf(&points, "%d,%.1f ", column*plotWidth/(columns-1), plotHeight*(1-v/top))
-			}
+		l := lane{Name: s.name, Colour: s.colour % colours, Width: len(values[n]), Height: laneHeight, Path: bars(values[n], top), peak: slices.Max(values[n])}
+		l.Peak = fmt.Sprintf("up to %v%s", math.Round(l.peak*10)/10, unit)
+		if l.peak == 0 {
+			l.Peak = "none"
 		}
-		result.Lines = append(result.Lines, plotLine{s.name, points.String(), s.colour % colours})
+		result.Lanes = append(result.Lanes, l)
+	}
+	if len(all) > openLanes {
+		slices.SortStableFunc(result.Lanes, func(a, b lane) int { return cmp.Compare(b.peak, a.peak) })
+		result.Lanes, result.More = result.Lanes[:openLanes], result.Lanes[openLanes:]
 	}
 	return result
+}
+
+// bars is the SVG path of a bar for each value, of which top fills the lane.
+func bars(values []float64, top float64) string {
+	var path strings.Builder
+	fmt.Fprintf(&path, "M0 %d", laneHeight)
+	for _, v := range values {
+		fmt.Fprintf(&path, "V%.0fh1", laneHeight-math.Ceil(laneHeight*v/top-1e-6))
+	}
+	fmt.Fprintf(&path, "V%dz", laneHeight)
+	return path.String()
 }

@@ -73,6 +73,9 @@ func (e *UdpProtocol) Rates(now time.Duration) Rates {
 	return r
 }
 
+// Packets counts those of the peer's that have arrived, and those that it is known to have sent.
+func (e *UdpProtocol) Packets() (received, sent int64) { return e.total.received, int64(e.newestSeq()) }
+
 func (e *UdpProtocol) addQuality(now time.Duration, b *wire.Builder) {
 	if e.owed&wire.HasReply != 0 {
 		b.Reply(wire.Reply{Seq: codec.Short(e.reportSeq), Held: now - e.heardAt})

@@ -160,6 +160,9 @@ func (s *Player) hearArbiter(l *peer.Link, m peer.Message) (bool, error) {
 	return false, nil
 }
 
+// Line is how the arbiter says that a player is doing, and whether that player is present.
+func (s *Player) Line(handle base.Seat) (line wire.Line, present bool) { return s.clocked.Line(handle) }
+
 // lineStats is the condition of our link, with the figures of one player's.
 func (s *Player) lineStats(handle int) (LinkStats, error) {
 	if handle < 0 || handle >= s.Config.Players {

@@ -70,15 +70,15 @@ func TestATimelineNamesWhyAMatchLagged(t *testing.T) {
 		}
 	}
 	for want, match := range map[string]laggy{
-		"^Nothing here explains lag":                                        {latency: 2},
-		"waited .* for player 2, whose inputs stopped for up to .*ms":       outage,
-		"waited .* for player 2, whose ping of 3..ms is about as much":      {latency: 2, each: lineOf2(socket.Conditions{Delay: ticks(10)})},
-		`waited .* for player 2, \d\d% of whose packets were lost`:          {latency: 2, each: lineOf2(socket.Conditions{Delay: ticks(5), Loss: 0.5})},
-		"Rollbacks of up to . frames made things jump, at player .'s ping":  {latency: 6},
-		"The input delay held each press back by 100ms":                     {latency: 2, setup: delay(6)},
-		"[pP]layer 1.* game manages only 5. frames a second":                {latency: 2, each: func(_ *rig, peers []*peer, tick int) { peers[1].frozen = tick%10 == 0 }},
-		"own loop fell behind by .*, outside saves, .* up to 517ms between": {latency: 2, each: func(_ *rig, peers []*peer, tick int) { peers[0].frozen = tick%300 >= 270 }},
-		"stood still for .*, while a player was reconnecting": {latency: 2, setup: all((*padBuilder).WithReconnectWindow, time.Minute), each: func(_ *rig, peers []*peer, tick int) {
+		"^Nothing here explains lag":                                                                                                          {latency: 2},
+		"waited .* because of player 2: nothing got through for up to 1s":                                                                     outage,
+		"waited .* because of player 2: the ping was 3..ms. That is about as much":                                                            {latency: 2, each: lineOf2(socket.Conditions{Delay: ticks(10)})},
+		`waited .* because of player 2: \d\d% of the packets were lost`:                                                                       {latency: 2, each: lineOf2(socket.Conditions{Delay: ticks(5), Loss: 0.5})},
+		"Rollbacks of up to . frames made things jump, because of this machine's own line: the ping was 1..ms, with every other player alike": {latency: 6},
+		"The input delay held each press back by 100ms":                                                                                       {latency: 2, setup: delay(6)},
+		"player 1: that game manages only 5. frames a second":                                                                                 {latency: 2, each: func(_ *rig, peers []*peer, tick int) { peers[1].frozen = tick%10 == 0 }},
+		"own loop fell behind by .*, outside saves, .* up to 517ms between":                                                                   {latency: 2, each: func(_ *rig, peers []*peer, tick int) { peers[0].frozen = tick%300 >= 270 }},
+		"waited 18.* because of player 1: nothing got through for up to 18.9s": {latency: 2, setup: all((*padBuilder).WithReconnectWindow, time.Minute), each: func(_ *rig, peers []*peer, tick int) {
 			peers[1].frozen = tick > second
 		}},
 	} {
@@ -138,17 +138,40 @@ func TestATimelineNamesTheWorkThatTakesTooLong(t *testing.T) {
 	assert.Equal(t, "This machine fell behind by 997ms, and saves took 90% of its late ticks: try SaveSparse, or a smaller state.", read.Cause())
 }
 
-func TestTimelineVersion1KeepsOpening(t *testing.T) {
-	const path = "../../../testdata/timeline/v1.timeline"
-	if _, err := os.Stat(path); *createGolden && err != nil {
-		_, file := readTimeline(t, outage.play(t))
-		require.NoError(t, os.WriteFile(path, file, 0o666))
+func TestLossIsRecordedWhenItHappened(t *testing.T) {
+	timeline, _ := readTimeline(t, outage.play(t))
+	lines := timeline.Lines()
+	require.Len(t, lines, 2)
+	for i := range timeline.Ticks {
+		// The cut lasts from the third second to the fourth.
+		if at := i % (8 * second); at < 3*second-10 || at > 4*second+10 {
+			require.Zero(t, lines[1].Lost[i], "tick %d", i)
+		} else if at > 3*second+10 && at < 4*second-10 {
+			require.Positive(t, lines[1].Lost[i], "tick %d", i)
+			require.Equal(t, lines[1].Sent[i], lines[1].Lost[i], "tick %d", i)
+		}
+		require.Zero(t, lines[0].Lost[i])
 	}
-	file, err := os.ReadFile(path)
-	require.NoError(t, err)
-	timeline, err := lag.Read(bytes.NewReader(file))
-	require.NoError(t, err)
-	assert.Equal(t, lag.Header{Players: 3, FPS: 60, Window: 8, Local: 1}, timeline.Header)
-	assert.Equal(t, lag.Link{Ping: 50, Pace: 100}, timeline.Link(100, 2))
-	assert.Equal(t, file, timeline.Append(nil))
+}
+
+func TestEveryVersionOfATimelineKeepsOpening(t *testing.T) {
+	const folder = "../../../testdata/timeline/"
+	if _, err := os.Stat(folder + "v2.timeline"); *createGolden && err != nil {
+		_, file := readTimeline(t, outage.play(t))
+		require.NoError(t, os.WriteFile(folder+"v2.timeline", file, 0o666))
+	}
+	for name, link := range map[string]lag.Link{
+		"v1.timeline": {Ping: 50, Received: 100, Pace: 100},
+		"v2.timeline": {Ping: 50, Received: 1, Pace: 100, Unacked: 4},
+	} {
+		file, err := os.ReadFile(folder + name)
+		require.NoError(t, err)
+		timeline, err := lag.Read(bytes.NewReader(file))
+		require.NoError(t, err)
+		assert.Equal(t, lag.Header{Players: 3, FPS: 60, Window: 8, Local: 1}, timeline.Header)
+		assert.Len(t, timeline.Ticks, 1201)
+		assert.Equal(t, link, timeline.Link(100, 2))
+		assert.Contains(t, timeline.Cause(), "The game waited 2.7s because of player 2: ")
+		assert.True(t, timeline.Averaged || bytes.Equal(file, timeline.Append(nil)))
+	}
 }

@@ -74,6 +74,9 @@ func (w *world[I]) launch(s *slot[I]) {
 	p.sock = &plug{sock}
 	b := rollback.NewSessionBuilder[I, state]().WithNumPlayers(w.players).WithClock(p.clock).WithViolationObserver(p).
 		WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithSyncTimeout(syncTimeout)
+	if s.runs == 1 {
+		b.WithTimeline(w.Timelines[s.index])
+	}
 	if s.index < len(w.Peers) {
 		p.peer = w.Peers[s.index]
 		p.peer.Timeout = cmp.Or(p.peer.Timeout, w.Timeout)

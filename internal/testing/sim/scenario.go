@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/relay/keytext"
 )
 
@@ -119,6 +120,8 @@ type Scenario struct {
 	Spectators []Spectator
 	Lines      []Line
 	Actions    []Action
+	// Timelines record the first runs of some processes. They are no part of the text form.
+	Timelines map[int]*rollback.Timeline
 }
 
 // String returns the text form: a line for each part, with its non-zero fields.

@@ -54,7 +54,7 @@ func Shrink(s *Scenario) *Scenario {
 	for smaller := want != ""; smaller; {
 		smaller = false
 		for _, change := range simplifications(s) {
-			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Lines), slices.Clone(s.Actions)}
+			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Lines), slices.Clone(s.Actions), nil}
 			if change(next); next.String() == s.String() || next.check() != nil {
 				continue
 			}

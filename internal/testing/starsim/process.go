@@ -66,6 +66,7 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 		WithFPS(w.FPS).WithInputDelay(w.Delay).WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithDesyncDiagnosis(w.Diagnose).
 		WithSyncTimeout(syncTimeout).WithSaveInPlace(w.InPlace).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
 		WithClock(func() time.Time { return w.clock().Add(p.gained) })
+	b.WithTimeline(w.Timelines[len(w.Processes)])
 	switch {
 	case w.Lockstep:
 		b.WithMaxPredictionWindow(0)

@@ -35,6 +35,8 @@ type Scenario struct {
 	Faults []Fault
 	// Length is when the last fault is over. The match then has Settle to come right.
 	Length time.Duration
+	// Timelines record some processes, by the order in which they start.
+	Timelines map[int]*rollback.Timeline
 }
 
 // Settle is how long a match goes on after its Length.

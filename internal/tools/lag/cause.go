@@ -3,6 +3,7 @@ package lag
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -12,14 +13,12 @@ const (
 	noticeable = 0.01
 	// freeze is the length from which a single fault is.
 	freeze = 250 * time.Millisecond
+	// recovery is how long after a freeze a player's pace still shows it.
+	recovery = 5 * time.Second
 	// deep is the depth from which a rollback shows as a jump.
 	deep = 5
 	// heavyDelay is the input delay from which controls feel slow.
 	heavyDelay = 80 * time.Millisecond
-	// heavyLoss is the loss, in percent, that explains a stall.
-	heavyLoss = 10
-	// slowPace is the percentage of the FPS below which a peer sets the pace.
-	slowPace = 98
 )
 
 // A finding is a possible cause, and the play that it cost.
@@ -28,21 +27,41 @@ type finding struct {
 	sentence string
 }
 
-// Cause names, in a sentence, the likeliest reason why the match felt laggy.
+// Cause is the diagnosis: it names the likeliest reason why the match felt laggy.
 func (t *Timeline) Cause() string {
 	if len(t.Ticks) < 2 {
 		return "The timeline is too short to tell anything."
 	}
-	worst := slices.MaxFunc([]finding{t.ownLoop(), t.waiting(), t.pacing(), t.paused()}, func(a, b finding) int { return cmp.Compare(a.lost, b.lost) })
-	if worst.lost >= min(freeze, time.Duration(noticeable*float64(len(t.Ticks)))*t.frame()) && worst.lost > 2*t.frame() {
+	a := analyse(t)
+	worst := slices.MaxFunc([]finding{t.ownLoop(), a.waiting(), a.pacing()}, func(a, b finding) int { return cmp.Compare(a.lost, b.lost) })
+	switch {
+	case t.felt(worst.lost):
 		return worst.sentence
+	case t.felt(time.Duration(a.filled)*t.frame()) && a.onlyOursFilled:
+		return fmt.Sprintf("The arbiter replaced %d inputs because of this machine's own line: they came too late, and the other players' did not.", a.filled)
 	}
-	return t.feel()
+	return a.feel()
 }
 
-func (t *Timeline) frame() time.Duration { return time.Second / time.Duration(t.FPS) }
+// felt reports whether a player would notice the loss of so much play.
+func (t *Timeline) felt(lost time.Duration) bool {
+	return lost >= min(freeze, time.Duration(noticeable*float64(len(t.Ticks)))*t.frame()) && lost > 2*t.frame()
+}
 
-func micros(n uint32) time.Duration { return time.Duration(n) * time.Microsecond }
+// IsLocal reports whether a player is one of the recording session's.
+func (h Header) IsLocal(player int) bool { return h.Local>>player&1 != 0 }
+
+// Author names who made the recording.
+func (h Header) Author() string {
+	if h.Local == 0 {
+		return "a spectator"
+	}
+	first := bits.TrailingZeros64(h.Local)
+	if more := bits.OnesCount64(h.Local) - 1; more > 0 {
+		return fmt.Sprintf("player %d and %d more at the same machine", first, more)
+	}
+	return fmt.Sprintf("player %d", first)
+}
 
 func rounded(d time.Duration) time.Duration {
 	if d >= time.Second {
@@ -79,106 +98,92 @@ func (t *Timeline) ownLoop() finding {
 		}[kind])}
 }
 
-// average is the mean of a player's link over the ticks that match, of those with a link.
-func (t *Timeline) average(player int, matches func(Tick) bool) (ping time.Duration, loss, pace int) {
-	n := 0
-	for i, k := range t.Ticks {
-		if l := t.Link(i, player); l.Ping > 0 && matches(k) {
-			n++
-			ping += time.Duration(l.Ping) * time.Millisecond
-			loss += int(l.Loss)
-			pace += int(l.Pace)
-		}
+// waiting looks at the stalls and pauses, for the party who caused the most.
+func (a *analysis) waiting() finding {
+	blames := tally{}
+	for _, b := range a.waits {
+		blames.add(b)
 	}
-	if n == 0 {
-		return 0, 0, 100
+	b, ticks := blames.worst()
+	lost := time.Duration(ticks) * a.frame()
+	switch b.who {
+	case nobody:
+		return finding{lost, fmt.Sprintf("The game stood still for %v, while the match was paused or this machine was catching up.", rounded(lost))}
+	case theMatch:
+		return finding{lost, fmt.Sprintf("The game waited %v because of the match itself, while this machine's line worked: look at a player's timeline.", rounded(lost))}
 	}
-	return ping / time.Duration(n), loss / n, pace / n
+	sentence := fmt.Sprintf("The game waited %v because of %s.", rounded(lost), a.explain(b))
+	if b.fault == far {
+		sentence += " That is about as much as the prediction window and the input delay hide, or more: raise either."
+	}
+	return finding{lost, sentence}
 }
 
-func everyTick(Tick) bool { return true }
-
-// waiting looks at the stalls for the player who caused the most.
-func (t *Timeline) waiting() finding {
-	stalls, longest, run := make([]int, t.Players), make([]int, t.Players), 0
-	for _, k := range t.Ticks {
-		if k.Wait != ForInput {
-			run = 0
-			continue
-		}
-		run++
-		stalls[k.Awaited]++
-		longest[k.Awaited] = max(longest[k.Awaited], run)
-	}
-	player := slices.Index(stalls, slices.Max(stalls))
-	lost, outage := time.Duration(stalls[player])*t.frame(), time.Duration(longest[player])*t.frame()
-	ping, loss, pace := t.average(player, func(k Tick) bool { return k.Wait == ForInput && int(k.Awaited) == player })
-	hidden := 2 * time.Duration(int(t.Window)+int(t.Ticks[len(t.Ticks)-1].Delay)) * t.frame()
-	var reason string
-	switch {
-	case outage >= freeze && outage >= ping:
-		reason = fmt.Sprintf("whose inputs stopped for up to %v at a time: their line dropped out, or their game froze", rounded(outage))
-	case pace < slowPace:
-		reason = fmt.Sprintf("whose game manages only %d frames a second", pace*int(t.FPS)/100)
-	case ping > hidden*9/10 && t.Local != 0:
-		reason = fmt.Sprintf("whose ping of %v is about as much as the prediction window and the input delay hide, or more: raise either", rounded(ping))
-	case loss >= heavyLoss:
-		reason = fmt.Sprintf("%d%% of whose packets were lost", loss)
-	default:
-		reason = fmt.Sprintf("whose inputs came unevenly, at a ping of %v and %d%% loss", rounded(ping), loss)
-	}
-	return finding{lost, fmt.Sprintf("The game waited %v for player %d, %s.", rounded(lost), player, reason)}
-}
-
-// pacing looks for the player whose loop sets the pace.
-func (t *Timeline) pacing() finding {
+// pacing looks for the player whose loop sets the pace. With an arbiter, none does.
+func (a *analysis) pacing() finding {
 	slowest, least := 0, 100
-	for player := range int(t.Players) {
-		if _, _, pace := t.average(player, everyTick); pace < least {
-			slowest, least = player, pace
+	for _, l := range a.lines {
+		sum, ticks, recoveredAt := 0, 0, 0
+		for i := range a.Ticks {
+			if l.frozen[i] {
+				recoveredAt = i + int(recovery/a.frame())
+			}
+			if link := a.Link(i, l.N); link.Ping > 0 && i >= recoveredAt {
+				sum += int(link.Pace)
+				ticks++
+			}
+		}
+		if ticks > 0 && sum/ticks < least {
+			slowest, least = l.N, sum/ticks
 		}
 	}
-	if least >= slowPace {
+	if least >= slowPace || a.Arbitrated {
 		return finding{}
 	}
 	// Pacing by interval makes our own ticks late by as much, and is not to take the blame.
-	lost := time.Duration(len(t.Ticks)*(100-least+1)/max(least, 1)) * t.frame()
-	return finding{lost, fmt.Sprintf("Player %d's game manages only %d frames a second, and everyone was slowed to match.", slowest, least*int(t.FPS)/100)}
-}
-
-func (t *Timeline) paused() finding {
-	var lost time.Duration
-	for _, k := range t.Ticks {
-		if k.Wait == ForOthers {
-			lost += t.frame()
-		}
-	}
-	return finding{lost, fmt.Sprintf("The match stood still for %v, while a player was reconnecting or this one was catching up.", rounded(lost))}
+	lost := time.Duration(len(a.Ticks)*(100-least+1)/max(least, 1)) * a.frame()
+	return finding{lost, fmt.Sprintf("Everyone was slowed because of %s.", a.explain(blame{who: party(slowest), fault: slow, size: float32(least)}))}
 }
 
 // feel looks at what costs no frames, but can still be felt.
-func (t *Timeline) feel() string {
+func (a *analysis) feel() string {
 	var deepOnes, delay, deepest int
-	for _, k := range t.Ticks {
+	blames := tally{}
+	for i, k := range a.Ticks {
 		delay += int(k.Delay)
 		deepest = max(deepest, int(k.Depth))
 		if k.Depth >= deep {
 			deepOnes++
+			blames.add(a.blameRollback(i))
 		}
 	}
-	var farthest int
-	var highest time.Duration
-	for player := range int(t.Players) {
-		if ping, _, _ := t.average(player, everyTick); ping > highest {
-			farthest, highest = player, ping
+	switch lateness := time.Duration(delay) * a.frame() / time.Duration(len(a.Ticks)); {
+	case float64(deepOnes) >= noticeable*float64(len(a.Ticks)):
+		cause := ""
+		if b, _ := blames.worst(); b.fault != unexplained {
+			cause = ", because of " + a.explain(b)
 		}
-	}
-	switch lateness := time.Duration(delay) * t.frame() / time.Duration(len(t.Ticks)); {
-	case float64(deepOnes) >= noticeable*float64(len(t.Ticks)):
-		return fmt.Sprintf("Rollbacks of up to %d frames made things jump, at player %d's ping of %v: add input delay, or draw with package smooth.",
-			deepest, farthest, rounded(highest))
+		return fmt.Sprintf("Rollbacks of up to %d frames made things jump%s. Add input delay, or draw with package smooth.", deepest, cause)
 	case lateness >= heavyDelay:
 		return fmt.Sprintf("The input delay held each press back by %v: lower it, or hide it with WithRunahead.", rounded(lateness))
 	}
 	return "Nothing here explains lag: the game hardly waited, kept its pace, and rolled back little."
+}
+
+// blameRollback finds the fault behind a deep rollback.
+func (a *analysis) blameRollback(i int) blame {
+	// A ping explains it if one way takes half of its depth.
+	b := a.blame(i, nobody, time.Duration(a.Ticks[i].Depth)*a.frame())
+	if !a.Arbitrated || b.fault < far {
+		return b
+	}
+	// An input comes by its player's line and then by ours, so the longer is to blame.
+	ours := float32(a.Link(i, int(a.Players)).Ping)
+	for player := range int(a.Players) {
+		ping := float32(a.Link(i, player).Ping)
+		if !a.IsLocal(player) && alike*ping > ours && (b.fault != far || ping > b.size) {
+			b = blame{who: party(player), fault: far, size: ping}
+		}
+	}
+	return b
 }

@@ -2,26 +2,10 @@
 // file, and what it says of why a match felt laggy. docs/formats.md describes the file.
 package lag
 
-import (
-	"bytes"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"hash/crc32"
-	"io"
-	"slices"
+import "github.com/rollback/rollback/internal/core/base"
 
-	"github.com/rollback/rollback/internal/core/base"
-)
-
-const (
-	// Version is the format that is written, and the newest that is read.
-	Version = 1
-	// MaxTicks bounds a timeline.
-	MaxTicks = 1 << 18
-
-	magic = "\x89RBKLAG\n"
-)
+// MaxTicks bounds a timeline.
+const MaxTicks = 1 << 18
 
 // A Wait is why a tick played no new frame.
 type Wait uint8
@@ -48,89 +32,47 @@ type Tick struct {
 	Awaited uint8
 }
 
-// A Link is the way to one player at a tick. It is zero for a local or absent one.
+// A Link is the way to one machine at a tick. It is zero while there is none.
 type Link struct {
 	Ping uint16 // in milliseconds; at least 1
-	Loss uint8  // in percent
+	// Lost is the packets found missing since the tick before, less those that came late.
+	Lost     int16
+	Received uint8 // packets, since the tick before
+	Jitter   uint8 // in milliseconds
 	// Pace is the share of the match's FPS that the player's loop can manage, in percent.
 	Pace uint8
+	// Unacked is the number of our inputs that it has yet to acknowledge.
+	Unacked uint8
+	// Filled is the player's inputs that an arbiter was found to have replaced since the tick before.
+	Filled uint8
 }
 
 // Header is what holds for a whole timeline.
 type Header struct {
 	Players, FPS, Window uint16
 	// Local has a bit for each local player. It is 0 for a spectator.
-	Local uint64
+	Local      uint64
+	Arbitrated bool
 }
 
-// A Timeline is ticks in order, and Players links for each.
+// Width is the number of links in a tick. In a mesh a machine's is at its lowest handle.
+// With an arbiter, each player's is from that player to the arbiter, and ours follows them.
+func (h Header) Width() int {
+	if h.Arbitrated {
+		return int(h.Players) + 1
+	}
+	return int(h.Players)
+}
+
+// A Timeline is ticks in order, and Width links for each.
 type Timeline struct {
 	Header
 	Ticks []Tick
 	Links []Link
+	// Averaged is set for a file of version 1, which has no counts of packets. Lost and
+	// Received are then percentages of the last three seconds.
+	Averaged bool
 }
 
-// Link returns the link to a player at the i'th tick.
-func (t *Timeline) Link(i, player int) Link { return t.Links[i*int(t.Players)+player] }
-
-type preamble struct {
-	Magic   [len(magic)]byte
-	Version uint16
-	Header  Header
-	Ticks   uint32
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// Append appends the file.
-func (t *Timeline) Append(b []byte) []byte {
-	start := len(b)
-	for _, part := range []any{preamble{[len(magic)]byte([]byte(magic)), Version, t.Header, uint32(len(t.Ticks))}, t.Ticks, t.Links} {
-		b, _ = binary.Append(b, binary.LittleEndian, part) // each has a fixed size
-	}
-	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b[start:], castagnoli))
-}
-
-// Read reads a file that anyone may have written.
-func Read(in io.Reader) (*Timeline, error) {
-	var p preamble
-	head, err := io.ReadAll(io.LimitReader(in, int64(binary.Size(p))))
-	if err != nil {
-		return nil, err
-	}
-	_, short := binary.Decode(head, binary.LittleEndian, &p)
-	switch h := p.Header; {
-	case !bytes.HasPrefix(head, []byte(magic)):
-		return nil, errors.New("it is not a timeline")
-	case short != nil:
-		return nil, errors.New("it is cut short, in its header")
-	case p.Version > Version:
-		return nil, fmt.Errorf("it has the newer format version %d, and this build reads up to version %d", p.Version, Version)
-	case p.Version == 0 || h.Players == 0 || h.Players > base.MaxPlayers || h.FPS == 0 || p.Ticks > MaxTicks:
-		return nil, errors.New("it is damaged: its header is impossible")
-	}
-	return readBody(in, head, p)
-}
-
-func readBody(in io.Reader, head []byte, p preamble) (*Timeline, error) {
-	ticks, links := int(p.Ticks), int(p.Ticks)*int(p.Header.Players)
-	size := ticks*binary.Size(Tick{}) + links*binary.Size(Link{})
-	body, err := io.ReadAll(io.LimitReader(in, int64(size+crc32.Size+1)))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(body) < size+crc32.Size:
-		return nil, fmt.Errorf("it is cut short: %d bytes are missing", size+crc32.Size-len(body))
-	case len(body) > size+crc32.Size:
-		return nil, errors.New("it is damaged: more bytes follow its end")
-	case binary.LittleEndian.Uint32(body[size:]) != crc32.Update(crc32.Checksum(head, castagnoli), castagnoli, body[:size]):
-		return nil, errors.New("it is damaged: it fails its checksum")
-	}
-	t := &Timeline{Header: p.Header, Ticks: make([]Tick, ticks), Links: make([]Link, links)}
-	used, _ := binary.Decode(body, binary.LittleEndian, t.Ticks) // the sizes are checked
-	_, _ = binary.Decode(body[used:], binary.LittleEndian, t.Links)
-	if slices.ContainsFunc(t.Ticks, func(k Tick) bool { return k.Wait >= numWaits || uint16(k.Awaited) >= t.Players }) {
-		return nil, errors.New("it is damaged: a tick is impossible")
-	}
-	return t, nil
-}
+// Link returns the n'th link at the i'th tick.
+func (t *Timeline) Link(i, n int) Link { return t.Links[i*t.Width()+n] }

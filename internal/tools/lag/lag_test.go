@@ -16,7 +16,7 @@ func sample() []byte {
 	t := Timeline{Header: Header{Players: 2, FPS: 60, Window: 8, Local: 1}}
 	for i := range 4 {
 		t.Ticks = append(t.Ticks, Tick{Frame: 1, Gap: 16_667, Wait: Wait(i), Awaited: 1})
-		t.Links = append(t.Links, Link{}, Link{Ping: 80, Loss: 3, Pace: 90})
+		t.Links = append(t.Links, Link{}, Link{Ping: 80, Lost: 3, Pace: 90})
 	}
 	return t.Append(nil)
 }
@@ -40,7 +40,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"cut short, in its header":              strings.NewReader(magic),
 		"cut short: 5 bytes are missing":        bytes.NewReader(sample()[:len(sample())-5]),
 		"more bytes follow its end":             io.MultiReader(bytes.NewReader(sample()), zeros{}),
-		"newer format version 2":                changed(len(magic), 2),
+		"newer format version 3":                changed(len(magic), 3),
 		"it is damaged: its header is impossib": changed(binary.Size(preamble{})-1, 1),
 		"it fails its checksum":                 changed(40, 9),
 	} {
@@ -51,7 +51,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 
 func TestAPlayerWhoNeverPlaysIsTheCause(t *testing.T) {
 	idle := Timeline{Header: Header{Players: 2, FPS: 60}, Ticks: make([]Tick, 2), Links: []Link{{}, {Ping: 30}, {}, {Ping: 30}}}
-	require.Contains(t, idle.Cause(), "Player 1's game manages only 0 frames a second")
+	require.Contains(t, idle.Cause(), "player 1: that game manages only 0 frames a second")
 }
 
 func FuzzRead(f *testing.F) {
@@ -60,7 +60,7 @@ func FuzzRead(f *testing.F) {
 		file := binary.LittleEndian.AppendUint32(bytes.Clone(unsealed), crc32.Checksum(unsealed, castagnoli))
 		timeline, err := Read(bytes.NewReader(file))
 		if err == nil {
-			require.Equal(t, file, timeline.Append(nil))
+			require.True(t, timeline.Averaged || bytes.Equal(file, timeline.Append(nil)))
 			require.True(t, strings.HasSuffix(timeline.Cause(), "."))
 		}
 	})
