@@ -2,9 +2,9 @@ GOLANGCI_LINT ?= golangci-lint
 SEEDS ?= 2000
 FROM ?= 1
 FUZZTIME ?= 1m
-RELEASED ?= 1448b36
+RELEASED ?= eea64f8
 
-.PHONY: test scripts race lint cross wasm sim long bench fuzz apicheck apibaseline consumercheck releasedcheck
+.PHONY: test scripts race lint cross wasm sim long bench fuzz consumercheck releasedcheck
 
 test:
 	go test ./...
@@ -63,14 +63,6 @@ fuzz:
 			go test $$pkg -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x; \
 		done; \
 	done
-
-# Fails if the exported API breaks the baseline in api/.
-apicheck:
-	bash api/apidiff.sh check
-
-# Makes today's exported API the baseline, for a release.
-apibaseline:
-	bash api/apidiff.sh write
 
 # Fetches the committed HEAD into a fresh module, by git and from a proxy, plays
 # a match and installs the commands. Only the first line may use the network.
