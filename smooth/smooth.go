@@ -56,16 +56,16 @@ type Smoother[ID comparable] struct {
 	stepped, current rollback.Frame
 	stepping         bool
 
-	// The way between the last two frames starts at movedAt, and takes tick.
-	movedAt time.Time
-	tick    time.Duration
+	clock clock
 }
 
 type entity[ID comparable] struct {
 	id ID
-	// from and to are its poses in the last two frames that were committed, if drawn is set.
-	from, to Pose
-	drawn    bool
+	// to is its pose in the last frame that was committed, if drawn is set, and moves
+	// what it did in each of the ticks that led there, the newest first.
+	to    Pose
+	moves [history]Pose
+	drawn bool
 	// It is drawn off by offset at offsetAt, and by less and less after.
 	offset   Pose
 	offsetAt time.Time
@@ -117,24 +117,32 @@ func (s *Smoother[ID]) Set(id ID, pose Pose) {
 }
 
 // Commit ends a tick. Call it once the requests are carried out, with the time and
-// the session's TickInterval. After a jump in time, as by a snapshot or a seek,
-// everything is drawn at its new place at once.
+// the session's TickInterval. Ticks need not be evenly spaced. After a jump in time,
+// as by a snapshot or a seek, everything is drawn at its new place at once.
 func (s *Smoother[ID]) Commit(now time.Time, tick time.Duration) {
-	if s == nil || !s.stepping {
+	if s == nil {
+		return
+	}
+	if !s.stepping {
+		s.clock.stalled = true
 		return
 	}
 	stride := s.stepped - s.shown
 	follows := s.hasShown && stride >= 0 && stride <= maxStride
+	switch {
+	case !follows:
+		s.clock.restart(now, tick)
+	case stride == 0:
+		s.clock.stalled = true
+	default:
+		s.clock.advance(now, tick)
+	}
 	for i := len(s.entities) - 1; i >= 0; i-- {
 		if e := &s.entities[i]; e.hasNewest && e.newestFrame == s.stepped {
 			s.commit(e, now, follows, stride > 0)
 		} else {
 			s.remove(i)
 		}
-	}
-	if stride != 0 || !follows {
-		s.movedAt = now
-		s.tick = tick
 	}
 	s.shown = s.stepped
 	s.hasShown = true
@@ -146,17 +154,15 @@ func (s *Smoother[ID]) commit(e *entity[ID], now time.Time, follows, advanced bo
 	if e.hasAgain {
 		was = e.again
 	}
-	correction := s.between(was, e.to)
-	switch {
-	case !follows || !e.drawn || s.jumps(e.to, was) || s.jumps(was, e.newest):
-		e.from = e.newest
+	if !follows || !e.drawn || s.jumps(e.to, was) || s.jumps(was, e.newest) {
+		e.moves = [history]Pose{}
 		e.offset = Pose{}
-	case advanced:
-		e.from = was
-		s.correct(e, correction, now)
-	default:
-		e.from = add(e.from, correction, -1)
-		s.correct(e, correction, now)
+	} else {
+		s.correct(e, s.between(was, e.to), now)
+		if advanced {
+			copy(e.moves[1:], e.moves[:])
+			e.moves[0] = s.between(was, e.newest)
+		}
 	}
 	e.to = e.newest
 	e.drawn = true
@@ -195,12 +201,12 @@ func (s *Smoother[ID]) Reset() {
 }
 
 // At returns where to draw an entity, and false if the newest frame lacks it. Its
-// true pose is reached one tick after Commit, which is what moving evenly takes.
+// true pose is reached about one tick after Commit, which is what moving evenly takes.
 func (s *Smoother[ID]) At(id ID, now time.Time) (Pose, bool) {
 	if s == nil {
 		return Pose{}, false
 	}
-	return s.draw(id, now, progress(now.Sub(s.movedAt), s.tick))
+	return s.draw(id, now, s.clock.behindAt(now))
 }
 
 // Latest is At for a game that draws once a tick. It only smooths corrections, so
@@ -209,18 +215,19 @@ func (s *Smoother[ID]) Latest(id ID, now time.Time) (Pose, bool) {
 	if s == nil {
 		return Pose{}, false
 	}
-	return s.draw(id, now, 1)
+	return s.draw(id, now, 0)
 }
 
-func (s *Smoother[ID]) draw(id ID, now time.Time, along float64) (Pose, bool) {
+func (s *Smoother[ID]) draw(id ID, now time.Time, behind float64) (Pose, bool) {
 	i, known := s.index[id]
 	if !known || !s.entities[i].drawn {
 		return Pose{}, false
 	}
 	e := &s.entities[i]
 	pose, left := e.to, s.remaining(e, now)
-	if along < 1 {
-		pose = add(pose, s.between(e.to, e.from), 1-along)
+	for n := 0; behind > 0; n++ {
+		pose = add(pose, e.moves[n], -min(behind, 1))
+		behind--
 	}
 	if left > 0 {
 		pose = add(pose, e.offset, left)

@@ -89,7 +89,7 @@ func (c *Client) dropSession() {
 func (c *Client) tickMatch() {
 	err := rollback.Tick(c.session, &c.world, c.input, c.step)
 	c.changes = c.cues.Update(c.session)
-	c.motion.commit(c.now())
+	c.motion.commit()
 	dropped := false
 	for _, event := range c.session.Events() {
 		c.onSessionEvent(event)

@@ -15,7 +15,9 @@ const tickTime = time.Second / rules.FPS
 type motion struct {
 	ships smooth.Smoother[int]
 	off   bool
-	// tickedAt is the time of the last tick, and moved whether that played a frame.
+	// tickedAt is when the last tick was due, counted from the first, and moved whether
+	// it played a frame. The front end knows how far it is into a tick, and bolts and
+	// drones are drawn by that, so the ships keep the same clock.
 	tickedAt time.Time
 	moved    bool
 	stepped  bool
@@ -31,9 +33,9 @@ func (m *motion) step(w *rules.World, f rollback.Frame) {
 	}
 }
 
-func (m *motion) commit(now time.Time) {
-	m.ships.Commit(now, tickTime)
-	m.tickedAt = now
+func (m *motion) commit() {
+	m.tickedAt = m.tickedAt.Add(tickTime)
+	m.ships.Commit(m.tickedAt, tickTime)
 	m.moved = m.stepped
 	m.stepped = false
 }
