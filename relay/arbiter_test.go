@@ -169,15 +169,15 @@ func TestSofasAndLateJoinersHaveSeatsBeyondTheSixteenth(t *testing.T) {
 	m.allPresent(first)
 
 	room := m.room(late)
-	assert.Equal(t, relay.Seat(131), room.Self)
+	assert.Equal(t, relay.Seat(19), room.Self)
 	assert.False(t, room.Self.IsSpectator())
-	for seat, handles := range map[relay.Seat][]rollback.PlayerHandle{15: {15, 16}, 129: {17, 18}, 131: {19}} {
+	for seat, handles := range map[relay.Seat][]rollback.PlayerHandle{15: {15, 16}, 17: {17, 18}, 19: {19}} {
 		assert.Equal(t, handles, room.Handles(seat))
 	}
 	assert.Equal(t, []rollback.PlayerHandle{19}, m.player(late).LocalPlayerHandles())
-	holder, _ := room.Member(128)
+	holder, _ := room.Member(16)
 	assert.Equal(t, relay.Seat(15), holder.Seat)
-	require.NoError(t, first.Kick(130))
+	require.NoError(t, first.Kick(18))
 	assert.ErrorIs(t, m.closed(third), relay.ErrKicked)
 }
 

@@ -59,10 +59,10 @@ func TestSpectatorsBeyondTheFirst64AreOnlyCounted(t *testing.T) {
 		assert.Equal(t, []string{"go"}, p.texts())
 	}
 	room := w.room(audience[0])
-	assert.True(t, room.Self >= 256 && room.Self.IsSpectator())
+	assert.True(t, room.Self >= 368 && room.Self.IsSpectator())
 	assert.Equal(t, "a fan", room.Members[2].Data)
 	assert.Empty(t, room.Handles(room.Self))
-	assert.Less(t, w.room(w.watch("ROOM")).Self, relay.Seat(128), "a named place was free")
+	assert.Less(t, w.room(w.watch("ROOM")).Self, relay.Seat(368), "a named place was free")
 
 	for _, p := range named[2:] {
 		p.Leave()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/relay/relaydial"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
@@ -170,10 +171,7 @@ func (s Settings) check() error {
 }
 
 func checkRange(what string, n, least, most int) error {
-	if n < least || n > most {
-		return invalid("%s is %d; it must be from %d to %d", what, n, least, most)
-	}
-	return nil
+	return bounds.Check(ErrInvalidRequest, what, n, least, most)
 }
 
 func checkText(what, text string, most int) error {

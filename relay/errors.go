@@ -22,8 +22,7 @@ var (
 	// or to change the settings or a member's data.
 	ErrMatchStarted = errors.New("relay: match started")
 	// ErrOtherVersion means that the game's version differs from the room's, or
-	// this library's protocol from the relay's, or that the relay or a player is of a
-	// release that cannot do what was asked.
+	// this library's protocol from the relay's. The text names both.
 	ErrOtherVersion = errors.New("relay: other version")
 	// ErrCodeTaken means that an open room has the code that was asked for.
 	ErrCodeTaken = errors.New("relay: code taken")
@@ -66,7 +65,6 @@ var causes = map[relaywire.Cause]error{
 	relaywire.CauseMatchStarted:    ErrMatchStarted,
 	relaywire.CauseGameVersion:     ErrOtherVersion,
 	relaywire.CauseProtocolVersion: ErrOtherVersion,
-	relaywire.CauseUnsupported:     ErrOtherVersion,
 	relaywire.CauseCodeTaken:       ErrCodeTaken,
 	relaywire.CauseRelayFull:       ErrRelayFull,
 	relaywire.CauseRateLimited:     ErrRateLimited,
@@ -95,7 +93,7 @@ func errorOf(e *relaywire.Error) error {
 	switch kind := causes[e.Cause]; {
 	case e.Cause == relaywire.CauseLeft:
 		return nil
-	case kind == nil: // from a later relay
+	case kind == nil: // no relay of this version sends it
 		return fmt.Errorf("%w: cause %d: %s", ErrDenied, e.Cause, e.Detail)
 	case e.Detail == "":
 		return kind

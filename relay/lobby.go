@@ -72,7 +72,10 @@ func (c *Client) Start() error {
 // The seat, the ticket and the code stay. The client may be made ready for the next
 // match at once, and [Client.WaitStart] then waits for that one.
 func (c *Client) ReturnToLobby() error {
-	return c.request(func() error { return refusalOf(c.machine.Return()) })
+	return c.request(func() error {
+		c.machine.Return()
+		return nil
+	})
 }
 
 // Kick takes a seat away from its holder and voids its ticket. Only the host
@@ -92,8 +95,6 @@ func (c *Client) kick(seat Seat, ban bool) error {
 			return invalid("seat %d is empty", seat)
 		case member.Seat == Seat(room.Self):
 			return invalid("the host cannot kick itself; call Leave")
-		case ban && c.machine.Outdated() != nil:
-			return refusalOf(c.machine.Outdated())
 		}
 		c.machine.Kick(relaywire.Seat(member.Seat), ban)
 		return nil

@@ -39,8 +39,12 @@ func TestEveryoneGetsTheHostsSettingsAndTheSameStart(t *testing.T) {
 	assert.Len(t, want.Members, 18)
 	assert.NotZero(t, want.MatchID)
 	assert.NotEqual(t, want.MatchID, want.Seed)
-	for seat, p := range append(players, early, late) {
-		want.Self = relay.Seat(seat)
+	seats := map[*peer]relay.Seat{early: 256, late: 257}
+	for handle, p := range players {
+		seats[p] = relay.Seat(handle)
+	}
+	for p, seat := range seats {
+		want.Self = seat
 		assert.Equal(t, want, w.room(p))
 	}
 	assert.True(t, w.reaches(players[15], late))

@@ -75,15 +75,12 @@ type Settings struct {
 	Arbiter bool
 }
 
-// Seat is a place in a room. The players with the handles 0 to 15 have those seats, and
-// spectators have 16 to 127. With [Settings.Arbiter], further players have seats from
-// 128 on and further spectators from 256 on, so ask [Room.Handles] for a seat's handles.
+// Seat is a place in a room. A player's seat is its handle, or the lowest of its
+// [Room.Handles] if several play at its client. Spectators have seats from 256 on.
 type Seat int
 
 // IsSpectator reports whether the seat only watches.
-func (s Seat) IsSpectator() bool {
-	return s >= Seat(relaywire.NumSeats) || s >= 0 && relaywire.Seat(s).IsSpectator()
-}
+func (s Seat) IsSpectator() bool { return s >= Seat(relaywire.FirstSpectator) }
 
 // Addr returns the seat's address on a [Client], such as "seat-0". It is the
 // same at every peer, and after a reconnect or a restart.
@@ -95,7 +92,7 @@ const (
 	arbiterAddr socket.Addr = "arbiter"
 )
 
-var seatAddrs = func() (addrs [relaywire.MeshSeats]socket.Addr) {
+var seatAddrs = func() (addrs [relaywire.FirstAudience]socket.Addr) {
 	for s := range addrs {
 		addrs[s] = Seat(s).Addr()
 	}
@@ -178,18 +175,17 @@ func (r Room) Member(seat Seat) (Member, bool) {
 // the Lineup who have left, too. A spectator has none.
 func (r Room) Handles(seat Seat) (handles []rollback.PlayerHandle) {
 	for left := r.seatsOf(seat); left != 0; left &= left - 1 {
-		handles = append(handles, rollback.PlayerHandle(left.Lowest().Handle()))
+		handles = append(handles, rollback.PlayerHandle(left.Lowest()))
 	}
 	return handles
 }
 
 // seatsOf returns a player's seat, with those of its holder's further local players.
 func (r *Room) seatsOf(seat Seat) relaywire.SeatSet {
-	if seat < 0 || seat.IsSpectator() {
+	if seat < 0 || seat >= relaywire.MaxPlayers {
 		return 0
 	}
-	handle := relaywire.Seat(seat).Handle()
-	return r.guests[handle] | 1<<handle
+	return r.guests[seat] | 1<<seat
 }
 
 func memberOf(m relaywire.Member) Member {
@@ -198,7 +194,7 @@ func memberOf(m relaywire.Member) Member {
 
 func (s Settings) wire() relaywire.Settings {
 	return relaywire.Settings{
-		Players: uint8(s.Players), Spectators: uint16(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
+		Players: uint16(s.Players), Spectators: uint16(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
 		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter,
 	}
 }
@@ -233,7 +229,7 @@ func (r *Room) take(members []relaywire.Member) (converted []Member) {
 	for _, m := range members {
 		converted = append(converted, memberOf(m))
 		if !m.Seat.IsSpectator() {
-			r.guests[m.Seat.Handle()] = m.Guests
+			r.guests[m.Seat] = m.Guests
 		}
 	}
 	return converted

@@ -61,7 +61,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 	}
 	if !room.Self.IsSpectator() {
 		for handle := range int(room.Settings.Players) {
-			b.AddPlayer(playerAt(relaywire.PlayerSeat(handle), room.Self, c.machine.Lineup()), rollback.PlayerHandle(handle))
+			b.AddPlayer(playerAt(relaywire.Seat(handle), room.Self, c.machine.Lineup()), rollback.PlayerHandle(handle))
 		}
 		b.WithSeatToken(cmp.Or(room.Invitation, c.ticket.seatToken))
 	}

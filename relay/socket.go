@@ -57,7 +57,7 @@ func (c *Client) receiver(to socket.Addr) (relaywire.Seat, error) {
 	switch room := c.machine.Room(); {
 	case ok && room != nil && room.Settings.Arbiter:
 		return 0, errArbitrated
-	case !ok || seat >= Seat(relaywire.MeshSeats):
+	case !ok || !relaywire.Seat(seat).InMesh():
 		return 0, errNoSeat(to)
 	}
 	return relaywire.Seat(seat), nil

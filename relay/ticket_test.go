@@ -39,6 +39,26 @@ func TestTicketsAndKeysFitInAGamesOwnSettings(t *testing.T) {
 	assert.Contains(t, log.String(), `"ticket":"ticket for room ROOM`)
 }
 
+// Each pair of files was written by the release that it is named after.
+func TestReleasedTicketsAndKeysOpen(t *testing.T) {
+	for release, address := range map[string]string{"1448b36": "127.0.0.1:37321", "eea64f8": "127.0.0.1:34874"} {
+		path := filepath.Join("testdata", release)
+		key, err := server.LoadKey(path + ".key")
+		require.NoError(t, err)
+		ticket, err := relay.LoadTicket(path + ".ticket")
+		require.NoError(t, err)
+		assert.Equal(t, "ticket for room GAME at "+address, ticket.String())
+		text, err := ticket.MarshalText()
+		require.NoError(t, err)
+		saved, err := os.ReadFile(path + ".ticket")
+		require.NoError(t, err)
+		assert.Equal(t, strings.TrimSpace(string(saved)), string(text))
+
+		w := newWorld(t, server.Config{Key: key})
+		assert.ErrorIs(t, w.rejoin(ticket).Err(), relay.ErrNoSuchRoom, "so the key that it pins is the relay's")
+	}
+}
+
 func TestABadTicketFileIsNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ticket")
 	_, err := relay.LoadTicket(path)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
@@ -26,7 +27,7 @@ const (
 )
 
 // acceptRate bounds the game loop's time that handshakes can take.
-var acceptRate = secure.Rate{Count: 64, Period: time.Second}
+var acceptRate = ratelimit.Rate{Count: 64, Period: time.Second}
 
 // mesh is the state machine under a Socket: a link to each peer.
 type mesh struct {
@@ -38,7 +39,7 @@ type mesh struct {
 
 	peers       []*peer
 	byAddr      map[socket.Addr]*peer
-	accepts     secure.Bucket
+	accepts     ratelimit.Bucket
 	now, tickAt time.Duration
 	out         [secure.MaxDatagram]byte
 }
@@ -49,6 +50,7 @@ type peer struct {
 	current *link   // that sends
 	dialer  *secure.Dialer
 	refusal secure.Refusal
+	version uint8 // the peer's, with a refusal
 	waiting [][]byte
 
 	usedAt             time.Duration
@@ -218,6 +220,7 @@ func (m *mesh) handleAnswer(p *peer, datagram []byte) {
 		_ = m.seal(p, nil) // which proves the link to the peer
 	case a.Refusal != 0:
 		p.refusal = a.Refusal // it is not authentic, so go on trying
+		p.version = a.Version
 	default:
 		_ = m.dial(p)
 	}

@@ -121,7 +121,7 @@ func (s *Socket) PeerErr(addr socket.Addr) error {
 	case p.refusal == secure.RefusedKey:
 		return ErrWrongKey
 	case p.refusal == secure.RefusedVersion:
-		return ErrOtherVersion
+		return fmt.Errorf("%w: the peer speaks version %d, and we speak %d", ErrOtherVersion, p.version, secure.Version)
 	}
 	return ErrNoAnswer
 }

@@ -111,6 +111,19 @@ func TestAWrongKeyIsNamed(t *testing.T) {
 	assert.ErrorIs(t, a.PeerErr("nobody"), encrypted.ErrNoAnswer)
 }
 
+func TestAnotherVersionIsNamed(t *testing.T) {
+	w := newWorld(t, 1, socket.Conditions{})
+	a, b := w.open("a", key), w.open("b", key)
+	require.NoError(t, a.SendTo([]byte("x"), "b"))
+	init := a.raw.sent[0]
+	for range 2 {
+		require.NoError(t, b.raw.MemorySocket.SendTo([]byte{4, init[1], init[2], init[3], init[4], 1, 1}, "a"))
+	}
+	_, _, _ = a.ReceiveFrom(nil)
+	assert.ErrorIs(t, a.PeerErr("b"), encrypted.ErrOtherVersion)
+	assert.ErrorContains(t, a.PeerErr("b"), "version 1, and we speak 2")
+}
+
 func TestARecordingChangesNothing(t *testing.T) {
 	w := newWorld(t, 1, socket.Conditions{})
 	a, b := w.open("a", key), w.open("b", key)

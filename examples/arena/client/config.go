@@ -146,10 +146,7 @@ type terms struct {
 }
 
 func (cfg *Config) settings() relay.Settings {
-	data := binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames))
-	if cfg.Rounds > 0 {
-		data = append(data, byte(cfg.Rounds))
-	}
+	data := append(binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames)), byte(cfg.Rounds))
 	return relay.Settings{
 		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Data: data,
 		Direct: cfg.Direct != nil, Public: cfg.Public, PlayOn: true, Arbiter: cfg.Arbiter,
@@ -158,13 +155,10 @@ func (cfg *Config) settings() relay.Settings {
 
 // termsOf reads what settings wrote. The host may be anybody, so it checks.
 func termsOf(s relay.Settings) (t terms, err error) {
-	switch len(s.Data) {
-	case 4:
-	case 5:
-		t.rounds = int(s.Data[4])
-	default:
+	if len(s.Data) != 5 {
 		return t, fmt.Errorf("%w: the room's settings are not an arena's", relay.ErrOtherVersion)
 	}
+	t.rounds = int(s.Data[4])
 	t.length = rollback.Frame(binary.BigEndian.Uint32(s.Data))
 	return t, errors.Join(checkPlayers(s.Players), checkFrames(t.length))
 }

@@ -108,7 +108,7 @@ func (m *Machine) dial(address string) {
 func (m *Machine) handleAnswer(from string, a secure.Answer) {
 	switch pinned := m.cfg.Key != [secure.KeySize]byte{}; {
 	case a.Refusal == secure.RefusedVersion:
-		m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks link version %d, and this client %d", a.Version, secure.Version))
+		m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks protocol version %d, and this client %d; update the older one", a.Version, secure.Version))
 	case a.Refusal != 0 && m.cfg.Enter.Attempt > 0: // our own old link may be in the way, so go on
 	case a.Refusal == secure.RefusedAddress:
 		m.decline(from, relaywire.Refuse(relaywire.CauseRateLimited, "this address has too many links to the relay"))

@@ -70,12 +70,10 @@ type Machine struct {
 	events          []Event
 	end             *relaywire.Error
 
-	outdated   bool             // the relay lacks FeatureLobby
-	arbitrates bool             // it has FeatureArbiter
-	unnamed    int              // spectators that the room's Members lack
-	lineup     relaywire.Lineup // of the room's match
-	ahead      ahead
-	page       Page
+	unnamed int              // spectators that the room's Members lack
+	lineup  relaywire.Lineup // of the room's match
+	ahead   ahead
+	page    Page
 
 	wishes
 }
@@ -117,7 +115,7 @@ type Page struct {
 func (m *Machine) Page() Page { return m.page }
 
 // Departure is why a player's seat was last given up, or 0 if that is not known.
-func (m *Machine) Departure(seat relaywire.Seat) relaywire.Cause { return m.departures[seat.Handle()] }
+func (m *Machine) Departure(seat relaywire.Seat) relaywire.Cause { return m.departures[seat] }
 
 // End returns why the machine has stopped, or nil.
 func (m *Machine) End() *relaywire.Error { return m.end }
@@ -132,7 +130,7 @@ func (m *Machine) advance(outer time.Duration) {
 func (m *Machine) send(datagram []byte) { m.cfg.Send(datagram, m.at) }
 
 // SendGame sends a packet of at most relaywire.MaxPacket bytes, or loses it if
-// there is no link with a seat. The receiver is below MeshSeats, or ArbiterSeat.
+// there is no link with a seat. The receiver is InMesh, or ArbiterSeat.
 func (m *Machine) SendGame(to relaywire.Seat, packet []byte) {
 	if m.seated {
 		m.send(m.link.SealGame(&m.buf, to, packet))
@@ -168,11 +166,8 @@ func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, fro
 		return nil, 0, false
 	}
 	frame := relaywire.Frame(plain[0])
-	if frame >= relaywire.FrameGame {
-		return plain[1:], relaywire.Seat(frame - relaywire.FrameGame), true
-	}
-	if frame == relaywire.FrameArbiter {
-		return plain[1:], relaywire.ArbiterSeat, true
+	if from, ok := frame.GameSeat(); ok {
+		return plain[1:], from, true
 	}
 	m.handleFrame(frame, plain)
 	return nil, 0, false
@@ -243,7 +238,6 @@ func (m *Machine) adopt(session *secure.Session) {
 	m.heardAt, m.pingAt = m.now, m.now
 	m.told, m.untold, m.ahead, m.page = told{}, true, ahead{}, Page{}
 	m.cfg.Enter.Attempt++
-	m.queue(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureFleet | relaywire.FeatureLobby | relaywire.FeatureArbiter})
 	m.queue(&m.cfg.Enter)
 }
 

@@ -45,22 +45,36 @@ func (r *fakeRelay) say(messages ...[]byte) {
 	}
 }
 
-var soloRoom = relaywire.Encode(&relaywire.RoomState{
-	Code: "ROOM", Settings: relaywire.Settings{Players: 2}, Members: []relaywire.Member{{Serial: 1}},
-})
+var (
+	soloMember = relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Serial: 1}})
+	soloRoom   = relaywire.Encode(&relaywire.RoomState{Code: "ROOM", Settings: relaywire.Settings{Players: 2}})
+)
 
-func TestALaterRelaysMessagesAndFramesAreIgnored(t *testing.T) {
+func TestARoomIsItsMembersAndThenItsState(t *testing.T) {
 	r := newFakeRelay(t)
-	r.Handle(0, r.link.SealNumber(&r.buf, 99, 0))
-	r.say([]byte{200}, relaywire.Encode(&relaywire.Error{Cause: 99}), soloRoom)
+	r.Handle(0, r.link.SealNumber(&r.buf, 15, 0)) // an unknown frame
+	r.say(soloMember, soloRoom)
 	assert.Nil(t, r.End())
-	assert.NotNil(t, r.Room())
+	assert.Equal(t, []relaywire.Member{{Serial: 1}}, r.Room().Members)
+}
+
+func TestARelayOfAnotherVersionIsNamed(t *testing.T) {
+	var init []byte
+	random := func(b []byte) { clear(b); b[0] = 1 }
+	m := New(Config{Random: random, Addresses: []string{"relay"}, Send: func(d []byte, _ string) { init = bytes.Clone(d) }})
+	m.Tick(0)
+	for range 2 {
+		m.Handle(0, []byte{4, init[1], init[2], init[3], init[4], 1, 1}) // a released relay's refusal
+	}
+	require.NotNil(t, m.End())
+	assert.Equal(t, relaywire.CauseProtocolVersion, m.End().Cause)
+	assert.Contains(t, m.End().Detail, "the relay speaks protocol version 1, and this client 2")
 }
 
 func TestARelayThatMakesNoSenseEndsTheClient(t *testing.T) {
 	for _, message := range [][]byte{
 		soloRoom[:5], relaywire.Encode(&relaywire.Start{}), relaywire.Encode(&relaywire.RoomState{}),
-		relaywire.Encode(&relaywire.RoomState{Code: "ROOM", Settings: relaywire.Settings{Players: 2}}),
+		soloRoom, {200},
 	} {
 		r := newFakeRelay(t)
 		r.say(message)
@@ -74,20 +88,20 @@ func TestARelayThatMakesNoSenseEndsTheClient(t *testing.T) {
 func FuzzRelay(f *testing.F) {
 	record := func(choice byte, b []byte) []byte { return append([]byte{choice, byte(len(b))}, b...) }
 	f.Add(slices.Concat(
-		record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 1, Serial: 2}})),
+		record(0, soloMember), record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 1, Serial: 2}})),
 		record(0, relaywire.Encode(&relaywire.MemberLeft{Host: 1})), record(0, relaywire.Encode(&relaywire.Start{})),
-		record(0, soloRoom), record(1, []byte{2, 0, 0, 0, 0, 0, 0, 0, 1}), record(1, []byte{0x81, 1})))
+		record(0, soloMember), record(0, soloRoom), record(1, []byte{2, 0, 0, 0, 0, 0, 0, 0, 1}), record(1, []byte{0x81, 1})))
 	f.Add(slices.Concat(
-		record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 3, Serial: 2}})),
+		record(0, soloMember), record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 3, Serial: 2}})),
 		record(0, relaywire.Encode(&relaywire.Lineup{})), record(0, relaywire.Encode(&relaywire.Start{})), record(0, relaywire.Encode(&relaywire.Said{})),
 		record(0, relaywire.Encode(&relaywire.Lobby{Round: 1, Settings: relaywire.Settings{Players: 2}, Places: []relaywire.Place{{Serial: 2, Seats: 2}}})),
-		record(0, soloRoom)))
-	wide := relaywire.Member{Seat: 130, Serial: 1, Guests: 1 << 40}
+		record(0, soloMember), record(0, soloRoom)))
+	wide := relaywire.Member{Seat: 18, Serial: 1, Guests: 1 << 40}
 	f.Add(slices.Concat(
 		record(0, relaywire.Encode(&relaywire.MemberState{Member: wide})), record(0, relaywire.Encode(&relaywire.Lineup{Players: []relaywire.Member{wide}})),
-		record(0, relaywire.Encode(&relaywire.RoomState{Settings: relaywire.Settings{Players: 64, Arbiter: true}, Self: 130, Started: true})),
-		record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 16, Serial: 2}})),
-		record(0, relaywire.Encode(&relaywire.Unnamed{Count: 9})), record(1, []byte{8, 1}), record(0, relaywire.Encode(&relaywire.MemberLeft{Seat: 130}))))
+		record(0, relaywire.Encode(&relaywire.RoomState{Settings: relaywire.Settings{Players: 64, Arbiter: true}, Self: 18, Started: true})),
+		record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 256, Serial: 2}})),
+		record(0, relaywire.Encode(&relaywire.Unnamed{Count: 9})), record(1, []byte{8, 1}), record(0, relaywire.Encode(&relaywire.MemberLeft{Seat: 18}))))
 	f.Fuzz(func(t *testing.T, script []byte) {
 		r := newFakeRelay(t)
 		for len(script) >= 2 {
@@ -95,7 +109,7 @@ func FuzzRelay(f *testing.F) {
 			if script = script[2+len(body):]; choice%2 == 0 {
 				r.say(body)
 			} else if _, from, ok := r.Handle(0, r.link.Seal(append(r.buf[:secure.HeaderSize], body...))); ok {
-				require.True(t, from < relaywire.MeshSeats || from == relaywire.ArbiterSeat)
+				require.True(t, from.InMesh() || from == relaywire.ArbiterSeat)
 			}
 			r.Kick(relaywire.Seat(choice), false)
 			r.Tick(0)
@@ -103,7 +117,7 @@ func FuzzRelay(f *testing.F) {
 		require.Zero(t, r.Ping(), "no time has passed")
 		if room := r.Room(); room != nil {
 			for i := 1; i < len(room.Members); i++ {
-				require.Negative(t, room.Members[i-1].Seat.Compare(room.Members[i].Seat))
+				require.Less(t, room.Members[i-1].Seat, room.Members[i].Seat)
 			}
 		}
 	})
@@ -122,38 +136,6 @@ func TestARelayThatHasAnsweredIsNotYetUnreachable(t *testing.T) {
 	}
 	assert.Equal(t, 10*time.Second, now, "five seconds after the answer, and the loop's last step")
 	assert.Equal(t, relaywire.CauseUnreachable, m.End().Cause)
-}
-
-func TestARelayWithoutTheLobbyFeatureIsAskedForNothingThatItWouldPassOver(t *testing.T) {
-	welcome := relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version})
-	r := newFakeRelay(t)
-	r.cfg.Enter.Settings.Public = true
-	r.say(welcome, soloRoom)
-	assert.Equal(t, errOutdated, r.End())
-
-	r = newFakeRelay(t)
-	require.Nil(t, r.Say("before it is known"))
-	r.say(welcome, soloRoom)
-	r.Tick(0)
-	assert.Contains(t, r.Events(), Event{Kind: Refused, Cause: errOutdated.Cause, Text: errOutdated.Detail})
-	for _, why := range []*relaywire.Error{r.Say("a"), r.SetData("a"), r.SetSettings(relaywire.Settings{}), r.StartShort(), r.Return()} {
-		assert.Equal(t, errOutdated, why)
-	}
-	r.say(relaywire.Encode(&relaywire.Start{}))
-	assert.Equal(t, r.Room().Members, r.Lineup().Players)
-}
-
-func TestARelayWithoutAnArbiterIsNotAskedForOne(t *testing.T) {
-	welcome := relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby})
-	r := newFakeRelay(t)
-	r.cfg.Enter.Settings.Arbiter = true
-	r.say(welcome, soloRoom)
-	assert.Equal(t, errNoArbiter, r.End())
-
-	r = newFakeRelay(t)
-	r.say(welcome, soloRoom)
-	assert.Equal(t, errNoArbiter, r.SetSettings(relaywire.Settings{Players: 2, Arbiter: true}))
-	assert.Nil(t, r.SetSettings(relaywire.Settings{Players: 3}))
 }
 
 func TestAGameThatNeverAsksKeepsItsEntryAndItsLatestStart(t *testing.T) {

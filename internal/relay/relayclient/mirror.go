@@ -1,6 +1,7 @@
 package relayclient
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
@@ -9,15 +10,12 @@ import (
 // ahead is what the relay has sent before the RoomState or the Start that it belongs to.
 type ahead struct {
 	members []relaywire.Member
-	lineup  *relaywire.Lineup
+	lineup  relaywire.Lineup
 }
 
 // addLineup joins a part of the lineup to those before it.
 func (a *ahead) addLineup(part *relaywire.Lineup) error {
-	if a.lineup == nil {
-		a.lineup = &relaywire.Lineup{}
-	}
-	whole := a.lineup
+	whole := &a.lineup
 	whole.Players, whole.Open = append(whole.Players, part.Players...), append(whole.Open, part.Open...)
 	if max(len(whole.Players), len(whole.Open)) > relaywire.MaxPlayers {
 		return errBadRoom
@@ -29,7 +27,7 @@ func bySerial(members []relaywire.Member, serial uint32) int {
 	return slices.IndexFunc(members, func(o relaywire.Member) bool { return o.Serial == serial })
 }
 
-func bySeat(a, b relaywire.Member) int { return a.Seat.Compare(b.Seat) }
+func bySeat(a, b relaywire.Member) int { return cmp.Compare(a.Seat, b.Seat) }
 
 // sensible returns the index of the room's own member, or false if the room cannot follow ours.
 func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
@@ -54,14 +52,7 @@ func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
 
 // replaceRoom takes the room from a new link.
 func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
-	if fresh.Settings.Arbiter {
-		fresh.Members = m.ahead.members
-	}
-	for _, detailed := range m.ahead.members {
-		if i := bySerial(fresh.Members, detailed.Serial); i >= 0 {
-			fresh.Members[i].Guests, fresh.Members[i].Data = detailed.Guests, detailed.Data
-		}
-	}
+	fresh.Members = m.ahead.members
 	m.ahead.members = nil
 	i, ok := m.sensible(fresh)
 	if !ok {
@@ -150,7 +141,7 @@ func (m *Machine) newRound(fresh *relaywire.RoomState) {
 }
 
 func (m *Machine) search(seat relaywire.Seat) (int, bool) {
-	return slices.BinarySearchFunc(m.room.Members, seat, func(o relaywire.Member, s relaywire.Seat) int { return o.Seat.Compare(s) })
+	return slices.BinarySearchFunc(m.room.Members, seat, func(o relaywire.Member, s relaywire.Seat) int { return cmp.Compare(o.Seat, s) })
 }
 
 func (m *Machine) member(seat relaywire.Seat) *relaywire.Member {
@@ -196,7 +187,7 @@ func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
 	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
 	m.kicks, m.told.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.told.kicks, done)
 	if !seat.IsSpectator() {
-		m.departures[seat.Handle()] = cause
+		m.departures[seat] = cause
 	}
 	m.emit(Event{Kind: MemberLeft, Member: gone, Cause: cause})
 }
@@ -210,15 +201,13 @@ func (m *Machine) setHost(seat relaywire.Seat) {
 
 func (m *Machine) start(s relaywire.Start) {
 	lineup := m.ahead.lineup
-	m.ahead.lineup = nil
+	m.ahead.lineup = relaywire.Lineup{}
 	if m.room.Started {
 		return
 	}
-	if lineup == nil { // the relay is outdated
-		players, _ := m.search(relaywire.FirstSpectator)
-		lineup = &relaywire.Lineup{Players: slices.Clone(m.room.Members[:players])}
-	}
-	m.room.Started, m.room.Start, m.lineup = true, s, *lineup
+	m.room.Started = true
+	m.room.Start = s
+	m.lineup = lineup
 	m.matchStarted()
 	m.emit(Event{Kind: Started})
 }

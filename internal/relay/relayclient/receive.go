@@ -16,7 +16,7 @@ func (m *Machine) readMessages() {
 		if err == nil {
 			err = m.handleMessage(message)
 		}
-		if err != nil && !errors.Is(err, relaywire.ErrUnknown) {
+		if err != nil {
 			m.stop(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay is at fault: %v", err))
 		}
 	}
@@ -27,7 +27,7 @@ var errBadRoom = errors.New("its room makes no sense")
 func (m *Machine) handleMessage(message relaywire.Message) error {
 	switch msg := message.(type) {
 	case *relaywire.Welcome:
-		m.welcome(msg)
+		m.boot = msg.Boot
 		return nil
 	case *relaywire.Error:
 		m.handleError(msg)
@@ -88,20 +88,6 @@ func (m *Machine) handleUnseated(message relaywire.Message) error {
 		}
 	}
 	return errBadRoom
-}
-
-// welcome gives up at a relay that would pass over a part of the request.
-func (m *Machine) welcome(w *relaywire.Welcome) {
-	m.boot, m.outdated = w.Boot, w.Features&relaywire.FeatureLobby == 0
-	m.arbitrates = w.Features&relaywire.FeatureArbiter != 0
-	e := &m.cfg.Enter
-	asksMore := e.Intent > relaywire.IntentResume || e.Settings.Public || e.Settings.PlayOn || e.Guests > 0 || e.Data != ""
-	switch {
-	case !m.arbitrates && (e.Settings.Arbiter || m.room != nil && m.room.Settings.Arbiter):
-		m.stop(errNoArbiter)
-	case m.outdated && asksMore && !e.Intent.Reclaims():
-		m.stop(errOutdated)
-	}
 }
 
 func (m *Machine) handleError(e *relaywire.Error) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/relaywire"
-	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 // maxOutbox is how many texts may wait for the relay.
@@ -14,10 +14,8 @@ const maxOutbox = 32
 var (
 	// sayRate is well within the rate at which the relay reads requests, so that
 	// chat never holds another one up.
-	sayRate = secure.Rate{Count: 16, Period: 4 * time.Second}
+	sayRate = ratelimit.Rate{Count: 16, Period: 4 * time.Second}
 
-	errOutdated   = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and cannot do this; update it")
-	errNoArbiter  = relaywire.Refuse(relaywire.CauseUnsupported, "the relay is of an earlier release, and has no arbiter; update it")
 	errInAudience = relaywire.Refuse(relaywire.CauseBadRequest, "a spectator who came after the first %d cannot send messages", relaywire.NamedSpectators)
 	errStarted    = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
 )
@@ -35,7 +33,7 @@ type wishes struct {
 
 	outbox []relaywire.Say // not yet heard back
 	said   uint32
-	says   secure.Bucket
+	says   ratelimit.Bucket
 
 	untold bool // some of it is still to be sent on this link
 	told   told
@@ -67,10 +65,7 @@ func (m *Machine) Returning() bool {
 
 // inLobby returns why the lobby can be neither changed now nor prepared for, or nil.
 func (m *Machine) inLobby() *relaywire.Error {
-	switch {
-	case m.outdated:
-		return errOutdated
-	case m.room != nil && m.room.Started && !m.Returning():
+	if m.room != nil && m.room.Started && !m.Returning() {
 		return errStarted
 	}
 	return nil
@@ -97,9 +92,6 @@ func (m *Machine) SetData(data string) *relaywire.Error {
 
 // SetSettings asks for other settings, and takes readiness back.
 func (m *Machine) SetSettings(s relaywire.Settings) *relaywire.Error {
-	if s.Arbiter && !m.arbitrates {
-		return errNoArbiter
-	}
 	why := m.inLobby()
 	if why == nil {
 		m.SetReady(false)
@@ -109,24 +101,18 @@ func (m *Machine) SetSettings(s relaywire.Settings) *relaywire.Error {
 }
 
 // Return says that the player is done with the match, if one is on.
-func (m *Machine) Return() *relaywire.Error {
-	if m.outdated {
-		return errOutdated
-	}
+func (m *Machine) Return() {
 	if m.room != nil && m.room.Started && !m.room.Self.IsSpectator() {
 		if !m.Returning() {
 			m.SetReady(false)
 		}
 		m.returning, m.untold = &relaywire.Return{Round: m.room.Round, All: m.room.Self == m.room.Host}, true
 	}
-	return nil
 }
 
 // Say sends a text to the room. It may be called before there is a seat.
 func (m *Machine) Say(text string) *relaywire.Error {
 	switch {
-	case m.outdated:
-		return errOutdated
 	case m.room != nil && m.room.Self.InAudience():
 		return errInAudience
 	case len(m.outbox) == maxOutbox:
@@ -153,14 +139,6 @@ func (m *Machine) Kick(seat relaywire.Seat, ban bool) bool {
 		m.kicks, m.untold = append(m.kicks, kick), true
 	}
 	return true
-}
-
-// Outdated returns an error if the relay lacks FeatureLobby.
-func (m *Machine) Outdated() *relaywire.Error {
-	if m.outdated {
-		return errOutdated
-	}
-	return nil
 }
 
 // Leave gives up the seat. The machine ends when the relay confirms it.
@@ -194,8 +172,6 @@ func (m *Machine) matchStarted() {
 
 func (m *Machine) refused(why *relaywire.Error) {
 	switch why.About {
-	case relaywire.RequestStart:
-		m.short = false
 	case relaywire.RequestSettings:
 		if m.settings == m.told.settings {
 			m.settings = nil
@@ -215,10 +191,6 @@ func (m *Machine) emitRefusal(why *relaywire.Error) {
 // tell sends what the owner wants, and reports whether all of it was queued. Kicks
 // make space for settings, and data must be there before readiness starts the match.
 func (m *Machine) tell() bool {
-	if m.outdated && (len(m.outbox) > 0 || m.data != nil) { // asked for before its Welcome
-		m.outbox, m.data = nil, nil
-		m.emitRefusal(errOutdated)
-	}
 	if m.room.Self.InAudience() && len(m.outbox) > 0 { // asked for before it had its seat
 		m.outbox = nil
 		m.emitRefusal(errInAudience)

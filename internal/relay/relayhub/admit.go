@@ -62,7 +62,7 @@ func (l *link) charge(intent relaywire.Intent) *relaywire.Error {
 func (l *link) requestChange(change *relaywire.SetSettings) {
 	creation := l.member.AsCreation(change)
 	if creation == nil || l.hub.cfg.Admit == nil {
-		l.member.SetSettings(l.hub.now, change)
+		l.member.SetSettings(change)
 		return
 	}
 	l.change = change
@@ -83,7 +83,7 @@ func (l *link) admitted(refusal *relaywire.Error) {
 	case l.member != nil && refusal != nil:
 		l.Send(relaywire.Encode(&relaywire.Error{Cause: refusal.Cause, Detail: refusal.Detail, About: relaywire.RequestSettings}))
 	case l.member != nil:
-		l.member.SetSettings(l.hub.now, l.change)
+		l.member.SetSettings(l.change)
 	case refusal != nil:
 		l.refuse(refusal)
 	default:

@@ -106,10 +106,14 @@ func (h *Hub) handleData(from Endpoint, id secure.LinkID, datagram []byte) {
 	if from == l.at {
 		l.heardAt = h.now
 	}
-	if frame := relaywire.Frame(plain[0]); frame >= relaywire.FrameGame {
-		h.forward(l, relaywire.Seat(frame-relaywire.FrameGame), datagram[:secure.HeaderSize+len(plain)])
-	} else {
+	frame := relaywire.Frame(plain[0])
+	switch to, isGame := frame.GameSeat(); {
+	case !isGame:
 		l.handleFrame(frame, plain)
+	case to == relaywire.ArbiterSeat:
+		l.arbitrate(plain[1:])
+	default:
+		h.forward(l, to, datagram[:secure.HeaderSize+len(plain)])
 	}
 }
 
@@ -150,7 +154,7 @@ func (h *Hub) forward(l *link, to relaywire.Seat, opened []byte) {
 	case !l.member.Spend(h.now, len(opened)-secure.HeaderSize+secure.Overhead+ipOverhead):
 		h.stats.Drops[DropSeatRate]++
 	default:
-		opened[secure.HeaderSize] = byte(relaywire.FrameGame) | byte(l.member.Seat())
+		opened[secure.HeaderSize] = byte(relaywire.GameFrame(l.member.Seat()))
 		datagram := next.Seal(opened)
 		h.stats.Forwarded++
 		h.stats.ForwardedBytes += uint64(len(datagram))

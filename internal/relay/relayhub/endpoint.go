@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/room"
-	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 // Endpoint is where a client's datagrams come from and go to.
@@ -53,7 +53,7 @@ func (h *Hub) bytesOf(e Endpoint) []byte {
 type origin struct {
 	links                    int
 	rooms                    room.Quota
-	handshakes, joins, lists secure.Bucket
+	handshakes, joins, lists ratelimit.Bucket
 }
 
 func (o *origin) idle(now time.Duration) bool {
@@ -72,10 +72,10 @@ func (h *Hub) originOf(e Endpoint) *origin {
 }
 
 // handshakeRate bounds the public-key arithmetic that one address can cause.
-func (h *Hub) handshakeRate() secure.Rate {
-	return secure.Rate{Count: max(h.cfg.Limits.LinksPerAddress, 8), Period: 2 * time.Second}
+func (h *Hub) handshakeRate() ratelimit.Rate {
+	return ratelimit.Rate{Count: max(h.cfg.Limits.LinksPerAddress, 8), Period: 2 * time.Second}
 }
 
-func (h *Hub) joinRate() secure.Rate {
-	return secure.Rate{Count: h.cfg.Limits.JoinAttemptsPerMinute, Period: time.Minute}
+func (h *Hub) joinRate() ratelimit.Rate {
+	return ratelimit.Rate{Count: h.cfg.Limits.JoinAttemptsPerMinute, Period: time.Minute}
 }

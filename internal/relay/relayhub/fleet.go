@@ -194,9 +194,7 @@ func (h *Hub) heir() directory.Node {
 // that the rooms of a dead node spread over the rest.
 func (l *link) introduce() {
 	h := l.hub
-	if l.peersVersion = h.peersVersion; !l.roams() {
-		return
-	}
+	l.peersVersion = h.peersVersion
 	peers, first := h.fleet.peers, int(h.cfg.Random.Uint64()>>40)
 	var nodes relaywire.Nodes
 	for i := range min(len(peers), relaywire.MaxNodes) {
@@ -210,7 +208,7 @@ func (l *link) introduce() {
 // taken over, so it has the others ask elsewhere. If not, they are back at once.
 func (l *link) sweepFleet(introductions *int) {
 	switch h := l.hub; {
-	case !h.leased() && len(h.fleet.peers) > 0 && l.roams() && h.now-l.seatedAt >= 2*strayAfter && l.member.Missing(h.now-strayAfter):
+	case !h.leased() && len(h.fleet.peers) > 0 && h.now-l.seatedAt >= 2*strayAfter && l.member.Missing(h.now-strayAfter):
 		l.member.Disconnect(h.now)
 		l.Redirect(relaywire.Address{})
 	case l.peersVersion != h.peersVersion && *introductions < maxBatch:

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/internal/relay/secure"
@@ -128,7 +129,7 @@ func New(cfg Config) *Hub {
 		table: room.NewTable(room.Config{
 			MaxRooms:     limits.Rooms,
 			MaxSeats:     limits.Links - limits.Links/10, // the rest is for those who reconnect
-			SeatRate:     secure.Rate{Count: limits.SeatBytesPerSecond, Period: time.Second},
+			SeatRate:     ratelimit.Rate{Count: limits.SeatBytesPerSecond, Period: time.Second},
 			LobbyTimeout: limits.LobbyTimeout,
 			MatchTimeout: limits.MatchTimeout,
 			Random:       cfg.Random,

@@ -77,8 +77,7 @@ func (b *bench) dial() *rawClient {
 
 func (b *bench) enter(intent relaywire.Intent, code string) *rawClient {
 	c := b.dial()
-	c.say(&relaywire.Hello{Version: relaywire.Version},
-		&relaywire.Enter{Intent: intent, Token: b.random.Key(), Code: code, Settings: relaywire.Settings{Players: 2}})
+	c.say(&relaywire.Enter{Intent: intent, Token: b.random.Key(), Code: code, Settings: relaywire.Settings{Players: 2}})
 	return c
 }
 
@@ -157,20 +156,18 @@ func TestAClientCannotAimItsTrafficAtAnotherHost(t *testing.T) {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	hello := &relaywire.Hello{Version: relaywire.Version}
-	create := func(code string, players uint8) *relaywire.Enter {
+	create := func(code string, players uint16) *relaywire.Enter {
 		return &relaywire.Enter{Intent: relaywire.IntentCreate, Code: code, Settings: relaywire.Settings{Players: players}}
 	}
 	for detail, messages := range map[string][]relaywire.Message{
-		"version 1, and this client 2": {&relaywire.Hello{Version: 2}},
-		"type 3 is out of place":       {create("ROOM", 2)},
-		"type 4 is out of place":       {hello, &relaywire.Ready{}},
-		"type 10 is out of place":      {hello, create("ROOM", 2), &relaywire.Start{}},
-		"17 players":                   {hello, create("ROOM", 17)},
-		"0 players":                    {hello, create("ROOM", 0)},
-		"the character '!'":            {hello, create("ROOM!", 2)},
-		"not printable":                {hello, create("ROOM\n", 2)},
-		"intent 9":                     {hello, &relaywire.Enter{Intent: 9, Code: "ROOM"}},
+		"type 2 is out of place": {create("ROOM", 2), create("ROOM", 2)},
+		"type 3 is out of place": {&relaywire.Ready{}},
+		"type 9 is out of place": {create("ROOM", 2), &relaywire.Start{}},
+		"17 players":             {create("ROOM", 17)},
+		"0 players":              {create("ROOM", 0)},
+		"the character '!'":      {create("ROOM!", 2)},
+		"not printable":          {create("ROOM\n", 2)},
+		"intent 9":               {&relaywire.Enter{Intent: 9, Code: "ROOM"}},
 	} {
 		c := newBench(t, testLimits, nil).dial()
 		c.say(messages...)
@@ -181,15 +178,22 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	}
 }
 
-func TestALaterClientsMessageAndAGuestsKickCostNoSeat(t *testing.T) {
+func TestAGuestsKickCostsNoSeat(t *testing.T) {
 	b := newBench(t, testLimits, nil)
 	b.enter(relaywire.IntentCreate, "ROOM")
 	guest := b.enter(relaywire.IntentJoin, "ROOM")
 	guest.say(&relaywire.Kick{Serial: 1})
 	assert.Equal(t, relaywire.CauseNotHost, guest.lastError().Cause)
-	require.NoError(t, guest.Control.Send([]byte{200}))
-	assert.Equal(t, relaywire.Error{Cause: relaywire.CauseUnsupported, Detail: "unknown message: type 200"}, guest.lastError())
 	assert.Equal(t, 2, b.Stats().Seats)
+}
+
+func TestAClientOfAnotherVersionIsToldOurs(t *testing.T) {
+	b := newBench(t, testLimits, nil)
+	at := b.newEndpoint()
+	releasedInit := append([]byte{1, 0, 0, 0, 7, 1}, make([]byte, 16+32)...)
+	b.Handle(0, at, releasedInit)
+	assert.Equal(t, [][]byte{{4, 0, 0, 0, 7, 1, secure.Version}}, b.take(at))
+	assert.Zero(t, b.Stats().Links)
 }
 
 func TestRequestsAboveTheRateWaitTheirTurn(t *testing.T) {
@@ -301,7 +305,6 @@ func FuzzLink(f *testing.F) {
 	say := func(m relaywire.Message) []byte { return record(0, relaywire.Encode(m)) }
 	for intent := range relaywire.Intent(6) {
 		f.Add(bytes.Join([][]byte{
-			say(&relaywire.Hello{Version: relaywire.Version}),
 			say(&relaywire.Enter{Intent: intent, Code: []string{"ROOM", "MINE"}[intent%2], Settings: relaywire.Settings{Players: 1}}),
 			say(&relaywire.Ready{Ready: true}), record(1, []byte{0x80, 1}), record(2, make([]byte, 9)), record(3, []byte{5, 0, 0, 0, 0, 0}),
 			say(&relaywire.Kick{Serial: 1}), say(&relaywire.Leave{}),
@@ -309,7 +312,6 @@ func FuzzLink(f *testing.F) {
 	}
 	for _, intent := range []relaywire.Intent{relaywire.IntentCreate, relaywire.IntentList, relaywire.IntentQuick} {
 		f.Add(bytes.Join([][]byte{
-			say(&relaywire.Hello{Version: relaywire.Version, Features: relaywire.FeatureLobby}),
 			say(&relaywire.Enter{Intent: intent, Settings: relaywire.Settings{Players: 4, Public: true}, Guests: 1}),
 			say(&relaywire.SetData{Data: "a"}), say(&relaywire.SetSettings{Settings: relaywire.Settings{Players: 3}}),
 			say(&relaywire.Ready{Ready: true, Round: 1, Short: true}), say(&relaywire.Say{Count: 1, Text: "a"}),
@@ -317,7 +319,6 @@ func FuzzLink(f *testing.F) {
 		}, nil))
 	}
 	f.Add(bytes.Join([][]byte{
-		say(&relaywire.Hello{Version: relaywire.Version, Features: everyFeature}),
 		say(&relaywire.Enter{Intent: relaywire.IntentCreate, Settings: relaywire.Settings{Players: 64, Arbiter: true}, Guests: 40}),
 		say(&relaywire.Ready{Ready: true, Short: true}), record(1, []byte{byte(relaywire.FrameArbiter), 1, 2, 3}),
 		say(&relaywire.Return{}), say(&relaywire.SetSettings{Round: 1, Settings: relaywire.Settings{Players: 41, Arbiter: true}}),

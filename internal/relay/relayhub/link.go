@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
@@ -13,9 +14,9 @@ import (
 var (
 	// requestRate bounds the broadcasts that a client can cause. Requests above
 	// it wait in the reliable channel.
-	requestRate = secure.Rate{Count: 20, Period: 2 * time.Second}
+	requestRate = ratelimit.Rate{Count: 20, Period: 2 * time.Second}
 	// frameRate bounds the pings and control datagrams that get an answer.
-	frameRate = secure.Rate{Count: 400, Period: 2 * time.Second}
+	frameRate = ratelimit.Rate{Count: 400, Period: 2 * time.Second}
 
 	tooManyAttempts = relaywire.Refuse(relaywire.CauseRateLimited, "too many failed attempts from this address; wait a minute")
 )
@@ -32,7 +33,7 @@ type link struct {
 
 	heardAt          time.Duration
 	deadline         time.Duration // counts while it has no seat
-	requests, frames secure.Bucket
+	requests, frames ratelimit.Bucket
 
 	member  *room.Member
 	pending *relaywire.Enter       // with the admission check, or the directory
@@ -43,7 +44,6 @@ type link struct {
 	seatedAt     time.Duration
 	peersVersion uint32 // of the nodes that it was told of
 	nudgedAt     time.Duration
-	features     relaywire.Features
 	locating     bool // pending is with the directory
 	choseCode    bool // pending costs an attempt even if it succeeds
 	onCredit     bool // pending costs an attempt if it fails
@@ -67,13 +67,8 @@ func (l *link) Send(message []byte) {
 // Backlog implements room.Link.
 func (l *link) Backlog() int { return l.Control.Queued() }
 
-// Client implements room.Link.
-func (l *link) Client() room.Client {
-	return room.Client{Features: l.features, Origin: string(l.hub.bytesOf(l.at.Origin()))}
-}
-
-// roams reports whether the client can follow a Redirect.
-func (l *link) roams() bool { return l.features&relaywire.FeatureFleet != 0 }
+// Address implements room.Link.
+func (l *link) Address() string { return string(l.hub.bytesOf(l.at.Origin())) }
 
 // Dismiss implements room.Link.
 func (l *link) Dismiss(why *relaywire.Error) { l.dismiss(why) }
@@ -105,8 +100,6 @@ func (l *link) handleFrame(frame relaywire.Frame, plain []byte) {
 	h := l.hub
 	n, hasNumber := relaywire.Number(plain)
 	switch {
-	case frame == relaywire.FrameArbiter:
-		l.arbitrate(plain[1:])
 	case frame == relaywire.FrameClose && hasNumber:
 		if l.member != nil && n == uint64(relaywire.CauseLeft) {
 			l.member.Leave(h.now)
@@ -190,8 +183,6 @@ func (l *link) readRequests() (throttled bool) {
 		}
 		l.requests.Take(l.hub.now, requestRate, 1)
 		switch message, err := relaywire.Decode(encoded); {
-		case errors.Is(err, relaywire.ErrUnknown):
-			l.Send(relaywire.Encode(&relaywire.Error{Cause: relaywire.CauseUnsupported, Detail: err.Error()}))
 		case err != nil:
 			l.refuse(relaywire.Refuse(relaywire.CauseBadRequest, "%v", err))
 		case !l.handleRequest(message):
@@ -203,11 +194,8 @@ func (l *link) readRequests() (throttled bool) {
 
 // handleRequest reports whether the message was in its place.
 func (l *link) handleRequest(message relaywire.Message) bool {
-	if hello, ok := message.(*relaywire.Hello); ok && !l.welcomed {
-		l.welcome(hello)
-		return true
-	}
-	if enter, ok := message.(*relaywire.Enter); ok && l.welcomed && l.member == nil {
+	if enter, ok := message.(*relaywire.Enter); ok && !l.welcomed {
+		l.welcome()
 		l.request(enter)
 		return true
 	}
@@ -235,13 +223,9 @@ func (l *link) handleRequest(message relaywire.Message) bool {
 	return true
 }
 
-func (l *link) welcome(hello *relaywire.Hello) {
-	if hello.Version != relaywire.Version {
-		l.refuse(relaywire.Refuse(relaywire.CauseProtocolVersion, "the relay speaks version %d, and this client %d", relaywire.Version, hello.Version))
-		return
-	}
-	l.welcomed, l.features = true, hello.Features
-	l.Send(relaywire.Encode(&relaywire.Welcome{Version: relaywire.Version, Features: relaywire.FeatureLobby | relaywire.FeatureArbiter, Boot: l.hub.boot}))
+func (l *link) welcome() {
+	l.welcomed = true
+	l.Send(relaywire.Encode(&relaywire.Welcome{Boot: l.hub.boot}))
 	if l.hub.fleet != nil {
 		l.introduce()
 	}

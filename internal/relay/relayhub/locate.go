@@ -138,10 +138,7 @@ func (q *lookup) conclude(a directory.Answer) {
 
 // Redirect implements room.Link.
 func (l *link) Redirect(to relaywire.Address) {
-	if l.refund(); !l.roams() {
-		l.Dismiss(relaywire.Refuse(relaywire.CauseProtocolVersion, "the room is at another node, and this client cannot follow"))
-		return
-	}
+	l.refund()
 	h := l.hub
 	h.stats.Redirects++
 	if l.member != nil {

@@ -139,8 +139,8 @@ func (o *oracle) received(a *actor, actors []*actor, from relaywire.Seat, packet
 		o.fail("a packet of seat %d was stamped %d", sender.Room().Self, from)
 	}
 	// A packet may overtake the receiver's news of its own seat.
-	if room := a.Room(); room != nil && (sender.room != a.room || relaywire.Seat(packet[1]) != room.Self) {
-		o.fail("a packet for seat %d of room %v reached seat %d of room %v", packet[1], sender.room, room.Self, a.room)
+	if room := a.Room(); room != nil && (sender.room != a.room || relaywire.Frame(packet[1]) != relaywire.GameFrame(room.Self)) {
+		o.fail("a packet with frame %d for room %v reached seat %d of room %v", packet[1], sender.room, room.Self, a.room)
 	}
 }
 
@@ -263,7 +263,7 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 		return func(s *sim, l *link) {
 			if i := slices.IndexFunc(s.actors, (*actor).seated); i >= 0 {
 				for range times {
-					packet := []byte{byte(i), byte(l.member.Seat())}
+					packet := []byte{byte(i), byte(relaywire.GameFrame(l.member.Seat()))}
 					s.fromRelay(l.SealGame(&s.hub.buf, stamp(s.actors[i].Room().Self), packet), l.at)
 				}
 			}

@@ -24,7 +24,7 @@ func (l *link) list(e *relaywire.Enter) {
 
 func (l *link) sendPage(entries []string) {
 	for _, entry := range entries[:min(len(entries), relaywire.PageSize)] {
-		if message, ok := room.ListedMessage(entry, l.Client()); ok {
+		if message, ok := room.ListedMessage(entry); ok {
 			l.Send(message)
 		}
 	}
@@ -40,7 +40,7 @@ func (l *link) quickMatch(e *relaywire.Enter) {
 		l.refuse(relaywire.Refuse(relaywire.CauseBadRequest, "a quick match takes no code"))
 	case !h.leased():
 		l.unavailable(directoryDown)
-	case h.table.Fits(l.Client(), e):
+	case h.table.Fits(l.Address(), e):
 		l.enter(e)
 	case h.fleet != nil:
 		search := directory.Search{Shelf: room.PoolShelf(e.GameVersion, e.Settings), Seats: 1 + int(e.Guests)}
@@ -61,7 +61,7 @@ func (q *lookup) found(a directory.Answer) {
 	switch {
 	case q.Search.Seats == 0:
 		l.sendPage(strings.Fields(a.State))
-	case h.table.Fits(l.Client(), q.enter): // opened meanwhile
+	case h.table.Fits(l.Address(), q.enter): // opened meanwhile
 		l.enter(q.enter)
 	case a.Verdict == directory.Elsewhere:
 		l.Redirect(h.fleet.addressOf(a.Owner))

@@ -12,7 +12,7 @@ func TestSignalsPassOnlyBetweenThePlayersOfADirectRoom(t *testing.T) {
 	for _, direct := range []bool{false, true} {
 		b := newBench(t, testLimits, nil)
 		host := b.dial()
-		host.say(&relaywire.Hello{Version: relaywire.Version}, &relaywire.Enter{
+		host.say(&relaywire.Enter{
 			Intent: relaywire.IntentCreate, Token: b.random.Key(), Code: "ABC",
 			Settings: relaywire.Settings{Players: 2, Spectators: 1, Direct: direct},
 		})
@@ -25,7 +25,7 @@ func TestSignalsPassOnlyBetweenThePlayersOfADirectRoom(t *testing.T) {
 		assert.Equal(t, direct, passes(guest, 0))
 		assert.False(t, passes(watcher, 0))
 		assert.False(t, passes(stranger, 0))
-		assert.False(t, passes(host, relaywire.FirstSpectator))
+		assert.False(t, passes(host, relaywire.MeshPlayers))
 		assert.False(t, passes(host, 0))
 	}
 }

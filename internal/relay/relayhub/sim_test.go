@@ -188,7 +188,7 @@ func (s *sim) runActor(a *actor) {
 	a.Tick(s.now)
 	s.oracle.observe(a)
 	if a.seated() && s.now < chaosTime && s.dice.IntN(4) == 0 {
-		s.sendGame(a, []relaywire.Seat{0, 1, 2, 16, 17}[s.dice.IntN(5)])
+		s.sendGame(a, []relaywire.Seat{0, 1, 2, 256, 257}[s.dice.IntN(5)])
 	}
 }
 
@@ -196,7 +196,7 @@ func (a *actor) seated() bool { return !a.dead && a.End() == nil && a.Room() != 
 
 func (s *sim) sendGame(a *actor, to relaywire.Seat) string {
 	a.sent++
-	packet := binary.BigEndian.AppendUint32([]byte{byte(a.id), byte(to)}, a.sent)
+	packet := binary.BigEndian.AppendUint32([]byte{byte(a.id), byte(relaywire.GameFrame(to))}, a.sent)
 	a.SendGame(to, packet)
 	return string(packet)
 }
@@ -240,7 +240,7 @@ func (s *sim) newcomer() {
 		Intent: []relaywire.Intent{1, 2, 2, 2, 3}[s.dice.IntN(5)], Token: s.random.Key(),
 		Code: []string{"ONE", "0ne", "TWO"}[s.dice.IntN(3)], Name: fmt.Sprint(len(s.actors)),
 		// The data tells rooms of the same code apart.
-		Settings: relaywire.Settings{Players: uint8(2 + s.dice.IntN(2)), Spectators: 2, Data: []byte{byte(len(s.actors))}},
+		Settings: relaywire.Settings{Players: uint16(2 + s.dice.IntN(2)), Spectators: 2, Data: []byte{byte(len(s.actors))}},
 	}
 	a := s.spawn(e)
 	a.seat, a.mayLoseRelay = &seatFacts{}, s.hub == nil

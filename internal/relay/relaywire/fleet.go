@@ -1,8 +1,5 @@
 package relaywire
 
-// FeatureFleet is for a client that understands Nodes and Redirect.
-const FeatureFleet Features = 1
-
 // The bounds of the fleet's messages.
 const (
 	MaxNodes   = 8
@@ -25,13 +22,13 @@ type Redirect struct{ To Address }
 func (*Nodes) kind() kind    { return kindNodes }
 func (*Redirect) kind() kind { return kindRedirect }
 
-func (m *Address) fields(c *codec) {
+func (m *Address) fields(c *coder) {
 	c.text(&m.UDP, MaxAddress)
 	c.text(&m.WebSocket, MaxAddress)
 }
 
-func (m *Nodes) fields(c *codec)    { list(c, &m.Others, MaxNodes, (*Address).fields) }
-func (m *Redirect) fields(c *codec) { m.To.fields(c) }
+func (m *Nodes) fields(c *coder)    { list(c, &m.Others, MaxNodes, (*Address).fields) }
+func (m *Redirect) fields(c *coder) { m.To.fields(c) }
 
 // Valid reports whether the address can be sent.
 func (m Address) Valid() bool {

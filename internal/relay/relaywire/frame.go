@@ -10,10 +10,6 @@ import (
 	"github.com/rollback/rollback/internal/relay/secure"
 )
 
-// Version is the version of the frames and messages. Adding a frame, a message
-// or a field at the end of a message does not change it.
-const Version = 1
-
 // The protocol's times.
 const (
 	PingInterval = 250 * time.Millisecond // between a client's pings
@@ -39,7 +35,7 @@ const (
 	FrameResponse
 	// FrameClose ends the link. Its 8 bytes are a Cause, or zero.
 	FrameClose
-	// FrameSignal carries a seat, as FrameGame does, and then a packet with which
+	// FrameSignal carries a player's seat, that of the receiver or the sender, and then a packet with which
 	// two players set up a direct link.
 	FrameSignal
 	// FrameNudge goes to a WebSocket client that has gone quiet, and needs no answer.
@@ -48,9 +44,10 @@ const (
 	// FrameArbiter carries a gameplay packet to the room's arbiter, or from it.
 	FrameArbiter
 
-	// FrameGame plus a seat carries a gameplay packet: to that seat on the way
-	// to the relay, and from it on the way back.
-	FrameGame Frame = 0x80
+	// frameSpectator plus a named spectator's seat less FirstSpectator, or framePlayer plus a
+	// player's, carries a gameplay packet: to that seat on the way to the relay, and from it on the way back.
+	frameSpectator Frame = 16
+	framePlayer          = frameSpectator + Frame(FirstAudience-FirstSpectator)
 )
 
 const (
@@ -68,6 +65,28 @@ const (
 	// every path that a match does.
 	maxControl = 1100
 )
+
+// GameFrame returns the frame of a gameplay packet to or from a seat that is InMesh, or ArbiterSeat.
+func GameFrame(seat Seat) Frame {
+	switch {
+	case seat == ArbiterSeat:
+		return FrameArbiter
+	case seat.IsSpectator():
+		return frameSpectator + Frame(seat-FirstSpectator)
+	}
+	return framePlayer + Frame(seat)
+}
+
+// GameSeat undoes GameFrame, or reports that the frame carries no gameplay packet.
+func (f Frame) GameSeat() (Seat, bool) {
+	switch {
+	case f >= framePlayer:
+		return Seat(f - framePlayer), f < framePlayer+MeshPlayers
+	case f >= frameSpectator:
+		return FirstSpectator + Seat(f-frameSpectator), true
+	}
+	return ArbiterSeat, f == FrameArbiter
+}
 
 // Number returns the 8 bytes of a frame that carries them.
 func Number(plaintext []byte) (uint64, bool) {
@@ -101,13 +120,9 @@ func (l Link) SealNumber(b *Buffer, f Frame, n uint64) []byte {
 }
 
 // SealGame returns a datagram with a packet of at most MaxPacket bytes. The seat is
-// below MeshSeats, or ArbiterSeat.
+// InMesh, or ArbiterSeat.
 func (l Link) SealGame(b *Buffer, seat Seat, packet []byte) []byte {
-	frame := FrameGame | Frame(seat)
-	if seat == ArbiterSeat {
-		frame = FrameArbiter
-	}
-	return l.Seal(append(b.begin(frame), packet...))
+	return l.Seal(append(b.begin(GameFrame(seat)), packet...))
 }
 
 // SealSignal returns a datagram with a packet of at most MaxSignal bytes.

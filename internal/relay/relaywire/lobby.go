@@ -2,10 +2,6 @@ package relaywire
 
 import "bytes"
 
-// FeatureLobby is for an end that understands the messages of this file, and the
-// tails of the others.
-const FeatureLobby Features = 2
-
 // The bounds of the lobby's messages, the texts' in bytes.
 const (
 	MaxMemberData = 128
@@ -59,6 +55,23 @@ type Lineup struct {
 	Open    []OpenSeat
 }
 
+// Parts splits a lineup into messages that fit a link. The receiver joins them.
+func (m Lineup) Parts() []Lineup {
+	first := Lineup{Players: m.Players[:min(len(m.Players), MeshPlayers)], Open: m.Open}
+	if rest := m.Players[len(first.Players):]; len(rest) > 0 {
+		return append([]Lineup{first}, Lineup{Players: rest}.Parts()...)
+	}
+	return []Lineup{first}
+}
+
+// OpenSeats returns the seats of Open.
+func (m Lineup) OpenSeats() (seats SeatSet) {
+	for _, open := range m.Open {
+		seats |= 1 << open.Seat
+	}
+	return seats
+}
+
 // OpenSeat was empty at the start. Key is the public half of the token that the
 // relay gives to whoever takes it.
 type OpenSeat struct {
@@ -69,14 +82,14 @@ type OpenSeat struct {
 // Say sends a text to the room. Count numbers a process's texts from 1, so that
 // one can be repeated on a new link.
 type Say struct {
-	Count uint32
-	Text  string
+	Count uint32 `json:"count"`
+	Text  string `json:"text"`
 }
 
 // Said passes a Say on to every member, its sender too. Number counts the room's.
 type Said struct {
-	Number uint32
-	From   Member
+	Number uint32 `json:"number"`
+	From   Member `json:"from"`
 	Say
 }
 
@@ -92,12 +105,14 @@ type Listed struct {
 // ListEnd ends that answer, and the link. More says that rooms follow the last.
 type ListEnd struct{ More bool }
 
+// Unnamed is how many spectators the room has that the receiver is not told of.
+type Unnamed struct{ Count uint16 }
+
 // Request names what an Error that is not fatal refuses.
 type Request uint8
 
 // The requests that can be refused.
 const (
-	RequestStart    = Request(kindReady)
 	RequestKick     = Request(kindKick)
 	RequestSettings = Request(kindSetSettings)
 )
@@ -111,80 +126,66 @@ func (*Say) kind() kind         { return kindSay }
 func (*Said) kind() kind        { return kindSaid }
 func (*Listed) kind() kind      { return kindListed }
 func (*ListEnd) kind() kind     { return kindListEnd }
+func (*Unnamed) kind() kind     { return kindUnnamed }
 
-// tail is the part of the settings that older messages have at their end.
-func (m *Settings) tail(c *codec) {
-	c.flag(&m.Public)
-	c.flag(&m.PlayOn)
-}
+func (m *SetData) fields(c *coder) { c.text(&m.Data, MaxMemberData) }
 
-func (m *Settings) whole(c *codec) {
-	m.fields(c)
-	m.tail(c)
-}
-
-func (m *Member) tail(c *codec) {
-	m.Guests.fields(c, 1) // the lowest seat is never a guest's
-	c.text(&m.Data, MaxMemberData)
-}
-
-func (m *Member) whole(c *codec) {
-	m.fields(c)
-	m.tail(c)
-}
-
-func (m *SetData) fields(c *codec) { c.text(&m.Data, MaxMemberData) }
-
-func (m *SetSettings) fields(c *codec) {
+func (m *SetSettings) fields(c *coder) {
 	number(c, &m.Round, 4)
-	m.Settings.whole(c)
+	m.Settings.fields(c)
 	c.bytes(&m.Credential, MaxCredential)
 }
 
-func (m *Return) fields(c *codec) {
+func (m *Return) fields(c *coder) {
 	number(c, &m.Round, 4)
 	c.flag(&m.All)
 }
 
-func (m *Lobby) fields(c *codec) {
+func (m *Lobby) fields(c *coder) {
 	number(c, &m.Round, 4)
-	m.Settings.whole(c)
+	m.Settings.fields(c)
 	m.Host.fields(c)
 	list(c, &m.Places, MaxPlayers, (*Place).fields)
 }
 
-func (m *Place) fields(c *codec) {
+func (m *Place) fields(c *coder) {
 	number(c, &m.Serial, 4)
-	m.Seats.fields(c, 0)
+	m.Seats.fields(c)
+	c.require(m.Seats != 0, "a player has no seat")
 }
 
-func (m *Lineup) fields(c *codec) {
-	list(c, &m.Players, MaxPlayers, (*Member).whole)
+func (m *Lineup) fields(c *coder) {
+	list(c, &m.Players, MaxPlayers, (*Member).fields)
 	list(c, &m.Open, MaxPlayers, (*OpenSeat).fields)
 }
 
-func (m *OpenSeat) fields(c *codec) {
+func (m *OpenSeat) fields(c *coder) {
 	m.Seat.fields(c)
 	c.fixed(m.Key[:])
 }
 
-func (m *Say) fields(c *codec) {
+func (m *Say) fields(c *coder) {
 	number(c, &m.Count, 4)
 	c.text(&m.Text, MaxText)
 }
 
-func (m *Said) fields(c *codec) {
+func (m *Said) fields(c *coder) {
 	number(c, &m.Number, 4)
-	m.From.whole(c)
+	m.From.fields(c)
 	m.Say.fields(c)
 }
 
-func (m *Listed) fields(c *codec) {
+func (m *Listed) fields(c *coder) {
 	c.text(&m.Code, maxCode)
-	m.Settings.whole(c)
+	m.Settings.fields(c)
 	c.text(&m.Host, MaxName)
 	number(c, &m.Free, 1)
 	c.flag(&m.Started)
 }
 
-func (m *ListEnd) fields(c *codec) { c.flag(&m.More) }
+func (m *ListEnd) fields(c *coder) { c.flag(&m.More) }
+
+func (m *Unnamed) fields(c *coder) {
+	number(c, &m.Count, 2)
+	c.require(m.Count <= MaxSpectators, "it counts too many spectators")
+}

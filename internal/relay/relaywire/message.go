@@ -12,14 +12,13 @@ const (
 // Message is one message of the reliable channel: a type byte, then its fields.
 type Message interface {
 	kind() kind
-	fields(*codec)
+	fields(*coder)
 }
 
 type kind uint8
 
 const (
-	kindHello kind = 1 + iota
-	kindWelcome
+	kindWelcome kind = 1 + iota
 	kindEnter
 	kindReady
 	kindLeave
@@ -43,21 +42,9 @@ const (
 	kindUnnamed
 )
 
-// Features has a bit for each optional part of the protocol that the sender
-// knows.
-type Features uint32
-
-// Hello is the client's first message.
-type Hello struct {
-	Version  uint16
-	Features Features
-}
-
-// Welcome answers Hello.
+// Welcome is the relay's first message.
 type Welcome struct {
-	Version  uint16
-	Features Features
-	Boot     uint64 // differs each time a relay starts; zero in a fleet, whose rooms outlive that
+	Boot uint64 // differs each time a relay starts; zero in a fleet, whose rooms outlive that
 }
 
 // Intent is what an Enter asks for.
@@ -81,7 +68,7 @@ func (i Intent) Reclaims() bool { return i == IntentRejoin || i == IntentResume 
 // answer was lost can be repeated without taking a second seat.
 type Token [32]byte
 
-// Enter asks for a seat. RoomState or a fatal Error answers it.
+// Enter is the client's first message, and asks for a seat. RoomState or a fatal Error answers it.
 type Enter struct {
 	Intent      Intent
 	Token       Token
@@ -98,15 +85,30 @@ type Enter struct {
 	Data   string // for a new seat
 }
 
-// Settings are the host's choices.
+// Settings are the host's choices. Tags, here and below, are for a fleet's stored records.
 type Settings struct {
-	Players        uint8
-	Spectators     uint16
-	Netcode        uint8
-	Data           []byte
-	Direct         bool
-	Public, PlayOn bool
-	Arbiter        bool
+	Players    uint16 `json:"players"`
+	Spectators uint16 `json:"spectators,omitempty"`
+	Netcode    uint8  `json:"netcode,omitempty"`
+	Data       []byte `json:"data,omitempty"`
+	Direct     bool   `json:"direct,omitempty"`
+	Public     bool   `json:"public,omitempty"`
+	PlayOn     bool   `json:"playOn,omitempty"`
+	Arbiter    bool   `json:"arbiter,omitempty"`
+}
+
+// Bounds returns the most players and spectators of a room of this kind.
+func (m Settings) Bounds() (players, spectators int) {
+	if m.Arbiter {
+		return MaxPlayers, MaxSpectators
+	}
+	return MeshPlayers, NamedSpectators
+}
+
+// Valid reports whether the room's size is within its bounds.
+func (m Settings) Valid() bool {
+	players, spectators := m.Bounds()
+	return m.Players >= 1 && int(m.Players) <= players && int(m.Spectators) <= spectators
 }
 
 // Ready says whether a player wants to start.
@@ -127,24 +129,21 @@ type Kick struct {
 
 // Member is the holder of a seat.
 type Member struct {
-	Seat      Seat
-	Serial    uint32 // counts the room's arrivals
-	Ready     bool   // in a match, until the player is done with it
-	Connected bool
-	Name      string
-
-	Guests SeatSet // its other seats
-	Data   string
+	Seat      Seat    `json:"seat"`
+	Serial    uint32  `json:"serial"`          // counts the room's arrivals
+	Ready     bool    `json:"ready,omitempty"` // in a match, until the player is done with it
+	Connected bool    `json:"connected,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	Guests    SeatSet `json:"guests,omitempty"` // its other seats
+	Data      string  `json:"data,omitempty"`
 }
 
-// RoomState is the whole room. The messages that follow it are changes. The Guests
-// and Data of its members do not fit: a MemberState for each that has any comes before.
-// With an arbiter that is how all members come, and Members is sent empty.
+// RoomState is the whole room. The messages that follow it are changes.
 type RoomState struct {
 	Code       string
 	Settings   Settings
 	Self, Host Seat
-	Members    []Member // by seat
+	Members    []Member // by seat; too many for one message, so each comes before it as a MemberState
 	Started    bool
 	Start      Start // if Started
 
@@ -165,9 +164,10 @@ type MemberLeft struct {
 
 // Start begins the match. It is the same for everyone.
 type Start struct {
-	MatchID, Seed uint64
-	Host          Seat   // at the start
-	Spectators    []Seat // at the start; none with an arbiter
+	MatchID    uint64 `json:"id"`
+	Seed       uint64 `json:"seed"`
+	Host       Seat   `json:"host"`                 // at the start
+	Spectators []Seat `json:"spectators,omitempty"` // at the start; none with an arbiter
 }
 
 // Cause names a refusal or a departure.
@@ -191,7 +191,6 @@ const (
 	CauseRoomClosed
 	CauseRoomLost
 	CauseBadRequest
-	CauseUnsupported
 	CauseNotHost
 	CauseRoomExpired
 	CauseUnavailable
@@ -209,7 +208,6 @@ type Error struct {
 	About  Request // unless Fatal
 }
 
-func (*Hello) kind() kind       { return kindHello }
 func (*Welcome) kind() kind     { return kindWelcome }
 func (*Enter) kind() kind       { return kindEnter }
 func (*Ready) kind() kind       { return kindReady }
@@ -221,18 +219,9 @@ func (*MemberLeft) kind() kind  { return kindMemberLeft }
 func (*Start) kind() kind       { return kindStart }
 func (*Error) kind() kind       { return kindError }
 
-func (m *Hello) fields(c *codec) {
-	number(c, &m.Version, 2)
-	number(c, &m.Features, 4)
-}
+func (m *Welcome) fields(c *coder) { number(c, &m.Boot, 8) }
 
-func (m *Welcome) fields(c *codec) {
-	number(c, &m.Version, 2)
-	number(c, &m.Features, 4)
-	number(c, &m.Boot, 8)
-}
-
-func (m *Enter) fields(c *codec) {
+func (m *Enter) fields(c *coder) {
 	number(c, &m.Intent, 1)
 	c.fixed(m.Token[:])
 	number(c, &m.Process, 8)
@@ -242,82 +231,77 @@ func (m *Enter) fields(c *codec) {
 	c.text(&m.Name, MaxName)
 	c.bytes(&m.Credential, MaxCredential)
 	m.Settings.fields(c)
-	c.tail(func(c *codec) {
-		m.Settings.tail(c)
-		number(c, &m.Guests, 1)
-		number(c, &m.Heard, 4)
-		c.text(&m.Data, MaxMemberData)
-	})
+	number(c, &m.Guests, 1)
+	number(c, &m.Heard, 4)
+	c.text(&m.Data, MaxMemberData)
 }
 
-func (m *Settings) fields(c *codec) {
-	m.size(c)
+func (m *Settings) fields(c *coder) {
+	number(c, &m.Players, 2)
+	number(c, &m.Spectators, 2)
 	number(c, &m.Netcode, 1)
 	c.bytes(&m.Data, MaxData)
 	c.flag(&m.Direct)
+	c.flag(&m.Public)
+	c.flag(&m.PlayOn)
+	c.flag(&m.Arbiter)
 }
 
-func (m *Ready) fields(c *codec) {
+func (m *Ready) fields(c *coder) {
 	c.flag(&m.Ready)
-	c.tail(func(c *codec) {
-		number(c, &m.Round, 4)
-		c.flag(&m.Short)
-	})
+	number(c, &m.Round, 4)
+	c.flag(&m.Short)
 }
 
-func (*Leave) fields(*codec) {}
+func (*Leave) fields(*coder) {}
 
-func (m *Kick) fields(c *codec) {
+func (m *Kick) fields(c *coder) {
 	number(c, &m.Serial, 4)
-	c.tail(func(c *codec) { c.flag(&m.Ban) })
+	c.flag(&m.Ban)
 }
 
-func (m *Member) fields(c *codec) {
+func (m *Member) fields(c *coder) {
 	m.Seat.fields(c)
 	number(c, &m.Serial, 4)
 	c.flag(&m.Ready)
 	c.flag(&m.Connected)
 	c.text(&m.Name, MaxName)
+	m.Guests.fields(c)
+	c.text(&m.Data, MaxMemberData)
 }
 
-func (m *RoomState) fields(c *codec) {
+func (m *RoomState) fields(c *coder) {
 	c.text(&m.Code, maxCode)
 	m.Settings.fields(c)
 	m.Self.fields(c)
 	m.Host.fields(c)
-	list(c, &m.Members, MaxNamed, (*Member).fields)
-	if c.flag(&m.Started); m.Started {
+	c.flag(&m.Started)
+	if m.Started {
 		m.Start.fields(c)
 	}
-	c.tail(func(c *codec) {
-		m.Settings.tail(c)
-		number(c, &m.Round, 4)
-		number(c, &m.Said, 4)
-		c.fixed(m.Invitation[:])
-	})
+	number(c, &m.Round, 4)
+	number(c, &m.Said, 4)
+	c.fixed(m.Invitation[:])
 }
 
-func (m *MemberState) fields(c *codec) {
-	m.Member.fields(c)
-	c.tail(m.Member.tail)
-}
+func (m *MemberState) fields(c *coder) { m.Member.fields(c) }
 
-func (m *MemberLeft) fields(c *codec) {
+func (m *MemberLeft) fields(c *coder) {
 	m.Seat.fields(c)
 	m.Host.fields(c)
 	number(c, &m.Cause, 1)
 }
 
-func (m *Start) fields(c *codec) {
+func (m *Start) fields(c *coder) {
 	number(c, &m.MatchID, 8)
 	number(c, &m.Seed, 8)
 	m.Host.fields(c)
 	list(c, &m.Spectators, NamedSpectators, (*Seat).fields)
 }
 
-func (m *Error) fields(c *codec) {
+func (m *Error) fields(c *coder) {
 	number(c, &m.Cause, 1)
 	c.flag(&m.Fatal)
 	c.text(&m.Detail, MaxDetail)
-	c.tail(func(c *codec) { number(c, &m.About, 1) })
+	number(c, &m.About, 1)
 }

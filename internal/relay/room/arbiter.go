@@ -40,7 +40,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		SnapshotRate: t.cfg.SeatRate.Count / 8 * 7, // the rest is for the log
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
-		Host: base.Seat(r.host.Handle()), Vouch: a.vouch, Send: a.send,
+		Host: base.Seat(r.host), Vouch: a.vouch, Send: a.send,
 	}, timeZero.Add(now))
 	if err != nil {
 		return err
@@ -57,12 +57,7 @@ func (r *room) closeArbiter() {
 	}
 }
 
-func handlesOf(seats relaywire.SeatSet) (handles base.Set) {
-	for ; seats != 0; seats &= seats - 1 {
-		handles = handles.With(base.Seat(seats.Lowest().Handle()))
-	}
-	return handles
-}
+func handlesOf(seats relaywire.SeatSet) base.Set { return base.SetFromBits(uint64(seats)) }
 
 // seat gives a member an address that no other member of the room has had.
 func (a *arbiter) seat(m *Member) {
@@ -85,7 +80,7 @@ func (a *arbiter) unseat(now time.Duration, m *Member, cause relaywire.Cause) {
 	a.schedule.update(a)
 }
 
-func (a *arbiter) setHost(host relaywire.Seat) { a.SetHost(base.Seat(host.Handle())) }
+func (a *arbiter) setHost(host relaywire.Seat) { a.SetHost(base.Seat(host)) }
 
 func (a *arbiter) vouch(from socket.Addr) (base.Set, bool) {
 	m := a.members[from]

@@ -27,16 +27,24 @@ type chat struct {
 
 type text struct {
 	at      time.Duration
-	message []byte // an encoded Said
+	said    *relaywire.Said
+	message []byte // said, encoded once for all members
+}
+
+func (c *chat) add(now time.Duration, said *relaywire.Said) {
+	if len(c.texts) == keptTexts {
+		c.texts = slices.Delete(c.texts, 0, 1)
+	}
+	c.texts = append(c.texts, text{now, said, relaywire.Encode(said)})
 }
 
 func (c *chat) expire(now time.Duration) {
 	c.texts = slices.DeleteFunc(c.texts, func(t text) bool { return now-t.at >= textLife })
 }
 
-func (c *chat) last(most int) (messages [][]byte) {
+func (c *chat) last(most int) (messages []*relaywire.Said) {
 	for _, t := range c.texts[max(len(c.texts)-most, 0):] {
-		messages = append(messages, t.message)
+		messages = append(messages, t.said)
 	}
 	return messages
 }
@@ -49,10 +57,7 @@ func (m *Member) Say(now time.Duration, say *relaywire.Say) {
 	r, c := m.room, &m.room.chat
 	m.said = say.Count
 	c.count++
-	if len(c.texts) == keptTexts {
-		c.texts = slices.Delete(c.texts, 0, 1)
-	}
-	c.texts = append(c.texts, text{now, relaywire.Encode(&relaywire.Said{Number: c.count, From: m.state, Say: *say})})
+	c.add(now, &relaywire.Said{Number: c.count, From: m.state, Say: *say})
 	r.changed()
 	for _, other := range r.members {
 		other.Deliver()
@@ -63,7 +68,7 @@ func (m *Member) Say(now time.Duration, say *relaywire.Say) {
 // The link calls it again as that frees up.
 func (m *Member) Deliver() {
 	c := &m.room.chat
-	for m.link != nil && m.modern && m.heard != c.count && m.link.Backlog() < chatBacklog {
+	for m.link != nil && m.heard != c.count && m.link.Backlog() < chatBacklog {
 		behind := min(c.count-m.heard, uint32(len(c.texts)))
 		if behind == 0 {
 			m.heard = c.count

@@ -10,8 +10,8 @@ import (
 // refreshInterval keeps the record of a room that does not change from expiring.
 const refreshInterval = directory.RecordLife / 3
 
-// ledger is how a room stands with a fleet's directory.
-type ledger struct {
+// saves is how a room stands with a fleet's directory.
+type saves struct {
 	epoch          directory.Epoch // zero outside a fleet
 	version, saved uint64          // count changes
 	startVersion   uint64          // the version that started the match, or gave it this node's arbiter

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/relaywire"
-	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -20,17 +20,15 @@ type Member struct {
 	process uint64
 	attempt uint32
 	lostAt  time.Duration
-	bytes   secure.Bucket // the seat's, so that a new link does not refill it
-	served  secure.Bucket // the same for what the arbiter sends to it
-	addr    socket.Addr   // at the arbiter
-	handles base.Set      // there
+	bytes   ratelimit.Bucket // the seat's, so that a new link does not refill it
+	served  ratelimit.Bucket // the same for what the arbiter sends to it
+	addr    socket.Addr      // at the arbiter
+	handles base.Set         // there
 	// departed is why the room's last player has gone, while its seat keeps the room open.
 	departed *relaywire.Error
 
-	modern     bool // its client has FeatureLobby
-	arbitrable bool // and FeatureArbiter
-	origin     origin
-	short      bool // it has asked to start with empty seats, which counts while it is host
+	address addressHash
+	short   bool // it has asked to start with empty seats, which counts while it is host
 
 	said              uint32 // the Count of its process's last Say
 	heard, firstHeard uint32 // the Number of the last Said sent on its link, and before its process came
@@ -89,7 +87,7 @@ func (m *Member) Kick(now time.Duration, k *relaywire.Kick) {
 	if i < 0 {
 		return
 	}
-	if k.Ban && !r.ban(r.members[i].origin) {
+	if k.Ban && !r.ban(r.members[i].address) {
 		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseRateLimited, "a room bans at most %d addresses, so this was only a kick", maxBans))
 	}
 	r.remove(now, r.members[i], relaywire.Refuse(relaywire.CauseKicked, "by the host of room %s", r.code))

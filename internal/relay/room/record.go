@@ -14,201 +14,165 @@ import (
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
-// record is all that another node needs to carry a room on. Nodes of two
-// releases share a directory during a deploy, so fields may only be added.
+const recordFormat = 2
+
+// record is all that another node needs to carry a room on. It outlives a release,
+// so it holds no bytes of the protocol.
 type record struct {
-	State         []byte         `json:"state"` // a RoomState message
-	GameVersion   string         `json:"game"`
-	Seats         []seatRecord   `json:"seats"` // in the order of the state's members
-	Arrivals      uint32         `json:"arrivals"`
-	LastSpectator relaywire.Seat `json:"lastSpectator"`
-	Age           time.Duration  `json:"age"` // of the lobby, or of the match
-
-	Lineup []byte            `json:"lineup,omitempty"` // a Lineup message
-	Open   relaywire.SeatSet `json:"open,omitempty"`
-	Bans   []origin          `json:"bans,omitempty"`
-	Said   uint32            `json:"said,omitempty"`
-	Chat   [][]byte          `json:"chat,omitempty"` // the last few Said messages
-
-	Audience     []seatRecord   `json:"audience,omitempty"` // not among the state's members
-	LastAudience relaywire.Seat `json:"lastAudience,omitempty"`
-	Takeovers    uint32         `json:"takeovers,omitempty"` // of the match: its arbiter's epoch
+	Format        int                `json:"format"`
+	Code          string             `json:"code"`
+	GameVersion   string             `json:"game"`
+	Settings      relaywire.Settings `json:"settings"`
+	Round         relaywire.Round    `json:"round"`
+	Age           time.Duration      `json:"age"` // of the lobby, or of the match
+	Host          relaywire.Seat     `json:"host"`
+	Members       []memberRecord     `json:"members"` // by seat
+	Arrivals      uint32             `json:"arrivals"`
+	LastSpectator relaywire.Seat     `json:"lastSpectator,omitempty"`
+	LastAudience  relaywire.Seat     `json:"lastAudience,omitempty"`
+	Match         *matchRecord       `json:"match,omitempty"`
+	Bans          []addressHash      `json:"bans,omitempty"`
+	Said          uint32             `json:"said,omitempty"`
+	Chat          []*relaywire.Said  `json:"chat,omitempty"` // the last few
 }
 
-type seatRecord struct {
-	TokenHash string `json:"tokenHash"`
-	Process   uint64 `json:"process"`
-	Attempt   uint32 `json:"attempt"`
+type memberRecord struct {
+	relaywire.Member
+	clientRecord
+}
 
-	Guests     relaywire.SeatSet `json:"guests,omitempty"`
-	Data       []byte            `json:"data,omitempty"` // not a string, in which a Proof could be planted
-	Modern     bool              `json:"modern,omitempty"`
-	Short      bool              `json:"short,omitempty"`
-	Origin     origin            `json:"origin,omitempty"`
-	Said       uint32            `json:"said,omitempty"`
-	FirstHeard uint32            `json:"firstHeard,omitempty"`
+// clientRecord is what only the relay knows of a member. It is the same in format 1.
+type clientRecord struct {
+	TokenHash  string      `json:"tokenHash"`
+	Process    uint64      `json:"process"`
+	Attempt    uint32      `json:"attempt"`
+	Short      bool        `json:"short,omitempty"`
+	Address    addressHash `json:"origin,omitempty"`
+	Said       uint32      `json:"said,omitempty"`
+	FirstHeard uint32      `json:"firstHeard,omitempty"`
+}
 
-	Arbitrable bool   `json:"arbitrable,omitempty"`
-	Member     []byte `json:"member,omitempty"` // a MemberState message, in the audience
+type matchRecord struct {
+	relaywire.Start
+	Lineup []relaywire.Member `json:"lineup"`
+	// Empty is the seats that were so at the start, and Open those of them that still are.
+	Empty     relaywire.SeatSet `json:"empty,omitempty"`
+	Open      relaywire.SeatSet `json:"open,omitempty"`
+	Takeovers uint32            `json:"takeovers,omitempty"` // its arbiter's epoch
 }
 
 // Proof returns the text that a room's record holds if the token has a seat in it.
+// Its quotes keep a member from planting it in a name or a message.
 func Proof(token relaywire.Token) string {
-	hash := sha256.Sum256(token[:])
-	return hex.EncodeToString(hash[:])
+	return fmt.Sprintf(`"tokenHash":"%x"`, sha256.Sum256(token[:]))
 }
 
 func (r *room) encode() string {
 	rec := record{
-		State: relaywire.Encode(r.state(0, r.named())), GameVersion: r.gameVersion,
-		Arrivals: r.arrivals, LastSpectator: r.lastSpectator, Age: r.table.sweptAt - r.since,
-		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts), LastAudience: r.lastAudience,
+		Format: recordFormat, Code: r.code, GameVersion: r.gameVersion, Settings: r.settings, Round: r.round,
+		Age: r.table.sweptAt - r.since, Host: r.host, Arrivals: r.arrivals, LastSpectator: r.lastSpectator, LastAudience: r.lastAudience,
+		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts),
 	}
-	if r.match != nil {
-		rec.Lineup, rec.Open, rec.Takeovers = relaywire.Encode(&r.match.lineup), r.match.open, r.match.takeovers
+	if m := r.match; m != nil {
+		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers}
 	}
-	for _, m := range r.named() {
-		rec.Seats = append(rec.Seats, seatRecord{
+	for _, m := range r.members {
+		rec.Members = append(rec.Members, memberRecord{m.state, clientRecord{
 			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt,
-			Guests: m.state.Guests, Data: []byte(m.state.Data), Modern: m.modern, Short: m.short, Origin: m.origin,
-			Said: m.said, FirstHeard: m.firstHeard, Arbitrable: m.arbitrable,
-		})
-	}
-	for _, m := range r.audience() {
-		rec.Audience = append(rec.Audience, seatRecord{
-			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt, FirstHeard: m.firstHeard,
-			Member: relaywire.Encode(&relaywire.MemberState{Member: m.state}),
-		})
+			Short: m.short, Address: m.address, Said: m.said, FirstHeard: m.firstHeard,
+		}})
 	}
 	text, _ := json.Marshal(rec) // every field has an encoding
 	return string(text)
 }
 
-func decode(text string) (rec record, state *relaywire.RoomState, err error) {
-	if err = json.Unmarshal([]byte(text), &rec); err != nil {
-		return rec, nil, err
+func decode(text []byte) (rec record, err error) {
+	var header struct {
+		Format int `json:"format"`
 	}
-	message, err := relaywire.Decode(rec.State)
+	if err := json.Unmarshal(text, &header); err != nil {
+		return rec, err
+	}
+	switch header.Format {
+	case 0: // the first had no number
+		rec, err = decodeFormat1(text)
+	case recordFormat:
+		err = json.Unmarshal(text, &rec)
+	default:
+		err = fmt.Errorf("it has format %d, and this release reads up to %d", header.Format, recordFormat)
+	}
 	if err != nil {
-		return rec, nil, err
+		return rec, err
 	}
-	state, ok := message.(*relaywire.RoomState)
-	if !ok || len(state.Members) != len(rec.Seats) || len(state.Members) == 0 || state.Members[0].Seat.IsSpectator() || !state.Settings.Valid() {
-		return rec, nil, errors.New("it is no room with players")
-	}
-	if err := rec.seatAudience(state); err != nil {
-		return rec, nil, err
-	}
-	for i, m := range state.Members {
-		if i > 0 && m.Seat.Compare(state.Members[i-1].Seat) <= 0 || m.Seat >= relaywire.MeshSeats && !state.Settings.Arbiter {
-			return rec, nil, fmt.Errorf("seat %d is out of place", m.Seat)
-		}
-	}
-	return rec, state, rec.completeMembers(state)
+	return rec, errors.Join(rec.checkSeats(), rec.checkMessages())
 }
 
-// seatAudience puts the audience after the state's members, and the record's seats.
-func (rec *record) seatAudience(state *relaywire.RoomState) error {
-	if len(rec.Audience) > relaywire.MaxSpectators {
-		return errors.New("its audience is too large")
+func (rec *record) checkSeats() error {
+	if !rec.Settings.Valid() || len(rec.Members) > relaywire.MaxPlayers+relaywire.MaxSpectators {
+		return errors.New("its size is out of range")
 	}
-	for _, seat := range rec.Audience {
-		decoded, ok := decodeAs[*relaywire.MemberState](seat.Member)
-		if !ok || !decoded.Member.Seat.InAudience() {
-			return errors.New("its audience is damaged")
-		}
-		seat.Data, seat.Modern, seat.Arbitrable = []byte(decoded.Member.Data), true, true
-		state.Members, rec.Seats = append(state.Members, decoded.Member), append(rec.Seats, seat)
-	}
-	return nil
-}
-
-// completeMembers gives the state's members what its message leaves out.
-func (rec record) completeMembers(state *relaywire.RoomState) error {
-	free := relaywire.FirstSeats(state.Settings.Players)
-	for i, seat := range rec.Seats {
-		m := &state.Members[i]
-		m.Guests, m.Data = seat.Guests, string(seat.Data)
-		if m.Seats()&^free != 0 || len(m.Data) > relaywire.MaxMemberData || !relaywire.IsText(m.Data) {
-			return fmt.Errorf("the guests or the data of seat %d are damaged", m.Seat)
+	free := relaywire.FirstSeats(rec.Settings.Players)
+	for i, m := range rec.Members {
+		inOrder := i == 0 || m.Seat > rec.Members[i-1].Seat
+		if !inOrder || !m.Seat.InMesh() && !rec.Settings.Arbiter || m.Seats()&^free != 0 {
+			return fmt.Errorf("seat %d is out of place", m.Seat)
 		}
 		free &^= m.Seats()
 	}
-	if !slices.ContainsFunc(state.Members, func(m relaywire.Member) bool { return m.Seat == state.Host }) || state.Host.IsSpectator() {
+	if rec.Host.IsSpectator() || !slices.ContainsFunc(rec.Members, func(m memberRecord) bool { return m.Seat == rec.Host }) {
 		return errors.New("its host is no player")
 	}
 	return nil
 }
 
-func decodeAs[M relaywire.Message](encoded []byte) (message M, ok bool) {
-	decoded, err := relaywire.Decode(encoded)
-	message, ok = decoded.(M)
-	return message, ok && err == nil
-}
-
-// restoreLobby takes over the match, the bans and the chat, once the members are there.
-func (r *room) restoreLobby(now time.Duration, rec record, state *relaywire.RoomState) error {
-	if len(rec.Bans) > maxBans || len(rec.Chat) > min(keptTexts, int(rec.Said&math.MaxInt32)) {
-		return errors.New("it has too many bans or texts")
+// checkMessages holds what clients will be told to the protocol's bounds.
+func (rec *record) checkMessages() error {
+	if len(rec.Bans) > maxBans || len(rec.Chat) > min(keptTexts, int(rec.Said&math.MaxInt32)) || slices.Contains(rec.Chat, nil) {
+		return errors.New("its bans or its chat are damaged")
 	}
-	r.round, r.bans, r.chat.count = state.Round, rec.Bans, rec.Said
-	for _, encoded := range rec.Chat {
-		if _, ok := decodeAs[*relaywire.Said](encoded); !ok {
-			return errors.New("its chat is damaged")
+	messages := []relaywire.Message{&relaywire.RoomState{Code: rec.Code, Settings: rec.Settings}}
+	if m := rec.Match; m != nil {
+		messages = append(messages, &m.Start, &relaywire.Lineup{Players: m.Lineup})
+	}
+	for _, m := range rec.Members {
+		messages = append(messages, &relaywire.MemberState{Member: m.Member})
+	}
+	for _, said := range rec.Chat {
+		messages = append(messages, said)
+	}
+	for _, message := range messages {
+		if _, err := relaywire.Decode(relaywire.Encode(message)); err != nil {
+			return err
 		}
-		r.chat.texts = append(r.chat.texts, text{now, encoded})
 	}
-	if !state.Started {
-		return nil
-	}
-	r.match = &match{start: state.Start, lineup: relaywire.Lineup{Players: r.playerStates()}}
-	if rec.Lineup == nil { // from a node without FeatureLobby
-		return nil
-	}
-	lineup, ok := decodeAs[*relaywire.Lineup](rec.Lineup)
-	if !ok {
-		return errors.New("its lineup is damaged")
-	}
-	r.match.lineup, r.match.open = *lineup, rec.Open&r.emptySeats()
 	return nil
 }
 
 // Restore opens a room from another node's record, with every seat held. The
 // table must not have the code.
 func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directory.Epoch, text string) error {
-	rec, state, err := decode(text)
+	rec, err := decode([]byte(text))
 	if err != nil {
 		return err
 	}
-	if relaywire.KeyOf(state.Code) != code {
+	if relaywire.KeyOf(rec.Code) != code {
 		return errors.New("it is another room's")
 	}
 	r := &room{
-		table: t, code: state.Code, settings: state.Settings, gameVersion: rec.GameVersion, host: state.Host,
+		table: t, code: rec.Code, settings: rec.Settings, gameVersion: rec.GameVersion, host: rec.Host, round: rec.Round,
 		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
 		since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
-		quota: &Quota{Most: math.MaxInt}, ledger: ledger{epoch: epoch, queuedAt: now},
+		bans:  rec.Bans, chat: chat{count: rec.Said},
+		quota: &Quota{Most: math.MaxInt}, saves: saves{epoch: epoch, queuedAt: now},
 	}
-	seen := map[tokenHash]bool{}
-	for i, seat := range rec.Seats {
-		m := &Member{
-			room: r, state: state.Members[i], process: seat.Process, attempt: seat.Attempt, lostAt: now,
-			modern: seat.Modern, arbitrable: seat.Arbitrable, short: seat.Short, origin: seat.Origin, said: seat.Said, firstHeard: seat.FirstHeard,
-		}
-		hash, err := hex.DecodeString(seat.TokenHash)
-		if copy(m.token[:], hash); err != nil || len(hash) != len(m.token) || seen[m.token] || t.seats[m.token] != nil {
-			return fmt.Errorf("the token of seat %d is damaged or in use", m.state.Seat)
-		}
-		seen[m.token], m.state.Connected, r.members = true, false, append(r.members, m)
+	for _, said := range rec.Chat {
+		r.chat.add(now, said)
 	}
-	if err := r.restoreLobby(now, rec, state); err != nil {
+	if err := r.restoreMembers(now, rec.Members); err != nil {
 		return err
 	}
-	if r.match != nil && r.settings.Arbiter {
-		r.match.takeovers = rec.Takeovers + 1
-		if err := r.openArbiter(now); err != nil {
-			return err
-		}
+	if err := r.restoreMatch(now, rec.Match); err != nil {
+		return err
 	}
 	for _, m := range r.members {
 		t.seats[m.token] = m
@@ -220,4 +184,35 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	}
 	t.cfg.Logger.Debug("room taken over", "room", r.number)
 	return nil
+}
+
+func (r *room) restoreMembers(now time.Duration, records []memberRecord) error {
+	seen := map[tokenHash]bool{}
+	for _, rec := range records {
+		m := &Member{
+			room: r, state: rec.Member, process: rec.Process, attempt: rec.Attempt, lostAt: now,
+			short: rec.Short, address: rec.Address, said: rec.Said, firstHeard: rec.FirstHeard,
+		}
+		m.state.Connected = false
+		hash, err := hex.DecodeString(rec.TokenHash)
+		copy(m.token[:], hash)
+		if err != nil || len(hash) != len(m.token) || seen[m.token] || r.table.seats[m.token] != nil {
+			return fmt.Errorf("the token of seat %d is damaged or in use", m.state.Seat)
+		}
+		seen[m.token] = true
+		r.members = append(r.members, m)
+	}
+	return nil
+}
+
+func (r *room) restoreMatch(now time.Duration, rec *matchRecord) error {
+	if rec == nil {
+		return nil
+	}
+	open := r.invite(rec.MatchID, rec.Empty)
+	r.match = &match{start: rec.Start, lineup: relaywire.Lineup{Players: rec.Lineup, Open: open}, open: rec.Open & r.emptySeats()}
+	if r.settings.Arbiter {
+		r.match.takeovers = rec.Takeovers + 1
+	}
+	return r.openArbiter(now)
 }

@@ -25,10 +25,8 @@ func (deaf) SendArbitrated([]byte)      {}
 func (deaf) Dismiss(*relaywire.Error)   {}
 func (deaf) Redirect(relaywire.Address) {}
 func (deaf) Backlog() int               { return 0 }
-func (deaf) Client() Client {
-	return Client{Features: relaywire.FeatureLobby | relaywire.FeatureArbiter}
-}
-func (deaf) Wake() {}
+func (deaf) Address() string            { return "address 3" }
+func (deaf) Wake()                      {}
 
 func newTable() *Table {
 	source := rand.NewChaCha8([32]byte{})
@@ -84,7 +82,7 @@ func TestAQuietRoomIsSavedAgainBeforeItsRecordExpires(t *testing.T) {
 	assert.Equal(t, 1, table.Backlog())
 }
 
-// crowded returns an arbitrated match with a sofa of 20 and an audience of two, and its members.
+// crowded returns an arbitrated match with 20 players at one client and an audience of two, and its members.
 func crowded(t testing.TB) (table *Table, members []*Member) {
 	table = newTable()
 	for i := range 1 + relaywire.NamedSpectators + 2 {
@@ -143,26 +141,6 @@ func TestTheAudienceIsSavedTwiceASecondAndHoldsUpOnlyItself(t *testing.T) {
 	assert.False(t, unsaved)
 }
 
-// releasedRecord is what the first release saved of a match of two with a spectator.
-const releasedRecord = `{"state":"BwAER0FNRQICAAABAQEAAAMAAAAAAQEBAAFuAQAAAAIBAQABbhAAAAADAAEAAW4B2Yd+zm02iqwab0GexifHawAA","game":"v","seats":[
-{"tokenHash":"66687aadf862bd776c8fc18b8e9f8e20089714856ee233b3902a591d0d5f2925","process":9223372036854775809,"attempt":2},
-{"tokenHash":"01d0fabd251fcbbe2b93b4b927b26ad2a1a99077152e45ded1e678afa45dbec5","process":9223372036854775809,"attempt":2},
-{"tokenHash":"5778f985db754c6628691f56fadae50c65fddbe8eb2e93039633fefa05d45e31","process":9223372036854775809,"attempt":2}],
-"arrivals":3,"lastSpectator":16,"age":0}`
-
-func TestTheFirstReleasesRecordOpens(t *testing.T) {
-	table := newTable()
-	require.NoError(t, table.Restore(0, "GAME", 2, releasedRecord))
-	for i, seat := range []relaywire.Seat{0, 1, 16} {
-		e := &relaywire.Enter{Intent: relaywire.IntentRejoin, Token: relaywire.Token{byte(i)}, GameVersion: "v"}
-		m, refusal := table.Enter(0, deaf{t}, e, nil)
-		require.Nil(t, refusal)
-		assert.Equal(t, seat, m.Seat())
-	}
-	assert.Equal(t, relaywire.Settings{Players: 2, Spectators: 2, Data: []byte{1}, Direct: true}, table.rooms["GAME"].settings)
-	assert.Zero(t, table.ArbiterStats())
-}
-
 func FuzzRestore(f *testing.F) {
 	_, change := started(f)
 	f.Add(change.State)
@@ -170,6 +148,9 @@ func FuzzRestore(f *testing.F) {
 	f.Add(`{"state":"BQ=="}`)
 	table, _ := crowded(f)
 	f.Add(table.Changes(0, 9)[0].State)
+	for _, name := range []string{"format1-first-release", "format1-mesh", "format1-arbiter"} {
+		f.Add(stored(f, name))
+	}
 	f.Fuzz(func(t *testing.T, record string) {
 		table := newTable()
 		if table.Restore(0, "GAME", 1, record) == nil {

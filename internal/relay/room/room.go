@@ -11,7 +11,7 @@ import (
 )
 
 type room struct {
-	ledger
+	saves
 	table       *Table
 	place       *list.Element
 	quota       *Quota
@@ -20,7 +20,7 @@ type room struct {
 	gameVersion string
 	settings    relaywire.Settings
 
-	members       []*Member // in the order of Seat.Compare
+	members       []*Member // by seat
 	host          relaywire.Seat
 	arrivals      uint32
 	lastSpectator relaywire.Seat
@@ -30,16 +30,16 @@ type room struct {
 	match         *match        // nil in the lobby
 	arbiter       *arbiter      // of the match, or for some moments of the last one; or nil
 	since         time.Duration // when the lobby or the match began
-	bans          []origin
+	bans          []addressHash
 	chat          chat
 	listing       directory.Listing // as it stands on the table's shelves
 }
 
 func (r *room) search(seat relaywire.Seat) (int, bool) {
-	if i := seat.Handle(); i < len(r.members) && r.members[i].state.Seat == seat { // as for every player of a full room
+	if i := int(seat); i < len(r.members) && r.members[i].state.Seat == seat { // as for every player of a full room
 		return i, true
 	}
-	return slices.BinarySearchFunc(r.members, seat, func(m *Member, s relaywire.Seat) int { return m.state.Seat.Compare(s) })
+	return slices.BinarySearchFunc(r.members, seat, func(m *Member, s relaywire.Seat) int { return cmp.Compare(m.state.Seat, s) })
 }
 
 func (r *room) players() []*Member {
@@ -62,46 +62,26 @@ func (r *room) attach(m *Member, link Link) {
 		m.state.Connected = true
 		r.tellOf(m, &relaywire.MemberState{Member: m.state})
 	}
-	client := link.Client()
-	m.link, m.modern, m.arbitrable, m.origin = link, client.modern(), client.arbitrable(), r.originOf(client)
+	m.link = link
+	m.address = r.hashAddress(link.Address())
 	m.changed()
-	seen := r.seenBy(m)
-	if m.modern {
-		r.sendDetails(m, seen)
+	for _, seen := range r.seenBy(m) {
+		link.Send(relaywire.Encode(&relaywire.MemberState{Member: seen.state}))
 	}
-	if r.settings.Arbiter {
-		seen = nil // they have all been sent
+	state := &relaywire.RoomState{
+		Code: r.code, Settings: r.settings, Self: m.state.Seat, Host: r.host, Round: r.round,
+		Said: m.said, Invitation: r.invitation(m.state.Seat),
 	}
-	state := r.state(m.state.Seat, seen)
-	state.Said, state.Invitation = m.said, r.invitation(m.state.Seat)
+	if r.match != nil {
+		r.match.tellLineup([]*Member{m})
+		state.Started = true
+		state.Start = r.match.start
+	}
 	link.Send(relaywire.Encode(state))
 	if len(r.audience()) > 0 {
 		link.Send(relaywire.Encode(r.unnamed(m.state.Seat.InAudience())))
 	}
 	m.Deliver()
-}
-
-// sendDetails sends what a RoomState has no space for.
-func (r *room) sendDetails(to *Member, seen []*Member) {
-	for _, m := range seen {
-		if r.settings.Arbiter || m.state.Guests != 0 || m.state.Data != "" {
-			to.link.Send(relaywire.Encode(&relaywire.MemberState{Member: m.state}))
-		}
-	}
-	if r.match != nil {
-		r.match.tellLineup([]*Member{to})
-	}
-}
-
-func (r *room) state(self relaywire.Seat, members []*Member) *relaywire.RoomState {
-	state := &relaywire.RoomState{Code: r.code, Settings: r.settings, Self: self, Host: r.host, Round: r.round}
-	for _, other := range members {
-		state.Members = append(state.Members, other.state)
-	}
-	if r.match != nil {
-		state.Started, state.Start = true, r.match.start
-	}
-	return state
 }
 
 func tell(members []*Member, message relaywire.Message) {

@@ -25,14 +25,10 @@ func (m *match) tellLineup(to []*Member) {
 // SetReady starts the match if this was the last player to get ready.
 func (m *Member) SetReady(now time.Duration, ready *relaywire.Ready) {
 	r := m.room
-	if r.match != nil || m.state.Seat.IsSpectator() || m.modern && ready.Round != r.round {
+	if r.match != nil || m.state.Seat.IsSpectator() || ready.Round != r.round {
 		return
 	}
 	short := ready.Ready && ready.Short && m.state.Seat == r.host
-	if why := r.outdatedPlayer(r.settings); short && why != nil {
-		short = false
-		m.refuse(relaywire.RequestStart, why)
-	}
 	if m.state.Ready == ready.Ready && m.short == short {
 		return
 	}
@@ -65,7 +61,7 @@ func (m *Member) AsCreation(change *relaywire.SetSettings) *relaywire.Enter {
 }
 
 // SetSettings begins a round with other settings, if m is the host and everyone fits.
-func (m *Member) SetSettings(now time.Duration, change *relaywire.SetSettings) {
+func (m *Member) SetSettings(change *relaywire.SetSettings) {
 	r := m.room
 	if change.Round != r.round || r.match != nil {
 		return
@@ -77,7 +73,7 @@ func (m *Member) SetSettings(now time.Duration, change *relaywire.SetSettings) {
 	r.countArbitrated(-1)
 	r.settings = change.Settings
 	r.countArbitrated(1)
-	r.newRound(now)
+	r.newRound()
 }
 
 func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
@@ -94,14 +90,14 @@ func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
 	case !s.Arbiter && len(r.audience()) > 0:
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d spectators have seats that only a room with an arbiter has", len(r.audience()))
 	}
-	return r.outdatedPlayer(s)
+	return nil
 }
 
 // Return notes that a player is done with the match. The host's word ends it for the room.
 func (m *Member) Return(now time.Duration, done *relaywire.Return) {
 	r := m.room
 	switch {
-	case r.match == nil || done.Round != r.round || m.state.Seat.IsSpectator() || !m.modern:
+	case r.match == nil || done.Round != r.round || m.state.Seat.IsSpectator():
 	case done.All && m.state.Seat == r.host:
 		r.endMatch(now)
 	case m.state.Ready:
@@ -149,10 +145,7 @@ func (r *room) startMatch(now time.Duration) {
 			m.start.Spectators = append(m.start.Spectators, spectator.state.Seat)
 		}
 	}
-	for left := m.open; left != 0; left &= left - 1 {
-		_, key := cfg.Invite(m.start.MatchID, left.Lowest())
-		m.lineup.Open = append(m.lineup.Open, relaywire.OpenSeat{Seat: left.Lowest(), Key: key})
-	}
+	m.lineup.Open = r.invite(m.start.MatchID, m.open)
 	r.match, r.since = m, now
 	if err := r.openArbiter(now); err != nil {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its arbiter cannot start: %v", err))
@@ -165,9 +158,18 @@ func (r *room) startMatch(now time.Duration) {
 	cfg.Logger.Debug("match started", "room", r.number)
 }
 
+// invite returns the keys of the seats that a match leaves open.
+func (r *room) invite(matchID uint64, seats relaywire.SeatSet) (open []relaywire.OpenSeat) {
+	for ; seats != 0; seats &= seats - 1 {
+		_, key := r.table.cfg.Invite(matchID, seats.Lowest())
+		open = append(open, relaywire.OpenSeat{Seat: seats.Lowest(), Key: key})
+	}
+	return open
+}
+
 // invitation returns the session's token for a seat that was open at the start, or zero.
 func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
-	if r.match != nil && slices.ContainsFunc(r.match.lineup.Open, func(o relaywire.OpenSeat) bool { return o.Seat == seat }) {
+	if r.match != nil && r.match.lineup.OpenSeats().Has(seat) {
 		token, _ = r.table.cfg.Invite(r.match.start.MatchID, seat)
 	}
 	return token
@@ -179,25 +181,13 @@ func (r *room) endMatch(now time.Duration) {
 		r.arbiter.part(now)
 	}
 	r.table.cfg.Logger.Debug("match ended", "room", r.number)
-	r.newRound(now)
+	r.newRound()
 }
 
-// newRound makes everyone unready. Clients that cannot follow are sent away.
-func (r *room) newRound(now time.Duration) {
-	for _, m := range slices.Clone(r.members) {
-		switch {
-		case r.closed:
-		case r.settings.Arbiter && !m.arbitrable:
-			r.remove(now, m, r.tooNew())
-		case !m.modern:
-			r.remove(now, m, relaywire.Refuse(relaywire.CauseRoomClosed, "it has gone on to another match"))
-		}
-	}
-	if r.closed {
-		return
-	}
+// newRound makes everyone unready.
+func (r *room) newRound() {
 	r.round++
-	r.closeRanks()
+	r.compactSeats()
 	lobby := &relaywire.Lobby{Round: r.round, Settings: r.settings, Host: r.host}
 	for _, m := range r.players() {
 		m.state.Ready, m.short = false, false

@@ -1,6 +1,7 @@
 package room
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
@@ -10,20 +11,20 @@ import (
 
 const maxBans = 256
 
-// origin stands for a client's address in one room, so that no record has the address itself.
-type origin uint64
+// addressHash stands for a client's address in one room, so that no record has the address itself.
+type addressHash uint64
 
-func (r *room) originOf(c Client) origin {
-	hash := sha256.Sum256([]byte(r.code + " " + c.Origin))
-	return origin(binary.BigEndian.Uint64(hash[:]))
+func (r *room) hashAddress(address string) addressHash {
+	hash := sha256.Sum256([]byte(r.code + " " + address))
+	return addressHash(binary.BigEndian.Uint64(hash[:]))
 }
 
 // ban reports whether there was space for it.
-func (r *room) ban(o origin) bool {
-	if !slices.Contains(r.bans, o) && len(r.bans) < maxBans {
-		r.bans = append(r.bans, o)
+func (r *room) ban(a addressHash) bool {
+	if !slices.Contains(r.bans, a) && len(r.bans) < maxBans {
+		r.bans = append(r.bans, a)
 	}
-	return slices.Contains(r.bans, o)
+	return slices.Contains(r.bans, a)
 }
 
 func (r *room) takenSeats() (taken relaywire.SeatSet) {
@@ -49,13 +50,11 @@ func (r *room) freeSeats() relaywire.SeatSet {
 func (r *room) spectators() int { return len(r.members) - len(r.players()) }
 
 // refuses returns why a newcomer cannot have a seat, or nil.
-func (r *room) refuses(c Client, e *relaywire.Enter) *relaywire.Error {
+func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 	watching, free := e.Intent == relaywire.IntentWatch, r.freeSeats().Len()
 	switch {
-	case slices.Contains(r.bans, r.originOf(c)):
+	case slices.Contains(r.bans, r.hashAddress(from)):
 		return relaywire.Refuse(relaywire.CauseKicked, "and banned by the host of room %s", r.code)
-	case r.settings.Arbiter && !c.arbitrable():
-		return r.tooNew()
 	case watching && r.spectators() >= int(r.settings.Spectators):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d spectators", r.code, r.settings.Spectators)
 	case watching:
@@ -68,30 +67,6 @@ func (r *room) refuses(c Client, e *relaywire.Enter) *relaywire.Error {
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d players", r.code, r.settings.Players)
 	case free <= int(e.Guests):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s has seats for %d more, not %d", r.code, free, int(e.Guests)+1)
-	case !c.modern() && (e.Guests > 0 || r.needsModernPlayers()):
-		return r.tooNew()
-	case e.Guests > 0:
-		return r.outdatedPlayer(r.settings)
-	}
-	return nil
-}
-
-func (r *room) tooNew() *relaywire.Error {
-	return relaywire.Refuse(relaywire.CauseProtocolVersion, "room %s needs a later release of the game", r.code)
-}
-
-// needsModernPlayers reports whether a client without FeatureLobby would build the wrong session.
-func (r *room) needsModernPlayers() bool {
-	return r.settings.PlayOn || r.match != nil || slices.ContainsFunc(r.players(), func(m *Member) bool { return m.short || m.state.Guests != 0 })
-}
-
-// outdatedPlayer refuses what a player without FeatureLobby could not follow, if there is one,
-// and an arbiter in s if one lacks FeatureArbiter.
-func (r *room) outdatedPlayer(s relaywire.Settings) *relaywire.Error {
-	for _, m := range r.players() {
-		if !m.modern || s.Arbiter && !m.arbitrable {
-			return relaywire.Refuse(relaywire.CauseProtocolVersion, "the player in seat %d has an earlier release of the game", m.state.Seat)
-		}
 	}
 	return nil
 }
@@ -106,7 +81,7 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	if e.Intent == relaywire.IntentWatch {
 		m.state.Seat = r.nextSpectatorSeat()
 	} else {
-		m.state.Sit(r.freeSeats().Take(1 + int(e.Guests)))
+		m.state.Sit(r.freeSeats().First(1 + int(e.Guests)))
 	}
 	if r.match != nil && !m.state.Seat.IsSpectator() {
 		r.match.open &^= m.state.Seats()
@@ -124,7 +99,7 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 
 // nextSpectatorSeat goes in rotation, so that a session seldom meets a newcomer at a known address.
 func (r *room) nextSpectatorSeat() relaywire.Seat {
-	last, first, end := &r.lastSpectator, relaywire.FirstSpectator, relaywire.MeshSeats
+	last, first, end := &r.lastSpectator, relaywire.FirstSpectator, relaywire.FirstAudience
 	if len(r.named())-len(r.players()) >= relaywire.NamedSpectators {
 		last, first, end = &r.lastAudience, relaywire.FirstAudience, relaywire.NumSeats
 	}
@@ -134,14 +109,14 @@ func (r *room) nextSpectatorSeat() relaywire.Seat {
 	return *last
 }
 
-// closeRanks moves the players who sit beyond the room's seats into empty ones. There must be enough.
-func (r *room) closeRanks() {
+// compactSeats moves the players who sit beyond the room's seats into empty ones. There must be enough.
+func (r *room) compactSeats() {
 	host, within := r.hostMember(), relaywire.FirstSeats(r.settings.Players)
 	players := r.players()
 	for _, m := range players {
 		kept := m.state.Seats() & within
-		m.state.Sit(kept | r.emptySeats().Take(m.state.Seats().Len()-kept.Len()))
+		m.state.Sit(kept | r.emptySeats().First(m.state.Seats().Len()-kept.Len()))
 	}
-	slices.SortFunc(players, func(a, b *Member) int { return a.state.Seat.Compare(b.state.Seat) })
+	slices.SortFunc(players, func(a, b *Member) int { return cmp.Compare(a.state.Seat, b.state.Seat) })
 	r.host = host.state.Seat
 }

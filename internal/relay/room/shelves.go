@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 // maxFits bounds the rooms that one quick match looks at.
@@ -26,17 +27,18 @@ func PoolShelf(gameVersion string, s relaywire.Settings) directory.Shelf {
 	return shelfOf(&relaywire.Enter{Intent: relaywire.IntentQuick, GameVersion: gameVersion, Settings: s})
 }
 
+// shelfOf differs for each version of the protocol, since an entry is a message of that.
 func shelfOf(e *relaywire.Enter) directory.Shelf {
-	hash := sha256.Sum256(relaywire.Encode(e))
+	hash := sha256.Sum256(append(relaywire.Encode(e), secure.Version))
 	return directory.Shelf(hex.EncodeToString(hash[:16]))
 }
 
-// ListedMessage returns the message that a listing's entry holds, unless that is damaged
-// or the client could not read it.
-func ListedMessage(entry string, c Client) ([]byte, bool) {
+// ListedMessage returns the message that a listing's entry holds, unless that is damaged.
+func ListedMessage(entry string) ([]byte, bool) {
 	message, err := base64.StdEncoding.DecodeString(entry)
-	listed, ok := decodeAs[*relaywire.Listed](message)
-	return message, ok && err == nil && (c.arbitrable() || !listed.Settings.Arbiter)
+	decoded, _ := relaywire.Decode(message)
+	_, ok := decoded.(*relaywire.Listed)
+	return message, ok && err == nil
 }
 
 // wantedListing is zero unless the room is public, has a free seat, and has somebody to play with.
@@ -97,10 +99,10 @@ func (t *Table) Entries(shelf directory.Shelf, after relaywire.CodeKey, most int
 }
 
 // Fits reports whether a quick match would get a seat in a room that is open.
-func (t *Table) Fits(c Client, e *relaywire.Enter) bool { return t.bestFit(c, e) != nil }
+func (t *Table) Fits(from string, e *relaywire.Enter) bool { return t.bestFit(from, e) != nil }
 
 // bestFit prefers a lobby to a match that is on, then the fullest room, then the oldest.
-func (t *Table) bestFit(c Client, e *relaywire.Enter) (best *room) {
+func (t *Table) bestFit(from string, e *relaywire.Enter) (best *room) {
 	if e.Intent != relaywire.IntentQuick || len(t.seats) >= t.cfg.MaxSeats {
 		return nil
 	}
@@ -113,7 +115,7 @@ func (t *Table) bestFit(c Client, e *relaywire.Enter) (best *room) {
 	rooms := t.shelves[PoolShelf(e.GameVersion, e.Settings)]
 	for _, r := range rooms[:min(len(rooms), maxFits)] {
 		better := best == nil || cmp.Or(cmp.Compare(rank(r), rank(best)), cmp.Compare(r.number, best.number)) < 0
-		if better && r.refuses(c, e) == nil {
+		if better && r.refuses(from, e) == nil {
 			best = r
 		}
 	}

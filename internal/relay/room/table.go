@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
@@ -29,27 +30,16 @@ type Link interface {
 	Wake()
 	// Backlog returns the bytes that the client has yet to acknowledge.
 	Backlog() int
-	// Client describes who is at the other end.
-	Client() Client
+	// Address names the client's address, as limits and bans count it.
+	Address() string
 }
-
-// Client is what a link knows of its other end.
-type Client struct {
-	Features relaywire.Features
-	// Origin names its address, as limits and bans count it.
-	Origin string
-}
-
-func (c Client) modern() bool { return c.Features&relaywire.FeatureLobby != 0 }
-
-func (c Client) arbitrable() bool { return c.modern() && c.Features&relaywire.FeatureArbiter != 0 }
 
 // Config bounds a Table. Every field must be set.
 type Config struct {
 	MaxRooms, MaxSeats         int
-	MaxArbitrated              int         // rooms with Settings.Arbiter
-	ArbiterBytes               int         // of all arbiters together
-	SeatRate                   secure.Rate // of bytes in a second
+	MaxArbitrated              int            // rooms with Settings.Arbiter
+	ArbiterBytes               int            // of all arbiters together
+	SeatRate                   ratelimit.Rate // of bytes in a second
 	LobbyTimeout, MatchTimeout time.Duration
 	Random                     secure.Random
 	Logger                     *slog.Logger
@@ -115,9 +105,9 @@ func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Q
 	if m := t.seats[sha256.Sum256(e.Token[:])]; m != nil {
 		return t.reclaim(now, m, link, e)
 	}
-	r, refusal := t.roomFor(now, link.Client(), e, quota)
+	r, refusal := t.roomFor(now, link.Address(), e, quota)
 	if refusal == nil {
-		refusal = r.refuses(link.Client(), e)
+		refusal = r.refuses(link.Address(), e)
 	}
 	if refusal != nil {
 		return nil, refusal
@@ -128,7 +118,7 @@ func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Q
 	return m, nil
 }
 
-func (t *Table) roomFor(now time.Duration, c Client, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
+func (t *Table) roomFor(now time.Duration, from string, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
 	code, refusal := parseCode(e)
 	if refusal != nil {
 		return nil, refusal
@@ -136,10 +126,10 @@ func (t *Table) roomFor(now time.Duration, c Client, e *relaywire.Enter, quota *
 	if !opens(e) {
 		return t.find(code, e)
 	}
-	if r := t.bestFit(c, e); r != nil {
+	if r := t.bestFit(from, e); r != nil {
 		return r, nil
 	}
-	return t.create(now, code, c, e, quota)
+	return t.create(now, code, from, e, quota)
 }
 
 func opens(e *relaywire.Enter) bool {
@@ -167,7 +157,7 @@ func checkSettings(s relaywire.Settings) *relaywire.Error {
 }
 
 // create returns only a room that will seat its creator, since an empty one would never close.
-func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
+func (t *Table) create(now time.Duration, code string, from string, e *relaywire.Enter, quota *Quota) (*room, *relaywire.Error) {
 	switch refusal := checkSettings(e.Settings); {
 	case refusal != nil:
 		return nil, refusal
@@ -192,7 +182,7 @@ func (t *Table) create(now time.Duration, code string, c Client, e *relaywire.En
 		quota: quota, since: now,
 	}
 	r.settings.Public = r.settings.Public || e.Intent == relaywire.IntentQuick
-	if refusal := r.refuses(c, e); refusal != nil {
+	if refusal := r.refuses(from, e); refusal != nil {
 		return nil, refusal
 	}
 	t.open(r)
@@ -213,7 +203,7 @@ func (t *Table) find(code string, e *relaywire.Enter) (*room, *relaywire.Error) 
 	r := t.rooms[relaywire.KeyOf(code)]
 	switch {
 	case e.Intent < relaywire.IntentJoin || e.Intent > relaywire.IntentResume:
-		return nil, relaywire.Refuse(relaywire.CauseUnsupported, "intent %d", e.Intent)
+		return nil, relaywire.Refuse(relaywire.CauseBadRequest, "intent %d", e.Intent)
 	case r == nil:
 		return nil, relaywire.Refuse(relaywire.CauseNoSuchRoom, "%s", code)
 	case e.Intent.Reclaims():
@@ -232,8 +222,6 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 	switch same := e.Process == m.process; {
 	case e.GameVersion != m.room.gameVersion:
 		return nil, m.room.otherVersion(e)
-	case m.room.settings.Arbiter && !link.Client().arbitrable():
-		return nil, m.room.tooNew()
 	case same && e.Attempt <= m.attempt: // from a link that the client has since given up
 		return nil, replaced
 	case !same && e.Intent != relaywire.IntentRejoin: // from a process that has been superseded

@@ -7,9 +7,9 @@ package secure
 
 import "encoding/binary"
 
-// Version is the version of the datagram layouts below. The first six bytes of
-// an Init, and all of a Refuse, are the same in every version.
-const Version = 1
+// Version is that of the relay's whole protocol: the datagrams below, and the frames and messages
+// within them. The first six bytes of an Init, and all of a Refuse, are the same in every version.
+const Version = 2
 
 // Kind is the first byte of a datagram. Numbers are big-endian.
 type Kind uint8

@@ -144,17 +144,6 @@ func TestTheWindowAgreesWithASetAcrossTheCountersWrap(t *testing.T) {
 	}
 }
 
-func TestABucketAllowsItsRateAndOneBurst(t *testing.T) {
-	var b Bucket
-	taken := 0
-	for now := time.Hour; now <= time.Hour+10*time.Second; now += time.Millisecond {
-		for b.Take(now, Rate{Count: 100, Period: time.Second}, 1) {
-			taken++
-		}
-	}
-	assert.Equal(t, 1100, taken)
-}
-
 func FuzzDatagram(f *testing.F) {
 	d, l, init := provedInit(f)
 	accepted, err := l.Accept(init, 2)

@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -16,15 +17,14 @@ const (
 	// A cell is refused if it is more than horizon and horizonFrames past the clock.
 	horizon       = 2 * time.Second
 	horizonFrames = base.MaxWindow + base.MaxDelay
-	// inputRate is the bytes a second that one player may add to everyone's download,
-	// and inputBurst how many at once. Its inputs wait while it is over.
-	inputRate  = 32 << 10
-	inputBurst = 32 << 10
 	// recordsABeat bounds the work that one link can ask for.
 	recordsABeat = 512
 	// longestLeadIn bounds what one distant player can add to the wait before frame 0.
 	longestLeadIn = time.Second
 )
+
+// inputRate is the bytes that one player may add to everyone's download. Its inputs wait while it is over.
+var inputRate = ratelimit.Rate{Count: 32 << 10, Period: time.Second}
 
 // clock is the match's time.
 type clock struct {
@@ -108,8 +108,8 @@ type intake struct {
 	// room is the first record that is not taken in the beat numbered roomBeat.
 	room     base.Frame
 	roomBeat int
-	// paidUntil is when the bytes that it has added to the log are within its rate.
-	paidUntil time.Duration
+	// logBytes is charged with what it adds to the log.
+	logBytes ratelimit.Bucket
 }
 
 func (c *client) openIntake() {
@@ -147,7 +147,7 @@ func (s *Server) takeInputs(c *client, p *wire.Packet) error {
 	return err
 }
 
-func (c *client) overdrawn() bool { return c.paidUntil-c.server.now > inputBurst*time.Second/inputRate }
+func (c *client) overdrawn() bool { return !c.logBytes.Has(c.server.now, inputRate, 0) }
 
 // Take implements inputlog.Sink.
 func (c *client) Take(number base.Frame, record []byte, _ bool) error {
@@ -195,7 +195,7 @@ func (s *Server) write(c *client, f base.Frame) {
 		bytes += w.Cell(handle, c.inputs[i])
 		i++
 	}
-	c.paidUntil = max(c.paidUntil, s.now) + time.Duration(bytes)*time.Second/inputRate
+	c.logBytes.Charge(s.now, inputRate, bytes)
 	s.stats.Inputs += uint64(len(c.inputs))
 	if w.Full() {
 		s.seal()

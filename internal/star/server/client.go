@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
@@ -44,7 +45,7 @@ type client struct {
 	since  time.Duration // of the stage
 	// unread is set while its channel may hold messages.
 	unread        bool
-	texts, grants allowance
+	texts, grants ratelimit.Bucket
 
 	intake
 	feed

@@ -3,11 +3,11 @@ package server
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/socket"
@@ -64,20 +64,13 @@ func (c *Config) settle() error {
 	c.SnapshotLimit = cmp.Or(c.SnapshotLimit, snapshot.DefaultLimit)
 	c.LogLimit = cmp.Or(c.LogLimit, DefaultLogLimit)
 	return errors.Join(
-		within("the number of players", c.Players, 1, base.MaxPlayers),
-		within("the tolerance", cmp.Or(c.Tolerance, DefaultTolerance), time.Millisecond, contract.MaxTolerance),
-		within("the broadcast delay", c.BroadcastDelay, 0, contract.MaxBroadcastDelay),
-		within("the number of spectators", c.Spectators, 0, MaxSpectators),
-		within("the snapshot limit", c.SnapshotLimit, 1, math.MaxInt32),
-		within("the log limit", c.LogLimit, MinLogLimit, DefaultLogLimit),
+		bounds.Check(base.ErrInvalidRequest, "the number of players", c.Players, 1, base.MaxPlayers),
+		bounds.Check(base.ErrInvalidRequest, "the tolerance", cmp.Or(c.Tolerance, DefaultTolerance), time.Millisecond, contract.MaxTolerance),
+		bounds.Check(base.ErrInvalidRequest, "the broadcast delay", c.BroadcastDelay, 0, contract.MaxBroadcastDelay),
+		bounds.Check(base.ErrInvalidRequest, "the number of spectators", c.Spectators, 0, MaxSpectators),
+		bounds.Check(base.ErrInvalidRequest, "the snapshot limit", c.SnapshotLimit, 1, math.MaxInt32),
+		bounds.Check(base.ErrInvalidRequest, "the log limit", c.LogLimit, MinLogLimit, DefaultLogLimit),
 	)
-}
-
-func within[T int | time.Duration](name string, value, least, most T) error {
-	if value < least || value > most {
-		return fmt.Errorf("%w: %s is %v; it must be %v to %v", base.ErrInvalidRequest, name, value, least, most)
-	}
-	return nil
 }
 
 // Stats is how a match is going. The counters run from the server's start.

@@ -5,18 +5,19 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
 const (
 	// messagesABeat bounds the work that one link can ask for.
 	messagesABeat = 256
-	// A player's texts are passed on at a little more than a session sends them, and to
-	// a client that has less than textBacklog unacknowledged.
-	textBurst    = 32
-	textInterval = 200 * time.Millisecond
-	textBacklog  = 1 << 20
+	// A text is passed on to a client that has less than textBacklog unacknowledged.
+	textBacklog = 1 << 20
 )
+
+// textRate is a little more than that at which a session sends texts.
+var textRate = ratelimit.Every(200*time.Millisecond, 32)
 
 // listen hears what has come on a client's reliable channel.
 func (s *Server) listen(c *client) {
@@ -80,7 +81,7 @@ func (s *Server) hearWish(c *client, kind wire.MessageKind, body []byte) error {
 
 func (s *Server) hearText(c *client, body []byte) error {
 	_, text, err := wire.ParseText(body, s.cfg.Players)
-	if err != nil || c.Handles.Empty() || s.objection(c) != "" || !c.texts.allows(s.now, textBurst, textInterval) {
+	if err != nil || c.Handles.Empty() || s.objection(c) != "" || !c.texts.Take(s.now, textRate, 1) {
 		return err
 	}
 	message := wire.Text(c.Handles.First(), text)

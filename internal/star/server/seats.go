@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/socket"
 )
@@ -34,7 +35,7 @@ type seat struct {
 	// doubted is set from a start by a snapshot until one of its checksums has matched a verdict.
 	doubted bool
 	// favours limits the snapshots that other players make for it.
-	favours allowance
+	favours ratelimit.Bucket
 }
 
 func barred(reason base.Reason) bool { return reason == base.Kicked || reason == base.Misbehaved }
@@ -145,18 +146,4 @@ func (s *Server) host() base.Seat {
 		s.cfg.Host = present.First()
 	}
 	return s.cfg.Host
-}
-
-// allowance lets something happen in a burst, and then at a steady rate.
-type allowance struct {
-	// restedAt is when a whole burst is allowed again.
-	restedAt time.Duration
-}
-
-func (a *allowance) allows(now time.Duration, burst int, interval time.Duration) bool {
-	if a.restedAt-now > time.Duration(burst-1)*interval {
-		return false
-	}
-	a.restedAt = max(a.restedAt, now) + interval
-	return true
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
@@ -196,7 +197,7 @@ func TestAPlayerAddsOnlyItsShareToTheLog(t *testing.T) {
 		p.give(30+f, codec.AppendPrefixed(nil, slices.Repeat([]byte{byte(f)}, base.MaxInputSize))...)
 	}
 	b.flows()
-	assert.InDelta(t, inputBurst+inputRate, int(b.log.End()), 3*base.MaxInputSize)
+	assert.InDelta(t, 2*inputRate.Count, int(b.log.End()), 3*base.MaxInputSize)
 }
 
 func snapshotMessages(f base.Frame, state []byte) (messages [][]byte) {
@@ -274,10 +275,11 @@ func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 			host.upload(b.Stats().Frame, []byte("state"))
 		}
 	}
+	inTenSeconds := func(r ratelimit.Rate) int { return r.Count + int(10*time.Second*time.Duration(r.Count)/r.Period) }
 	assert.Positive(t, served)
-	assert.LessOrEqual(t, served, favours+1)
-	assert.LessOrEqual(t, count(p.heard, wire.MsgSnapshot), 3*(grants+int(10*time.Second/grantGap)), "three messages each")
-	assert.InDelta(t, textBurst+int(10*time.Second/textInterval), count(host.heard, wire.MsgText), 2)
+	assert.LessOrEqual(t, served, uploadRate.Count+1)
+	assert.LessOrEqual(t, count(p.heard, wire.MsgSnapshot), 3*inTenSeconds(grantRate), "three messages each")
+	assert.InDelta(t, inTenSeconds(textRate), count(host.heard, wire.MsgText), 2)
 	b.flows()
 }
 

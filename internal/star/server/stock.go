@@ -137,7 +137,7 @@ func (s *Server) askDonor(from base.Frame, to *client) {
 
 // seekEvidence gets a player who differs at a frame the state of one who does not.
 func (s *Server) seekEvidence(c *client, f base.Frame) {
-	if !c.Diagnose || !c.seat().favours.allows(s.now, favours, favourGap) {
+	if !c.Diagnose || !c.seat().favours.Take(s.now, uploadRate, 1) {
 		return
 	}
 	c.lacksEvidence = true

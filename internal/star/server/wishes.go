@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -15,16 +16,17 @@ const (
 	// A newcomer is given a snapshot up to this old, rather than ask a player for another.
 	freshForPlayer    = 10 * time.Second
 	freshForSpectator = time.Minute
-	// Spectators together cause one snapshot in spectatorGap. A player may cause favours at
-	// once, and then one in each favourGap.
+	// Spectators together cause one snapshot in spectatorGap.
 	spectatorGap = 30 * time.Second
-	favours      = 4
-	favourGap    = 10 * time.Second
-	// A client is sent grants snapshots at once, and then one in each grantGap.
-	grants   = 4
-	grantGap = 2 * time.Second
 	// awaitDonor is how long a wish waits while there is nobody to ask.
 	awaitDonor = 3 * time.Second
+)
+
+var (
+	// uploadRate bounds the snapshots that other players make for one player.
+	uploadRate = ratelimit.Every(10*time.Second, 4)
+	// grantRate bounds those that one client is sent.
+	grantRate = ratelimit.Every(2*time.Second, 4)
 )
 
 type wishKind uint8
@@ -66,7 +68,7 @@ func (s *Server) serveWishes() {
 		held, coming := s.pick(c, c.wish.fresh)
 		switch {
 		case held != nil:
-			if c.grants.allows(s.now, grants, grantGap) {
+			if c.grants.Take(s.now, grantRate, 1) {
 				s.grant(c, held)
 			}
 		case coming && (c.wish.kind == toRepair || s.log.First() > 0):
@@ -106,7 +108,7 @@ func (s *Server) presses(c *client) bool {
 	case c.Handles.Empty():
 		c.wish.pressing = len(s.stock.copies) == 0 || s.now-s.stock.cameAt >= spectatorGap
 	default:
-		c.wish.pressing = c.seat().favours.allows(s.now, favours, favourGap)
+		c.wish.pressing = c.seat().favours.Take(s.now, uploadRate, 1)
 	}
 	return c.wish.pressing
 }

@@ -1,4 +1,5 @@
-package secure
+// Package ratelimit is a token bucket that takes the time as an argument.
+package ratelimit
 
 import "time"
 
@@ -6,6 +7,11 @@ import "time"
 type Rate struct {
 	Count  int
 	Period time.Duration
+}
+
+// Every returns the rate of one unit in each interval, with a burst of so many.
+func Every(interval time.Duration, burst int) Rate {
+	return Rate{Count: burst, Period: time.Duration(burst) * interval}
 }
 
 // Bucket enforces a Rate. The zero value is full at any time from zero on.
@@ -25,9 +31,12 @@ func (b *Bucket) Take(now time.Duration, r Rate, units int) bool {
 	if !b.Has(now, r, units) {
 		return false
 	}
-	b.fullAt = b.after(now, r, units)
+	b.Charge(now, r, units)
 	return true
 }
+
+// Charge spends units, even those that the bucket lacks. Until it has made them up, it does not have even zero.
+func (b *Bucket) Charge(now time.Duration, r Rate, units int) { b.fullAt = b.after(now, r, units) }
 
 // Refund returns units that were taken.
 func (b *Bucket) Refund(r Rate, units int) {
