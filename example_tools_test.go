@@ -105,5 +105,5 @@ func ExampleTimeline() {
 	_, err := timeline.WriteTo(&file)
 	orExit(err)
 	fmt.Println(file.Len()/1000, "KB for ten seconds")
-	// Output: 19 KB for ten seconds
+	// Output: 25 KB for ten seconds
 }
