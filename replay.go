@@ -150,6 +150,7 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 				ErrSerialization, segment.Start, segment.StateSize, cfg.SnapshotLimit)
 		}
 	}
+	g.vault.AllowBlind = true
 	cfg.Players, cfg.FPS, cfg.MatchID = file.Players, file.FPS, file.MatchID
 	cfg.SumInterval, cfg.KeyInterval = file.SumInterval, file.KeyInterval
 	if file.HasMarks() && !g.vault.InPlace() {

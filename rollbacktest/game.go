@@ -86,6 +86,8 @@ type rig[I, S any] struct {
 
 	zero  []byte
 	steps int // counts the frames that probes have compared
+	// sums is the first two different checksums that have been observed.
+	sums []uint64
 
 	// With the Replay option: its inputs, the frame that they start at, and why
 	// the game did not reproduce it.

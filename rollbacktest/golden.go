@@ -1,6 +1,7 @@
 package rollbacktest
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -66,11 +67,8 @@ func (r *rig[I, S]) trace(visit func(f int, m mark, state *vault.Cell[S]) error)
 	var m mark
 	for f := 0; err == nil; f++ {
 		var seen *vault.Cell[S]
-		if seen, err = r.observe(0, state, f); err != nil {
-			return err
-		}
-		if m.sum, err = seen.Checksum(); err != nil {
-			return fmt.Errorf("the state of frame %d cannot be saved: %w", f, err)
+		if seen, m.sum, err = r.observeSum(0, state, f); err != nil {
+			return fmt.Errorf("at frame %d: %w", f, err)
 		}
 		if err = visit(f, m, seen); err != nil || f == r.frames {
 			break
@@ -81,7 +79,7 @@ func (r *rig[I, S]) trace(visit func(f int, m mark, state *vault.Cell[S]) error)
 			r.Step(state, r.request(f, inputs))
 		}
 	}
-	return err
+	return cmp.Or(err, r.checkedSomething())
 }
 
 func digest(inputs row) uint32 {

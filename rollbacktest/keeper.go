@@ -2,6 +2,7 @@ package rollbacktest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/vault"
@@ -97,9 +98,35 @@ func (r *rig[I, S]) observe(which int, state *S, f int) (*vault.Cell[S], error) 
 	return cell, r.keeper.save(cell, state, rollback.Frame(f)+r.first)
 }
 
+// observeSum is observe, with the state's checksum.
+func (r *rig[I, S]) observeSum(which int, state *S, f int) (*vault.Cell[S], uint64, error) {
+	cell, err := r.observe(which, state, f)
+	if err != nil {
+		return nil, 0, err
+	}
+	sum, err := cell.Checksum()
+	if err != nil {
+		return nil, 0, fmt.Errorf("the state cannot be compared: %w", err)
+	}
+	if len(r.sums) < 2 && !slices.Contains(r.sums, sum) {
+		r.sums = append(r.sums, sum)
+	}
+	return cell, sum, nil
+}
+
+// checkedSomething fails a check in which all states had the same checksum.
+func (r *rig[I, S]) checkedSomething() error {
+	if len(r.sums) > 1 {
+		return nil
+	}
+	return fmt.Errorf("the checksum was the same in all %d frames, so nothing was checked\n"+
+		"Step changes only what is tagged, registered or outside the state; or the inputs never start the game, "+
+		"which Game.Input mends; or the game's own checksum or codec leaves out what changes", r.frames)
+}
+
 // differences returns the first fields in which two states of frame f differ.
 func (r *rig[I, S]) differences(a, b *S, f int) ([]walk.Difference, error) {
-	cellA, err := r.observe(0, a, f)
+	cellA, _, err := r.observeSum(0, a, f)
 	if err != nil {
 		return nil, err
 	}

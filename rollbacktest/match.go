@@ -28,7 +28,8 @@ type Result[S any] struct {
 // Match plays a whole match with one peer for each player, through real sessions
 // over a simulated bad network, in virtual time. On every frame, each peer's final
 // state must be that of a referee who steps once with the confirmed inputs. It also
-// fails if a peer is lost or a session ends. More than 16 players meet through an arbiter.
+// fails if a peer is lost or a session ends, or if the checksum never changes. The
+// players meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
 	m := &match[I, S]{rig: newFaithfulRig(t, game, options)}
@@ -88,6 +89,9 @@ func (m *match[I, S]) play() (err error) {
 	if m.referee, err = m.start(); err != nil {
 		return err
 	}
+	if _, _, err := m.observeSum(0, m.referee, 0); err != nil {
+		return err
+	}
 	if err := m.connect(); err != nil {
 		return err
 	}
@@ -120,7 +124,7 @@ func (m *match[I, S]) play() (err error) {
 			return fmt.Errorf("%s: %v", p.name, p.desync)
 		}
 	}
-	return nil
+	return m.checkedSomething()
 }
 
 func (m *match[I, S]) address(handle int) socket.Addr {
@@ -163,7 +167,7 @@ func (m *match[I, S]) connect() error {
 const arbiterAddress socket.Addr = "arbiter"
 
 func (m *match[I, S]) startArbiter(network *socket.Network) error {
-	if m.Players <= base.MaxSeats {
+	if m.Players <= base.MaxSeats && !m.arbitrated {
 		return nil
 	}
 	sock, err := network.Listen(arbiterAddress)

@@ -1,6 +1,7 @@
 package rollbacktest_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -50,6 +51,23 @@ func TestMatchOfMoreThanAMeshHolds(t *testing.T) {
 	result := rollbacktest.Match(t, rollbacktest.Game[uint8, int]{Players: 20, Step: step}, rollbacktest.Frames(120), rollbacktest.Spectators(1))
 	assert.Len(t, result.Stats, 20)
 	assert.Positive(t, *result.State)
+}
+
+func TestMatchThroughAnArbiter(t *testing.T) {
+	for _, players := range []int{1, 2, 4} {
+		// Only an arbiter leaves a player's own input unconfirmed, and replaces one that is late.
+		allGuessed := false
+		g := duelWith(func(_ *duel, r request) {
+			allGuessed = allGuessed || !slices.ContainsFunc(r.Inputs, func(in rollback.PlayerInput[pad]) bool { return in.Status != rollback.InputPredicted })
+		})
+		g.Players = players
+		rollbacktest.Match(t, g, rollbacktest.Frames(200))
+		require.False(t, allGuessed)
+		result := rollbacktest.Match(t, g, rollbacktest.Frames(200), rollbacktest.Arbiter(), rollbacktest.Spectators(1))
+		assert.True(t, allGuessed)
+		assert.EqualValues(t, 200, result.State.Frame)
+		assert.Len(t, result.Stats, players)
+	}
 }
 
 func TestMatchOfOne(t *testing.T) {

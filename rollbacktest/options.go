@@ -30,6 +30,7 @@ type settings struct {
 	snapshots        bool
 	network          socket.Conditions
 	spectators       int
+	arbitrated       bool
 	goldenFile       string
 	replayFile       string
 }
@@ -51,8 +52,11 @@ func Snapshots() Option { return func(s *settings) { s.snapshots = true } }
 // 70 ms each way, with 5% of packets lost, and some repeated or reordered.
 func Network(c socket.Conditions) Option { return func(s *settings) { s.network = c } }
 
-// Spectators adds spectators to a [Match], who watch through player 0.
+// Spectators adds spectators to a [Match], who watch through player 0 or the arbiter.
 func Spectators(n int) Option { return func(s *settings) { s.spectators = n } }
+
+// Arbiter makes the players of a [Match] meet through an arbiter, as more than 16 always do.
+func Arbiter() Option { return func(s *settings) { s.arbitrated = true } }
 
 // GoldenFile sets the file of [Golden]. The default is testdata/NAME.golden,
 // after the test's name.

@@ -40,7 +40,7 @@ func (m *match[I, S]) judge() error {
 		return fmt.Errorf("player 0 confirmed frame %d without simulating it", f)
 	}
 	m.Step(m.referee, m.request(f, host.inputs))
-	want, err := m.observe(0, m.referee, f+1)
+	want, _, err := m.observeSum(0, m.referee, f+1)
 	if err != nil {
 		return err
 	}

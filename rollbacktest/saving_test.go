@@ -101,11 +101,12 @@ func TestMemoryThatTwoSessionsChange(t *testing.T) {
 	assert.Regexp(t, "two sessions both change the memory of (a rollbacktest_test.creep|tower.Threat)", syncFailure(t, pooled))
 
 	type state struct {
+		Score int
 		Stats *struct{ Steps int } `rollback:"unchecked"`
 	}
 	stats := new(struct{ Steps int })
 	counted := rollbacktest.Game[bool, state]{
-		New: func() *state { return &state{stats} }, Step: func(s *state, _ rollback.Request[bool, state]) { s.Stats.Steps++ }, Configure: inPlace[state],
+		New: func() *state { return &state{Stats: stats} }, Step: func(s *state, _ rollback.Request[bool, state]) { s.Stats.Steps++ }, Configure: inPlace[state],
 	}
 	assert.Regexp(t, "(?s)two sessions both change the memory of state.Stats, .*RegisterShared", syncFailure(t, counted))
 }
@@ -136,8 +137,8 @@ func TestTheReportGivesTheLineThatExemptsAField(t *testing.T) {
 type (
 	kind struct{ Armour int }
 	lair struct {
-		Boss  *kind
-		Score int
+		Boss       *kind
+		Age, Score int
 	}
 )
 
@@ -146,6 +147,7 @@ func lairGame(kinds []kind, at rollback.Frame) rollbacktest.Game[bool, lair] {
 	return rollbacktest.Game[bool, lair]{
 		New: func() *lair { return &lair{Boss: &kinds[1]} },
 		Step: func(l *lair, r rollback.Request[bool, lair]) {
+			l.Age++
 			if r.Frame == at && l.Boss == &kinds[1] {
 				l.Score++
 			}

@@ -1,6 +1,7 @@
 package rollbacktest
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ import (
 // It plays each input sequence plainly, and beside that in every way that a
 // session might: as predicted, as resimulated, across saves and loads, through a
 // [rollback.SyncTestSession], and after wrong predictions. With an even seed, a
-// player is disconnected for a while.
+// player is disconnected for a while. It fails if the checksum never changes.
 //
 // If states are saved in place, it looks for memory that two sessions both change.
 // If they are copied, and point to a definition that [rollback.RegisterShared] has
@@ -36,8 +37,8 @@ func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 		}
 	}
 	// The probes come first, since they may know why.
-	if r.unfaithful != nil {
-		t.Fatalf("rollbacktest: %v", r.unfaithful)
+	if err := cmp.Or(r.unfaithful, r.checkedSomething()); err != nil {
+		t.Fatalf("rollbacktest: %v", err)
 	}
 	r.checkDefinitions(t, inputs)
 }

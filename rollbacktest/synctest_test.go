@@ -188,7 +188,8 @@ func TestInputsOfEveryKindAreDrawn(t *testing.T) {
 		list  []struct{ x []int32 }
 	}
 	seen := map[string]bool{}
-	step := func(_ *struct{}, r rollback.Request[everything, struct{}]) {
+	step := func(frames *int, r rollback.Request[everything, int]) {
+		*frames++
 		in := r.Inputs[0].Input
 		for name, set := range map[string]bool{
 			"bool": in.b, "negative int": in.i < 0, "large uint": in.u > 1<<31, "least int8": in.i8 == -128,
@@ -198,7 +199,7 @@ func TestInputsOfEveryKindAreDrawn(t *testing.T) {
 			seen[name] = seen[name] || set
 		}
 	}
-	rollbacktest.SyncTest(t, rollbacktest.Game[everything, struct{}]{Step: step}, rollbacktest.Runs(1))
+	rollbacktest.SyncTest(t, rollbacktest.Game[everything, int]{Step: step}, rollbacktest.Runs(1))
 	for name, set := range seen {
 		assert.True(t, set, name)
 	}

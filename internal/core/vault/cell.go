@@ -2,6 +2,8 @@ package vault
 
 import (
 	"errors"
+	"fmt"
+	"reflect"
 
 	"github.com/rollback/rollback/internal/state/inplace"
 	"github.com/rollback/rollback/internal/state/walk"
@@ -134,7 +136,10 @@ func (c *Cell[S]) Data() *S {
 }
 
 // Show makes a cell that is never saved in stand for a live state, to be hashed, encoded or compared.
-func (c *Cell[S]) Show(state *S) { c.shown = state }
+func (c *Cell[S]) Show(state *S) {
+	c.shown = state
+	c.vault.Learn(state)
+}
 
 // Common returns the path to something that the last saves of two cells, of two
 // vaults that save in place, both point to. It returns "" if there is nothing.
@@ -155,10 +160,16 @@ func (c *Cell[S]) view() walk.View[S] {
 	return walk.View[S]{Root: &c.store().Value}
 }
 
-// Checksum returns the game's own checksum if it gave one, and else Hash.
+// Checksum returns the game's own checksum if it gave one, and else Hash. It refuses a
+// state in which nothing is checked, since all of those would match.
 func (c *Cell[S]) Checksum() (uint64, error) {
-	if c.ownSum {
+	switch {
+	case c.ownSum:
 		return c.sum, nil
+	case c.vault.blind && !c.vault.AllowBlind:
+		return 0, fmt.Errorf("nothing in %s is checked, so every checksum would match: it has no field that is not tagged, registered or a func. "+
+			"Keep what the game works out in an untagged field, or give a checksum of your own with Cell.SetChecksum. "+
+			"To play without comparing, use WithDesyncDetection(0)", reflect.TypeFor[S]())
 	}
 	return c.Hash()
 }

@@ -32,15 +32,19 @@ type Vault[S any] struct {
 	// OnUnknown, if set, is told once of each type that a save holds and that a
 	// fresh process could not decode.
 	OnUnknown func(err error)
+	// AllowBlind lets Checksum take a state in which nothing is checked, as a replay
+	// of one needs.
+	AllowBlind bool
 
 	walker  *walk.Walker[S]
 	history *inplace.History[S] // nil unless states are saved in place
 	err     error
 
-	// learnt is set once the walker has seen the session's first state.
-	learnt   bool
-	typesMet int // when unknown ones were last looked for
-	reported map[reflect.Type]bool
+	// learnt is set once the walker has seen the session's first state, and blind if
+	// nothing in that is checked.
+	learnt, blind bool
+	typesMet      int // when unknown ones were last looked for
+	reported      map[reflect.Type]bool
 
 	// newest is the cell of the last save in place. If sendable is not nil, it is about that save.
 	newest   *Cell[S]
@@ -87,6 +91,7 @@ func (v *Vault[S]) Learn(first *S) {
 	if !v.learnt {
 		v.learnt = true
 		v.walker.Learn(first)
+		v.blind = v.walker.Blind(first)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unique"
@@ -66,6 +67,25 @@ func TestStandardTypesAreRolledBack(t *testing.T) {
 	undoes(t, map[string]big.Int{"a": *big.NewInt(1)}, func(m *map[string]big.Int) { (*m)["a"] = *big.NewInt(2) })
 	undoes(t, [3000]byte{}, func(b *[3000]byte) { b[0], b[1023], b[1024], b[2999] = 1, 2, 3, 4 })
 	undoes(t, make([]string, 300), func(s *[]string) { (*s)[299] = "last" })
+}
+
+func TestATypeThatIsDefinedFromAStandardOneIsTreatedLikeIt(t *testing.T) {
+	type (
+		pointer atomic.Pointer[int]
+		once    sync.Once
+		name    unique.Handle[string]
+		lock    sync.Mutex
+		table   sync.Map
+	)
+	target := new(int)
+	held := new(pointer)
+	(*atomic.Pointer[int])(held).Store(target)
+	undoes(t, held, func(**pointer) { *target = 7 })
+	assert.Zero(t, *target)
+	undoes(t, new(once), func(o **once) { (*sync.Once)(*o).Do(func() {}) })
+	assert.Equal(t, rules.Handle, rules.ClassOf(reflect.TypeFor[name]()))
+	assert.Equal(t, rules.Outside, rules.ClassOf(reflect.TypeFor[lock]()))
+	assert.Equal(t, rules.Unsavable, rules.ClassOf(reflect.TypeFor[table]()))
 }
 
 func TestWhatIsNotTheSimulationsIsLeftAlone(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/rollback/rollback/internal/state/rules"
@@ -194,7 +193,7 @@ func (ls *layouts) fillStruct(l *layout) {
 		}
 	}
 	l.addSpan(span{offset: end, size: l.size - end})
-	if l.typ == reflect.TypeFor[sync.Pool]() {
+	if _, name := rules.Origin(l.typ); name == "sync.Pool" {
 		l.spans = append(l.spans, span{kind: spanPool, size: l.size})
 	}
 	if ls.rules.Roots(l.typ) != nil {

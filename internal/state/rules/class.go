@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 )
@@ -39,9 +40,9 @@ func ClassOf(t reflect.Type) Class {
 	default:
 		return Ordinary
 	}
-	pkg := t.PkgPath()
+	pkg, name := Origin(t)
 	top, _, _ := strings.Cut(pkg, "/")
-	switch name := pkg + "." + t.Name(); {
+	switch {
 	case name == "reflect.Value":
 		return Reflected
 	case name == "sync.Map":
@@ -56,6 +57,34 @@ func ClassOf(t reflect.Type) Class {
 		return Outside
 	}
 	return Ordinary
+}
+
+// singledOut is the structs that are treated unlike the others of their package.
+var singledOut = []reflect.Type{
+	reflect.TypeFor[reflect.Value](), reflect.TypeFor[strings.Builder](), reflect.TypeFor[time.Location](),
+	reflect.TypeFor[sync.Map](), reflect.TypeFor[sync.Once](), reflect.TypeFor[sync.Pool](),
+}
+
+// Origin returns the package that declared a struct's fields and, for the few that are
+// singled out, a name such as "sync.Pool". A type that is defined from another, as by
+// `type Name unique.Handle[string]`, has the origin of that.
+func Origin(t reflect.Type) (pkg, name string) {
+	if t.Kind() != reflect.Struct {
+		return "", ""
+	}
+	pkg = t.PkgPath()
+	for f := range t.Fields() {
+		if !f.IsExported() {
+			pkg = f.PkgPath
+			break
+		}
+	}
+	for _, known := range singledOut {
+		if known.PkgPath() == pkg && t.ConvertibleTo(known) {
+			return pkg, known.String()
+		}
+	}
+	return pkg, ""
 }
 
 // isPlainData reports whether t leads only to numbers, strings and times.
@@ -75,7 +104,8 @@ func isPlainData(t reflect.Type, seen map[reflect.Type]bool) bool {
 				return false
 			}
 		}
-		return t.PkgPath() != "sync" && t.PkgPath() != "os"
+		pkg, _ := Origin(t)
+		return pkg != "sync" && pkg != "os"
 	}
 	return true
 }

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // A Rule is what a tag says of a field.
@@ -57,10 +56,11 @@ func (s *Set) Fields(t reflect.Type) []Field {
 func (s *Set) FieldsInPlace(t reflect.Type) []Field {
 	fields := s.Fields(t)
 	// An atomic.Pointer[T] begins with a [0]*T.
-	isAtomic := t.PkgPath() == "sync/atomic" && strings.HasPrefix(t.Name(), "Pointer[") && fields[0].Type.Kind() == reflect.Array
+	pkg, name := Origin(t)
+	isAtomic := pkg == "sync/atomic" && len(fields) > 0 && fields[0].Type.Kind() == reflect.Array
 	for i := range fields {
 		switch f := &fields[i]; {
-		case t == reflect.TypeFor[sync.Pool]() && f.Name != "New":
+		case name == "sync.Pool" && f.Name != "New":
 			f.Rule = Local
 		case isAtomic && f.Type.Kind() == reflect.UnsafePointer:
 			f.Type = fields[0].Type.Elem()

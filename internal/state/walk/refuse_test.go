@@ -9,6 +9,7 @@ import (
 	"time"
 	"unique"
 	"unsafe"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,6 +49,29 @@ func TestNewRefusesWithThePath(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.NoError(t, refusalOf[[2]ignoring]())
+}
+
+func TestATypeThatIsDefinedFromARefusedOneIsRefused(t *testing.T) {
+	type (
+		name    unique.Handle[string]
+		alias   name
+		link    weak.Pointer[int]
+		lock    sync.Mutex
+		once    sync.Once
+		text    strings.Builder
+		zone    time.Location
+		value   reflect.Value
+		instant time.Time
+		reader  strings.Reader
+	)
+	for want, err := range map[string]error{
+		"name stands for": refusalOf[name](), "alias stands for": refusalOf[[]alias](), "link stands for": refusalOf[link](),
+		"lock belongs": refusalOf[lock](), "once belongs": refusalOf[once](), "text shares": refusalOf[text](),
+		"zone stands for": refusalOf[*zone](), "value stands for": refusalOf[value](), "time.Location stands for": refusalOf[instant](),
+	} {
+		assert.ErrorContains(t, err, want)
+	}
+	assert.NoError(t, refusalOf[reader]())
 }
 
 func TestMistypedTagsAreRefused(t *testing.T) {

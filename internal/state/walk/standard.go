@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"time"
+
+	"github.com/rollback/rollback/internal/state/rules"
 )
 
 // unwalkable says why values of t cannot be copied field by field, or returns "".
@@ -16,12 +18,12 @@ func unwalkable(t reflect.Type) string {
 	default:
 		return ""
 	}
-	switch pkg := t.PkgPath(); {
+	switch pkg, name := rules.Origin(t); {
 	case pkg == "sync":
 		return "belongs to the goroutines that use it, not to a frame"
-	case pkg == "reflect", pkg == "unique", pkg == "weak", pkg == "os", pkg == "time" && t.Name() == "Location":
+	case pkg == "reflect", pkg == "unique", pkg == "weak", pkg == "os", name == "time.Location":
 		return "stands for something outside the state"
-	case pkg == "strings" && t.Name() == "Builder":
+	case name == "strings.Builder":
 		return "shares its buffer with the strings that it has returned"
 	}
 	return ""
