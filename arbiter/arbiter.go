@@ -141,7 +141,8 @@ func (a *Arbiter) Poll() {
 		if errors.Is(err, socket.ErrNoPacket) {
 			break
 		}
-		if a.noteFailure(err); err == nil && size >= 0 && size <= len(a.buf) {
+		a.noteFailure(err)
+		if err == nil && size >= 0 && size <= len(a.buf) {
 			a.server.Handle(from, a.buf[:size], now)
 		}
 	}

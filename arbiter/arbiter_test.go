@@ -180,9 +180,9 @@ func TestTheMatchStartsAtTheSyncTimeoutWithoutThoseWhoAreMissing(t *testing.T) {
 
 func TestOnlyTheHostAndTheArbiterKick(t *testing.T) {
 	r := newRig(t, arbiter.Config{Players: 5})
-	host, heir, pair, last := r.play(r.builder(0)), r.play(r.builder(1)), r.play(r.builder(2, 3)), r.play(r.builder(4))
+	host, next, pair, last := r.play(r.builder(0)), r.play(r.builder(1)), r.play(r.builder(2, 3)), r.play(r.builder(4))
 	r.run(second)
-	assert.ErrorContains(t, heir.player.DisconnectPlayer(2), "only by the host, who is player 0")
+	assert.ErrorContains(t, next.player.DisconnectPlayer(2), "only by the host, who is player 0")
 	require.NoError(t, host.player.DisconnectPlayer(3))
 	assert.ErrorContains(t, host.player.DisconnectPlayer(2), "removed already")
 	host.player.Leave()
@@ -194,7 +194,7 @@ func TestOnlyTheHostAndTheArbiterKick(t *testing.T) {
 
 	back := r.play(r.builder(2, 3))
 	assert.NoError(t, last.player.DisconnectPlayer(0), "it has left")
-	require.NoError(t, heir.player.DisconnectPlayer(4))
+	require.NoError(t, next.player.DisconnectPlayer(4))
 	r.run(second)
 	assert.ErrorContains(t, back.Err(), "player 2 was removed")
 	assert.ErrorIs(t, last.Err(), rollback.ErrRefused)
@@ -202,7 +202,7 @@ func TestOnlyTheHostAndTheArbiterKick(t *testing.T) {
 	assert.ErrorIs(t, r.arbiter.DisconnectPlayer(5), rollback.ErrInvalidPlayerHandle)
 	require.NoError(t, r.arbiter.DisconnectPlayer(1))
 	r.run(second)
-	assert.ErrorIs(t, heir.Err(), rollback.ErrRefused)
+	assert.ErrorIs(t, next.Err(), rollback.ErrRefused)
 	assert.True(t, r.arbiter.Done())
 }
 

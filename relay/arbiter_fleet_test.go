@@ -110,9 +110,9 @@ func TestASuccessorIsSilentUntilTheDirectoryHasItsEpoch(t *testing.T) {
 		}
 	}
 	f.run(8 * time.Second)
-	heir := f.nodes[1+f.rooms()[2]]
-	require.Equal(t, 1, heir.Stats().Arbiters.Matches)
-	assert.Zero(t, heir.Stats().Arbiters.PacketsOut)
+	successor := f.nodes[1+f.rooms()[2]]
+	require.Equal(t, 1, successor.Stats().Arbiters.Matches)
+	assert.Zero(t, successor.Stats().Arbiters.PacketsOut)
 	for _, n := range f.nodes[1:] {
 		n.before, n.cut = nil, false
 	}

@@ -149,10 +149,10 @@ func TestAStartDoesNotWaitForAPlayerWhoHasLeft(t *testing.T) {
 	m.agree(p[1:]...)
 }
 
-func TestSofasAndLateJoinersHaveSeatsBeyondTheSixteenth(t *testing.T) {
+func TestLocalPlayersAndLateJoinersHaveSeatsBeyondTheSixteenth(t *testing.T) {
 	m := playIn(newWorld(t, server.Config{}))
 	settings := relay.Settings{Players: 20, Arbiter: true}
-	first, second, third := m.quick(settings, sofa(15)), m.quick(settings, sofa(2)), m.quick(settings, sofa(2))
+	first, second, third := m.quick(settings, localPlayers(15)), m.quick(settings, localPlayers(2)), m.quick(settings, localPlayers(2))
 	mesh := m.quick(relay.Settings{Players: 16})
 	assert.NotEqual(t, m.room(first).Code, m.room(mesh).Code)
 	require.NoError(t, first.Start())

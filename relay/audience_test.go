@@ -90,7 +90,7 @@ func TestALargeRoomPlaysAndOutlivesItsNode(t *testing.T) {
 
 	f.nodes[0].dead = true
 	f.agree(f.peers...)
-	stats := f.heir().Stats()
+	stats := f.successor().Stats()
 	assert.Equal(t, []int{64 + *watchers, 64, *watchers}, []int{stats.Seats, stats.Arbiters.Players, stats.Arbiters.Spectators})
 	var handles []rollback.PlayerHandle
 	room := f.room(spectators[*watchers-1])

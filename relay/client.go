@@ -35,18 +35,18 @@ type Client struct {
 	stop        chan struct{} // closed by Close
 	done        chan struct{} // closed when the goroutine has ended; nil without one
 
-	mu       sync.Mutex
-	machine  *relayclient.Machine
-	carrier  carrier
-	inbox    *socket.Inbox
-	signals  *socket.Inbox
-	ticket   Ticket
-	events   []Event
-	polledAt time.Duration
-	ended    bool
-	err      error // why it ended
-	errEnded error // the same, for the socket's methods
-	closed   bool
+	mu        sync.Mutex
+	machine   *relayclient.Machine
+	transport transport
+	inbox     *socket.Inbox
+	signals   *socket.Inbox
+	ticket    Ticket
+	events    []Event
+	polledAt  time.Duration
+	ended     bool
+	err       error // why it ended
+	errEnded  error // the same, for the socket's methods
+	closed    bool
 	// played is the ID of the last match that a session played on this client, or nil.
 	played *uint64
 }
@@ -58,22 +58,22 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 	}
 	c := &Client{now: cfg.Clock, gameVersion: cfg.GameVersion, ticket: t, stop: make(chan struct{})}
 	c.rejoining = enter.Intent == relaywire.IntentRejoin
-	if err := c.carrier.open(cfg.Socket, t.address); err != nil {
+	if err := c.transport.open(cfg.Socket, t.address); err != nil {
 		return nil, err
 	}
 	enter.Token, enter.GameVersion, enter.Name, enter.Credential = t.token, cfg.GameVersion, cfg.Name, bytes.Clone(cfg.Credential)
 	enter.Data, enter.Guests = cfg.Data, uint8(max(cfg.LocalPlayers, 1)-1)
 	c.inbox, c.signals = new(socket.Inbox), &socket.Inbox{Limit: maxSignals}
 	c.machine = relayclient.New(relayclient.Config{
-		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.carrier.given, Send: c.carrier.send,
+		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.transport.given, Send: c.transport.send,
 		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Put(packet, seatAddrs[from]) },
 	})
 	if cfg.Clock != nil {
-		c.epoch, c.carrier.lookUp = c.now(), func(work, done func()) { work(); done() }
+		c.epoch, c.transport.lookUp = c.now(), func(work, done func()) { work(); done() }
 		c.Poll()
 		return c, nil
 	}
-	c.now, c.epoch, c.done, c.carrier.lookUp = time.Now, time.Now(), make(chan struct{}), c.lookUp
+	c.now, c.epoch, c.done, c.transport.lookUp = time.Now, time.Now(), make(chan struct{}), c.lookUp
 	c.Poll()
 	go c.run()
 	return c, nil
@@ -223,7 +223,7 @@ func (c *Client) Close() error {
 	c.finish(nil)
 	c.closed, c.inbox = true, new(socket.Inbox)
 	close(c.stop)
-	err := c.carrier.close()
+	err := c.transport.close()
 	c.mu.Unlock()
 	if c.done != nil {
 		<-c.done
@@ -244,7 +244,7 @@ func (c *Client) wait(ctx context.Context, started bool) (Room, error) {
 	ticker := time.NewTicker(waitInterval)
 	defer ticker.Stop()
 	for {
-		if room, done, err := c.reached(started); done {
+		if room, done, err := c.pollRoom(started); done {
 			return room, err
 		}
 		select {
@@ -255,7 +255,7 @@ func (c *Client) wait(ctx context.Context, started bool) (Room, error) {
 	}
 }
 
-func (c *Client) reached(started bool) (room Room, done bool, err error) {
+func (c *Client) pollRoom(started bool) (room Room, done bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.poll()

@@ -95,7 +95,7 @@ func (e *evening) act(p *peer, step int) {
 		e.sever(p, e.network.Cut)
 		e.healAt[p] = e.now().Add(time.Duration(e.dice.IntN(7000)) * time.Millisecond)
 	case roll < 95:
-		e.join("ROOM", at(e.nodes[1:]...), sofa(1+e.dice.IntN(2)*max(room.Players/3, 1)))
+		e.join("ROOM", at(e.nodes[1:]...), localPlayers(1+e.dice.IntN(2)*max(room.Players/3, 1)))
 	case roll < 98 && p != e.players[0]:
 		p.Leave()
 	}

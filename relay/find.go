@@ -62,13 +62,13 @@ func List(cfg Config, after string) (*Listing, error) {
 
 // Poll returns the page or the refusal, or false if the relay has not answered yet.
 func (l *Listing) Poll() (page Page, done bool, err error) {
-	if page, done, err = l.result(); done {
+	if page, done, err = l.poll(); done {
 		_ = l.client.Close() // the result stands, and this may be the second time
 	}
 	return page, done, err
 }
 
-func (l *Listing) result() (page Page, done bool, err error) {
+func (l *Listing) poll() (page Page, done bool, err error) {
 	c := l.client
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -112,13 +112,13 @@ func TestAHundredWhoAskAtOnceEndUpInFullRooms(t *testing.T) {
 func TestAQuickMatchTakesOnlyARoomThatFits(t *testing.T) {
 	aloneAndInAFleet(t, server.Limits{}, func(t *testing.T, w *world, node func(int) option) {
 		settings := relay.Settings{Players: 3}
-		host := w.quick(settings, node(0), sofa(2))
+		host := w.quick(settings, node(0), localPlayers(2))
 		code := w.room(host).Code
 		assert.True(t, w.room(host).Public)
 		for i, other := range []relay.Settings{{Players: 4}, {Players: 3, Direct: true}, {Players: 3, Data: []byte{1}}, {Players: 3, Netcode: relay.Lockstep}} {
 			assert.NotEqual(t, code, w.room(w.quick(other, node(i))).Code)
 		}
-		pair := w.quick(settings, node(1), sofa(2))
+		pair := w.quick(settings, node(1), localPlayers(2))
 		assert.NotEqual(t, code, w.room(pair).Code)
 		pair.Leave()
 		require.NoError(t, w.closed(pair))
@@ -136,7 +136,7 @@ func TestAQuickMatchGoesPastAFullNodeAndADeadOne(t *testing.T) {
 	f := newFleet(t, server.Limits{Rooms: 1})
 	first := f.quick(relay.Settings{Players: 2}, at(f.nodes[0]))
 	require.NoError(t, first.Err())
-	f.heir().dead = true
+	f.successor().dead = true
 	first.frozen = true
 	f.run(4 * time.Second)
 	second, third := f.quick(relay.Settings{Players: 2}, at(f.nodes[0])), f.quick(relay.Settings{Players: 2}, at(f.nodes[0]))

@@ -101,8 +101,8 @@ func (f *fleet) rooms() (counts []int) {
 	return counts
 }
 
-// heir returns the one node but the first that has the room.
-func (f *fleet) heir() *node {
+// successor returns the one node but the first that has the room.
+func (f *fleet) successor() *node {
 	rooms := f.rooms()
 	require.Equal(f, 1, rooms[1]+rooms[2])
 	return f.nodes[1+rooms[2]]
@@ -128,10 +128,10 @@ func TestAMatchOutlivesTwoNodes(t *testing.T) {
 	f.run(time.Second)
 	f.nodes[0].dead = true
 	f.run(5 * time.Second)
-	heir := f.heir()
-	assert.Equal(t, 4, heir.Stats().Links)
+	successor := f.successor()
+	assert.Equal(t, 4, successor.Stats().Links)
 	f.lostNothing()
-	heir.dead = true
+	successor.dead = true
 	f.lostNothing()
 	f.agree(f.players[0], spectator)
 }
@@ -141,7 +141,7 @@ func TestADrainOrACloseMovesTheMatchAtOnce(t *testing.T) {
 		f := playingFleet(t)
 		stop(f.nodes[0])
 		f.run(2 * time.Second) // less than the lease
-		assert.Equal(t, 3, f.heir().Stats().Links)
+		assert.Equal(t, 3, f.successor().Stats().Links)
 		assert.Error(t, f.nodes[0].Ready())
 		f.lostNothing()
 		assert.NoError(t, f.create(relay.Settings{Players: 2}, at(f.nodes...)).Err())
@@ -169,7 +169,7 @@ func TestWithoutTheDirectoryMatchesGoOnAndNewRoomsAreRefused(t *testing.T) {
 	assert.ErrorIs(t, f.create(relay.Settings{Players: 2, Code: "ROOM"}, at(f.nodes[1])).Err(), relay.ErrCodeTaken)
 	f.nodes[0].dead = true
 	f.lostNothing()
-	f.heir()
+	f.successor()
 }
 
 func (f *fleet) cutFrom(p *peer, n *node, d time.Duration) {
@@ -190,12 +190,12 @@ func TestANodeThatIsCutOffFromTheDirectoryYields(t *testing.T) {
 	f.nodes[0].cut = true
 	f.run(5 * time.Second)
 	f.cutFrom(f.players[1], f.nodes[0], 12*time.Second) // who has the room taken over
-	assert.Equal(t, 3, f.heir().Stats().Links, "the others followed")
+	assert.Equal(t, 3, f.successor().Stats().Links, "the others followed")
 	f.lostNothing()
 	f.nodes[0].cut = false
 	f.run(time.Second)
 	assert.Zero(t, f.nodes[0].Stats().Rooms)
-	f.heir().dead = true
+	f.successor().dead = true
 	f.lostNothing()
 }
 
@@ -206,7 +206,7 @@ func TestANodeThatSleptGivesUpItsRoom(t *testing.T) {
 	f.nodes[0].dead = false
 	f.lostNothing()
 	assert.Zero(t, f.nodes[0].Stats().Rooms)
-	f.heir()
+	f.successor()
 }
 
 func TestNobodyLearnsOfAStartThatWasNotSaved(t *testing.T) {

@@ -74,10 +74,10 @@ func natPlayer(code string) error {
 		return err
 	}
 	g, err := startGame(client)
-	for told, ticks := false, time.Tick(tick/4); err == nil; <-ticks {
-		if err = g.tick(); !told && g.Session.(*rollback.P2PSession[uint8, tally]).LastVerifiedFrame() > natFrames {
+	for sent, ticks := false, time.Tick(tick/4); err == nil; <-ticks {
+		if err = g.tick(); !sent && g.Session.(*rollback.P2PSession[uint8, tally]).LastVerifiedFrame() > natFrames {
 			fmt.Println("verified", g.sums[natFrames])
-			told = true
+			sent = true
 		}
 	}
 	return err

@@ -17,8 +17,8 @@ import (
 	"github.com/rollback/rollback/relay/server"
 )
 
-func sofa(players int) option { return func(c *relay.Config) { c.LocalPlayers = players } }
-func data(text string) option { return func(c *relay.Config) { c.Data = text } }
+func localPlayers(players int) option { return func(c *relay.Config) { c.LocalPlayers = players } }
+func data(text string) option         { return func(c *relay.Config) { c.Data = text } }
 
 // of returns a peer's events of one kind.
 func (p *peer) of(kind relay.EventKind) (events []relay.Event) {
@@ -132,7 +132,7 @@ func TestSeatsThatTheHostLeavesOpenAreTakenMidMatch(t *testing.T) {
 		require.Equal(t, relay.StateLobby, host.State(), "the guest is not ready")
 		m.agree(m.start([]*peer{guest, host})...)
 
-		assert.ErrorIs(t, m.join("ROOM", sofa(2)).Err(), relay.ErrMatchStarted)
+		assert.ErrorIs(t, m.join("ROOM", localPlayers(2)).Err(), relay.ErrMatchStarted)
 		third := m.join("ROOM", data("late"))
 		m.agree(host, guest, third)
 		fourth := m.join("ROOM")
@@ -156,16 +156,16 @@ func TestAHostStartsAloneAndIsJoined(t *testing.T) {
 	m.agree(host, m.join("ROOM"))
 }
 
-func TestTwoOnASofaPlayAFriend(t *testing.T) {
+func TestTwoLocalPlayersPlayAFriend(t *testing.T) {
 	m := playIn(newWorld(t, server.Config{}))
 	friend := m.create(relay.Settings{Players: 3, Code: "ROOM"})
 	leaver, other := m.join("ROOM"), m.join("ROOM")
 	leaver.Leave()
 	require.NoError(t, m.closed(leaver))
-	assert.ErrorContains(t, m.join("ROOM", sofa(2)).Err(), "has seats for 1 more, not 2")
+	assert.ErrorContains(t, m.join("ROOM", localPlayers(2)).Err(), "has seats for 1 more, not 2")
 	friend.Leave()
 	require.NoError(t, m.closed(friend))
-	pair := m.join("ROOM", sofa(2))
+	pair := m.join("ROOM", localPlayers(2))
 	m.agree(m.start([]*peer{other, pair})...)
 	assert.Equal(t, []rollback.PlayerHandle{0, 1}, m.room(other).Handles(m.room(pair).Self))
 	second, _ := m.room(other).Member(1)

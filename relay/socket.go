@@ -94,16 +94,16 @@ func (c *Client) poll() {
 	if c.ended {
 		return
 	}
-	if !c.carrier.resolving() || c.machine.Room() != nil {
+	if !c.transport.resolving() || c.machine.Room() != nil {
 		c.polledAt = c.now().Sub(c.epoch)
 		c.read()
 		c.machine.Tick(c.polledAt)
-		c.carrier.prune(c.machine.Uses)
+		c.transport.prune(c.machine.Uses)
 	}
 	if end := c.machine.End(); end != nil {
-		c.finish(c.staleIf(end.Cause, c.carrier.explain(errorOf(end))))
+		c.finish(c.staleIf(end.Cause, c.transport.explain(errorOf(end))))
 	} else if c.machine.Room() == nil {
-		if err := c.carrier.hopeless(); err != nil {
+		if err := c.transport.hopeless(); err != nil {
 			c.finish(err)
 		}
 	}
@@ -111,7 +111,7 @@ func (c *Client) poll() {
 
 func (c *Client) read() {
 	for range maxReads {
-		datagram, err := c.carrier.receive()
+		datagram, err := c.transport.receive()
 		switch {
 		case err == nil:
 			if packet, from, ok := c.machine.Handle(c.polledAt, datagram); ok {

@@ -57,7 +57,8 @@ func (in *Inbox) ReceiveFrom(buf []byte) (n int, from Addr, err error) {
 		return 0, "", ErrNoPacket
 	}
 	l := in.ring[in.head]
-	if in.size--; in.size == 0 {
+	in.size--
+	if in.size == 0 {
 		in.head = 0 // so that steady traffic keeps to the same few buffers
 	} else {
 		in.head = (in.head + 1) % len(in.ring)

@@ -20,7 +20,7 @@ type path struct {
 func (l *path) carry(p *profile, up *uplink, q *queue, now time.Duration, packet []byte, addr Addr) {
 	// A packet that is lost on the way has still used the uplink.
 	sent, ok := up.admit(p, now, len(packet))
-	if !ok || p.mtu != 0 && len(packet)+headerBytes > p.mtu || l.inBurst(p) || l.random.happens(p.loss) {
+	if !ok || p.mtu != 0 && len(packet)+headerBytes > p.mtu || l.drawBurstLoss(p) || l.random.happens(p.loss) {
 		return
 	}
 	l.arrive(p, q, sent, packet, addr)
@@ -29,7 +29,7 @@ func (l *path) carry(p *profile, up *uplink, q *queue, now time.Duration, packet
 	}
 }
 
-func (l *path) inBurst(p *profile) bool {
+func (l *path) drawBurstLoss(p *profile) bool {
 	switch {
 	case p.burst == 0:
 		l.burstLeft = 0 // better conditions end a run at once

@@ -67,7 +67,8 @@ func listenUDP(address string) (*UDP, error) {
 		book:     newAddressBook(ip),
 		buf:      make([]byte, readSize),
 	}
-	if u.sys, err = newSysUDP(u); err != nil {
+	u.sys, err = newSysUDP(u)
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return u, nil

@@ -115,7 +115,8 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 	for _, name := range strayVariables() {
 		cfg.Logger.Warn("a variable is no option, and is ignored", "name", name)
 	}
-	if cfg.Key, err = o.key(cfg.Logger); err != nil {
+	cfg.Key, err = o.key(cfg.Logger)
+	if err != nil {
 		return err
 	}
 	return o.serve(ctx, cfg, stdout)
@@ -157,7 +158,8 @@ func (o *serveOptions) serve(ctx context.Context, cfg server.Config, stdout io.W
 		banner += "metrics on " + address + "/metrics\n"
 	}
 	fmt.Fprint(stdout, banner)
-	if <-ctx.Done(); errors.Is(context.Cause(ctx), errTerminated) && o.drainTimeout > 0 {
+	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), errTerminated) && o.drainTimeout > 0 {
 		cfg.Logger.Info("draining", "rooms", relay.Stats().Rooms, "timeout", o.drainTimeout)
 		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.drainTimeout)
 		defer cancel()

@@ -144,7 +144,8 @@ func (o *options) complete(flags *flag.FlagSet) (err error) {
 		o.Rounds = 0
 	}
 	if o.Code != "" {
-		if o.Code, err = client.ParseInvite(o.Code); err != nil {
+		o.Code, err = client.ParseInvite(o.Code)
+		if err != nil {
 			return fmt.Errorf("--code: %w", err)
 		}
 	}

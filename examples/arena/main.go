@@ -83,7 +83,8 @@ func play(o options, stdout io.Writer) error {
 		o.Log = func(line string) { fmt.Fprintln(stdout, line) }
 	} else {
 		var err error
-		if g.terminal, err = term.Open(keys); err != nil {
+		g.terminal, err = term.Open(keys)
+		if err != nil {
 			return fmt.Errorf("no terminal to draw in (--bot needs none): %w", err)
 		}
 		o.Pilot = keys.Input
@@ -112,13 +113,15 @@ func play(o options, stdout io.Writer) error {
 func (g *game) open(o options) (err error) {
 	switch o.command {
 	case "replay":
-		if g.replay, err = os.Open(o.file); err != nil {
+		g.replay, err = os.Open(o.file)
+		if err != nil {
 			return err
 		}
 		g.client, err = client.OpenReplay(g.replay, o.Frames, o.Log)
 		return err
 	case "solo":
-		if g.solo, err = startSolo(&o.Config); err != nil {
+		g.solo, err = startSolo(&o.Config)
+		if err != nil {
 			return err
 		}
 		g.solo.bots.Dropouts = o.botDropouts

@@ -35,8 +35,8 @@ func (m *table) seat(command string, args ...string) *proctest.Process {
 	return p
 }
 
-// verdict waits for every peer to end with the same last line, and returns it.
-func (m *table) verdict() string {
+// lastLine waits for every peer to end with the same last line, and returns it.
+func (m *table) lastLine() string {
 	line := m.peers[0].Succeed()
 	require.Regexp(m.t, `^verified frame `+m.frames+` checksum [0-9a-f]{16}$`, line)
 	for _, p := range m.peers {
@@ -89,14 +89,14 @@ func TestProcesses(t *testing.T) {
 		assert.Contains(t, stranger.Output(), "To watch: arena watch --relay "+m.relay+" --code "+m.code)
 
 		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
-		m.verdict()
+		m.lastLine()
 	})
 
 	run("a killed bot is back before it is missed", "300", func(t *testing.T, m *table) {
 		record := filepath.Join(t.TempDir(), "replay")
 		args := m.crash("lockstep", record)
 		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
-		assert.Equal(t, m.verdict(), m.replay(record+".2"))
+		assert.Equal(t, m.lastLine(), m.replay(record+".2"))
 		assert.NoFileExists(t, args[1], "a used-up ticket is deleted")
 	})
 
@@ -108,7 +108,7 @@ func TestProcesses(t *testing.T) {
 		m.seat("join", "--ship", "halo")
 		m.code = ""
 		m.seat("quick", "--players", "3")
-		m.verdict()
+		m.lastLine()
 	})
 
 	run("an arbiter plays on through dropouts and a crash", "300", func(t *testing.T, m *table) {
@@ -120,7 +120,7 @@ func TestProcesses(t *testing.T) {
 		victim.Expect(`^frame \d+ `)
 		victim.Kill()
 		m.seat("join", "--ticket", ticket)
-		m.verdict()
+		m.lastLine()
 		assert.NotContains(t, host.Output(), "paused")
 	})
 
@@ -132,7 +132,7 @@ func TestProcesses(t *testing.T) {
 			m.seat("join")
 			m.seat("join")
 			m.seat("join", "--lag", "30ms", "--loss", "0.02")
-			assert.Equal(t, m.verdict(), m.replay(record))
+			assert.Equal(t, m.lastLine(), m.replay(record))
 			if netcode == "lockstep" {
 				assert.NotRegexp(t, `rollbacks [1-9]`, host.Output())
 			}

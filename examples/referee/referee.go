@@ -52,7 +52,8 @@ func (r *referee) tick(s *rollback.SpectatorSession[Input, World]) error {
 			r.World.Step(request)
 		case rollback.SaveGameState:
 			request.Cell.Save(&r.World)
-			if r.sums[request.Frame], err = rollback.Checksum(&r.World); err != nil {
+			r.sums[request.Frame], err = rollback.Checksum(&r.World)
+			if err != nil {
 				return err
 			}
 		}

@@ -41,8 +41,9 @@ func (p *path) received(now time.Time, h header) {
 }
 
 // sending returns the header for a packet that is about to leave.
-func (p *path) sending(now time.Time) header {
-	if p.sentAt = now; p.hears(now) {
+func (p *path) noteSend(now time.Time) header {
+	p.sentAt = now
+	if p.hears(now) {
 		return hearing
 	}
 	return 0

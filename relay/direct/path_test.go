@@ -16,10 +16,10 @@ func TestALinkIsUsedOnlyWhileItWorksBothWays(t *testing.T) {
 	run := func(d time.Duration, aToB, bToA bool) [2]bool {
 		for range d / beatInterval {
 			now = now.Add(beatInterval)
-			if h := a.sending(now); aToB {
+			if h := a.noteSend(now); aToB {
 				b.received(now, h)
 			}
-			if h := b.sending(now); bToA {
+			if h := b.noteSend(now); bToA {
 				a.received(now, h)
 			}
 		}

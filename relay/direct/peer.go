@@ -65,7 +65,8 @@ func (p *peer) begin(now time.Time, id attemptID) {
 
 // end gives up the attempt or the link.
 func (p *peer) end(now time.Time, why error) {
-	if p.err, p.path = why, (path{}); p.attempt == nil {
+	p.err, p.path = why, (path{})
+	if p.attempt == nil {
 		return
 	}
 	p.attempt.cancel()
@@ -115,7 +116,7 @@ func (p *peer) keep(now time.Time) {
 	if min(now.Sub(a.since), now.Sub(p.path.heardAt)) >= deadAfter {
 		p.end(now, errSilent)
 	} else if now.Sub(p.path.sentAt) >= beatInterval {
-		_ = p.sock.links.SendTo([]byte{byte(p.path.sending(now))}, p.addr) // a loss shows as silence
+		_ = p.sock.links.SendTo([]byte{byte(p.path.noteSend(now))}, p.addr) // a loss shows as silence
 	}
 }
 

@@ -69,7 +69,8 @@ func (a *assembly) add(s signal) (text string, whole bool) {
 	if len(*a) != s.parts {
 		*a = make(assembly, s.parts)
 	}
-	if (*a)[s.index] = s.text; slices.Contains(*a, "") {
+	(*a)[s.index] = s.text
+	if slices.Contains(*a, "") {
 		return "", false
 	}
 	return strings.Join(*a, ""), true

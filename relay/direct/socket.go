@@ -132,7 +132,7 @@ func (s *Socket) sendDirectly(packet []byte, to socket.Addr) bool {
 	if p == nil || !p.path.usable(now) {
 		return false
 	}
-	return s.links.SendTo(append(append(s.buf[:0], byte(game|p.path.sending(now))), packet...), to) == nil
+	return s.links.SendTo(append(append(s.buf[:0], byte(game|p.path.noteSend(now))), packet...), to) == nil
 }
 
 // ReceiveFrom returns the next packet, whichever way it came. It ends as the
@@ -250,7 +250,8 @@ func (s *Socket) readLinks(now time.Time) {
 			p.end(now, errors.New("direct: the peer sent a packet without a header"))
 		default:
 			h := header(s.buf[0])
-			if p.path.received(now, h); h&game != 0 {
+			p.path.received(now, h)
+			if h&game != 0 {
 				s.inbox.Put(s.buf[1:n], from)
 			}
 		}

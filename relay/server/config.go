@@ -90,7 +90,8 @@ func (l Limits) compile() (relayhub.Limits, error) {
 }
 
 func limit[T int | time.Duration](name string, value *T, byDefault, least T) error {
-	if *value = cmp.Or(*value, byDefault); *value < least {
+	*value = cmp.Or(*value, byDefault)
+	if *value < least {
 		return fmt.Errorf("relay server: the limit %s is %v; it must be at least %v", name, *value, least)
 	}
 	return nil

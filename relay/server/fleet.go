@@ -51,7 +51,7 @@ type node struct {
 	down  bool       // the last call failed
 }
 
-func (s *Server) fleet(bound string) (*relayhub.Fleet, error) {
+func (s *Server) newFleet(bound string) (*relayhub.Fleet, error) {
 	cfg := s.cfg.Fleet
 	cfg.Address, cfg.WebSocketURL = strings.TrimSpace(cfg.Address), strings.TrimSpace(cfg.WebSocketURL)
 	if ip, err := netip.ParseAddrPort(bound); err == nil && !ip.Addr().IsUnspecified() {
@@ -59,7 +59,8 @@ func (s *Server) fleet(bound string) (*relayhub.Fleet, error) {
 	}
 	address := relaywire.Address{UDP: cfg.Address, WebSocket: cfg.WebSocketURL}
 	host, port, err := net.SplitHostPort(cfg.Address)
-	switch s.node.lease = cmp.Or(cfg.Lease, defaultLease); {
+	s.node.lease = cmp.Or(cfg.Lease, defaultLease)
+	switch {
 	case cfg.Address == "":
 		return nil, errors.New("relay server: a node of a fleet needs the address at which clients reach it")
 	case err != nil || host == "" || strings.ContainsAny(host, " ,/") || !relaydial.IsPort(port) || net.ParseIP(host).IsUnspecified():
@@ -104,7 +105,7 @@ func (s *Server) sync() error {
 	n.turn.Lock()
 	defer n.turn.Unlock()
 	var job *relayhub.Job
-	s.ifOpen(func() { job = s.hub.NextJob(s.elapsed()) })
+	s.ifOpen(func() { job = s.hub.StartJob(s.elapsed()) })
 	if job == nil {
 		return nil
 	}
@@ -158,7 +159,8 @@ func (s *Server) Drain(ctx context.Context) error {
 	for grace := time.Second; ; {
 		stats := s.Stats()
 		if stats.Rooms == 0 {
-			if grace -= relayhub.TickInterval; stats.Links == 0 || grace <= 0 {
+			grace -= relayhub.TickInterval
+			if stats.Links == 0 || grace <= 0 {
 				return nil
 			}
 		}

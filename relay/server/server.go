@@ -42,15 +42,15 @@ type Server struct {
 	bound string // the UDP address
 	node  *node  // nil outside a fleet
 
-	mu         sync.Mutex
-	hub        *relayhub.Hub
-	streams    streams
-	udp        *net.UDPConn  // the socket of batches, or nil while the reader dozes
-	batching   bool          // datagrams are queued until the lock is freed
-	alarmAt    time.Duration // the socket's read deadline
-	sendFailed uint64
-	checking   int // admission checks that have not returned
-	closed     bool
+	mu           sync.Mutex
+	hub          *relayhub.Hub
+	streams      streams
+	udp          *net.UDPConn  // the socket of batches, or nil while the reader polls
+	batching     bool          // datagrams are queued until the lock is freed
+	readDeadline time.Duration // the socket's read deadline
+	sendFailed   uint64
+	checking     int // admission checks that have not returned
+	closed       bool
 }
 
 func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) {
@@ -63,7 +63,7 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	}
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, limits: limits, bound: bound, now: now, epoch: now(), alarmAt: relayhub.Never}
+	s := &Server{cfg: cfg, limits: limits, bound: bound, now: now, epoch: now(), readDeadline: relayhub.Never}
 	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
 	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
@@ -71,7 +71,8 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	}
 	if cfg.Fleet.Directory != nil {
 		s.node = &node{wake: make(chan struct{}, 1)}
-		if hub.Fleet, err = s.fleet(bound); err != nil {
+		hub.Fleet, err = s.newFleet(bound)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -178,7 +179,8 @@ func (s *Server) admit(a relayhub.Admission) {
 	refusal := s.check(a)
 	s.mu.Lock()
 	defer s.unlock()
-	if s.checking--; !s.closed {
+	s.checking--
+	if !s.closed {
 		s.hub.Admitted(s.elapsed(), a, refusal)
 	}
 }

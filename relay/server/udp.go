@@ -48,11 +48,13 @@ func Listen(address string, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	if s.batches, err = udpbatch.New(conn, batchReadSize); err != nil {
+	s.batches, err = udpbatch.New(conn, batchReadSize)
+	if err != nil {
 		s.cancel()
 		return nil, errors.Join(fmt.Errorf("relay server: %w", err), conn.Close())
 	}
-	if s.udp = conn; s.node != nil {
+	s.udp = conn
+	if s.node != nil {
 		// So that the first client finds a lease. Any other failure may pass.
 		if err := s.sync(); errors.Is(err, directory.ErrOtherKey) {
 			s.cancel()
@@ -92,12 +94,13 @@ func (r *reader) run() {
 				r.catchUp()
 			}
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			r.answerAlarm()
-			r.doze()
+			r.handleDeadline()
+			r.pollAtIntervals()
 		case errors.Is(err, net.ErrClosed):
 			return
 		case failures < errorStreak:
-			if failures++; failures == errorStreak {
+			failures++
+			if failures == errorStreak {
 				s.cfg.Logger.Warn("reads keep failing", "error", err)
 			}
 		default:
@@ -114,7 +117,7 @@ func (r *reader) catchUp() {
 		s.ifOpen(func() {
 			now := s.elapsed()
 			s.batching = true
-			more = r.serveBatch(now) == udpbatch.Size && now < s.alarmAt
+			more = r.serveBatch(now) == udpbatch.Size && now < s.readDeadline
 		})
 	}
 }

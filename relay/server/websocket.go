@@ -124,7 +124,7 @@ func (s *Server) addStream(client netip.AddrPort) (st *stream, status int, refus
 		return nil, http.StatusServiceUnavailable, "the relay has shut down"
 	case len(all.byName)/2 >= s.limits.Links:
 		return nil, http.StatusServiceUnavailable, "the relay is full"
-	case all.byAddress[at.Origin()]/2 >= s.limits.LinksPerAddress:
+	case all.byAddress[at.Source()]/2 >= s.limits.LinksPerAddress:
 		return nil, http.StatusTooManyRequests, "this address has too many connections to the relay"
 	case all.byName == nil:
 		all.byName, all.byAddress = map[string]*stream{}, map[relayhub.Endpoint]int{}
@@ -133,7 +133,7 @@ func (s *Server) addStream(client netip.AddrPort) (st *stream, status int, refus
 	at.Name = streamPrefix + strconv.FormatUint(all.serial, 10)
 	st = &stream{at: at, out: wslink.NewOutbox(), sentAt: time.Now()}
 	all.byName[at.Name] = st
-	all.byAddress[at.Origin()]++
+	all.byAddress[at.Source()]++
 	s.work.Add(1)
 	return st, 0, ""
 }
@@ -143,9 +143,10 @@ func (s *Server) removeStream(st *stream) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.streams.byName, st.at.Name)
-	origin := st.at.Origin()
-	if s.streams.byAddress[origin]--; s.streams.byAddress[origin] == 0 {
-		delete(s.streams.byAddress, origin)
+	source := st.at.Source()
+	s.streams.byAddress[source]--
+	if s.streams.byAddress[source] == 0 {
+		delete(s.streams.byAddress, source)
 	}
 }
 
@@ -159,7 +160,8 @@ func (all *streams) send(datagram []byte, to relayhub.Endpoint) error {
 	if st == nil {
 		return net.ErrClosed
 	}
-	if st.sentAt = time.Now(); st.out.Put(datagram) {
+	st.sentAt = time.Now()
+	if st.out.Put(datagram) {
 		all.dropped++
 	}
 	return nil

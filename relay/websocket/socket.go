@@ -134,7 +134,8 @@ func (s *Socket) Close() error {
 		s.mu.Unlock()
 		return net.ErrClosed
 	}
-	if s.closed = true; s.conn != nil {
+	s.closed = true
+	if s.conn != nil {
 		s.drop(net.ErrClosed)
 	}
 	s.mu.Unlock()

@@ -73,9 +73,9 @@ func newMesh(key Key, random secure.Random, send func([]byte, socket.Addr) error
 	}
 }
 
-// peer returns nil if there is no space. A new peer takes the place
+// trackPeer returns nil if there is no space. A new peer takes the place
 // of one that has only begun a handshake, which may have been a recording.
-func (m *mesh) peer(addr socket.Addr) *peer {
+func (m *mesh) trackPeer(addr socket.Addr) *peer {
 	if p := m.byAddr[addr]; p != nil {
 		return p
 	}
@@ -97,7 +97,7 @@ func (m *mesh) forget(i int) {
 }
 
 func (m *mesh) sendTo(packet []byte, to socket.Addr) error {
-	p := m.peer(to)
+	p := m.trackPeer(to)
 	if p == nil {
 		return errCrowded
 	}
@@ -120,7 +120,8 @@ func (m *mesh) seal(p *peer, packet []byte) error {
 // dial begins a handshake or goes on with it.
 func (m *mesh) dial(p *peer) (err error) {
 	if p.dialer == nil {
-		if p.dialer, err = secure.NewDialer(m.suite, secure.LinkID(m.random.Uint64()), m.self, m.random); err != nil {
+		p.dialer, err = secure.NewDialer(m.suite, secure.LinkID(m.random.Uint64()), m.self, m.random)
+		if err != nil {
 			return err
 		}
 	}
@@ -132,7 +133,8 @@ func (m *mesh) dial(p *peer) (err error) {
 
 // tick ignores errors from sending, as everything does that will try again.
 func (m *mesh) tick(now time.Duration) {
-	if m.now = max(m.now, now); m.now < m.tickAt {
+	m.now = max(m.now, now)
+	if m.now < m.tickAt {
 		return
 	}
 	m.tickAt = m.now + tickInterval
@@ -187,7 +189,7 @@ func (m *mesh) handleInit(init []byte, id secure.LinkID, from socket.Addr) []byt
 	if bytes.Equal(accepted.Payload, m.self) {
 		return nil
 	}
-	p := m.peer(from)
+	p := m.trackPeer(from)
 	if p == nil {
 		return secure.AppendRefuse(reply, id, secure.RefusedFull)
 	}

@@ -81,7 +81,8 @@ func (l *link) releaseAtEnd() {
 // connect makes the connection. Both sides declare the channel, which saves the
 // round trip that would open it.
 func (l *link) connect(s *Socket, peer socket.Addr) (err error) {
-	if l.pc, err = s.api.NewPeerConnection(pion.Configuration{ICEServers: s.servers}); err != nil {
+	l.pc, err = s.api.NewPeerConnection(pion.Configuration{ICEServers: s.servers})
+	if err != nil {
 		return err
 	}
 	l.channel, err = l.pc.CreateDataChannel("rollback", &pion.DataChannelInit{

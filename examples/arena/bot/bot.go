@@ -29,7 +29,8 @@ func New(seed uint64) *Bot { return &Bot{rand: det.NewRand(seed)} }
 
 // Input returns what the bot does next with the ship of that seat.
 func (b *Bot) Input(w *rules.World, seat int) rules.Input {
-	if b.hold--; b.hold > 0 {
+	b.hold--
+	if b.hold > 0 {
 		return b.held
 	}
 	b.hold = b.rand.IntBetween(minHold, maxHold)

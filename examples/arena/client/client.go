@@ -92,7 +92,8 @@ func Open(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.resumed = ok; ok {
+	c.resumed = ok
+	if ok {
 		c.link, err = relay.Rejoin(cfg.Relay, ticket)
 	} else {
 		c.link, err = c.enter()

@@ -45,7 +45,8 @@ func (c *Client) startSession() error {
 
 	if c.room.Self.IsSpectator() {
 		c.following = c.room.Host
-		if c.watcher, err = builder.StartSpectatorSession(c.following.Addr(), c.impaired); err == nil {
+		c.watcher, err = builder.StartSpectatorSession(c.following.Addr(), c.impaired)
+		if err == nil {
 			c.session = c.watcher
 		}
 		return err
@@ -54,7 +55,8 @@ func (c *Client) startSession() error {
 		// Lockstep runs at full speed only with a delay that covers the trip.
 		builder.WithInputDelay(3).WithAutoInputDelay(2, maxLockstepDelay, 0)
 	}
-	if c.player, err = builder.StartP2PSession(c.impaired); err == nil {
+	c.player, err = builder.StartP2PSession(c.impaired)
+	if err == nil {
 		c.session = c.player
 	}
 	return err
@@ -68,7 +70,8 @@ func (c *Client) openSocket() (err error) {
 	}
 	var sock socket.NonBlockingSocket = c.link
 	if c.cfg.Direct != nil && !c.room.Self.IsSpectator() {
-		if c.direct, err = direct.Wrap(c.link, *c.cfg.Direct); err != nil {
+		c.direct, err = direct.Wrap(c.link, *c.cfg.Direct)
+		if err != nil {
 			return err
 		}
 		sock = c.direct

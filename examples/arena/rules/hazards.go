@@ -45,7 +45,8 @@ func (w *World) moveDrones() {
 		level := min(w.Round, 8)
 		gap, speed = 70-6*level, det.Ratio(20+2*level, 100)
 	}
-	if w.NextDrone--; w.NextDrone == 0 {
+	w.NextDrone--
+	if w.NextDrone == 0 {
 		w.NextDrone = gap
 		if len(w.Drones) < maxDrones {
 			w.Drones = append(w.Drones, Drone{Body{Pos: w.freePlace()}, droneWarmup})
@@ -96,7 +97,8 @@ func (w *World) nearestShip(p det.Vec2) int {
 
 func (w *World) offerStar() {
 	if w.Star.Wait > 0 {
-		if w.Star.Wait--; w.Star.Wait == 0 {
+		w.Star.Wait--
+		if w.Star.Wait == 0 {
 			w.Star.Pos = w.freePlace()
 		}
 		return

@@ -50,7 +50,8 @@ func (w *World) fly(seat int, in Input) {
 		return
 	}
 	if s.Health == 0 {
-		if s.Respawn--; s.Respawn == 0 {
+		s.Respawn--
+		if s.Respawn == 0 {
 			s.launch(w.safestCorner())
 		}
 		return
@@ -118,7 +119,8 @@ func (w *World) hurt(seat, by int) {
 	if s.Shield > 0 || s.Dashing > 0 {
 		return
 	}
-	if s.Health--; s.Health > 0 {
+	s.Health--
+	if s.Health > 0 {
 		s.Shield = hurtShield
 		w.Cues.Emit(Cue{CueHit, seat, s.Pos})
 		return

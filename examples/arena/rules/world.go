@@ -82,7 +82,8 @@ func (w *World) Step(r rollback.Request[Input, World]) {
 	case w.Countdown > 0:
 		w.Countdown--
 	case w.Winner != Nobody:
-		if w.Victory--; w.Victory == 0 {
+		w.Victory--
+		if w.Victory == 0 {
 			w.beginRound()
 		}
 	default:

@@ -44,7 +44,8 @@ func width(spans []span) (cells int) {
 // shorten cuts text to so many cells.
 func shorten(text string, cells int) string {
 	for graphemes := uniseg.NewGraphemes(text); graphemes.Next(); {
-		if cells -= graphemes.Width(); cells < 0 {
+		cells -= graphemes.Width()
+		if cells < 0 {
 			cut, _ := graphemes.Positions()
 			return text[:cut]
 		}

@@ -51,7 +51,8 @@ func (k *Keys) steer(x, y int8, at time.Time) {
 	if at.Sub(k.steered) > chord {
 		k.input.X, k.input.Y = 0, 0
 	}
-	if k.steered = at; x != 0 {
+	k.steered = at
+	if x != 0 {
 		k.input.X = x
 	} else {
 		k.input.Y = y

@@ -23,13 +23,15 @@ import (
 
 func main() {
 	listen := flag.String("listen", "127.0.0.1:0", "the `HOST:PORT` of the page, and on UDP of the relay; port 0 picks free ones")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "web: unexpected argument %q\n", flag.Arg(0))
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := serve(ctx, *listen, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "web:", err)
 		os.Exit(1)
 	}

@@ -65,7 +65,8 @@ func build(ctx context.Context) (files map[string][]byte, err error) {
 	}
 	files = map[string][]byte{}
 	for _, path := range []string{wasm, filepath.Join(root, "lib", "wasm", "wasm_exec.js")} {
-		if files[filepath.Base(path)], err = os.ReadFile(path); err != nil {
+		files[filepath.Base(path)], err = os.ReadFile(path)
+		if err != nil {
 			return nil, err
 		}
 	}

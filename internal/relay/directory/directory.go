@@ -58,50 +58,50 @@ type Batch struct {
 
 // Save writes a room's record, unless that has a higher epoch.
 type Save struct {
-	Code  relaywire.CodeKey
-	Epoch Epoch
-	State string // empty for a room that has closed
-	Heir  NodeID // if set, the room becomes that node's
+	Code      relaywire.CodeKey
+	Epoch     Epoch
+	State     string // empty for a room that has closed
+	Successor NodeID // if set, the room becomes that node's
 	// Listing is zero unless the room is public and has a free seat.
 	Listing Listing
 }
 
-// Shelf names a set of public rooms. It has no spaces or slashes.
-type Shelf string
+// Index names a set of public rooms. It has no spaces or slashes.
+type Index string
 
-// Listing puts a room on two shelves, for as long as its node has it and a lease.
+// Listing puts a room in two indexes, for as long as its node has it and a lease.
 type Listing struct {
-	Game Shelf // of its game version
-	Pool Shelf // of the rooms that a quick match finds alike
+	Game Index // of its game version
+	Pool Index // of the rooms that a quick match finds alike
 	Free int
 	// Entry describes the room to a client. It has no spaces.
 	Entry string
 }
 
-// Search asks for the rooms of a shelf, in the order of their codes.
+// Search asks for the rooms of an index, in the order of their codes.
 //
 // With Most, the answer's State is the entries of up to so many rooms after the
 // lookup's Code, with spaces between them.
 //
 // With Seats, the answer is the node of the first room that has so many free. If
-// there is none, it is the one node that is to open rooms for the shelf, so that
+// there is none, it is the one node that is to open rooms for the index, so that
 // those who ask at once meet: the first to ask, until it has no Space or nobody has
-// asked for a lease. Orphan means that this would be the asker, which has no Space.
+// asked for a lease. NoSpace means that this would be the asker, which has no Space.
 type Search struct {
-	Shelf       Shelf
+	Index       Index
 	Most, Seats int
 }
 
 // Lookup asks where a room is. It takes over one whose node has no lease.
 type Lookup struct {
 	Code relaywire.CodeKey
-	// Proof, if set, must occur in the room's state, or the answer is Stranger.
+	// Proof, if set, must occur in the room's state, or the answer is NoSeat.
 	Proof string
 	// Create reserves a free code.
 	Create bool
 	// Random says that the code was drawn just now, so no unreported room has it.
 	Random bool
-	// Search, if it has a Shelf, is asked instead.
+	// Search, if it has an Index, is asked instead.
 	Search Search
 }
 
@@ -118,29 +118,29 @@ type Reply struct {
 	Settling bool
 }
 
-// Verdict is the kind of an Answer.
-type Verdict uint8
+// Outcome is the kind of an Answer.
+type Outcome uint8
 
 const (
 	// Mine means that the save is done, or the room or the free code is the asker's.
-	Mine Verdict = iota
+	Mine Outcome = iota
 	// Elsewhere means that the room is Owner's.
 	Elsewhere
 	// Absent means that no room has the code.
 	Absent
-	// Stranger means that the room's state lacks the proof.
-	Stranger
+	// NoSeat means that the room's state lacks the proof.
+	NoSeat
 	// Wait means that it is too soon to say: the owner has been silent for a third
 	// of its lease, or the store has been back for less than a lease, and live
 	// nodes may not have reported yet.
 	Wait
-	// Orphan means that the room needs a node, and the asker has no Space.
-	Orphan
+	// NoSpace means that the room needs a node, and the asker has no Space.
+	NoSpace
 )
 
-// Answer is the outcome of a Save or a Lookup.
+// Answer is the result of a Save or a Lookup.
 type Answer struct {
-	Verdict Verdict
+	Outcome Outcome
 	Owner   NodeID // with Elsewhere
 	Epoch   Epoch  // with a lookup's Mine
 	State   string // with that too; empty for a code that is only reserved

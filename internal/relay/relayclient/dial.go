@@ -75,7 +75,8 @@ func (m *Machine) redial() {
 		if len(m.next) == 0 {
 			m.next = slices.DeleteFunc(m.candidates(), m.dialling)
 		}
-		if m.dialAt = m.now + headStart; len(m.next) > 0 {
+		m.dialAt = m.now + headStart
+		if len(m.next) > 0 {
 			m.dial(m.next[0])
 			m.next = m.next[1:]
 		}
@@ -99,7 +100,8 @@ func (m *Machine) dial(address string) {
 	if len(m.dials) == maxDials {
 		m.dials = slices.Delete(m.dials, 1, 2)
 	}
-	if m.dials = append(m.dials, dial{dialer, address}); m.link == nil && m.fresh < len(m.cfg.Addresses) {
+	m.dials = append(m.dials, dial{dialer, address})
+	if m.link == nil && m.fresh < len(m.cfg.Addresses) {
 		m.fresh++
 		m.heardAt = m.now // each address gets the full wait
 	}
@@ -163,7 +165,8 @@ func (m *Machine) follow(to relaywire.Address) {
 	} else if i := slices.IndexFunc(m.next, func(a string) bool { return a != m.at }); i > 0 {
 		m.next[0], m.next[i] = m.next[i], m.next[0]
 	}
-	if m.hops++; m.hops > quickHops {
+	m.hops++
+	if m.hops > quickHops {
 		m.dialAt = m.now + headStart
 	}
 }

@@ -75,7 +75,7 @@ type Machine struct {
 	ahead   ahead
 	page    Page
 
-	wishes
+	requests
 }
 
 // New returns a machine that dials at its first Tick.
@@ -207,10 +207,10 @@ func (m *Machine) handlePong(sentAt time.Duration) {
 		}
 		m.ping += (min(rtt, 2*m.ping+relaywire.PingInterval) - m.ping) / 4
 	}
-	m.heard()
+	m.noteHeard()
 }
 
-func (m *Machine) heard() {
+func (m *Machine) noteHeard() {
 	m.heardAt, m.dials = m.now, nil
 	if !m.seated {
 		return
@@ -236,7 +236,7 @@ func (m *Machine) adopt(session *secure.Session) {
 	link.Control.SeedRTT(m.ping)
 	m.link, m.dials, m.seated = &link, nil, false
 	m.heardAt, m.pingAt = m.now, m.now
-	m.told, m.untold, m.ahead, m.page = told{}, true, ahead{}, Page{}
+	m.sent, m.unsent, m.ahead, m.page = sent{}, true, ahead{}, Page{}
 	m.cfg.Enter.Attempt++
 	m.queue(&m.cfg.Enter)
 }
@@ -262,8 +262,8 @@ func (m *Machine) Tick(now time.Duration) {
 }
 
 func (m *Machine) flush() {
-	if m.untold && m.seated {
-		m.untold = !m.tell()
+	if m.unsent && m.seated {
+		m.unsent = !m.tell()
 	}
 	for datagram := m.link.PollControl(m.now, &m.buf); datagram != nil; datagram = m.link.PollControl(m.now, &m.buf) {
 		m.send(datagram)

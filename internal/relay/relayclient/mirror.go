@@ -69,8 +69,8 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 		m.emit(Event{Kind: Entered, Member: fresh.Members[i]})
 	}
 	m.seated, m.unnamed = true, 0
-	m.heard()
-	m.delivered(fresh.Said)
+	m.noteHeard()
+	m.dropDelivered(fresh.Said)
 	m.mirror(fresh)
 	return nil
 }
@@ -185,7 +185,7 @@ func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
 	gone.Connected = false
 	m.room.Members = slices.Delete(m.room.Members, i, i+1)
 	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
-	m.kicks, m.told.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.told.kicks, done)
+	m.kicks, m.sent.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.sent.kicks, done)
 	if !seat.IsSpectator() {
 		m.departures[seat] = cause
 	}
@@ -215,7 +215,7 @@ func (m *Machine) start(s relaywire.Start) {
 func (m *Machine) hear(said *relaywire.Said) {
 	m.cfg.Enter.Heard = said.Number
 	if said.From.Serial == m.self().Serial {
-		m.delivered(said.Count)
+		m.dropDelivered(said.Count)
 	}
 	m.emit(Event{Kind: Message, Member: said.From, Text: said.Text})
 }

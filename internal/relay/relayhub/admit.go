@@ -23,7 +23,8 @@ func (l *link) request(e *relaywire.Enter) {
 		l.enter(e)
 		return
 	}
-	if l.onCredit = h.fleet != nil && e.Intent.Reclaims(); l.onCredit { // only the directory knows its token
+	l.onCredit = h.fleet != nil && e.Intent.Reclaims()
+	if l.onCredit { // only the directory knows its token
 		l.locate(e)
 		return
 	}
@@ -43,7 +44,7 @@ func (l *link) request(e *relaywire.Enter) {
 }
 
 func (l *link) charge(intent relaywire.Intent) *relaywire.Error {
-	h, o := l.hub, l.origin
+	h, o := l.hub, l.source
 	switch {
 	case !o.joins.Has(h.now, h.joinRate(), 1):
 		return tooManyAttempts
@@ -92,7 +93,7 @@ func (l *link) admitted(refusal *relaywire.Error) {
 	l.touch()
 }
 
-// Admitted gives the verdict on an Admission: nil, or the client's refusal.
+// Admitted gives the answer to an Admission: nil, or the client's refusal.
 func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error) {
 	h.now = max(h.now, now)
 	l := h.links[a.Link]
@@ -105,11 +106,12 @@ func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error)
 
 func (l *link) enter(e *relaywire.Enter) {
 	h := l.hub
-	member, refusal := h.table.Enter(h.now, l, e, &l.origin.rooms)
+	member, refusal := h.table.Enter(h.now, l, e, &l.source.rooms)
 	if !l.choseCode && (refusal == nil || refusal.Cause == relaywire.CauseRelayFull) {
 		l.refund()
 	}
-	if l.member, l.seatedAt = member, h.now; refusal != nil {
+	l.member, l.seatedAt = member, h.now
+	if refusal != nil {
 		l.refuse(refusal)
 	}
 }

@@ -62,7 +62,7 @@ func (l *link) SendArbitrated(packet []byte) {
 	switch {
 	case l.member == nil || len(packet) > relaywire.MaxPacket:
 		h.stats.Drops[DropNoRoute]++
-	case !l.member.Afford(h.now, size+ipOverhead):
+	case !l.member.SpendOut(h.now, size+ipOverhead):
 		h.stats.Drops[DropSeatRate]++
 	default:
 		h.stats.Arbitrated.PacketsOut++

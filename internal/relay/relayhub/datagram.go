@@ -36,7 +36,7 @@ func (h *Hub) handleInit(from Endpoint, id secure.LinkID, init []byte) {
 
 // accept makes a link if the limits allow it, and returns the reply.
 func (h *Hub) accept(from Endpoint, id secure.LinkID, init []byte) []byte {
-	o := h.originOf(from)
+	o := h.trackSource(from)
 	switch {
 	case o == nil || len(h.links) >= h.cfg.Limits.Links:
 		h.stats.Drops[DropHandshake]++
@@ -56,7 +56,7 @@ func (h *Hub) accept(from Endpoint, id secure.LinkID, init []byte) []byte {
 		return nil
 	}
 	l := &link{
-		Link: relaywire.NewLink(accepted.Session), hub: h, index: len(h.all), at: from, origin: o,
+		Link: relaywire.NewLink(accepted.Session), hub: h, index: len(h.all), at: from, source: o,
 		greeting: greeting{from, id}, reply: accepted.Reply,
 		heardAt: h.now, deadline: h.now + relaywire.LinkTimeout + 2*relaywire.AdmitTimeout,
 	}
@@ -71,7 +71,7 @@ func (h *Hub) drop(l *link) {
 		l.member.Disconnect(h.now)
 	}
 	l.member, l.pending, l.gone = nil, nil, true
-	l.origin.links--
+	l.source.links--
 	delete(h.links, l.ID())
 	delete(h.greeting, l.greeting)
 	last := len(h.all) - 1
@@ -134,10 +134,10 @@ func (h *Hub) follow(l *link, from Endpoint, plain []byte, newest bool) {
 		}
 		return
 	}
-	if o := h.originOf(from); o == l.origin || o != nil && o.links < h.cfg.Limits.LinksPerAddress {
-		l.origin.links--
+	if o := h.trackSource(from); o == l.source || o != nil && o.links < h.cfg.Limits.LinksPerAddress {
+		l.source.links--
 		o.links++
-		l.at, l.origin = from, o
+		l.at, l.source = from, o
 	}
 }
 

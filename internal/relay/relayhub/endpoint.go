@@ -30,9 +30,9 @@ func (e Endpoint) host() Endpoint {
 	return host
 }
 
-// Origin returns what the endpoint counts as: its IPv4 address, or its IPv6
+// Source returns what the endpoint counts as: its IPv4 address, or its IPv6
 // /64, since one subscriber has all of that.
-func (e Endpoint) Origin() Endpoint {
+func (e Endpoint) Source() Endpoint {
 	ip := e.IP.Addr().Unmap()
 	if !ip.IsValid() {
 		return e
@@ -49,24 +49,25 @@ func (h *Hub) bytesOf(e Endpoint) []byte {
 	return h.name
 }
 
-// origin is what the hub knows of an address that has proved itself.
-type origin struct {
+// source is what the hub knows of an address that has proved itself.
+type source struct {
 	links                    int
 	rooms                    room.Quota
 	handshakes, joins, lists ratelimit.Bucket
 }
 
-func (o *origin) idle(now time.Duration) bool {
+func (o *source) idle(now time.Duration) bool {
 	return o.links == 0 && o.rooms.Rooms == 0 && o.handshakes.Full(now) && o.joins.Full(now) && o.lists.Full(now)
 }
 
-// originOf returns nil if there are too many to remember another.
-func (h *Hub) originOf(e Endpoint) *origin {
-	key := e.Origin()
-	o := h.origins[key]
-	if o == nil && len(h.origins)/4 < h.cfg.Limits.Links {
-		o = &origin{rooms: room.Quota{Most: h.cfg.Limits.LinksPerAddress}}
-		h.origins[key] = o
+// trackSource returns what is known of an endpoint, and remembers a new one. It returns
+// nil if there are too many to remember another.
+func (h *Hub) trackSource(e Endpoint) *source {
+	key := e.Source()
+	o := h.sources[key]
+	if o == nil && len(h.sources)/4 < h.cfg.Limits.Links {
+		o = &source{rooms: room.Quota{Most: h.cfg.Limits.LinksPerAddress}}
+		h.sources[key] = o
 	}
 	return o
 }

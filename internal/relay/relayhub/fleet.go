@@ -14,7 +14,7 @@ const (
 	// maxBatch bounds the saves of a batch, and its lookups.
 	maxBatch = 256
 	// A draining node gives away drainStep rooms in each drainInterval, so that
-	// their handshakes do not hold up the heirs' matches.
+	// their handshakes do not hold up the successors' matches.
 	drainStep     = 16
 	drainInterval = 50 * time.Millisecond
 	// A node without a lease sends a link off to look for its room when a player
@@ -29,7 +29,7 @@ type Fleet struct {
 	Address relaywire.Address
 	Key     string // the public key
 	Lease   time.Duration
-	// Wake is called when NextJob has work.
+	// Wake is called when StartJob has work.
 	Wake func()
 }
 
@@ -63,8 +63,8 @@ func (h *Hub) space() int {
 	return h.table.Space()
 }
 
-// NextJob returns the batch that is due, or nil. Finish must come before the next.
-func (h *Hub) NextJob(now time.Duration) *Job {
+// StartJob takes the batch that is due, or nil. Finish must come before the next.
+func (h *Hub) StartJob(now time.Duration) *Job {
 	h.now = max(h.now, now)
 	f, job := h.fleet, &Job{sentAt: h.now}
 	beat := h.now >= f.beatAt
@@ -75,9 +75,9 @@ func (h *Hub) NextJob(now time.Duration) *Job {
 	if h.leased() {
 		if h.draining && h.now >= f.drainAt {
 			f.drainAt = h.now + drainInterval
-			job.changes = h.table.Bequeath(drainStep, func() directory.NodeID { return h.heir().ID })
+			job.changes = h.table.HandOver(drainStep, func() directory.NodeID { return h.reservePeer().ID })
 		}
-		job.changes = append(job.changes, h.table.Changes(h.now, maxBatch)...)
+		job.changes = append(job.changes, h.table.TakeChanges(h.now, maxBatch)...)
 	}
 	n := min(len(f.asking), maxBatch)
 	job.lookups, f.asking = slices.DeleteFunc(slices.Clone(f.asking[:n]), (*lookup).stale), slices.Delete(f.asking, 0, n)
@@ -102,7 +102,7 @@ func (h *Hub) batch(lease time.Duration, changes []room.Change) directory.Batch 
 }
 
 // LastBatch gives up the lease after Shutdown, so that no room has to wait it out.
-func (h *Hub) LastBatch() directory.Batch { return h.batch(0, h.table.Changes(h.now, maxBatch)) }
+func (h *Hub) LastBatch() directory.Batch { return h.batch(0, h.table.TakeChanges(h.now, maxBatch)) }
 
 // Finish takes the directory's reply to a job, or nil if there was none.
 func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
@@ -114,19 +114,19 @@ func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
 		return
 	}
 	if reply.Previous != f.answered {
-		h.table.Doubt()
+		h.table.SaveAll()
 	}
 	f.answered, f.leaseEnd = job.Batch.Serial, job.sentAt+f.Lease
 	h.meet(reply.Nodes, reply.Settling)
 	for i, c := range job.changes {
-		if a := reply.Saves[i]; a.Verdict == directory.Mine && c.Heir == "" {
+		if a := reply.Saves[i]; a.Outcome == directory.Mine && c.Successor == "" {
 			c.Saved()
 			continue
 		}
 		if c.State != "" {
 			h.stats.RoomsOut++
 		}
-		c.Moved(f.addressOf(cmp.Or(reply.Saves[i].Owner, c.Heir)))
+		c.Moved(f.addressOf(cmp.Or(reply.Saves[i].Owner, c.Successor)))
 	}
 	for i, q := range job.lookups {
 		q.answer(reply.Lookups[i])
@@ -172,8 +172,9 @@ func (f *fleet) addressOf(id directory.NodeID) relaywire.Address {
 	return relaywire.Address{}
 }
 
-// heir picks a peer in proportion to its space, or returns the zero Node.
-func (h *Hub) heir() directory.Node {
+// reservePeer picks a peer in proportion to its space, and counts a room against that.
+// It may return the zero Node.
+func (h *Hub) reservePeer() directory.Node {
 	var total uint64
 	for _, n := range h.fleet.peers {
 		total += uint64(max(n.Space, 0))
@@ -230,7 +231,8 @@ func (l *link) held() bool {
 
 // Drain makes the hub refuse new rooms, and in a fleet give its own away.
 func (h *Hub) Drain() {
-	if h.draining = true; h.fleet != nil {
+	h.draining = true
+	if h.fleet != nil {
 		h.fleet.beatAt = 0
 	}
 }

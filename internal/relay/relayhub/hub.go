@@ -109,7 +109,7 @@ type Hub struct {
 	links    map[secure.LinkID]*link
 	all      []*link // in no order that depends on a map
 	greeting map[greeting]*link
-	origins  map[Endpoint]*origin
+	sources  map[Endpoint]*source
 	busy     []*link // whose reliable channel has work, now or on a timer
 	touched  []*link // those to serve before returning to the owner
 
@@ -142,7 +142,7 @@ func New(cfg Config) *Hub {
 		}),
 		links:    map[secure.LinkID]*link{},
 		greeting: map[greeting]*link{},
-		origins:  map[Endpoint]*origin{},
+		sources:  map[Endpoint]*source{},
 	}
 	if cfg.Fleet != nil {
 		h.fleet, h.boot = &fleet{Fleet: *cfg.Fleet}, 0
@@ -154,8 +154,9 @@ func New(cfg Config) *Hub {
 func (h *Hub) Stats() Stats {
 	s := h.stats
 	s.Rooms, s.Seats = h.table.Size()
-	s.Links, s.Addresses, s.Reconnects = len(h.links), len(h.origins), h.table.Reclaims
-	if s.Draining, s.CutOff = h.draining, !h.leased(); h.fleet != nil {
+	s.Links, s.Addresses, s.Reconnects = len(h.links), len(h.sources), h.table.Reclaims
+	s.Draining, s.CutOff = h.draining, !h.leased()
+	if h.fleet != nil {
 		s.Peers = len(h.fleet.peers)
 	}
 	return s
@@ -216,9 +217,9 @@ func (h *Hub) sweep() {
 		}
 	}
 	h.table.Sweep(h.now)
-	for key, o := range h.origins {
+	for key, o := range h.sources {
 		if o.idle(h.now) {
-			delete(h.origins, key)
+			delete(h.sources, key)
 		}
 	}
 }

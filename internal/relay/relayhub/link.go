@@ -27,7 +27,7 @@ type link struct {
 	hub      *Hub
 	index    int // in hub.all
 	at       Endpoint
-	origin   *origin
+	source   *source
 	greeting greeting
 	reply    []byte // the handshake's, until the client has shown that it arrived
 
@@ -39,7 +39,7 @@ type link struct {
 	pending *relaywire.Enter       // with the admission check, or the directory
 	change  *relaywire.SetSettings // what pending stands for, if the link has a seat
 	askedAt time.Duration
-	charged *origin // paid for pending
+	charged *source // paid for pending
 
 	seatedAt     time.Duration
 	peersVersion uint32 // of the nodes that it was told of
@@ -68,7 +68,7 @@ func (l *link) Send(message []byte) {
 func (l *link) Backlog() int { return l.Control.Queued() }
 
 // Address implements room.Link.
-func (l *link) Address() string { return string(l.hub.bytesOf(l.at.Origin())) }
+func (l *link) Address() string { return string(l.hub.bytesOf(l.at.Source())) }
 
 // Dismiss implements room.Link.
 func (l *link) Dismiss(why *relaywire.Error) { l.dismiss(why) }
@@ -81,7 +81,7 @@ func (l *link) dismiss(last relaywire.Message) {
 
 func (l *link) refuse(why *relaywire.Error) {
 	l.hub.stats.Refusals++
-	if l.onCredit && !l.origin.joins.Take(l.hub.now, l.hub.joinRate(), 1) {
+	if l.onCredit && !l.source.joins.Take(l.hub.now, l.hub.joinRate(), 1) {
 		why = tooManyAttempts
 	}
 	if l.member != nil {

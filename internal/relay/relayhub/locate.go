@@ -68,8 +68,8 @@ func (l *link) passOn() bool {
 		return false
 	}
 	if h.fleet != nil && h.leased() {
-		if heir := h.heir(); heir.ID != "" {
-			l.Redirect(heir.Address)
+		if successor := h.reservePeer(); successor.ID != "" {
+			l.Redirect(successor.Address)
 			return true
 		}
 	}
@@ -81,16 +81,16 @@ func (l *link) passOn() bool {
 
 func (q *lookup) answer(a directory.Answer) {
 	l, h := q.link, q.link.hub
-	if q.Search.Shelf != "" {
+	if q.Search.Index != "" {
 		q.found(a)
 		return
 	}
-	if a.Verdict == directory.Wait || h.table.Closing(q.Code) {
+	if a.Outcome == directory.Wait || h.table.Closing(q.Code) {
 		h.fleet.waiting = append(h.fleet.waiting, q)
 		return
 	}
 	// Others may be on their way to a room that was taken over, whoever asked.
-	if a.Verdict == directory.Mine && a.State != "" && !h.table.Has(q.Code) {
+	if a.Outcome == directory.Mine && a.State != "" && !h.table.Has(q.Code) {
 		if err := h.table.Restore(h.now, q.Code, a.Epoch, a.State); err != nil {
 			h.cfg.Logger.Error("cannot take a room over from its record", "error", err)
 			if !q.stale() {
@@ -110,26 +110,27 @@ func (q *lookup) answer(a directory.Answer) {
 
 func (q *lookup) conclude(a directory.Answer) {
 	l, h := q.link, q.link.hub
-	switch free := a.Verdict == directory.Mine && !h.table.Has(q.Code); {
+	switch free := a.Outcome == directory.Mine && !h.table.Has(q.Code); {
 	case q.Create && free:
 		e := *q.enter
 		e.Code = q.code
-		if l.enter(&e); l.member != nil {
+		l.enter(&e)
+		if l.member != nil {
 			l.member.Register(a.Epoch)
 		}
 	case q.Random: // the random code is in use
 		l.locate(q.enter)
-	case a.Verdict == directory.Elsewhere:
+	case a.Outcome == directory.Elsewhere:
 		l.Redirect(h.fleet.addressOf(a.Owner))
-	case a.Verdict == directory.Orphan:
-		if heir := h.heir(); heir.ID != "" {
-			l.Redirect(heir.Address)
+	case a.Outcome == directory.NoSpace:
+		if successor := h.reservePeer(); successor.ID != "" {
+			l.Redirect(successor.Address)
 		} else {
 			l.unavailable("the room's node is gone, and no other has space for it")
 		}
-	case a.Verdict == directory.Stranger:
+	case a.Outcome == directory.NoSeat:
 		l.refuse(room.NoSeat(q.code))
-	case q.Create && a.Verdict != directory.Mine:
+	case q.Create && a.Outcome != directory.Mine:
 		l.unavailable(directoryDown) // no store answers so, and the code is not ours
 	default:
 		l.enter(q.enter)

@@ -275,7 +275,7 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 		"views differ":        once(late, say(&relaywire.MemberState{Member: relaywire.Member{Seat: 9, Name: "ghost"}})),
 		"without the consent": once(early, say(&relaywire.Start{})),
 		"for no reason":       once(late, func(_ *sim, l *link) { l.member.Leave(l.hub.now) }),
-		"left behind":         once(late, func(_ *sim, l *link) { l.origin.rooms.Rooms++ }),
+		"left behind":         once(late, func(_ *sim, l *link) { l.source.rooms.Rooms++ }),
 		"lost on a perfect":   once(late, func(s *sim, l *link) { l.member.Spend(s.now+time.Hour, 1) }),
 		"amplification": once(early, func(_ *sim, l *link) {
 			l.hub.cfg.Send(make([]byte, 1<<20), Endpoint{Name: strangerAddr})

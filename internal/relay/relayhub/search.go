@@ -11,10 +11,10 @@ import (
 // list answers with a page of public rooms. It asks for one more, to know if any follow.
 func (l *link) list(e *relaywire.Enter) {
 	h := l.hub
-	search := directory.Search{Shelf: room.GameShelf(e.GameVersion), Most: relaywire.PageSize + 1}
+	search := directory.Search{Index: room.GameIndex(e.GameVersion), Most: relaywire.PageSize + 1}
 	switch after := relaywire.KeyOf(e.Code); {
 	case h.fleet == nil:
-		l.sendPage(h.table.Entries(search.Shelf, after, search.Most))
+		l.sendPage(h.table.Entries(search.Index, after, search.Most))
 	case !h.leased():
 		l.unavailable(directoryDown)
 	default:
@@ -43,7 +43,7 @@ func (l *link) quickMatch(e *relaywire.Enter) {
 	case h.table.Fits(l.Address(), e):
 		l.enter(e)
 	case h.fleet != nil:
-		search := directory.Search{Shelf: room.PoolShelf(e.GameVersion, e.Settings), Seats: 1 + int(e.Guests)}
+		search := directory.Search{Index: room.PoolIndex(e.GameVersion, e.Settings), Seats: 1 + int(e.Guests)}
 		(&lookup{Lookup: directory.Lookup{Search: search}, link: l, enter: e}).send()
 	case !l.passOn():
 		l.enter(e)
@@ -63,7 +63,7 @@ func (q *lookup) found(a directory.Answer) {
 		l.sendPage(strings.Fields(a.State))
 	case h.table.Fits(l.Address(), q.enter): // opened meanwhile
 		l.enter(q.enter)
-	case a.Verdict == directory.Elsewhere:
+	case a.Outcome == directory.Elsewhere:
 		l.Redirect(h.fleet.addressOf(a.Owner))
 	case !l.passOn():
 		// By the time the code is reserved a room may fit, and then the code goes unused.

@@ -61,16 +61,16 @@ type sim struct {
 // actor is one process of one player.
 type actor struct {
 	*relayclient.Machine
-	id     int
-	enter  relaywire.Enter
-	sock   *socket.MemorySocket
-	host   int
-	sent   uint32
-	dead   bool
-	offTil time.Duration // until then it neither hears nor is heard
-	asleep bool          // and does not even run
-	heir   time.Duration // when a dead one's ticket is used, if ever
-	facts                // for the oracle
+	id        int
+	enter     relaywire.Enter
+	sock      *socket.MemorySocket
+	host      int
+	sent      uint32
+	dead      bool
+	offTil    time.Duration // until then it neither hears nor is heard
+	asleep    bool          // and does not even run
+	successor time.Duration // when a dead one's ticket is used, if ever
+	facts                   // for the oracle
 }
 
 func newSim(seed uint64) *sim {
@@ -169,8 +169,8 @@ func (s *sim) step(d time.Duration) {
 }
 
 func (s *sim) runActor(a *actor) {
-	if a.heir != 0 && s.now >= a.heir {
-		a.heir = 0
+	if a.successor != 0 && s.now >= a.successor {
+		a.successor = 0
 		s.inherit(a)
 	}
 	if a.dead || a.End() != nil || a.asleep && s.now < a.offTil {
@@ -230,8 +230,8 @@ func (s *sim) move(a *actor, newHost bool) {
 func (s *sim) inherit(a *actor) {
 	e := a.enter
 	e.Intent, e.Code = relaywire.IntentRejoin, a.Room().Code
-	heir := s.spawn(e)
-	heir.facts = facts{seat: a.seat, mayExpire: a.mayExpire || a.quit, mayLoseRelay: a.mayLoseRelay || s.hub == nil}
+	successor := s.spawn(e)
+	successor.facts = facts{seat: a.seat, mayExpire: a.mayExpire || a.quit, mayLoseRelay: a.mayLoseRelay || s.hub == nil}
 	a.superseded = true
 }
 
@@ -299,7 +299,7 @@ func (s *sim) trouble(a *actor, roll int) {
 	case roll < 94:
 		a.dead = true
 	case roll < 98:
-		a.dead, a.heir = true, s.now+time.Second+s.upTo(10*time.Second)
+		a.dead, a.successor = true, s.now+time.Second+s.upTo(10*time.Second)
 	case roll < 99:
 		s.inherit(a) // while it still runs
 	case s.dice.IntN(3) == 0:

@@ -25,7 +25,8 @@ func (h *Histogram) Quantile(q float64) time.Duration {
 		total += h.buckets[i].Load()
 	}
 	for i := range h.buckets {
-		if seen += h.buckets[i].Load(); seen > 0 && float64(seen) >= q*float64(total) {
+		seen += h.buckets[i].Load()
+		if seen > 0 && float64(seen) >= q*float64(total) {
 			return time.Duration(math.Pow(growth, float64(i))) * time.Microsecond
 		}
 	}

@@ -58,7 +58,8 @@ func Run(ctx context.Context, cfg Config) (Report, error) {
 	}
 	cfg.Players = cmp.Or(cfg.Players, 2)
 	r := &run{Config: cfg, epoch: time.Now(), players: make([]atomic.Pointer[player], cfg.Players*cfg.Rooms)}
-	if r.ports, err = openPorts(); err != nil {
+	r.ports, err = openPorts()
+	if err != nil {
 		return Report{}, err
 	}
 	polling, stop := context.WithCancel(ctx)
@@ -159,12 +160,14 @@ func (r *run) openRoom(ctx context.Context, places []atomic.Pointer[player]) err
 
 func (r *run) seat(place *atomic.Pointer[player], enter func(relay.Config) (*relay.Client, error)) (err error) {
 	p := new(player)
-	if p.sock.port, err = r.ports.listen(func(datagram []byte) { r.deliver(place.Load(), datagram) }); err != nil {
+	p.sock.port, err = r.ports.listen(func(datagram []byte) { r.deliver(place.Load(), datagram) })
+	if err != nil {
 		return err
 	}
 	cfg := r.Client
 	cfg.Socket, cfg.Clock, cfg.GameVersion = &p.sock, time.Now, "rollback relay load"
-	if p.Client, err = enter(cfg); err != nil {
+	p.Client, err = enter(cfg)
+	if err != nil {
 		return err
 	}
 	place.Store(p)

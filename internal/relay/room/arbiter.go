@@ -20,7 +20,7 @@ type arbiter struct {
 	schedule *schedule
 	members  map[socket.Addr]*Member
 	dueAt    time.Duration
-	closeAt  time.Duration // Never until it is parting
+	closeAt  time.Duration // Never until it lingers
 	index    int           // in the schedule
 }
 
@@ -109,8 +109,8 @@ func (m *Member) Arbitrate(now time.Duration, packet []byte) bool {
 	return true
 }
 
-// Afford is Spend for the bytes that the arbiter sends to the seat.
-func (m *Member) Afford(now time.Duration, bytes int) bool {
+// SpendOut is Spend for the bytes that the arbiter sends to the seat.
+func (m *Member) SpendOut(now time.Duration, bytes int) bool {
 	return m.served.Take(now, m.room.table.cfg.SeatRate, bytes)
 }
 

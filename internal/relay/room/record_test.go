@@ -51,26 +51,26 @@ func started(t testing.TB) (*Table, Change) {
 		m.Say(0, &relaywire.Say{Count: 1, Text: "hi"})
 		m.SetReady(0, &relaywire.Ready{Ready: true})
 	}
-	changes := table.Changes(0, 9)
+	changes := table.TakeChanges(0, 9)
 	require.Len(t, changes, 1)
 	return table, changes[0]
 }
 
 func TestARestoredRoomIsTheSameRoom(t *testing.T) {
 	_, before := started(t)
-	heir := newTable()
-	require.NoError(t, heir.Restore(0, "GAME", 2, before.State))
+	successor := newTable()
+	require.NoError(t, successor.Restore(0, "GAME", 2, before.State))
 	for i := range 3 {
 		token := relaywire.Token{byte(i)}
 		assert.Contains(t, before.State, Proof(token))
 		e := &relaywire.Enter{Intent: relaywire.IntentResume, Token: token, Process: 1<<63 + 1, Attempt: 2, GameVersion: "v"}
-		_, refusal := heir.Enter(0, deaf{t}, e, nil)
+		_, refusal := successor.Enter(0, deaf{t}, e, nil)
 		require.NotNil(t, refusal, "an attempt that was given up stays so")
 		e.Attempt++
-		_, refusal = heir.Enter(0, deaf{t}, e, nil)
+		_, refusal = successor.Enter(0, deaf{t}, e, nil)
 		require.Nil(t, refusal)
 	}
-	assert.Equal(t, strings.ReplaceAll(before.State, `"attempt":2`, `"attempt":3`), heir.Changes(0, 9)[0].State)
+	assert.Equal(t, strings.ReplaceAll(before.State, `"attempt":2`, `"attempt":3`), successor.TakeChanges(0, 9)[0].State)
 }
 
 func TestAQuietRoomIsSavedAgainBeforeItsRecordExpires(t *testing.T) {
@@ -101,11 +101,11 @@ func crowded(t testing.TB) (table *Table, members []*Member) {
 
 func TestEachTakeoverOfAnArbitratedRoomHasTheNextEpoch(t *testing.T) {
 	table, members := crowded(t)
-	record := table.Changes(0, 9)[0].State
+	record := table.TakeChanges(0, 9)[0].State
 	for takeovers := range uint32(3) {
-		heir := newTable()
-		require.NoError(t, heir.Restore(0, "GAME", 2, record))
-		r := heir.rooms["GAME"]
+		successor := newTable()
+		require.NoError(t, successor.Restore(0, "GAME", 2, record))
+		r := successor.rooms["GAME"]
 		assert.Equal(t, takeovers+1, r.match.takeovers)
 		assert.Equal(t, table.rooms["GAME"].match.open, r.match.open)
 		for i, m := range r.members {
@@ -115,7 +115,7 @@ func TestEachTakeoverOfAnArbitratedRoomHasTheNextEpoch(t *testing.T) {
 			assert.Contains(t, record, Proof(relaywire.Token{byte(i)}))
 		}
 		assert.False(t, r.members[0].Arbitrate(0, nil))
-		change := heir.Changes(0, 9)[0]
+		change := successor.TakeChanges(0, 9)[0]
 		change.Saved()
 		assert.True(t, r.members[0].Arbitrate(0, nil))
 		record = change.State
@@ -124,7 +124,7 @@ func TestEachTakeoverOfAnArbitratedRoomHasTheNextEpoch(t *testing.T) {
 
 func TestTheAudienceIsSavedTwiceASecondAndHoldsUpOnlyItself(t *testing.T) {
 	table, members := crowded(t)
-	table.Changes(0, 9)[0].Saved()
+	table.TakeChanges(0, 9)[0].Saved()
 	fan, refusal := table.Enter(0, deaf{t}, &relaywire.Enter{Intent: relaywire.IntentWatch, Token: relaywire.Token{99}, Code: "GAME", GameVersion: "v"}, nil)
 	require.Nil(t, refusal)
 	for _, m := range append(members, fan) {
@@ -134,7 +134,7 @@ func TestTheAudienceIsSavedTwiceASecondAndHoldsUpOnlyItself(t *testing.T) {
 	table.Sweep(audienceSaveInterval - 1)
 	assert.Zero(t, table.Backlog())
 	table.Sweep(audienceSaveInterval)
-	change := table.Changes(audienceSaveInterval, 9)[0]
+	change := table.TakeChanges(audienceSaveInterval, 9)[0]
 	assert.Contains(t, change.State, Proof(relaywire.Token{99}))
 	change.Saved()
 	unsaved, _ := fan.Unsaved()
@@ -147,7 +147,7 @@ func FuzzRestore(f *testing.F) {
 	f.Add(strings.Replace(change.State, `"tokenHash":"`, `"tokenHash":"0`, 1))
 	f.Add(`{"state":"BQ=="}`)
 	table, _ := crowded(f)
-	f.Add(table.Changes(0, 9)[0].State)
+	f.Add(table.TakeChanges(0, 9)[0].State)
 	for _, name := range []string{"format1-first-release", "format1-mesh", "format1-arbiter"} {
 		f.Add(stored(f, name))
 	}

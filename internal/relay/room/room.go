@@ -32,7 +32,7 @@ type room struct {
 	since         time.Duration // when the lobby or the match began
 	bans          []addressHash
 	chat          chat
-	listing       directory.Listing // as it stands on the table's shelves
+	listing       directory.Listing // as it stands in the table's indexes
 }
 
 func (r *room) search(seat relaywire.Seat) (int, bool) {
@@ -134,7 +134,8 @@ func (r *room) close(why *relaywire.Error) {
 	for _, m := range r.members {
 		m.release(why)
 	}
-	if r.forget(); r.epoch != 0 {
+	r.forget()
+	if r.epoch != 0 {
 		r.table.closing[relaywire.KeyOf(r.code)] = true
 		r.changed()
 	}

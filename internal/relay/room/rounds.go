@@ -178,7 +178,7 @@ func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
 func (r *room) endMatch(now time.Duration) {
 	r.match, r.since = nil, now
 	if r.arbiter != nil {
-		r.arbiter.part(now)
+		r.arbiter.linger(now)
 	}
 	r.table.cfg.Logger.Debug("match ended", "room", r.number)
 	r.newRound()

@@ -79,7 +79,7 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 		state: relaywire.Member{Serial: r.arrivals, Name: e.Name, Data: e.Data},
 	}
 	if e.Intent == relaywire.IntentWatch {
-		m.state.Seat = r.nextSpectatorSeat()
+		m.state.Seat = r.takeSpectatorSeat()
 	} else {
 		m.state.Sit(r.freeSeats().First(1 + int(e.Guests)))
 	}
@@ -97,8 +97,8 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	return m
 }
 
-// nextSpectatorSeat goes in rotation, so that a session seldom meets a newcomer at a known address.
-func (r *room) nextSpectatorSeat() relaywire.Seat {
+// takeSpectatorSeat goes in rotation, so that a session seldom meets a newcomer at a known address.
+func (r *room) takeSpectatorSeat() relaywire.Seat {
 	last, first, end := &r.lastSpectator, relaywire.FirstSpectator, relaywire.FirstAudience
 	if len(r.named())-len(r.players()) >= relaywire.NamedSpectators {
 		last, first, end = &r.lastAudience, relaywire.FirstAudience, relaywire.NumSeats

@@ -82,7 +82,7 @@ func TestTheSecondReleasesRecordsOpenWhole(t *testing.T) {
 				{Number: 2, From: spectator, Say: relaywire.Say{Count: 1, Text: "hi"}},
 			}, r.chat.last(savedTexts))
 			assert.Equal(t, relaywire.CauseKicked, r.refuses("address 3", &relaywire.Enter{Intent: relaywire.IntentWatch}).Cause)
-			assert.Equal(t, want.next, r.nextSpectatorSeat())
+			assert.Equal(t, want.next, r.takeSpectatorSeat())
 			assert.Equal(t, want.settings.Arbiter, r.arbiter != nil)
 			require.Equal(t, name == "lobby", r.match == nil)
 			if r.match != nil {

@@ -63,7 +63,7 @@ type Table struct {
 	order   list.List // of *room, so that a sweep does not depend on map order
 	seats   map[tokenHash]*Member
 	opened  uint64
-	shelves map[directory.Shelf][]*room // the listed rooms, by their codes' keys
+	indexes map[directory.Index][]*room // the listed rooms, by their codes' keys
 
 	arbitrated int // rooms with Settings.Arbiter
 	arbiters   schedule
@@ -80,7 +80,7 @@ type Table struct {
 func NewTable(cfg Config) *Table {
 	return &Table{
 		cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{},
-		shelves: map[directory.Shelf][]*room{}, closing: map[relaywire.CodeKey]bool{},
+		indexes: map[directory.Index][]*room{}, closing: map[relaywire.CodeKey]bool{},
 	}
 }
 

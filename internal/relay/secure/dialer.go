@@ -109,7 +109,8 @@ func (d *Dialer) finish(message []byte) (a Answer) {
 	if err != nil || len(payload) < 4 {
 		return Answer{}
 	}
-	if a.Session, err = newSession(d.id, LinkID(binary.BigEndian.Uint32(payload)), out, in); err != nil {
+	a.Session, err = newSession(d.id, LinkID(binary.BigEndian.Uint32(payload)), out, in)
+	if err != nil {
 		return Answer{}
 	}
 	copy(a.PeerKey[:], state.PeerStatic())

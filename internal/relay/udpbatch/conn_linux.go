@@ -77,7 +77,8 @@ func (c *Conn) Queue(datagram []byte, to netip.AddrPort) {
 	addr, ip := m.Addr.(*net.UDPAddr), to.Addr().As16()
 	copy(addr.IP, ip[:])
 	addr.Port, addr.Zone = int(to.Port()), to.Addr().Zone()
-	if c.queued++; c.queued == Size {
+	c.queued++
+	if c.queued == Size {
 		c.write()
 	}
 }

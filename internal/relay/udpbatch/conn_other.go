@@ -42,14 +42,14 @@ func (*Conn) Queue([]byte, netip.AddrPort) {}
 // Flush does nothing.
 func (*Conn) Flush() int { return 0 }
 
-// Pulse does not exist on this platform.
-type Pulse struct{}
+// Ticker does not exist on this platform.
+type Ticker struct{}
 
-// NewPulse fails.
-func NewPulse(time.Duration) (*Pulse, error) { return nil, errors.ErrUnsupported }
+// NewTicker fails.
+func NewTicker(time.Duration) (*Ticker, error) { return nil, errors.ErrUnsupported }
 
 // Wait does nothing.
-func (*Pulse) Wait() {}
+func (*Ticker) Wait() {}
 
 // Stop does nothing.
-func (*Pulse) Stop() {}
+func (*Ticker) Stop() {}

@@ -13,33 +13,33 @@ import (
 type entryKind uint8
 
 const (
-	entryCells    entryKind = iota // a shape for each player, four to a byte, then what each needs
+	entryInputs   entryKind = iota // a form for each player, four to a byte, then what each needs
 	entryPresence                  // uvarint handles, a base.Reason
 	entryEpoch                     // 4 bytes
-	entryVerdict                   // uvarint index, 8 bytes of checksum
+	entryMajority                  // uvarint index, 8 bytes of checksum
 	entryTie                       // the same, and 8 bytes of its strongest rival
 )
 
-// shape says which cells of one player an entry holds.
-type shape uint8
+// form says which inputs of one player an entry holds.
+type form uint8
 
 const (
-	noCell      shape = iota
-	sameCell          // one, equal to the one before
-	changedCell       // one, with its delta
-	manyCells         // a uvarint length, and the body of a codec.Run
+	noInput      form = iota
+	sameInput         // one, equal to the one before
+	changedInput      // one, with its delta
+	manyInputs        // a uvarint length, and the body of a codec.Run
 )
 
 const (
 	tagSize = 4
 	// maxBatch bounds the entries of a batch: a writer seals one that has passed sealAt,
-	// or that has maxCells of one player.
-	maxBatch = 256 << 10
-	sealAt   = 16 << 10
-	maxCells = 1024
+	// or that has maxInputs of one player.
+	maxBatch  = 256 << 10
+	sealAt    = 16 << 10
+	maxInputs = 1024
 )
 
-// Verdict is the checksum that stands for a frame.
+// Verdict is the majority's checksum of a frame.
 type Verdict struct {
 	// Index is the frame over the checksum interval.
 	Index int32
@@ -91,14 +91,14 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 	before := l.Complete()
 	for r.Len() > 0 {
 		switch kind := entryKind(r.Byte()); kind {
-		case entryCells:
-			l.readCells(&r, before, v)
+		case entryInputs:
+			l.readInputs(&r, before, v)
 		case entryPresence:
 			l.readPresence(&r, v)
 		case entryEpoch:
 			l.Epoch = r.Uint32()
-		case entryVerdict, entryTie:
-			l.readVerdict(&r, kind == entryTie, v)
+		case entryMajority, entryTie:
+			l.readMajority(&r, kind == entryTie, v)
 		default:
 			r.Fail()
 		}
@@ -111,21 +111,21 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 	return nil
 }
 
-// MaxSpread bounds how far any cell of a batch is past the rows that were complete before it.
+// MaxSpread bounds how far any input of a batch is past the rows that were complete before it.
 const MaxSpread = 4096
 
-func (l *Ledger) readCells(r *codec.Reader, complete base.Frame, v Visitor) {
+func (l *Ledger) readInputs(r *codec.Reader, complete base.Frame, v Visitor) {
 	limit := min(complete+MaxSpread, base.MaxFrame)
-	shapes := r.Bytes((len(l.Columns) + 3) / 4)
+	forms := r.Bytes((len(l.Columns) + 3) / 4)
 	for i := 0; i < len(l.Columns) && r.Err() == nil; i++ {
 		ok := true
-		switch handle := base.Seat(i); shape(shapes[i/4] >> (i % 4 * 2) & 3) {
-		case noCell:
-		case sameCell:
+		switch handle := base.Seat(i); form(forms[i/4] >> (i % 4 * 2) & 3) {
+		case noInput:
+		case sameInput:
 			ok = l.repeat(handle, 1, limit, v)
-		case changedCell:
+		case changedInput:
 			ok = l.change(handle, r.Delta(), limit, v)
-		case manyCells:
+		case manyInputs:
 			ok = l.readRun(handle, r.Prefixed(maxBatch), limit, v)
 		}
 		if !ok {
@@ -145,15 +145,15 @@ func (l *Ledger) readRun(handle base.Seat, body []byte, limit base.Frame, v Visi
 	return true
 }
 
-func (l *Ledger) repeat(handle base.Seat, cells int, limit base.Frame, v Visitor) bool {
+func (l *Ledger) repeat(handle base.Seat, inputs int, limit base.Frame, v Visitor) bool {
 	c := &l.Columns[handle]
-	if c.Next+base.Frame(cells) > limit {
+	if c.Next+base.Frame(inputs) > limit {
 		return false
 	}
-	for i := 0; i < cells && v != nil; i++ {
+	for i := 0; i < inputs && v != nil; i++ {
 		v.Cell(handle, c.Next+base.Frame(i), c.Input, c.Absent)
 	}
-	l.count(c, cells)
+	l.count(c, inputs)
 	return true
 }
 
@@ -176,19 +176,19 @@ func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {
 	}
 }
 
-func (l *Ledger) readVerdict(r *codec.Reader, tied bool, v Visitor) {
-	verdict := Verdict{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
+func (l *Ledger) readMajority(r *codec.Reader, tied bool, v Visitor) {
+	majority := Verdict{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
 	if tied {
-		verdict.Rival = r.Uint64()
+		majority.Rival = r.Uint64()
 	}
-	// A frame is judged once, and after its row.
+	// A frame is decided once, and after its row.
 	interval := int64(l.terms.SumInterval)
-	if verdict.Index < l.Judged || interval == 0 || int64(verdict.Index)*interval >= int64(l.Complete()) || r.Err() != nil {
+	if majority.Index < l.Judged || interval == 0 || int64(majority.Index)*interval >= int64(l.Complete()) || r.Err() != nil {
 		r.Fail()
 		return
 	}
-	l.Judged = verdict.Index + 1
+	l.Judged = majority.Index + 1
 	if v != nil {
-		v.Verdict(verdict)
+		v.Verdict(majority)
 	}
 }

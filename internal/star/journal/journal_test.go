@@ -57,7 +57,7 @@ func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 			case c.Absent == base.Present:
 				input := slices.Repeat([]byte{byte(random.IntN(3))}, random.IntN(3)*random.IntN(200))
 				want.Cell(handle, c.Next, input, base.Present)
-				w.Cell(handle, input)
+				w.Add(handle, input)
 			}
 		}
 		for handle := range base.SetBelow(5).All() {
@@ -66,7 +66,7 @@ func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 		if base.Frame(w.Judged)*10 < w.Complete() {
 			v := Verdict{Index: w.Judged, Sum: random.Uint64(), Tied: batch%3 == 0, Rival: uint64(max(1-batch%3, 0))}
 			want.Verdict(v)
-			w.Verdict(v)
+			w.Majority(v)
 		}
 		require.NoError(t, w.Seal())
 	}
@@ -83,8 +83,8 @@ func readAll(log *Log, reader Ledger) *notes {
 
 func TestABatchHasTheseBytes(t *testing.T) {
 	w, log := newWriter(&wire.Terms{Players: 3, FPS: 60, Zero: "\x00"})
-	w.Cell(0, []byte{0})
-	w.Cell(1, []byte{5})
+	w.Add(0, []byte{0})
+	w.Add(1, []byte{5})
 	w.Fill(2, 3)
 	w.Presence(base.SetOf(2), base.Left)
 	require.NoError(t, w.Seal())

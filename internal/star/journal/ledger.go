@@ -1,5 +1,5 @@
 // Package journal is an arbiter's log: one stream of bytes, the same for every reader,
-// in which cells, absences and verdicts stand in the order that they were decided.
+// in which inputs, absences and the majority's checksums stand in the order that they were decided.
 //
 // It is a sequence of batches:
 //
@@ -18,21 +18,21 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// Column is how far one player's cells have been written.
+// Column is how far one player's inputs have been written.
 type Column struct {
-	// Next is the first frame without a cell, and Input that of the cell before it.
+	// Next is the first frame without an input, and Input the one before it.
 	Next  base.Frame
 	Input []byte
-	// Absent, unless Present, makes the cells from Next on those of an empty seat.
+	// Absent, unless Present, makes the inputs from Next on those of an empty seat.
 	Absent base.Reason
-	// Commands counts the cells so far that are not the zero input. It wraps.
+	// Commands counts the inputs so far that are not the zero input. It wraps.
 	Commands uint32
 }
 
 // Ledger is all that a reader must remember of the log up to its Tip.
 type Ledger struct {
 	wire.Tip
-	// Judged is the index of the first checksum that may yet get a verdict.
+	// Judged is the index of the first checksum that may yet be decided.
 	Judged  int32
 	Columns []Column
 
@@ -51,7 +51,7 @@ func NewLedger(terms *wire.Terms) Ledger {
 	return l
 }
 
-// Complete is the first frame whose row lacks a cell.
+// Complete is the first frame whose row lacks an input.
 func (l *Ledger) Complete() base.Frame {
 	complete := base.MaxFrame
 	for i := range l.Columns {
@@ -60,7 +60,7 @@ func (l *Ledger) Complete() base.Frame {
 	return complete
 }
 
-// Reach is the first frame in which none of some players has a cell.
+// Reach is the first frame in which none of some players has an input.
 func (l *Ledger) Reach(handles base.Set) (reach base.Frame) {
 	for handle := range handles.All() {
 		reach = max(reach, l.Columns[handle].Next)
@@ -117,11 +117,11 @@ func (l *Ledger) Clone() Ledger {
 
 func (l *Ledger) fits(input []byte) bool { return l.terms.Variable || len(input) == len(l.terms.Zero) }
 
-// count moves a column past so many cells of its Input.
-func (l *Ledger) count(c *Column, cells int) {
-	c.Next += base.Frame(cells)
+// count moves a column past so many frames of its Input.
+func (l *Ledger) count(c *Column, inputs int) {
+	c.Next += base.Frame(inputs)
 	if string(c.Input) != l.terms.Zero {
-		c.Commands += uint32(cells)
+		c.Commands += uint32(inputs)
 	}
 }
 

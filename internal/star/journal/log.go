@@ -9,19 +9,19 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// tape is the newest bytes of a stream.
-type tape struct {
+// window is the newest bytes of a stream.
+type window struct {
 	// buf[head:] is the bytes from position first on.
 	buf   []byte
 	head  int
 	first wire.Position
 }
 
-func (t *tape) end() wire.Position { return t.first + wire.Position(len(t.buf)-t.head) }
+func (t *window) end() wire.Position { return t.first + wire.Position(len(t.buf)-t.head) }
 
-func (t *tape) from(p wire.Position) []byte { return t.buf[t.head+int(p-t.first):] }
+func (t *window) from(p wire.Position) []byte { return t.buf[t.head+int(p-t.first):] }
 
-func (t *tape) append(data []byte) {
+func (t *window) append(data []byte) {
 	if len(t.buf)+len(data) > cap(t.buf) {
 		// Growing well past what is live lets a steady stream stop allocating.
 		live := t.buf[t.head:]
@@ -34,7 +34,7 @@ func (t *tape) append(data []byte) {
 	t.buf = append(t.buf, data...)
 }
 
-func (t *tape) forget(before wire.Position) {
+func (t *window) forget(before wire.Position) {
 	t.head += int(before - t.first)
 	t.first = before
 }
@@ -43,7 +43,7 @@ func (t *tape) forget(before wire.Position) {
 type mark struct {
 	position wire.Position
 	tag      wire.Tag
-	// reach is the first frame of which no cell comes before it.
+	// reach is the first frame of which no input comes before it.
 	reach base.Frame
 	// ledger is where the encoding of its ledger starts, in Log.ledgers.
 	ledger wire.Position
@@ -54,14 +54,14 @@ type Log struct {
 	// Tip is the ledger after the last whole batch.
 	Tip Ledger
 
-	bytes, ledgers tape
+	bytes, ledgers window
 	marks          []mark // never empty
 	scratch        []byte
 }
 
 // NewLog returns a log that goes on from a ledger, which it then owns.
 func NewLog(from Ledger) *Log {
-	l := &Log{Tip: from, bytes: tape{first: from.Position}, marks: make([]mark, 0, 32)}
+	l := &Log{Tip: from, bytes: window{first: from.Position}, marks: make([]mark, 0, 32)}
 	l.mark()
 	return l
 }
@@ -120,7 +120,7 @@ func (l *Log) Forget(f base.Frame, limit int, needed wire.Position) {
 	l.ledgers.forget(l.marks[0].ledger)
 }
 
-// Covers reports whether the log holds every cell from frame f on.
+// Covers reports whether the log holds every input from frame f on.
 func (l *Log) Covers(f base.Frame) bool { return l.marks[0].reach <= f }
 
 // Before returns the ledger at the last checkpoint that covers frame f, or else the oldest.

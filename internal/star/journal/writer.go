@@ -10,11 +10,11 @@ import (
 // checkpointEvery is the most batches from one checkpoint to the next.
 const checkpointEvery = 64
 
-// run is one player's cells that are not yet in an entry.
+// run is one player's inputs that are not yet in an entry.
 type run struct {
-	// body is that of a codec.Run, up to the last change. still counts the cells after that.
-	body         []byte
-	cells, still int
+	// body is that of a codec.Run, up to the last change. still counts the inputs after that.
+	body          []byte
+	inputs, still int
 }
 
 // Writer adds to a log. Its Ledger includes what is not yet sealed, apart from the Tip.
@@ -24,7 +24,7 @@ type Writer struct {
 	sealer *Sealer
 
 	runs []run
-	// waiting is the bytes in runs, and longest the most cells that one player has in this batch.
+	// waiting is the bytes in runs, and longest the most inputs that one player has in this batch.
 	waiting, longest int
 	entries, scratch []byte
 	// untilCheckpoint counts down the batches.
@@ -38,8 +38,8 @@ func NewWriter(log *Log, sealer *Sealer, epoch uint32) *Writer {
 	return w
 }
 
-// Cell writes the next cell of a player who is present, and returns what it adds to the log.
-func (w *Writer) Cell(handle base.Seat, input []byte) (bytes int) {
+// Add writes the next input of a player who is present, and returns what it adds to the log.
+func (w *Writer) Add(handle base.Seat, input []byte) (bytes int) {
 	c, r := &w.Columns[handle], &w.runs[handle]
 	if string(input) == string(c.Input) {
 		r.still++
@@ -50,24 +50,24 @@ func (w *Writer) Cell(handle base.Seat, input []byte) (bytes int) {
 		bytes = len(r.body) - before
 		c.Input = append(c.Input[:0], input...)
 	}
-	r.cells++
+	r.inputs++
 	w.count(c, 1)
 	w.waiting += bytes
 	w.longest = max(w.longest, int(c.Next-w.log.Tip.Columns[handle].Next))
 	return bytes
 }
 
-// Fill writes a player's cells before a frame with the match's fill, and returns their number.
-func (w *Writer) Fill(handle base.Seat, until base.Frame) (cells int) {
-	for c := &w.Columns[handle]; c.Next < until; cells++ {
+// Fill writes a player's inputs before a frame with the match's fill, and returns their number.
+func (w *Writer) Fill(handle base.Seat, until base.Frame) (inputs int) {
+	for c := &w.Columns[handle]; c.Next < until; inputs++ {
 		input := c.Input
 		if w.terms.Commands {
 			w.scratch = append(w.scratch[:0], w.terms.Zero...)
 			input = w.scratch
 		}
-		w.Cell(handle, input)
+		w.Add(handle, input)
 	}
-	return cells
+	return inputs
 }
 
 // Presence makes some players absent or, with Present, brings them back, all from one frame.
@@ -76,17 +76,17 @@ func (w *Writer) Presence(handles base.Set, absent base.Reason) {
 	for handle := range handles.All() {
 		w.Fill(handle, from)
 	}
-	w.endCells()
+	w.endInputs()
 	w.setPresence(handles, absent)
 	w.entries = append(w.entries, byte(entryPresence))
 	w.entries = append(codec.AppendHandles(w.entries, handles), byte(absent))
 }
 
-// Verdict writes one, for an index from Judged on whose row is complete.
-func (w *Writer) Verdict(v Verdict) {
-	w.endCells()
+// Majority writes the majority's checksum, for an index from Judged on whose row is complete.
+func (w *Writer) Majority(v Verdict) {
+	w.endInputs()
 	w.Judged = v.Index + 1
-	kind := entryVerdict
+	kind := entryMajority
 	if v.Tied {
 		kind = entryTie
 	}
@@ -97,46 +97,46 @@ func (w *Writer) Verdict(v Verdict) {
 	}
 }
 
-// endCells turns the runs into an entry.
-func (w *Writer) endCells() {
-	shapes := -1
+// endInputs turns the runs into an entry.
+func (w *Writer) endInputs() {
+	forms := -1
 	for i := range w.runs {
 		r := &w.runs[i]
-		if r.cells == 0 {
+		if r.inputs == 0 {
 			continue
 		}
-		if shapes < 0 {
+		if forms < 0 {
 			var none [base.MaxPlayers / 4]byte
-			shapes = len(w.entries) + 1
-			w.entries = append(append(w.entries, byte(entryCells)), none[:(len(w.runs)+3)/4]...)
+			forms = len(w.entries) + 1
+			w.entries = append(append(w.entries, byte(entryInputs)), none[:(len(w.runs)+3)/4]...)
 		}
 		kind := w.appendRun(r)
-		w.entries[shapes+i/4] |= byte(kind) << (i % 4 * 2)
+		w.entries[forms+i/4] |= byte(kind) << (i % 4 * 2)
 		*r = run{body: r.body[:0]}
 	}
 	w.waiting = 0
 }
 
-func (w *Writer) appendRun(r *run) shape {
+func (w *Writer) appendRun(r *run) form {
 	switch {
-	case r.cells == 1 && r.still == 1:
-		return sameCell
-	case r.cells == 1:
+	case r.inputs == 1 && r.still == 1:
+		return sameInput
+	case r.inputs == 1:
 		w.entries = append(w.entries, r.body[1:]...) // after its count of 0
-		return changedCell
+		return changedInput
 	case r.still > 0:
 		r.body = codec.AppendInt(r.body, r.still)
 	}
 	w.entries = codec.AppendPrefixed(w.entries, r.body)
-	return manyCells
+	return manyInputs
 }
 
 // Full reports whether to Seal before the next record.
-func (w *Writer) Full() bool { return len(w.entries)+w.waiting >= sealAt || w.longest >= maxCells }
+func (w *Writer) Full() bool { return len(w.entries)+w.waiting >= sealAt || w.longest >= maxInputs }
 
 // Seal puts what has been written into the log, as one batch. An error means that it broke the format's limits.
 func (w *Writer) Seal() error {
-	w.endCells()
+	w.endInputs()
 	if len(w.entries) == 0 {
 		return nil
 	}

@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// partWithin bounds the stages in which a client is of no use: greeting, refused and closed.
-	partWithin = 5 * time.Second
+	// closeWithin bounds the stages in which a client is of no use: greeting, refused and closed.
+	closeWithin = 5 * time.Second
 	// forgetAfter is the silence after which a link is forgotten. Its session can make another.
 	forgetAfter = 30 * time.Second
 	// lately is the silence up to which a client counts as there.
@@ -47,7 +47,7 @@ type client struct {
 	unread        bool
 	texts, grants ratelimit.Bucket
 
-	intake
+	inputStream
 	feed
 	ballot
 	transfer
@@ -79,7 +79,7 @@ func (c *client) seat() *seat { return &c.server.seats[c.Handles.First()] }
 
 func (c *client) expired(now time.Duration) bool {
 	if c.stage == greeting || c.stage >= refused {
-		return now-c.since >= partWithin
+		return now-c.since >= closeWithin
 	}
 	return c.silence() >= forgetAfter
 }
@@ -121,11 +121,11 @@ func (s *Server) leave(c *client, to stage) {
 // expel removes a client that has broken the protocol. A player loses its seat.
 func (s *Server) expel(c *client) {
 	s.stats.Expelled++
-	s.part(c, wire.Farewell{Reason: base.Misbehaved})
+	s.disconnect(c, wire.Farewell{Reason: base.Misbehaved})
 }
 
-// part closes a link, and empties its seat for the reason in the farewell.
-func (s *Server) part(c *client, farewell wire.Farewell) {
+// disconnect closes a link, and empties its seat for the reason in the farewell.
+func (s *Server) disconnect(c *client, farewell wire.Farewell) {
 	played := c.plays()
 	s.close(c, farewell)
 	if played {
@@ -136,8 +136,8 @@ func (s *Server) part(c *client, farewell wire.Farewell) {
 // receive takes a packet on a link. An error means that the client broke the protocol.
 func (s *Server) receive(c *client, packet []byte) error {
 	p := &s.packet
-	// If our beat is overdue, the packet may have lain in our socket, and times no round trip.
-	arrival := protocol.Arrival{Now: s.now, At: s.now, Exact: s.now-s.beatAt < longestBeat}
+	// If our tick is overdue, the packet may have lain in our socket, and times no round trip.
+	arrival := protocol.Arrival{Now: s.now, At: s.now, Exact: s.now-s.tickAt < longestPeriod}
 	switch err := c.Receive(arrival, packet, p); {
 	case err == nil:
 	case errors.Is(err, protocol.ErrForeign), errors.Is(err, protocol.ErrDuplicate), errors.Is(err, protocol.ErrClosed):
@@ -171,5 +171,5 @@ func (s *Server) hearFarewell(c *client, reason base.Reason) {
 	if c.plays() && c.votes != nil {
 		s.review(c)
 	}
-	s.part(c, wire.Farewell{Reason: reason, Answer: true})
+	s.disconnect(c, wire.Farewell{Reason: reason, Answer: true})
 }

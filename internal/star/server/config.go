@@ -26,7 +26,7 @@ type Config struct {
 	// Players is the number of player handles.
 	Players int
 	MatchID uint64
-	// Tolerance is how late a cell may be. Zero leaves it to the host. It is kept to between 3 and 64 frames.
+	// Tolerance is how late an input may be. Zero leaves it to the host. It is kept to between 3 and 64 frames.
 	Tolerance time.Duration
 	// BroadcastDelay holds back what spectators see. The host may ask for more.
 	BroadcastDelay time.Duration
@@ -81,11 +81,11 @@ type Stats struct {
 	Frame base.Frame
 	// Players counts the handles that are present.
 	Players, Spectators int
-	// Inputs counts the cells that players gave, Filled those filled at their deadline,
+	// Inputs counts those that players gave, Filled those filled at their deadline,
 	// and Refused those past the horizon.
 	Inputs, Filled, Refused uint64
 	// Expelled counts the sessions that broke the protocol, Snapshots those taken from
-	// players, and Desyncs the times that a player began to differ from the verdicts.
+	// players, and Desyncs the times that a player began to differ from the majority.
 	Expelled, Snapshots, Desyncs uint64
 	// Bytes is the log and the snapshots that are held.
 	Bytes int

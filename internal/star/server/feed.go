@@ -21,9 +21,9 @@ const (
 	handOverDepth = 15 * time.Second
 
 	// repeatBytes is how much of what is unacknowledged goes again in each packet, so
-	// that a loss costs a beat. A spectator can afford to wait for a resend.
+	// that a loss costs a tick. A spectator can afford to wait for a resend.
 	repeatBytes, spectatorRepeatBytes = 600, 200
-	// A backlog goes at between leastPace and mostPace bytes a beat, and at most inFlight ahead.
+	// A backlog goes at between leastPace and mostPace bytes a tick, and at most inFlight ahead.
 	leastPace = wire.MaxPacket
 	mostPace  = 24 * wire.MaxPacket
 	inFlight  = 256 << 10
@@ -53,15 +53,15 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 		s.seal()
 	}
 	c.feed = feed{generation: c.generation + 1, acked: from, sent: from, furthest: from, pace: 2 * leastPace, goalAt: -1}
-	c.wish = wish{}
+	c.request = request{}
 	c.downloads = nil
 	c.enterStage(following)
 	message := wire.Start{
-		Generation: c.generation, Origin: origin, End: c.end(), Votes: int32(s.court.next),
+		Generation: c.generation, Origin: origin, End: c.end(), Votes: int32(s.voting.next),
 		Keep: int(s.frames(handOverDepth + s.cfg.BroadcastDelay)), Late: s.phase == running,
 		Tolerance: s.cfg.Tolerance, BroadcastDelay: s.cfg.BroadcastDelay,
 	}
-	if s.rules.InPlace {
+	if s.settings.InPlace {
 		message.Keep = int(base.MaxFrame)
 	}
 	c.say(message.Message())
@@ -125,7 +125,7 @@ func (c *client) Ride(now time.Duration, b *wire.Builder) (more bool) {
 	if c.goalAt != now {
 		c.plan(now)
 	}
-	piece := wire.LogPiece{Beat: c.server.beat(), Position: c.sent}
+	piece := wire.LogPiece{Beat: c.server.clockReading(), Position: c.sent}
 	if until := min(c.goal, c.sent+wire.Position(b.Room()-wire.LogOverhead)); until > c.sent {
 		piece.Data = c.server.log.Bytes(c.sent, until)
 		c.sent = until
@@ -155,7 +155,8 @@ func (c *client) plan(now time.Duration) {
 		c.sent = c.acked
 		c.goal = min(end, c.acked+repeat)
 	}
-	if c.sent = max(min(c.sent, c.goal-repeat), c.acked); c.sent == c.acked {
+	c.sent = max(min(c.sent, c.goal-repeat), c.acked)
+	if c.sent == c.acked {
 		c.movedAt = now
 	}
 }
@@ -163,7 +164,7 @@ func (c *client) plan(now time.Duration) {
 // broadcast is how much of the log the spectators may see.
 type broadcast struct {
 	// held is the most that any player has acknowledged. A successor can have no more,
-	// so a spectator never sees a cell that is decided again.
+	// so a spectator never sees an input that is decided again.
 	held     wire.Position
 	released wire.Position
 	// reader stands at released, if there is a broadcast delay.
@@ -207,18 +208,18 @@ func (s *Server) broadcastFrame() base.Frame {
 // forget drops the oldest log, and starts again whoever still needed it.
 func (s *Server) forget() {
 	const every = 16
-	if s.beats%every != 0 {
+	if s.ticks%every != 0 {
 		return
 	}
 	// The snapshot that a delayed spectator starts from is up to a delay older than what it sees.
 	keep := s.broadcastFrame() - s.frames(retention+s.cfg.BroadcastDelay)
-	if s.rules.InPlace {
+	if s.settings.InPlace {
 		keep = base.NullFrame
 	}
 	s.log.Forget(keep, s.cfg.LogLimit, s.log.End())
 	for _, c := range s.clients {
 		if c.stage == following && c.acked < s.log.First() && c.there() {
-			s.wishToStart(c, 0)
+			s.requestStart(c, 0)
 		}
 	}
 }

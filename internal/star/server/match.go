@@ -14,27 +14,27 @@ import (
 // How a match begins and ends.
 
 const (
-	// leastPatience is the least time that a match lasts with no player heard.
-	leastPatience = time.Minute
-	// seeOffWithin is how long the spectators of a match that is over have to take the rest.
-	seeOffWithin = 30 * time.Second
+	// leastIdleLimit is the least time that a match lasts with no player heard.
+	leastIdleLimit = time.Minute
+	// finishWithin is how long the spectators of a match that is over have to take the rest.
+	finishWithin = 30 * time.Second
 )
 
 // gather waits for the host's settings, and then for the players.
 func (s *Server) gather() {
 	first := s.firstPlayer()
-	if first == nil && s.rules == nil {
+	if first == nil && s.settings == nil {
 		return
 	}
 	if first != nil && s.clock.awaitedAt == 0 {
 		s.clock.awaitedAt = s.now + 1
 	}
-	if s.rules == nil {
+	if s.settings == nil {
 		if s.awaitedSeats().Minus(first.Handles).Has(s.cfg.Host) && !s.overdue(first.SyncTimeout) {
 			return
 		}
-		rules := first.Entrant
-		s.adopt(&rules, journal.NewLog(journal.NewLedger(&rules.Terms)))
+		settings := first.Entrant
+		s.adopt(&settings, journal.NewLog(journal.NewLedger(&settings.Terms)))
 	}
 	s.admitWaiting()
 	var ready base.Set
@@ -46,7 +46,7 @@ func (s *Server) gather() {
 			expected = expected.Without(handle)
 		}
 	}
-	if !ready.Empty() && (expected.Minus(ready).Empty() || s.overdue(s.rules.SyncTimeout)) {
+	if !ready.Empty() && (expected.Minus(ready).Empty() || s.overdue(s.settings.SyncTimeout)) {
 		s.begin(ready)
 	}
 }
@@ -75,20 +75,20 @@ func (s *Server) firstPlayer() (first *client) {
 }
 
 // adopt fixes the match's settings, and the log to go on with.
-func (s *Server) adopt(rules *wire.Entrant, log *journal.Log) {
-	s.rules = rules
+func (s *Server) adopt(settings *wire.Entrant, log *journal.Log) {
+	s.settings = settings
 	s.log = log
-	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms), s.cfg.Epoch)
-	s.local.Tick = time.Second / time.Duration(rules.Terms.FPS)
-	tolerance := cmp.Or(s.cfg.Tolerance, min(rules.Tolerance, contract.MaxTolerance), DefaultTolerance)
+	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms), s.cfg.Epoch)
+	s.local.Tick = time.Second / time.Duration(settings.Terms.FPS)
+	tolerance := cmp.Or(s.cfg.Tolerance, min(settings.Tolerance, contract.MaxTolerance), DefaultTolerance)
 	// The longest prediction window must hold it, and a round trip too.
 	s.cfg.Tolerance = min(max(tolerance, 3*s.local.Tick), base.MaxWindow/2*s.local.Tick)
-	rules.Notify = max(rules.Notify, s.cfg.Tolerance+s.local.Tick)
-	rules.Timeout = max(rules.Timeout, rules.Notify)
-	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, rules.BroadcastDelay), contract.MaxBroadcastDelay)
+	settings.Notify = max(settings.Notify, s.cfg.Tolerance+s.local.Tick)
+	settings.Timeout = max(settings.Timeout, settings.Notify)
+	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, settings.BroadcastDelay), contract.MaxBroadcastDelay)
 	s.broadcast.reader = log.Oldest()
-	s.court.open(&rules.Terms, &log.Tip)
-	for _, kept := range rules.Reserved {
+	s.voting.open(&settings.Terms, &log.Tip)
+	for _, kept := range settings.Reserved {
 		s.cfg.Open = s.cfg.Open.Union(kept.Handles)
 		for handle := range kept.Handles.All() {
 			if s.seats[handle].key == (base.SeatKey{}) {
@@ -111,24 +111,26 @@ func (s *Server) begin(ready base.Set) {
 			s.makeAbsent(seat.group, base.TimedOut)
 		}
 	}
-	s.post()
+	s.sendNews()
 }
 
-// patience is how long the match waits for a player when it has no other.
-func (s *Server) patience() time.Duration {
-	return max(leastPatience, s.rules.Timeout+s.rules.ReconnectWindow)
+// idleLimit is how long the match waits for a player when it has no other.
+func (s *Server) idleLimit() time.Duration {
+	return max(leastIdleLimit, s.settings.Timeout+s.settings.ReconnectWindow)
 }
 
 // deserted reports whether no player is present, or likely to come back.
 func (s *Server) deserted() bool {
-	near := func(c *client) bool { return !c.Handles.Empty() && c.stage < refused && c.silence() < s.rules.Timeout }
-	away := func(seat seat) bool { return s.clock.time-seat.lastInput < s.patience() }
+	near := func(c *client) bool {
+		return !c.Handles.Empty() && c.stage < refused && c.silence() < s.settings.Timeout
+	}
+	away := func(seat seat) bool { return s.clock.time-seat.lastInput < s.idleLimit() }
 	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near) && !slices.ContainsFunc(s.seats[:s.cfg.Players], away)
 }
 
 func (s *Server) watchEnd() {
 	switch {
-	case s.now-s.clock.heardAt < s.patience():
+	case s.now-s.clock.heardAt < s.idleLimit():
 	case s.writer.Present().Empty():
 		s.finish(base.Left)
 	default:
@@ -156,13 +158,13 @@ func (s *Server) finish(why base.Reason) {
 	}
 }
 
-// seeOff closes a link of a match that is over, once a spectator has all of it.
-func (s *Server) seeOff(c *client) {
+// closeWhenSent closes a link of a match that is over, once a spectator has all of it.
+func (s *Server) closeWhenSent(c *client) {
 	switch owed := c.watches() && c.stage == following; {
 	case c.stage == refused:
 	case owed && c.acked == s.log.End() && len(c.downloads) == 0 && c.Channel().Queued() == 0:
 		s.close(c, wire.Farewell{Reason: s.ending, End: s.log.Tip.Complete()})
-	case !owed || s.now-s.endedAt >= seeOffWithin:
+	case !owed || s.now-s.endedAt >= finishWithin:
 		s.close(c, wire.Farewell{Reason: base.Expired})
 	}
 }

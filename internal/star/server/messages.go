@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// messagesABeat bounds the work that one link can ask for.
-	messagesABeat = 256
+	// messagesPerTick bounds the work that one link can ask for.
+	messagesPerTick = 256
 	// A text is passed on to a client that has less than textBacklog unacknowledged.
 	textBacklog = 1 << 20
 )
@@ -21,9 +21,10 @@ var textRate = ratelimit.Every(200*time.Millisecond, 32)
 
 // listen hears what has come on a client's reliable channel.
 func (s *Server) listen(c *client) {
-	for i := 0; i < messagesABeat && c.unread && c.open(); i++ {
-		var message []byte
-		if message, c.unread = c.Channel().Receive(); !c.unread || c.stage == refused {
+	for i := 0; i < messagesPerTick && c.unread && c.open(); i++ {
+		message, ok := c.Channel().Receive()
+		c.unread = ok
+		if !ok || c.stage == refused {
 			continue
 		}
 		kind, body, err := wire.SplitMessage(message)
@@ -34,7 +35,7 @@ func (s *Server) listen(c *client) {
 			s.expel(c)
 		}
 		// A part of a log may take long to unpack.
-		if c.errand == forLog && i >= 16 {
+		if c.asked == logUpload && i >= 16 {
 			return
 		}
 	}
@@ -56,7 +57,7 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 	case wire.MsgBuild:
 		c.build = wire.ParseBuild(body)
 	case wire.MsgRequest, wire.MsgRestart:
-		return s.hearWish(c, kind, body)
+		return s.hearRequest(c, kind, body)
 	case wire.MsgText:
 		return s.hearText(c, body)
 	case wire.MsgKick:
@@ -65,16 +66,16 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 	return nil
 }
 
-func (s *Server) hearWish(c *client, kind wire.MessageKind, body []byte) error {
+func (s *Server) hearRequest(c *client, kind wire.MessageKind, body []byte) error {
 	from, err := wire.ParseRequest(body)
 	if err != nil || c.stage != following || s.phase != running {
 		return err
 	}
 	from = min(max(from, 0), s.log.Tip.Complete())
 	if kind == wire.MsgRestart {
-		s.wishToStart(c, from)
+		s.requestStart(c, from)
 	} else {
-		c.wish = wish{kind: toRepair, from: from, fresh: from, since: s.now}
+		c.request = request{kind: toRepair, from: from, fresh: from, since: s.now}
 	}
 	return nil
 }
@@ -95,11 +96,14 @@ func (s *Server) hearText(c *client, body []byte) error {
 
 func (s *Server) hearKick(c *client, body []byte) error {
 	handle, err := wire.ParseKick(body)
-	// The host may have changed since the sender last heard.
-	if err == nil && c.plays() && c.Handles.Has(s.host()) && s.everyone().Minus(c.Handles).Has(handle) {
+	if err != nil || !c.plays() {
+		return err
+	}
+	s.updateHost() // it may have changed since the sender last heard
+	if c.Handles.Has(s.cfg.Host) && s.everyone().Minus(c.Handles).Has(handle) {
 		s.Kick(handle)
 	}
-	return err
+	return nil
 }
 
 // board is what the sessions are told of each other.
@@ -110,24 +114,25 @@ type board struct {
 	dueAt time.Duration
 }
 
-// post renews the board once a second, and whenever somebody comes, goes or falls silent.
-func (s *Server) post() {
+// sendNews renews the board once a second, and whenever somebody comes, goes or falls silent.
+func (s *Server) sendNews() {
 	b := &s.board
 	var silent base.Set
 	present := s.writer.Present()
 	for handle := range present.All() {
 		// The match's clock leaves out a time in which we heard nobody.
-		if seat := &s.seats[handle]; s.clock.time-seat.lastInput >= s.rules.Notify {
+		if seat := &s.seats[handle]; s.clock.time-seat.lastInput >= s.settings.Notify {
 			silent = silent.With(handle)
 		}
 	}
-	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.host() == b.Host {
+	s.updateHost()
+	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.cfg.Host == b.Host {
 		return
 	}
 	b.dueAt = s.now + time.Second
 	b.Present = present
 	b.Silent = silent
-	b.Host = s.host()
+	b.Host = s.cfg.Host
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]
 		b.Lines[handle] = wire.Line{Seat: seat.group.First(), Filled: seat.filled}

@@ -28,9 +28,9 @@ const (
 type recovery struct {
 	// firstAt is when the first player entered and holderAt the first with a log, or 0.
 	firstAt, holderAt time.Duration
-	// giver is the one whose log is on its way, or nil. slow is those who were asked and have
+	// donor is the one whose log is on its way, or nil. slow is those who were asked and have
 	// not finished, and failed those whose log was not what they claimed.
-	giver        *client
+	donor        *client
 	receiver     *snapshot.Receiver
 	received     int
 	slow, failed base.Set
@@ -61,8 +61,8 @@ func (s *Server) recover() {
 	case r.holderAt > 0 && s.now-r.holderAt >= recoverWithin:
 		s.abandon()
 	case best == nil && !r.slow.Empty():
-		// With nobody else to ask, the last giver may take its time, and then the slow get another turn.
-		if r.giver.errand != forLog {
+		// With nobody else to ask, the last donor may take its time, and then the slow get another turn.
+		if r.donor.asked != logUpload {
 			r.slow = base.Set{}
 		}
 	case best != nil:
@@ -80,17 +80,17 @@ func (s *Server) recover() {
 // begun reports whether the players who wait show that the predecessor had started the clock.
 // A restarted one cannot know, so it counts only if none has been there all along.
 func (s *Server) begun() bool {
-	witnessed := false
+	thereAllAlong := false
 	for _, c := range s.clients {
 		switch {
 		case c.stage != waiting || c.Handles.Empty():
 		case c.Tip.Position > 0, c.Standing == base.Veteran && !c.Holds:
 			return true
 		case c.Standing == base.Fresh || c.Holds:
-			witnessed = true
+			thereAllAlong = true
 		}
 	}
-	return !witnessed
+	return !thereAllAlong
 }
 
 func longer(a, b wire.Tip) bool {
@@ -110,44 +110,44 @@ func (s *Server) awaitedSeats() base.Set {
 
 func (s *Server) handingOver() bool {
 	r := &s.recovery
-	if r.giver == nil || r.giver.errand != forLog {
+	if r.donor == nil || r.donor.asked != logUpload {
 		return false
 	}
-	return s.now-r.giver.askedAt < handOverGrace+time.Duration(r.received)*time.Second/handOverRate
+	return s.now-r.donor.askedAt < handOverGrace+time.Duration(r.received)*time.Second/handOverRate
 }
 
 func (s *Server) askForLog(c *client) {
 	r := &s.recovery
-	if r.giver != nil {
-		r.giver.errand = noErrand
+	if r.donor != nil {
+		r.donor.asked = noUpload
 	}
-	r.giver = c
+	r.donor = c
 	r.slow = r.slow.With(c.Handles.First())
 	r.receiver = snapshot.NewReceiver(DefaultLogLimit + journal.MaxLedger)
 	r.received = 0
-	c.ask(forLog, wire.MsgHandOver, 0)
+	c.ask(logUpload, wire.MsgHandOver, 0)
 }
 
-// takeLog takes a part of the giver's log. With the last, the match goes on.
+// takeLog takes a part of the donor's log. With the last, the match goes on.
 func (s *Server) takeLog(c *client, part []byte) {
 	s.recovery.received += len(part)
 	whole, _ := s.recovery.receiver.Handle(part) // a bad part may be the rest of an earlier turn
 	if whole == nil {
 		return
 	}
-	c.errand = noErrand
+	c.asked = noUpload
 	s.recovery.failed = s.recovery.failed.With(c.Handles.First())
-	rules := c.Entrant
-	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &rules.Terms).Adopt(whole.Data)
+	settings := c.Entrant
+	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms).Adopt(whole.Data)
 	if err != nil || log.Tip.Tip != c.Tip {
 		return
 	}
 	// The log vouches for the terms. The timeouts are the host's if it has come.
-	if host := s.firstPlayer(); host.Terms == rules.Terms {
-		rules = host.Entrant
+	if host := s.firstPlayer(); host.Terms == settings.Terms {
+		settings = host.Entrant
 	}
 	s.recovery = recovery{}
-	s.adopt(&rules, log)
+	s.adopt(&settings, log)
 	s.resume()
 }
 
@@ -164,7 +164,7 @@ func (s *Server) resume() {
 		}
 	}
 	s.release()
-	s.post()
+	s.sendNews()
 	s.admitWaiting()
 }
 

@@ -32,10 +32,10 @@ type seat struct {
 	filled    int
 	// since is the frame at which its session came.
 	since base.Frame
-	// doubted is set from a start by a snapshot until one of its checksums has matched a verdict.
-	doubted bool
-	// favours limits the snapshots that other players make for it.
-	favours ratelimit.Bucket
+	// unverified is set from a start by a snapshot until one of its checksums has matched the majority's.
+	unverified bool
+	// uploads limits the snapshots that other players make for it.
+	uploads ratelimit.Bucket
 }
 
 func barred(reason base.Reason) bool { return reason == base.Kicked || reason == base.Misbehaved }
@@ -88,7 +88,7 @@ func (s *Server) take(c *client) (known bool) {
 		seat.gone = base.Present
 	}
 	if !c.Handles.Empty() {
-		c.openIntake()
+		c.openInputStream()
 	}
 	return known
 }
@@ -137,13 +137,12 @@ func (s *Server) makeAbsent(handles base.Set, why base.Reason) {
 	}
 }
 
-// host is the player who may remove others: the one named, until it is gone for good.
-func (s *Server) host() base.Seat {
+// updateHost replaces a host who is gone for good with the lowest player who is present.
+func (s *Server) updateHost() {
 	stays := func(handle base.Seat) bool {
 		return s.everyone().Has(handle) && s.seats[handle].gone != base.Left && !barred(s.seats[handle].gone)
 	}
 	if present := s.writer.Present(); !stays(s.cfg.Host) && !present.Empty() {
 		s.cfg.Host = present.First()
 	}
-	return s.cfg.Host
 }

@@ -24,12 +24,12 @@ const (
 )
 
 const (
-	// firstBeat is the time between beats until the match's FPS is known.
-	firstBeat = time.Second / 60
-	// longestBeat keeps the links of a game with a low FPS alive.
-	longestBeat = 50 * time.Millisecond
-	// idleBeat is that while there is no client.
-	idleBeat = time.Second
+	// firstPeriod is the time between ticks until the match's FPS is known.
+	firstPeriod = time.Second / 60
+	// longestPeriod keeps the links of a game with a low FPS alive.
+	longestPeriod = 50 * time.Millisecond
+	// idlePeriod is that while there is no client.
+	idlePeriod = time.Second
 )
 
 // Server is the arbiter of one match. It is for one goroutine at a time.
@@ -39,29 +39,29 @@ type Server struct {
 	// now counts the forward steps of the owner's clock, which last read lastTime.
 	now      time.Duration
 	lastTime time.Time
-	// beatAt is when the next beat is due, and beats counts them.
-	beatAt time.Duration
-	beats  int
+	// tickAt is when the next tick is due, and ticks counts them.
+	tickAt time.Duration
+	ticks  int
 	// endedAt is when the match became over, and ending why.
 	endedAt time.Duration
 	ending  base.Reason
 
 	local protocol.Local
 	// clients is in order of age.
-	clients []*client
-	byAddr  map[socket.Addr]*client
-	seats   [base.MaxPlayers]seat
-	door    door
+	clients   []*client
+	byAddr    map[socket.Addr]*client
+	seats     [base.MaxPlayers]seat
+	responder responder
 
-	// rules is the entrant whose settings stand. It, log and writer are nil until one has come.
-	rules  *wire.Entrant
-	log    *journal.Log
-	writer *journal.Writer
+	// settings is those of the host, or of the player in its place. It, log and writer are nil until one has come.
+	settings *wire.Entrant
+	log      *journal.Log
+	writer   *journal.Writer
 
 	clock     clock
 	recovery  recovery
-	court     court
-	stock     stock
+	voting    voting
+	cache     snapshotCache
 	broadcast broadcast
 	board     board
 	stats     Stats
@@ -77,7 +77,7 @@ func New(cfg Config, now time.Time) (*Server, error) {
 	}
 	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}}
 	s.local = protocol.Local{
-		MatchID: cfg.MatchID, Tick: firstBeat, Idle: protocol.KeepAlive,
+		MatchID: cfg.MatchID, Tick: firstPeriod, Idle: protocol.KeepAlive,
 		Settings: wire.Settings{Arbitrated: true, Epoch: cfg.Epoch},
 	}
 	s.local.Line.LimitEach = cfg.SnapshotRate
@@ -115,21 +115,21 @@ func (s *Server) Handle(from socket.Addr, packet []byte, now time.Time) {
 // Deadline is when Tick next has work. Handle can bring it forward.
 func (s *Server) Deadline() time.Time {
 	if len(s.clients) == 0 {
-		return s.lastTime.Add(s.beatAt + idleBeat - s.now)
+		return s.lastTime.Add(s.tickAt + idlePeriod - s.now)
 	}
-	return s.lastTime.Add(s.beatAt - s.now)
+	return s.lastTime.Add(s.tickAt - s.now)
 }
 
-// Tick judges the deadlines and sends each client its packet, once a frame however often it is called.
+// Tick checks the deadlines and sends each client its packet, once a frame however often it is called.
 func (s *Server) Tick(now time.Time) {
 	s.setTime(now)
-	// An owner that polls once a frame may come a little early, and must not lose the beat.
-	period := min(s.local.Tick, longestBeat)
-	if s.now+period/8 < s.beatAt {
+	// An owner that polls once a frame may come a little early, and must not lose the tick.
+	period := min(s.local.Tick, longestPeriod)
+	if s.now+period/8 < s.tickAt {
 		return
 	}
-	s.beatAt = max(s.beatAt+period, s.now+period/2)
-	s.beats++
+	s.tickAt = max(s.tickAt+period, s.now+period/2)
+	s.ticks++
 	for _, c := range s.clients {
 		s.listen(c)
 	}
@@ -146,16 +146,16 @@ func (s *Server) Tick(now time.Time) {
 	s.sweep()
 }
 
-// play is one beat of a running match.
+// play is one tick of a running match.
 func (s *Server) play() {
 	s.admitWaiting()
 	s.advanceClock()
 	s.fill()
-	s.judge()
+	s.countVotes()
 	s.seal()
 	s.release()
-	s.serveWishes()
-	s.post()
+	s.serveRequests()
+	s.sendNews()
 	s.forget()
 	s.watchEnd()
 }
@@ -166,7 +166,7 @@ func (s *Server) seal() {
 	}
 }
 
-// flush sends what is due. Spectators take turns, since they have no use for every beat.
+// flush sends what is due. Spectators take turns, since they have no use for every tick.
 func (s *Server) flush() {
 	const spectatorEvery, spectatorPumps = 3, 8
 	pumps := spectatorPumps
@@ -174,7 +174,7 @@ func (s *Server) flush() {
 		switch {
 		case !c.watches():
 			c.pump(&s.scratch)
-		case (s.beats+i)%spectatorEvery != 0 && len(c.downloads) == 0:
+		case (s.ticks+i)%spectatorEvery != 0 && len(c.downloads) == 0:
 			continue
 		case pumps > 0 && c.pump(&s.scratch):
 			pumps--
@@ -187,7 +187,7 @@ func (s *Server) flush() {
 func (s *Server) sweep() {
 	for _, c := range s.clients {
 		if s.phase == over {
-			s.seeOff(c)
+			s.closeWhenSent(c)
 		}
 		if c.expired(s.now) {
 			s.drop(c)
@@ -248,7 +248,7 @@ func (s *Server) Stats() Stats {
 			stats.Bytes += c.upload.Size()
 		}
 	}
-	for _, held := range s.stock.copies {
+	for _, held := range s.cache.copies {
 		stats.Bytes += held.Size()
 	}
 	if r := s.recovery.receiver; r != nil {

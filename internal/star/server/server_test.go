@@ -160,7 +160,7 @@ func (b *bench) flows() {
 	require.Zero(b.t, b.seats[0].filled)
 }
 
-func TestACellIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
+func TestAnInputIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 	for commands, want := range map[bool][]byte{false: {1, 1, 1, 1, 1, 1, 4, 4}, true: {1, 0, 0, 0, 2, 3, 4, 0}} {
 		terms := bytewise
 		terms.Commands = commands
@@ -182,7 +182,7 @@ func TestACellIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 	}
 }
 
-func TestACellPastTheHorizonIsRefused(t *testing.T) {
+func TestAnInputPastTheHorizonIsRefused(t *testing.T) {
 	b, p := pair(t, bytewise)
 	p.give(b.due(0)+350, 1)
 	p.give(b.due(0)+360, 2)

@@ -79,14 +79,15 @@ func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Repl
 	if err != nil {
 		return directory.Reply{}, err
 	}
+	// The names are stored, so the indexes keep theirs: "shelves".
 	keys := []string{prefix + "leases", prefix + "nodes", prefix + "alive", prefix + "settling", prefix + "shelves", prefix + "listings"}
 	args := []any{string(b.Node.ID), info, b.Key, b.Serial, b.Lease.Milliseconds(), b.Node.Space, directory.RecordLife.Milliseconds(), len(b.Saves)}
 	for _, s := range b.Saves {
-		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Heir), listingText(s.Listing))
+		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Successor), listingText(s.Listing))
 	}
 	for _, l := range b.Lookups {
-		if s := l.Search; s.Shelf != "" {
-			keys, args = append(keys, prefix+"opener:"+string(s.Shelf)), append(args, string(l.Code), s.Most, s.Seats, string(s.Shelf))
+		if s := l.Search; s.Index != "" {
+			keys, args = append(keys, prefix+"opener:"+string(s.Index)), append(args, string(l.Code), s.Most, s.Seats, string(s.Index))
 		} else {
 			keys, args = append(keys, prefix+"room:"+string(l.Code)), append(args, l.Proof, l.Create, l.Random, "")
 		}
@@ -111,7 +112,7 @@ func listingText(l directory.Listing) string {
 // headFields are the previous serial, the number of nodes, and whether the store is settling.
 const headFields = 3
 
-// answerFields are the verdict, the owner, the epoch and the state.
+// answerFields are the outcome, the owner, the epoch and the state.
 const answerFields = 4
 
 func parse(fields []string, saves, lookups int) (reply directory.Reply, err error) {
@@ -119,7 +120,8 @@ func parse(fields []string, saves, lookups int) (reply directory.Reply, err erro
 	if nodes < 0 || fields[1] != strconv.Itoa(nodes) {
 		return reply, errBadReply
 	}
-	if reply.Previous, err = strconv.ParseUint(fields[0], 10, 64); err != nil {
+	reply.Previous, err = strconv.ParseUint(fields[0], 10, 64)
+	if err != nil {
 		return reply, errBadReply
 	}
 	reply.Settling = fields[2] == "1"
@@ -131,13 +133,13 @@ func parse(fields []string, saves, lookups int) (reply directory.Reply, err erro
 	}
 	var answers []directory.Answer
 	for f := fields[headFields+nodes:]; len(f) > 0; f = f[answerFields:] {
-		verdict, badVerdict := strconv.ParseUint(f[0], 10, 8)
+		outcome, badOutcome := strconv.ParseUint(f[0], 10, 8)
 		epoch, badEpoch := strconv.ParseUint(f[2], 10, 64)
-		if badVerdict != nil || badEpoch != nil {
+		if badOutcome != nil || badEpoch != nil {
 			return reply, errBadReply
 		}
 		answers = append(answers, directory.Answer{
-			Verdict: directory.Verdict(verdict), Owner: directory.NodeID(f[1]), Epoch: directory.Epoch(epoch), State: f[3],
+			Outcome: directory.Outcome(outcome), Owner: directory.NodeID(f[1]), Epoch: directory.Epoch(epoch), State: f[3],
 		})
 	}
 	reply.Saves, reply.Lookups = answers[:saves], answers[saves:]

@@ -33,8 +33,8 @@ func (c *caller) sync(saves []directory.Save, lookups []directory.Lookup) direct
 	return reply
 }
 
-func (c *caller) save(epoch directory.Epoch, state string, heir directory.NodeID) directory.Answer {
-	return c.sync([]directory.Save{{Code: "R", Epoch: epoch, State: state, Heir: heir}}, nil).Saves[0]
+func (c *caller) save(epoch directory.Epoch, state string, successor directory.NodeID) directory.Answer {
+	return c.sync([]directory.Save{{Code: "R", Epoch: epoch, State: state, Successor: successor}}, nil).Saves[0]
 }
 
 func (c *caller) find(l directory.Lookup) directory.Answer {
@@ -69,9 +69,9 @@ func settle(t *testing.T, a *caller) {
 	for limit := time.Now().Add(time.Minute); ; {
 		a.batch.Lease = 60 * time.Millisecond
 		a.sync(nil, nil)
-		if a.find(directory.Lookup{}).Verdict == directory.Absent {
+		if a.find(directory.Lookup{}).Outcome == directory.Absent {
 			// Unless this process stalled just now, the long lease keeps it settled.
-			if a.batch.Lease = time.Hour; a.find(directory.Lookup{}).Verdict == directory.Absent {
+			if a.batch.Lease = time.Hour; a.find(directory.Lookup{}).Outcome == directory.Absent {
 				return
 			}
 		}
@@ -83,17 +83,17 @@ func TestARoomHasOneOwner(t *testing.T) {
 	inBothStores(t, func(t *testing.T, a, b *caller) {
 		settle(t, a)
 		first := a.find(directory.Lookup{Create: true})
-		require.Equal(t, directory.Mine, first.Verdict)
-		atA := directory.Answer{Verdict: directory.Elsewhere, Owner: "a"}
+		require.Equal(t, directory.Mine, first.Outcome)
+		atA := directory.Answer{Outcome: directory.Elsewhere, Owner: "a"}
 		assert.Equal(t, atA, b.find(directory.Lookup{Create: true}))
 		assert.Zero(t, a.save(first.Epoch, "seat 1", ""))
 		assert.Equal(t, atA, b.find(directory.Lookup{Proof: "seat 1"}))
-		assert.Equal(t, directory.Stranger, b.find(directory.Lookup{Proof: "seat ."}).Verdict)
+		assert.Equal(t, directory.NoSeat, b.find(directory.Lookup{Proof: "seat ."}).Outcome)
 
 		a.batch.Lease = 0
 		assert.Len(t, a.sync(nil, nil).Nodes, 1)
 		b.batch.Node.Space = 0
-		assert.Equal(t, directory.Orphan, b.find(directory.Lookup{}).Verdict)
+		assert.Equal(t, directory.NoSpace, b.find(directory.Lookup{}).Outcome)
 		b.batch.Node.Space = 1
 		second := b.find(directory.Lookup{})
 		assert.Equal(t, "seat 1", second.State)
@@ -105,7 +105,7 @@ func TestARoomHasOneOwner(t *testing.T) {
 		last := a.batch.Serial
 		assert.Equal(t, last, a.sync(nil, nil).Previous)
 		for _, state := range []string{"stale", ""} {
-			assert.Equal(t, directory.Answer{Verdict: directory.Elsewhere, Owner: "b"}, a.save(first.Epoch, state, ""))
+			assert.Equal(t, directory.Answer{Outcome: directory.Elsewhere, Owner: "b"}, a.save(first.Epoch, state, ""))
 		}
 
 		assert.Zero(t, b.save(second.Epoch, "seat 2", "a"))
@@ -113,18 +113,18 @@ func TestARoomHasOneOwner(t *testing.T) {
 		third := a.find(directory.Lookup{})
 		assert.Equal(t, "seat 2", third.State)
 		assert.Zero(t, a.save(third.Epoch, "", ""))
-		assert.Equal(t, directory.Elsewhere, b.save(second.Epoch, "stale", "").Verdict, "a closed room stays closed")
-		assert.Equal(t, directory.Absent, b.find(directory.Lookup{}).Verdict)
+		assert.Equal(t, directory.Elsewhere, b.save(second.Epoch, "stale", "").Outcome, "a closed room stays closed")
+		assert.Equal(t, directory.Absent, b.find(directory.Lookup{}).Outcome)
 	})
 }
 
 func TestAnEmptyStoreWaitsForLiveNodesToReport(t *testing.T) {
 	inBothStores(t, func(t *testing.T, a, b *caller) {
-		assert.Equal(t, directory.Wait, b.find(directory.Lookup{}).Verdict)
-		assert.Equal(t, directory.Wait, b.find(directory.Lookup{Create: true}).Verdict)
-		assert.Zero(t, b.sync(nil, []directory.Lookup{{Code: "NEW", Create: true, Random: true}}).Lookups[0].Verdict)
+		assert.Equal(t, directory.Wait, b.find(directory.Lookup{}).Outcome)
+		assert.Equal(t, directory.Wait, b.find(directory.Lookup{Create: true}).Outcome)
+		assert.Zero(t, b.sync(nil, []directory.Lookup{{Code: "NEW", Create: true, Random: true}}).Lookups[0].Outcome)
 		assert.Zero(t, a.save(7, "seat 1", ""))
-		assert.Equal(t, directory.Elsewhere, b.find(directory.Lookup{}).Verdict)
+		assert.Equal(t, directory.Elsewhere, b.find(directory.Lookup{}).Outcome)
 	})
 }
 
@@ -161,7 +161,7 @@ func TestABadURLIsNotRepeated(t *testing.T) {
 	assert.NoError(t, dir.Close())
 }
 
-func (c *caller) list(code relaywire.CodeKey, pool directory.Shelf, free int) {
+func (c *caller) list(code relaywire.CodeKey, pool directory.Index, free int) {
 	listing := directory.Listing{Game: "game", Pool: pool, Free: free, Entry: "+/" + string(code)}
 	c.sync([]directory.Save{{Code: code, Epoch: 1, State: "state", Listing: listing}}, nil)
 }
@@ -178,13 +178,13 @@ func TestPublicRoomsAreListedWhileTheirNodeHasThem(t *testing.T) {
 		}
 		b.list("B", "two", 2)
 		b.list("C", "two", 1)
-		page := directory.Search{Shelf: "game", Most: 3}
+		page := directory.Search{Index: "game", Most: 3}
 		assert.Equal(t, "+/A00 +/A01 +/A02", b.search("", page).State)
 		assert.Equal(t, "+/A69 +/B +/C", b.search("A68", page).State)
-		assert.Empty(t, b.search("", directory.Search{Shelf: "gam", Most: 3}).State)
+		assert.Empty(t, b.search("", directory.Search{Index: "gam", Most: 3}).State)
 
 		a.list("A00", "one", 0)
-		a.sync([]directory.Save{{Code: "A01", Epoch: 1}, {Code: "A02", Epoch: 1, State: "state", Heir: "b"}}, nil)
+		a.sync([]directory.Save{{Code: "A01", Epoch: 1}, {Code: "A02", Epoch: 1, State: "state", Successor: "b"}}, nil)
 		a.list("B", "one", 0) // refused, and so b's listing stays
 		assert.Equal(t, "+/A03 +/A04 +/A05", b.search("", page).State)
 		a.batch.Lease = 0
@@ -195,8 +195,8 @@ func TestPublicRoomsAreListedWhileTheirNodeHasThem(t *testing.T) {
 
 func TestThoseWhoWantAQuickMatchAreSentToOneNode(t *testing.T) {
 	inBothStores(t, func(t *testing.T, a, b *caller) {
-		one, two := directory.Search{Shelf: "pool", Seats: 1}, directory.Search{Shelf: "pool", Seats: 2}
-		atA, atB := directory.Answer{Verdict: directory.Elsewhere, Owner: "a"}, directory.Answer{Verdict: directory.Elsewhere, Owner: "b"}
+		one, two := directory.Search{Index: "pool", Seats: 1}, directory.Search{Index: "pool", Seats: 2}
+		atA, atB := directory.Answer{Outcome: directory.Elsewhere, Owner: "a"}, directory.Answer{Outcome: directory.Elsewhere, Owner: "b"}
 		assert.Zero(t, a.search("", one))
 		assert.Equal(t, atA, b.search("", one), "a asked first")
 		b.list("B", "pool", 1)
@@ -204,7 +204,7 @@ func TestThoseWhoWantAQuickMatchAreSentToOneNode(t *testing.T) {
 		assert.Equal(t, atA, b.search("", two))
 
 		a.batch.Node.Space = 0
-		assert.Equal(t, directory.Orphan, a.search("", two).Verdict)
+		assert.Equal(t, directory.NoSpace, a.search("", two).Outcome)
 		assert.Zero(t, b.search("", two))
 		b.batch.Lease, a.batch.Node.Space = 0, 1
 		b.sync(nil, nil)

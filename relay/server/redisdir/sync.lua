@@ -1,10 +1,10 @@
 -- Carries out one directory.Batch. KEYS are the fleet's six and then one for
 -- each save and lookup, which has four ARGV. The reply is a flat list of strings.
 local leases, infos, alive, settling = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local shelves, listings = KEYS[5], KEYS[6]
+local indexes, listings = KEYS[5], KEYS[6]
 local me, info, key = ARGV[1], ARGV[2], ARGV[3]
 local serial, lease, space, life, saves = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6]), ARGV[7], tonumber(ARGV[8])
-local MINE, ELSEWHERE, ABSENT, STRANGER, WAIT, ORPHAN = '0', '1', '2', '3', '4', '5'
+local MINE, ELSEWHERE, ABSENT, NO_SEAT, WAIT, NO_SPACE = '0', '1', '2', '3', '4', '5'
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -14,7 +14,7 @@ local fleetKey = redis.call('GET', alive)
 if fleetKey and fleetKey ~= key then return redis.error_reply('OTHERKEY the fleet has another key') end
 
 -- The hash listings has "node free game pool entry" for each open public room, and
--- the sorted set shelves has "game/code" and "pool/code", in the order of their bytes.
+-- the sorted set indexes has "game/code" and "pool/code", in the order of their bytes.
 local function listed(code)
   return string.match(redis.call('HGET', listings, code) or '', '^(%S+) (%d+) (%S+) (%S+) (%S+)$')
 end
@@ -23,14 +23,14 @@ local function unlist(code, onlyOf)
   local node, _, game, pool = listed(code)
   if node and node == (onlyOf or node) then
     redis.call('HDEL', listings, code)
-    redis.call('ZREM', shelves, game .. '/' .. code, pool .. '/' .. code)
+    redis.call('ZREM', indexes, game .. '/' .. code, pool .. '/' .. code)
   end
 end
 
 local function list(code, listing)
   local game, pool = string.match(listing, '^%d+ (%S+) (%S+)')
   redis.call('HSET', listings, code, me .. ' ' .. listing)
-  redis.call('ZADD', shelves, 0, game .. '/' .. code, 0, pool .. '/' .. code)
+  redis.call('ZADD', indexes, 0, game .. '/' .. code, 0, pool .. '/' .. code)
 end
 
 -- A lease is "end serial". One that has ended is kept a while for its serial.
@@ -73,12 +73,12 @@ local function write(room, node, epoch, state)
   redis.call('PEXPIRE', room, life)
 end
 
-local function save(room, node, epoch, mine, state, heir)
+local function save(room, node, epoch, mine, state, successor)
   if epoch > mine or epoch == mine and node ~= me and node ~= '' then return ELSEWHERE, node end
   if state == '' then
     write(room, '', mine, '') -- keeps the epoch, so that no earlier owner revives it
-  elseif heir ~= '' then
-    write(room, heir, math.max(mine + 1, now), state)
+  elseif successor ~= '' then
+    write(room, successor, math.max(mine + 1, now), state)
   else
     write(room, me, mine, state)
   end
@@ -89,12 +89,12 @@ local function lookup(room, node, epoch, state, proof, create, sure)
   local left = (ends[node] or 0) - now
   if node ~= me and left <= 0 and unsettled and not (sure and node == '') then return WAIT end
   if node ~= me and left > 0 and left < lease * 2 / 3 then return WAIT end
-  if state ~= '' and not string.find(state, proof, 1, true) then return unsettled and WAIT or STRANGER end
+  if state ~= '' and not string.find(state, proof, 1, true) then return unsettled and WAIT or NO_SEAT end
   if node == me then return MINE, '', epoch, state end
   if left > 0 then return ELSEWHERE, node end
   if state == '' and not create then return ABSENT end
   if state ~= '' then
-    if space <= 0 then return ORPHAN end
+    if space <= 0 then return NO_SPACE end
     space = space - 1
   end
   epoch = math.max(epoch + 1, now)
@@ -102,18 +102,18 @@ local function lookup(room, node, epoch, state, proof, create, sure)
   return MINE, '', epoch, state
 end
 
--- Visits a shelf's rooms until visit returns true, and at most 4,096. It drops those
+-- Visits an index's rooms until visit returns true, and at most 4,096. It drops those
 -- of nodes without a lease, which save their rooms again if they come back.
-local function scan(shelf, after, visit)
-  local from = '(' .. shelf .. '/' .. after
+local function scan(index, after, visit)
+  local from = '(' .. index .. '/' .. after
   for _ = 1, 128 do
-    local names = redis.call('ZRANGEBYLEX', shelves, from, '(' .. shelf .. '0', 'LIMIT', 0, 32)
+    local names = redis.call('ZRANGEBYLEX', indexes, from, '(' .. index .. '0', 'LIMIT', 0, 32)
     for _, name in ipairs(names) do
-      local code = string.sub(name, #shelf + 2)
+      local code = string.sub(name, #index + 2)
       local node, free, _, _, entry = listed(code)
       if not ends[node or ''] then
         unlist(code)
-        redis.call('ZREM', shelves, name)
+        redis.call('ZREM', indexes, name)
       elseif visit(node, tonumber(free), entry) then
         return
       end
@@ -123,18 +123,18 @@ local function scan(shelf, after, visit)
   end
 end
 
-local function page(shelf, after, most)
+local function page(index, after, most)
   local entries = {}
-  scan(shelf, after, function(_, _, entry)
+  scan(index, after, function(_, _, entry)
     entries[#entries + 1] = entry
     return #entries >= most
   end)
   return MINE, '', 0, table.concat(entries, ' ')
 end
 
-local function quick(opener, shelf, seats)
+local function quick(opener, index, seats)
   local found
-  scan(shelf, '', function(node, free)
+  scan(index, '', function(node, free)
     found = free >= seats and node
     return found
   end)
@@ -143,7 +143,7 @@ local function quick(opener, shelf, seats)
     if not ends[found or ''] then found = me end
     if found == me and space <= 0 then
       redis.call('DEL', opener)
-      return ORPHAN
+      return NO_SPACE
     end
     redis.call('SET', opener, found, 'PX', math.max(lease, 1))
   end
@@ -160,16 +160,16 @@ local function carryOut(i, room, a, b, c, d)
   local node, epoch = record[1] or '', tonumber(record[2]) or 0
   if i > saves then return lookup(room, node, epoch, record[3] or '', a, b == '1', c == '1') end
   local code = string.match(room, '[^:]*$')
-  local verdict, owner = save(room, node, epoch, tonumber(a), b, c)
-  unlist(code, verdict ~= MINE and me or nil)
-  if verdict == MINE and c == '' and d ~= '' then list(code, d) end
-  return verdict, owner
+  local outcome, owner = save(room, node, epoch, tonumber(a), b, c)
+  unlist(code, outcome ~= MINE and me or nil)
+  if outcome == MINE and c == '' and d ~= '' then list(code, d) end
+  return outcome, owner
 end
 
 for i = 1, #KEYS - 6 do
-  local verdict, owner, granted, state = carryOut(i, KEYS[6 + i], unpack(ARGV, 5 + 4 * i, 8 + 4 * i))
-  for _, field in ipairs({verdict, owner or '', text(granted or 0), state or ''}) do out[#out + 1] = field end
+  local outcome, owner, granted, state = carryOut(i, KEYS[6 + i], unpack(ARGV, 5 + 4 * i, 8 + 4 * i))
+  for _, field in ipairs({outcome, owner or '', text(granted or 0), state or ''}) do out[#out + 1] = field end
 end
-redis.call('PEXPIRE', shelves, life)
+redis.call('PEXPIRE', indexes, life)
 redis.call('PEXPIRE', listings, life)
 return out

@@ -77,7 +77,8 @@ func (g *game) open(o options) (err error) {
 		_ = cfg.Tickets.Delete() // or it would take us back to an earlier room
 	case "join", "watch":
 		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
-		if cfg.Code, err = client.ParseInvite(o.Code); err != nil {
+		cfg.Code, err = client.ParseInvite(o.Code)
+		if err != nil {
 			return err
 		}
 	default:
@@ -91,7 +92,8 @@ func (g *game) open(o options) (err error) {
 }
 
 func (g *game) adjust(c controls) error {
-	if g.autopilot = nil; c.Autopilot {
+	g.autopilot = nil
+	if c.Autopilot {
 		g.autopilot = bot.New(rand.Uint64())
 	}
 	g.smooth = c.Smooth

@@ -22,7 +22,7 @@ type Memory struct {
 	nodes                 map[directory.NodeID]lease
 	rooms                 map[relaywire.CodeKey]record
 	listings              map[relaywire.CodeKey]listing
-	openers               map[directory.Shelf]opener
+	openers               map[directory.Index]opener
 }
 
 type lease struct {
@@ -42,7 +42,7 @@ type record struct {
 func NewMemory(now func() time.Time) *Memory {
 	return &Memory{
 		now: now, nodes: map[directory.NodeID]lease{}, rooms: map[relaywire.CodeKey]record{},
-		listings: map[relaywire.CodeKey]listing{}, openers: map[directory.Shelf]opener{},
+		listings: map[relaywire.CodeKey]listing{}, openers: map[directory.Index]opener{},
 	}
 }
 
@@ -62,7 +62,8 @@ func (m *Memory) Sync(_ context.Context, b directory.Batch) (reply directory.Rep
 	if now.Before(last.end) {
 		reply.Previous = last.serial
 	}
-	if m.nodes[b.Node.ID] = (lease{b.Node, now.Add(b.Lease), b.Serial}); b.Lease > 0 {
+	m.nodes[b.Node.ID] = (lease{b.Node, now.Add(b.Lease), b.Serial})
+	if b.Lease > 0 {
 		m.key, m.aliveUntil = b.Key, now.Add(b.Lease*2/3)
 	}
 	for _, n := range m.nodes {
@@ -100,11 +101,11 @@ func (m *Memory) after(e directory.Epoch) directory.Epoch {
 func (m *Memory) save(me directory.NodeID, s directory.Save) directory.Answer {
 	switch r := m.read(s.Code); {
 	case r.epoch > s.Epoch || r.epoch == s.Epoch && r.node != me && r.node != "":
-		return directory.Answer{Verdict: directory.Elsewhere, Owner: r.node}
+		return directory.Answer{Outcome: directory.Elsewhere, Owner: r.node}
 	case s.State == "":
 		m.write(s.Code, "", s.Epoch, "")
-	case s.Heir != "":
-		m.write(s.Code, s.Heir, m.after(s.Epoch), s.State)
+	case s.Successor != "":
+		m.write(s.Code, s.Successor, m.after(s.Epoch), s.State)
 	default:
 		m.write(s.Code, me, s.Epoch, s.State)
 	}
@@ -112,7 +113,7 @@ func (m *Memory) save(me directory.NodeID, s directory.Save) directory.Answer {
 }
 
 func (m *Memory) lookup(b *directory.Batch, l directory.Lookup) directory.Answer {
-	if l.Search.Shelf != "" {
+	if l.Search.Index != "" {
 		return m.search(b, l)
 	}
 	r, unsettled := m.read(l.Code), m.now().Before(m.settledAt)
@@ -120,17 +121,17 @@ func (m *Memory) lookup(b *directory.Batch, l directory.Lookup) directory.Answer
 	stranger := r.state != "" && !strings.Contains(r.state, l.Proof)
 	switch {
 	case !mine && left <= 0 && unsettled && (!l.Random || r.node != ""), !mine && left > 0 && left < b.Lease*2/3, stranger && unsettled:
-		return directory.Answer{Verdict: directory.Wait}
+		return directory.Answer{Outcome: directory.Wait}
 	case stranger:
-		return directory.Answer{Verdict: directory.Stranger}
+		return directory.Answer{Outcome: directory.NoSeat}
 	case mine:
 		return directory.Answer{Epoch: r.epoch, State: r.state}
 	case left > 0:
-		return directory.Answer{Verdict: directory.Elsewhere, Owner: r.node}
+		return directory.Answer{Outcome: directory.Elsewhere, Owner: r.node}
 	case r.state == "" && !l.Create:
-		return directory.Answer{Verdict: directory.Absent}
+		return directory.Answer{Outcome: directory.Absent}
 	case r.state != "" && b.Node.Space <= 0:
-		return directory.Answer{Verdict: directory.Orphan}
+		return directory.Answer{Outcome: directory.NoSpace}
 	case r.state != "":
 		b.Node.Space--
 	}

@@ -22,17 +22,17 @@ const (
 	displaceAfter = 300 * time.Millisecond
 )
 
-// door is where strangers are answered. It keeps nothing of them.
-type door struct {
+// responder answers the hellos that have no link. It keeps nothing of them.
+type responder struct {
 	to   socket.Addr
 	send func(to socket.Addr, packet []byte)
 }
 
-func (d *door) Send(packet []byte) { d.send(d.to, packet) }
+func (d *responder) Send(packet []byte) { d.send(d.to, packet) }
 
 func (s *Server) answer(to socket.Addr, h *wire.Hello, nonce wire.Nonce, status wire.Status) {
-	s.door = door{to: to, send: s.cfg.Send}
-	s.local.Answer(&s.door, h, nonce, status, base.Set{})
+	s.responder = responder{to: to, send: s.cfg.Send}
+	s.local.Answer(&s.responder, h, nonce, status, base.Set{})
 }
 
 // greet takes a hello. incumbent is the link at its address, or nil.
@@ -134,7 +134,7 @@ func (s *Server) admitWaiting() {
 }
 
 func (s *Server) admit(c *client) {
-	if err := protocol.CompareTerms(&c.Terms, &s.rules.Terms); err != nil {
+	if err := protocol.CompareTerms(&c.Terms, &s.settings.Terms); err != nil {
 		s.refuse(c, wire.OtherTerms, "%v", err)
 		return
 	}
@@ -166,7 +166,7 @@ func (s *Server) choose(c *client, known, lapsed bool) {
 	case !c.Holds && (fresh || s.phase == gathering):
 		s.start(c, wire.FromZero, 0)
 	default:
-		s.wishToStart(c, 0)
+		s.requestStart(c, 0)
 	}
 }
 

@@ -15,22 +15,22 @@ import (
 // maxFits bounds the rooms that one quick match looks at.
 const maxFits = 256
 
-// GameShelf names the public rooms of a game version.
-func GameShelf(gameVersion string) directory.Shelf {
-	return shelfOf(&relaywire.Enter{Intent: relaywire.IntentList, GameVersion: gameVersion})
+// GameIndex names the public rooms of a game version.
+func GameIndex(gameVersion string) directory.Index {
+	return indexOf(&relaywire.Enter{Intent: relaywire.IntentList, GameVersion: gameVersion})
 }
 
-// PoolShelf names those of them that fit a quick match: all settings are the same,
+// PoolIndex names those of them that fit a quick match: all settings are the same,
 // but for the number of spectators.
-func PoolShelf(gameVersion string, s relaywire.Settings) directory.Shelf {
+func PoolIndex(gameVersion string, s relaywire.Settings) directory.Index {
 	s.Spectators, s.Public = 0, false
-	return shelfOf(&relaywire.Enter{Intent: relaywire.IntentQuick, GameVersion: gameVersion, Settings: s})
+	return indexOf(&relaywire.Enter{Intent: relaywire.IntentQuick, GameVersion: gameVersion, Settings: s})
 }
 
-// shelfOf differs for each version of the protocol, since an entry is a message of that.
-func shelfOf(e *relaywire.Enter) directory.Shelf {
+// indexOf differs for each version of the protocol, since an entry is a message of that.
+func indexOf(e *relaywire.Enter) directory.Index {
 	hash := sha256.Sum256(append(relaywire.Encode(e), secure.Version))
-	return directory.Shelf(hex.EncodeToString(hash[:16]))
+	return directory.Index(hex.EncodeToString(hash[:16]))
 }
 
 // ListedMessage returns the message that a listing's entry holds, unless that is damaged.
@@ -49,49 +49,49 @@ func (r *room) wantedListing() directory.Listing {
 	free := r.freeSeats().Len()
 	entry := &relaywire.Listed{Code: r.code, Settings: r.settings, Host: r.hostMember().state.Name, Free: uint8(free), Started: r.match != nil}
 	return directory.Listing{
-		Game: GameShelf(r.gameVersion), Pool: PoolShelf(r.gameVersion, r.settings), Free: free,
+		Game: GameIndex(r.gameVersion), Pool: PoolIndex(r.gameVersion, r.settings), Free: free,
 		Entry: base64.StdEncoding.EncodeToString(relaywire.Encode(entry)),
 	}
 }
 
-// relist brings the table's shelves up to date with the room.
+// relist brings the table's indexes up to date with the room.
 func (r *room) relist() {
 	was, wanted := r.listing, r.wantedListing()
 	r.listing = wanted
-	r.table.reshelve(r, was.Game, wanted.Game)
-	r.table.reshelve(r, was.Pool, wanted.Pool)
+	r.table.reindex(r, was.Game, wanted.Game)
+	r.table.reindex(r, was.Pool, wanted.Pool)
 }
 
-func (t *Table) reshelve(r *room, from, to directory.Shelf) {
+func (t *Table) reindex(r *room, from, to directory.Index) {
 	if from == to {
 		return
 	}
 	key := relaywire.KeyOf(r.code)
-	if i, ok := t.onShelf(from, key); ok {
-		t.shelves[from] = slices.Delete(t.shelves[from], i, i+1)
+	if i, ok := t.searchIndex(from, key); ok {
+		t.indexes[from] = slices.Delete(t.indexes[from], i, i+1)
 	}
-	if len(t.shelves[from]) == 0 {
-		delete(t.shelves, from)
+	if len(t.indexes[from]) == 0 {
+		delete(t.indexes, from)
 	}
 	if to != "" {
-		i, _ := t.onShelf(to, key)
-		t.shelves[to] = slices.Insert(t.shelves[to], i, r)
+		i, _ := t.searchIndex(to, key)
+		t.indexes[to] = slices.Insert(t.indexes[to], i, r)
 	}
 }
 
-func (t *Table) onShelf(shelf directory.Shelf, key relaywire.CodeKey) (int, bool) {
-	return slices.BinarySearchFunc(t.shelves[shelf], key, func(r *room, key relaywire.CodeKey) int {
+func (t *Table) searchIndex(index directory.Index, key relaywire.CodeKey) (int, bool) {
+	return slices.BinarySearchFunc(t.indexes[index], key, func(r *room, key relaywire.CodeKey) int {
 		return cmp.Compare(relaywire.KeyOf(r.code), key)
 	})
 }
 
 // Entries answers a directory.Search with Most, for this table's rooms.
-func (t *Table) Entries(shelf directory.Shelf, after relaywire.CodeKey, most int) (entries []string) {
-	i, found := t.onShelf(shelf, after)
+func (t *Table) Entries(index directory.Index, after relaywire.CodeKey, most int) (entries []string) {
+	i, found := t.searchIndex(index, after)
 	if found {
 		i++
 	}
-	rooms := t.shelves[shelf][i:]
+	rooms := t.indexes[index][i:]
 	for _, r := range rooms[:min(len(rooms), most)] {
 		entries = append(entries, r.listing.Entry)
 	}
@@ -112,7 +112,7 @@ func (t *Table) bestFit(from string, e *relaywire.Enter) (best *room) {
 		}
 		return r.listing.Free
 	}
-	rooms := t.shelves[PoolShelf(e.GameVersion, e.Settings)]
+	rooms := t.indexes[PoolIndex(e.GameVersion, e.Settings)]
 	for _, r := range rooms[:min(len(rooms), maxFits)] {
 		better := best == nil || cmp.Or(cmp.Compare(rank(r), rank(best)), cmp.Compare(r.number, best.number)) < 0
 		if better && r.refuses(from, e) == nil {

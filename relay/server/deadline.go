@@ -7,37 +7,37 @@ import (
 	"github.com/rollback/rollback/internal/relay/udpbatch"
 )
 
-// alarmGrain is what the arbiters' deadlines are rounded up to, so that those of many
+// deadlineGrain is what the arbiters' deadlines are rounded up to, so that those of many
 // rooms share a wake-up and a system call.
-const alarmGrain = time.Millisecond
+const deadlineGrain = time.Millisecond
 
 // unlock ends a call of the hub, which may have queued datagrams or moved the arbiters' deadline.
 func (s *Server) unlock() {
 	s.flush()
-	s.setAlarm()
+	s.setReadDeadline()
 	s.mu.Unlock()
 }
 
-// setAlarm makes the socket's read end when the arbiters are due. So they run on the
+// setReadDeadline makes the socket's read end when the arbiters are due. So they run on the
 // goroutine that reads, which can first take every input that has come in time.
-func (s *Server) setAlarm() {
+func (s *Server) setReadDeadline() {
 	due := s.hub.Deadline()
 	if s.udp == nil || due == relayhub.Never {
 		return
 	}
-	if due = roundUp(due, alarmGrain); due < s.alarmAt {
-		s.alarmAt = due
+	if due = roundUp(due, deadlineGrain); due < s.readDeadline {
+		s.readDeadline = due
 		_ = s.udp.SetReadDeadline(s.epoch.Add(due)) // it fails only on a closed socket
 	}
 }
 
 func roundUp(t, grain time.Duration) time.Duration { return (t + grain - 1).Truncate(grain) }
 
-// answerAlarm is for a read that has reached its deadline.
-func (r *reader) answerAlarm() {
+// handleDeadline is for a read that has reached its deadline.
+func (r *reader) handleDeadline() {
 	s := r.server
 	s.ifOpen(func() {
-		s.alarmAt = relayhub.Never
+		s.readDeadline = relayhub.Never
 		_ = s.udp.SetReadDeadline(time.Time{}) // as above
 		r.arbitrate(s.batches.Waiting())
 	})

@@ -20,11 +20,11 @@ type opener struct {
 }
 
 func (m *Memory) relist(me directory.NodeID, s directory.Save, answer directory.Answer) {
-	mine := answer.Verdict == directory.Mine
+	mine := answer.Outcome == directory.Mine
 	if mine || m.listings[s.Code].node == me {
 		delete(m.listings, s.Code)
 	}
-	if mine && s.Heir == "" && s.Listing.Free > 0 {
+	if mine && s.Successor == "" && s.Listing.Free > 0 {
 		m.listings[s.Code] = listing{s.Listing, me}
 	}
 }
@@ -35,7 +35,7 @@ func (m *Memory) search(b *directory.Batch, l directory.Lookup) directory.Answer
 	var entries []string
 	for _, code := range slices.Sorted(maps.Keys(m.listings)) {
 		switch room, s := m.listings[code], l.Search; {
-		case code <= l.Code || room.Game != s.Shelf && room.Pool != s.Shelf || !m.leased(room.node):
+		case code <= l.Code || room.Game != s.Index && room.Pool != s.Index || !m.leased(room.node):
 		case len(entries) < s.Most:
 			entries = append(entries, room.Entry)
 		case s.Seats > 0 && room.Free >= s.Seats:
@@ -45,15 +45,15 @@ func (m *Memory) search(b *directory.Batch, l directory.Lookup) directory.Answer
 	if l.Search.Seats == 0 {
 		return directory.Answer{State: strings.Join(entries, " ")}
 	}
-	o := m.openers[l.Search.Shelf]
+	o := m.openers[l.Search.Index]
 	if !m.now().Before(o.end) || !m.leased(o.node) {
 		o.node = b.Node.ID
 	}
 	if o.node == b.Node.ID && b.Node.Space <= 0 {
-		delete(m.openers, l.Search.Shelf)
-		return directory.Answer{Verdict: directory.Orphan}
+		delete(m.openers, l.Search.Index)
+		return directory.Answer{Outcome: directory.NoSpace}
 	}
-	m.openers[l.Search.Shelf] = opener{o.node, m.now().Add(b.Lease)}
+	m.openers[l.Search.Index] = opener{o.node, m.now().Add(b.Lease)}
 	return pointTo(b, o.node)
 }
 
@@ -61,5 +61,5 @@ func pointTo(b *directory.Batch, node directory.NodeID) directory.Answer {
 	if node == b.Node.ID {
 		return directory.Answer{}
 	}
-	return directory.Answer{Verdict: directory.Elsewhere, Owner: node}
+	return directory.Answer{Outcome: directory.Elsewhere, Owner: node}
 }

@@ -19,7 +19,7 @@ type saves struct {
 	audienceVersion, audienceSaved uint64
 	queuedAt                       time.Duration
 	queued                         bool
-	leaving                        bool // a Change with an heir is under way
+	leaving                        bool // a Change with a successor is under way
 	closed, moved                  bool
 }
 
@@ -85,39 +85,40 @@ func (t *Table) Has(code relaywire.CodeKey) bool { return t.rooms[code] != nil }
 // Closing reports whether a room has closed, and the directory may not know it.
 func (t *Table) Closing(code relaywire.CodeKey) bool { return t.closing[code] }
 
-// Backlog returns how many rooms wait for Changes.
+// Backlog returns how many rooms wait for TakeChanges.
 func (t *Table) Backlog() int { return len(t.queue) }
 
-// Changes takes the records that are due, oldest first.
-func (t *Table) Changes(now time.Duration, most int) (changes []Change) {
+// TakeChanges takes the records that are due, oldest first.
+func (t *Table) TakeChanges(now time.Duration, most int) (changes []Change) {
 	for len(t.queue) > 0 && len(changes) < most {
 		r := t.queue[0]
 		t.queue[0], t.queue = nil, t.queue[1:]
-		if r.queued, r.queuedAt = false, now; !r.moved && !r.leaving {
+		r.queued, r.queuedAt = false, now
+		if !r.moved && !r.leaving {
 			changes = append(changes, r.change())
 		}
 	}
 	return changes
 }
 
-// Bequeath takes records that give rooms away, for as long as heir names a node.
-func (t *Table) Bequeath(most int, heir func() directory.NodeID) (changes []Change) {
+// HandOver takes records that give rooms away, for as long as successor names a node.
+func (t *Table) HandOver(most int, successor func() directory.NodeID) (changes []Change) {
 	for place := t.order.Front(); place != nil && len(changes) < most; place = place.Next() {
-		id := heir()
+		id := successor()
 		if id == "" {
 			break
 		}
 		r := place.Value.(*room)
 		c := r.change()
-		c.Heir, r.leaving = id, true
+		c.Successor, r.leaving = id, true
 		changes = append(changes, c)
 	}
 	return changes
 }
 
-// Doubt has every room saved again, because the directory may have lost it or
+// SaveAll has every room saved again, because the directory may have lost it or
 // given it to another node.
-func (t *Table) Doubt() {
+func (t *Table) SaveAll() {
 	for place := t.order.Front(); place != nil; place = place.Next() {
 		place.Value.(*room).changed()
 	}
@@ -146,7 +147,8 @@ func (c Change) Failed() {
 // Moved forgets a room that is another node's now, and sends its members there.
 func (c Change) Moved(to relaywire.Address) {
 	r := c.room
-	if r.moved = true; r.closed {
+	r.moved = true
+	if r.closed {
 		delete(r.table.closing, c.Code)
 		return
 	}

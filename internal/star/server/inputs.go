@@ -11,14 +11,14 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// The match's clock, and the cells that are written by it.
+// The match's clock, and the inputs that are written by it.
 
 const (
-	// A cell is refused if it is more than horizon and horizonFrames past the clock.
+	// An input is refused if it is more than horizon and horizonFrames past the clock.
 	horizon       = 2 * time.Second
 	horizonFrames = base.MaxWindow + base.MaxDelay
-	// recordsABeat bounds the work that one link can ask for.
-	recordsABeat = 512
+	// recordsPerTick bounds the work that one link can ask for.
+	recordsPerTick = 512
 	// longestLeadIn bounds what one distant player can add to the wait before frame 0.
 	longestLeadIn = time.Second
 )
@@ -44,7 +44,9 @@ func (s *Server) due(after time.Duration) base.Frame {
 	return s.frames(max(s.clock.time-after+s.local.Tick, 0))
 }
 
-func (s *Server) beat() wire.Beat { return wire.Beat(s.clock.time / (s.local.Tick / wire.BeatsAFrame)) }
+func (s *Server) clockReading() wire.Beat {
+	return wire.Beat(s.clock.time / (s.local.Tick / wire.BeatsAFrame))
+}
 
 // startClock sets the clock so that every player hears of it before its first input is due.
 func (s *Server) startClock() {
@@ -62,7 +64,7 @@ func (s *Server) startClock() {
 	s.phase = running
 }
 
-// advanceClock counts the time since the last beat, but not a long gap between our own
+// advanceClock counts the time since the last tick, but not a long gap between our own
 // polls, nor a time in which we heard nobody: neither is a player's fault.
 func (s *Server) advanceClock() {
 	c := &s.clock
@@ -74,20 +76,20 @@ func (s *Server) advanceClock() {
 	}
 }
 
-// fill writes the cells whose deadline has passed.
+// fill writes the inputs whose deadline has passed.
 func (s *Server) fill() {
 	deadline, onTime := s.due(s.cfg.Tolerance), s.due(0)
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]
-		idle := s.clock.time-seat.lastInput >= s.rules.Timeout
+		idle := s.clock.time-seat.lastInput >= s.settings.Timeout
 		switch present := s.writer.Columns[handle].Absent == base.Present; {
 		case present && idle:
 			s.makeAbsent(seat.group, base.TimedOut)
 			s.writer.Fill(handle, onTime)
 		case present:
-			cells := s.writer.Fill(handle, deadline)
-			seat.filled += cells
-			s.stats.Filled += uint64(cells)
+			filled := s.writer.Fill(handle, deadline)
+			seat.filled += filled
+			s.stats.Filled += uint64(filled)
 		case idle:
 			s.writer.Fill(handle, onTime)
 		default:
@@ -97,39 +99,39 @@ func (s *Server) fill() {
 	}
 }
 
-// intake is a player's stream of records. Each is four bytes of its frame less its
+// inputStream is a player's stream of records. Each is four bytes of its frame less its
 // number in the stream, and then the inputs of the player's handles.
-type intake struct {
+type inputStream struct {
 	records *inputlog.Log
 	format  inputlog.Format
 	inputs  [][]byte // scratch
 	// last is the frame of the newest record.
 	last base.Frame
-	// room is the first record that is not taken in the beat numbered roomBeat.
-	room     base.Frame
-	roomBeat int
+	// limit is the first record that is not taken in the tick numbered limitTick.
+	limit     base.Frame
+	limitTick int
 	// logBytes is charged with what it adds to the log.
 	logBytes ratelimit.Bucket
 }
 
-func (c *client) openIntake() {
+func (c *client) openInputStream() {
 	format := inputlog.Format{Size: len(c.Terms.Zero)}
 	if c.Terms.Variable {
 		format.Size = inputlog.Variable
 	}
-	c.intake = intake{
+	c.inputStream = inputStream{
 		records: inputlog.NewStream(1, format.MaxRecord(c.Handles.Len())), format: format,
-		inputs: make([][]byte, c.Handles.Len()), last: base.NullFrame, roomBeat: -1,
+		inputs: make([][]byte, c.Handles.Len()), last: base.NullFrame, limitTick: -1,
 	}
 	c.Exchange(nil, c.records, 0)
 }
 
 func (s *Server) takeInputs(c *client, p *wire.Packet) error {
-	if c.roomBeat != s.beats {
-		c.roomBeat = s.beats
-		c.room = c.records.Next() + recordsABeat
+	if c.limitTick != s.ticks {
+		c.limitTick = s.ticks
+		c.limit = c.records.Next() + recordsPerTick
 	}
-	bounds := inputlog.Bounds{Room: c.room, Possible: base.MaxFrame}
+	bounds := inputlog.Bounds{Room: c.limit, Possible: base.MaxFrame}
 	own := wire.Stream{Source: wire.SourceOwn}
 	var err error
 	for i := 0; i < len(p.Pieces) && err == nil && !c.overdrawn(); i++ {
@@ -167,8 +169,8 @@ func (c *client) Take(number base.Frame, record []byte, _ bool) error {
 	return nil
 }
 
-// write puts the record in hand into its cells, if they are still open. A command that is
-// late takes the next ones that are.
+// write puts the record in hand into the log, if its frame is still open. A command that is
+// late takes the next frame that is.
 func (s *Server) write(c *client, f base.Frame) {
 	w := s.writer
 	for handle := range c.Handles.All() {
@@ -192,7 +194,7 @@ func (s *Server) write(c *client, f base.Frame) {
 	}
 	bytes, i := 0, 0
 	for handle := range c.Handles.All() {
-		bytes += w.Cell(handle, c.inputs[i])
+		bytes += w.Add(handle, c.inputs[i])
 		i++
 	}
 	c.logBytes.Charge(s.now, inputRate, bytes)

@@ -7,13 +7,13 @@ import (
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
-// partingTime is how long an arbiter may outlast its match, or its room's last player. It
+// lingerTime is how long an arbiter may outlast its match, or its room's last player. It
 // needs that to answer the players' goodbyes, and to give the spectators the end of the log,
 // which a broadcast delay has held back.
-const partingTime = 10 * time.Second
+const lingerTime = 10 * time.Second
 
-// part gives the arbiter its last moments, unless those have begun.
-func (a *arbiter) part(now time.Duration) { a.closeAt = min(a.closeAt, now+partingTime) }
+// linger sets when the arbiter closes, unless that is set.
+func (a *arbiter) linger(now time.Duration) { a.closeAt = min(a.closeAt, now+lingerTime) }
 
 // keepsOpenFor reports whether removing a member would close the room on spectators whom
 // its arbiter still serves.
@@ -33,12 +33,12 @@ func (m *Member) depart(now time.Duration, why *relaywire.Error) {
 		r.match.open = 0
 	}
 	r.arbiter.unseat(now, m, why.Cause)
-	r.arbiter.part(now)
+	r.arbiter.linger(now)
 	m.Disconnect(now)
 	r.changed()
 }
 
-// sweepArbiter closes an arbiter whose last moments are over.
+// sweepArbiter closes an arbiter that has lingered long enough.
 func (r *room) sweepArbiter(now time.Duration) {
 	if a := r.arbiter; a != nil && a.closeAt != Never && (now >= a.closeAt || a.Done()) {
 		r.closeArbiter()

@@ -26,9 +26,9 @@ const (
 	turnAfter = 3
 )
 
-// carrier moves datagrams between a client and the nodes of its relay. It is the
+// transport moves datagrams between a client and the nodes of its relay. It is the
 // only part of the client that knows the transport. The client's lock guards it.
-type carrier struct {
+type transport struct {
 	given    []string
 	borrowed socket.NonBlockingSocket
 	udp      *socket.UDP // for every address that is no URL
@@ -55,7 +55,7 @@ type path struct {
 
 func splitAddresses(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
-func (c *carrier) open(borrowed socket.NonBlockingSocket, list string) error {
+func (c *transport) open(borrowed socket.NonBlockingSocket, list string) error {
 	c.given, c.borrowed, c.unknown = splitAddresses(list), borrowed, map[string]error{}
 	if borrowed != nil && !strings.Contains(list, ",") {
 		c.given = []string{list} // it means something only to the socket
@@ -70,7 +70,8 @@ func (c *carrier) open(borrowed socket.NonBlockingSocket, list string) error {
 	}
 	if slices.ContainsFunc(c.given, func(a string) bool { return !relaydial.IsWebSocket(a) }) {
 		var err error
-		if c.udp, err = socket.ListenUDP(":0"); err != nil {
+		c.udp, err = socket.ListenUDP(":0")
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
 	}
@@ -96,7 +97,7 @@ func checkAddress(address string) error {
 	return nil
 }
 
-func (c *carrier) pathTo(address string) *path {
+func (c *transport) openPath(address string) *path {
 	for _, p := range c.paths {
 		if p.typed == address {
 			return p
@@ -111,7 +112,8 @@ func (c *carrier) pathTo(address string) *path {
 		p.sock = c.udp
 	case web && relaydial.WebSocket != nil:
 		own, err := relaydial.WebSocket(address)
-		if c.sendErr = err; err == nil {
+		c.sendErr = err
+		if err == nil {
 			p.sock, p.own = own, own
 		}
 	}
@@ -119,7 +121,7 @@ func (c *carrier) pathTo(address string) *path {
 	return p
 }
 
-func (c *carrier) resolve(p *path) {
+func (c *transport) resolve(p *path) {
 	resolver, ok := p.sock.(socket.Resolver)
 	if !ok {
 		p.to = socket.Addr(p.typed)
@@ -135,9 +137,13 @@ func (c *carrier) resolve(p *path) {
 	p.busy, p.lost = true, 0
 	done := func() {
 		p.busy = false
-		if delete(c.unknown, p.typed); err == nil {
+		delete(c.unknown, p.typed)
+		if err == nil {
 			p.to, p.all = all[0], all
-		} else if c.sendErr = err; slices.Contains(c.given, p.typed) {
+			return
+		}
+		c.sendErr = err
+		if slices.Contains(c.given, p.typed) {
 			c.unknown[p.typed] = err
 		}
 	}
@@ -150,7 +156,7 @@ func (c *carrier) resolve(p *path) {
 }
 
 // hopeless returns an error if none of the given addresses has resolved.
-func (c *carrier) hopeless() error {
+func (c *transport) hopeless() error {
 	for _, address := range c.given {
 		if c.unknown[address] == nil {
 			return nil
@@ -161,12 +167,12 @@ func (c *carrier) hopeless() error {
 
 // resolving reports whether the one address that was given is being looked up.
 // That time does not count against the relay.
-func (c *carrier) resolving() bool {
+func (c *transport) resolving() bool {
 	return len(c.given) == 1 && len(c.paths) == 1 && c.paths[0].busy && c.paths[0].typed == c.given[0]
 }
 
-func (c *carrier) send(datagram []byte, address string) {
-	switch p := c.pathTo(address); {
+func (c *transport) send(datagram []byte, address string) {
+	switch p := c.openPath(address); {
 	case p.sock == nil || p.busy:
 	case p.to != "":
 		p.turn(datagram)
@@ -189,8 +195,8 @@ func (p *path) turn(datagram []byte) {
 	p.inits++
 }
 
-// answered keeps a path at the IP address that has answered a handshake.
-func (c *carrier) answered(datagram []byte, from socket.Addr) {
+// noteAnswer keeps a path at the IP address that has answered a handshake.
+func (c *transport) noteAnswer(datagram []byte, from socket.Addr) {
 	if kind, _ := secure.Peek(datagram); kind == secure.KindData {
 		return
 	}
@@ -203,14 +209,14 @@ func (c *carrier) answered(datagram []byte, from socket.Addr) {
 
 // receive takes a datagram from any sender. The link's keys tell whether it is the
 // relay, which may answer from another of its addresses.
-func (c *carrier) receive() ([]byte, error) {
+func (c *transport) receive() ([]byte, error) {
 	n, err := 0, socket.ErrNoPacket
 	if c.borrowed != nil {
 		n, _, err = c.borrowed.ReceiveFrom(c.buf[:])
 	} else if c.udp != nil {
 		var from socket.Addr
 		if n, from, err = c.udp.ReceiveFrom(c.buf[:]); err == nil {
-			c.answered(c.buf[:n], from)
+			c.noteAnswer(c.buf[:n], from)
 		}
 	}
 	for _, p := range c.paths {
@@ -225,7 +231,7 @@ func (c *carrier) receive() ([]byte, error) {
 }
 
 // prune forgets the paths that are out of use, so that a name is looked up anew.
-func (c *carrier) prune(used func(address string) bool) {
+func (c *transport) prune(used func(address string) bool) {
 	if len(c.paths) < 2 {
 		return
 	}
@@ -239,14 +245,14 @@ func (c *carrier) prune(used func(address string) bool) {
 }
 
 // release does not wait, as closing a WebSocket may.
-func (c *carrier) release(p *path) {
+func (c *transport) release(p *path) {
 	if p.own != nil {
 		c.closing.Go(func() { _ = p.own.Close() }) // it fails only the second time
 	}
 }
 
-// explain adds what the carrier knows to an error about reaching the relay.
-func (c *carrier) explain(err error) error {
+// explain adds what the transport knows to an error about reaching the relay.
+func (c *transport) explain(err error) error {
 	switch typed := strings.Join(c.given, ","); {
 	case !errors.Is(err, ErrUnreachable):
 		return err
@@ -259,7 +265,7 @@ func (c *carrier) explain(err error) error {
 	}
 }
 
-func (c *carrier) close() error {
+func (c *transport) close() error {
 	for _, p := range c.paths {
 		c.release(p)
 	}

@@ -13,37 +13,38 @@ import (
 	"github.com/rollback/rollback/relay"
 )
 
-func TestOnlyBusyArbitersLetTheReaderDoze(t *testing.T) {
-	const busy = dozeAbove + 1
+func TestOnlyBusyArbitersMakeTheReaderPoll(t *testing.T) {
+	const busy = pollAbove + 1
 	var traffic traffic
 	var arbitrated, forwarded uint64
 	var now time.Duration
 	for i, step := range []struct {
 		after                 time.Duration
 		arbitrated, forwarded uint64
-		dozes                 bool
+		polls                 bool
 	}{
 		{trafficPeriod, busy, 0, false}, // which may have taken any time
-		{trafficPeriod, dozeAbove, 0, false},
+		{trafficPeriod, pollAbove, 0, false},
 		{trafficPeriod, busy, 0, true},
-		{dozeGrain, 0, 0, true},
-		{dozeGrain, busy, 1, false},
+		{pollInterval, 0, 0, true},
+		{pollInterval, busy, 1, false},
 		{trafficPeriod, busy, 0, false},
 		{trafficPeriod, busy, 0, true},
 		{trafficPeriod, 0, 0, false},
 		{time.Minute, busy, 0, false},
 	} {
 		now, arbitrated, forwarded = now+step.after, arbitrated+step.arbitrated, forwarded+step.forwarded
-		assert.Equal(t, step.dozes, traffic.allowsDozing(now, arbitrated, forwarded), "step %d", i)
+		traffic.update(now, arbitrated, forwarded)
+		assert.Equal(t, step.polls, traffic.polling, "step %d", i)
 	}
 }
 
-func TestADozingRelayWakesForAMeshAndFreesItsPort(t *testing.T) {
+func TestAPollingRelayStopsForAMeshAndFreesItsPort(t *testing.T) {
 	s, err := Listen("127.0.0.1:0", Config{})
 	require.NoError(t, err)
-	dozes := func() (dozing bool) {
-		s.ifOpen(func() { dozing = s.udp == nil })
-		return dozing
+	polls := func() (polling bool) {
+		s.ifOpen(func() { polling = s.udp == nil })
+		return polling
 	}
 	var loads sync.WaitGroup
 	defer loads.Wait()
@@ -54,15 +55,15 @@ func TestADozingRelayWakesForAMeshAndFreesItsPort(t *testing.T) {
 		return cancel
 	}
 	defer load(relayload.Config{Rooms: 4, Players: 8, Arbiter: true})()
-	require.Eventually(t, dozes, time.Minute, time.Millisecond)
+	require.Eventually(t, polls, time.Minute, time.Millisecond)
 	inputs := s.Stats().Arbiters.Inputs
-	require.Eventually(t, func() bool { return dozes() && s.Stats().Arbiters.Inputs > inputs+1000 }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return polls() && s.Stats().Arbiters.Inputs > inputs+1000 }, time.Minute, time.Millisecond)
 
 	stopMesh := load(relayload.Config{Rooms: 1})
 	defer stopMesh()
-	require.Eventually(t, func() bool { return s.Stats().Packets > 30 && !dozes() }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return s.Stats().Packets > 30 && !polls() }, time.Minute, time.Millisecond)
 	stopMesh()
-	require.Eventually(t, dozes, time.Minute, time.Millisecond)
+	require.Eventually(t, polls, time.Minute, time.Millisecond)
 
 	client, err := relay.Create(relay.Config{Address: s.Addr()}, relay.Settings{Players: 2})
 	require.NoError(t, err)

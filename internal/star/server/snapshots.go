@@ -23,37 +23,37 @@ const (
 	maxDownloads = 3
 )
 
-// stock is the snapshots that are held.
-type stock struct {
+// snapshotCache is the snapshots that are held.
+type snapshotCache struct {
 	// copies is oldest first. It has the newest, and at most two more for the broadcast delay.
 	copies []*snapshot.Copy
 	// askedAt is when a donor was last asked, and cameAt when a snapshot last came.
 	askedAt, cameAt time.Duration
 	// turn is the handle from which the next donor is sought, so that a bad one is not asked twice.
 	turn base.Seat
-	// declined is the players who could make none for the wishes in hand, and cause what the last said.
+	// declined is the players who could make none for the requests in hand, and cause what the last said.
 	declined base.Set
 	cause    string
 }
 
-func (k *stock) forgive() {
+func (k *snapshotCache) clearDeclined() {
 	k.declined = base.Set{}
 	k.cause = ""
 }
 
-// errand is what a player has been asked for. It has one at a time, so an answer needs no label.
-type errand uint8
+// uploadKind is what a player has been asked for. It has one at a time, so an answer needs no label.
+type uploadKind uint8
 
 const (
-	noErrand errand = iota
-	forState
-	forEvidence
-	forLog
+	noUpload uploadKind = iota
+	stateUpload
+	evidenceUpload
+	logUpload
 )
 
 // transfer is one client's snapshots, in both directions.
 type transfer struct {
-	wish wish
+	request request
 	// lacksEvidence says that it waits for another's state of evidenceOf.
 	lacksEvidence bool
 	evidenceOf    base.Frame
@@ -61,7 +61,7 @@ type transfer struct {
 	downloads    []*snapshot.Copy
 	sentMessages int
 
-	errand errand
+	asked uploadKind
 	// askedFrom is the frame that it was asked for at askedAt. uploadedAt is when it last sent a part.
 	askedFrom           base.Frame
 	askedAt, uploadedAt time.Duration
@@ -70,8 +70,8 @@ type transfer struct {
 	build string
 }
 
-func (c *client) ask(e errand, kind wire.MessageKind, f base.Frame) {
-	c.errand = e
+func (c *client) ask(what uploadKind, kind wire.MessageKind, f base.Frame) {
+	c.asked = what
 	c.askedFrom = f
 	c.askedAt = c.server.now
 	c.uploadedAt = c.server.now
@@ -87,8 +87,8 @@ func (c *client) uploaded() int {
 
 // healthy reports whether a player's state is believed, and it is free to send it.
 func (s *Server) healthy(c *client) bool {
-	trusted := !c.differs && !c.seat().doubted
-	return trusted && c.stage == following && c.errand == noErrand && c.there() && s.playing(c)
+	trusted := !c.differs && !c.seat().unverified
+	return trusted && c.stage == following && c.asked == noUpload && c.there() && s.playing(c)
 }
 
 // playing reports whether a player is present and keeping up.
@@ -100,10 +100,10 @@ func (s *Server) playing(c *client) bool {
 // who waits for a repair itself comes last, though it no longer differs.
 func (s *Server) nextDonor(to *client) (donor *client) {
 	for i := range s.cfg.Players {
-		handle := base.Seat((int(s.stock.turn) + i) % s.cfg.Players)
+		handle := base.Seat((int(s.cache.turn) + i) % s.cfg.Players)
 		switch c := s.seats[handle].owner; {
-		case c == nil || c == to || c.Handles.First() != handle || s.stock.declined.Has(handle) || !s.healthy(c):
-		case c.wish.kind == noWish:
+		case c == nil || c == to || c.Handles.First() != handle || s.cache.declined.Has(handle) || !s.healthy(c):
+		case c.request.kind == noRequest:
 			return c
 		case donor == nil:
 			donor = c
@@ -115,7 +115,7 @@ func (s *Server) nextDonor(to *client) (donor *client) {
 // uploading reports whether a donor is still at work, or will be free to be one.
 func (s *Server) uploading() bool {
 	return slices.ContainsFunc(s.seats[:s.cfg.Players], func(seat seat) bool {
-		return seat.owner != nil && seat.owner.errand != noErrand && s.now-seat.owner.uploadedAt < donorSilence
+		return seat.owner != nil && seat.owner.asked != noUpload && s.now-seat.owner.uploadedAt < donorSilence
 	})
 }
 
@@ -124,35 +124,35 @@ func (s *Server) askDonor(from base.Frame, to *client) {
 	held := int64(0)
 	for _, c := range s.clients {
 		held += int64(c.uploaded())
-		if c.errand == forState && s.now-c.askedAt < donorGrace+time.Duration(c.uploaded()/donorRate)*time.Second {
+		if c.asked == stateUpload && s.now-c.askedAt < donorGrace+time.Duration(c.uploaded()/donorRate)*time.Second {
 			return
 		}
 	}
 	if donor := s.nextDonor(to); donor != nil && held <= 2*int64(s.cfg.SnapshotLimit) {
-		s.stock.turn = donor.Handles.First() + 1
-		s.stock.askedAt = s.now
-		donor.ask(forState, wire.MsgRequest, min(from, s.log.Tip.Complete()))
+		s.cache.turn = donor.Handles.First() + 1
+		s.cache.askedAt = s.now
+		donor.ask(stateUpload, wire.MsgRequest, min(from, s.log.Tip.Complete()))
 	}
 }
 
 // seekEvidence gets a player who differs at a frame the state of one who does not.
 func (s *Server) seekEvidence(c *client, f base.Frame) {
-	if !c.Diagnose || !c.seat().favours.Take(s.now, uploadRate, 1) {
+	if !c.Diagnose || !c.seat().uploads.Take(s.now, uploadRate, 1) {
 		return
 	}
 	c.lacksEvidence = true
 	c.evidenceOf = f
-	if slices.ContainsFunc(s.clients, func(w *client) bool { return w.errand == forEvidence && w.askedFrom == f }) {
+	if slices.ContainsFunc(s.clients, func(w *client) bool { return w.asked == evidenceUpload && w.askedFrom == f }) {
 		return
 	}
 	index := c.reviewed
-	verdict, _ := s.court.verdicts.Get(index)
-	for _, witness := range s.clients {
-		if !witness.plays() || !witness.Diagnose || !s.healthy(witness) {
+	majority, _ := s.voting.majority.Get(index)
+	for _, donor := range s.clients {
+		if !donor.plays() || !donor.Diagnose || !s.healthy(donor) {
 			continue
 		}
-		if sum, ok := witness.votes.Get(index); ok && sum == verdict {
-			witness.ask(forEvidence, wire.MsgEvidence, f)
+		if sum, ok := donor.votes.Get(index); ok && sum == majority {
+			donor.ask(evidenceUpload, wire.MsgEvidence, f)
 			return
 		}
 	}
@@ -162,15 +162,16 @@ func (s *Server) seekEvidence(c *client, f base.Frame) {
 func (s *Server) takePart(c *client, part []byte) (err error) {
 	c.uploadedAt = s.now
 	switch {
-	case c.errand == noErrand:
+	case c.asked == noUpload:
 		return nil // the rest of one that was too large
-	case c.errand == forLog:
+	case c.asked == logUpload:
 		s.takeLog(c, part)
 		return nil
 	case c.upload != nil:
 		err = c.upload.Add(part)
 	default:
-		if c.upload, err = snapshot.NewCopy(part, s.cfg.SnapshotLimit); err != nil {
+		c.upload, err = snapshot.NewCopy(part, s.cfg.SnapshotLimit)
+		if err != nil {
 			s.decline(c, fmt.Sprintf("the arbiter cannot take the state: %v", err))
 			return nil
 		}
@@ -182,18 +183,18 @@ func (s *Server) takePart(c *client, part []byte) (err error) {
 }
 
 func (s *Server) takeUpload(c *client) error {
-	whole, errand := c.upload, c.errand
+	whole, asked := c.upload, c.asked
 	c.upload = nil
-	c.errand = noErrand
+	c.asked = noUpload
 	f := base.Frame(whole.Frame())
 	if f < c.askedFrom || f > s.log.Tip.Complete() {
 		return fmt.Errorf("%w: a snapshot of frame %d", codec.ErrMalformed, f)
 	}
 	s.stats.Snapshots++
-	if errand == forState {
+	if asked == stateUpload {
 		// It may have gone wrong since it was asked.
 		if !c.differs {
-			s.shelve(whole)
+			s.store(whole)
 		}
 		return nil
 	}
@@ -207,31 +208,31 @@ func (s *Server) takeUpload(c *client) error {
 	return nil
 }
 
-// shelve keeps a new snapshot. Of the others it keeps the newest that spectators may see,
+// store keeps a new snapshot. Of the others it keeps the newest that spectators may see,
 // and the next that they will.
-func (s *Server) shelve(fresh *snapshot.Copy) {
-	var ripe, next *snapshot.Copy
-	for _, old := range s.stock.copies {
+func (s *Server) store(fresh *snapshot.Copy) {
+	var visible, next *snapshot.Copy
+	for _, old := range s.cache.copies {
 		switch {
 		case s.cfg.BroadcastDelay == 0 || old.Frame() >= fresh.Frame():
 		case base.Frame(old.Frame()) <= s.broadcastFrame():
-			ripe = old
+			visible = old
 		case next == nil:
 			next = old
 		}
 	}
-	s.stock.copies = slices.DeleteFunc([]*snapshot.Copy{ripe, next, fresh}, func(c *snapshot.Copy) bool { return c == nil })
-	s.stock.cameAt = s.now
-	s.stock.forgive()
+	s.cache.copies = slices.DeleteFunc([]*snapshot.Copy{visible, next, fresh}, func(c *snapshot.Copy) bool { return c == nil })
+	s.cache.cameAt = s.now
+	s.cache.clearDeclined()
 }
 
 // decline notes that a player will not send what it was asked for.
 func (s *Server) decline(c *client, cause string) {
-	if c.errand == forState {
-		s.stock.declined = s.stock.declined.With(c.Handles.First())
-		s.stock.cause = cause
+	if c.asked == stateUpload {
+		s.cache.declined = s.cache.declined.With(c.Handles.First())
+		s.cache.cause = cause
 	}
-	c.errand = noErrand
+	c.asked = noUpload
 	c.upload = nil
 }
 

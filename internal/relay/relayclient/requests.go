@@ -20,8 +20,8 @@ var (
 	errStarted    = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
 )
 
-// wishes are what the owner wants, which every new link is told again.
-type wishes struct {
+// requests are what the owner wants, which every new link is told again.
+type requests struct {
 	ready, readySet bool
 	short           bool                // with ready: start with empty seats
 	data            *string             // nil once a match has started
@@ -35,12 +35,12 @@ type wishes struct {
 	said   uint32
 	says   ratelimit.Bucket
 
-	untold bool // some of it is still to be sent on this link
-	told   told
+	unsent bool // some of it is still to be sent on this link
+	sent   sent
 }
 
-// told is what has been sent on the current link.
-type told struct {
+// sent is what has been sent on the current link.
+type sent struct {
 	ready    *relaywire.Ready
 	data     *string
 	settings *relaywire.Settings
@@ -53,7 +53,7 @@ type told struct {
 // SetReady says whether the player wants to start. It may be called before
 // there is a seat.
 func (m *Machine) SetReady(ready bool) {
-	m.ready, m.readySet, m.untold = ready, true, true
+	m.ready, m.readySet, m.unsent = ready, true, true
 	m.short = m.short && ready
 }
 
@@ -85,7 +85,7 @@ func (m *Machine) StartShort() *relaywire.Error {
 func (m *Machine) SetData(data string) *relaywire.Error {
 	why := m.inLobby()
 	if why == nil {
-		m.data, m.cfg.Enter.Data, m.untold = &data, data, true
+		m.data, m.cfg.Enter.Data, m.unsent = &data, data, true
 	}
 	return why
 }
@@ -106,7 +106,7 @@ func (m *Machine) Return() {
 		if !m.Returning() {
 			m.SetReady(false)
 		}
-		m.returning, m.untold = &relaywire.Return{Round: m.room.Round, All: m.room.Self == m.room.Host}, true
+		m.returning, m.unsent = &relaywire.Return{Round: m.room.Round, All: m.room.Self == m.room.Host}, true
 	}
 }
 
@@ -121,11 +121,11 @@ func (m *Machine) Say(text string) *relaywire.Error {
 		return relaywire.Refuse(relaywire.CauseRateLimited, "a member may send %d messages in %v", sayRate.Count, sayRate.Period)
 	}
 	m.said++
-	m.outbox, m.untold = append(m.outbox, relaywire.Say{Count: m.said, Text: text}), true
+	m.outbox, m.unsent = append(m.outbox, relaywire.Say{Count: m.said, Text: text}), true
 	return nil
 }
 
-func (m *Machine) delivered(count uint32) {
+func (m *Machine) dropDelivered(count uint32) {
 	m.outbox = slices.DeleteFunc(m.outbox, func(s relaywire.Say) bool { return s.Count <= count })
 }
 
@@ -136,14 +136,14 @@ func (m *Machine) Kick(seat relaywire.Seat, ban bool) bool {
 		return false
 	}
 	if kick := (relaywire.Kick{Serial: member.Serial, Ban: ban}); !slices.Contains(m.kicks, kick) {
-		m.kicks, m.untold = append(m.kicks, kick), true
+		m.kicks, m.unsent = append(m.kicks, kick), true
 	}
 	return true
 }
 
 // Leave gives up the seat. The machine ends when the relay confirms it.
 func (m *Machine) Leave() {
-	m.leaving, m.untold = true, true
+	m.leaving, m.unsent = true, true
 	if m.cfg.Enter.Attempt == 0 && m.cfg.Enter.Intent != relaywire.IntentRejoin {
 		m.Close() // the relay has not heard of us
 	}
@@ -153,13 +153,13 @@ func (m *Machine) Leave() {
 // after our own return to the lobby, or our own change of the settings.
 func (m *Machine) roundEnded(next relaywire.Settings) {
 	expected := m.Returning() && next.Equal(m.room.Settings) || m.settings != nil
-	if m.settings != nil && m.settings == m.told.settings && next.Equal(*m.settings) {
+	if m.settings != nil && m.settings == m.sent.settings && next.Equal(*m.settings) {
 		m.settings = nil
 	}
 	if !expected {
 		m.SetReady(false)
 	}
-	m.returning, m.told.returned, m.told.settings, m.told.ready, m.untold = nil, nil, nil, nil, true
+	m.returning, m.sent.returned, m.sent.settings, m.sent.ready, m.unsent = nil, nil, nil, nil, true
 }
 
 // matchStarted drops, and reports, the changes that the start has overtaken.
@@ -173,7 +173,7 @@ func (m *Machine) matchStarted() {
 func (m *Machine) refused(why *relaywire.Error) {
 	switch why.About {
 	case relaywire.RequestSettings:
-		if m.settings == m.told.settings {
+		if m.settings == m.sent.settings {
 			m.settings = nil
 			m.SetReady(false) // it was meant for the other settings
 		}
@@ -200,11 +200,11 @@ func (m *Machine) tell() bool {
 
 func (m *Machine) tellKicks() bool {
 	for _, kick := range m.kicks {
-		if !slices.Contains(m.told.kicks, kick) {
+		if !slices.Contains(m.sent.kicks, kick) {
 			if !m.queue(&kick) {
 				return false
 			}
-			m.told.kicks = append(m.told.kicks, kick)
+			m.sent.kicks = append(m.sent.kicks, kick)
 		}
 	}
 	return true
@@ -212,28 +212,28 @@ func (m *Machine) tellKicks() bool {
 
 func (m *Machine) tellTexts() bool {
 	for _, say := range m.outbox {
-		if say.Count > m.told.said {
+		if say.Count > m.sent.said {
 			if !m.queue(&say) {
 				return false
 			}
-			m.told.said = say.Count
+			m.sent.said = say.Count
 		}
 	}
 	return true
 }
 
 func (m *Machine) tellReturn() bool {
-	if m.returning != m.told.returned && m.queue(m.returning) {
-		m.told.returned = m.returning
+	if m.returning != m.sent.returned && m.queue(m.returning) {
+		m.sent.returned = m.returning
 	}
-	return m.returning == m.told.returned
+	return m.returning == m.sent.returned
 }
 
 func (m *Machine) tellLobby() bool {
 	if m.room.Started {
 		return true
 	}
-	t := &m.told
+	t := &m.sent
 	if m.data != nil && m.data != t.data {
 		if !m.queue(&relaywire.SetData{Data: *m.data}) {
 			return false
@@ -258,8 +258,8 @@ func (m *Machine) tellLobby() bool {
 }
 
 func (m *Machine) tellLeave() bool {
-	if m.leaving && !m.told.leave {
-		m.told.leave = m.queue(&relaywire.Leave{})
+	if m.leaving && !m.sent.leave {
+		m.sent.leave = m.queue(&relaywire.Leave{})
 	}
-	return m.told.leave == m.leaving
+	return m.sent.leave == m.leaving
 }
