@@ -78,7 +78,7 @@ linters:
             - "**/internal/core/**"
             - "!$test"
           deny:
-            - pkg: github.com/rollback/rollback/internal/link/protocol
+            - pkg: github.com/rollback/rollback/internal/link
               desc: core knows no network
             - pkg: github.com/rollback/rollback/internal/peer
               desc: core knows no peers

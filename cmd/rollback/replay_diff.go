@@ -10,8 +10,8 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/pack"
 	"github.com/rollback/rollback/internal/core/replay"
-	"github.com/rollback/rollback/internal/link/snapshot"
 )
 
 // comparison gathers what differs between two replays. Their lengths, metadata
@@ -29,7 +29,7 @@ type comparison struct {
 
 func replayDiff(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay diff", flag.ContinueOnError)
-	limit := flags.Int("snapshot-limit", snapshot.DefaultLimit, "the `bytes` of the largest keyframe to unpack")
+	limit := flags.Int("snapshot-limit", pack.DefaultLimit, "the `bytes` of the largest keyframe to unpack")
 	return withReplays(flags, 2, replay.Open, args, stderr, func(files []namedReplay) error {
 		c := comparison{a: files[0], b: files[1], limit: *limit, agreed: base.NullFrame}
 		if c.settings() {

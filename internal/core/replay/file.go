@@ -11,7 +11,7 @@ import (
 	"sort"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 // maxInMemory bounds a replay whose source cannot seek.
@@ -167,7 +167,7 @@ func (f *File) Keyframe(segment, limit int) ([]byte, error) {
 	if s.Mark {
 		return append(make([]byte, markSize/2, markSize), packed...), nil
 	}
-	state, err := snapshot.Decompress(snapshot.Codec(key.codec), packed, key.size, limit)
+	state, err := pack.Decompress(pack.Codec(key.codec), packed, key.size, limit)
 	if err != nil {
 		return nil, damaged(s.key.offset, "holds the keyframe of frame %d, which does not unpack: %v", s.Start, err)
 	}

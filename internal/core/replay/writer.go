@@ -9,7 +9,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
-	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 const (
@@ -226,8 +226,8 @@ func (b batch) seal(out []byte) []byte {
 			out = appendPreamble(out, block.version)
 		case kindKeyframe:
 			if block.key.codec != codecMark {
-				var method snapshot.Codec
-				method, body = snapshot.Compress(body)
+				var method pack.Codec
+				method, body = pack.Compress(body)
 				block.key.codec = uint8(method)
 			}
 			head = block.key.append(nil)

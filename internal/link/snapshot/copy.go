@@ -1,6 +1,10 @@
 package snapshot
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/pack"
+)
 
 // A Copy is one transfer's messages, kept packed so that they can be sent on to many.
 // Their framing and sizes are checked. Their content is left to whoever unpacks them.
@@ -15,11 +19,11 @@ type Copy struct {
 // NewCopy starts a copy with a transfer's first message, for a state of at most limit bytes.
 func NewCopy(msg []byte, limit int) (*Copy, error) {
 	if len(msg) == 0 || msg[0] != kindBegin {
-		return nil, fmt.Errorf("%w: a chunk or commit without a begin", ErrMalformed)
+		return nil, fmt.Errorf("%w: a chunk or commit without a begin", pack.ErrMalformed)
 	}
 	b, err := parseBegin(msg)
 	if err == nil && max(b.size, b.packedSize) > int64(limit) {
-		err = fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, b.size, limit)
+		err = fmt.Errorf("%w: %d bytes, and the limit is %d", pack.ErrTooLarge, b.size, limit)
 	}
 	return &Copy{begin: b}, err
 }
@@ -27,15 +31,15 @@ func NewCopy(msg []byte, limit int) (*Copy, error) {
 // Add takes the next message of a copy that is not Whole.
 func (c *Copy) Add(msg []byte) error {
 	// A sender cuts a chunk short only at the end of a block.
-	mostChunks := 2 + c.begin.packedSize/maxChunk + c.begin.size/blockSize
+	mostChunks := 2 + c.begin.packedSize/maxChunk + c.begin.size/pack.BlockSize
 	missing := c.begin.packedSize - int64(len(c.packed))
 	switch {
 	case len(msg) == commitLen && msg[0] == kindCommit && missing == 0:
 		c.whole = true
 	case len(msg) < 2 || len(msg) > MaxMessage || msg[0] != kindChunk:
-		return fmt.Errorf("%w: a message of %d bytes that is no chunk, with %d bytes missing", ErrMalformed, len(msg), missing)
+		return fmt.Errorf("%w: a message of %d bytes that is no chunk, with %d bytes missing", pack.ErrMalformed, len(msg), missing)
 	case int64(len(msg)-1) > missing || int64(len(c.ends)) == mostChunks:
-		return fmt.Errorf("%w: more chunks than were announced", ErrMalformed)
+		return fmt.Errorf("%w: more chunks than were announced", pack.ErrMalformed)
 	default:
 		c.packed = append(c.packed, msg[1:]...)
 		c.ends = append(c.ends, int32(len(c.packed)))

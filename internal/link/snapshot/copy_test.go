@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 func messagesOfState(state []byte) (messages [][]byte) {
@@ -30,9 +32,9 @@ func copyOf(messages [][]byte, limit int) (*Copy, error) {
 }
 
 func TestACopySendsOnTheSameMessages(t *testing.T) {
-	noise := make([]byte, 3*blockSize+5)
+	noise := make([]byte, 3*pack.BlockSize+5)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for _, state := range [][]byte{nil, noise, make([]byte, 9*blockSize), append(make([]byte, blockSize), noise...)} {
+	for _, state := range [][]byte{nil, noise, make([]byte, 9*pack.BlockSize), append(make([]byte, pack.BlockSize), noise...)} {
 		want := messagesOfState(state)
 		c, err := copyOf(want, 1<<30)
 		require.NoError(t, err)
@@ -46,11 +48,11 @@ func TestACopySendsOnTheSameMessages(t *testing.T) {
 
 	good := messagesOfState(noise)
 	_, err := copyOf(good, len(noise)-1)
-	assert.ErrorIs(t, err, ErrTooLarge)
+	assert.ErrorIs(t, err, pack.ErrTooLarge)
 	crumbs := slices.Concat(good[:1], slices.Repeat([][]byte{{kindChunk, 0}}, 1000))
 	for _, bad := range [][][]byte{good[1:], slices.Concat(good[:1], good[2:]), slices.Concat(good[:2], good[1:]), crumbs} {
 		_, err := copyOf(bad, 1<<30)
-		assert.ErrorIs(t, err, ErrMalformed)
+		assert.ErrorIs(t, err, pack.ErrMalformed)
 	}
 }
 

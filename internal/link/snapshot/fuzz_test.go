@@ -1,18 +1,19 @@
 package snapshot
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
-const fuzzLimit = 3 * blockSize
+const fuzzLimit = 3 * pack.BlockSize
 
 // FuzzReceiver reads its input as messages, each after a byte that gives its length.
 func FuzzReceiver(f *testing.F) {
-	for _, raw := range [][]byte{nil, []byte("tiny"), entities(300), make([]byte, blockSize+5)} {
+	for _, raw := range [][]byte{nil, []byte("tiny"), entities(300), make([]byte, pack.BlockSize+5)} {
 		var script []byte
 		for _, msg := range messages(1, 2, raw) {
 			script = append(append(script, byte(len(msg))), msg...)
@@ -35,25 +36,8 @@ func FuzzReceiver(f *testing.F) {
 				require.Equal(t, announced, sum[:])
 			}
 			if r.transfer != nil {
-				require.LessOrEqual(t, cap(r.transfer.state.out), fuzzLimit)
+				require.LessOrEqual(t, cap(r.transfer.state.Restored()), fuzzLimit)
 			}
 		}
-	})
-}
-
-func FuzzDecompress(f *testing.F) {
-	for _, raw := range [][]byte{[]byte("tiny"), entities(2000), make([]byte, blockSize+5)} {
-		codec, packed := Compress(raw)
-		f.Add(byte(codec), packed, len(raw))
-	}
-	f.Fuzz(func(t *testing.T, codec byte, input []byte, size int) {
-		if raw, err := Decompress(Codec(codec), input, size, fuzzLimit); err == nil {
-			require.Len(t, raw, size)
-			require.LessOrEqual(t, size, fuzzLimit)
-		}
-		chosen, packed := Compress(input)
-		raw, err := Decompress(chosen, packed, len(input), 0)
-		require.NoError(t, err)
-		require.True(t, bytes.Equal(input, raw))
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 // Receiver puts states together from one peer's messages.
@@ -17,7 +19,7 @@ type Receiver struct {
 
 type transfer struct {
 	begin
-	state *unpacker
+	state *pack.Unpacker
 	hash  hash.Hash
 }
 
@@ -26,7 +28,7 @@ type transfer struct {
 func NewReceiver(limit int) *Receiver { return &Receiver{limit: limit} }
 
 // Handle takes the next message, and does not keep it. It returns a snapshot at
-// a good commit. An error matches ErrTooLarge, ErrMalformed or ErrHashMismatch,
+// a good commit. An error matches pack.ErrTooLarge, pack.ErrMalformed or ErrHashMismatch,
 // and comes once for a transfer: that is dropped, and its other chunks and its
 // commit are ignored.
 //
@@ -47,21 +49,21 @@ func (r *Receiver) Received() (have, size int) {
 	if r.transfer == nil {
 		return 0, 0
 	}
-	return len(r.transfer.state.out), r.transfer.state.size
+	return len(r.transfer.state.Restored()), r.transfer.state.Size()
 }
 
 func (r *Receiver) handle(msg []byte) (*Snapshot, error) {
 	switch {
 	case len(msg) == 0:
-		return nil, fmt.Errorf("%w: an empty message", ErrMalformed)
+		return nil, fmt.Errorf("%w: an empty message", pack.ErrMalformed)
 	case msg[0] == kindBegin:
 		return nil, r.start(msg)
 	case msg[0] != kindChunk && msg[0] != kindCommit:
-		return nil, fmt.Errorf("%w: unknown kind of message %d", ErrMalformed, msg[0])
+		return nil, fmt.Errorf("%w: unknown kind of message %d", pack.ErrMalformed, msg[0])
 	case r.skipping:
 		return nil, nil
 	case r.transfer == nil:
-		return nil, fmt.Errorf("%w: a chunk or commit without a begin", ErrMalformed)
+		return nil, fmt.Errorf("%w: a chunk or commit without a begin", pack.ErrMalformed)
 	case msg[0] == kindChunk:
 		return nil, r.transfer.chunk(msg[1:])
 	default:
@@ -76,7 +78,7 @@ func (r *Receiver) start(msg []byte) error {
 	if err != nil {
 		return err
 	}
-	state, err := newUnpacker(b.codec, b.size, b.packedSize, r.limit)
+	state, err := pack.NewUnpacker(b.codec, b.size, b.packedSize, r.limit)
 	if err != nil {
 		return err
 	}
@@ -86,24 +88,24 @@ func (r *Receiver) start(msg []byte) error {
 
 func (t *transfer) chunk(piece []byte) error {
 	if len(piece) == 0 || len(piece) > maxChunk {
-		return fmt.Errorf("%w: a chunk of %d bytes, want 1 to %d", ErrMalformed, len(piece), maxChunk)
+		return fmt.Errorf("%w: a chunk of %d bytes, want 1 to %d", pack.ErrMalformed, len(piece), maxChunk)
 	}
-	before := len(t.state.out)
-	if err := t.state.write(piece, maxChunkBlocks); err != nil {
+	before := len(t.state.Restored())
+	if err := t.state.Write(piece, maxChunkBlocks); err != nil {
 		return err
 	}
-	t.hash.Write(t.state.out[before:])
+	t.hash.Write(t.state.Restored()[before:])
 	return nil
 }
 
 func (t *transfer) commit(msg []byte) (*Snapshot, error) {
 	if len(msg) != commitLen {
-		return nil, fmt.Errorf("%w: a commit of %d bytes, want %d", ErrMalformed, len(msg), commitLen)
+		return nil, fmt.Errorf("%w: a commit of %d bytes, want %d", pack.ErrMalformed, len(msg), commitLen)
 	}
 	if id := binary.LittleEndian.Uint32(msg[1:]); id != t.id {
-		return nil, fmt.Errorf("%w: a commit of request %d during request %d", ErrMalformed, id, t.id)
+		return nil, fmt.Errorf("%w: a commit of request %d during request %d", pack.ErrMalformed, id, t.id)
 	}
-	data, err := t.state.finish()
+	data, err := t.state.Finish()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"crypto/sha256"
 	"hash"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 type stage uint8
@@ -28,7 +30,7 @@ type Sender struct {
 
 // NewSender takes ownership of raw, the encoded state of a frame, and does no work yet.
 func NewSender(id uint32, frame int32, raw []byte) *Sender {
-	return &Sender{begin: begin{id: id, frame: frame, codec: CodecZstd, size: int64(len(raw))}, raw: raw, hash: sha256.New()}
+	return &Sender{begin: begin{id: id, frame: frame, codec: pack.Zstd, size: int64(len(raw))}, raw: raw, hash: sha256.New()}
 }
 
 // Work compresses and hashes the next 128 KiB, which takes about a millisecond,
@@ -38,9 +40,9 @@ func (s *Sender) Work() (ready bool) {
 		return true
 	}
 	if rest := s.raw[s.packed:]; len(rest) > 0 {
-		block := rest[:min(len(rest), blockSize)]
+		block := rest[:min(len(rest), pack.BlockSize)]
 		s.hash.Write(block)
-		s.scratch = appendBlock(s.scratch[:0], block)
+		s.scratch = pack.AppendBlock(s.scratch[:0], block)
 		s.pieces = append(s.pieces, append([]byte(nil), s.scratch...))
 		s.packed += len(block)
 		s.begin.packedSize += int64(len(s.scratch))
@@ -49,7 +51,7 @@ func (s *Sender) Work() (ready bool) {
 		return false
 	}
 	if s.begin.packedSize >= s.begin.size {
-		s.begin.codec, s.begin.packedSize, s.pieces = CodecNone, s.begin.size, [][]byte{s.raw}
+		s.begin.codec, s.begin.packedSize, s.pieces = pack.None, s.begin.size, [][]byte{s.raw}
 	}
 	s.hash.Sum(s.begin.sum[:0])
 	s.stage, s.raw, s.packed, s.scratch = beginning, nil, 0, nil

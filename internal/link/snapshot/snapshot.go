@@ -10,22 +10,18 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 // DefaultLimit is the default for the size of the largest state that is accepted.
-const DefaultLimit = 64 << 20
+const DefaultLimit = pack.DefaultLimit
 
 // MaxMessage is the size of the largest message.
 const MaxMessage = 1 + maxChunk
 
-var (
-	// ErrTooLarge means that a state's declared size is above the limit.
-	ErrTooLarge = errors.New("snapshot too large")
-	// ErrMalformed means that a message or packed state breaks the format, or its declared sizes.
-	ErrMalformed = errors.New("malformed snapshot")
-	// ErrHashMismatch means that a state is not the one whose hash was announced.
-	ErrHashMismatch = errors.New("snapshot has the wrong hash")
-)
+// ErrHashMismatch means that a state is not the one whose hash was announced.
+var ErrHashMismatch = errors.New("snapshot has the wrong hash")
 
 // Snapshot is a state that has arrived whole and matches its hash.
 type Snapshot struct {
@@ -67,7 +63,7 @@ const (
 type begin struct {
 	id               uint32
 	frame            int32
-	codec            Codec
+	codec            pack.Codec
 	size, packedSize int64
 	sum              [sha256.Size]byte
 }
@@ -86,18 +82,18 @@ func (b *begin) appendCommit(buf []byte) []byte {
 
 func parseBegin(msg []byte) (begin, error) {
 	if len(msg) != beginLen {
-		return begin{}, fmt.Errorf("%w: a begin of %d bytes, want %d", ErrMalformed, len(msg), beginLen)
+		return begin{}, fmt.Errorf("%w: a begin of %d bytes, want %d", pack.ErrMalformed, len(msg), beginLen)
 	}
 	b := begin{
 		id:         binary.LittleEndian.Uint32(msg[1:]),
 		frame:      int32(binary.LittleEndian.Uint32(msg[5:])),
-		codec:      Codec(msg[9]),
+		codec:      pack.Codec(msg[9]),
 		size:       int64(binary.LittleEndian.Uint64(msg[10:])),
 		packedSize: int64(binary.LittleEndian.Uint64(msg[18:])),
 		sum:        [sha256.Size]byte(msg[26:]),
 	}
 	if b.size < 0 || b.packedSize < 0 {
-		return begin{}, fmt.Errorf("%w: %d bytes, packed into %d", ErrTooLarge, uint64(b.size), uint64(b.packedSize))
+		return begin{}, fmt.Errorf("%w: %d bytes, packed into %d", pack.ErrTooLarge, uint64(b.size), uint64(b.packedSize))
 	}
 	return b, nil
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/pack"
 )
 
 func noise(n int) []byte {
@@ -59,7 +61,7 @@ func deliver(r *Receiver, msgs [][]byte) (got []*Snapshot, errs []error) {
 func TestStatesOfEverySizeArriveAndNeverGrow(t *testing.T) {
 	mixed := func(n int) []byte { return append(noise(n/2), make([]byte, n-n/2)...) }
 	for _, fill := range []func(int) []byte{noise, entities, mixed} {
-		for _, n := range []int{0, 1, 30, 1025, maxChunk, blockSize - 1, blockSize, blockSize + 1, 9*blockSize + 77} {
+		for _, n := range []int{0, 1, 30, 1025, maxChunk, pack.BlockSize - 1, pack.BlockSize, pack.BlockSize + 1, 9*pack.BlockSize + 77} {
 			raw := fill(n)
 			msgs := messages(7, -1, bytes.Clone(raw))
 			got, errs := deliver(NewReceiver(n), msgs)
@@ -72,10 +74,10 @@ func TestStatesOfEverySizeArriveAndNeverGrow(t *testing.T) {
 			for _, msg := range msgs[1 : len(msgs)-1] {
 				sent = append(sent, msg[1:]...)
 			}
-			codec, packed := Compress(raw)
+			codec, packed := pack.Compress(raw)
 			assert.True(t, bytes.Equal(packed, sent))
 			assert.LessOrEqual(t, len(packed), n)
-			back, err := Decompress(codec, packed, n, n)
+			back, err := pack.Decompress(codec, packed, n, n)
 			require.NoError(t, err)
 			assert.True(t, bytes.Equal(raw, back), "%d bytes", n)
 		}
@@ -84,7 +86,7 @@ func TestStatesOfEverySizeArriveAndNeverGrow(t *testing.T) {
 
 func TestWorkIsSpreadOverCallsAndStartsNoGoroutine(t *testing.T) {
 	goroutines := runtime.NumGoroutine()
-	s, r := NewSender(1, 2, entities(20*blockSize)), NewReceiver(0)
+	s, r := NewSender(1, 2, entities(20*pack.BlockSize)), NewReceiver(0)
 	for range 19 {
 		require.False(t, s.Work())
 		_, ok := s.Next(nil)
@@ -98,25 +100,12 @@ func TestWorkIsSpreadOverCallsAndStartsNoGoroutine(t *testing.T) {
 		_, err := r.Handle(msg)
 		require.NoError(t, err)
 		have, size := r.Received()
-		require.Equal(t, 20*blockSize, size)
-		require.LessOrEqual(t, have-before, blockSize)
+		require.Equal(t, 20*pack.BlockSize, size)
+		require.LessOrEqual(t, have-before, pack.BlockSize)
 		require.LessOrEqual(t, runtime.NumGoroutine(), goroutines)
 	}
 	_, ok := s.Next(nil)
 	assert.False(t, ok)
-}
-
-func TestMemoryFollowsTheDataAndMovesInSmallSteps(t *testing.T) {
-	u, err := newUnpacker(CodecNone, DefaultLimit, DefaultLimit, 0)
-	require.NoError(t, err)
-	require.Zero(t, cap(u.out))
-	for piece := noise(maxChunk); len(u.out) < 3<<20; {
-		if len(u.out) == cap(u.out) {
-			require.LessOrEqual(t, len(u.out)-len(u.larger), 2*maxChunk, "left to copy")
-		}
-		require.NoError(t, u.write(piece, 0))
-		require.LessOrEqual(t, cap(u.out)+cap(u.larger), 6*len(u.out))
-	}
 }
 
 func TestABeginAbandonsTheTransferBeforeIt(t *testing.T) {
@@ -127,7 +116,7 @@ func TestABeginAbandonsTheTransferBeforeIt(t *testing.T) {
 }
 
 // forge returns a transfer of request 1 that declares what it likes.
-func forge(codec Codec, size, packedSize int64, chunks ...[]byte) [][]byte {
+func forge(codec pack.Codec, size, packedSize int64, chunks ...[]byte) [][]byte {
 	msgs := [][]byte{(&begin{id: 1, codec: codec, size: size, packedSize: packedSize}).append(nil)}
 	for _, chunk := range chunks {
 		msgs = append(msgs, append([]byte{kindChunk}, chunk...))
@@ -136,42 +125,42 @@ func forge(codec Codec, size, packedSize int64, chunks ...[]byte) [][]byte {
 }
 
 func TestABadTransferIsRefusedOnceAndByName(t *testing.T) {
-	zeros := appendBlock(nil, make([]byte, blockSize))
-	short := appendBlock(nil, make([]byte, 500))
+	zeros := pack.AppendBlock(nil, make([]byte, pack.BlockSize))
+	short := pack.AppendBlock(nil, make([]byte, 500))
 	// A frame that does not state its size, of one run of 1,000 bytes.
 	unsized := []byte{10, 0, 0, 0x28, 0xb5, 0x2f, 0xfd, 0, 0, 0x43, 0x1f, 0, 'x'}
 	zstd := func(size int64, packed ...[]byte) [][]byte {
-		return forge(CodecZstd, size, int64(len(slices.Concat(packed...))), packed...)
+		return forge(pack.Zstd, size, int64(len(slices.Concat(packed...))), packed...)
 	}
 	for _, tc := range []struct {
 		kind error
 		text string
 		msgs [][]byte
 	}{
-		{ErrTooLarge, "67108865 bytes, and the limit is 67108864", zstd(DefaultLimit+1, zeros)},
-		{ErrTooLarge, "18446744073709551615 bytes", zstd(-1, zeros)},
-		{ErrHashMismatch, fmt.Sprintf("%x, want 0000", sha256.Sum256([]byte("a"))), forge(CodecNone, 1, 1, []byte("a"))},
-		{ErrMalformed, "unknown codec 2", forge(2, 1, 1)},
-		{ErrMalformed, "cannot pack 5 bytes into 6", forge(CodecZstd, 5, 6)},
-		{ErrMalformed, "cannot pack 5 bytes into 4", forge(CodecNone, 5, 4)},
-		{ErrMalformed, "2 packed bytes came after 0, of a declared 1", forge(CodecNone, 1, 1, []byte("ab"))},
-		{ErrMalformed, "ends after 1 of 2 packed bytes", forge(CodecNone, 2, 2, []byte("a"))},
-		{ErrMalformed, "which hold 131072 of 131073", zstd(blockSize+1, zeros)},
-		{ErrMalformed, "inflates past its declared 1000 bytes", zstd(1000, zeros)},
-		{ErrMalformed, "inflates past its declared 999 bytes", zstd(999, unsized)},
-		{ErrMalformed, "inflates past its declared 131072 bytes", zstd(blockSize, zeros, zeros)},
-		{ErrMalformed, "holds 500 bytes, want 600", zstd(600, short)},
-		{ErrMalformed, "more than 2 blocks", zstd(DefaultLimit, bytes.Repeat(zeros, 3))},
-		{ErrMalformed, "a body of 16777215 bytes", zstd(100, []byte{255, 255, 255})},
-		{ErrMalformed, "magic number", zstd(100, []byte{5, 0, 0, 1, 2, 3, 4, 5})},
-		{ErrMalformed, "a chunk of 0 bytes", forge(CodecNone, 1, 1, nil)},
-		{ErrMalformed, "a chunk of 4097 bytes", forge(CodecNone, 5000, 5000, noise(4097))},
-		{ErrMalformed, "request 9 during request 1", [][]byte{forge(CodecNone, 0, 0)[0], {kindCommit, 9, 0, 0, 0}}},
-		{ErrMalformed, "a commit of 1 bytes", [][]byte{forge(CodecNone, 0, 0)[0], {kindCommit}}},
-		{ErrMalformed, "without a begin", forge(CodecNone, 1, 1, []byte("a"))[1:]},
-		{ErrMalformed, "a begin of 1 bytes", [][]byte{{kindBegin}}},
-		{ErrMalformed, "kind of message 4", [][]byte{{4}}},
-		{ErrMalformed, "empty message", [][]byte{nil}},
+		{pack.ErrTooLarge, "67108865 bytes, and the limit is 67108864", zstd(DefaultLimit+1, zeros)},
+		{pack.ErrTooLarge, "18446744073709551615 bytes", zstd(-1, zeros)},
+		{ErrHashMismatch, fmt.Sprintf("%x, want 0000", sha256.Sum256([]byte("a"))), forge(pack.None, 1, 1, []byte("a"))},
+		{pack.ErrMalformed, "unknown codec 2", forge(2, 1, 1)},
+		{pack.ErrMalformed, "cannot pack 5 bytes into 6", forge(pack.Zstd, 5, 6)},
+		{pack.ErrMalformed, "cannot pack 5 bytes into 4", forge(pack.None, 5, 4)},
+		{pack.ErrMalformed, "2 packed bytes came after 0, of a declared 1", forge(pack.None, 1, 1, []byte("ab"))},
+		{pack.ErrMalformed, "ends after 1 of 2 packed bytes", forge(pack.None, 2, 2, []byte("a"))},
+		{pack.ErrMalformed, "which hold 131072 of 131073", zstd(pack.BlockSize+1, zeros)},
+		{pack.ErrMalformed, "inflates past its declared 1000 bytes", zstd(1000, zeros)},
+		{pack.ErrMalformed, "inflates past its declared 999 bytes", zstd(999, unsized)},
+		{pack.ErrMalformed, "inflates past its declared 131072 bytes", zstd(pack.BlockSize, zeros, zeros)},
+		{pack.ErrMalformed, "holds 500 bytes, want 600", zstd(600, short)},
+		{pack.ErrMalformed, "more than 2 blocks", zstd(DefaultLimit, bytes.Repeat(zeros, 3))},
+		{pack.ErrMalformed, "a body of 16777215 bytes", zstd(100, []byte{255, 255, 255})},
+		{pack.ErrMalformed, "magic number", zstd(100, []byte{5, 0, 0, 1, 2, 3, 4, 5})},
+		{pack.ErrMalformed, "a chunk of 0 bytes", forge(pack.None, 1, 1, nil)},
+		{pack.ErrMalformed, "a chunk of 4097 bytes", forge(pack.None, 5000, 5000, noise(4097))},
+		{pack.ErrMalformed, "request 9 during request 1", [][]byte{forge(pack.None, 0, 0)[0], {kindCommit, 9, 0, 0, 0}}},
+		{pack.ErrMalformed, "a commit of 1 bytes", [][]byte{forge(pack.None, 0, 0)[0], {kindCommit}}},
+		{pack.ErrMalformed, "without a begin", forge(pack.None, 1, 1, []byte("a"))[1:]},
+		{pack.ErrMalformed, "a begin of 1 bytes", [][]byte{{kindBegin}}},
+		{pack.ErrMalformed, "kind of message 4", [][]byte{{4}}},
+		{pack.ErrMalformed, "empty message", [][]byte{nil}},
 	} {
 		t.Run(tc.text, func(t *testing.T) {
 			got, errs := deliver(NewReceiver(DefaultLimit), slices.Concat(tc.msgs, messages(5, 6, []byte("good"))))
@@ -180,20 +169,6 @@ func TestABadTransferIsRefusedOnceAndByName(t *testing.T) {
 			assert.ErrorContains(t, errs[0], tc.text)
 			assert.Equal(t, []*Snapshot{{5, 6, []byte("good")}}, got)
 		})
-	}
-}
-
-func TestDecompressChecksTheDeclaredSize(t *testing.T) {
-	codec, packed := Compress(entities(5000))
-	_, err := Decompress(codec, packed, 5000, 4999)
-	require.ErrorIs(t, err, ErrTooLarge)
-	for _, size := range []int{-1, 0, 4999, 5001} {
-		_, err = Decompress(codec, packed, size, 0)
-		require.ErrorIs(t, err, ErrMalformed)
-	}
-	for n := range packed {
-		_, err = Decompress(codec, packed[:n], 5000, 0)
-		require.ErrorIs(t, err, ErrMalformed)
 	}
 }
 
@@ -211,7 +186,7 @@ func TestGoldenMessagesKeepDecoding(t *testing.T) {
 	got, errs := deliver(NewReceiver(0), msgs)
 	require.Empty(t, errs)
 	// Two zstd blocks and a stored one, then a state that is not compressed.
-	large := append(bytes.Repeat([]byte("0123456789abcdef"), 2*blockSize/16), "tail"...)
+	large := append(bytes.Repeat([]byte("0123456789abcdef"), 2*pack.BlockSize/16), "tail"...)
 	assert.Equal(t, []*Snapshot{{0x01020304, 600, large}, {2, 601, []byte("tiny")}}, got)
 	assert.Equal(t, msgs[len(msgs)-3:], messages(2, 601, []byte("tiny")))
 }
@@ -219,7 +194,7 @@ func TestGoldenMessagesKeepDecoding(t *testing.T) {
 func BenchmarkWork(b *testing.B) {
 	for name, raw := range map[string][]byte{"entities": entities(8 << 20), "noise": noise(8 << 20)} {
 		b.Run(name, func(b *testing.B) {
-			b.SetBytes(blockSize)
+			b.SetBytes(pack.BlockSize)
 			for s := NewSender(1, 1, raw); b.Loop(); {
 				if s.Work() {
 					s = NewSender(1, 1, raw)

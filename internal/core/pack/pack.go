@@ -1,4 +1,5 @@
-package snapshot
+// Package pack compresses an encoded state, for a snapshot or a replay's keyframe.
+package pack
 
 import (
 	"errors"
@@ -8,36 +9,46 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+// DefaultLimit is the default for the size of the largest state that is unpacked.
+const DefaultLimit = 64 << 20
+
+var (
+	// ErrTooLarge means that a state's declared size is above the limit.
+	ErrTooLarge = errors.New("snapshot too large")
+	// ErrMalformed means that a packed state, or a message with a piece of one, breaks the format or its declared sizes.
+	ErrMalformed = errors.New("malformed snapshot")
+)
+
 // Compress packs raw in one call. The result is never longer than raw, and with
-// CodecNone it is raw itself.
+// None it is raw itself.
 func Compress(raw []byte) (Codec, []byte) {
 	var packed []byte
 	for rest := raw; len(rest) > 0; {
-		n := min(len(rest), blockSize)
-		packed, rest = appendBlock(packed, rest[:n]), rest[n:]
+		n := min(len(rest), BlockSize)
+		packed, rest = AppendBlock(packed, rest[:n]), rest[n:]
 	}
 	if len(packed) >= len(raw) {
-		return CodecNone, raw
+		return None, raw
 	}
-	return CodecZstd, packed
+	return Zstd, packed
 }
 
 // Decompress returns, in new memory, the size bytes that Compress packed. It
 // refuses a size above limit, which is DefaultLimit if it is not positive. It
 // cannot notice all damage: that takes a checksum, which is the caller's job.
 func Decompress(codec Codec, packed []byte, size, limit int) ([]byte, error) {
-	u, err := newUnpacker(codec, int64(size), int64(len(packed)), limit)
+	u, err := NewUnpacker(codec, int64(size), int64(len(packed)), limit)
 	if err != nil {
 		return nil, err
 	}
-	if err := u.write(packed, math.MaxInt); err != nil {
+	if err := u.Write(packed, math.MaxInt); err != nil {
 		return nil, err
 	}
-	return u.finish()
+	return u.Finish()
 }
 
-// unpacker restores a state from pieces of its packed form, cut anywhere.
-type unpacker struct {
+// Unpacker restores a state from pieces of its packed form, cut anywhere.
+type Unpacker struct {
 	codec            Codec
 	size, packedSize int
 	taken            int    // packed bytes so far
@@ -46,28 +57,29 @@ type unpacker struct {
 	larger           []byte // replaces out when that is full; holds a copy of its start
 }
 
-func newUnpacker(codec Codec, size, packedSize int64, limit int) (*unpacker, error) {
+// NewUnpacker returns one for a state of size bytes. limit is as for Decompress.
+func NewUnpacker(codec Codec, size, packedSize int64, limit int) (*Unpacker, error) {
 	if limit <= 0 {
 		limit = DefaultLimit
 	}
 	switch {
 	case size > int64(limit):
 		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, size, limit)
-	case codec > CodecZstd:
+	case codec > Zstd:
 		return nil, fmt.Errorf("%w: unknown codec %d", ErrMalformed, codec)
-	case packedSize > size, codec == CodecNone && packedSize != size:
+	case packedSize > size, codec == None && packedSize != size:
 		return nil, fmt.Errorf("%w: codec %d cannot pack %d bytes into %d", ErrMalformed, codec, size, packedSize)
 	}
-	return &unpacker{codec: codec, size: int(size), packedSize: int(packedSize)}, nil
+	return &Unpacker{codec: codec, size: int(size), packedSize: int(packedSize)}, nil
 }
 
-// write takes the next piece, which may complete up to maxBlocks blocks.
-func (u *unpacker) write(piece []byte, maxBlocks int) error {
+// Write takes the next piece, which may complete up to maxBlocks blocks.
+func (u *Unpacker) Write(piece []byte, maxBlocks int) error {
 	if len(piece) > u.packedSize-u.taken {
 		return fmt.Errorf("%w: %d packed bytes came after %d, of a declared %d", ErrMalformed, len(piece), u.taken, u.packedSize)
 	}
 	u.taken += len(piece)
-	if u.codec == CodecNone {
+	if u.codec == None {
 		copy(u.extend(len(piece)), piece)
 		return nil
 	}
@@ -78,7 +90,7 @@ func (u *unpacker) write(piece []byte, maxBlocks int) error {
 		if piece = u.fill(piece, blockHeader); len(u.pending) < blockHeader {
 			break
 		}
-		length, size := bodyLength(u.pending), min(u.size-len(u.out), blockSize)
+		length, size := bodyLength(u.pending), min(u.size-len(u.out), BlockSize)
 		if length == 0 || length > size {
 			return fmt.Errorf("%w: the block at byte %d has a body of %d bytes, want 1 to %d", ErrMalformed, len(u.out), length, size)
 		}
@@ -97,13 +109,13 @@ func (u *unpacker) write(piece []byte, maxBlocks int) error {
 }
 
 // fill moves bytes from piece until n are pending, and returns the rest.
-func (u *unpacker) fill(piece []byte, n int) []byte {
+func (u *Unpacker) fill(piece []byte, n int) []byte {
 	n = min(max(n-len(u.pending), 0), len(piece))
 	u.pending = append(u.pending, piece[:n]...)
 	return piece[n:]
 }
 
-func (u *unpacker) unpackBlock(body []byte, size int) error {
+func (u *Unpacker) unpackBlock(body []byte, size int) error {
 	at := len(u.out)
 	block := u.extend(size)
 	if len(body) == size {
@@ -123,7 +135,7 @@ func (u *unpacker) unpackBlock(body []byte, size int) error {
 // data and not the declared size. To copy tens of megabytes at a stroke would
 // cost a frame, so the move to a larger buffer is spread over the calls that
 // fill the second half of the present one.
-func (u *unpacker) extend(n int) []byte {
+func (u *Unpacker) extend(n int) []byte {
 	have, need := len(u.out), len(u.out)+n
 	if need > cap(u.out) {
 		if need > cap(u.larger) {
@@ -141,9 +153,16 @@ func (u *unpacker) extend(n int) []byte {
 }
 
 // allocate returns room for twice n bytes, or for the whole state if that is less.
-func (u *unpacker) allocate(n int) []byte { return make([]byte, 0, n+min(n, u.size-n)) }
+func (u *Unpacker) allocate(n int) []byte { return make([]byte, 0, n+min(n, u.size-n)) }
 
-func (u *unpacker) finish() ([]byte, error) {
+// Restored returns the start of the state, as far as it has come.
+func (u *Unpacker) Restored() []byte { return u.out }
+
+// Size is that of the whole state.
+func (u *Unpacker) Size() int { return u.size }
+
+// Finish returns the state, or an error if some of it is missing.
+func (u *Unpacker) Finish() ([]byte, error) {
 	if u.taken < u.packedSize || len(u.out) < u.size {
 		return nil, fmt.Errorf("%w: it ends after %d of %d packed bytes, which hold %d of %d",
 			ErrMalformed, u.taken, u.packedSize, len(u.out), u.size)

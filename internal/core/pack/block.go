@@ -1,4 +1,4 @@
-package snapshot
+package pack
 
 import (
 	"encoding/binary"
@@ -12,19 +12,21 @@ import (
 type Codec uint8
 
 const (
-	// CodecNone is the state as it is. It stands in whenever zstd would not make
+	// None is the state as it is. It stands in whenever zstd would not make
 	// the state smaller.
-	CodecNone Codec = 0
+	None Codec = 0
 
-	// CodecZstd cuts the state into blocks of 128 KiB, the last one shorter, and
+	// Zstd cuts the state into blocks of 128 KiB, the last one shorter, and
 	// packs each by itself. Both sides can then work a block at a time, without a
 	// goroutine, and no input inflates by more than a block before it is checked.
 	//
 	//	u24  length of the body, little-endian: 1 to the size of the block
 	//	...  body: the block as it is if the length is its size, else zstd
-	CodecZstd Codec = 1
+	Zstd Codec = 1
 
-	blockSize   = 128 << 10
+	// BlockSize is the size of a block before it is packed.
+	BlockSize = 128 << 10
+
 	blockHeader = 3
 )
 
@@ -32,8 +34,8 @@ const (
 // With a concurrency of one, EncodeAll and DecodeAll run on the caller's goroutine.
 var encoders, decoders sync.Pool
 
-// appendBlock packs one block. A block that zstd cannot shrink is stored.
-func appendBlock(dst, block []byte) []byte {
+// AppendBlock packs one block. A block that zstd cannot shrink is stored.
+func AppendBlock(dst, block []byte) []byte {
 	body := len(dst) + blockHeader
 	dst = append(dst, 0, 0, 0)
 	if enc, err := borrowEncoder(); err == nil {
@@ -75,7 +77,7 @@ func borrowEncoder() (*zstd.Encoder, error) {
 		return enc, nil
 	}
 	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
-		zstd.WithWindowSize(blockSize), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
+		zstd.WithWindowSize(BlockSize), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
 }
 
 func borrowDecoder() (*zstd.Decoder, error) {
@@ -83,5 +85,5 @@ func borrowDecoder() (*zstd.Decoder, error) {
 		return dec, nil
 	}
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-		zstd.WithDecoderMaxMemory(blockSize), zstd.WithDecoderMaxWindow(blockSize))
+		zstd.WithDecoderMaxMemory(BlockSize), zstd.WithDecoderMaxWindow(BlockSize))
 }
