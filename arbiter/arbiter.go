@@ -39,8 +39,8 @@ type Config struct {
 	// and can remove the others. It suits a socket that only the players can reach, such as an encrypted one.
 	Open bool
 
-	// Spectators is how many may watch at once, at most 1,000. Anyone who knows the address
-	// and the match ID can.
+	// Spectators is how many may watch at once, at most 1,000. Anyone who knows the match ID
+	// can, so unless Open is set it needs a MatchID: a random one, which only they and the players get.
 	Spectators int
 	// BroadcastDelay holds back what they see, by up to 10 minutes. The host may ask for more.
 	BroadcastDelay time.Duration
@@ -52,6 +52,28 @@ type Config struct {
 	OnChecksum func(player rollback.PlayerHandle, frame rollback.Frame, checksum uint64)
 	// Clock is the only source of time. The default is time.Now.
 	Clock func() time.Time
+}
+
+// checkAccess reports bad keys, and any way in for strangers that Open has not asked for.
+func (c *Config) checkAccess() error {
+	var mistakes []error
+	add := func(format string, args ...any) {
+		mistakes = append(mistakes, fmt.Errorf("%w: %s", rollback.ErrInvalidRequest, fmt.Sprintf(format, args...)))
+	}
+	for handle, key := range c.Keys {
+		if !handle.IsValidPlayerFor(min(c.Players, base.MaxPlayers)) || key == (rollback.SeatKey{}) {
+			add("the key for handle %d is all zeros, or the handle is not 0 to %d", handle, c.Players-1)
+		}
+	}
+	if missing := c.unguarded(); !c.Open && !missing.Empty() {
+		add("Config.Keys has no key for the handles %v; give each the Key of its player's SeatToken, "+
+			"or set Config.Open to let anyone who reaches the socket take them", missing)
+	}
+	if !c.Open && c.Spectators > 0 && c.MatchID == 0 {
+		add("with Config.Spectators and no Config.MatchID, anyone who reaches the socket could watch; " +
+			"give the arbiter and every session a random match ID, or set Config.Open")
+	}
+	return errors.Join(mistakes...)
 }
 
 // unguarded returns the handles that have no key.
@@ -97,24 +119,15 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 			}
 		}
 	}
-	var mistakes []error
+	var noSocket, err error
 	if sock == nil {
-		mistakes = append(mistakes, fmt.Errorf("%w: the socket is nil; pass one such as socket.ListenUDP returns", rollback.ErrInvalidRequest))
+		noSocket = fmt.Errorf("%w: the socket is nil; pass one such as socket.ListenUDP returns", rollback.ErrInvalidRequest)
 	}
-	for handle, key := range cfg.Keys {
-		if !handle.IsValidPlayerFor(min(cfg.Players, base.MaxPlayers)) || key == (rollback.SeatKey{}) {
-			mistakes = append(mistakes, fmt.Errorf("%w: the key for handle %d is all zeros, or the handle is not 0 to %d", rollback.ErrInvalidRequest, handle, cfg.Players-1))
-			continue
-		}
-		inner.Keys[handle] = base.SeatKey(key)
+	for handle := range min(cfg.Players, base.MaxPlayers) {
+		inner.Keys[handle] = base.SeatKey(cfg.Keys[rollback.PlayerHandle(handle)])
 	}
-	if missing := cfg.unguarded(); !missing.Empty() && !cfg.Open {
-		mistakes = append(mistakes, fmt.Errorf("%w: Config.Keys has no key for the handles %v; give each the Key of its player's "+
-			"SeatToken, or set Config.Open to let anyone who reaches the socket take them", rollback.ErrInvalidRequest, missing))
-	}
-	var err error
 	a.server, err = server.New(inner, a.clock())
-	if err = errors.Join(append(mistakes, err)...); err != nil {
+	if err = errors.Join(noSocket, cfg.checkAccess(), err); err != nil {
 		return nil, err
 	}
 	return a, nil

@@ -129,12 +129,19 @@ func TestSeatsAreGuardedUnlessTheArbiterIsOpen(t *testing.T) {
 		keys[rollback.PlayerHandle(handle)] = tokens[handle].Key()
 	}
 
-	r := newRig(t, arbiter.Config{Players: 2, Keys: keys})
-	stranger := r.play(r.builder(0))
+	_, err = arbiter.New(sock, arbiter.Config{Players: 2, Keys: keys, Spectators: 1})
+	assert.ErrorContains(t, err, "no Config.MatchID")
+
+	const id = 0x5eed0fa3a7c4
+	r := newRig(t, arbiter.Config{Players: 2, Keys: keys, Spectators: 2, MatchID: id})
+	stranger := r.play(r.builder(0).WithMatchID(id))
+	uninvited, invited := r.watch(r.builder()), r.watch(r.builder().WithMatchID(id))
 	r.run(second)
-	host, guest := r.play(r.builder(0).WithSeatToken(tokens[0])), r.play(r.builder(1).WithSeatToken(tokens[1]))
+	host, guest := r.play(r.builder(0).WithMatchID(id).WithSeatToken(tokens[0])), r.play(r.builder(1).WithMatchID(id).WithSeatToken(tokens[1]))
 	r.run(3 * second)
 	assert.ErrorIs(t, stranger.Err(), rollback.ErrRefused)
+	assert.Zero(t, uninvited.world.Frame)
+	assert.Positive(t, invited.world.Frame)
 	r.inSync(host, guest)
 }
 

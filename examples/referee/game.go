@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/rollback/rollback"
@@ -31,7 +32,10 @@ func (w *World) Winner() rollback.PlayerHandle {
 	return rollback.PlayerHandle(slices.Index(w.Scores[:], slices.Max(w.Scores[:])))
 }
 
+// matchID is known only to this match's players and its referee, so nobody else can watch.
+var matchID = rand.Uint64() | 1
+
 // newBuilder has the settings that the players and the referee share.
 func newBuilder() *rollback.SessionBuilder[Input, World] {
-	return rollback.NewSessionBuilder[Input, World]().WithNumPlayers(players)
+	return rollback.NewSessionBuilder[Input, World]().WithNumPlayers(players).WithMatchID(matchID)
 }

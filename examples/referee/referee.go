@@ -73,7 +73,7 @@ func (r *referee) compare() {
 // serve runs an arbiter on sock, and a referee beside it, until the players have left.
 func serve(sock *socket.UDP, keys map[rollback.PlayerHandle]rollback.SeatKey) (Result, error) {
 	r := &referee{Result: Result{Differs: map[rollback.PlayerHandle]rollback.Frame{}}, sums: map[rollback.Frame]uint64{}}
-	a, err := arbiter.New(sock, arbiter.Config{Players: players, Keys: keys, Spectators: 1, OnChecksum: r.hear})
+	a, err := arbiter.New(sock, arbiter.Config{Players: players, MatchID: matchID, Keys: keys, Spectators: 1, OnChecksum: r.hear})
 	if err != nil {
 		return Result{}, err
 	}
