@@ -13,22 +13,26 @@ import (
 
 // parseFiles parses args, which must name so many files, and returns their names.
 func parseFiles(flags *flag.FlagSet, files int, args []string, stderr io.Writer) ([]string, error) {
-	flags.SetOutput(stderr)
-	flags.Usage = func() {
+	flags.SetOutput(io.Discard) // its errors quote an argument, which may be any file's name
+	usage := func() {
 		fmt.Fprintf(stderr, "Usage: %s [options]%s\nA FILE of - is standard input.\n", flags.Name(), strings.Repeat(" FILE", files))
+		flags.SetOutput(stderr)
 		flags.PrintDefaults()
 	}
 	var names []string
 	for ; len(args) > 0; args = flags.Args()[min(1, flags.NArg()):] { // options may follow a file
 		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			usage()
 			return nil, err
 		} else if err != nil {
+			fmt.Fprintln(stderr, oneLine(err))
+			usage()
 			return nil, errUsage
 		}
 		names = append(names, flags.Args()[:min(1, flags.NArg())]...)
 	}
 	if len(names) != files {
-		flags.Usage()
+		usage()
 		return nil, errUsage
 	}
 	return names, nil
@@ -58,8 +62,27 @@ func readFile[T any](name string, read func(io.Reader) (T, error), stderr io.Wri
 		}
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "rollback:", safetext.Escape(err.Error()))
-		return content, errUsage
+		return content, fail(stderr, err)
 	}
 	return content, nil
+}
+
+// fail prints an error as one line of plain text, and returns errUsage.
+func fail(stderr io.Writer, err error) error {
+	fmt.Fprintln(stderr, "rollback:", oneLine(err))
+	return errUsage
+}
+
+func oneLine(err error) string {
+	return safetext.Escape(strings.ReplaceAll(err.Error(), "rollback: ", ""))
+}
+
+// isTerminal reports whether what is written to w is shown, and not kept.
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }

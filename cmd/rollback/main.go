@@ -12,16 +12,20 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
-// command is one subcommand. run gets the arguments after the name.
+// A runner gets the arguments after its command's name.
+type runner func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+
 type command struct {
 	name, summary string
-	run           func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+	run           runner
 }
 
 var commands = []command{
-	{"relay", "run a relay that players meet at by room code", runRelay},
+	{"relay", "run a relay that players meet at by room code", stopsGently(runRelay)},
 	{"replay", "describe, print or compare recorded matches", runReplay},
 	{"report", "print the fields that differ in a desync report", runReport},
 	{"timeline", "turn a session's timeline into a page that says why it lagged", runTimeline},
@@ -34,18 +38,29 @@ var errUsage = errors.New("wrong usage")
 // an interrupt, it lets a relay drain.
 var errTerminated = errors.New("terminated")
 
-func main() {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		first := <-signals
-		if signal.Stop(signals); first == syscall.SIGTERM { // a second signal kills
-			cancel(errTerminated)
-		}
-		cancel(nil)
-	}()
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// stopsGently gives a command a context that the first signal ends. A second one kills
+// it, as the first does any other command.
+func stopsGently(run runner) runner {
+	return func(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		go func() {
+			defer cancel(nil)
+			defer signal.Stop(signals)
+			select {
+			case first := <-signals:
+				if first == syscall.SIGTERM {
+					cancel(errTerminated)
+				}
+			case <-ctx.Done():
+			}
+		}()
+		return run(ctx, args, stdout, stderr)
+	}
 }
 
 // run returns the exit status.
@@ -56,7 +71,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errUsage):
 		return 2
 	default:
-		fmt.Fprintln(stderr, "rollback:", err)
+		fmt.Fprintln(stderr, "rollback:", safetext.EscapeLines(err.Error()))
 		return 1
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -33,12 +32,10 @@ func runReplay(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if err == nil || errors.Is(err, flag.ErrHelp) || errors.Is(err, errUsage) {
 		return err
 	}
-	text := strings.ReplaceAll(err.Error(), "rollback: ", "")
 	if finding {
-		return errors.New(text)
+		return errors.New(oneLine(err))
 	}
-	fmt.Fprintln(stderr, "rollback:", text)
-	return errUsage
+	return fail(stderr, err)
 }
 
 // unreadableError is a file that does not open as a replay.
@@ -46,7 +43,7 @@ type unreadableError struct{ error }
 
 func (e unreadableError) Unwrap() error { return e.error }
 
-// namedReplay is an open replay, and what the user called it.
+// namedReplay is an open replay, and what the user called it, made fit to print.
 type namedReplay struct {
 	*replay.File
 	name  string
@@ -72,7 +69,7 @@ func withReplays(flags *flag.FlagSet, files int, open opener, args []string, std
 		if err != nil {
 			return unreadableError{fmt.Errorf("%s: %w", name, err)}
 		}
-		r := namedReplay{File: file, name: name}
+		r := namedReplay{File: file, name: safetext.Escape(name)}
 		if shape, ok := replay.ParseShape(file.InputShape); ok {
 			r.shape = shape
 		}
@@ -106,11 +103,13 @@ var absences = [base.NumReasons]string{
 
 func replayInfo(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay info", flag.ContinueOnError)
-	raw := flags.Bool("metadata", false, "print only the game's metadata, byte for byte")
+	raw := flags.Bool("metadata", false, "print only the game's metadata: byte for byte, unless to a terminal")
 	return withReplays(flags, 1, replay.Open, args, stderr, func(files []namedReplay) error {
 		text := files[0].Metadata
 		if !*raw {
 			text = files[0].describe()
+		} else if isTerminal(stdout) {
+			text = []byte(safetext.EscapeLines(string(text)))
 		}
 		if _, err := stdout.Write(text); err != nil {
 			return err

@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -27,13 +27,13 @@ type comparison struct {
 	keyframesDiffer         bool
 }
 
-func replayDiff(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+func replayDiff(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay diff", flag.ContinueOnError)
 	limit := flags.Int("snapshot-limit", pack.DefaultLimit, "the `bytes` of the largest keyframe to unpack")
 	return withReplays(flags, 2, replay.Open, args, stderr, func(files []namedReplay) error {
 		c := comparison{a: files[0], b: files[1], limit: *limit, agreed: base.NullFrame}
 		if c.settings() {
-			if err := c.rows(ctx); err != nil {
+			if err := c.rows(); err != nil {
 				return err
 			}
 		}
@@ -66,9 +66,9 @@ func (c *comparison) settings() bool {
 
 // rows walks both replays, up to the first difference in the inputs: all that
 // follows one is another match.
-func (c *comparison) rows(ctx context.Context) error {
+func (c *comparison) rows() error {
 	a, b := c.a.Cursor(), c.b.Cursor()
-	for !c.inputsDiffer && ctx.Err() == nil && a.More() && b.More() {
+	for !c.inputsDiffer && a.More() && b.More() {
 		var err error
 		switch {
 		case a.Frame < b.Frame:
@@ -85,20 +85,21 @@ func (c *comparison) rows(ctx context.Context) error {
 	if c.frames == 0 && c.a.Frames()+c.b.Frames() > 0 {
 		c.found("no frame is in both")
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (c *comparison) frame(a, b *replay.Cursor) error {
 	f := a.Frame
 	rowA, errA := a.Next()
 	rowB, errB := b.Next()
-	if err := errors.Join(errA, errB); err != nil {
+	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
 	c.frames++
 	checked := c.a.Compared(f) && c.b.Compared(f)
 	if checked {
-		if c.sums++; rowA.Sum != rowB.Sum && !c.desynced {
+		c.sums++
+		if rowA.Sum != rowB.Sum && !c.desynced {
 			c.desync(f, fmt.Sprintf("checksum %016x != %016x", rowA.Sum, rowB.Sum))
 		}
 	}
@@ -127,14 +128,15 @@ func (c *comparison) desync(f base.Frame, what string) {
 func (c *comparison) keyframe(f base.Frame, a, b int) error {
 	stateA, errA := c.a.Keyframe(a, c.limit)
 	stateB, errB := c.b.Keyframe(b, c.limit)
-	if err := errors.Join(errA, errB); err != nil {
+	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
 	if !c.a.Comparable(stateA, stateB) {
 		return nil
 	}
 	c.keyframes++
-	if c.keyframesDiffer = !bytes.Equal(stateA, stateB); c.keyframesDiffer {
+	c.keyframesDiffer = !bytes.Equal(stateA, stateB)
+	if c.keyframesDiffer {
 		at := 0
 		for at < min(len(stateA), len(stateB)) && stateA[at] == stateB[at] {
 			at++
@@ -162,7 +164,8 @@ func (c *comparison) inputs(f base.Frame, a, b *inputlog.Row) {
 func (c *comparison) report() (text []byte) {
 	for _, r := range [...]namedReplay{c.a, c.b} {
 		first, end := r.Span()
-		if text = fmt.Appendf(text, "%s: frames %d to %d", r.name, first, end); r.Truncated {
+		text = fmt.Appendf(text, "%s: frames %d to %d", r.name, first, end)
+		if r.Truncated {
 			text = append(text, ", cut short"...)
 		}
 		text = append(text, '\n')

@@ -18,7 +18,7 @@ import (
 	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
-func replayDump(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+func replayDump(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("rollback replay dump", flag.ContinueOnError)
 	from := flags.Uint64("from", 0, "the first `frame` to print")
 	to := flags.Uint64("to", math.MaxInt32, "the last `frame` to print")
@@ -30,7 +30,7 @@ func replayDump(ctx context.Context, args []string, stdout, stderr io.Writer) er
 		// The writer keeps its first error, for Flush.
 		header, _ := json.Marshal(r.headerLine()) // it has only numbers and texts
 		fmt.Fprintln(out, safetext.Escape(string(header)))
-		err := r.dumpFrames(ctx, out, base.Frame(min(*from, math.MaxInt32)), base.Frame(min(*to, math.MaxInt32)))
+		err := r.dumpFrames(out, base.Frame(min(*from, math.MaxInt32)), base.Frame(min(*to, math.MaxInt32)))
 		switch _, end := r.Span(); {
 		case err != nil:
 		case r.Damage != nil && *to < uint64(end):
@@ -78,21 +78,22 @@ func (r namedReplay) headerLine() headerLine {
 	return h
 }
 
-func (r namedReplay) dumpFrames(ctx context.Context, out io.Writer, from, to base.Frame) error {
+func (r namedReplay) dumpFrames(out io.Writer, from, to base.Frame) error {
 	c := r.Cursor()
 	if segment := r.Find(from); segment > 0 {
 		c.Enter(segment)
 	}
 	var line []byte
-	for c.More() && c.Frame <= to && ctx.Err() == nil {
+	for c.More() && c.Frame <= to {
 		f := c.Frame
 		row, err := c.Next()
 		if err != nil {
 			return err
 		}
-		if line = line[:0]; f < from {
+		if f < from {
 			continue
 		}
+		line = line[:0]
 		if s := r.Segments[c.Segment]; f == s.Start {
 			line = fmt.Appendf(line, `{"type":"keyframe","frame":%d,"origin":%v,"bytes":%d}`+"\n", f, s.Origin, s.StateSize)
 		}
@@ -101,7 +102,7 @@ func (r namedReplay) dumpFrames(ctx context.Context, out io.Writer, from, to bas
 			return err
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (r namedReplay) appendFrame(b []byte, f base.Frame, row *inputlog.Row) []byte {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"flag"
 	"fmt"
 	"html/template"
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/rollback/rollback/internal/tools/lag"
+	"github.com/rollback/rollback/internal/tools/safetext"
 )
 
 //go:embed timeline.html
@@ -29,7 +31,7 @@ func runTimeline(_ context.Context, args []string, stdout, stderr io.Writer) err
 	if err != nil {
 		return err
 	}
-	content := newTimelinePage(filepath.Base(names[0]), timeline)
+	content := newTimelinePage(safetext.Escape(filepath.Base(names[0])), timeline)
 	var page bytes.Buffer
 	if err := template.Must(template.New("").Parse(timelineHTML)).Execute(&page, content); err != nil {
 		return err
@@ -39,9 +41,18 @@ func runTimeline(_ context.Context, args []string, stdout, stderr io.Writer) err
 		return err
 	}
 	path := cmp.Or(*output, names[0]+".html")
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
-		return err
+	if sameFile(path, names[0]) {
+		return fail(stderr, fmt.Errorf("%s is the timeline itself; give -o another file", path))
 	}
-	_, err = fmt.Fprintf(stdout, "%s\nThe plots are in %s\n", content.Cause, path)
+	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return errors.New(oneLine(err))
+	}
+	_, err = fmt.Fprintf(stdout, "%s\nThe plots are in %s\n", content.Cause, safetext.Escape(path))
 	return err
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

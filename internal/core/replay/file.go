@@ -96,15 +96,24 @@ func Salvage(r io.Reader) (*File, error) {
 			return f, err
 		}
 	}
-	var kept bytes.Buffer
-	f, err := scan(io.TeeReader(io.LimitReader(r, maxInMemory+1), &kept))
-	if kept.Len() > maxInMemory {
+	var kept pieces
+	limited := &io.LimitedReader{R: r, N: maxInMemory + 1}
+	f, err := scan(io.TeeReader(limited, &kept))
+	if limited.N == 0 {
 		return nil, fmt.Errorf("%w: a replay of more than %d bytes needs a source that can seek", base.ErrInvalidRequest, maxInMemory)
 	}
 	if err == nil {
-		f.source = bytes.NewReader(kept.Bytes())
+		f.source = bytes.NewReader(bytes.Join(kept, nil))
 	}
 	return f, err
+}
+
+// pieces keeps what is written to it. Unlike a buffer, it does not copy all of that as it grows.
+type pieces [][]byte
+
+func (p *pieces) Write(b []byte) (int, error) {
+	*p = append(*p, bytes.Clone(b))
+	return len(b), nil
 }
 
 // Span returns the first frame, and the one after the last.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -207,4 +208,30 @@ func FuzzShape(f *testing.F) {
 			require.Equal(t, ok, json.Valid(out), "%s", out)
 		}
 	})
+}
+
+// endless gives its bytes over and over, and counts them.
+type endless struct {
+	pattern []byte
+	read    int
+}
+
+func (e *endless) Read(b []byte) (int, error) {
+	n := copy(b, e.pattern[e.read%len(e.pattern):])
+	e.read += n
+	return n, nil
+}
+
+func TestZerosAfterACutAreNotReadToTheirEnd(t *testing.T) {
+	file := record(t, span{0, 30})
+	cut := file[:len(file)-5]
+	zeros := &endless{pattern: make([]byte, 1<<20)}
+	f, err := Open(io.MultiReader(bytes.NewReader(cut), zeros))
+	require.NoError(t, err)
+	assert.True(t, f.Truncated)
+	assert.Equal(t, 30, f.Frames())
+	assert.Less(t, zeros.read, 2*maxZeros)
+
+	_, err = Open(io.MultiReader(bytes.NewReader(cut), io.LimitReader(zeros, maxZeros/2), bytes.NewReader([]byte{1})))
+	assert.ErrorIs(t, err, ErrDamaged)
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -124,14 +125,25 @@ func (s *scanner) readBody(size, keep int) error {
 	return nil
 }
 
+// maxZeros is how many zeros after a failed check show that a file was cut short, whatever follows.
+const maxZeros = 16 << 20
+
 // failedCheck tells damage from the zeros that a file system leaves at the end
 // of a file after a power cut. last is the last byte that was read.
 func (s *scanner) failedCheck(last byte, mistake string) error {
-	for last == 0 {
-		var err error
-		if last, err = s.in.ReadByte(); err != nil {
+	for zeros := 0; last == 0; {
+		piece, err := s.in.Peek(s.in.Size())
+		if bytes.Count(piece, []byte{0}) < len(piece) {
+			break
+		}
+		if err != nil {
 			return readError(err)
 		}
+		zeros += len(piece)
+		if zeros >= maxZeros {
+			return errCut
+		}
+		_, _ = s.in.Discard(len(piece)) // they are in the buffer
 	}
 	if s.next != base.NullFrame {
 		return damaged(s.offset, "%s; the frames before %d are whole", mistake, s.next)

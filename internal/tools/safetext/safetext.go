@@ -5,8 +5,18 @@ package safetext
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 )
+
+// EscapeLines is Escape for a text whose line breaks are our own.
+func EscapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Escape writes each character that is not graphic as \uXXXX, as JSON would. So
 // the result of a JSON encoder stays the same JSON.
