@@ -48,7 +48,7 @@ func identity(cfg *contract.Config) protocol.Local {
 			local.Settings.Reserved = local.Settings.Reserved.Union(remote.Handles)
 		}
 	}
-	if len(cfg.Remotes) > 1 {
+	if len(cfg.Remotes) > 1 && !cfg.Arbitrated {
 		local.LeaveRoom()
 	}
 	if cfg.Token != nil {

@@ -55,8 +55,8 @@ func (f *Feed) grant(l *peer.Link, r *reader, doubt base.Frame) bool {
 	r.nextSnapshot = f.Clock.Now() + snapshotGap
 	if w.purpose == wire.ForFollowing {
 		r.generation++
+		parcel.Generation = r.generation
 	}
-	parcel.Generation = r.generation
 	parcel.Row = before.Record
 	data := parcel.Append(nil)
 	if parcel.State == nil {

@@ -153,7 +153,7 @@ func (s *Player) finish(err error, reason base.Reason) {
 func (s *Player) Poll() {
 	leaving := s.Phase.Departing()
 	s.update()
-	if s.Phase.Started() {
+	if s.Phase.Started() && !s.Config.Local.Empty() {
 		s.pacer.Idle(s.Clock.Now() - s.tickedAt)
 	}
 	// Between two ticks of a match with nothing but inputs to send, nothing is
