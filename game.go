@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/rewind"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/state/walk"
@@ -20,6 +21,7 @@ type game[I, S any] struct {
 	players int
 
 	cells    []*vault.Cell[S]
+	slots    []*vault.Cell[S] // a spectator's, to rewind to
 	snapshot *vault.Cell[S]
 	unsaved  []pendingSave[S] // the last call's saves
 
@@ -104,8 +106,8 @@ func (g *game[I, S]) reserve(depth int) {
 	g.unsaved = make([]pendingSave[S], 0, depth+2)
 }
 
-// skippedSave returns the error for a save that the game has not made, or nil.
-func (g *game[I, S]) skippedSave() error {
+// closeRequests ends the last call's list, unless the game has skipped a save in it.
+func (g *game[I, S]) closeRequests() error {
 	for _, save := range g.unsaved {
 		if !save.cell.Filled() {
 			return fmt.Errorf("%w: the SaveGameState request for frame %d was skipped; carry out every request, in order, before the next AdvanceFrame", ErrInvalidRequest, save.frame)
@@ -173,6 +175,19 @@ func (g *game[I, S]) Load(f base.Frame, number synclayer.Cell) {
 	g.request(LoadGameState, f).Cell = (*GameStateCell[S])(g.cells[number])
 }
 
+func (g *game[I, S]) SaveFirst(f base.Frame, slot rewind.Slot) {
+	for int(slot) >= len(g.slots) {
+		g.slots = append(g.slots, g.vault.NewCell())
+	}
+	g.saveIn(g.slots[slot], f, false)
+	last := len(g.requests) - 1
+	g.requests = slices.Insert(g.requests[:last], 0, g.requests[last])
+}
+
+func (g *game[I, S]) LoadSlot(f base.Frame, slot rewind.Slot) {
+	g.request(LoadGameState, f).Cell = (*GameStateCell[S])(g.slots[slot])
+}
+
 func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bool) {
 	start, end := len(g.inputs), len(g.inputs)+g.players
 	if end > cap(g.inputs) {
@@ -201,7 +216,6 @@ func (g *game[I, S]) Fulfilled() bool {
 			return false
 		}
 	}
-	g.unsaved = g.unsaved[:0]
 	return true
 }
 

@@ -23,6 +23,9 @@ func (g *game[I, S]) Checksum(number synclayer.Cell) (uint64, error) {
 	return sum, stateError(err)
 }
 
+// Hash is our checksum of a saved state, even if the game gave its own.
+func (g *game[I, S]) Hash(number synclayer.Cell) (uint64, error) { return g.cells[number].Hash() }
+
 // OwnChecksum reports whether the game gave its own checksum for a saved state.
 func (g *game[I, S]) OwnChecksum(number synclayer.Cell) bool { return g.cells[number].HasOwnChecksum() }
 

@@ -22,10 +22,10 @@ var ErrRateLimited = base.ErrRateLimited
 // The text is at most 512 bytes, printable and on one line. A player may send 16 at
 // once and then 4 a second. One who is catching up gets a waiting error.
 func (s *P2PSession[I, S]) Send(text string) error {
-	if s.match.Ended() {
+	if s.net.ended() {
 		return s.net.endedError()
 	}
-	return s.match.Send(text)
+	return s.player.Send(text)
 }
 
 // MessageEvent is a text from [P2PSession.Send]. Addr is empty for our own, and at a

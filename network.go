@@ -8,38 +8,51 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/peer"
-	"github.com/rollback/rollback/internal/peer/session"
+	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/core/synclayer"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/tools/lag"
+	"github.com/rollback/rollback/internal/tools/report/collector"
 	"github.com/rollback/rollback/socket"
 )
 
 // maxPacketsAPoll bounds the work of one poll. The rest wait in the socket.
 const maxPacketsAPoll = 1024
 
-// engine is the state machine behind a session that uses the network.
-type engine interface {
+// topology is a session of package mesh or star. A poll is Begin, Handle for each
+// packet, then Poll or Advance.
+type topology interface {
 	Begin(now time.Duration)
 	Handle(packet []byte, from contract.Addr)
 	Poll()
 	Advance() error
-	State() session.State
-	Current() base.Frame
-	Confirmed() base.Frame
-	TickInterval() time.Duration
 	End(cause error)
-	Ended() bool
+
+	Phase() *session.Phase
+	Driver() *driver.Driver
+	State() session.State
 	Err() error
+	TickInterval() time.Duration
+	Progress() (received, played float64)
+
+	// Awaited and Sample are for a timeline: whose input is latest, and how the links stand.
+	Awaited() base.Seat
+	Sample(r *lag.Recorder)
 }
 
-// network connects an engine to a socket, a clock and the game. It implements
+// network connects a topology to a socket, a clock and the game. It implements
 // contract.Host, and is what P2PSession and SpectatorSession have in common.
 type network[I, S any] struct {
-	engine  engine
+	topology topology
+	// phase and driver are the topology's, which a tick reads many times.
+	phase  *session.Phase
+	driver *driver.Driver
+
 	game    *game[I, S]
 	sock    socket.NonBlockingSocket
 	report  reporter
 	events  eventQueue
-	reports *desyncReports[I, S]
+	reports *collector.Collector
 
 	clock   func() time.Time
 	last    time.Time
@@ -47,18 +60,20 @@ type network[I, S any] struct {
 
 	socketErrors uint64
 	socketClosed error
-	ended        error
 	buf          [socket.MaxPacketSize]byte
 }
 
-// attach gives the network its engine. verified is the last frame on which all agree.
-func (n *network[I, S]) attach(e engine, parts *peer.Parts, verified func() base.Frame) {
-	n.engine = e
-	n.game.timeline.begin(parts, n.clock)
+// attach gives the network its topology. verified is the last frame on which all agree.
+func (n *network[I, S]) attach(t topology, verified func() base.Frame) {
+	n.topology = t
+	n.phase = t.Phase()
+	n.driver = t.Driver()
 	if n.reports != nil {
-		n.reports.history.verified = verified
+		n.game.onCompared = func(f base.Frame, cell synclayer.Cell) { n.reports.Keep(f, cell, verified()) }
 	}
 }
+
+func (n *network[I, S]) ended() bool { return *n.phase == session.Ended }
 
 func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
 	err := n.sock.SendTo(packet, socket.Addr(to))
@@ -69,24 +84,25 @@ func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
 }
 
 func (n *network[I, S]) Event(e contract.Event) {
-	n.reports.observe(&e, n.elapsed)
+	n.reports.Observe(&e, n.elapsed)
 	e.Evidence = contract.Evidence{} // the queue would keep it alive
 	n.report.event(&e)
-	n.events.push(e)
+	n.events.Push(e)
 }
 
 func (n *network[I, S]) Violation(v contract.Violation) {
-	n.report.fromEngine(v, Frame(n.engine.Current()))
+	n.report.fromTopology(v, Frame(n.driver.Current()))
 }
 
 func (n *network[I, S]) socketFailed(err error) {
-	if n.socketErrors++; errors.Is(err, net.ErrClosed) {
+	n.socketErrors++
+	if errors.Is(err, net.ErrClosed) {
 		n.socketClosed = err
 	}
 }
 
-// now counts only the clock's forward steps, so no duration is ever negative.
-func (n *network[I, S]) now() time.Duration {
+// readClock counts only the clock's forward steps, so no duration is ever negative.
+func (n *network[I, S]) readClock() time.Duration {
 	const longestStep = 24 * time.Hour
 	t := n.clock()
 	if t == n.last { //nolint:staticcheck // Only an identical reading can be skipped.
@@ -97,7 +113,8 @@ func (n *network[I, S]) now() time.Duration {
 	if t != t.Round(0) || t.Unix() != n.last.Unix() {
 		step = t.Sub(n.last)
 	}
-	n.last, n.elapsed = t, n.elapsed+min(max(step, 0), longestStep)
+	n.last = t
+	n.elapsed += min(max(step, 0), longestStep)
 	return n.elapsed
 }
 
@@ -105,16 +122,16 @@ func (n *network[I, S]) now() time.Duration {
 // failed goes on answering, so that its peers learn why. One that was closed
 // does not, since the socket may belong to a rematch by now.
 func (n *network[I, S]) listening() bool {
-	return !n.engine.Ended() || n.engine.Err() != nil && n.socketClosed == nil && n.sock != nil
+	return !n.ended() || n.topology.Err() != nil && n.socketClosed == nil && n.sock != nil
 }
 
 func (n *network[I, S]) receive() {
-	n.engine.Begin(n.now())
+	n.topology.Begin(n.readClock())
 	for i := 0; i < maxPacketsAPoll && n.sock != nil && n.socketClosed == nil; i++ {
 		size, from, err := n.sock.ReceiveFrom(n.buf[:])
 		switch {
 		case err == nil && size >= 0 && size <= len(n.buf):
-			n.engine.Handle(n.buf[:size], contract.Addr(from))
+			n.topology.Handle(n.buf[:size], contract.Addr(from))
 		case err == socket.ErrNoPacket, errors.Is(err, socket.ErrNoPacket): //nolint:errorlint // The first is the quick way.
 			return
 		default:
@@ -129,51 +146,51 @@ func (n *network[I, S]) checkFailures() {
 		n.fail()
 	}
 	if n.reports != nil {
-		n.reports.poll(n.elapsed, n.engine.Ended(), n)
+		n.reports.Poll(n.elapsed, n.ended(), n)
 	}
 }
 
 func (n *network[I, S]) fail() {
 	if n.socketClosed != nil {
-		n.engine.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
+		n.topology.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
 	}
 	if err := n.game.vault.Err(); err != nil {
-		n.engine.End(stateError(err))
+		n.topology.End(stateError(err))
 	}
 }
 
 func (n *network[I, S]) poll() {
 	if n.listening() {
 		n.receive()
-		n.engine.Poll()
+		n.topology.Poll()
 		n.checkFailures()
 	}
 }
 
 // endedError is nil until the session has ended.
 func (n *network[I, S]) endedError() error {
-	if n.ended == nil && n.engine.Ended() {
-		n.ended = endedError(n.engine.Err())
+	if !n.ended() {
+		return nil
 	}
-	return n.ended
+	return endedError(n.topology.Err())
 }
 
 func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	n.checkFailures()
-	if n.engine.Ended() {
+	if n.ended() {
 		n.poll()
 		return nil, n.endedError()
 	}
-	if err := n.game.skippedSave(); err != nil {
+	if err := n.game.closeRequests(); err != nil {
 		n.poll()
 		return nil, err
 	}
 	n.game.begin()
 	n.receive()
-	err := n.engine.Advance()
+	err := n.topology.Advance()
 	n.checkFailures()
 	switch {
-	case n.engine.Ended():
+	case n.ended():
 		return nil, n.endedError()
 	case len(n.game.requests) > 0:
 		return n.game.requests, nil
@@ -182,12 +199,12 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 }
 
 func (n *network[I, S]) close() error {
-	if !n.engine.Ended() {
-		n.engine.Begin(n.now())
-		n.engine.Poll() // hands the recorder and the spectators the frames that the last call confirmed
-		n.engine.End(nil)
+	if !n.ended() {
+		n.topology.Begin(n.readClock())
+		n.topology.Poll() // hands the recorder and the spectators the frames that the last call confirmed
+		n.topology.End(nil)
 	}
 	n.sock = nil
-	n.reports.close(n)
+	n.reports.Close(n)
 	return nil
 }

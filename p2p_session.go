@@ -6,22 +6,44 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
-	"github.com/rollback/rollback/internal/peer/session"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/session/desync"
 	"github.com/rollback/rollback/socket"
 )
 
 // P2PSession plays a match with a link to every other player, or to an arbiter. Make one with
 // [SessionBuilder.StartP2PSession]. [Session] describes the common methods.
 type P2PSession[I, S any] struct {
-	net   network[I, S]
-	match *session.Player
-	cfg   contract.Config
-	ahead runahead[I, S]
+	net    network[I, S]
+	player player
+	cfg    *contract.Config
+	ahead  runahead[I, S]
+	// watchers lists the spectators that we serve.
+	watchers func() []int
 
 	// spellings maps each address given to the builder to the socket's own.
 	spellings map[socket.Addr]socket.Addr
 
 	locals, remotes, spectators, atAddress []PlayerHandle
+}
+
+// player is a topology that plays.
+type player interface {
+	topology
+	AddInput(handle base.Seat, input []byte)
+	SetDelay(handle base.Seat, frames int)
+	Send(text string) error
+	Kick(handle int) error
+	Resync() error
+	Leave()
+
+	Verified() base.Frame
+	Health(handle int) (desync.Health, error)
+	FramesAhead() int
+	Stats() *session.Stats
+	Drops() session.Drops
+	LinkStats(handle int) (session.LinkStats, error)
+	HandlesAt(addr contract.Addr) []int
 }
 
 var _ Session[int, int] = (*P2PSession[int, int])(nil)
@@ -33,13 +55,13 @@ func (s *P2PSession[I, S]) PollRemoteClients() { s.net.poll() }
 func (s *P2PSession[I, S]) Events() []Event { return s.net.events.drain() }
 
 // CurrentState returns the stage of the session.
-func (s *P2PSession[I, S]) CurrentState() SessionState { return SessionState(s.match.State()) }
+func (s *P2PSession[I, S]) CurrentState() SessionState { return SessionState(s.player.State()) }
 
 // CurrentFrame is the frame that the next new AdvanceFrame request advances from.
-func (s *P2PSession[I, S]) CurrentFrame() Frame { return Frame(s.match.Current()) }
+func (s *P2PSession[I, S]) CurrentFrame() Frame { return Frame(s.net.driver.Current()) }
 
 // ConfirmedFrame is the last frame that was handed out with final inputs.
-func (s *P2PSession[I, S]) ConfirmedFrame() Frame { return Frame(s.match.Confirmed()) }
+func (s *P2PSession[I, S]) ConfirmedFrame() Frame { return Frame(s.net.driver.Confirmed()) }
 
 // NumPlayers is the number of players in the match, connected or not.
 func (s *P2PSession[I, S]) NumPlayers() int { return s.cfg.Players }
@@ -52,19 +74,19 @@ func (s *P2PSession[I, S]) LocalPlayerHandles() []PlayerHandle {
 
 // AddLocalInput gives a local player's input for the current frame.
 func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
-	if s.match.Ended() {
+	if s.net.ended() {
 		return s.net.endedError()
 	}
-	local, err := s.match.Local(int(handle))
+	local, err := session.CheckLocal(s.cfg, int(handle))
 	if err != nil {
 		return err
 	}
-	if err := s.match.WantsInput(local); err != nil {
+	if err := session.WantsInput(*s.net.phase, s.net.driver, local); err != nil {
 		return err
 	}
 	encoded, err := s.net.game.encodeInput(handle, input)
 	if err == nil {
-		s.match.Timeline.AddLocal(local, encoded)
+		s.player.AddInput(local, encoded)
 	}
 	return err
 }
@@ -74,12 +96,12 @@ func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 		return base.Set{}, false
 	}
 	// While play runs, the poll in AdvanceFrame is enough.
-	if s.match.State() != session.StateRunning {
+	if *s.net.phase != session.Playing && s.player.State() != session.StateRunning {
 		s.net.poll()
 	}
 	var wanted base.Set
 	for handle := range s.cfg.Local.All() {
-		if s.match.WantsInput(handle) == nil {
+		if session.WantsInput(*s.net.phase, s.net.driver, handle) == nil {
 			wanted = wanted.With(handle)
 		}
 	}
@@ -88,23 +110,27 @@ func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
 func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
-	before := s.tickCounts()
+	var before tickCounts
+	timed := s.net.game.timeline != nil
+	if timed {
+		before = s.tickCounts()
+	}
 	requests, err := s.net.advance()
-	if s.net.game.timeline != nil {
+	if timed {
 		s.noteTick(before)
 	}
 	if s.ahead.frames > 0 && len(requests) > 0 {
-		s.ahead.wrap(s.net.game, s.match.Current(), s.match.Timeline.Ahead())
+		s.ahead.wrap(s.net.game, s.net.driver.Current(), s.net.driver.Ahead())
 		requests = s.net.game.requests
 	}
 	return requests, err
 }
 
 // TickInterval is the length of a frame, which PaceByInterval adjusts.
-func (s *P2PSession[I, S]) TickInterval() time.Duration { return s.match.TickInterval() }
+func (s *P2PSession[I, S]) TickInterval() time.Duration { return s.player.TickInterval() }
 
 // Err is why the session ended; nil while it runs and after Leave or Close.
-func (s *P2PSession[I, S]) Err() error { return s.match.Err() }
+func (s *P2PSession[I, S]) Err() error { return s.player.Err() }
 
 // Close ends the session now, with a best-effort goodbye. The socket stays open.
 func (s *P2PSession[I, S]) Close() error { return s.net.close() }
@@ -114,19 +140,19 @@ func (s *P2PSession[I, S]) Close() error { return s.net.close() }
 // polling until StateEnded. By then every peer has our inputs and checksums and
 // knows that we left, or 5 s have passed. No further frame is played.
 func (s *P2PSession[I, S]) Leave() {
-	if !s.match.Ended() {
-		s.match.Begin(s.net.now())
-		s.match.Leave()
+	if !s.net.ended() {
+		s.player.Begin(s.net.readClock())
+		s.player.Leave()
 	}
 }
 
 // LastVerifiedFrame is the last frame whose checksum matched with every peer, or
 // NullFrame. With detection off or no peer left, it is ConfirmedFrame.
-func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.match.Verified()) }
+func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.player.Verified()) }
 
 // SyncHealth returns the outcome of comparing checksums with a remote player.
 func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
-	h, err := s.match.Health(int(handle))
+	h, err := s.player.Health(int(handle))
 	return publicHealth(h), err
 }
 
@@ -134,41 +160,41 @@ func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 // player. A SnapshotLoadedEvent says when it has come, and a violation if it
 // could not be made or used, or if nobody is left to give it.
 func (s *P2PSession[I, S]) RequestResync() error {
-	if s.match.Ended() {
+	if s.net.ended() {
 		return s.net.endedError()
 	}
-	return s.match.Resync()
+	return s.player.Resync()
 }
 
 // Progress is for a progress bar during a join or a repair. It returns the share that
 // has arrived of the state, and the share that has been played of the frames after it,
 // each from 0 to 1. Both are 0 in the handshake and 1 in normal play.
-func (s *P2PSession[I, S]) Progress() (received, played float64) { return s.match.Progress() }
+func (s *P2PSession[I, S]) Progress() (received, played float64) { return s.player.Progress() }
 
 // FramesAhead is how far we run ahead of the slowest peer; negative if behind all.
-func (s *P2PSession[I, S]) FramesAhead() int { return s.match.FramesAhead() }
+func (s *P2PSession[I, S]) FramesAhead() int { return s.player.FramesAhead() }
 
 // Stats returns the counters of the whole session.
 func (s *P2PSession[I, S]) Stats() Stats {
-	return publicStats(&s.match.Stats, &s.match.Links.Drops, s.net.socketErrors)
+	return publicStats(s.player.Stats(), s.player.Drops(), s.net.socketErrors)
 }
 
 // NetworkStats returns the condition of the link to a player or spectator. It
 // fails with ErrNotSynchronized while there is no link, and with
 // ErrNotEnoughData in the link's first second.
 func (s *P2PSession[I, S]) NetworkStats(handle PlayerHandle) (NetworkStats, error) {
-	stats, err := s.match.LinkStats(int(handle))
+	stats, err := s.player.LinkStats(int(handle))
 	return publicNetworkStats(stats), err
 }
 
 // InputDelay returns a local player's input delay, in frames. While a lower one
 // takes effect, it is the one that the player has just now.
 func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
-	local, err := s.match.Local(int(handle))
+	local, err := session.CheckLocal(s.cfg, int(handle))
 	if err != nil {
 		return 0, err
 	}
-	return s.match.Timeline.Delay(local), nil
+	return s.net.driver.Delay(local), nil
 }
 
 // SetInputDelay changes a local player's input delay, and turns automatic delay
@@ -176,17 +202,17 @@ func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
 // 2 s: it leaves out inputs that equal that guess, or else takes no input in a tick
 // now and then. So with [PredictDefault] no one-shot command is doubled or lost.
 func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error {
-	if s.match.Ended() {
+	if s.net.ended() {
 		return s.net.endedError()
 	}
-	local, err := s.match.Local(int(handle))
+	local, err := session.CheckLocal(s.cfg, int(handle))
 	if err != nil {
 		return err
 	}
 	if most := mostDelay(s.cfg.Window, s.cfg.QueueLength); frames < 0 || frames > most {
 		return fmt.Errorf("%w: input delay %d for player %d; with this window and input queue length it must be 0 to %d", ErrInvalidRequest, frames, handle, most)
 	}
-	s.match.SetDelay(local, frames)
+	s.player.SetDelay(local, frames)
 	return nil
 }
 
@@ -194,10 +220,10 @@ func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error 
 // a spectator. Every peer follows, and the seat cannot be taken again. For a
 // player whom the session has dropped because it left a relay room, it does nothing.
 func (s *P2PSession[I, S]) DisconnectPlayer(handle PlayerHandle) error {
-	if s.match.Ended() {
+	if s.net.ended() {
 		return s.net.endedError()
 	}
-	return s.match.Kick(int(handle))
+	return s.player.Kick(int(handle))
 }
 
 // RemotePlayerHandles lists the players at other peers, connected or not.
@@ -208,12 +234,12 @@ func (s *P2PSession[I, S]) RemotePlayerHandles() []PlayerHandle {
 
 // SpectatorHandles lists the spectators that are connected or still expected.
 func (s *P2PSession[I, S]) SpectatorHandles() []PlayerHandle {
-	s.spectators = appendHandles(s.spectators[:0], s.match.SpectatorHandles())
+	s.spectators = appendHandles(s.spectators[:0], s.watchers())
 	return s.spectators
 }
 
 // NumSpectators is the length of SpectatorHandles.
-func (s *P2PSession[I, S]) NumSpectators() int { return len(s.match.SpectatorHandles()) }
+func (s *P2PSession[I, S]) NumSpectators() int { return len(s.watchers()) }
 
 // HandlesByAddress lists the players or spectators at an address, spelt as it
 // was given to the builder or as an event reports it.
@@ -221,15 +247,12 @@ func (s *P2PSession[I, S]) HandlesByAddress(addr socket.Addr) []PlayerHandle {
 	if resolved, ok := s.spellings[addr]; ok {
 		addr = resolved
 	}
-	s.atAddress = s.atAddress[:0]
-	if l := s.match.Links.At(contract.Addr(addr)); l != nil {
-		s.atAddress = appendHandles(s.atAddress, l.Handles)
-	}
+	s.atAddress = appendHandles(s.atAddress[:0], s.player.HandlesAt(contract.Addr(addr)))
 	return s.atAddress
 }
 
 // MaxPrediction is the prediction window; 0 in lockstep. With an arbiter it may change.
-func (s *P2PSession[I, S]) MaxPrediction() int { return s.match.Timeline.Window() }
+func (s *P2PSession[I, S]) MaxPrediction() int { return s.net.driver.Window() }
 
 // DesyncDetection is the number of frames between checksums; 0 if it is off.
 func (s *P2PSession[I, S]) DesyncDetection() int { return s.cfg.SumInterval }

@@ -127,7 +127,7 @@ func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found
 func (b *SessionBuilder[I, S]) watchTypes(cfg *contract.Config, g *game[I, S]) {
 	reserved := slices.ContainsFunc(cfg.Remotes, func(seat contract.SeatConfig) bool { return seat.Addr == "" })
 	recorder, report := b.recorder, b.report
-	if recorder == nil && !cfg.Arbitrated && !reserved && cfg.Token == nil && cfg.LateSpectators == 0 && cfg.ReconnectWindow == 0 {
+	if recorder == nil && !b.arbiter.set && !reserved && cfg.Token == nil && cfg.LateSpectators == 0 && cfg.ReconnectWindow == 0 {
 		return
 	}
 	g.vault.OnUnknown = func(cause error) {

@@ -61,7 +61,7 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if s.ended != nil {
 		return nil, s.ended
 	}
-	if err := s.game.skippedSave(); err != nil {
+	if err := s.game.closeRequests(); err != nil {
 		return nil, err
 	}
 	s.game.begin()
@@ -91,7 +91,7 @@ func (s *ReplaySession[I, S]) end(cause error) {
 
 func (s *ReplaySession[I, S]) event(e contract.Event) {
 	s.report.event(&e)
-	s.events.push(e)
+	s.events.Push(e)
 }
 
 // Close ends the session. It first checks the states of the last AdvanceFrame,

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -31,22 +31,17 @@ func (b *SessionBuilder[I, S]) WithArbiter(addr socket.Addr) *SessionBuilder[I, 
 // forgives longer dropouts, and has the others guess for longer; in lockstep it adds to the
 // delay. The host's value stands, unless the arbiter has its own. In a mesh it has no effect.
 func (b *SessionBuilder[I, S]) WithInputTolerance(tolerance time.Duration) *SessionBuilder[I, S] {
-	b.cfg.Tolerance = tolerance
+	b.tolerance = tolerance
 	return b
 }
 
-// arbitrate applies WithArbiter, and checks what depends on the topology.
-func (b *SessionBuilder[I, S]) arbitrate(cfg *contract.Config, sock socket.NonBlockingSocket, found *mistakes) {
-	if !b.arbiter.set {
-		if cfg.Players > base.MaxSeats && cfg.Players <= base.MaxPlayers {
-			found.addPlayers(cfg.Players)
-		}
-		return
-	}
-	cfg.Arbitrated = true
-	cfg.Arbiter = contract.Addr(resolve(sock, b.arbiter.value, "the arbiter", found))
-	cfg.FixedWindow = b.window.set || cfg.Window == 0
+// starConfig checks and returns the settings of a session with an arbiter.
+func (b *SessionBuilder[I, S]) starConfig(cfg *contract.Config, g *game[I, S], sock socket.NonBlockingSocket, found *mistakes) star.Config {
 	within(found, "the FPS with an arbiter", cfg.FPS, 1, wire.MaxArbitratedFPS)
+	return star.Config{
+		Arbiter: contract.Addr(resolve(sock, b.arbiter.value, "the arbiter", found)), Tolerance: b.tolerance,
+		FixedWindow: b.window.set || cfg.Window == 0, Commands: g != nil && g.forgets(b.predictor.value),
+	}
 }
 
 // forgets reports whether a predictor gives the zero input whatever the last one was. It

@@ -21,6 +21,7 @@ import (
 // [SessionBuilder.WithSaveInPlace], nearly any type at all.
 type SessionBuilder[I, S any] struct {
 	saving
+	lobbySlot
 	cfg     contract.Config
 	players []participant
 
@@ -33,6 +34,7 @@ type SessionBuilder[I, S any] struct {
 	expiry          ReconnectExpiry
 	checkDistance   int
 	arbiter         option[socket.Addr]
+	tolerance       time.Duration
 	otherHosts      []socket.Addr
 	rewind          time.Duration
 	runahead        int
@@ -45,8 +47,11 @@ type SessionBuilder[I, S any] struct {
 	reportDir string
 }
 
-// saving is embedded so that package rollbacktest can read it.
-type saving = vault.Choice
+// These are embedded, so that package rollbacktest can read the one and package relay fill the other.
+type (
+	saving    = vault.Choice
+	lobbySlot = contract.LobbySlot
+)
 
 type participant struct {
 	PlayerType

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/exp/constraints"
@@ -14,7 +12,6 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/reliable"
-	"github.com/rollback/rollback/socket"
 )
 
 // mistakes gathers everything that is wrong with a builder.
@@ -77,8 +74,8 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
 	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, contract.MaxBroadcastDelay)
-	if cfg.Tolerance != 0 {
-		within(found, "the input tolerance", cfg.Tolerance, time.Millisecond, contract.MaxTolerance)
+	if b.tolerance != 0 {
+		within(found, "the input tolerance", b.tolerance, time.Millisecond, contract.MaxTolerance)
 	}
 	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
 		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
@@ -110,6 +107,9 @@ func (b *SessionBuilder[I, S]) checkNetworked(cfg *contract.Config, found *mista
 	if (cfg.Diagnose || cfg.Repair || b.reportDir != "") && cfg.SumInterval == 0 {
 		found.add("desync diagnosis, repair or reports are on, but detection is off; give WithDesyncDetection an interval")
 	}
+	if !b.arbiter.set && cfg.Players > base.MaxSeats && cfg.Players <= base.MaxPlayers {
+		found.addPlayers(cfg.Players)
+	}
 	b.timeline.check(found)
 }
 
@@ -134,91 +134,4 @@ func checkQueue(cfg *contract.Config, found *mistakes) {
 func isNil(value any) bool {
 	v := reflect.ValueOf(value)
 	return !v.IsValid() || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil()
-}
-
-// resolve returns an address as the socket will report it.
-func resolve(sock socket.NonBlockingSocket, addr socket.Addr, whose string, found *mistakes) socket.Addr {
-	if strings.TrimSpace(string(addr)) == "" {
-		found.add("the address of %s is empty", whose)
-		return addr
-	}
-	resolver, ok := sock.(socket.Resolver)
-	if !ok || isNil(sock) {
-		return addr
-	}
-	resolved, err := resolver.Resolve(addr)
-	if err != nil {
-		found.add("the address %q of %s: %w", addr, whose, err)
-		return addr
-	}
-	return resolved
-}
-
-// seating sorts the added participants into peers.
-type seating struct {
-	cfg       *contract.Config
-	found     *mistakes
-	spellings map[socket.Addr]socket.Addr
-}
-
-func seat(cfg *contract.Config, players []participant, sock socket.NonBlockingSocket, found *mistakes) seating {
-	s := seating{cfg, found, map[socket.Addr]socket.Addr{}}
-	added := map[PlayerHandle]bool{}
-	for _, p := range players {
-		if _, known := s.spellings[p.addr]; cfg.Arbitrated {
-			s.spellings[p.addr] = p.addr // only a name for its events
-		} else if !known && (p.kind == remotePlayer || p.kind == spectatorPlayer) {
-			s.spellings[p.addr] = resolve(sock, p.addr, fmt.Sprintf("handle %d", p.handle), found)
-		}
-		if added[p.handle] {
-			found.addHandle("handle %d is added twice", p.handle)
-		} else {
-			s.add(p)
-		}
-		added[p.handle] = true
-	}
-	for handle := range PlayerHandle(min(cfg.Players, base.MaxSeats)) {
-		if !added[handle] && !cfg.Arbitrated {
-			found.add("player %d is missing; call AddPlayer for every handle from 0 to %d", handle, cfg.Players-1)
-		}
-	}
-	if !slices.ContainsFunc(players, func(p participant) bool { return p.kind == localPlayer }) {
-		found.add("no player is local; add one, or start a spectator session")
-	}
-	for _, spectator := range cfg.Spectators {
-		if slices.ContainsFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == spectator.Addr }) {
-			found.add("%s is the address of both a player and spectator %d; a peer is one or the other", spectator.Addr, spectator.Handles[0])
-		}
-	}
-	return s
-}
-
-func (s seating) add(p participant) {
-	cfg, addr := s.cfg, contract.Addr(s.spellings[p.addr])
-	switch {
-	case p.kind == noPlayer:
-		s.found.add("handle %d has no player type; use Local, Remote, Spectator or Reserved", p.handle)
-	case p.kind == spectatorPlayer && !p.handle.IsSpectatorFor(cfg.Players):
-		s.found.addHandle("spectator handle %d is too low; spectators start at %d", p.handle, cfg.Players)
-	case p.kind == spectatorPlayer:
-		i := slices.IndexFunc(cfg.Spectators, func(c contract.SpectatorConfig) bool { return c.Addr == addr })
-		if i < 0 {
-			i, cfg.Spectators = len(cfg.Spectators), append(cfg.Spectators, contract.SpectatorConfig{Addr: addr})
-		}
-		cfg.Spectators[i].Handles = append(cfg.Spectators[i].Handles, int(p.handle))
-		slices.Sort(cfg.Spectators[i].Handles)
-	case !p.handle.IsValidPlayerFor(cfg.Players):
-		s.found.addHandle("player handle %d is out of range; it must be 0 to %d", p.handle, cfg.Players-1)
-	case p.kind == localPlayer:
-		cfg.Local = cfg.Local.Union(base.SetOf(p.handle))
-	case p.kind == reservedPlayer && p.key == SeatKey{}:
-		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
-	default:
-		remote := contract.SeatConfig{Addr: addr, Key: base.SeatKey(p.key)}
-		i := slices.IndexFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
-		if i < 0 {
-			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)
-		}
-		cfg.Remotes[i].Handles = cfg.Remotes[i].Handles.Union(base.SetOf(p.handle))
-	}
 }

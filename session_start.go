@@ -1,32 +1,36 @@
 package rollback
 
 import (
+	"crypto/rand"
 	"errors"
-	"slices"
 
-	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/rewind"
 	"github.com/rollback/rollback/internal/mesh"
-	"github.com/rollback/rollback/internal/peer/session"
 	"github.com/rollback/rollback/internal/star"
-	"github.com/rollback/rollback/internal/tools/report"
 	"github.com/rollback/rollback/socket"
 )
+
+const nilSocket = "the socket is nil; pass one such as socket.ListenUDP returns"
 
 // StartP2PSession starts a session that plays. It borrows sock, and never
 // closes it. With no remote player it starts in StateRunning.
 func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*P2PSession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
-	b.arbitrate(&cfg, sock, &found)
-	seating := seat(&cfg, b.players, sock, &found)
-	if cfg.Arbitrated && len(cfg.Spectators)+cfg.LateSpectators > 0 {
+	s := &P2PSession[I, S]{cfg: &cfg, spellings: b.addPlayers(&cfg, sock, &found)}
+	servesSpectators := len(cfg.Spectators)+cfg.LateSpectators > 0
+	var arbiter star.Config
+	if b.arbiter.set {
+		arbiter = b.starConfig(&cfg, g, sock, &found)
+	}
+	if b.arbiter.set && servesSpectators {
 		found.add("the arbiter serves the spectators; leave out Spectator and WithLateSpectators")
 	}
 	if isNil(sock) {
 		sock = nil
-		if len(cfg.Remotes)+len(cfg.Spectators)+cfg.LateSpectators > 0 || cfg.Arbitrated {
-			found.add("the socket is nil; pass one such as socket.ListenUDP returns")
+		if len(cfg.Remotes) > 0 || servesSpectators || b.arbiter.set {
+			found.add(nilSocket)
 		}
 	}
 	b.checkNetworked(&cfg, &found)
@@ -34,75 +38,94 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
+
 	g.reserve(cfg.Window + 2 + b.runahead)
-	s := &P2PSession[I, S]{cfg: cfg, spellings: seating.spellings, ahead: newRunahead(b.runahead, g)}
+	s.ahead = newRunahead(b.runahead, g)
 	b.connect(&s.net, &cfg, g, sock)
-	if cfg.Arbitrated {
-		s.match = session.NewArbitrated(cfg, &s.net, g, star.New)
+	if b.arbiter.set {
+		s.player = star.NewPlayer(&cfg, arbiter, &s.net, g)
+		s.watchers = func() []int { return nil }
 	} else {
-		s.match = session.NewPlayer(cfg, &s.net, g, mesh.New)
+		player := mesh.NewPlayer(&cfg, &s.net, g)
+		s.player = player
+		s.watchers = player.SpectatorHandles
 	}
-	s.net.attach(s.match, &s.match.Parts, s.match.Verified)
+	s.net.attach(s.player, s.player.Verified)
+	b.timeline.begin(&cfg, b.arbiter.set, b.clock)
 	return s, nil
 }
 
-// StartSpectatorSession starts a session that watches through the player at
-// host or, with [SessionBuilder.WithArbiter], through the arbiter. It borrows sock, and never closes it. Added players are ignored.
+// StartSpectatorSession starts a session that watches through the player at host or, with
+// [SessionBuilder.WithArbiter], through the arbiter. It borrows sock, and never closes it.
+// Added players are ignored.
 func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock socket.NonBlockingSocket) (*SpectatorSession[I, S], error) {
 	var found mistakes
 	cfg, g := b.settle(&found)
 	if isNil(sock) {
-		found.add("the socket is nil; pass one such as socket.ListenUDP returns")
+		found.add(nilSocket)
 	}
-	b.arbitrate(&cfg, sock, &found)
-	if !cfg.Arbitrated {
+	var arbiter star.Config
+	if b.arbiter.set {
+		arbiter = b.starConfig(&cfg, g, sock, &found)
+	} else {
 		host = resolve(sock, host, "the host", &found)
-	} else if len(b.otherHosts) > 0 {
-		found.add("the arbiter is a spectator's only host; leave out WithOtherHosts")
 	}
-	cfg.LateSpectators = 0
-	for _, other := range b.otherHosts {
-		cfg.OtherHosts = append(cfg.OtherHosts, contract.Addr(resolve(sock, other, "another host", &found)))
-	}
-	slices.Sort(cfg.OtherHosts)
-	cfg.OtherHosts = slices.Compact(cfg.OtherHosts)
-	within(&found, "the number of other hosts", len(cfg.OtherHosts), 0, base.MaxSeats)
+	b.addOtherHosts(&cfg, sock, &found)
 	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
 	b.checkNetworked(&cfg, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	s := &SpectatorSession[I, S]{tape: newTape(b.rewind, &cfg, g)}
-	g.reserve(cfg.MaxStride())
-	cfg.Local = base.Set{}
-	b.connect(&s.net, &cfg, g, sock)
-	if cfg.Arbitrated {
-		viewer := session.NewViewer(cfg, &s.net, g, star.New)
-		s.spectator, s.parts = viewer, &viewer.Parts
-	} else {
-		spectator := session.NewSpectator(cfg, contract.Addr(host), &s.net, g)
-		s.spectator, s.parts = spectator, &spectator.Parts
+
+	s := &SpectatorSession[I, S]{}
+	if b.rewind > 0 {
+		cfg.Rewind = cfg.Frames(b.rewind)
+		s.tape = rewind.NewTape(&cfg, g)
+		cfg.Recorder = s.tape
 	}
-	s.net.attach(s.spectator, s.parts, s.spectator.Confirmed)
+	g.reserve(cfg.MaxStride())
+	b.connect(&s.net, &cfg, g, sock)
+	s.needsSaves = cfg.Recorder != nil
+	if b.arbiter.set {
+		s.spectator = star.NewSpectator(&cfg, arbiter, &s.net, g)
+	} else {
+		s.spectator = mesh.NewSpectator(&cfg, contract.Addr(host), &s.net, g)
+	}
+	s.net.attach(s.spectator, s.spectator.Driver().Confirmed)
+	b.timeline.begin(&cfg, b.arbiter.set, b.clock)
 	return s, nil
 }
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g *game[I, S], sock socket.NonBlockingSocket) {
-	n.game, n.sock, n.report, n.clock, n.last = g, sock, b.report, b.clock, b.clock()
-	n.reports = b.startReports(cfg, g)
+	*n = network[I, S]{game: g, sock: sock, report: b.report, clock: b.clock, last: b.clock(), reports: b.collectReports(cfg, g)}
 	g.timeline = b.timeline
-	if n.reports != nil {
-		cfg.Build = report.Build()
-	}
 }
 
-func (b *SessionBuilder[I, S]) setLobby(lobby contract.Lobby) { b.cfg.Lobby = lobby }
-
-func init() {
-	contract.SetLobby = func(builder any, lobby contract.Lobby) {
-		if b, ok := builder.(interface{ setLobby(contract.Lobby) }); ok {
-			b.setLobby(lobby)
-		}
+// settle applies the defaults, and checks what does not depend on the kind of session.
+func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I, S]) {
+	cfg, preset := b.cfg, presets[int(b.preset)%len(presets)]
+	cfg.Window, cfg.Delay = b.window.or(preset.window), b.delay.or(preset.delay)
+	cfg.Timeout = b.timeout.or(preset.timeout)
+	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
+	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, contract.Pacing(b.pacing), b.expiry == PlayOn
+	cfg.Lobby = contract.LobbyOf(b)
+	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
+	b.check(&cfg, found)
+	within(found, "the runahead", b.runahead, 0, maxRunahead)
+	if auto := cfg.AutoDelay; auto != nil {
+		cfg.Delay = min(max(cfg.Delay, auto.Min), auto.Max)
 	}
+	g, err := newGame[I, S](cfg.Players, b.saving)
+	if err != nil {
+		*found = append(*found, err)
+		return cfg, nil
+	}
+	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
+	cfg.InPlace = g.vault.InPlace()
+	cfg.Predictor = g.predictor(b.predictor.value)
+	if len(cfg.Zero) > MaxInputSize {
+		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)
+	}
+	return cfg, g
 }

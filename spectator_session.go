@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/peer"
-	"github.com/rollback/rollback/internal/peer/session"
-	"github.com/rollback/rollback/internal/peer/verifier"
+	"github.com/rollback/rollback/internal/core/rewind"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/session/desync"
 )
 
 // SpectatorSession watches a match through one of its players. It is given
@@ -18,20 +18,18 @@ import (
 // [Session] describes the common methods.
 type SpectatorSession[I, S any] struct {
 	net       network[I, S]
-	spectator watcher
-	parts     *peer.Parts
-	tape      *tape[I, S] // nil without WithRewind
+	spectator spectator
+	tape      *rewind.Tape // nil without WithRewind
+	// needsSaves is set if a recording or a rewind does. Otherwise they are only for checksums.
+	needsSaves bool
 }
 
-// watcher is the engine of a spectator, in a mesh or with an arbiter.
-type watcher interface {
-	engine
+// spectator is a topology that watches.
+type spectator interface {
+	topology
+	Playback() *session.Playback
 	Behind() int
-	HostSeat() base.Seat
-	SetStride(frames int)
-	SkippedSaves()
-	Progress() (received, played float64)
-	Health() verifier.Health
+	Health() desync.Health
 	LinkStats() (session.LinkStats, error)
 }
 
@@ -46,8 +44,8 @@ func (s *SpectatorSession[I, S]) Events() []Event { return s.net.events.drain() 
 
 // CurrentState returns the stage of the session.
 func (s *SpectatorSession[I, S]) CurrentState() SessionState {
-	// A viewer in the past has more to see, though the match is paused or over.
-	if s.tape.inPast() && s.net.sock != nil && s.spectator.Err() == nil {
+	// A picture in the past has more to see, though the match is paused or over.
+	if _, inPast := s.tape.Past(); inPast && s.net.sock != nil && s.spectator.Err() == nil {
 		return StateRunning
 	}
 	return SessionState(s.spectator.State())
@@ -55,15 +53,15 @@ func (s *SpectatorSession[I, S]) CurrentState() SessionState {
 
 // CurrentFrame is the frame that the next AdvanceFrame request advances from.
 func (s *SpectatorSession[I, S]) CurrentFrame() Frame {
-	if s.tape.inPast() {
-		return Frame(s.tape.past.Frame)
+	if f, inPast := s.tape.Past(); inPast {
+		return Frame(f)
 	}
-	return Frame(s.spectator.Current())
+	return Frame(s.net.driver.Current())
 }
 
 // ConfirmedFrame is the last frame that was handed out.
 func (s *SpectatorSession[I, S]) ConfirmedFrame() Frame {
-	return min(Frame(s.spectator.Confirmed()), s.CurrentFrame()-1)
+	return min(Frame(s.net.driver.Confirmed()), s.CurrentFrame()-1)
 }
 
 // NumPlayers is the number of players in the match.
@@ -85,13 +83,12 @@ func (s *SpectatorSession[I, S]) wantedInputs() (base.Set, bool) { return base.S
 // AdvanceFrame polls and returns the next frame, or several while catching up. A game that
 // skips the SaveGameState requests loses only the comparison of checksums, unless it records or rewinds.
 func (s *SpectatorSession[I, S]) AdvanceFrame() (requests []Request[I, S], err error) {
-	// A recording or a rewind needs the saves. Otherwise they are only for checksums.
-	if s.parts.Config.Recorder == nil && !s.net.game.Fulfilled() {
+	if !s.needsSaves && !s.net.game.Fulfilled() {
 		s.net.game.forgetSaves()
-		s.spectator.SkippedSaves()
+		s.spectator.Playback().SkippedSaves()
 	}
 	if s.Live() {
-		requests, err = s.advanceEngine()
+		requests, err = s.advanceLive()
 	} else {
 		requests, err = s.advanceShifted()
 	}
@@ -112,7 +109,7 @@ func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
 
 // FramesBehindHost is the number of frames that have arrived and are not yet played.
 func (s *SpectatorSession[I, S]) FramesBehindHost() int {
-	return s.spectator.Behind() + int(Frame(s.spectator.Current())-s.CurrentFrame())
+	return s.spectator.Behind() + int(Frame(s.net.driver.Current())-s.CurrentFrame())
 }
 
 // Progress is as [P2PSession.Progress], for a spectator that comes late.

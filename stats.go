@@ -3,9 +3,8 @@ package rollback
 import (
 	"time"
 
-	"github.com/rollback/rollback/internal/peer"
-	"github.com/rollback/rollback/internal/peer/session"
-	"github.com/rollback/rollback/internal/peer/verifier"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/session/desync"
 )
 
 // Stats counts what a session has done since it started.
@@ -39,7 +38,7 @@ type DroppedPackets struct {
 	SocketError uint64
 }
 
-func publicStats(s *session.Stats, d *peer.Drops, socketErrors uint64) Stats {
+func publicStats(s *session.Stats, d session.Drops, socketErrors uint64) Stats {
 	return Stats{
 		Rollbacks: s.Rollbacks, ResimulatedFrames: s.Resimulated,
 		MaxRollbackDepth: s.MaxDepth, RollbackDepths: s.Depths,
@@ -105,6 +104,6 @@ type SyncHealth struct {
 	LocalChecksum, RemoteChecksum uint64
 }
 
-func publicHealth(h verifier.Health) SyncHealth {
+func publicHealth(h desync.Health) SyncHealth {
 	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}
 }

@@ -139,7 +139,7 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if s.ended != nil {
 		return nil, s.ended
 	}
-	if err := s.game.skippedSave(); err != nil {
+	if err := s.game.closeRequests(); err != nil {
 		return nil, err
 	}
 	if err := s.compare(); err != nil {

@@ -6,10 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/protocol"
-	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/tools/lag"
 )
 
@@ -69,76 +66,25 @@ func (t *Timeline) check(found *mistakes) {
 	}
 }
 
-func (t *Timeline) begin(parts *peer.Parts, clock func() time.Time) {
+func (t *Timeline) begin(cfg *contract.Config, arbitrated bool, clock func() time.Time) {
 	if t == nil {
 		return
 	}
-	cfg := parts.Config
-	header := lag.Header{Players: uint16(cfg.Players), FPS: uint16(cfg.FPS), Window: uint16(cfg.Window), Arbitrated: cfg.Arbitrated}
-	for handle := range cfg.Local.All() {
-		header.Local |= 1 << handle
-	}
 	t.clock = clock
-	t.recorder = lag.NewRecorder(header, t.length)
+	t.recorder = lag.NewRecorder(lag.Header{
+		Players: uint16(cfg.Players), FPS: uint16(cfg.FPS), Window: uint16(cfg.Window), Local: cfg.Local.Bits(), Arbitrated: arbitrated,
+	}, t.length)
 }
 
-// add records a tick, with the links as they are now.
-func (t *Timeline) add(parts *peer.Parts, tick lag.Tick) {
-	tick.Frame = parts.Timeline.Current()
-	t.recorder.Add(parts.Clock.Now(), tick)
-	for _, l := range parts.Links.All() {
-		switch {
-		case !l.Running() || l.Role == peer.Spectator:
-		case parts.Config.Arbitrated:
-			t.recorder.SetLink(parts.Config.Players, sampleOf(l.UdpProtocol))
-		case len(l.Handles) > 0 && l.Handles[0] < parts.Config.Players:
-			t.recorder.SetLink(l.Handles[0], sampleOf(l.UdpProtocol))
-		}
+// record adds a tick to the session's timeline, with the links as they are now.
+func (n *network[I, S]) record(tick lag.Tick) {
+	tick.Frame = n.driver.Current()
+	if tick.Wait == lag.ForInput {
+		tick.Awaited = uint8(n.topology.Awaited())
 	}
-}
-
-func sampleOf(link *protocol.UdpProtocol) lag.Sample {
-	received, sent := link.Packets()
-	return lag.Sample{
-		Ping: link.RTT.Mean, Jitter: link.RTT.Jitter, Shortfall: link.PeerReport.Shortfall,
-		Unacked: link.Own().Unacked(), Received: received, Sent: sent,
-	}
-}
-
-// addLines adds to the last tick what an arbiter says of each player's link to it.
-func (t *Timeline) addLines(players int, lineOf func(base.Seat) (line wire.Line, present bool)) {
-	for handle := range players {
-		if line, present := lineOf(base.Seat(handle)); present {
-			t.recorder.SetLink(handle, lag.Sample{Ping: line.Ping, Shortfall: line.Shortfall, Filled: line.Filled})
-		}
-	}
-}
-
-// noteTick records the call that has just made requests. before is the counters from before it.
-func (s *P2PSession[I, S]) noteTick(before tickCounts) {
-	m := s.match
-	if !m.Phase.Started() || m.Ended() || *m.Phase == peer.Leaving || *m.Phase == peer.Parting {
-		return
-	}
-	tick := lag.Tick{Depth: uint8(min(m.Stats.Resimulated-before.resimulated, math.MaxUint8))}
-	tick.Delay = uint8(m.Timeline.Delay(s.cfg.Local.First()))
-	switch {
-	case m.Stats.Stalls > before.stalls:
-		tick.Wait = lag.ForInput
-		tick.Awaited = uint8(m.Timeline.Slowest())
-		if !s.cfg.Arbitrated {
-			tick.Awaited = uint8(m.Links.Local.Settings.SeatOf(base.Seat(tick.Awaited)))
-		}
-	case m.Stats.Skips > before.skips:
-		tick.Wait = lag.ForPace
-	case Frame(m.Current()) == before.frame:
-		tick.Wait = lag.ForOthers
-	}
-	timeline := s.net.game.timeline
-	timeline.add(&m.Parts, tick)
-	if s.cfg.Arbitrated {
-		timeline.addLines(s.cfg.Players, m.Line)
-	}
+	recorder := n.game.timeline.recorder
+	recorder.Add(n.elapsed, tick)
+	n.topology.Sample(recorder)
 }
 
 type tickCounts struct {
@@ -147,14 +93,31 @@ type tickCounts struct {
 }
 
 func (s *P2PSession[I, S]) tickCounts() tickCounts {
-	stats := &s.match.Stats
+	stats := s.player.Stats()
 	return tickCounts{s.CurrentFrame(), stats.Resimulated, stats.Stalls, stats.Skips}
+}
+
+// noteTick records the call that has just made requests. before is the counters from before it.
+func (s *P2PSession[I, S]) noteTick(before tickCounts) {
+	if phase := *s.net.phase; !phase.Started() || phase.Departing() {
+		return
+	}
+	after := s.tickCounts()
+	tick := lag.Tick{Depth: uint8(min(after.resimulated-before.resimulated, math.MaxUint8)), Delay: uint8(s.net.driver.Delay(s.cfg.Local.First()))}
+	switch {
+	case after.stalls > before.stalls:
+		tick.Wait = lag.ForInput
+	case after.skips > before.skips:
+		tick.Wait = lag.ForPace
+	case after.frame == before.frame:
+		tick.Wait = lag.ForOthers
+	}
+	s.net.record(tick)
 }
 
 // noteTick records a spectator's call. It waits only for its host.
 func (s *SpectatorSession[I, S]) noteTick(requests int) {
-	m := s.spectator
-	if !s.parts.Phase.Started() || m.Ended() {
+	if !s.net.phase.Started() {
 		return
 	}
 	var tick lag.Tick
@@ -162,9 +125,8 @@ func (s *SpectatorSession[I, S]) noteTick(requests int) {
 	case requests > 0:
 	case s.CurrentState() == StatePaused:
 		tick.Wait = lag.ForOthers
-	case m.Behind() == 0:
+	case s.spectator.Behind() == 0:
 		tick.Wait = lag.ForInput
-		tick.Awaited = uint8(m.HostSeat())
 	}
-	s.net.game.timeline.add(s.parts, tick)
+	s.net.record(tick)
 }

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/relay/keytext"
+	"github.com/rollback/rollback/internal/session"
 )
 
 // SeatToken is the secret that proves a player's right to a seat. It is never
@@ -24,7 +24,7 @@ func NewSeatToken() (t SeatToken) {
 }
 
 // Key returns the token's public half.
-func (t SeatToken) Key() SeatKey { return SeatKey(peer.KeyOf((*[32]byte)(&t))) }
+func (t SeatToken) Key() SeatKey { return SeatKey(session.KeyOf((*[32]byte)(&t))) }
 
 // String hides the secret, so that it does not end up in a log.
 func (SeatToken) String() string { return "SeatToken(secret)" }

@@ -127,7 +127,7 @@ func (r reporter) here(severity ViolationSeverity, kind ViolationKind, f Frame, 
 	r.report(Violation{severity, kind, message, f, fmt.Sprintf("%s:%d", file, line)})
 }
 
-func (r reporter) fromEngine(v contract.Violation, f Frame) {
+func (r reporter) fromTopology(v contract.Violation, f Frame) {
 	kinds := [...]ViolationKind{
 		contract.AboutProtocol: ViolationNetworkProtocol, contract.AboutChecksum: ViolationChecksumMismatch,
 		contract.AboutState: ViolationStateManagement, contract.AboutHandshake: ViolationSynchronization,

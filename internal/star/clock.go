@@ -9,17 +9,17 @@ import (
 
 const (
 	// A reading that is leap frames ahead of the estimate is believed at once. One that is as
-	// far behind may only have been delayed, and is believed when doubts of them come in a row.
-	leap   = 3.0
-	doubts = 6
+	// far behind may only have been delayed, and is believed when lateReadings of them come in a row.
+	leap         = 3.0
+	lateReadings = 6
 	// memory is the readings that the estimate averages over.
 	memory = 32
 	// remeasured is how long the measured round trip takes to follow a change.
 	remeasured = 1500 * time.Millisecond
 )
 
-// clock estimates the arbiter's, as it looks from here: late by the way down.
-type clock struct {
+// arbiterClock estimates that clock, as it looks from here: late by the way down.
+type arbiterClock struct {
 	// running is set once a reading has come.
 	running bool
 	// newest is the latest reading of the poll that is described by when. unread says that it is not yet in the estimate.
@@ -37,12 +37,12 @@ type clock struct {
 }
 
 // restart makes the next reading the whole estimate.
-func (c *clock) restart() {
+func (c *arbiterClock) restart() {
 	c.readings = 0
 	c.unread = false
 }
 
-func (c *clock) hear(beat wire.Beat, when protocol.Arrival) {
+func (c *arbiterClock) hear(beat wire.Beat, when protocol.Arrival) {
 	if !c.unread || when.Now != c.when.Now || beat > c.newest {
 		c.newest = beat
 	}
@@ -51,7 +51,7 @@ func (c *clock) hear(beat wire.Beat, when protocol.Arrival) {
 	c.running = true
 }
 
-func (c *clock) update(tick time.Duration) {
+func (c *arbiterClock) update(tick time.Duration) {
 	if !c.unread {
 		return
 	}
@@ -65,7 +65,7 @@ func (c *clock) update(tick time.Duration) {
 		c.shortened = max(c.trip-time.Duration(miss*float64(tick)), 0)
 		c.shortenedUntil = c.when.Now + remeasured
 		c.readings = 0
-	case miss < -leap && c.behind == doubts:
+	case miss < -leap && c.behind == lateReadings:
 		c.readings = 0
 	case c.readings > 0 && miss < -leap:
 		c.behind++
@@ -76,19 +76,14 @@ func (c *clock) update(tick time.Duration) {
 	c.offset += miss / float64(c.readings)
 }
 
-func (c *clock) measure(now time.Duration, trip time.Duration) {
+func (c *arbiterClock) measure(now time.Duration, trip time.Duration) {
 	c.trip = trip
 	if now < c.shortenedUntil {
 		c.trip = min(c.trip, c.shortened)
 	}
 }
 
-// Due implements peer.Authority.
-func (s *Star) Due() (frame float64, known bool) {
-	c, tick, now := &s.clock, s.Links.Local.Tick, s.Clock.Now()
-	c.update(tick)
-	if s.link.Running() {
-		c.measure(now, s.link.RTT.Mean)
-	}
-	return c.offset + float64(now+c.trip)/float64(tick), c.running && s.outbox.opened && s.HasState()
+// due is the clock, in frames, when a packet that is sent now arrives.
+func (c *arbiterClock) due(now, tick time.Duration) float64 {
+	return c.offset + float64(now+c.trip)/float64(tick)
 }

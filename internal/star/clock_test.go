@@ -14,7 +14,7 @@ const tick = 20 * time.Millisecond
 
 // listener reads an arbiter's clock once a tick, over a link that was measured at 400 ms.
 type listener struct {
-	clock
+	arbiterClock
 	ticks int
 }
 
@@ -35,7 +35,7 @@ func TestTheClock(t *testing.T) {
 	assert.InDelta(t, 120, l.hears(1, 100), 0.01, "the first reading is believed")
 	assert.InDelta(t, 120, l.hears(100, 100), 0.01)
 	assert.InDelta(t, 120, l.hears(1, 98), 0.1, "jitter is averaged")
-	assert.InDelta(t, 120, l.hears(doubts, 50), 0.1, "a few packets that were held up are ignored")
+	assert.InDelta(t, 120, l.hears(lateReadings, 50), 0.1, "a few packets that were held up are ignored")
 	assert.InDelta(t, 70, l.hears(1, 50), 0.01, "but a clock that stood still is followed")
 	assert.InDelta(t, 70, l.hears(1, 65), 0.01, "a queue that has drained on the way down does not put us ahead")
 	assert.InDelta(t, 85, l.hears(80, 65), 0.01, "unless the round trip is still as long")

@@ -8,7 +8,8 @@ import (
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
@@ -26,10 +27,14 @@ type pending struct {
 // outbox sends the local input. It keeps each record until the log accounts for it, so that
 // a new endpoint can send exactly those that were lost with the old one.
 type outbox struct {
-	cfg *contract.Config
-	// open is set while stream belongs to the present endpoint. opened stays set.
-	open, opened bool
-	stream       *inputlog.Log
+	cfg  *contract.Config
+	link *session.Link
+	// commands says that every input but the zero one is played exactly once.
+	commands bool
+
+	// endpoint is the one that stream belongs to, or nil before the first.
+	endpoint *protocol.UdpProtocol
+	stream   *inputlog.Log
 
 	pending []pending // oldest first
 	spare   [][]byte
@@ -39,9 +44,17 @@ type outbox struct {
 	scratch []byte
 }
 
-func newOutbox(cfg *contract.Config) outbox {
-	return outbox{cfg: cfg, last: base.NullFrame, stream: inputlog.NewStream(2*maxPending, cfg.Format.MaxRecord(cfg.Local.Len()))}
+func newOutbox(cfg *contract.Config, commands bool, l *session.Link) outbox {
+	return outbox{
+		cfg: cfg, link: l, commands: commands, last: base.NullFrame, stream: inputlog.NewStream(2*maxPending, cfg.Format.MaxRecord(cfg.Local.Len())),
+	}
 }
+
+// open reports whether the link's present endpoint has a stream.
+func (o *outbox) open() bool { return o.endpoint == o.link.UdpProtocol }
+
+// opened reports whether any has had.
+func (o *outbox) opened() bool { return o.endpoint != nil }
 
 // written is the sequence number of our last command in the log.
 func (o *outbox) written(tip *journal.Ledger) (number uint32) {
@@ -51,7 +64,7 @@ func (o *outbox) written(tip *journal.Ledger) (number uint32) {
 	return number
 }
 
-// prune forgets the commands that the log holds, and the other records whose cells are written.
+// prune forgets the commands that the log holds, and the other records whose frames it has decided.
 func (o *outbox) prune(tip *journal.Ledger) {
 	written, reach := o.written(tip), tip.Reach(o.cfg.Local)
 	o.pending = slices.DeleteFunc(o.pending, func(p pending) bool {
@@ -67,13 +80,12 @@ func (o *outbox) prune(tip *journal.Ledger) {
 }
 
 // resume starts the stream of a new endpoint. tip has all that any earlier one delivered.
-func (o *outbox) resume(l *peer.Link, tip *journal.Ledger) {
+func (o *outbox) resume(tip *journal.Ledger) {
 	o.prune(tip)
-	o.open = true
-	o.opened = true
+	o.endpoint = o.link.UdpProtocol
 	o.issued = o.written(tip)
 	o.stream.Reset(0, nil)
-	l.Exchange(o.stream, nil, 0)
+	o.link.Exchange(o.stream, nil, 0)
 	for i := range o.pending {
 		p := &o.pending[i]
 		o.issued += p.commands
@@ -88,15 +100,13 @@ func (o *outbox) send(p *pending) {
 	o.stream.Append(o.scratch)
 }
 
-// Takes implements peer.Authority.
-func (s *Star) Takes() bool {
-	s.outbox.prune(&s.log.Tip)
-	return len(s.outbox.pending) < maxPending && s.link.Own().Unacked() < maxPending
+// hasRoom reports whether another record fits.
+func (o *outbox) hasRoom() bool {
+	return len(o.pending) < maxPending && o.link.Own().Unacked() < maxPending
 }
 
-// Submit implements peer.Authority.
-func (s *Star) Submit(f base.Frame, record []byte) {
-	o := &s.outbox
+// add sends the local inputs that were placed at a frame.
+func (o *outbox) add(f base.Frame, record []byte) {
 	o.last = max(f, o.last+1)
 	p := pending{frame: o.last, commands: o.count(record)}
 	if last := len(o.spare) - 1; last >= 0 {
@@ -107,7 +117,7 @@ func (s *Star) Submit(f base.Frame, record []byte) {
 	o.issued += p.commands
 	p.number = o.issued
 	o.pending = append(o.pending, p)
-	if o.open {
+	if o.open() {
 		o.send(&p)
 	}
 }
@@ -115,7 +125,7 @@ func (s *Star) Submit(f base.Frame, record []byte) {
 // count returns the commands in a record.
 func (o *outbox) count(record []byte) (commands uint32) {
 	r := codec.NewReader(record)
-	for i := 0; o.cfg.Commands && i < o.cfg.Local.Len(); i++ {
+	for i := 0; o.commands && i < o.cfg.Local.Len(); i++ {
 		if string(o.cfg.Format.ReadInput(&r)) != string(o.cfg.Zero) {
 			commands++
 		}

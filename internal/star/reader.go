@@ -4,67 +4,62 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
-	"github.com/rollback/rollback/internal/peer"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
-// How the log's entries become cells, verdicts and events.
+// reader turns the log's entries into final inputs, votes and events. It implements journal.Visitor.
+type reader struct {
+	cfg      *contract.Config
+	driver   *driver.Driver
+	source   *source
+	players  *players
+	verifier *verifier
 
-// Read implements peer.Authority.
-func (s *Star) Read() []peer.Notice {
-	if !s.HasState() || s.reader.Position == s.log.Tip.Position {
-		return nil
+	// replaced is, for each local player, the inputs that the read in hand has found replaced.
+	replaced [base.MaxPlayers]struct {
+		first base.Frame
+		count int
 	}
-	s.begin()
-	// A spectator reads no further than it must, so that its events come with their frames.
-	ahead := base.Frame(driver.MaxStride)
-	if s.watches() && s.caughtUp {
-		ahead = base.Frame(s.Config.MaxStride() + s.Config.MaxBehind)
-	}
-	for more := true; more && s.reader.Complete() <= s.Timeline.Current()+ahead; {
-		more = s.log.Read(&s.reader, s.log.Tip.Position, (*visitor)(s))
-	}
-	for handle := range s.Config.Local.All() {
-		if r := &s.replaced[handle]; r.count > 0 {
-			s.tell(base.SetOf(handle), contract.Event{Kind: contract.InputReplaced, Frame: r.first, Count: r.count})
-			r.count = 0
-		}
-	}
-	keep := base.Frame(s.start.Keep)
-	if s.watches() {
-		keep = 0
-	}
-	s.log.Forget(s.reader.Complete()-keep, driver.MaxHistoryBytes, s.reader.Position)
-	return s.notices
 }
 
-// visitor implements journal.Visitor.
-type visitor Star
-
-func (v *visitor) Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason) {
-	if !v.Timeline.Settle(handle, f, input, absent) {
+// read takes the entries up to so many frames ahead of the game, and keeps so many of those behind.
+func (r *reader) read(ahead, keep int) {
+	s := r.source
+	if !s.hasState() || s.cursor.Position == s.log.Tip.Position {
 		return
 	}
-	r := &v.replaced[handle]
-	if r.count == 0 {
-		r.first = f
+	for more := true; more && s.cursor.Complete() <= r.driver.Current()+base.Frame(ahead); {
+		more = s.log.Read(&s.cursor, s.log.Tip.Position, r)
 	}
-	r.count++
+	for handle := range r.cfg.Local.All() {
+		if found := &r.replaced[handle]; found.count > 0 {
+			r.players.tell(base.SetOf(handle), contract.Event{Kind: contract.InputReplaced, Frame: found.first, Count: found.count})
+			found.count = 0
+		}
+	}
+	s.log.Forget(s.cursor.Complete()-base.Frame(keep), driver.MaxHistoryBytes, s.cursor.Position)
 }
 
-func (v *visitor) Presence(handles base.Set, from base.Frame, absent base.Reason) {
-	s := (*Star)(v)
-	ours := !handles.Intersect(s.Config.Local).Empty()
+func (r *reader) Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason) {
+	if !r.driver.Settle(handle, f, input, absent) {
+		return
+	}
+	found := &r.replaced[handle]
+	if found.count == 0 {
+		found.first = f
+	}
+	found.count++
+}
+
+func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason) {
+	ours := !handles.Intersect(r.cfg.Local).Empty()
 	switch {
-	case s.reader.Position < s.newsFrom:
+	case r.source.cursor.Position < r.source.newsFrom:
 	case absent == base.Present:
-		s.tell(handles, contract.Event{Kind: contract.Joined, Frame: from})
+		r.players.tell(handles, contract.Event{Kind: contract.Joined, Frame: from})
 	case absent != base.Vacant && !ours:
-		s.tell(handles, contract.Event{Kind: contract.Disconnected, Frame: from - 1, Reason: absent})
+		r.players.tell(handles, contract.Event{Kind: contract.Disconnected, Frame: from - 1, Reason: absent})
 	}
 }
 
-func (v *visitor) Verdict(j journal.Verdict) {
-	f := base.Frame(j.Index) * base.Frame(v.Config.SumInterval)
-	(*Star)(v).notify(peer.Notice{Kind: peer.Judged, Verdict: peer.Verdict{Frame: f, Sum: j.Sum, Tied: j.Tied, Rival: j.Rival}})
-}
+func (r *reader) Verdict(v journal.Verdict) { r.verifier.add(v) }

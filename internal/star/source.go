@@ -9,13 +9,10 @@ import (
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
-	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/star/journal"
 )
-
-// Where a session's log starts, and how its bytes come in.
 
 const (
 	// maxEarly bounds the pieces that are kept because one before them is missing.
@@ -30,21 +27,32 @@ type origin uint8
 const (
 	unstarted origin = iota // the arbiter has not said which that is
 	awaiting                // a snapshot is on its way
-	decoded                 // it has come, and Load will request it
+	decoded                 // it has come, and load will request it
 	holding                 // it has
 )
 
+// source is the log as far as it has come, and the state that it starts from. Its errors are
+// as for client.blameIf.
 type source struct {
+	cfg    *contract.Config
+	terms  *wire.Terms
+	host   session.Host
+	game   contract.Game
+	driver *driver.Driver
+	link   *session.Link
+
 	origin origin
 	// start is the newest Start. started is set if it came on the present endpoint.
 	start   wire.Start
 	started bool
-	// log is nil while unstarted. reader is the place up to which its cells are settled.
+	// log is nil while unstarted. cursor is the place up to which it is read.
 	log    *journal.Log
-	reader journal.Ledger
+	cursor journal.Ledger
 	early  []wire.LogPiece
 	// told is the last acknowledgement that was sent.
 	told wire.LogAck
+	// acksEveryTick has one sent although it is the same.
+	acksEveryTick bool
 
 	// ledger is what has come of that for the next Start.
 	ledger []byte
@@ -54,37 +62,37 @@ type source struct {
 	rejected int
 	// newsFrom is the position before which comings and goings are history, and not told.
 	newsFrom wire.Position
-	// replaced is, for each local player, the inputs that the Read in hand has found replaced.
-	replaced [base.MaxPlayers]struct {
-		first base.Frame
-		count int
-	}
 }
 
-// HasState implements peer.Topology.
-func (s *Star) HasState() bool { return s.origin == holding }
+func (s *source) hasState() bool { return s.origin == holding }
 
-// Behind implements peer.Authority.
-func (s *Star) Behind() int {
-	if !s.HasState() {
+// behind is the number of frames that have arrived and are not yet played.
+func (s *source) behind() int {
+	if !s.hasState() {
 		return 0
 	}
-	return max(int(s.log.Tip.Complete()-s.Timeline.Current()), 0)
+	return max(int(s.log.Tip.Complete()-s.driver.Current()), 0)
 }
 
 // level reports whether we hold the log as it was at the last Start.
-func (s *Star) level() bool { return s.started && s.log.Tip.Position >= s.start.End }
+func (s *source) level() bool { return s.started && s.log.Tip.Position >= s.start.End }
 
-// Played implements peer.Topology. It is below 1 from a late Start until we have caught up.
-func (s *Star) Played() float64 {
-	if !s.HasState() {
+// nearTip reports whether the game has played all of that, but for the frames that it may lag.
+func (s *source) nearTip() bool { return s.level() && s.behind() <= s.cfg.MaxBehind }
+
+// noteCaughtUp ends the catching up that a late Start began, if it is nearTip.
+func (s *source) noteCaughtUp() { s.caughtUp = s.caughtUp || s.nearTip() }
+
+// played is how much of that catching up is done, from 0 to 1.
+func (s *source) played() float64 {
+	if !s.hasState() {
 		return 0
 	}
-	if s.caughtUp = s.caughtUp || s.level() && s.Behind() <= s.Config.MaxBehind; s.caughtUp {
+	if s.caughtUp || s.nearTip() {
 		return 1
 	}
-	played := max(float64(s.Timeline.Current()-s.from), 0)
-	return played / (played + float64(s.Behind()) + 1)
+	played := max(float64(s.driver.Current()-s.from), 0)
+	return played / (played + float64(s.behind()) + 1)
 }
 
 // detach forgets what belonged to an endpoint that is gone.
@@ -100,7 +108,7 @@ func (s *source) detach() {
 	}
 }
 
-func (s *Star) hearLedger(part []byte) error {
+func (s *source) hearLedger(part []byte) error {
 	if len(s.ledger)+len(part) > journal.MaxLedger {
 		return fmt.Errorf("%w: its ledger is too long", codec.ErrMalformed)
 	}
@@ -108,111 +116,103 @@ func (s *Star) hearLedger(part []byte) error {
 	return nil
 }
 
-func (s *Star) hearStart(body []byte) error {
+// hearStart takes the arbiter's word on where our log starts. first says that we have not played yet.
+func (s *source) hearStart(body []byte, first bool) error {
 	start, err := wire.ParseStart(body)
 	if err != nil {
 		return err
 	}
-	from := journal.NewLedger(&s.terms)
+	from := journal.NewLedger(s.terms)
 	switch start.Origin {
 	case wire.FromHeld:
-		if !s.HasState() {
+		if !s.hasState() {
 			return fmt.Errorf("%w: it takes us to hold a log", codec.ErrMalformed)
 		}
 	case wire.FromZero:
-		if s.Timeline.Current() > 0 {
-			s.fail(fmt.Errorf("%w: %s has only the inputs to give, and the game has played other frames; start again from a fresh state", base.ErrSerialization, s.link))
-			return nil
+		if s.driver.Current() > 0 {
+			return fmt.Errorf("%w: %s has only the inputs to give, and the game has played other frames; start again from a fresh state", base.ErrSerialization, s.link)
 		}
-		s.open(from, holding, &start)
+		s.open(from, holding)
 	case wire.FromSnapshot:
-		if from, _, err = journal.ParseLedger(s.ledger, &s.terms); err != nil {
+		if from, _, err = journal.ParseLedger(s.ledger, s.terms); err != nil {
 			return err
 		}
-		s.open(from, awaiting, &start)
+		s.open(from, awaiting)
+	}
+	// A session that was away is told what it missed, and so is a spectator that sees it from frame 0.
+	if start.Late && first && start.Origin != wire.FromHeld && (!s.cfg.Local.Empty() || start.Origin == wire.FromSnapshot) {
+		s.newsFrom = start.End
 	}
 	s.start = start
 	s.started = true
 	s.ledger = nil
-	s.from = s.Timeline.Current()
+	s.from = s.driver.Current()
 	s.caughtUp = !start.Late
-	s.clock.restart()
-	s.announceStart()
 	return nil
 }
 
 // open starts the log afresh.
-func (s *Star) open(from journal.Ledger, o origin, start *wire.Start) {
+func (s *source) open(from journal.Ledger, o origin) {
 	s.origin = o
-	s.reader = from.Clone()
+	s.cursor = from.Clone()
 	s.log = journal.NewLog(from)
 	s.early = nil
-	// A session that was away missed these too, and is told of them as far as it still can be.
-	if start.Late && *s.Phase == peer.Starting && (!s.watches() || o == awaiting) {
-		s.newsFrom = start.End
-	}
 }
 
-func (s *Star) announceStart() {
-	s.notify(peer.Notice{Kind: peer.Attached, Link: s.link, Votes: protocol.SumIndex(s.start.Votes)})
-	switch {
-	case s.watches():
-		if s.HasState() {
-			s.notify(peer.Notice{Kind: peer.Begun})
-		}
-	case !s.HasState() || s.start.Late && *s.Phase == peer.Starting:
-		s.notify(peer.Notice{Kind: peer.Overtaken})
-	}
-	s.sendKicks(s.kicks)
-}
-
-func (s *Star) takeSnapshot(p *wire.Parcel) {
+func (s *source) takeSnapshot(p *wire.Parcel) error {
 	if s.origin != awaiting {
-		return
+		return nil
 	}
 	s.from = p.Frame
-	if p.Purpose != wire.ForRepair || p.Frame < s.reader.Reach(s.everyone()) {
-		s.rejectSnapshot(s.link.BadSnapshot(codec.ErrMalformed))
-	} else if err := s.Game.Decode(p.State); err != nil {
-		s.rejectSnapshot(s.link.BadSnapshot(err))
-	} else {
-		s.origin = decoded
-		s.rejected = 0
-		if s.watches() {
-			s.notify(peer.Notice{Kind: peer.Begun})
-		}
+	if p.Purpose != wire.ForRepair || p.Frame < s.cursor.Reach(base.SetBelow(s.cfg.Players)) {
+		return s.rejectSnapshot(s.link.BadSnapshot(codec.ErrMalformed))
 	}
+	if err := s.game.Decode(p.State); err != nil {
+		return s.rejectSnapshot(s.link.BadSnapshot(err))
+	}
+	s.origin = decoded
+	s.rejected = 0
+	return nil
 }
 
 // rejectSnapshot asks for a newer one, which comes from another player.
-func (s *Star) rejectSnapshot(cause error) {
+func (s *source) rejectSnapshot(cause error) error {
 	if s.origin != awaiting {
-		return
+		return nil
 	}
-	if s.rejected++; s.rejected == maxRejected {
-		s.fail(cause)
-		return
+	s.rejected++
+	if s.rejected == maxRejected {
+		return cause
 	}
-	s.Warn(contract.AboutState, "%v; asking for another", cause)
+	s.host.Warn(contract.AboutState, "%v; asking for another", cause)
 	s.origin = unstarted
 	s.link.Say(wire.FrameMessage(wire.MsgRestart, base.MaxFrame-1))
+	return nil
 }
 
-// Load implements peer.Authority.
-func (s *Star) Load() bool {
+// handOver gives our log to a successor of the arbiter that wrote it.
+func (s *source) handOver() {
+	if s.log != nil {
+		s.link.Offer(wire.ForRepair, 0, s.log.AppendAll(nil))
+	}
+}
+
+// load requests the load of a snapshot to start from, if one has come. That is then the
+// call's only request.
+func (s *source) load() bool {
 	if s.origin != decoded {
 		return false
 	}
 	s.origin = holding
-	s.Timeline.Begin(s.from)
+	s.driver.StartFrom(s.from)
 	s.link.Tell(contract.Event{Kind: contract.SnapshotLoaded, Frame: s.from})
 	return true
 }
 
-// store takes some bytes of the log. An error means that the arbiter broke the protocol.
-func (s *Star) store(p *wire.LogPiece) error {
+// store takes some bytes of the log.
+func (s *source) store(p *wire.LogPiece) error {
 	switch {
-	case len(p.Data) == 0 || s.log.End()-s.reader.Position > driver.MaxHistoryBytes:
+	case len(p.Data) == 0 || s.log.End()-s.cursor.Position > driver.MaxHistoryBytes:
 		return nil
 	case p.Position > s.log.End():
 		known := func(e wire.LogPiece) bool { return e.Position == p.Position && len(e.Data) >= len(p.Data) }
@@ -233,24 +233,24 @@ func (s *Star) store(p *wire.LogPiece) error {
 	return err
 }
 
-func (s *Star) extend(p *wire.LogPiece) error {
+func (s *source) extend(p *wire.LogPiece) error {
 	if held := s.log.End() - p.Position; held < wire.Position(len(p.Data)) {
 		return s.log.Append(p.Data[held:])
 	}
 	return nil
 }
 
-func (s *Star) ack() wire.LogAck {
+func (s *source) ack() wire.LogAck {
 	return wire.LogAck{Generation: s.start.Generation, Position: s.log.End()}
 }
 
-// Fresh implements protocol.Rider. A player always sends, since the clock stands still for one who does not.
-func (s *Star) Fresh(time.Duration) bool {
-	return s.started && (s.clock.running && !s.watches() || s.ack() != s.told)
+// Fresh implements protocol.Rider.
+func (s *source) Fresh(time.Duration) bool {
+	return s.started && (s.acksEveryTick || s.ack() != s.told)
 }
 
 // Ride implements protocol.Rider.
-func (s *Star) Ride(_ time.Duration, b *wire.Builder) (more bool) {
+func (s *source) Ride(_ time.Duration, b *wire.Builder) (more bool) {
 	if s.started {
 		s.told = s.ack()
 		b.LogAck(s.told)

@@ -48,10 +48,6 @@ type Config struct {
 	// InPlace says that the state may come to hold what no snapshot can carry.
 	InPlace bool
 
-	// Arbiter is its address, if the session is Arbitrated. FixedWindow says that the game chose the window.
-	Arbiter     Addr
-	FixedWindow bool
-
 	Local      base.Set
 	Remotes    []SeatConfig
 	Spectators []SpectatorConfig
@@ -78,8 +74,6 @@ type Config struct {
 	Rewind         int
 	LateSpectators int
 	BroadcastDelay time.Duration
-	// Tolerance is what we ask of an arbiter, or 0.
-	Tolerance time.Duration
 
 	Diagnose, Repair bool
 	// Build describes this program to a peer that it has desynced from.

@@ -1,6 +1,10 @@
 package contract
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"cmp"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
 
 // Lobby is what a service that brought the players together knows, and their
 // packets cannot say. A session asks it only at its start, and about a silent peer.
@@ -9,7 +13,7 @@ type Lobby interface {
 	Standing(matchID uint64) base.Standing
 	// Played notes that it has now played in it.
 	Played(matchID uint64)
-	// Departure is why the player or the arbiter at an address is gone for good, or Present.
+	// Departure is why the peer at an address is gone for good, or Present.
 	Departure(addr Addr) base.Reason
 	// Outage is nil unless we are out of touch with the service ourselves. It
 	// ends in bounded time, if need be by closing the session's socket.
@@ -31,6 +35,17 @@ func (NoLobby) Departure(Addr) base.Reason { return base.Present }
 // Outage implements Lobby.
 func (NoLobby) Outage() error { return nil }
 
-// SetLobby gives a lobby to a *rollback.SessionBuilder of any types. The root
-// package fills it in, so that package relay needs no exported way to do this.
-var SetLobby func(builder any, lobby Lobby)
+// A LobbySlot holds a session builder's lobby. The builder embeds one, so that package relay
+// can fill it without an exported way to do so.
+type LobbySlot struct{ lobby Lobby }
+
+func (s *LobbySlot) lobbySlot() *LobbySlot { return s }
+
+// A LobbyHolder is what embeds a LobbySlot.
+type LobbyHolder interface{ lobbySlot() *LobbySlot }
+
+// SetLobby gives a builder its lobby.
+func SetLobby(builder LobbyHolder, lobby Lobby) { builder.lobbySlot().lobby = lobby }
+
+// LobbyOf returns that lobby, or NoLobby.
+func LobbyOf(builder LobbyHolder) Lobby { return cmp.Or[Lobby](builder.lobbySlot().lobby, NoLobby{}) }

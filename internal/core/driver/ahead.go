@@ -21,17 +21,14 @@ func (d *aheadInputs) Input(player int, f base.Frame) ([]byte, synclayer.Status)
 	next := d.layer.Next(player)
 	input, absent := d.layer.Final(player, f)
 	switch {
-	case d.cfg.Arbitrated && f >= next && d.cfg.Local.Has(base.Seat(player)):
+	case f >= next && d.cfg.Local.Has(base.Seat(player)):
 		return d.layer.Tentative(player, f), synclayer.Predicted
-	case d.cfg.Arbitrated && f >= next && d.layer.Absent(player):
+	case f >= next && d.layer.StaysAbsent(player):
 		return d.cfg.Zero, synclayer.Disconnected
 	case absent != base.Present:
 		return input, synclayer.Disconnected
 	case f < next:
 		return input, synclayer.Confirmed
-	case d.cfg.Local.Has(base.Seat(player)):
-		input, _ = d.layer.Final(player, next-1)
-		return input, synclayer.Predicted
 	}
 	return d.layer.Guess(player), synclayer.Predicted
 }

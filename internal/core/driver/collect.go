@@ -28,6 +28,32 @@ func (d *Driver) Collect() (Final, bool) {
 	return Final{Frame: f, Cell: cell, Compared: cell != synclayer.NoCell && d.layer.Compared(f)}, ok
 }
 
+// A Checker takes the checksum of each compared frame. An error means that the session cannot go on.
+type Checker interface{ Check(final Final) error }
+
+// CollectAll confirms what it can, and collects and commits each such frame before its cell or
+// its inputs are reused. It reports whether one of them was compared.
+func (d *Driver) CollectAll(checker Checker) (compared bool, err error) {
+	d.layer.Confirm()
+	if !d.Uncollected() || !d.game.Fulfilled() {
+		return false, nil
+	}
+	for err == nil && d.Uncollected() {
+		final, ok := d.Collect()
+		if !ok {
+			break
+		}
+		if final.Compared {
+			compared = true
+			err = checker.Check(final)
+		}
+		if err == nil {
+			err = d.Commit(final)
+		}
+	}
+	return compared, err
+}
+
 // SetSum gives the checksum that the rows carry from the next Commit on.
 func (d *Driver) SetSum(sum uint64) { d.sum = sum }
 

@@ -71,9 +71,6 @@ func New(cfg *contract.Config, game contract.Game) *Driver {
 	for handle := range cfg.Local.All() {
 		d.local.delay[handle] = cfg.Delay
 	}
-	if !cfg.Arbitrated {
-		d.lead()
-	}
 	return d
 }
 
@@ -113,9 +110,6 @@ func (d *Driver) Join(handles base.Set, from base.Frame) {
 		d.layer.Revive(int(handle), from)
 	}
 }
-
-// Confirm moves the confirmed frame over the guesses that have proved right.
-func (d *Driver) Confirm() { d.layer.Confirm() }
 
 // CanAdvance reports whether the prediction window allows a new frame.
 func (d *Driver) CanAdvance() bool { return d.layer.CanAdvance() }

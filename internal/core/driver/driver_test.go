@@ -9,7 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
-	"github.com/rollback/rollback/internal/testing/peertest"
+	"github.com/rollback/rollback/internal/testing/sessiontest"
 )
 
 func row(input byte) *inputlog.Row {
@@ -17,15 +17,15 @@ func row(input byte) *inputlog.Row {
 }
 
 // in returns a driver that has played three frames, and is in a mode.
-func in(t *testing.T, mode driver.Mode) *peertest.Bench {
-	b := peertest.New(peertest.Config())
-	b.Timeline.KeepRows()
+func in(t *testing.T, mode driver.Mode) *sessiontest.Bench {
+	b := sessiontest.New(sessiontest.Config())
+	b.Driver.KeepRows()
 	b.Play(3)
 	switch mode {
 	case driver.Borrowing:
-		b.Timeline.Borrow()
+		b.Driver.Borrow()
 	case driver.Replaying:
-		require.NoError(t, b.Timeline.Rewind(1))
+		require.NoError(t, b.Driver.Rewind(1))
 	}
 	b.Requests()
 	return b
@@ -69,9 +69,9 @@ func TestEachModeWithEachInput(t *testing.T) {
 		},
 	} {
 		b := in(t, c.from)
-		c.input(b.Timeline)
-		assert.Equal(t, c.to, b.Timeline.Mode(), name)
-		assert.Equal(t, c.confirmed, b.Timeline.Confirmed(), name)
+		c.input(b.Driver)
+		assert.Equal(t, c.to, b.Driver.Mode(), name)
+		assert.Equal(t, c.confirmed, b.Driver.Confirmed(), name)
 		assert.Equal(t, c.requests, b.Requests(), name)
 	}
 }
@@ -79,19 +79,19 @@ func TestEachModeWithEachInput(t *testing.T) {
 func TestAReplayIsSpreadOverCalls(t *testing.T) {
 	b := in(t, driver.Live)
 	b.Play(2 * driver.CatchUpFrames)
-	require.NoError(t, b.Timeline.Rewind(0))
+	require.NoError(t, b.Driver.Rewind(0))
 	calls := 0
-	for ; b.Timeline.Mode() == driver.Replaying; calls++ {
-		b.Timeline.Replay()
+	for ; b.Driver.Mode() == driver.Replaying; calls++ {
+		b.Driver.Replay()
 	}
 	assert.Equal(t, 3, calls)
 }
 
 func TestPaddingStopsWhereAPeerWouldRefuseIt(t *testing.T) {
 	b := in(t, driver.Live)
-	for b.Timeline.Pad(b.Timeline.LocalEnd()) {
-		require.Less(t, b.Timeline.LocalEnd(), b.Timeline.Collected()+base.Frame(b.Config.QueueLength))
+	for b.Driver.Pad(b.Driver.LocalEnd()) {
+		require.Less(t, b.Driver.LocalEnd(), b.Driver.Collected()+base.Frame(b.Config.QueueLength))
 	}
-	assert.Equal(t, []byte{1}, b.Timeline.LocalRecord(b.Timeline.LocalEnd()-1))
-	assert.Greater(t, b.Timeline.LocalEnd(), base.Frame(20))
+	assert.Equal(t, []byte{1}, b.Driver.LocalRecord(b.Driver.LocalEnd()-1))
+	assert.Greater(t, b.Driver.LocalEnd(), base.Frame(20))
 }

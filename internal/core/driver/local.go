@@ -11,12 +11,12 @@ type localPlayers struct {
 	excess [base.MaxPlayers]int
 	// given is those with an input for the current frame.
 	given base.Set
-	// held is those inputs, in an arbitrated session.
+	// held is those inputs, if they are tentative.
 	held [base.MaxPlayers][]byte
 }
 
-// lead fills the frames that the local players' delay leaves without input.
-func (d *Driver) lead() {
+// FillDelay gives zero inputs to the first frames, which the local players' delay leaves without.
+func (d *Driver) FillDelay() {
 	for handle := range d.cfg.Local.All() {
 		d.layer.Lead(int(handle), d.local.delay[handle])
 		d.local.lead[handle] = d.local.delay[handle]
@@ -26,13 +26,9 @@ func (d *Driver) lead() {
 // Missing is the local players who have no input for the current frame.
 func (d *Driver) Missing() base.Set { return d.cfg.Local.Minus(d.local.given) }
 
-// AddLocal takes the input of a player who is Missing.
+// AddLocal takes the input of a player who is Missing. It is final, and played after the delay.
 func (d *Driver) AddLocal(handle base.Seat, input []byte) {
-	if d.cfg.Arbitrated {
-		d.local.held[handle] = append(d.local.held[handle][:0], input...)
-	} else {
-		d.layer.AddLocal(int(handle), input, d.local.delay[handle])
-	}
+	d.layer.AddLocal(int(handle), input, d.local.delay[handle])
 	d.local.given = d.local.given.With(handle)
 }
 

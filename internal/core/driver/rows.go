@@ -78,7 +78,7 @@ func (d *Driver) TakeSeat(rows *inputlog.Log, sum uint64) {
 	d.sum = sum
 	d.local.given = base.Set{}
 	d.layer.Reset(d.first)
-	d.lead()
+	d.FillDelay()
 }
 
 // Rewind requests the load of the snapshot that the game has just decoded, and

@@ -7,7 +7,7 @@ import "github.com/rollback/rollback/internal/core/base"
 type slot struct {
 	data   []byte
 	absent base.Reason
-	// given says that a draft is an input that the game gave.
+	// given says that a tentative input is one that the game gave.
 	given bool
 }
 
@@ -15,8 +15,10 @@ type slot struct {
 type InputQueue struct {
 	slots []slot     // a ring, by frame
 	next  base.Frame // the first frame whose input has not arrived
-	// drafted, if it is past next, is the first frame without a draft.
-	drafted base.Frame
+	// tentativeEnd, if it is past next, is the first frame without a tentative input.
+	tentativeEnd base.Frame
+	// staysAbsent, unless Present, is the guess that the player is absent from next on.
+	staysAbsent base.Reason
 	// gone, unless Present, makes the player absent from next on.
 	gone base.Reason
 
@@ -50,7 +52,7 @@ func (q *InputQueue) fit(oldest base.Frame, size int) {
 	}
 }
 
-// fitUntil makes room for a guess or a draft of frame last.
+// fitUntil makes room for a guess or a tentative input of frame last.
 func (q *InputQueue) fitUntil(oldest, last base.Frame, size int) {
 	for int(last-oldest)+2 > len(q.slots) {
 		q.grow(oldest, size)
@@ -68,15 +70,17 @@ func (q *InputQueue) grow(oldest base.Frame, size int) {
 
 func (q *InputQueue) reset(next base.Frame, zero []byte) {
 	q.next, q.gone, q.guessFor = next, base.Present, base.NullFrame
-	q.drafted = next
+	q.tentativeEnd = next
+	q.staysAbsent = base.Present
 	q.slot(next-1).set(zero, base.Present)
 }
 
 func (q *InputQueue) slot(f base.Frame) *slot { return &q.slots[int(f)&(len(q.slots)-1)] }
 
 func (s *slot) set(data []byte, absent base.Reason) {
+	s.absent = absent
 	// Most inputs are a few bytes, for which a call to memmove is most of the cost.
-	if s.absent = absent; len(data) >= 4 && len(data) <= 8 && len(data) == len(s.data) {
+	if len(data) >= 4 && len(data) <= 8 && len(data) == len(s.data) {
 		tail := len(data) - 4
 		*(*[4]byte)(s.data), *(*[4]byte)(s.data[tail:]) = [4]byte(data), [4]byte(data[tail:])
 		return

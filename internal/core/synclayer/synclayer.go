@@ -31,11 +31,8 @@ type Config struct {
 	Zero []byte
 	// Predictor is nil to repeat the last input.
 	Predictor Predictor
-	// Arbitrated says that every input is final only once an arbiter has settled it, a
-	// local one too. The window may then change, and a call may play many frames.
-	Arbitrated bool
-	// Commands says that the predictor forgets its argument, so an arbiter fills with Zero.
-	Commands bool
+	// WindowVaries allows SetWindow and Stride, which a ring of saved states could not follow.
+	WindowVaries bool
 }
 
 // QueueSlack is what a queue needs beyond the window and the delay: the
@@ -78,8 +75,8 @@ func New(cfg Config) *SyncLayer {
 	for i := range l.queues {
 		l.queues[i] = newInputQueue(max(min(cfg.QueueLength, 64), cfg.Window+QueueSlack+2), cfg.Zero)
 	}
-	l.cells.rotates = cfg.Arbitrated
-	if cfg.Window > 0 && !cfg.Sparse && !cfg.Arbitrated {
+	l.cells.rotates = cfg.WindowVaries
+	if cfg.Window > 0 && !cfg.Sparse && !cfg.WindowVaries {
 		l.cells.ring = cfg.Window + 1
 	}
 	l.Reset(0)
@@ -146,7 +143,8 @@ func (l *SyncLayer) AddStatus(player int, input []byte, absent base.Reason) {
 	q := &l.queues[player]
 	q.fit(l.oldest(), len(l.cfg.Zero))
 	f, s := q.next, q.slot(q.next)
-	if q.next++; f >= l.current || s.absent != absent || string(s.data) != string(input) {
+	q.next++
+	if f >= l.current || s.absent != absent || string(s.data) != string(input) {
 		s.set(input, absent)
 		l.mispredicted(f)
 	}
@@ -200,8 +198,11 @@ func (l *SyncLayer) Input(player int, f base.Frame) ([]byte, Status) {
 		return s.data, Confirmed
 	case f < q.next, q.gone != base.Present:
 		return l.cfg.Zero, Disconnected
-	case l.cfg.Arbitrated:
-		return l.tentative(q, f)
+	case f < q.tentativeEnd:
+		return s.data, Predicted
+	case q.staysAbsent != base.Present:
+		s.set(l.cfg.Zero, q.staysAbsent)
+		return s.data, Disconnected
 	default:
 		s.set(q.predict(l.cfg.Predictor), base.Present)
 		return s.data, Predicted

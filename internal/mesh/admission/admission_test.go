@@ -9,8 +9,8 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/peer"
-	"github.com/rollback/rollback/internal/testing/peertest"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/testing/sessiontest"
 )
 
 func TestEachStageOfACandidateWithEachInput(t *testing.T) {
@@ -73,36 +73,36 @@ func TestOnlyASponsorCanSayThatACandidateIsStuck(t *testing.T) {
 	assert.True(t, c.Progressing(3*time.Minute, 1, true), "it is held up by another")
 }
 
-func TestTheDoorWithEachStranger(t *testing.T) {
-	theirs := peertest.Config()
+func TestTheChallengerWithEachStranger(t *testing.T) {
+	theirs := sessiontest.Config()
 	theirs.Local, theirs.Remotes[0].Handles, theirs.Token = base.SetOf(1), base.SetOf(0), &[32]byte{1}
-	stranger, host := &peertest.New(theirs).Links.Local, peertest.New(peertest.Config())
-	door, place := NewDoor(host.Config, host.Links), Place{Handles: base.SetOf(1)}
+	stranger, host := &sessiontest.New(theirs).Links.Local, sessiontest.New(sessiontest.Config())
+	challenger, place := NewChallenger(host.Config, host.Links.Port), Place{Handles: base.SetOf(1)}
 	hello := wire.Hello{Request: true, Version: wire.Version, Nonce: 5, Settings: stranger.Settings}
 	hello.Settings.Expects = base.SetOf(0)
-	hello.Echo, _, _ = door.Examine(0, &hello, "here", place)
+	hello.Echo, _, _ = challenger.Examine(0, &hello, "here", place)
 
 	status := func(now time.Duration, h wire.Hello, place Place) wire.Status {
-		_, status, _ := door.Examine(now, &h, "here", place)
+		_, status, _ := challenger.Examine(now, &h, "here", place)
 		return status
 	}
 	other := hello
 	other.Settings.FPS++
-	_, elsewhere, _ := door.Examine(0, &hello, "there", place)
-	_, _, passed := door.Examine(0, &hello, "here", place)
+	_, elsewhere, _ := challenger.Examine(0, &hello, "there", place)
+	_, _, passed := challenger.Examine(0, &hello, "here", place)
 	assert.True(t, passed)
 	assert.Equal(t, wire.StatusChallenge, elsewhere)
 	assert.Equal(t, wire.StatusChallenge, status(challengeLife, hello, place), "too late")
 	assert.Equal(t, wire.StatusChallenge, status(0, hello, Place{Handles: place.Handles, Last: 9}), "after another session")
 	assert.Equal(t, wire.StatusJoining, status(0, other, place), "other settings")
 
-	key := peer.KeyOf(theirs.Token)
+	key := session.KeyOf(theirs.Token)
 	hello.Proof = stranger.Prove(protocol.ForSeat, hello.Nonce, hello.Echo)
-	assert.True(t, door.Entitled(&hello, key, protocol.ForSeat))
-	assert.False(t, door.Entitled(&hello, key, protocol.ForRecall))
-	assert.False(t, door.Entitled(&hello, peer.KeyOf(&[32]byte{2}), protocol.ForSeat))
-	assert.True(t, door.Entitled(&hello, base.SeatKey{}, protocol.ForSeat))
-	assert.False(t, door.Knock(&hello), "four signatures are a poll's work")
-	door.Renew()
-	assert.True(t, door.Knock(&hello))
+	assert.True(t, challenger.Verify(&hello, key, protocol.ForSeat))
+	assert.False(t, challenger.Verify(&hello, key, protocol.ForRecall))
+	assert.False(t, challenger.Verify(&hello, session.KeyOf(&[32]byte{2}), protocol.ForSeat))
+	assert.True(t, challenger.Verify(&hello, base.SeatKey{}, protocol.ForSeat))
+	assert.False(t, challenger.Charge(&hello), "four signatures are a poll's work")
+	challenger.Refill()
+	assert.True(t, challenger.Charge(&hello))
 }

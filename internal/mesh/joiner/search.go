@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/mesh/liveness"
 )
 
 // lastWord is how long we look for a member that we did not know of, once all that
@@ -83,7 +83,7 @@ func (s *Search) Receive(now time.Duration, bytes int) {
 }
 
 // Advance notes that the join has got further.
-func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+peer.MaxExcuse) }
+func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+liveness.MaxExcuse) }
 
 // Outlook is whether a search is worth going on with.
 type Outlook uint8

@@ -10,7 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/roster"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/session"
 )
 
 const ms = time.Millisecond
@@ -92,7 +92,7 @@ func TestWhomTheWindowWaitsFor(t *testing.T) {
 		assert.Equal(t, Wait{Tell: c.awaited}, w.Await(0, r, c.absence), name)
 		assert.Equal(t, c.expired, w.Await(time.Second, r, c.absence).Expired, name)
 		assert.Equal(t, c.paused, w.Paused(), name)
-		assert.Equal(t, c.awaited.Empty(), w.Deadline() == peer.Never, name)
+		assert.Equal(t, c.awaited.Empty(), w.Deadline() == session.Never, name)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestVisitsHoldTheWindowOpenWithinABound(t *testing.T) {
 		renewed bool
 		want    time.Duration
 	}{
-		"a session that stays":         {200 * ms, false, time.Second + peer.MaxExcuse},
+		"a session that stays":         {200 * ms, false, time.Second + MaxExcuse},
 		"one that is seldom heard":     {900 * ms, false, 1400 * ms},
 		"one that keeps on restarting": {900 * ms, true, 1400 * ms},
 	} {

@@ -6,13 +6,13 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/roster"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/session"
 )
 
 // Window is the reconnect window. Each seat has its own, which runs only while its
 // player is away.
 type Window struct {
-	countdown peer.Countdown
+	countdown Countdown
 	paused    bool
 	// visits is, by seat, the newest word from a session that has come back for it.
 	visits [base.MaxPlayers]visit
@@ -30,7 +30,7 @@ type visit struct {
 
 // NewWindow returns one of this length, in which nobody is awaited.
 func NewWindow(length time.Duration) *Window {
-	return &Window{countdown: peer.Countdown{Window: length}}
+	return &Window{countdown: Countdown{Window: length}}
 }
 
 // Visit notes that a session which has come back for a seat, and is getting on with
@@ -124,7 +124,7 @@ func (w *Window) Paused() bool { return w.paused }
 // Deadline is AtOnce while anybody is awaited.
 func (w *Window) Deadline() time.Duration {
 	if w.Awaited().Empty() {
-		return peer.Never
+		return session.Never
 	}
-	return peer.AtOnce
+	return session.AtOnce
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/peer"
+	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -48,7 +48,7 @@ func (s *Server) greet(incumbent *client, from socket.Addr, packet []byte) {
 	// A challenge lasts for one or two periods, so that an old hello cannot make a link again.
 	const period = 8 * time.Second
 	challenge := func(at time.Duration) wire.Nonce {
-		return peer.Derive(&s.cfg.Secret, contract.Addr(from), uint64(h.Nonce), uint64((at+period)/period))
+		return session.Derive(&s.cfg.Secret, contract.Addr(from), uint64(h.Nonce), uint64((at+period)/period))
 	}
 	switch met := h.Echo == challenge(s.now) || h.Echo == challenge(s.now-period); {
 	case s.phase == over:
@@ -98,7 +98,7 @@ func (s *Server) enter(c *client, body []byte) error {
 	if err != nil {
 		return err
 	}
-	proved := peer.Entitled(s.cfg.MatchID, e.Key, protocol.ForSeat, c.PeerNonce(), c.Nonce(), e.Proof)
+	proved := session.Entitled(s.cfg.MatchID, e.Key, protocol.ForSeat, c.PeerNonce(), c.Nonce(), e.Proof)
 	e.Proof = nil
 	c.Entrant = e
 	c.enterStage(waiting)

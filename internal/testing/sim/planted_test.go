@@ -19,15 +19,15 @@ import (
 // is true only while that fault is the one under test.
 var planted = []struct{ name, file, old, new, caught string }{
 	{
-		"cut at the minimum", "internal/mesh/members.go", "		m.Timeline.Cut(s.handles, e.Lost)\n",
+		"cut at the minimum", "internal/mesh/membership/members.go", "		m.driver.Cut(s.handles, e.Lost)\n",
 		`if PLANTED {
 			for _, l := range m.members {
 				for handle := range s.handles.All() {
-					m.Timeline.Truncate(int(handle), r.Theirs(l.Seat()).Seats[id].Held+1)
+					m.driver.Truncate(int(handle), r.Theirs(l.Seat()).Seats[id].Held+1)
 				}
 			}
 		}
-		m.Timeline.Cut(s.handles, e.Lost)
+		m.driver.Cut(s.handles, e.Lost)
 		`, "confirmed",
 	},
 	{
@@ -39,12 +39,12 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if f < l.current && f < l.incorrect && !(PLANTED && f%16 == 0) {", "another peer a different one",
 	},
 	{
-		"a wrong input", "internal/mesh/inputs.go", "			in.timeline.Add(handle, in.format.ReadInput(&r))\n",
+		"a wrong input", "internal/mesh/membership/inputs.go", "			in.driver.Add(handle, in.format.ReadInput(&r))\n",
 		`input := in.format.ReadInput(&r)
 		if PLANTED && f == 70 {
-			input = in.timeline.Zero()
+			input = in.driver.Zero()
 		}
-		in.timeline.Add(handle, input)
+		in.driver.Add(handle, input)
 		`, "another peer a different one",
 	},
 	{
@@ -56,11 +56,11 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if PLANTED { return base.SetOf(c.Due.First()) }\nif j.stage == Calm {\n", "one bad connection left|though they could reach each other",
 	},
 	{
-		"lost frames are not forwarded", "internal/mesh/members.go", "case lacks && (",
+		"lost frames are not forwarded", "internal/mesh/membership/members.go", "case lacks && (",
 		"case !PLANTED && lacks && (", "after the network healed",
 	},
 	{
-		"a missed desync", "internal/peer/verifier/health.go", "case ours == theirs:",
+		"a missed desync", "internal/session/desync/health.go", "case ours == theirs:",
 		"case PLANTED || ours == theirs:", "but differs: true",
 	},
 	{
@@ -68,36 +68,36 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"min(arrived, l.current-1, l.incorrect-1))\nif PLANTED { l.confirmed = max(l.confirmed, min(arrived, l.current-1)) }", "confirmed|never was",
 	},
 	{
-		"a leak", "internal/peer/links.go", "	err := l.Receive(t.arrival(), packet, &t.packet)\n",
+		"a leak", "internal/session/link.go", "	err := l.Receive(p.clock.Arrival(way), packet, &p.packet)\n",
 		`if PLANTED {
-			t.packet.Pieces = make([]wire.Piece, 0, min(cap(t.packet.Pieces)+64, 8192))
+			p.packet.Pieces = make([]wire.Piece, 0, min(cap(p.packet.Pieces)+64, 8192))
 		}
-		err := l.Receive(t.arrival(), packet, &t.packet)
+		err := l.Receive(p.clock.Arrival(way), packet, &p.packet)
 		`, "bytes, more than",
 	},
 	{
-		"rule 1: nobody carries packets", "internal/mesh/detour.go", "if m.needsCarrier(l) {",
+		"rule 1: nobody carries packets", "internal/mesh/membership/detour.go", "if m.needsCarrier(l) {",
 		"if !PLANTED && m.needsCarrier(l) {", "lost a peer for no good reason|though they could reach each other",
 	},
 	{
-		"rule 1: a link stays at the old address", "internal/peer/route.go", "if echoed && ",
+		"rule 1: a link stays at the old address", "internal/mesh/links/move.go", "if echoed && ",
 		"if !PLANTED && echoed && ", "though they could reach each other|after the network healed",
 	},
 	{
-		"rule 2: the window runs while its player is back", "internal/mesh/silence.go", "c != nil && c.link.Running() && ",
+		"rule 2: the window runs while its player is back", "internal/mesh/membership/silence.go", "c != nil && c.link.Running() && ",
 		"!PLANTED && c != nil && c.link.Running() && ", "away for only",
 	},
 	{
-		"rule 3: a resync is forgotten with its donor", "internal/peer/verifier/repair.go", "&& r.donor.Closed() {\n		r.finish()\n",
-		"&& r.donor.Closed() {\nr.finish()\nr.promised = r.promised && !PLANTED\n", "still waits for the state that it asked for",
+		"rule 3: a resync is forgotten with its donor", "internal/session/desync/repair.go", "== Asked) && r.donor.Closed() {\n		r.Cancel()\n",
+		"== Asked) && r.donor.Closed() {\nr.Cancel()\nr.promised = r.promised && !PLANTED\n", "still waits for the state that it asked for",
 	},
 	{
-		"rule 4: a spectator is not told where the match ends", "internal/peer/session/spectator_host.go", "&& last+1 < s.hostEnd:",
+		"rule 4: a spectator is not told where the match ends", "internal/mesh/spectator_host.go", "&& last+1 < s.hostEnd:",
 		"&& last+1 < s.hostEnd && !PLANTED:", "ended without an error at frame",
 	},
 	{
-		"rule 5: a stall has no event", "internal/peer/session/stall.go", "if !s.Clock.Passed(",
-		"if PLANTED || !s.Clock.Passed(", "its game was not told why",
+		"rule 5: a stall has no event", "internal/mesh/stall.go", "if !p.clock.Passed(",
+		"if PLANTED || !p.clock.Passed(", "its game was not told why",
 	},
 }
 
@@ -114,8 +114,8 @@ func (l *SyncLayer) Truncate(player int, next base.Frame) {
 	l.queues[player].next = min(l.queues[player].next, next)
 }`,
 	"internal/core/driver": `
-func (t *Timeline) Truncate(player int, next base.Frame) { t.layer.Truncate(player, next) }
-func (t *Timeline) Zero() []byte { return t.cfg.Zero }`,
+func (t *Driver) Truncate(player int, next base.Frame) { t.layer.Truncate(player, next) }
+func (t *Driver) Zero() []byte { return t.cfg.Zero }`,
 }
 
 // buildPlanted compiles the simulator against a library that holds all the faults.

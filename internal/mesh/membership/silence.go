@@ -1,0 +1,180 @@
+package membership
+
+import (
+	"fmt"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/liveness"
+	"github.com/rollback/rollback/internal/session"
+)
+
+// watchMembers judges silence, and moves any flush along.
+func (m *Membership) watchMembers() {
+	m.follow()
+	m.reprieve()
+	silent, overdue := m.listen()
+	m.roster.Suspect(silent)
+	// A leaver waits for nobody, and accuses nobody.
+	if !m.phase.Departing() {
+		if m.leftBehind(silent) && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
+			return
+		}
+		m.heedLobby(silent)
+		due, fatal := m.due(overdue.Minus(m.roster.Lost()))
+		if fatal {
+			return
+		}
+		lost := m.judge.Rule(m.clock.Now(), m.roster, m.caseOf(due))
+		if !lost.Empty() && lost == m.met() && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
+			return
+		}
+		m.lose(lost, base.TimedOut)
+	}
+	if !m.phase.SaidGoodbye() {
+		m.reconcile()
+	}
+}
+
+// listen returns the survivors that we have not heard lately, and those of them
+// that have timed out.
+func (m *Membership) listen() (silent, overdue base.Set) {
+	suspicion := m.judge.Suspicion()
+	for id := range m.roster.Survivors().All() {
+		s := m.seats[id]
+		silence := m.clock.Now() - s.link.LastHeard()
+		if silence < suspicion && !s.link.Interrupted() {
+			continue
+		}
+		if s.link.Running() {
+			silence = s.link.WatchSilence()
+			if m.clock.Passed(max(s.link.LastHeard(), s.reprievedAt)+m.cfg.Timeout) && m.mayTimeOut(s) {
+				overdue = overdue.With(id)
+			}
+		}
+		if silence >= suspicion {
+			silent = silent.With(id)
+			s.silentFrom = s.link.LastHeard()
+		}
+	}
+	return silent, overdue
+}
+
+// reprieve starts the count afresh for those who fell silent together with a member
+// that is heard again. The fault was ours, and says nothing of how long they are gone.
+func (m *Membership) reprieve() {
+	silent := m.roster.Silent().Intersect(m.met())
+	for back := range silent.All() {
+		witness := m.seats[back]
+		if witness.link.LastHeard() == witness.silentFrom {
+			continue
+		}
+		for id := range silent.All() {
+			if s := m.seats[id]; (s.silentFrom - witness.silentFrom).Abs() <= m.judge.Suspicion() {
+				s.reprievedAt = m.clock.Now()
+			}
+		}
+	}
+}
+
+// mayTimeOut is false until the match starts for a player who has played nothing,
+// and may yet restart.
+func (m *Membership) mayTimeOut(s *seat) bool {
+	return s.link.Running() && (*m.phase != session.Starting || !m.untouched(s))
+}
+
+// leftBehind reports whether a starter that we met has gone for a match that is said to
+// be running. It may be the only one there who knows our key, so we must ask it anew.
+func (m *Membership) leftBehind(silent base.Set) bool {
+	if *m.phase != session.Starting || m.cfg.Token == nil {
+		return false
+	}
+	gone, running := !m.roster.LostFor(base.Restarted).Empty(), false
+	for id := range m.roster.Survivors().All() {
+		l := m.seats[id].link
+		gone = gone || silent.Has(id) && l.Running() && l.TimedOut()
+		running = running || !l.Running() && l.PeerStatus == wire.StatusRunning
+	}
+	return gone && running
+}
+
+// heedLobby loses those of the missing players that the lobby knows to be gone for good.
+func (m *Membership) heedLobby(silent base.Set) {
+	for id := range silent.Union(m.roster.LostFor(base.Restarted)).All() {
+		if reason := m.cfg.Lobby.Departure(m.seats[id].addr); reason != base.Present {
+			m.lose(base.SetOf(id), reason)
+		}
+	}
+}
+
+// due returns those of the overdue whose reconnect window has run out too, if there
+// is one. fatal says that the match ends for it.
+func (m *Membership) due(overdue base.Set) (due base.Set, fatal bool) {
+	if m.cfg.ReconnectWindow == 0 {
+		return overdue, false
+	}
+	expired := m.await(overdue)
+	if !expired.Empty() && !m.cfg.PlayOn {
+		s := m.seats[expired.First()]
+		m.expire(fmt.Errorf("%w: %s (handles %v) did not return within %v", base.ErrReconnectTimeout, s.addr, s.handles, m.cfg.ReconnectWindow))
+		return base.Set{}, true
+	}
+	// The weightier reason reaches the others, and ends their wait too.
+	m.lose(expired.Minus(overdue), base.TimedOut)
+	return expired.Intersect(overdue), false
+}
+
+// expire ends the match for everyone.
+func (m *Membership) expire(err error) {
+	m.expired = true
+	m.fail(err, base.Expired)
+}
+
+func (m *Membership) caseOf(due base.Set) liveness.Case {
+	if due.Empty() {
+		return liveness.Case{}
+	}
+	c := liveness.Case{Due: due, Met: m.met(), PendingSince: session.Never}
+	for id := range m.roster.Silent().Intersect(c.Met).Minus(due).All() {
+		if s := m.seats[id]; m.mayTimeOut(s) {
+			c.Pending = true
+			c.PendingSince = min(c.PendingSince, s.link.LastHeard())
+		}
+	}
+	return c
+}
+
+// await runs the reconnect window, and returns the seats for which it has run out.
+func (m *Membership) await(overdue base.Set) base.Set {
+	now := m.clock.Now()
+	m.roster.Await(overdue)
+	absence := liveness.Absence{Overdue: overdue, Behind: m.driver.Collected() < m.roster.NewestFrom() || m.sponsorLacksRoom()}
+	for id := range m.window.Awaited().All() {
+		absence.Ours = absence.Ours || m.cfg.Lobby.Outage() != nil
+		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.getsOn(id, c) {
+			m.window.Visit(id, c.link.PeerNonce(), c.link.LastHeard(), m.judge.Suspicion())
+		}
+	}
+	wait := m.window.Await(now, m.roster, absence)
+	for id := range wait.Tell.All() {
+		m.tell(m.seats[id], contract.Event{Kind: contract.Paused, Remaining: m.window.Remaining(now, id)})
+	}
+	if wait.Over {
+		m.notify(Notice{Kind: Report, Event: contract.Event{Kind: contract.Unpaused}})
+	}
+	if awaited := m.window.Awaited(); wait.Over || !awaited.Empty() {
+		m.notify(Notice{Kind: Awaiting, Seats: awaited, Paused: m.Paused()})
+	}
+	if !m.clock.MayTimeOut() {
+		return base.Set{}
+	}
+	return wait.Expired
+}
+
+// getsOn reports whether a candidate is doing all it can to join. Only its sponsor
+// can see that it is not, and then tells the others when the window has run out.
+func (m *Membership) getsOn(id base.Seat, c *candidate) bool {
+	blocked := !m.window.Awaited().Intersect(m.roster.Survivors()).Without(id).Empty()
+	return c.Progressing(m.clock.Now(), c.link.Progress(), blocked)
+}

@@ -1,0 +1,164 @@
+package mesh
+
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/links"
+	"github.com/rollback/rollback/internal/session"
+)
+
+// Where a player's packets and messages go.
+
+// Handle takes one packet.
+func (p *Player) Handle(packet []byte, from contract.Addr) {
+	l := p.links.Route(packet, from)
+	c := p.handle(l, packet, from)
+	if c == nil {
+		return
+	}
+	carried := *c // the next packet to be parsed takes its place
+	if inner, from, ours := p.members.Unwrap(l, &carried); ours {
+		p.links.Open(l, &carried)
+		p.handle(inner, carried.Packet, from)
+		p.links.Shut()
+	}
+}
+
+// handle takes a packet from a link, or from a stranger if that is nil. If it only
+// carries another, the result is that one.
+func (p *Player) handle(l *links.Link, packet []byte, from contract.Addr) *wire.Carried {
+	if wire.IsHello(packet) {
+		p.handleHello(l, packet, from)
+		return nil
+	}
+	parsed, err := p.links.HandlePacket(l, packet)
+	if err != nil {
+		p.expel(l, err)
+	}
+	if parsed == nil {
+		return nil
+	}
+	const routine = wire.HasAck | wire.HasInputs | wire.HasReport | wire.HasReply | wire.HasCarried
+	if parsed.Has&^routine != 0 {
+		p.serviceAt = session.AtOnce
+	}
+	switch {
+	case l.Role != links.Spectator && parsed.Has&wire.HasCarried != 0:
+		return &parsed.Carried
+	case l.Role != links.Spectator:
+		p.apply(p.members.Receive(l, parsed))
+	case parsed.Has&wire.HasFarewell != 0:
+		p.feed.Drop(l, wire.Farewell{Reason: base.Left, Answer: true})
+	}
+	return nil
+}
+
+func (p *Player) handleHello(l *links.Link, packet []byte, from contract.Addr) {
+	h, ok := p.links.ParseHello(l, packet)
+	if !ok {
+		return
+	}
+	p.serviceAt = session.AtOnce
+	outcome, err := protocol.Stranger, error(nil)
+	if l != nil {
+		outcome, err = p.links.HandleHello(l, &h, p.driver.Mode() == driver.Borrowing)
+	}
+	switch {
+	case outcome == protocol.Stranger:
+		p.apply(p.members.HandleStranger(&h, from, l))
+	case p.phase == session.Ended || p.phase.SaidGoodbye():
+	case l.Role == links.Spectator && err != nil:
+		p.host.Warn(contract.AboutSettings, "dropping a spectator: %v", err)
+		p.feed.Drop(l, wire.Farewell{Reason: base.Incompatible})
+	case err != nil:
+		p.End(err)
+	case l.Role != links.Spectator:
+		p.apply(p.members.HandleHello(l, &h, outcome))
+	case outcome == protocol.Established:
+		p.feed.Welcome(l)
+	}
+}
+
+// expel drops a peer that sent something with a valid check and impossible content.
+func (p *Player) expel(l *links.Link, cause error) {
+	l.Blame(cause)
+	if l.Role != links.Spectator {
+		p.apply(p.members.Expel(l))
+	} else if !l.Closed() {
+		p.feed.Drop(l, wire.Farewell{Reason: base.Misbehaved})
+	}
+}
+
+// serviceChannels hears and says what is due on the links' reliable channels.
+func (p *Player) serviceChannels() {
+	spent := false
+	for _, l := range p.links.All() {
+		if l.Talking() && l.Running() {
+			p.listen(l)
+		}
+		if l.Talking() && l.Running() {
+			spent = p.feed.Serve(l, p.verifier.Doubt(l), spent)
+		}
+	}
+}
+
+func (p *Player) listen(l *links.Link) {
+	expected := l.Role == links.Upstream || l.Role == links.Member && p.verifier.Expects(&l.Link)
+	for m, err := range l.Messages(expected) {
+		if err == nil {
+			err = p.hear(l, m)
+		}
+		if err != nil {
+			p.expel(l, err)
+		}
+	}
+}
+
+// hear routes one message. An error means that the peer broke the protocol.
+func (p *Player) hear(l *links.Link, m session.Message) error {
+	switch {
+	case m.Kind == wire.MsgRequest:
+		return p.hearRequest(l, m.Body)
+	case l.Role == links.Spectator:
+	case m.Kind == wire.MsgText:
+		return p.hearText(l, m.Body)
+	case l.Role == links.Member && m.Kind == wire.MsgSnapshot:
+		p.verifier.TakeSnapshot(&l.Link, &m.Parcel)
+	case l.Role == links.Member && m.Kind == wire.MsgBuild:
+		p.verifier.TakeBuild(&l.Link, wire.ParseBuild(m.Body))
+	case l.Role == links.Member && m.Kind == wire.MsgNoSnapshot:
+		p.repair.Miss(&l.Link, m.Cause)
+	default:
+		p.apply(p.members.Hear(l, m))
+	}
+	return nil
+}
+
+func (p *Player) hearRequest(l *links.Link, body []byte) error {
+	from, err := wire.ParseRequest(body)
+	switch {
+	case err != nil:
+	case l.Role == links.Spectator:
+		p.feed.Request(l, from)
+	case l.Role != links.Candidate: // the others count us as a member a little before we do
+		l.Request(wire.ForRepair, from)
+	}
+	return err
+}
+
+// hearText gives a player's text to the game, and to our spectators.
+func (p *Player) hearText(l *links.Link, body []byte) error {
+	_, text, err := wire.ParseText(body, base.MaxSeats)
+	if err != nil {
+		return err
+	}
+	message := wire.Text(l.Seat(), text)
+	for spectator := range p.feed.Spectators() {
+		p.chat.Pass(&spectator.Link, message)
+	}
+	l.Tell(contract.Event{Kind: contract.Message, Text: text})
+	return nil
+}

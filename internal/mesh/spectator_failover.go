@@ -1,0 +1,126 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/links"
+)
+
+// How a spectator whose host is gone goes on through another player. It asks each
+// as a late spectator would, and the first to send a snapshot or its log is its new host. Until
+// then nothing has changed, so if none does, it ends as it would have.
+
+// dialGap is the time between asking one player and the next, so that mostly one is enough.
+const dialGap = 250 * time.Millisecond
+
+// failover is the search for a new host. Its zero value is none.
+type failover struct {
+	since time.Duration
+	// unasked is the players who are yet to be dialled, from nextAt on.
+	unasked []contract.Addr
+	nextAt  time.Duration
+	asked   []*links.Link
+}
+
+// startFailover starts the search, and reports whether there is anyone to ask.
+func (s *Spectator) startFailover(reason base.Reason) bool {
+	if reason == base.Kicked || reason == base.TooFarBehind || reason == base.Expired || !s.phase.Started() {
+		return false
+	}
+	s.failover = failover{since: s.clock.Now()}
+	for _, addr := range s.cfg.OtherHosts {
+		if addr != s.link.Addr && s.cfg.Lobby.Departure(addr) == base.Present {
+			s.failover.unasked = append(s.failover.unasked, addr)
+		}
+	}
+	s.phase.SetPaused(false)
+	return len(s.failover.unasked) > 0
+}
+
+// continueFailover moves the search along, and reports whether it has found a host or may yet.
+func (s *Spectator) continueFailover() bool {
+	h, now := &s.failover, s.clock.Now()
+	if len(h.unasked) > 0 && (now >= h.nextAt || len(h.asked) == 0) {
+		h.asked = append(h.asked, s.links.Dial(h.unasked[0], links.Upstream, nil, base.Set{}))
+		h.unasked = h.unasked[1:]
+		h.nextAt = now + dialGap
+	}
+	for _, l := range slices.Clone(h.asked) {
+		if s.listenToCandidate(l) {
+			return true
+		}
+		silent := l.Age(now) >= s.cfg.Timeout && l.TimedOut() && s.clock.MayTimeOut()
+		if silent || s.cfg.SyncTimeout > 0 && now-h.since >= s.cfg.SyncTimeout {
+			s.dropCandidate(l, false)
+		}
+	}
+	return len(h.unasked)+len(h.asked) > 0
+}
+
+// listenToCandidate reports whether a player has sent its snapshot, and so become the host.
+func (s *Spectator) listenToCandidate(l *links.Link) bool {
+	if !l.Running() || !l.Talking() {
+		return false
+	}
+	s.failover.nextAt = s.clock.Now() + dialGap
+	for m, err := range l.Messages(true) {
+		switch {
+		case err != nil || m.Kind == wire.MsgNoSnapshot:
+			s.dropCandidate(l, false)
+		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
+			s.adoptHost(l)
+			s.restart(&m.Parcel)
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Spectator) adoptHost(l *links.Link) {
+	for _, other := range slices.Clone(s.failover.asked) {
+		if other != l {
+			s.dropCandidate(other, false)
+		}
+	}
+	s.failover = failover{}
+	s.reported = s.reported.With(s.link.Peer.Claims.First())
+	s.link = l
+	l.Handles = l.Peer.Claims.List()
+	s.redial = nil
+	s.gone = base.Present
+	s.hostEnd = 0
+	s.hostAwaits = base.Set{}
+	s.audit.Answered()
+	s.meetHost()
+	l.Tell(contract.Event{Kind: contract.Synchronized})
+}
+
+func (s *Spectator) dropCandidate(l *links.Link, answer bool) {
+	if i := slices.Index(s.failover.asked, l); i >= 0 {
+		s.failover.asked = slices.Delete(s.failover.asked, i, i+1)
+		l.Close(s.clock.Now(), wire.Farewell{Reason: base.Left, Answer: answer})
+	}
+}
+
+// handleOther takes a packet from a player that is not the host: one that is being
+// asked, or that was the host once. The game hears nothing of either.
+func (s *Spectator) handleOther(l *links.Link, packet []byte) {
+	if !wire.IsHello(packet) {
+		if p, err := s.links.HandlePacket(l, packet); err != nil || p != nil && p.Has&wire.HasFarewell != 0 {
+			s.dropCandidate(l, err == nil)
+		}
+		return
+	}
+	h, ok := s.links.ParseHello(l, packet)
+	if !ok || l.Closed() {
+		return
+	}
+	if outcome, _ := l.Hello(s.clock.Now(), &h, false); outcome == protocol.Incompatible || outcome == protocol.Refused {
+		s.dropCandidate(l, false)
+	}
+}

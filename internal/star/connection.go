@@ -1,0 +1,177 @@
+package star
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/session"
+)
+
+// How a session gets its link, keeps it, and loses it.
+
+const (
+	// After probeAfter of silence we ask, every probeEvery, whether the arbiter still knows the
+	// link. It does not if our address has changed, or it has a successor.
+	probeAfter = 400 * time.Millisecond
+	probeEvery = 100 * time.Millisecond
+	// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
+	longestGuess = 250 * time.Millisecond
+)
+
+type connection struct {
+	// met is set once a handshake has finished.
+	met bool
+	// heardAt is when a running link last heard anything, and probedAt when we last asked.
+	heardAt, probedAt time.Duration
+	// lost is set once no more will come, with lostErr to end on. A player ends at once, and a
+	// spectator when it has played what it has.
+	lost    bool
+	lostErr error
+}
+
+func (c *client) dial() {
+	c.link.UdpProtocol = protocol.Dial(&c.port.Local, c.link, base.Set{}, c.clock.Now())
+	c.link.SetRider(c.source)
+}
+
+// redial gives up the endpoint for a new one. What we hold of the log stays.
+func (c *client) redial() {
+	c.heardAt = c.link.LastHeard()
+	c.port.RenewNonce()
+	c.dial()
+	c.link.DropTransfers()
+	c.source.detach()
+}
+
+func (c *client) handleHello(packet []byte) {
+	h, ok := wire.ParseHello(packet, c.cfg.MatchID)
+	if !ok {
+		c.port.Drops.BadCheck++
+		return
+	}
+	switch outcome, err := c.link.HandleHello(&h, protocol.Way{}, false); {
+	case outcome == protocol.Stranger:
+		c.handleStranger(&h)
+	case c.phase == session.Ended || c.phase.SaidGoodbye():
+	case err != nil:
+		c.End(err)
+	case outcome == protocol.Progressed:
+		c.port.Local.Settings.Epoch = h.Settings.Epoch
+	case outcome == protocol.Established:
+		c.met = true
+		c.heardAt = c.clock.Now()
+		c.link.RTT.Seed(min(c.link.RTT.Mean, longestGuess))
+		c.link.Say(c.entrant().Message())
+	case outcome == protocol.Refused:
+		c.lose(c.errGone())
+	}
+}
+
+// handleStranger takes a hello with another nonce. The only one that matters answers our probe.
+func (c *client) handleStranger(h *wire.Hello) {
+	l, settings := c.link, &c.port.Local.Settings
+	answers := l.Running() && !h.Request && h.Probe == wire.Roll && h.Echo == l.Nonce()
+	switch {
+	case !answers || !h.Settings.Arbitrated || h.Settings.Epoch < settings.Epoch:
+		c.port.Drops.Unexpected++
+	case c.clock.Now()-l.LastHeard() < probeAfter || c.phase.SaidGoodbye():
+	case h.Status == wire.StatusGone:
+		c.lose(c.errGone())
+	default:
+		settings.Epoch = h.Settings.Epoch
+		c.redial()
+	}
+}
+
+func (c *client) entrant() *wire.Entrant {
+	cfg, local := c.cfg, &c.port.Local
+	e := &wire.Entrant{
+		Session: session.Derive(&cfg.Secret, "session"), Terms: c.terms, Handles: cfg.Local, Key: local.Settings.Key,
+		Holds: c.source.hasState(), Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
+		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
+		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance,
+	}
+	if local.Prove != nil {
+		e.Proof = local.Prove(protocol.ForSeat, c.link.Nonce(), c.link.PeerNonce())
+	}
+	if e.Holds {
+		e.Tip = c.source.log.Tip.Tip
+		// These are for a successor that the host does not reach.
+		e.BroadcastDelay = c.source.start.BroadcastDelay
+		e.Tolerance = c.source.start.Tolerance
+	}
+	for _, remote := range cfg.Remotes {
+		if remote.Key != (base.SeatKey{}) {
+			e.Reserved = append(e.Reserved, wire.Reservation{Handles: remote.Handles, Key: remote.Key})
+		}
+	}
+	return e
+}
+
+// watchArbiter runs the timers of its silence.
+func (c *client) watchArbiter() {
+	l, cfg, now := c.link, c.cfg, c.clock.Now()
+	if l.Running() {
+		c.heardAt = l.LastHeard()
+		l.WatchSilence()
+	}
+	if l.Running() && now-c.heardAt >= probeAfter && now-c.probedAt >= probeEvery {
+		c.probedAt = now
+		l.CallRoll()
+	}
+	patience := min(max(cfg.SyncTimeout, cfg.Timeout), session.Never-cfg.ReconnectWindow) + cfg.ReconnectWindow
+	switch {
+	case c.phase.Departing():
+	case now-c.heardAt >= cfg.Timeout && cfg.Lobby.Departure(l.Addr) != base.Present:
+		c.lose(fmt.Errorf("%w: %s is silent, and its room has closed or gone on", base.ErrHostLost, l))
+	case !c.met && c.clock.Expired(cfg.SyncTimeout):
+		c.End(fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, cfg.SyncTimeout, l.Unanswered()))
+	case c.met && cfg.SyncTimeout > 0 && c.clock.Passed(c.heardAt+min(patience, session.Never-c.heardAt)):
+		c.lose(fmt.Errorf("%w: %s has been silent for %v", base.ErrHostLost, l, patience))
+	}
+}
+
+// lose closes the link, since no more will come on it.
+func (c *client) lose(err error) {
+	c.link.Close(c.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+	if !c.lost {
+		c.lost = true
+		c.lostErr = err
+	}
+}
+
+func (c *client) errGone() error { return fmt.Errorf("%w: %s has ended it", base.ErrMatchGone, c.link) }
+
+func (c *client) hearFarewell(f wire.Farewell) {
+	sawAll := c.cfg.Local.Empty() && c.source.hasState() && f.End > 0 && c.source.log.Tip.Complete() >= f.End
+	switch {
+	case f.Reason == base.Left && sawAll:
+		c.lose(nil)
+	case f.Reason == base.Left, f.Reason == base.Expired:
+		c.lose(c.errGone())
+	case f.Reason == base.Restarted:
+		c.lose(fmt.Errorf("%w: %s gave our seat to a newer session", base.ErrRefused, c.link))
+	case f.Reason == base.Misbehaved:
+		c.lose(fmt.Errorf("%w: %s says that we broke the protocol", base.ErrRefused, c.link))
+	default:
+		// A spectator that is removed sees no more.
+		c.lose(fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, c.link))
+		c.End(c.lostErr)
+	}
+}
+
+var objections = [...]error{
+	wire.OtherTerms: base.ErrIncompatiblePeer, wire.NotAllowed: base.ErrRefused, wire.MatchGone: base.ErrMatchGone,
+	wire.Diverged: base.ErrHostLost, wire.NoState: base.ErrSerialization,
+}
+
+func (c *client) hearRefusal(body []byte) error {
+	r, err := wire.ParseRefusal(body)
+	if err == nil {
+		c.End(fmt.Errorf("%w: %s: %.*s", objections[r.Objection], c.link, 2*wire.MaxCause, r.Text))
+	}
+	return err
+}

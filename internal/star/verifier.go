@@ -1,0 +1,155 @@
+package star
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/link/protocol"
+	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/session/desync"
+	"github.com/rollback/rollback/internal/star/journal"
+)
+
+const (
+	// maxVotes bounds those that wait for their frames to be played.
+	maxVotes = 4 * driver.MaxStride
+	// evidenceFor is how long after its vote a state may be asked for.
+	evidenceFor = 3 * time.Second
+)
+
+// verifier compares our checksums with the outcome of each vote that the arbiter has counted.
+type verifier struct {
+	cfg      *contract.Config
+	host     session.Host
+	driver   *driver.Driver
+	link     *session.Link
+	sums     *desync.Checksums
+	evidence *desync.Evidence
+	repair   *desync.Repair
+
+	// from is the first checksum that the arbiter wants.
+	from  protocol.SumIndex
+	votes []journal.Verdict
+	// verified is the last frame whose checksum was the majority's.
+	verified  base.Frame
+	health    desync.Health
+	diagnosis desync.Diagnosis
+	// unproven is set from a start by a snapshot to the first vote that we match. Until
+	// then a mismatch is the donor's fault, and is repaired whatever the settings.
+	unproven bool
+}
+
+func newVerifier(cfg *contract.Config, host session.Host, game contract.Game, d *driver.Driver, l *session.Link, repair *desync.Repair) *verifier {
+	return &verifier{
+		cfg: cfg, host: host, driver: d, link: l, repair: repair, verified: base.NullFrame, health: desync.Unknown(),
+		sums: desync.NewChecksums(cfg.SumInterval, game, d), evidence: desync.NewEvidence(cfg.Build, host, game),
+	}
+}
+
+// attach starts sending our checksums from an index on. It is called for each new endpoint.
+func (v *verifier) attach(from protocol.SumIndex) {
+	v.from = from
+	if v.sums.Log != nil && !v.cfg.Local.Empty() {
+		v.link.ExchangeSums(v.sums.Log, v.cfg.SumInterval, from)
+	}
+	v.repair.AskAgain()
+}
+
+// restart goes on from a snapshot of the arbiter's, which has just been loaded.
+func (v *verifier) restart() {
+	v.sums.Restart(v.driver.Current())
+	v.evidence.Forget(base.MaxFrame)
+	v.repair.Done()
+	v.votes = v.votes[:0]
+	v.unproven = true
+	v.attach(v.from)
+}
+
+// Check implements driver.Checker.
+func (v *verifier) Check(final driver.Final) error {
+	if err := v.sums.Add(final); err != nil || !v.cfg.Diagnose {
+		return err
+	}
+	return v.evidence.Keep(final)
+}
+
+// add takes the outcome of a vote. They come in order.
+func (v *verifier) add(vote journal.Verdict) {
+	if len(v.votes) < maxVotes {
+		v.votes = append(v.votes, vote)
+	}
+}
+
+// compare looks at the votes on the frames that we have played, and moves any repair
+// along. An error means that the session cannot go on.
+func (v *verifier) compare() (err error) {
+	done := 0
+	for ; done < len(v.votes) && v.sums.Frame(protocol.SumIndex(v.votes[done].Index)) < v.driver.Collected() && err == nil; done++ {
+		err = v.compareWith(v.votes[done])
+	}
+	v.votes = slices.Delete(v.votes, 0, done)
+	v.repair.Pursue(v.link)
+	return err
+}
+
+func (v *verifier) compareWith(vote journal.Verdict) error {
+	index := protocol.SumIndex(vote.Index)
+	ours, held := v.sums.Log.Get(index)
+	if !held {
+		return nil
+	}
+	f, theirs := v.sums.Frame(index), vote.Sum
+	if ours == vote.Sum && vote.Tied {
+		theirs = vote.Rival
+	}
+	detected := v.health.Record(v.host, v.link, f, ours, theirs)
+	if detected && v.cfg.Diagnose {
+		v.evidence.TakeOurs(&v.diagnosis, v.link, f)
+	}
+	v.evidence.Forget(f - base.Frame(v.cfg.Frames(evidenceFor)))
+	if ours != vote.Sum && (v.cfg.Repair || v.unproven) {
+		return v.repair.Outvoted(f, v.link)
+	}
+	if ours == theirs {
+		v.unproven = false
+		v.verified = max(v.verified, f)
+	}
+	return nil
+}
+
+// sendEvidence gives the arbiter our state of a compared frame, for a player who differs there.
+func (v *verifier) sendEvidence(f base.Frame) {
+	if !v.evidence.Send(v.link, f) {
+		v.link.Say(wire.NoSnapshot(errors.New("its state is no longer kept")))
+	}
+}
+
+// takeSnapshot takes another player's, for a diagnosis or a repair. The arbiter does not look
+// inside them, so a donor can pass off one kind as the other.
+func (v *verifier) takeSnapshot(p *wire.Parcel) {
+	awaited := v.repair.Awaits(v.link)
+	switch evidence := p.Purpose == wire.ForDiagnosis && v.cfg.Diagnose; {
+	case evidence && (!awaited || p.Frame < v.repair.From()):
+		v.evidence.TakeTheirs(&v.diagnosis, v.link, p)
+	case awaited && p.Purpose != wire.ForRepair:
+		v.repair.Miss(v.link, v.link.BadSnapshot(fmt.Errorf("%w: it is not for a repair", codec.ErrMalformed)))
+	default:
+		v.repair.Take(v.link, p)
+	}
+}
+
+// doubt is the first frame from which the arbiter should not have our state just now. It
+// knows best whose is right, so we hold back only while ours is being replaced.
+func (v *verifier) doubt() base.Frame {
+	if v.repair.Stage() == desync.Decoded || v.driver.Mode() == driver.Replaying {
+		return base.NullFrame
+	}
+	return session.Trusted
+}
