@@ -84,7 +84,7 @@ func packetCases() []packetCase {
 		{"reliable", false, "01 0102 0802 6869", Packet{Has: HasReliable, Reliable: []byte("hi")}},
 		{"run", false, "01 0102 0908 11ac02 0605 0281ff", Packet{Pieces: []Piece{{PieceRun, feed, run, codec.Fragment{Frame: run.Start}}}}},
 		{"fragment", false, "01 0102 0a09 1000 0700 d00f 03 6869", Packet{Pieces: []Piece{
-			{Kind: PieceFragment, Stream: Stream{Source: SourceOwn}, Fragment: codec.Fragment{7, 2000, 3, []byte("hi")}},
+			{Kind: PieceFragment, Stream: Stream{Source: SourceOwn}, Fragment: codec.Fragment{Frame: 7, Total: 2000, Offset: 3, Data: []byte("hi")}},
 		}}},
 		{"stream-ack", false, "01 0102 0b05 0301 0700 05", Packet{Pieces: []Piece{
 			{Kind: PieceAck, Stream: Stream{3, 1}, Fragment: codec.Fragment{Frame: 7, Offset: 5}},
