@@ -84,10 +84,17 @@ func (t *Table) Route(packet []byte, from contract.Addr) *Link {
 	if t.recent >= len(t.all) {
 		t.recent = 0
 	}
-	var l *Link
-	if len(t.all) > 0 && t.all[t.recent].Addr == from {
-		l = t.all[t.recent]
-	} else if l = t.byAddr[from]; l != nil {
+	if len(t.all) > 0 {
+		if l := t.all[t.recent]; l.Addr == from && !l.Closed() {
+			return l
+		}
+	}
+	return t.search(packet, from)
+}
+
+func (t *Table) search(packet []byte, from contract.Addr) *Link {
+	l := t.byAddr[from]
+	if l != nil {
 		t.recent = l.index
 	}
 	if l != nil && (!l.Closed() || l.Recognizes(packet)) || wire.IsHello(packet) {

@@ -91,6 +91,9 @@ func (p *Pacer) reach() (longest time.Duration) {
 
 // Interval is how long the game should take over this tick.
 func (p *Pacer) Interval() time.Duration {
+	if p.cfg.Pacing != contract.ByInterval {
+		return p.tick
+	}
 	return p.tick + time.Duration(float64(p.tick)*(p.governor.Stretch()+p.brake))
 }
 
