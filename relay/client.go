@@ -196,7 +196,7 @@ func (c *Client) Events() []Event {
 	defer c.mu.Unlock()
 	c.poll()
 	c.events = c.events[:0]
-	for _, e := range c.machine.Events() {
+	for _, e := range c.machine.TakeEvents() {
 		event := Event{Kind: EventKind(e.Kind), Member: memberOf(e.Member), Err: causes[e.Cause]}
 		switch event.Kind {
 		case EventClosed:

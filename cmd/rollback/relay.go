@@ -25,8 +25,8 @@ func limitFlags(flags *flag.FlagSet) *server.Limits {
 	flags.Var((*decimal)(&l.LinksPerAddress), "max-links-per-address", "the greatest `number` of clients and rooms of one IPv4 address or IPv6 /64")
 	flags.Var((*decimal)(&l.JoinAttemptsPerMinute), "max-join-attempts", "the greatest `number` of refused attempts, and of lists, of one address in a minute")
 	flags.Var((*byteCount)(&l.SeatBytesPerSecond), "max-seat-bytes", "the most `bytes` that a seat sends in a second")
-	flags.DurationVar(&l.LobbyTimeout, "lobby-timeout", l.LobbyTimeout, "how long a room may stay a lobby")
-	flags.DurationVar(&l.MatchTimeout, "match-timeout", l.MatchTimeout, "how long a match may last")
+	flags.Var((*duration)(&l.LobbyTimeout), "lobby-timeout", "the `time` for which a room may stay a lobby")
+	flags.Var((*duration)(&l.MatchTimeout), "match-timeout", "the `time` for which a match may last")
 	flags.Var((*decimal)(&l.ArbitratedRooms), "max-arbitrated-rooms", "the greatest `number` of open rooms that have an arbiter")
 	flags.Var((*byteCount)(&l.ArbiterBytes), "max-arbiter-bytes", "the most `bytes` of memory for all arbiters' logs and snapshots")
 	return &l

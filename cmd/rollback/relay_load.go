@@ -20,14 +20,14 @@ const (
 )
 
 func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	cfg := relayload.Config{Rooms: 10, Players: 2}
+	cfg := relayload.Config{Rooms: 10, Players: 2, Duration: 10 * time.Second}
 	flags := flag.NewFlagSet("rollback relay load", flag.ContinueOnError)
 	flags.StringVar(&cfg.Client.Address, "relay", "", "the `HOST:PORT` of a relay of your own, or several of a fleet with commas")
 	flags.Var((*decimal)(&cfg.Rooms), "rooms", "the `number` of rooms to play")
 	flags.Var((*decimal)(&cfg.Players), "players", "the `number` of players in each room, up to 16, or 64 with --arbiter")
 	flags.BoolVar(&cfg.Arbiter, "arbiter", false, "play real sessions in rooms with an arbiter, and count the inputs that it replaces")
 	flags.StringVar(&cfg.Metrics, "metrics", "", "the `URL` of the relay's metrics, to report its CPU and memory for each room")
-	flags.DurationVar(&cfg.Duration, "duration", 10*time.Second, "how long to play them, up to an hour")
+	flags.Var((*duration)(&cfg.Duration), "duration", "the `time` for which to play them, up to an hour")
 	flags.TextVar(&cfg.Client.Key, "key", relay.PublicKey{}, "the relay's public `key`, to pin it")
 	credential := flags.String("credential", "", "the `text` for the relay's admission check; it needs --key")
 	if err := parseRelayFlags(flags, args, stderr); err != nil {

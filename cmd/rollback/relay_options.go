@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/peterbourgon/ff/v3"
 
@@ -68,6 +69,20 @@ func (b *byteCount) Set(text string) error {
 		return fmt.Errorf("write a number of bytes, like 65536, 512KiB or 2MB, not %q", text)
 	}
 	*b = byteCount(n * size)
+	return nil
+}
+
+// duration says what form it has, where package flag says only "parse error".
+type duration time.Duration
+
+func (d *duration) String() string { return time.Duration(*d).String() }
+
+func (d *duration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("write a number and its unit, like 90s, 10m or 1h30m, not %q", text)
+	}
+	*d = duration(parsed)
 	return nil
 }
 

@@ -118,7 +118,7 @@ func TestNumbersAreReadAsTypedOrTheFormIsNamed(t *testing.T) {
 		"max-seat-bytes=1MiB": "1048576", "max-seat-bytes=512kB": "512000", "max-seat-bytes=4096B": "4096", "max-seat-bytes=04096": "4096",
 		"max-seat-bytes=8Mb": "like 65536, 512KiB", "max-seat-bytes=1M": "like 65536", "max-seat-bytes=1,5MB": "like 65536",
 		"max-seat-bytes=99999999999999GiB": "like 65536", "lobby-timeout=90m": "1h30m0s",
-		"lobby-timeout=60": `"60" for flag`, "lobby-timeout='90m'": `"'90m'" for flag`, "verbose=yes": `invalid boolean value "yes"`,
+		"lobby-timeout=60": "its unit, like 90s", "lobby-timeout='90m'": "its unit, like 90s", "verbose=yes": `invalid boolean value "yes"`,
 	} {
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		serveFlags(flags)

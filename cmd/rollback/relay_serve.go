@@ -35,18 +35,18 @@ type serveOptions struct {
 }
 
 func serveFlags(flags *flag.FlagSet) *serveOptions {
-	o := &serveOptions{port: listenPort{defaultRelayPort}, limits: limitFlags(flags), web: webSocketFlags(flags)}
+	o := &serveOptions{port: listenPort{defaultRelayPort}, drainTimeout: 10 * time.Minute, limits: limitFlags(flags), web: webSocketFlags(flags)}
 	flags.StringVar(&o.bind, "bind", "", "the `IP` address to listen on (default every one, IPv4 and IPv6)")
 	flags.Var(&o.port, "port", "the UDP `port`; 0 picks a free one")
 	flags.StringVar(&o.keyFile, "key-file", "", "the `file` that keeps the relay's secret key, made if missing (default a new key at each start)")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each room that opens, starts, moves and closes")
 	flags.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
 	flags.StringVar(&o.monitor, "metrics", "", "serve /metrics, /healthz and /readyz on this TCP `address`, such as 127.0.0.1:9777")
-	flags.DurationVar(&o.drainTimeout, "drain-timeout", 10*time.Minute, "how long SIGTERM waits for rooms to move or end; 0 does not wait")
+	flags.Var((*duration)(&o.drainTimeout), "drain-timeout", "the `time` for which SIGTERM waits for rooms to move or end; 0 does not wait")
 	flags.StringVar(&o.redis, "redis", "", "join the fleet whose directory is at this `URL`, such as redis://:password@host:6379/0")
 	flags.StringVar(&o.fleet.Address, "advertise", "", "the `HOST:PORT` at which clients reach this node of a fleet (default that of --bind)")
 	flags.StringVar(&o.fleet.WebSocketURL, "advertise-websocket", "", "the `URL` at which they reach it over WebSocket")
-	flags.DurationVar(&o.fleet.Lease, "lease", 0, "how long a silent node keeps its rooms, from 1s to 8s (default 3s)")
+	flags.Var((*duration)(&o.fleet.Lease), "lease", "the `time` for which a silent node keeps its rooms, from 1s to 8s (default 3s)")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "Usage of %s. An option such as --max-rooms may also come from %s_MAX_ROOMS.\n", flags.Name(), envPrefix)
 		flags.PrintDefaults()

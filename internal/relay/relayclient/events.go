@@ -53,8 +53,8 @@ func (m *Machine) emit(e Event) {
 
 func isStart(e Event) bool { return e.Kind == Started }
 
-// Events drains the events. They are valid until the machine is next used.
-func (m *Machine) Events() []Event {
+// TakeEvents drains the events. They are valid until the machine is next used.
+func (m *Machine) TakeEvents() []Event {
 	events := m.events
 	m.events = m.events[:0]
 	return events

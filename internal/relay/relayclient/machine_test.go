@@ -147,5 +147,5 @@ func TestAGameThatNeverAsksKeepsItsEntryAndItsLatestStart(t *testing.T) {
 	for range 2 * maxEvents {
 		m.emit(Event{Kind: Message})
 	}
-	assert.Equal(t, []Event{{Kind: Entered}, {Kind: Started}, {Kind: Message}}, slices.Compact(m.Events()))
+	assert.Equal(t, []Event{{Kind: Entered}, {Kind: Started}, {Kind: Message}}, slices.Compact(m.TakeEvents()))
 }

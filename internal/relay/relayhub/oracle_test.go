@@ -66,7 +66,7 @@ func (o *oracle) toStranger(bytes int) {
 }
 
 func (o *oracle) observe(a *actor) {
-	for _, e := range a.Events() {
+	for _, e := range a.TakeEvents() {
 		o.seen[fmt.Sprint("event ", e.Kind)]++
 		switch e.Kind {
 		case relayclient.Entered:
