@@ -30,6 +30,8 @@ linters:
           msg: the library never prints or panics
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$
           msg: state machines take the time as an argument
+        - pattern: Arbitrated$
+          msg: only the topology knows whether there is an arbiter
     # The import rules of docs/architecture.md.
     depguard:
       rules:
@@ -47,7 +49,7 @@ linters:
         layers:
           list-mode: strict
           files:
-            - "**/internal/{state,core,link,mesh,peer,star}/**"
+            - "**/internal/{state,core,link,session,mesh,star}/**"
             - "!$test"
           allow:
             - $gostd
@@ -59,8 +61,8 @@ linters:
         state-machines:
           list-mode: lax
           files:
-            - "**/internal/{mesh,peer,star}/**"
-            - "**/internal/core/{contract,inputlog,synclayer,timeline}/*.go"
+            - "**/internal/{session,mesh,star}/**"
+            - "**/internal/core/{codec,contract,driver,inputlog,rewind,synclayer}/*.go"
             - "**/internal/link/{protocol,reliable,seqwindow,timesync,wire}/*.go"
             - "!$test"
           deny:
@@ -72,6 +74,22 @@ linters:
               desc: state machines are handed their randomness
             - pkg: math/rand
               desc: state machines are handed their randomness
+        state:
+          list-mode: lax
+          files:
+            - "**/internal/state/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/core
+              desc: the state walker knows nothing of frames
+            - pkg: github.com/rollback/rollback/internal/link
+              desc: the state walker knows nothing of frames
+            - pkg: github.com/rollback/rollback/internal/session
+              desc: the state walker knows nothing of frames
+            - pkg: github.com/rollback/rollback/internal/mesh
+              desc: the state walker knows nothing of frames
+            - pkg: github.com/rollback/rollback/internal/star
+              desc: the state walker knows nothing of frames
         frames:
           list-mode: lax
           files:
@@ -80,12 +98,12 @@ linters:
           deny:
             - pkg: github.com/rollback/rollback/internal/link
               desc: core knows no network
-            - pkg: github.com/rollback/rollback/internal/peer
-              desc: core knows no peers
+            - pkg: github.com/rollback/rollback/internal/session
+              desc: core knows no network
             - pkg: github.com/rollback/rollback/internal/mesh
-              desc: core knows no peers
+              desc: core knows no network
             - pkg: github.com/rollback/rollback/internal/star
-              desc: core knows no peers
+              desc: core knows no network
         synclayer:
           list-mode: lax
           files:
@@ -94,38 +112,55 @@ linters:
           deny:
             - pkg: time
               desc: synclayer knows no clock
-            - pkg: github.com/rollback/rollback/internal/link
-              desc: synclayer knows no network
         link:
           list-mode: lax
           files:
             - "**/internal/link/**"
             - "!$test"
           deny:
-            - pkg: github.com/rollback/rollback/internal/peer
+            - pkg: github.com/rollback/rollback/internal/session
               desc: a link knows no session
             - pkg: github.com/rollback/rollback/internal/mesh
               desc: a link knows no session
             - pkg: github.com/rollback/rollback/internal/star
               desc: a link knows no session
-        peer:
+        session:
           list-mode: lax
           files:
-            - "**/internal/peer/**"
+            - "**/internal/session/**"
             - "!$test"
           deny:
             - pkg: github.com/rollback/rollback/internal/mesh
-              desc: a session reaches its topology only through peer.Topology
+              desc: the shared machines know no topology
             - pkg: github.com/rollback/rollback/internal/star
-              desc: a session reaches its topology only through peer.Topology
+              desc: the shared machines know no topology
+        mesh:
+          list-mode: lax
+          files:
+            - "**/internal/mesh/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/star
+              desc: the topologies share only package session
+        star:
+          list-mode: lax
+          files:
+            - "**/internal/star/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/rollback/rollback/internal/mesh
+              desc: the topologies share only package session
         machines:
           list-mode: lax
           files:
-            - "**/internal/{mesh,peer,star}/**"
+            - "**/internal/mesh/*/**"
+            - "**/internal/star/*/**"
             - "!$test"
           deny:
-            - pkg: github.com/rollback/rollback/internal/peer/session
-              desc: no machine calls back into the session
+            - pkg: github.com/rollback/rollback/internal/mesh$
+              desc: no machine calls back into its session
+            - pkg: github.com/rollback/rollback/internal/star$
+              desc: no machine calls back into its session
         unsafe:
           list-mode: lax
           files:
@@ -138,7 +173,10 @@ linters:
     rules:
       - linters: [forbidigo]
         text: state machines take the time
-        path-except: ^internal/(core|link|mesh|peer|star)/
+        path-except: ^internal/(core|link|session|mesh|star)/
+      - linters: [forbidigo]
+        text: only the topology knows
+        path-except: ^internal/(core|session|mesh)/
       # It does not see that a generic type's method satisfies a generic interface.
       - linters: [unused]
         text: wantedInputs

@@ -21,7 +21,8 @@ func ExampleSpectatorSession() {
 
 	var race Race
 	for !errors.Is(err, rollback.ErrSessionEnded) {
-		if lan.tick(); host.LastVerifiedFrame() >= 120 {
+		lan.tick()
+		if host.LastVerifiedFrame() >= 120 {
 			host.Leave()
 		}
 		err = rollback.Tick(session, &race, nil, (*Race).Step)

@@ -102,7 +102,8 @@ func (s *stage) crash(addr socket.Addr) { s.loops[addr] = func() {} }
 
 // tick lets one frame's time pass, and runs every game loop once.
 func (s *stage) tick() {
-	if s.now = s.now.Add(time.Second / 60); s.now.Sub(time.Time{}) > 10*time.Minute {
+	s.now = s.now.Add(time.Second / 60)
+	if s.now.Sub(time.Time{}) > 10*time.Minute {
 		panic("the example is stuck")
 	}
 	for _, addr := range s.order {

@@ -92,7 +92,8 @@ func (g *game[I, S]) predictor(predict func(I) I) synclayer.Predictor {
 	return func(buf, last []byte) []byte {
 		_ = g.codec.Decode(last, &g.input) // checked on its way in
 		g.input = predict(g.input)
-		if buf = g.codec.Append(buf, &g.input); len(buf) > MaxInputSize {
+		buf = g.codec.Append(buf, &g.input)
+		if len(buf) > MaxInputSize {
 			return append(buf[:0], zero...)
 		}
 		return buf

@@ -60,7 +60,8 @@ func NewRecorder(w io.Writer, options RecorderOptions) *Recorder {
 	if len(found) > 0 {
 		return &Recorder{mistake: errors.Join(found...)}
 	}
-	if options.Metadata = bytes.Clone(options.Metadata); options.QueueLimit == 0 {
+	options.Metadata = bytes.Clone(options.Metadata)
+	if options.QueueLimit == 0 {
 		options.QueueLimit = 64 << 20
 	}
 	return &Recorder{options: options, writer: replay.NewWriter(w, options.QueueLimit)}

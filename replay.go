@@ -122,7 +122,7 @@ func (b *SessionBuilder[I, S]) WithDamagedReplays(play bool) *SessionBuilder[I, 
 // a recorder, which copies what is played, with the replay's own keyframes.
 func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I, S], error) {
 	var found mistakes
-	cfg, g := b.settle(&found)
+	cfg, g := b.configure(&found)
 	if isNil(r) {
 		found.add("the replay's reader is nil")
 	}
@@ -156,7 +156,8 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 	if file.HasMarks() && !g.vault.InPlace() {
 		return nil, fmt.Errorf("%w: its state was saved in place, and has no keyframes; build this session WithSaveInPlace(true) too", ErrIncompatibleReplay)
 	}
-	if b.record(&cfg, g, &found); len(found) > 0 {
+	b.record(&cfg, g, &found)
+	if len(found) > 0 {
 		return nil, errors.Join(found...)
 	}
 	g.players = file.Players

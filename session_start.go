@@ -17,7 +17,7 @@ const nilSocket = "the socket is nil; pass one such as socket.ListenUDP returns"
 // closes it. With no remote player it starts in StateRunning.
 func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*P2PSession[I, S], error) {
 	var found mistakes
-	cfg, g := b.settle(&found)
+	cfg, g := b.configure(&found)
 	s := &P2PSession[I, S]{cfg: &cfg, spellings: b.addPlayers(&cfg, sock, &found)}
 	servesSpectators := len(cfg.Spectators)+cfg.LateSpectators > 0
 	var arbiter star.Config
@@ -60,7 +60,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 // Added players are ignored.
 func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock socket.NonBlockingSocket) (*SpectatorSession[I, S], error) {
 	var found mistakes
-	cfg, g := b.settle(&found)
+	cfg, g := b.configure(&found)
 	if isNil(sock) {
 		found.add(nilSocket)
 	}
@@ -102,8 +102,8 @@ func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g
 	g.timeline = b.timeline
 }
 
-// settle applies the defaults, and checks what does not depend on the kind of session.
-func (b *SessionBuilder[I, S]) settle(found *mistakes) (contract.Config, *game[I, S]) {
+// configure applies the defaults, and checks what does not depend on the kind of session.
+func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *game[I, S]) {
 	cfg, preset := b.cfg, presets[int(b.preset)%len(presets)]
 	cfg.Window, cfg.Delay = b.window.or(preset.window), b.delay.or(preset.delay)
 	cfg.Timeout = b.timeout.or(preset.timeout)

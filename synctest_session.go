@@ -33,7 +33,7 @@ var _ Session[int, int] = (*SyncTestSession[int, int])(nil)
 // players are local, and need not be added.
 func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], error) {
 	var found mistakes
-	cfg, g := b.settle(&found)
+	cfg, g := b.configure(&found)
 	added := map[PlayerHandle]bool{}
 	for _, p := range b.players {
 		if added[p.handle] {
@@ -62,18 +62,18 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance int, report reporter) *SyncTestSession[I, S] {
 	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report}
 	s.test = synctest.New(&s.cfg, distance, g)
-	g.vault.BeforeLoad = s.witness
+	g.vault.BeforeLoad = s.keepLive
 	return s
 }
 
-// witness keeps the result of a frame's first simulation, which the load is
+// keepLive keeps the result of a frame's first simulation, which the load is
 // about to overwrite. Without it a game that behaves differently only the first
 // time would pass. A game that saves in its own way cannot be watched like this.
-func (s *SyncTestSession[I, S]) witness(live *S) {
-	newest, cell := s.test.Witness()
+func (s *SyncTestSession[I, S]) keepLive(live *S) {
+	newest, cell := s.test.LiveCell()
 	if last := s.game.cell(newest); last.Source() == live && !last.HasOwnChecksum() {
 		s.game.cell(cell).Save(live)
-		s.test.Witnessed()
+		s.test.KeptLive()
 	}
 }
 

@@ -64,7 +64,7 @@ func (p *Player) handleHello(l *links.Link, packet []byte, from contract.Addr) {
 	p.serviceAt = session.AtOnce
 	outcome, err := protocol.Stranger, error(nil)
 	if l != nil {
-		outcome, err = p.links.HandleHello(l, &h, p.driver.Mode() == driver.Borrowing)
+		outcome, err = p.links.HandleHello(l, &h, p.driver.Mode() == driver.CatchingUp)
 	}
 	switch {
 	case outcome == protocol.Stranger:

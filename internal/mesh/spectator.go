@@ -66,8 +66,8 @@ type Spectator struct {
 	// outageAt is when we were last seen to be out of touch with the lobby, or 0.
 	outageAt time.Duration
 	// successorAt is when a session with the silent host's key was last heard, or 0.
-	// excused is how much of this silence it has spent rejoining.
-	successorAt, excused time.Duration
+	// extended is how much of this silence it has spent rejoining.
+	successorAt, extended time.Duration
 }
 
 // NewSpectator returns a session at time zero, which dials its host when polled.

@@ -60,7 +60,7 @@ func (s *Spectator) serviceRedial() {
 	if !s.link.Interrupted() || s.link.Peer.Key == (base.SeatKey{}) {
 		s.redial = nil
 		s.successorAt = 0
-		s.excused = 0
+		s.extended = 0
 		return
 	}
 	if s.redial == nil {
@@ -74,7 +74,7 @@ func (s *Spectator) serviceRedial() {
 func (s *Spectator) greetSuccessor(h *wire.Hello) {
 	l, next := s.link, s.redial
 	if h.Settings.Key == l.Peer.Key {
-		s.excuseHost()
+		s.extendForHost()
 	}
 	if outcome, _ := next.Hello(s.clock.Now(), h, false); outcome != protocol.Established {
 		return
@@ -92,13 +92,13 @@ func (s *Spectator) greetSuccessor(h *wire.Hello) {
 	l.Tell(contract.Event{Kind: contract.Synchronized})
 }
 
-// excuseHost takes word from a host that is back. It answers no handshake until it has
+// extendForHost takes word from a host that is back. It answers no handshake until it has
 // its seat, which the match may be slow to give. That time is no absence.
-func (s *Spectator) excuseHost() {
+func (s *Spectator) extendForHost() {
 	now, seat := s.clock.Now(), s.link.Peer.Claims.First()
 	if gap := now - s.successorAt; s.successorAt > 0 && gap < s.link.Timeout() {
-		s.excused = min(s.excused+gap, liveness.MaxExcuse)
-		s.countdown.Excuse(seat, gap)
+		s.extended = min(s.extended+gap, liveness.MaxExtension)
+		s.countdown.Extend(seat, gap)
 	}
 	s.successorAt = now
 }
@@ -116,7 +116,7 @@ func (s *Spectator) watchHost() {
 		return
 	}
 	s.serviceRedial()
-	if silence-s.excused >= l.Timeout() && s.countdown.Window > 0 {
+	if silence-s.extended >= l.Timeout() && s.countdown.Window > 0 {
 		awaited = awaited.With(l.Peer.Claims.First())
 	}
 	if l.Running() {
@@ -134,7 +134,7 @@ func (s *Spectator) hostIsGone(silence time.Duration) bool {
 		return false
 	}
 	// The time before an outage of our own ended is not the host's absence.
-	away := min(silence-s.excused, s.clock.Now()-s.outageAt)
+	away := min(silence-s.extended, s.clock.Now()-s.outageAt)
 	return away >= l.Timeout()+s.countdown.Window || lobby.Departure(l.Addr) != base.Present
 }
 

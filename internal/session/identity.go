@@ -37,7 +37,7 @@ func identity(cfg *contract.Config) protocol.Local {
 			Notify:          min(cfg.Notify, cfg.Timeout/2),
 			ReconnectWindow: cfg.ReconnectWindow.Truncate(time.Millisecond),
 			PlayOn:          cfg.PlayOn, Diagnose: cfg.Diagnose,
-			Extended: true, Repairs: cfg.Repair, Standing: cfg.Lobby.Standing(cfg.MatchID), Timeout: cfg.Timeout,
+			Repairs: cfg.Repair, Standing: cfg.Lobby.Standing(cfg.MatchID), Timeout: cfg.Timeout,
 		},
 	}
 	local.Settings.Group(cfg.Local)

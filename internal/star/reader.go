@@ -41,7 +41,7 @@ func (r *reader) read(ahead, keep int) {
 }
 
 func (r *reader) Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason) {
-	if !r.driver.Settle(handle, f, input, absent) {
+	if !r.driver.Finalize(handle, f, input, absent) {
 		return
 	}
 	found := &r.replaced[handle]

@@ -28,9 +28,9 @@ type Mode uint8
 const (
 	// Live plays the inputs that are added, and guesses those that are late.
 	Live Mode = iota
-	// Borrowing plays another peer's log, which may yet turn out not to be the
-	// match's. It lasts from Borrow to TakeSeat.
-	Borrowing
+	// CatchingUp plays another peer's log, which may yet turn out not to be the
+	// match's. It lasts from BeginCatchUp to TakeSeat.
+	CatchingUp
 	// Replaying plays our own confirmed log onto a state that Rewind has loaded.
 	Replaying
 )
@@ -51,12 +51,12 @@ type Driver struct {
 	rows *inputlog.Log
 	// historic is set if rows is to grow, and not forget frame 0.
 	historic bool
-	trail    Trail
+	rowHash  RowHash
 	// rewound is the place in rows while Replaying.
 	rewound Reader
 	// sum is the checksum that the next row will carry.
 	sum uint64
-	// shown is what Confirmed returns while Borrowing.
+	// shown is what Confirmed returns while CatchingUp.
 	shown base.Frame
 	// saveWanted is set from WantSave to the next SaveIfWanted.
 	saveWanted bool
@@ -82,14 +82,14 @@ func (d *Driver) Current() base.Frame { return d.layer.Current() }
 
 // Confirmed is the last frame whose result never changes.
 func (d *Driver) Confirmed() base.Frame {
-	if d.mode == Borrowing {
+	if d.mode == CatchingUp {
 		return d.shown
 	}
 	return d.layer.Confirmed()
 }
 
 // Original reports whether this session has played the match from frame 0.
-func (d *Driver) Original() bool { return d.mode != Borrowing && d.first == 0 }
+func (d *Driver) Original() bool { return d.mode != CatchingUp && d.first == 0 }
 
 // Guessed is the number of frames played since the last one with every input.
 func (d *Driver) Guessed() int { return max(int(d.layer.Current()-d.layer.Arrived()), 0) }

@@ -22,8 +22,8 @@ func in(t *testing.T, mode driver.Mode) *sessiontest.Bench {
 	b.Driver.KeepRows()
 	b.Play(3)
 	switch mode {
-	case driver.Borrowing:
-		b.Driver.Borrow()
+	case driver.CatchingUp:
+		b.Driver.BeginCatchUp()
 	case driver.Replaying:
 		require.NoError(t, b.Driver.Rewind(1))
 	}
@@ -58,13 +58,13 @@ func TestEachModeWithEachInput(t *testing.T) {
 		"a rewind":          {driver.Live, func(l *line) { assert.NoError(t, l.Rewind(1)) }, driver.Replaying, 2, "snapshot1"},
 		"one out of reach":  {driver.Live, func(l *line) { assert.Error(t, l.Rewind(4)) }, driver.Live, 2, ""},
 		"a replay":          {driver.Replaying, (*line).Replay, driver.Live, 2, "A1[1 1 1] A2[1 1 1]"},
-		"borrowing":         {driver.Replaying, (*line).Borrow, driver.Borrowing, 2, ""},
+		"borrowing":         {driver.Replaying, (*line).BeginCatchUp, driver.CatchingUp, 2, ""},
 		"another's log": {
-			driver.Borrowing, func(l *line) { l.Load(50); l.Follow(row(9), false) },
-			driver.Borrowing, base.NullFrame, "snapshot50 A50[9 9 0-]",
+			driver.CatchingUp, func(l *line) { l.Load(50); l.Follow(row(9), false) },
+			driver.CatchingUp, base.NullFrame, "snapshot50 A50[9 9 0-]",
 		},
 		"a seat in it": {
-			driver.Borrowing, func(l *line) { l.Load(50); l.TakeSeat(l.Rows(), 0); assert.False(t, l.Original()) },
+			driver.CatchingUp, func(l *line) { l.Load(50); l.TakeSeat(l.Rows(), 0); assert.False(t, l.Original()) },
 			driver.Live, 49, "snapshot50",
 		},
 	} {

@@ -28,8 +28,8 @@ func MakeRoom(rows *inputlog.Log, more int) {
 	}
 }
 
-// Trail identifies the rows that have led to the game's state.
-type Trail struct {
+// RowHash identifies the rows that have led to the game's state.
+type RowHash struct {
 	// From is the frame of the state that they started from, or the null frame if
 	// they were not all another peer's.
 	From base.Frame
@@ -37,7 +37,7 @@ type Trail struct {
 }
 
 // Add takes the next row. Why a player is absent is left out, since peers may differ on it.
-func (t *Trail) Add(row *inputlog.Row) {
+func (t *RowHash) Add(row *inputlog.Row) {
 	const prime = 0x100000001b3
 	for player, input := range row.Inputs {
 		t.hash = (t.hash + uint64(len(input))<<1 + uint64(min(row.Absent[player], 1)) + 1) * prime
@@ -47,5 +47,5 @@ func (t *Trail) Add(row *inputlog.Row) {
 	}
 }
 
-// Trail returns that of the frames played by Follow.
-func (d *Driver) Trail() Trail { return d.trail }
+// RowHash returns that of the frames played by Follow.
+func (d *Driver) RowHash() RowHash { return d.rowHash }

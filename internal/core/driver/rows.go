@@ -34,13 +34,13 @@ func (r *Reader) Next(log *inputlog.Log, format inputlog.Format) *inputlog.Row {
 	return &r.Row
 }
 
-// Borrow gives up our own start of the match, to follow another peer's log.
-func (d *Driver) Borrow() {
+// BeginCatchUp gives up our own start of the match, to follow another peer's log.
+func (d *Driver) BeginCatchUp() {
 	d.shown = d.Confirmed()
 	if d.Current() > 0 {
-		d.trail = Trail{From: base.NullFrame}
+		d.rowHash = RowHash{From: base.NullFrame}
 	}
-	d.mode = Borrowing
+	d.mode = CatchingUp
 }
 
 // Load forgets all inputs, and requests the load of the snapshot that the game
@@ -48,7 +48,7 @@ func (d *Driver) Borrow() {
 // call, so that the game can attach its shared fields before the next advance.
 func (d *Driver) Load(f base.Frame) {
 	d.shown = base.NullFrame
-	d.trail = Trail{From: f}
+	d.rowHash = RowHash{From: f}
 	d.layer.Reset(f)
 	d.game.LoadSnapshot(f)
 }
@@ -57,7 +57,7 @@ func (d *Driver) Load(f base.Frame) {
 // frame is neither saved nor collected.
 func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
 	f := d.layer.Current()
-	if hurried || d.mode == Borrowing {
+	if hurried || d.mode == CatchingUp {
 		d.layer.Reset(f + 1)
 	} else {
 		for player, input := range row.Inputs {
@@ -65,7 +65,7 @@ func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
 		}
 		d.layer.Pass(d.game)
 	}
-	d.trail.Add(row)
+	d.rowHash.Add(row)
 	Play(d.game, f, row, false)
 }
 
@@ -89,7 +89,7 @@ func (d *Driver) Rewind(f base.Frame) error {
 		return err
 	}
 	d.mode = Replaying
-	d.trail = Trail{From: f}
+	d.rowHash = RowHash{From: f}
 	d.rewound.Row = inputlog.NewRow(d.cfg.Players)
 	d.game.LoadSnapshot(f)
 	d.layer.Resume()
@@ -98,7 +98,7 @@ func (d *Driver) Rewind(f base.Frame) error {
 
 // Replayed is the share that Replay has played of the rows since the Rewind.
 func (d *Driver) Replayed() float64 {
-	return float64(d.rewound.Frame-d.trail.From) / float64(max(d.rows.Next()-d.trail.From, 1))
+	return float64(d.rewound.Frame-d.rowHash.From) / float64(max(d.rows.Next()-d.rowHash.From, 1))
 }
 
 // Replay makes one call's share of the requests that follow a Rewind. With the

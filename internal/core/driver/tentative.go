@@ -3,9 +3,9 @@ package driver
 import "github.com/rollback/rollback/internal/core/base"
 
 // A tentative input is one that somebody else has the last word on. It is held until its
-// frame is chosen, placed there and played like a guess, and settled when the word comes.
+// frame is chosen, placed there and played like a guess, and made final when the word comes.
 
-// MaxStride bounds the frames of one call, and so how far ahead inputs are settled.
+// MaxStride bounds the frames of one call, and so how far ahead inputs are final.
 const MaxStride = 512
 
 // Arrived is the last frame for which every input is final.
@@ -55,9 +55,9 @@ func (d *Driver) Place(f base.Frame, zeroFill bool) []byte {
 	return d.scratch
 }
 
-// Settle takes a player's final input, and reports whether it replaces one that the game
+// Finalize takes a player's final input, and reports whether it replaces one that the game
 // gave. One from before a snapshot is ignored. Bytes that do not decode are the zero input.
-func (d *Driver) Settle(handle base.Seat, f base.Frame, input []byte, absent base.Reason) (replaced bool) {
+func (d *Driver) Finalize(handle base.Seat, f base.Frame, input []byte, absent base.Reason) (replaced bool) {
 	player := int(handle)
 	if f != d.layer.Next(player) {
 		return false
@@ -65,7 +65,7 @@ func (d *Driver) Settle(handle base.Seat, f base.Frame, input []byte, absent bas
 	if before, _ := d.layer.Final(player, f-1); string(input) != string(before) && d.game.CheckInput(input) != nil {
 		input = d.cfg.Zero
 	}
-	return d.layer.Settle(player, input, absent)
+	return d.layer.Finalize(player, input, absent)
 }
 
 // Stride is Advance for so many frames, which the window must allow.

@@ -2,7 +2,7 @@ package synclayer
 
 import "github.com/rollback/rollback/internal/core/base"
 
-// A tentative input is played like a guess, until the final one for its frame is settled.
+// A tentative input is played like a guess, until the final one for its frame comes.
 
 // Head is the first frame for which a player has neither a final input nor a tentative one.
 func (l *SyncLayer) Head(player int) base.Frame {
@@ -18,7 +18,7 @@ func (l *SyncLayer) Tentative(player int, f base.Frame) []byte {
 	return l.queues[player].slot(min(f, l.Head(player)-1)).data
 }
 
-// StaysAbsent reports whether a player's newest settled input is that of an empty seat.
+// StaysAbsent reports whether a player's newest final input is that of an empty seat.
 func (l *SyncLayer) StaysAbsent(player int) bool { return l.queues[player].staysAbsent != base.Present }
 
 // AddTentative stores a player's input for frame Head. given says that the game
@@ -33,9 +33,9 @@ func (l *SyncLayer) AddTentative(player int, input []byte, given bool) {
 	l.mispredicted(f)
 }
 
-// Settle is AddStatus, and reports whether it replaces a tentative input that the game gave.
+// Finalize is AddStatus, and reports whether it replaces a tentative input that the game gave.
 // A player who is absent is guessed to stay so.
-func (l *SyncLayer) Settle(player int, input []byte, absent base.Reason) (replaced bool) {
+func (l *SyncLayer) Finalize(player int, input []byte, absent base.Reason) (replaced bool) {
 	q := &l.queues[player]
 	q.staysAbsent = absent
 	if q.next < q.tentativeEnd {

@@ -17,7 +17,7 @@ type Pair struct {
 
 // Test is the state of a sync test. Of its cells, the first distance + 1 are a
 // ring of each frame's first save, the next distance hold what was simulated
-// again, and the last is the witness.
+// again, and the last keeps the live state that a load replaces.
 type Test struct {
 	cfg      *contract.Config
 	game     contract.Game
@@ -29,8 +29,8 @@ type Test struct {
 	given   base.Set
 	sums    []uint64 // of the ring of first saves
 	pairs   []Pair
-	// blind is set when a load could not be witnessed.
-	blind, witnessed bool
+	// blind is set when a load replaced a state that could not be kept.
+	blind, keptLive bool
 
 	row     inputlog.Row
 	scratch []byte
@@ -69,27 +69,27 @@ func (t *Test) Input(player int, f base.Frame) ([]byte, synclayer.Status) {
 
 func (t *Test) first(f base.Frame) synclayer.Cell { return synclayer.Cell(int(f) % len(t.sums)) }
 
-// Witness returns, while the requests of an Advance are carried out, the cell
+// LiveCell returns, while the requests of an Advance are carried out, the cell
 // of the save before them, and the cell in which to keep the state that their
 // load replaces.
-func (t *Test) Witness() (previous, witness synclayer.Cell) {
+func (t *Test) LiveCell() (previous, live synclayer.Cell) {
 	return t.first(max(t.current-2, 0)), synclayer.Cell(2*t.distance + 1)
 }
 
-// Witnessed says that the state was kept.
-func (t *Test) Witnessed() { t.witnessed = true }
+// KeptLive says that the state was kept.
+func (t *Test) KeptLive() { t.keptLive = true }
 
 // Advance makes the requests for one frame.
 func (t *Test) Advance() {
 	f := t.current
-	t.pairs, t.witnessed = t.pairs[:0], false
+	t.pairs, t.keptLive = t.pairs[:0], false
 	if from := f - base.Frame(t.distance); from >= 0 && from < f {
-		// At distance 1 the witness is the only first result to compare with, so
+		// At distance 1 the live state is the only first result to compare with, so
 		// a game that cannot be watched is asked for it.
 		if t.blind && t.distance == 1 {
-			_, witness := t.Witness()
-			t.game.Save(f, witness, true)
-			t.witnessed = true
+			_, live := t.LiveCell()
+			t.game.Save(f, live, true)
+			t.keptLive = true
 		}
 		t.game.Load(from, t.first(from))
 		for g := from; g < f; g++ {
@@ -121,12 +121,12 @@ func (t *Test) Compare() (differing []Pair, err error) {
 			differing = append(differing, p)
 		}
 	}
-	if t.blind = t.blind || len(t.pairs) > 0 && !t.witnessed; t.witnessed {
-		_, witness := t.Witness()
-		if sum, err := t.game.Checksum(witness); err != nil {
+	if t.blind = t.blind || len(t.pairs) > 0 && !t.keptLive; t.keptLive {
+		_, live := t.LiveCell()
+		if sum, err := t.game.Checksum(live); err != nil {
 			return nil, err
 		} else if sum != t.sums[t.first(f)] {
-			differing = append(differing, Pair{f, witness, t.first(f)})
+			differing = append(differing, Pair{f, live, t.first(f)})
 		}
 	}
 	if t.cfg.Recorder != nil {

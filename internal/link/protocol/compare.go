@@ -12,10 +12,7 @@ import (
 // expect it to play. Its error names every setting that differs, with both values.
 func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 	var d differences
-	if h.Version != ours.Version() {
-		if h.Version > wire.Version && !h.Settings.Arbitrated || !differ(&d, "playing through an arbiter", ours.Arbitrated, h.Settings.Arbitrated) {
-			differ(&d, "protocol version", ours.Version(), h.Version)
-		}
+	if differ(&d, "protocol version", wire.Version, h.VersionNumber()) || differ(&d, "playing through an arbiter", ours.Arbitrated, h.Settings.Arbitrated) {
 		return d.err()
 	}
 	if ours.Arbitrated || !h.Status.HasSettings() {

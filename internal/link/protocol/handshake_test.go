@@ -147,7 +147,7 @@ func TestBothEndsNameAMismatch(t *testing.T) {
 		assert.Error(t, p.b.refusal, want)
 		assert.Equal(t, Synchronizing, p.a.State(), want)
 	}
-	assert.ErrorContains(t, Compare(&wire.Settings{}, base.Set{}, &wire.Hello{Version: 200}), "here and 200 there")
+	assert.ErrorContains(t, Compare(&wire.Settings{}, base.Set{}, &wire.Hello{Version: 20}), "here and 20 there")
 }
 
 // FuzzHandshake gives a dialling endpoint any hello that has a valid check.

@@ -50,7 +50,7 @@ func (e *UdpProtocol) NeverDirect() { e.directAt = min(e.directAt, e.lastHeard-e
 func (e *UdpProtocol) Plea(now time.Duration) (wire.Plea, bool) {
 	missing := e.local.Missing()
 	switch {
-	case now-e.directAt < missing || !e.Peer.Extended:
+	case now-e.directAt < missing || e.Peer.Arbitrated:
 		return wire.Plea{}, false
 	case e.carriedAt > 0 && now-e.carriedAt < missing:
 		return wire.Plea{Heard: true, Through: e.through}, true
@@ -63,7 +63,7 @@ func (e *UdpProtocol) PeerPlea() (wire.Plea, bool) { return e.peerPlea, e.peerPl
 
 // longestIdle is how long we may stay silent.
 func (e *UdpProtocol) longestIdle(now time.Duration) time.Duration {
-	if now-e.lastHeard >= e.local.Missing() && e.Peer.Extended {
+	if now-e.lastHeard >= e.local.Missing() && !e.Peer.Arbitrated {
 		return min(e.local.Idle, pleadEvery)
 	}
 	return e.local.Idle

@@ -42,6 +42,7 @@ func TestOnePacketATickAtAnyRateOfPolling(t *testing.T) {
 func TestAnIdleLinkOnlyKeepsAlive(t *testing.T) {
 	p, packets := connected(t, 0), 0
 	for range 10 * KeepAlive / tick {
+		p.a.lastHeard = p.now // by the peer's own keep-alives
 		packets += len(p.flushA())
 	}
 	assert.Equal(t, 10, packets)

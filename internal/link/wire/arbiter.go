@@ -11,9 +11,6 @@ import (
 
 // The messages between a session and an arbiter. docs/arbiter-protocol.md describes them.
 
-// ArbiterVersion is the version in their hellos, which carry an epoch in place of settings.
-const ArbiterVersion = 0x41
-
 // Roll is the Probe of a hello that only asks whether the arbiter still knows the link.
 const Roll = math.MaxUint16
 

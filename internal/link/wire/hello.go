@@ -20,8 +20,7 @@ import (
 //	1  status
 //
 // That much is the same in every version. With a status below StatusChallenge
-// the Settings follow, then a length byte and the proof, and if they say
-// Extended the uvarint of their Timeout in milliseconds. In ArbiterVersion four bytes of
+// the Settings follow, then a length byte and the proof. In ArbiterVersion four bytes of
 // epoch follow instead, whatever the status.
 type Hello struct {
 	Request     bool
@@ -53,7 +52,10 @@ const (
 
 // Recalls reports whether h is from a player of a running match, to one who may have
 // restarted and cannot find it.
-func (h *Hello) Recalls() bool { return h.Request && h.Status == StatusJoining && h.Settings.Extended }
+func (h *Hello) Recalls() bool { return h.Request && h.Status == StatusJoining }
+
+// VersionNumber is that of the sender's protocol, with an arbiter or without.
+func (h *Hello) VersionNumber() int { return int(h.Version &^ arbiterBit) }
 
 // HasSettings reports whether a hello with this status carries Settings.
 func (s Status) HasSettings() bool { return s < StatusChallenge }
@@ -77,9 +79,6 @@ type Settings struct {
 	PlayOn, Diagnose           bool
 	Key                        base.SeatKey
 
-	// Extended says that the peer knows the later additions to this version: the
-	// sections of path.go, MsgKey, recalls, and the fields below.
-	Extended bool
 	// Repairs says that it asks for a snapshot when it has desynced.
 	Repairs  bool
 	Standing base.Standing
@@ -134,9 +133,6 @@ func (h *Hello) Append(b []byte, matchID uint64) []byte {
 		b = binary.LittleEndian.AppendUint32(b, h.Settings.Epoch)
 	} else if h.Status.HasSettings() {
 		b = codec.AppendPrefixed(h.Settings.append(b), h.Proof)
-		if h.Settings.Extended {
-			b = codec.AppendInt(b, int(min(h.Settings.Timeout.Milliseconds(), math.MaxInt32)))
-		}
 	}
 	LinkKey(matchID, 0, 0).Seal(b[start:], 0)
 	return b
@@ -154,8 +150,9 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 		Nonce: Nonce(r.Uint64()), Echo: Nonce(r.Uint64()),
 		Probe: r.Uint16(), Status: Status(r.Byte()),
 	}
+	h.Settings.Arbitrated = h.Version&arbiterBit != 0
 	if h.Version == ArbiterVersion {
-		h.Settings = Settings{Arbitrated: true, Epoch: r.Uint32()}
+		h.Settings.Epoch = r.Uint32()
 	}
 	if h.Version == Version {
 		if h.Status >= numStatuses {
@@ -164,9 +161,6 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 		if h.Status.HasSettings() {
 			h.Settings = parseSettings(&r)
 			h.Proof = r.Prefixed(64)
-			if h.Settings.Extended {
-				h.Settings.Timeout = time.Duration(r.Count()) * time.Millisecond
-			}
 		}
 	}
 	return h, r.Err() == nil && h.Nonce != 0
@@ -174,14 +168,14 @@ func ParseHello(b []byte, matchID uint64) (Hello, bool) {
 
 func (s *Settings) append(b []byte) []byte {
 	for _, v := range [...]int{s.Players, s.FPS, s.SumInterval, s.Window, s.Delay, s.QueueLength,
-		int(s.Notify.Milliseconds()), int(s.ReconnectWindow.Milliseconds())} {
+		int(s.Notify.Milliseconds()), int(s.ReconnectWindow.Milliseconds()), int(min(s.Timeout.Milliseconds(), math.MaxInt32))} {
 		b = codec.AppendInt(b, v)
 	}
 	b = codec.AppendPrefixed(codec.AppendPrefixed(b, s.GameVersion), s.InputShape)
 	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
 	b = codec.AppendSet(codec.AppendSet(codec.AppendSet(b, s.Claims), s.Expects), s.Reserved)
-	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Extended)<<2|bit(s.Repairs)<<3|byte(s.Standing)<<4)
+	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Repairs)<<2|byte(s.Standing)<<3)
 	return append(b, s.Key[:]...)
 }
 
@@ -189,19 +183,17 @@ func parseSettings(r *codec.Reader) Settings {
 	s := Settings{
 		Players: r.Int(base.MaxSeats), FPS: r.Count(), SumInterval: r.Count(),
 		Window: r.Int(base.MaxWindow), Delay: r.Int(base.MaxDelay), QueueLength: r.Int(base.MaxQueueLength),
-		Notify:          time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
-		ReconnectWindow: time.Duration(r.Int(math.MaxInt32)) * time.Millisecond,
-		GameVersion:     string(r.Prefixed(base.MaxGameVersion)),
-		InputShape:      string(r.Prefixed(MaxShape)),
-		ShapeHash:       r.Uint64(), Seats: r.Uint64(),
+		Notify: readMillis(r), ReconnectWindow: readMillis(r), Timeout: readMillis(r),
+		GameVersion: string(r.Prefixed(base.MaxGameVersion)),
+		InputShape:  string(r.Prefixed(MaxShape)),
+		ShapeHash:   r.Uint64(), Seats: r.Uint64(),
 		Claims: r.Set(), Expects: r.Set(), Reserved: r.Set(),
 	}
 	flags := r.Byte()
 	s.PlayOn = flags&1 != 0
 	s.Diagnose = flags&2 != 0
-	s.Extended = flags&4 != 0
-	s.Repairs = flags&8 != 0
-	s.Standing = base.Standing(flags >> 4 & 3)
+	s.Repairs = flags&4 != 0
+	s.Standing = base.Standing(flags >> 3 & 3)
 	copy(s.Key[:], r.Bytes(len(s.Key)))
 	return s
 }

@@ -19,7 +19,7 @@ func fullHello() Hello {
 		Request: true, Version: Version, Nonce: 0x11, Echo: 0x22, Probe: 0x0403, Status: StatusJoining,
 		Settings: Settings{
 			Players: 3, FPS: 60, SumInterval: 200, Window: 8, Delay: 2, QueueLength: 128,
-			Notify: 500 * time.Millisecond, ReconnectWindow: time.Second,
+			Notify: 500 * time.Millisecond, ReconnectWindow: time.Second, Timeout: 300 * time.Millisecond, Repairs: true, Standing: base.Veteran,
 			GameVersion: "v1", InputShape: "u8", ShapeHash: 0x33, Seats: 0x210,
 			Claims: base.SetFrom16(1), Expects: base.SetFrom16(2), Reserved: base.SetFrom16(4), Diagnose: true, Key: base.SeatKey{0: 0xaa, 31: 0xbb},
 		},
@@ -41,10 +41,10 @@ func sealed(packet []byte) []byte {
 
 func TestHelloBytes(t *testing.T) {
 	for text, h := range map[string]Hello{
-		"80 01 2200000000000000 1100000000000000 0500 02": challengeHello(),
-		"81 01 1100000000000000 2200000000000000 0304 01" +
-			"03 3c c801 08 02 8001 f403 e807 027631 027538 3300000000000000 1002000000000000" +
-			"0100 0200 0400 02 aa" + strings.Repeat("00", 30) + "bb 026f6b": fullHello(),
+		"80 02 2200000000000000 1100000000000000 0500 02": challengeHello(),
+		"81 02 1100000000000000 2200000000000000 0304 01" +
+			"03 3c c801 08 02 8001 f403 e807 ac02 027631 027538 3300000000000000 1002000000000000" +
+			"0100 0200 0400 16 aa" + strings.Repeat("00", 30) + "bb 026f6b": fullHello(),
 	} {
 		packet := h.Append([]byte("kept"), testMatch)[4:]
 		assert.Equal(t, unhex(t, text), packet[checkSize:])

@@ -20,14 +20,9 @@ const (
 	MsgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
 	MsgKey                               // a seat, and its 32 bytes of key, for a member that never met its player
 	MsgText                              // a seat, and a text of its player's
+	MsgBuild                             // before a snapshot for a diagnosis: the sender's platform and program, as text
+	MsgAddress                           // a seat and the address that its player has moved to, for a member whose packets to it we carry
 )
-
-// MsgBuild comes before a snapshot for a diagnosis. Its body is the sender's platform and program, as text.
-const MsgBuild MessageKind = 32
-
-// MsgAddress is a seat and the address that its player has moved to, for a member
-// whose packets to that player we carry.
-const MsgAddress MessageKind = 33
 
 // AddressOfSeat returns a MsgAddress. The address is cut to MaxAddr bytes.
 func AddressOfSeat(seat base.Seat, addr string) []byte {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,7 +80,7 @@ func FuzzMessages(f *testing.F) {
 	})
 }
 
-func TestTheBytesOfTheExtensions(t *testing.T) {
+func TestTheBytesOfPathsAndOfFieldsThatZeroLeavesOut(t *testing.T) {
 	carried := Carried{From: 1, To: 2, First: 3, Hops: 1, Packet: []byte("hi")}
 	plea, proof := Plea{Heard: true, Through: 15}, PathProof{Challenge: 7, Signature: []byte("hi")}
 	report, farewell := Report{Shortfall: 17}, Farewell{Reason: base.Left, End: 300}
@@ -107,15 +106,6 @@ func TestTheBytesOfTheExtensions(t *testing.T) {
 		assert.Equal(t, c.packet, parsed)
 		assert.Error(t, parsed.Parse(packet[:len(packet)-1]), want)
 	}
-
-	plain, extended := fullHello(), fullHello()
-	s := &extended.Settings
-	s.Extended, s.Repairs, s.Standing, s.Timeout = true, true, base.Veteran, 300*time.Millisecond
-	packet := extended.Append(nil, testMatch)
-	assert.Equal(t, unhex(t, "ac02"), packet[len(plain.Append(nil, testMatch)):], "all that an older peer reads stays in its place")
-	parsed, ok := ParseHello(packet, testMatch)
-	assert.True(t, ok)
-	assert.Equal(t, extended, parsed)
 }
 
 func TestTheLargestPacketCanBeCarried(t *testing.T) {

@@ -7,8 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/codec"
 )
 
-// The sections with which a link keeps a path to its peer. Only a peer whose
-// Settings say Extended is sent them.
+// The sections with which a link keeps a path to its peer.
 
 // Carried is a packet between two players that others pass on. It has a packet of its own:
 //

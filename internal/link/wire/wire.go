@@ -4,7 +4,10 @@ package wire
 
 const (
 	// Version is the protocol version that the handshake compares.
-	Version = 1
+	Version = 2
+	// ArbiterVersion stands for it in the hellos of a session and an arbiter, which carry an epoch in place of settings.
+	ArbiterVersion = Version | arbiterBit
+	arbiterBit     = 0x40
 	// MaxPacket is the size of the largest packet.
 	MaxPacket = 1100
 )

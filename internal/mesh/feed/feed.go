@@ -138,7 +138,7 @@ func (f *Feed) Retain(l *links.Link, mayRestart bool) bool {
 func (f *Feed) holdRows(r *reader) {
 	if rows := f.driver.Rows(); r.needs >= rows.First() {
 		held := int(rows.Next()-r.needs) + f.cfg.Frames(driver.Backlog)
-		rows.Reserve(min(held, f.cfg.Frames(liveness.MaxExcuse+f.cfg.BroadcastDelay)))
+		rows.Reserve(min(held, f.cfg.Frames(liveness.MaxExtension+f.cfg.BroadcastDelay)))
 	}
 }
 

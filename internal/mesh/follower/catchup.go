@@ -43,7 +43,7 @@ func (f *Follower) replay(from *session.Link, p *wire.Parcel) error {
 		return from.BadSnapshot(err)
 	}
 	_ = f.rows.Seek(&f.next.Cursor, 0) // the log has just been made to start there
-	f.retraced = driver.Trail{From: max(f.driver.Trail().From, 0)}
+	f.retraced = driver.RowHash{From: max(f.driver.RowHash().From, 0)}
 	f.state = Following
 	return f.retrace(from)
 }
@@ -61,7 +61,7 @@ func (f *Follower) retrace(from *session.Link) error {
 			f.retraced.Add(row)
 		}
 	}
-	if f.next.Frame == played && f.retraced != f.driver.Trail() {
+	if f.next.Frame == played && f.retraced != f.driver.RowHash() {
 		return fmt.Errorf("%w: %s has only the inputs to give, and the game has played other frames; start again from a fresh state", base.ErrSerialization, from)
 	}
 	return nil

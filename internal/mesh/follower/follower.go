@@ -45,7 +45,7 @@ type Follower struct {
 	from  base.Frame
 	byLog bool
 	// retraced is of the rows before next, while that is before the game's frame.
-	retraced driver.Trail
+	retraced driver.RowHash
 	budget   timesync.Budget
 	incoming inputlog.Row // scratch
 }
@@ -156,7 +156,7 @@ func (f *Follower) makeRoom() {
 		driver.MakeRoom(f.rows, aPacket)
 	}
 	if behind := f.Behind(); f.generation > 0 && 2*behind > f.rows.Capacity() {
-		f.rows.Reserve(min(2*behind, f.cfg.Frames(liveness.MaxExcuse)))
+		f.rows.Reserve(min(2*behind, f.cfg.Frames(liveness.MaxExtension)))
 	}
 }
 

@@ -30,19 +30,19 @@ const (
 type Joiner struct {
 	search *Search
 	self   base.Seat
-	// began is when the attempt did, and weighedFrom when we first saw its present guides.
+	// began is when the attempt did, and weighedFrom when we first saw its present members.
 	began, weighedFrom time.Duration
 	stage              Stage
 	sponsor            base.Seat
-	// list is the sponsor's newest, and guides the other members in it.
+	// list is the sponsor's newest, and members the other members in it.
 	list    wire.MemberList
-	guides  base.Set
+	members base.Set
 	weighed base.Set
 	// referred is the members in the newest referral.
 	referred base.Set
 	// readyFor is the version of the list that we last said we were ready for.
 	readyFor int
-	// views is each guide's newest news.
+	// views is each member's newest news.
 	views [base.MaxSeats]wire.News
 	// offers is from each seat's newest list, whoever its sponsor is.
 	offers [base.MaxSeats]offer
@@ -59,24 +59,24 @@ func (j *Joiner) Stage() Stage { return j.stage }
 // Sponsor is the member that lets us in, once we are past Seeking.
 func (j *Joiner) Sponsor() base.Seat { return j.sponsor }
 
-// Guides is the members that the sponsor has told us of.
-func (j *Joiner) Guides() base.Set { return j.guides }
+// Members is the members that the sponsor has told us of.
+func (j *Joiner) Members() base.Set { return j.members }
 
 // Needs reports whether some member has told us that a seat is played.
 func (j *Joiner) Needs(seat base.Seat) bool {
-	return j.guides.Has(seat) || j.stage == Seeking && j.referred.Has(seat)
+	return j.members.Has(seat) || j.stage == Seeking && j.referred.Has(seat)
 }
 
 // List is the sponsor's newest. The caller must not change it.
 func (j *Joiner) List() *wire.MemberList { return &j.list }
 
-// View is a guide's newest news. The caller must not change it.
-func (j *Joiner) View(guide base.Seat) *wire.News { return &j.views[guide] }
+// View is a member's newest news. The caller must not change it.
+func (j *Joiner) View(member base.Seat) *wire.News { return &j.views[member] }
 
-// Follow takes a member that acts as our sponsor, and reports whether to heed it.
+// Follow takes a member that acts as our sponsor, and reports whether to use it.
 // The first to do so is the sponsor, and nothing changes after its note.
 func (j *Joiner) Follow(member base.Seat) bool {
-	if j.stage == Seeking && !j.search.shunned.Has(member) {
+	if j.stage == Seeking && !j.search.rejected.Has(member) {
 		j.stage = Weighing
 		j.sponsor = member
 	}
@@ -85,14 +85,14 @@ func (j *Joiner) Follow(member base.Seat) bool {
 
 // TakeList takes a member's list of a match with these seats, and reports whether
 // its addresses and keys are to be used. An error means that it cannot be true.
-func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set) (heed bool, err error) {
+func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set) (use bool, err error) {
 	referral := list.Version == 0
 	named, present := list.Note != nil, list.View.Present(seats)
 	if named != present.Has(j.self) || named && list.Seats[j.self].From != list.Target || !present.Has(from) {
 		return false, fmt.Errorf("%w: the list of members", codec.ErrMalformed)
 	}
 	j.offers[from] = offerOf(&list.View, seats, j.self)
-	if referral && (j.stage != Seeking || j.search.shunned.Has(from)) {
+	if referral && (j.stage != Seeking || j.search.rejected.Has(from)) {
 		return false, nil
 	}
 	if referral {
@@ -103,16 +103,16 @@ func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set)
 		return false, nil
 	}
 	j.list = *list
-	j.guides = present.Without(j.self)
-	j.search.known = j.guides
+	j.members = present.Without(j.self)
+	j.search.known = j.members
 	if named {
 		j.stage = Named
 	}
 	return true, nil
 }
 
-// Hear takes a guide's news.
-func (j *Joiner) Hear(guide base.Seat, news *wire.News) { j.views[guide] = *news }
+// Hear takes a member's news.
+func (j *Joiner) Hear(member base.Seat, news *wire.News) { j.views[member] = *news }
 
 // Progress is the state of our links and of the catching up.
 type Progress struct {
@@ -142,12 +142,12 @@ const (
 // Next decides what to do.
 func (j *Joiner) Next(p Progress) Step {
 	listed := j.stage != Named && j.list.Version > 0
-	if j.guides != j.weighed {
-		j.weighed = j.guides
+	if j.members != j.weighed {
+		j.weighed = j.members
 		j.weighedFrom = p.Now
 	}
 	if listed && j.outbid(p.Linked) {
-		j.search.shunned = j.search.shunned.Union(j.guides)
+		j.search.rejected = j.search.rejected.Union(j.members)
 		return Retry
 	}
 	patient := listed && j.awaitsDroppers(p)
@@ -158,7 +158,7 @@ func (j *Joiner) Next(p Progress) Step {
 	}
 	step := j.next(p)
 	if step == Retry {
-		j.search.shunned = base.Set{}
+		j.search.rejected = base.Set{}
 	}
 	if step == Wait && patient {
 		j.search.Advance(p.Now)
@@ -168,17 +168,17 @@ func (j *Joiner) Next(p Progress) Step {
 }
 
 func (j *Joiner) next(p Progress) Step {
-	if j.stage == Seeking && !j.search.shunned.Empty() && p.Now-j.began >= 2*rivalsWithin+j.search.patience.Timeout {
+	if j.stage == Seeking && !j.search.rejected.Empty() && p.Now-j.began >= 2*rivalsWithin+j.search.patience.Timeout {
 		return Retry // the better side is not to be had after all
 	}
-	needed := j.guides
+	needed := j.members
 	if j.list.Version == 0 {
 		needed = p.Broken // we do not know who the members are
 	}
 	if !p.Broken.Intersect(needed).Empty() {
 		return Retry
 	}
-	linked, caughtUp := j.guides.Minus(p.Linked).Empty(), p.Loaded && p.Frame >= j.list.Target
+	linked, caughtUp := j.members.Minus(p.Linked).Empty(), p.Loaded && p.Frame >= j.list.Target
 	switch {
 	case j.stage != Named:
 		if j.stage == Following && caughtUp && linked && p.InHand <= driver.CatchUpFrames && j.readyFor < j.list.Version {
@@ -193,10 +193,10 @@ func (j *Joiner) next(p Progress) Step {
 	return Wait
 }
 
-// outdated reports whether some guide knows of a change that our list lacks.
+// outdated reports whether some member knows of a change that our list lacks.
 func (j *Joiner) outdated() bool {
-	for guide := range j.guides.All() {
-		for seat, e := range j.views[guide].Seats {
+	for member := range j.members.All() {
+		for seat, e := range j.views[member].Seats {
 			if e.Epoch() > j.list.View.Seats[seat].Epoch() {
 				return true
 			}
@@ -206,8 +206,8 @@ func (j *Joiner) outdated() bool {
 }
 
 func (j *Joiner) settled() bool {
-	for guide := range j.guides.All() {
-		if view := &j.views[guide]; !view.Settled || !view.SameView(&j.list.View) {
+	for member := range j.members.All() {
+		if view := &j.views[member]; !view.Settled || !view.SameView(&j.list.View) {
 			return false
 		}
 	}

@@ -27,9 +27,9 @@ func list(version int, members base.Set, reason base.Reason, held base.Frame) *w
 }
 
 func take(t *testing.T, j *Joiner, from base.Seat, l *wire.MemberList) bool {
-	heed, err := j.TakeList(from, l, seats)
+	use, err := j.TakeList(from, l, seats)
 	require.NoError(t, err)
-	return heed
+	return use
 }
 
 // at returns an attempt in a stage, whose members are seats 0 and 1.

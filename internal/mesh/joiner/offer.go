@@ -52,9 +52,9 @@ func (o offer) beats(other offer) bool {
 // outbid reports whether a member that we have a link to has offered a better side
 // than our sponsor's.
 func (j *Joiner) outbid(linked base.Set) bool {
-	for seat := range linked.Minus(j.guides).Minus(j.search.shunned).All() {
+	for seat := range linked.Minus(j.members).Minus(j.search.rejected).All() {
 		o := j.offers[seat]
-		if !o.members.Empty() && o.members.Intersect(j.guides).Empty() && o.beats(j.offers[j.sponsor]) {
+		if !o.members.Empty() && o.members.Intersect(j.members).Empty() && o.beats(j.offers[j.sponsor]) {
 			return true
 		}
 	}
@@ -83,12 +83,12 @@ func (j *Joiner) awaitsRivals(p Progress) bool {
 	if !unknown.Intersect(p.Answering).Empty() {
 		patience *= 2
 	}
-	return unknown.Len() >= j.guides.Len() && p.Now-j.weighedFrom < patience
+	return unknown.Len() >= j.members.Len() && p.Now-j.weighedFrom < patience
 }
 
 // awaitsDroppers reports whether a side at least as large has dropped our sponsor's.
 // That one is the match, so we wait for it for as long as it may wait for us.
 func (j *Joiner) awaitsDroppers(p Progress) bool {
 	s := j.search
-	return j.unheardOf(base.DroppedUs).Len() >= j.guides.Len() && p.Now-s.began < s.patience.Timeout+s.patience.Window
+	return j.unheardOf(base.DroppedUs).Len() >= j.members.Len() && p.Now-s.began < s.patience.Timeout+s.patience.Window
 }

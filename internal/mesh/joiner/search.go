@@ -25,15 +25,15 @@ type Search struct {
 	// These are when it began, a member was last heard, and the join last got further.
 	began, heardAt, progressAt time.Duration
 	received                   int
-	// known is the members in the last list that we heeded, and left those of any
+	// known is the members in the last list that we used, and left those of any
 	// seat that have said goodbye.
 	known, left base.Set
 	// met is set once a member has given us a link.
 	met bool
 	// expired is set once some side of the match has given up waiting.
 	expired bool
-	// shunned is the members of a lesser match than one that we have been offered.
-	shunned base.Set
+	// rejected is the members of a lesser match than one that we have been offered.
+	rejected base.Set
 }
 
 // NewSearch returns one that begins now, when a member has just answered.
@@ -83,7 +83,7 @@ func (s *Search) Receive(now time.Duration, bytes int) {
 }
 
 // Advance notes that the join has got further.
-func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+liveness.MaxExcuse) }
+func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+liveness.MaxExtension) }
 
 // Outlook is whether a search is worth going on with.
 type Outlook uint8

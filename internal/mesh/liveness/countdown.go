@@ -6,8 +6,8 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 )
 
-// MaxExcuse bounds the time for which one wait is held open past its limit.
-const MaxExcuse = 10 * time.Minute
+// MaxExtension bounds the time for which one wait is held open past its limit.
+const MaxExtension = 10 * time.Minute
 
 // Countdown times the players who may return within the reconnect window.
 type Countdown struct {
@@ -16,8 +16,8 @@ type Countdown struct {
 	awaited base.Set
 	// since is when each of awaited was first missed.
 	since [base.MaxSeats]time.Duration
-	// excused is how much of the time since then does not count.
-	excused [base.MaxSeats]time.Duration
+	// extended is how much of the time since then does not count.
+	extended [base.MaxSeats]time.Duration
 	// remindAt is when the game is next to be told of them.
 	remindAt time.Duration
 }
@@ -45,18 +45,18 @@ func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, 
 // Restart gives a player the whole window again.
 func (c *Countdown) Restart(now time.Duration, seat base.Seat) {
 	c.since[seat] = now
-	c.excused[seat] = 0
+	c.extended[seat] = 0
 }
 
 // Remaining is how long an awaited player still has.
 func (c *Countdown) Remaining(now time.Duration, seat base.Seat) time.Duration {
-	return max(c.since[seat]+c.excused[seat]+c.Window-now, 0)
+	return max(c.since[seat]+c.extended[seat]+c.Window-now, 0)
 }
 
-// Excuse leaves some time out of an awaited player's count.
-func (c *Countdown) Excuse(seat base.Seat, d time.Duration) {
-	c.excused[seat] = min(c.excused[seat]+d, MaxExcuse)
+// Extend leaves some time out of an awaited player's count.
+func (c *Countdown) Extend(seat base.Seat, d time.Duration) {
+	c.extended[seat] = min(c.extended[seat]+d, MaxExtension)
 }
 
-// Excusable reports whether there is room for more of that.
-func (c *Countdown) Excusable(seat base.Seat) bool { return c.excused[seat] < MaxExcuse }
+// Extendable reports whether there is room for more of that.
+func (c *Countdown) Extendable(seat base.Seat) bool { return c.extended[seat] < MaxExtension }

@@ -22,7 +22,7 @@ func TestACountdownTellsOfEachNewAbsenceAndEverySecond(t *testing.T) {
 		assert.Equal(t, step.over, over, step.at)
 	}
 	c.Update(2*time.Second, one)
-	c.Excuse(1, time.Hour)
-	assert.Equal(t, 5*time.Second+MaxExcuse, c.Remaining(2*time.Second, 1))
-	assert.False(t, c.Excusable(1))
+	c.Extend(1, time.Hour)
+	assert.Equal(t, 5*time.Second+MaxExtension, c.Remaining(2*time.Second, 1))
+	assert.False(t, c.Extendable(1))
 }

@@ -52,20 +52,20 @@ func TestEachStageOfTheJudgeWithEachCase(t *testing.T) {
 		"and we are the one to go": {lower, lower, nobody, time.Second, [4]outcome{contested, contested, yielding, {Calm, everyone}}},
 	} {
 		for from, want := range c.outcomes {
-			j := NewJudge(500 * ms)
+			j := NewDetector(500 * ms)
 			j.stage = Stage(from)
-			lose := j.Rule(c.after, view(t, c.silent, wire.News{Silent: c.theirs}), Case{Due: c.due, Met: everyone, Pending: c.silent != c.due})
+			lose := j.Decide(c.after, view(t, c.silent, wire.News{Silent: c.theirs}), Silence{Due: c.due, Met: everyone, Pending: c.silent != c.due})
 			assert.Equal(t, want, outcome{j.Stage(), lose}, "%s in stage %d", name, from)
 		}
 	}
 }
 
 func TestOneWhoFallsSilentLaterDoesNotPutTheRulingOff(t *testing.T) {
-	j, r := NewJudge(500*ms), view(t, base.SetOf(0).With(3), wire.News{Silent: base.SetOf(0)})
-	c := Case{Due: base.SetOf(0), Met: everyone, Pending: true}
-	assert.Zero(t, j.Rule(2*time.Second, r, c))
+	j, r := NewDetector(500*ms), view(t, base.SetOf(0).With(3), wire.News{Silent: base.SetOf(0)})
+	c := Silence{Due: base.SetOf(0), Met: everyone, Pending: true}
+	assert.Zero(t, j.Decide(2*time.Second, r, c))
 	c.PendingSince = 2100 * ms
-	assert.Equal(t, c.Due, j.Rule(2700*ms, r, c))
+	assert.Equal(t, c.Due, j.Decide(2700*ms, r, c))
 }
 
 func TestWhomTheWindowWaitsFor(t *testing.T) {
@@ -102,7 +102,7 @@ func TestVisitsHoldTheWindowOpenWithinABound(t *testing.T) {
 		renewed bool
 		want    time.Duration
 	}{
-		"a session that stays":         {200 * ms, false, time.Second + MaxExcuse},
+		"a session that stays":         {200 * ms, false, time.Second + MaxExtension},
 		"one that is seldom heard":     {900 * ms, false, 1400 * ms},
 		"one that keeps on restarting": {900 * ms, true, 1400 * ms},
 	} {

@@ -39,7 +39,7 @@ func NewWindow(length time.Duration) *Window {
 func (w *Window) Visit(seat base.Seat, session wire.Nonce, heardAt, patience time.Duration) {
 	v := &w.visits[seat]
 	if v.session == session && heardAt <= v.until {
-		w.countdown.Excuse(seat, heardAt-v.heardAt)
+		w.countdown.Extend(seat, heardAt-v.heardAt)
 	}
 	*v = visit{session, heardAt, heardAt + patience}
 }
@@ -70,11 +70,11 @@ type Wait struct {
 func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wait) {
 	if a.Ours {
 		for seat := range w.Awaited().All() {
-			w.countdown.Excuse(seat, now-w.calledAt)
+			w.countdown.Extend(seat, now-w.calledAt)
 		}
 	}
 	w.calledAt = now
-	missed, troubled := hearsay(r)
+	missed, troubled := reportedMissing(r)
 	missed = missed.Union(a.Overdue)
 	away, restarting := missed.Union(troubled), r.LostFor(base.Restarted)
 	// The trouble may have been ours, so that time was no absence of theirs.
@@ -86,7 +86,7 @@ func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wai
 	w.paused = !away.Empty() || !restarting.Empty() && !a.Behind
 	wait.Tell, wait.Over = w.countdown.Update(now, away.Union(restarting))
 	for seat := range a.Overdue.Union(restarting).All() {
-		present := (a.Ours || now < w.visits[seat].until) && w.countdown.Excusable(seat)
+		present := (a.Ours || now < w.visits[seat].until) && w.countdown.Extendable(seat)
 		if w.Remaining(now, seat) == 0 && !present {
 			wait.Expired = wait.Expired.With(seat)
 		}
@@ -94,10 +94,10 @@ func (w *Window) Await(now time.Duration, r *roster.Roster, a Absence) (wait Wai
 	return wait
 }
 
-// hearsay returns the survivors that the match waits for on another's word. One that
+// reportedMissing returns the survivors that the match waits for on another's word. One that
 // waits for others is itself troubled if it does not hear us either, or if we no longer
 // hear it, since its word may then be out of date.
-func hearsay(r *roster.Roster) (missed, troubled base.Set) {
+func reportedMissing(r *roster.Roster) (missed, troubled base.Set) {
 	for seat := range r.Survivors().All() {
 		switch news := r.Theirs(seat); {
 		case news.Awaited.Empty():

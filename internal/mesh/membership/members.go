@@ -27,8 +27,8 @@ func (m *Membership) addMember(l *links.Link, from base.Frame) {
 	for id := range m.roster.Seats().All() {
 		m.seats[id].log.Reserve(retention(l.Peer.QueueLength))
 	}
-	m.judge.Meet(max(l.Peer.Notify, local.Tick))
-	local.Idle = min(local.Idle, m.judge.Suspicion()/2)
+	m.detector.Meet(max(l.Peer.Notify, local.Tick))
+	local.Idle = min(local.Idle, m.detector.Suspicion()/2)
 	if s.key != (base.SeatKey{}) {
 		m.driver.KeepHistory()
 	}
@@ -71,10 +71,10 @@ func (m *Membership) partlyMet(group base.Set) bool {
 	return *m.phase == session.Starting && !group.Intersect(m.roster.Survivors()).Minus(m.met()).Empty()
 }
 
-// standAside is for a session that is parted from a group before it has met all of
+// giveUpStart is for a session that is parted from a group before it has met all of
 // it, and reports whether that is so. Those whom it met later would believe its news
 // and drop the rest. So it asks to join instead, or ends if it has no token, with the error that cause makes.
-func (m *Membership) standAside(group base.Set, cause func() error) bool {
+func (m *Membership) giveUpStart(group base.Set, cause func() error) bool {
 	if !m.partlyMet(group) {
 		return false
 	}
@@ -196,7 +196,7 @@ func (m *Membership) takeFarewell(l *links.Link, f wire.Farewell) {
 	case m.phase.SaidGoodbye():
 		l.Close(m.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
 	case l.Role == links.Upstream:
-		m.guideLeft(l, f.Reason)
+		m.upstreamLeft(l, f.Reason)
 	case l.Role == links.Candidate:
 		l.Close(m.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
 		if f.Reason == base.Left && m.roster.Entry(l.Seat()).Lost == base.Restarted {
@@ -210,7 +210,7 @@ func (m *Membership) takeFarewell(l *links.Link, f wire.Farewell) {
 	case f.Reason == base.Kicked && m.partlyMet(f.Group):
 		// To ask to join would only be refused, and have the others hold our seat meanwhile.
 		m.fail(fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, l), base.Left)
-	case m.standAside(f.Group, droppedAtStart):
+	case m.giveUpStart(f.Group, droppedAtStart):
 	default:
 		// Its whole group has dropped us, or is about to.
 		for id := range f.Group.Intersect(m.met()).With(l.Seat()).All() {

@@ -50,8 +50,8 @@ type seat struct {
 	// lastNonce is that of the newest session to have got a link for this seat.
 	lastNonce wire.Nonce
 	// silentFrom is when it was last heard, as of when it was last among the silent.
-	// Its present silence counts only from reprievedAt on.
-	silentFrom, reprievedAt time.Duration
+	// Its present silence counts only from countedFrom on.
+	silentFrom, countedFrom time.Duration
 	// recallAt is the earliest time for another recall of its player.
 	recallAt time.Duration
 }
@@ -66,7 +66,7 @@ type Membership struct {
 	phase  *session.Phase
 
 	roster     *roster.Roster
-	judge      *liveness.Judge
+	detector   *liveness.Detector
 	window     *liveness.Window
 	challenger *admission.Challenger
 	// search and attempt are nil unless we are joining.
@@ -98,7 +98,7 @@ func New(cfg *contract.Config, game contract.Game, d *driver.Driver, table *link
 	settings := &table.Local.Settings
 	m := &Membership{
 		cfg: cfg, game: game, driver: d, links: table, clock: clock, phase: phase, challenger: admission.NewChallenger(cfg, table.Port),
-		judge: liveness.NewJudge(settings.Notify), window: liveness.NewWindow(cfg.ReconnectWindow),
+		detector: liveness.NewDetector(settings.Notify), window: liveness.NewWindow(cfg.ReconnectWindow),
 	}
 	self := cfg.Local.First()
 	seats := base.SetOf(self)
@@ -189,7 +189,7 @@ func (m *Membership) Receive(l *links.Link, p *wire.Packet) []Notice {
 	case links.Upstream:
 		err = m.attempt.receive(l, p)
 		if errors.Is(err, base.ErrSerialization) {
-			m.fail(err, base.Left) // which is no fault of the guide's
+			m.fail(err, base.Left) // which is no fault of the member's
 			return m.takeNotices()
 		}
 	}
@@ -208,7 +208,7 @@ func (m *Membership) Receive(l *links.Link, p *wire.Packet) []Notice {
 func (m *Membership) Hear(l *links.Link, msg session.Message) []Notice {
 	switch l.Role {
 	case links.Upstream:
-		m.blame(l, m.hearGuide(l, &msg))
+		m.blame(l, m.hearUpstream(l, &msg))
 	case links.Candidate:
 		m.blame(l, m.hearCandidate(l, &msg))
 	case links.Member:
@@ -285,7 +285,7 @@ func (m *Membership) Deadline() time.Duration {
 		return session.AtOnce
 	}
 	// Nothing else can be due before some member has been silent for a while.
-	deadline, patience := m.window.Deadline(), min(m.judge.Suspicion(), m.links.Local.Missing())
+	deadline, patience := m.window.Deadline(), min(m.detector.Suspicion(), m.links.Local.Missing())
 	for _, l := range m.members {
 		deadline = min(deadline, l.LastHeard()+patience)
 	}

@@ -21,8 +21,8 @@ import (
 type attempt struct {
 	*joiner.Joiner
 	log *follower.Follower
-	// beatAt is the earliest time to tell the sponsor again that we are busy.
-	beatAt time.Duration
+	// heartbeatAt is the earliest time to tell the sponsor again that we are busy.
+	heartbeatAt time.Duration
 }
 
 func (m *Membership) newAttempt() {
@@ -52,7 +52,7 @@ func (m *Membership) startJoining() {
 	}
 	m.window = liveness.NewWindow(cfg.ReconnectWindow)
 	m.newAttempt()
-	m.driver.Borrow()
+	m.driver.BeginCatchUp()
 	for _, l := range m.links.All() {
 		switch l.Role {
 		case links.Candidate:
@@ -60,7 +60,7 @@ func (m *Membership) startJoining() {
 		case links.Member:
 			m.removeMember(l)
 			l.Role = links.Upstream
-			// A peer that took us for a starter has restarted too, and is no guide.
+			// A peer that took us for a starter has restarted too, and is no member.
 			if l.Closed() || l.Running() && l.PeerStatus != wire.StatusJoining {
 				m.dial(m.seats[l.Seat()], links.Upstream)
 			}
@@ -79,8 +79,8 @@ func (m *Membership) retryJoin() {
 	}
 }
 
-// guideLeft takes a guide's farewell.
-func (m *Membership) guideLeft(l *links.Link, reason base.Reason) {
+// upstreamLeft takes a member's farewell.
+func (m *Membership) upstreamLeft(l *links.Link, reason base.Reason) {
 	l.Close(m.clock.Now(), wire.Farewell{Reason: base.Restarted, Answer: true})
 	switch reason {
 	case base.Left:
@@ -90,8 +90,8 @@ func (m *Membership) guideLeft(l *links.Link, reason base.Reason) {
 	}
 }
 
-// hearGuide takes a member's message. An error means that it broke the protocol.
-func (m *Membership) hearGuide(l *links.Link, msg *session.Message) error {
+// hearUpstream takes a member's message. An error means that it broke the protocol.
+func (m *Membership) hearUpstream(l *links.Link, msg *session.Message) error {
 	switch a := m.attempt; {
 	case m.phase.Departing():
 	case msg.Kind == wire.MsgMembers:
@@ -113,7 +113,7 @@ func (m *Membership) takeList(l *links.Link, body []byte) error {
 	if err != nil {
 		return err
 	}
-	if heed, err := m.attempt.TakeList(l.Seat(), list, m.roster.Seats()); !heed {
+	if use, err := m.attempt.TakeList(l.Seat(), list, m.roster.Seats()); !use {
 		return err
 	}
 	for id := range m.others().All() {
@@ -154,15 +154,15 @@ func (m *Membership) CatchUp() {
 	}
 	m.search.Advance(now)
 	if a.log.ByLog() {
-		m.beat() // playing a whole log may take long
+		m.heartbeat() // playing a whole log may take long
 	}
 }
 
-// beat tells the sponsor, once a second, that we are busy with what it cannot see.
-func (m *Membership) beat() {
+// heartbeat tells the sponsor, once a second, that we are busy with what it cannot see.
+func (m *Membership) heartbeat() {
 	a, now := m.attempt, m.clock.Now()
-	if l := m.seats[a.Sponsor()].link; now >= a.beatAt && l.Running() {
-		a.beatAt = now + time.Second
+	if l := m.seats[a.Sponsor()].link; now >= a.heartbeatAt && l.Running() {
+		a.heartbeatAt = now + time.Second
 		l.Say(wire.Ready(0))
 	}
 }
@@ -172,7 +172,7 @@ func (m *Membership) Played() float64 { return m.attempt.log.Played() }
 
 func (m *Membership) watchJoin() {
 	a, progress := m.attempt, m.survey()
-	if err := m.hopeless(progress); err != nil {
+	if err := m.joinFailure(progress); err != nil {
 		m.fail(err, base.Left)
 		return
 	}
@@ -180,7 +180,7 @@ func (m *Membership) watchJoin() {
 	case step == joiner.Retry:
 		m.retryJoin()
 	case step == joiner.SayBusy:
-		m.beat()
+		m.heartbeat()
 	case step == joiner.SayReady:
 		m.seats[a.Sponsor()].link.Say(wire.Ready(a.List().Version))
 	case step == joiner.Play && m.game.Fulfilled():
@@ -223,9 +223,9 @@ func (m *Membership) survey() joiner.Progress {
 	return p
 }
 
-// hopeless returns the error to end a search with, or nil.
-func (m *Membership) hopeless(p joiner.Progress) error {
-	outlook := m.search.Outlook(p.Now, m.others(), !m.attempt.Guides().Minus(p.Linked).Empty())
+// joinFailure returns the error to end a search with, or nil.
+func (m *Membership) joinFailure(p joiner.Progress) error {
+	outlook := m.search.Outlook(p.Now, m.others(), !m.attempt.Members().Minus(p.Linked).Empty())
 	switch {
 	case outlook == joiner.Deserted:
 		return fmt.Errorf("%w: its last player left before we had joined", base.ErrMatchGone)
@@ -240,7 +240,7 @@ func (m *Membership) hopeless(p joiner.Progress) error {
 	return nil
 }
 
-// takeView passes on a guide's news, which matters once we are named.
+// takeView passes on a member's news, which matters once we are named.
 func (m *Membership) takeView(l *links.Link) {
 	if m.attempt.Stage() != joiner.Named {
 		return
@@ -252,7 +252,7 @@ func (m *Membership) takeView(l *links.Link) {
 }
 
 func (m *Membership) joinObstacle() string {
-	switch missing := m.unanswered(m.attempt.Guides()); {
+	switch missing := m.unanswered(m.attempt.Members()); {
 	case missing != "":
 		return missing
 	case m.attempt.Stage() == joiner.Seeking:
@@ -275,7 +275,7 @@ func (m *Membership) takeSeat() {
 	m.own.log.Reset(list.Target, nil)
 	for id := range m.others().All() {
 		s := m.seats[id]
-		if a.Guides().Has(id) {
+		if a.Members().Has(id) {
 			s.log.Reset(list.Target, m.lastRecord(a, s))
 			m.addMember(s.link, list.Target)
 			continue
@@ -287,7 +287,7 @@ func (m *Membership) takeSeat() {
 		}
 	}
 	m.tell(m.own, contract.Event{Kind: contract.Joined, Frame: list.Target})
-	for id := range a.Guides().All() {
+	for id := range a.Members().All() {
 		m.blame(m.seats[id].link, m.roster.Hear(id, a.View(id)))
 	}
 	m.lose(m.kicked.Intersect(m.roster.Survivors()), base.Kicked)

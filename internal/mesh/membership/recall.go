@@ -21,7 +21,7 @@ const (
 	recallEvery     = 100 * time.Millisecond
 	recallLostEvery = time.Second
 	recallFor       = 10 * time.Minute
-	// recallableFor is for how long after its start a session heeds such a call.
+	// recallableFor is for how long after its start a session accepts such a call.
 	recallableFor = time.Minute
 )
 
@@ -62,9 +62,9 @@ func (m *Membership) answerRecall(h *wire.Hello, incumbent *links.Link) bool {
 	return true
 }
 
-// heedRecall gives up a match that has only just begun, if the holder of a seat
+// acceptRecall gives up a match that has only just begun, if the holder of a seat
 // that is still vacant in it proves that there is an older one.
-func (m *Membership) heedRecall(h *wire.Hello, from contract.Addr, s *seat) {
+func (m *Membership) acceptRecall(h *wire.Hello, from contract.Addr, s *seat) {
 	young := m.clock.Now() < recallableFor && m.roster.NewestFrom() == 0 && !m.phase.Departing() && m.cfg.Token != nil
 	if !young || s == nil || s.link != nil || s.candidate != nil || m.roster.Entry(s.id).Lost != base.Vacant || m.links.At(from) != nil {
 		m.links.Ignore(m.links.At(from))

@@ -10,24 +10,24 @@ import (
 	"github.com/rollback/rollback/internal/session"
 )
 
-// watchMembers judges silence, and moves any flush along.
+// watchMembers times silence, and moves any flush along.
 func (m *Membership) watchMembers() {
 	m.follow()
-	m.reprieve()
+	m.restartTimeouts()
 	silent, overdue := m.listen()
 	m.roster.Suspect(silent)
-	// A leaver waits for nobody, and accuses nobody.
+	// A leaver waits for nobody, and drops nobody.
 	if !m.phase.Departing() {
-		if m.leftBehind(silent) && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
+		if m.leftBehind(silent) && m.giveUpStart(m.roster.Survivors(), m.cutOffAtStart) {
 			return
 		}
-		m.heedLobby(silent)
+		m.askLobby(silent)
 		due, fatal := m.due(overdue.Minus(m.roster.Lost()))
 		if fatal {
 			return
 		}
-		lost := m.judge.Rule(m.clock.Now(), m.roster, m.caseOf(due))
-		if !lost.Empty() && lost == m.met() && m.standAside(m.roster.Survivors(), m.cutOffAtStart) {
+		lost := m.detector.Decide(m.clock.Now(), m.roster, m.silenceOf(due))
+		if !lost.Empty() && lost == m.met() && m.giveUpStart(m.roster.Survivors(), m.cutOffAtStart) {
 			return
 		}
 		m.lose(lost, base.TimedOut)
@@ -40,7 +40,7 @@ func (m *Membership) watchMembers() {
 // listen returns the survivors that we have not heard lately, and those of them
 // that have timed out.
 func (m *Membership) listen() (silent, overdue base.Set) {
-	suspicion := m.judge.Suspicion()
+	suspicion := m.detector.Suspicion()
 	for id := range m.roster.Survivors().All() {
 		s := m.seats[id]
 		silence := m.clock.Now() - s.link.LastHeard()
@@ -49,7 +49,7 @@ func (m *Membership) listen() (silent, overdue base.Set) {
 		}
 		if s.link.Running() {
 			silence = s.link.WatchSilence()
-			if m.clock.Passed(max(s.link.LastHeard(), s.reprievedAt)+m.cfg.Timeout) && m.mayTimeOut(s) {
+			if m.clock.Passed(max(s.link.LastHeard(), s.countedFrom)+m.cfg.Timeout) && m.mayTimeOut(s) {
 				overdue = overdue.With(id)
 			}
 		}
@@ -61,18 +61,18 @@ func (m *Membership) listen() (silent, overdue base.Set) {
 	return silent, overdue
 }
 
-// reprieve starts the count afresh for those who fell silent together with a member
+// restartTimeouts starts the count afresh for those who fell silent together with a member
 // that is heard again. The fault was ours, and says nothing of how long they are gone.
-func (m *Membership) reprieve() {
+func (m *Membership) restartTimeouts() {
 	silent := m.roster.Silent().Intersect(m.met())
 	for back := range silent.All() {
-		witness := m.seats[back]
-		if witness.link.LastHeard() == witness.silentFrom {
+		returned := m.seats[back]
+		if returned.link.LastHeard() == returned.silentFrom {
 			continue
 		}
 		for id := range silent.All() {
-			if s := m.seats[id]; (s.silentFrom - witness.silentFrom).Abs() <= m.judge.Suspicion() {
-				s.reprievedAt = m.clock.Now()
+			if s := m.seats[id]; (s.silentFrom - returned.silentFrom).Abs() <= m.detector.Suspicion() {
+				s.countedFrom = m.clock.Now()
 			}
 		}
 	}
@@ -99,8 +99,8 @@ func (m *Membership) leftBehind(silent base.Set) bool {
 	return gone && running
 }
 
-// heedLobby loses those of the missing players that the lobby knows to be gone for good.
-func (m *Membership) heedLobby(silent base.Set) {
+// askLobby loses those of the missing players that the lobby knows to be gone for good.
+func (m *Membership) askLobby(silent base.Set) {
 	for id := range silent.Union(m.roster.LostFor(base.Restarted)).All() {
 		if reason := m.cfg.Lobby.Departure(m.seats[id].addr); reason != base.Present {
 			m.lose(base.SetOf(id), reason)
@@ -131,11 +131,11 @@ func (m *Membership) expire(err error) {
 	m.fail(err, base.Expired)
 }
 
-func (m *Membership) caseOf(due base.Set) liveness.Case {
+func (m *Membership) silenceOf(due base.Set) liveness.Silence {
 	if due.Empty() {
-		return liveness.Case{}
+		return liveness.Silence{}
 	}
-	c := liveness.Case{Due: due, Met: m.met(), PendingSince: session.Never}
+	c := liveness.Silence{Due: due, Met: m.met(), PendingSince: session.Never}
 	for id := range m.roster.Silent().Intersect(c.Met).Minus(due).All() {
 		if s := m.seats[id]; m.mayTimeOut(s) {
 			c.Pending = true
@@ -149,11 +149,11 @@ func (m *Membership) caseOf(due base.Set) liveness.Case {
 func (m *Membership) await(overdue base.Set) base.Set {
 	now := m.clock.Now()
 	m.roster.Await(overdue)
-	absence := liveness.Absence{Overdue: overdue, Behind: m.driver.Collected() < m.roster.NewestFrom() || m.sponsorLacksRoom()}
+	absence := liveness.Absence{Overdue: overdue, Behind: m.driver.Collected() < m.roster.NewestFrom() || m.sponsorQueueFull()}
 	for id := range m.window.Awaited().All() {
 		absence.Ours = absence.Ours || m.cfg.Lobby.Outage() != nil
-		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.getsOn(id, c) {
-			m.window.Visit(id, c.link.PeerNonce(), c.link.LastHeard(), m.judge.Suspicion())
+		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.makesProgress(id, c) {
+			m.window.Visit(id, c.link.PeerNonce(), c.link.LastHeard(), m.detector.Suspicion())
 		}
 	}
 	wait := m.window.Await(now, m.roster, absence)
@@ -172,9 +172,9 @@ func (m *Membership) await(overdue base.Set) base.Set {
 	return wait.Expired
 }
 
-// getsOn reports whether a candidate is doing all it can to join. Only its sponsor
+// makesProgress reports whether a candidate is doing all it can to join. Only its sponsor
 // can see that it is not, and then tells the others when the window has run out.
-func (m *Membership) getsOn(id base.Seat, c *candidate) bool {
+func (m *Membership) makesProgress(id base.Seat, c *candidate) bool {
 	blocked := !m.window.Awaited().Intersect(m.roster.Survivors()).Without(id).Empty()
 	return c.Progressing(m.clock.Now(), c.link.Progress(), blocked)
 }

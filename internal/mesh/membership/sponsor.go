@@ -110,10 +110,10 @@ func (m *Membership) sponsor(s *seat) {
 	}
 }
 
-// sponsorLacksRoom reports whether a candidate is waiting, and the sponsor's input
+// sponsorQueueFull reports whether a candidate is waiting, and the sponsor's input
 // reaches so far past the confirmed frame that it cannot add a record for the note.
 // Each join leaves it a frame further, until the match plays again.
-func (m *Membership) sponsorLacksRoom() bool {
+func (m *Membership) sponsorQueueFull() bool {
 	s, queue := m.seats[m.roster.Sponsor()], m.cfg.QueueLength
 	if s != m.own {
 		queue = s.link.Peer.QueueLength

@@ -23,7 +23,7 @@ func (m *Membership) HandleStranger(h *wire.Hello, from contract.Addr, incumbent
 	case *m.phase == session.Ended:
 		m.answerTooLate(h, from, s)
 	case h.Recalls():
-		m.heedRecall(h, from, s)
+		m.acceptRecall(h, from, s)
 	case m.attempt != nil && (!open || !h.Settings.Claims.Empty()):
 		// While we join, only spectators can wait with us.
 		m.links.Ignore(incumbent)
@@ -33,7 +33,7 @@ func (m *Membership) HandleStranger(h *wire.Hello, from contract.Addr, incumbent
 		m.examine(h, from, s, incumbent)
 	default:
 		m.links.Ignore(incumbent)
-		m.links.Answer(from, h, m.links.Local.Nonce, m.excuse(h, incumbent), base.Set{})
+		m.links.Answer(from, h, m.links.Local.Nonce, m.refusalFor(h, incumbent), base.Set{})
 	}
 	return m.takeNotices()
 }
@@ -89,8 +89,8 @@ func (m *Membership) untouched(s *seat) bool {
 	return first && s.link != nil && s.link.Running() && s.log.End() == inputlog.Position{}
 }
 
-// excuse is the status for a stranger who cannot be let in, at a known address.
-func (m *Membership) excuse(h *wire.Hello, incumbent *links.Link) wire.Status {
+// refusalFor is the status for a stranger who cannot be let in, at a known address.
+func (m *Membership) refusalFor(h *wire.Hello, incumbent *links.Link) wire.Status {
 	if incumbent.PeerNonce() != 0 {
 		return wire.StatusRunning
 	}

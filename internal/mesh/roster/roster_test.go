@@ -182,15 +182,15 @@ func TestJudge(t *testing.T) {
 	for name, c := range map[string]struct {
 		self, suspect base.Seat
 		silent        [4]uint16 // whom each seat does not hear
-		want          Verdict
+		want          Fault
 	}{
 		"nobody hears it":               {3, 0, [4]uint16{1: 0b0001, 2: 0b0001}, Gone},
-		"we hear nobody":                {0, 1, [4]uint16{0: 0b1100}, Isolate},
-		"one broken link, lower seat":   {0, 1, [4]uint16{}, Accuse},
-		"one broken link, higher seat":  {1, 0, [4]uint16{}, Yield},
-		"it has more broken links":      {1, 0, [4]uint16{2: 0b0001}, Accuse},
-		"more peers miss us":            {0, 1, [4]uint16{2: 0b0001}, Yield},
-		"a silent witness has no voice": {1, 0, [4]uint16{1: 0b0100, 2: 0b0001}, Yield},
+		"we hear nobody":                {0, 1, [4]uint16{0: 0b1100}, Isolated},
+		"one broken link, lower seat":   {0, 1, [4]uint16{}, TheirFault},
+		"one broken link, higher seat":  {1, 0, [4]uint16{}, OurFault},
+		"it has more broken links":      {1, 0, [4]uint16{2: 0b0001}, TheirFault},
+		"more peers miss us":            {0, 1, [4]uint16{2: 0b0001}, OurFault},
+		"a silent witness has no voice": {1, 0, [4]uint16{1: 0b0100, 2: 0b0001}, OurFault},
 	} {
 		g := group(4)
 		for i, r := range g {
@@ -199,10 +199,10 @@ func TestJudge(t *testing.T) {
 				tell(t, r, g[c.self])
 			}
 		}
-		assert.Equal(t, c.want, g[c.self].Judge(base.SetOf(c.suspect)), name)
+		assert.Equal(t, c.want, g[c.self].Assess(base.SetOf(c.suspect)), name)
 	}
-	assert.Equal(t, Yield, group(4)[0].Judge(base.SetOf(1).With(2)), "we miss more peers")
-	assert.Equal(t, Isolate, group(2)[0].Judge(base.SetOf(1)))
+	assert.Equal(t, OurFault, group(4)[0].Assess(base.SetOf(1).With(2)), "we miss more peers")
+	assert.Equal(t, Isolated, group(2)[0].Assess(base.SetOf(1)))
 }
 
 func FuzzHear(f *testing.F) {

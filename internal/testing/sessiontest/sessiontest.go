@@ -138,7 +138,7 @@ const ours, theirs wire.Nonce = 1, 2
 
 // Link returns a running link to the peer with a handle.
 func (b *Bench) Link(role links.Role, handle int) *links.Link {
-	h := &wire.Hello{Nonce: theirs, Echo: ours, Settings: wire.Settings{Extended: true}}
+	h := &wire.Hello{Nonce: theirs, Echo: ours}
 	return b.Links.Accept(contract.Addr(fmt.Sprint("p", handle)), role, []int{handle}, h, wire.StatusStarting)
 }
 

@@ -52,8 +52,8 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if q.next > due && (PLANTED || bytes.Equal(input, l.Guess(player))) {", "lost, doubled or made up",
 	},
 	{
-		"every accusation is believed", "internal/mesh/liveness/judge.go", "	if j.stage == Calm {\n",
-		"if PLANTED { return base.SetOf(c.Due.First()) }\nif j.stage == Calm {\n", "one bad connection left|though they could reach each other",
+		"every accusation is believed", "internal/mesh/liveness/detector.go", "	if d.stage == Calm {\n",
+		"if PLANTED { return base.SetOf(c.Due.First()) }\nif d.stage == Calm {\n", "one bad connection left|though they could reach each other",
 	},
 	{
 		"lost frames are not forwarded", "internal/mesh/membership/members.go", "case lacks && (",
