@@ -123,9 +123,8 @@ func (c *checker) importName(pos token.Pos, path string) string {
 	return ""
 }
 
-// sortedRangeFix rewrites a loop over a map to go in key order. Only a loop that
-// names its key and deletes nothing is rewritten: the new one would still visit
-// a deleted entry.
+// sortedRangeFix rewrites a loop that names its key to go in key order. Like the old
+// loop, the new one passes over an entry that is deleted before its turn.
 func (c *checker) sortedRangeFix(loop *ast.RangeStmt) []analysis.SuggestedFix {
 	m, ok := c.info.TypeOf(loop.X).Underlying().(*types.Map)
 	key, value := c.variable(loop.Key), c.variable(loop.Value)
@@ -151,18 +150,25 @@ func (c *checker) sortedRangeFix(loop *ast.RangeStmt) []analysis.SuggestedFix {
 	head := fmt.Sprintf("_, %s := range slices.Sorted(maps.Keys(%s)) {", key.Name(), x)
 	end := loop.Body.Lbrace + 1
 	edits = append(edits, analysis.TextEdit{Pos: loop.Key.Pos(), End: end, NewText: []byte(head)})
+	var start string
+	if slices.ContainsFunc(slices.Collect(ast.Preorder(loop.Body)), c.mayDelete) {
+		start = fmt.Sprintf("if _, ok := %s[%s]; !ok {\ncontinue\n}\n", x, key.Name())
+	}
 	if value != nil {
-		edits = append(edits, insert(loop.Body.List[0].Pos(), fmt.Sprintf("%s := %s[%s]\n", value.Name(), x, key.Name())))
+		start += fmt.Sprintf("%s := %s[%s]\n", value.Name(), x, key.Name())
+	}
+	if start != "" {
+		edits = append(edits, insert(loop.Body.List[0].Pos(), start))
 	}
 	return []analysis.SuggestedFix{{Message: "Range over the sorted keys", TextEdits: edits}}
 }
 
+// mayDelete reports whether n is a call that could take an entry out of a map.
+func (c *checker) mayDelete(n ast.Node) bool { return is[*ast.CallExpr](n) && c.hasEffect(n) }
+
 func (c *checker) rewriteIsUnsafe(loop *ast.RangeStmt, key, value *types.Var) bool {
 	for n := range ast.Preorder(loop.Body) {
 		if assign, ok := n.(*ast.AssignStmt); ok && slices.ContainsFunc(assign.Lhs, func(e ast.Expr) bool { return sameText(e, loop.X) }) {
-			return true
-		}
-		if oneOf(c.calleeName(n), "delete clear maps.DeleteFunc") {
 			return true
 		}
 	}

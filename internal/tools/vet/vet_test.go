@@ -179,5 +179,33 @@ func TestOtherFixesCompile(t *testing.T) {
 	const loop = "\tfor _, name := range slices.Sorted(maps.Keys(m)) { // want `range over map`\n"
 	assert.Contains(t, m.read("order/bare.go"), loop+"\t\tscore := m[name]\n\t\tuse(name, score)\n")
 	assert.Contains(t, m.read("order/block.go"), "import (\n\t\"maps\"\n\t\"slices\"\n\t\"sort\"\n)")
-	assert.Contains(t, m.read("order/order.go"), "for k := range m { // want `range over map`\n\t\tif len(m) > 3 {", "a loop that deletes stays")
+}
+
+func TestAFixedLoopPassesOverWhatACallDeletes(t *testing.T) {
+	m := newModule(t)
+	require.NoError(t, os.Mkdir(filepath.Join(m.dir, "duel"), 0o700))
+	m.write("duel/main.go", `//rollback:deterministic
+package main
+
+type unit struct{ foe int }
+
+func (u *unit) strike(units map[int]*unit) { delete(units, u.foe) }
+
+func main() {
+	units := map[int]*unit{1: {foe: 2}, 2: {foe: 1}}
+	for id, u := range units {
+		u.strike(units)
+		println(id)
+	}
+	others := map[int]int{3: 4, 4: 3}
+	for id, foe := range others {
+		delete(others, foe)
+		println(id)
+	}
+}
+`)
+	m.tool("-fix", "./duel")
+	_, printed := m.run([]string{"GOFLAGS="}, "go", "run", "./duel")
+	assert.Equal(t, "1\n3\n", printed)
+	assert.Empty(t, m.reports("./duel"))
 }
