@@ -70,7 +70,7 @@ func FromFloat(f float64) Fixed {
 }
 
 // Int returns the whole part of x, which fits an int on every platform. It
-// rounds toward zero; the cell of a grid is x.Floor().Int().
+// rounds toward zero; the square of a grid is x.Floor().Int().
 func (x Fixed) Int() int { return int(x / One) }
 
 // Float64 returns the float64 nearest to x, for drawing.

@@ -41,7 +41,8 @@ func (g *gunfire) step(r rollback.Request[bool, gunfire]) {
 	g.Glitched = g.Glitched || g.glitch && r.Frame == 200
 	for player, in := range r.Inputs {
 		if in.Input {
-			if g.Held[player]++; g.Held[player]%5 == 0 {
+			g.Held[player]++
+			if g.Held[player]%5 == 0 {
 				g.Shots = append(g.Shots, shot{r.Frame, player})
 				g.Cues.Emit(player)
 			}

@@ -72,8 +72,8 @@ func readReport(path string) (*report.Report, error) {
 	return desync, nil
 }
 
-// A witness is a peer's state at the desync, and how ours has differed from it on the way there.
-type witness[S any] struct {
+// A side is a peer's state at the desync, and how ours has differed from it on the way there.
+type side[S any] struct {
 	report.Side
 	state *vault.Cell[S]
 	// differences is the newest. matched is the last frame at which each path that ever differed did not.
@@ -89,7 +89,7 @@ func (r *rig[I, S]) retell(desync *report.Report, line func(string, ...any)) err
 	if int(r.first)+len(r.recorded) != int(desync.Frame) {
 		return fmt.Errorf("this game does not get as far as the desync: %w", r.unfaithful)
 	}
-	witnesses := []*witness[S]{{Side: desync.Ours}, {Side: desync.Theirs}}
+	sides := []*side[S]{{Side: desync.Ours}, {Side: desync.Theirs}}
 	state, err := r.start()
 	if err != nil {
 		return err
@@ -111,36 +111,37 @@ func (r *rig[I, S]) retell(desync *report.Report, line func(string, ...any)) err
 		return unsavable(err)
 	}
 	agrees := "neither"
-	for _, w := range witnesses {
-		if w.Checksum == sum {
-			agrees = w.String()
-		} else if w.State != nil {
-			if w.state, err = r.keeper.DecodeChecked(w.State); err != nil {
-				w.state = nil
-				line("The state of %s cannot be read by this game: %v", w, err)
+	for _, s := range sides {
+		if s.Checksum == sum {
+			agrees = s.String()
+		} else if s.State != nil {
+			s.state, err = r.keeper.DecodeChecked(s.State)
+			if err != nil {
+				s.state = nil
+				line("The state of %s cannot be read by this game: %v", s, err)
 			}
 		}
 	}
 	line("Played here from frame %d, the result agrees with %s.", r.first, agrees)
-	if err := r.watch(desync, witnesses); err != nil {
+	if err := r.watch(desync, sides); err != nil {
 		return err
 	}
-	for _, w := range witnesses {
-		w.tell(line)
+	for _, s := range sides {
+		s.tell(line)
 	}
 	return nil
 }
 
 // watch plays the inputs again, and compares each state from the agreed one on with the peers' last.
-func (r *rig[I, S]) watch(desync *report.Report, witnesses []*witness[S]) error {
+func (r *rig[I, S]) watch(desync *report.Report, sides []*side[S]) error {
 	state, err := r.start()
 	for f := 0; err == nil; f++ {
 		if frame := int(r.first) + f; frame >= int(desync.Agreed) {
 			var here *vault.Cell[S]
 			here, err = r.observe(0, state, f)
-			for _, w := range witnesses {
-				if err == nil && w.state != nil {
-					err = w.compare(here, frame, frame == int(desync.Agreed))
+			for _, s := range sides {
+				if err == nil && s.state != nil {
+					err = s.compare(here, frame, frame == int(desync.Agreed))
 				}
 			}
 		}
@@ -152,31 +153,31 @@ func (r *rig[I, S]) watch(desync *report.Report, witnesses []*witness[S]) error 
 	return err
 }
 
-func (w *witness[S]) compare(here *vault.Cell[S], frame int, isFirst bool) error {
-	found, err := here.Diff(w.state, maxWatched)
+func (s *side[S]) compare(here *vault.Cell[S], frame int, isFirst bool) error {
+	found, err := here.Diff(s.state, maxWatched)
 	before := map[string]bool{}
-	for _, d := range w.differences {
+	for _, d := range s.differences {
 		before[d.Path] = true
 	}
-	if w.matched == nil {
-		w.matched = map[string]int{}
+	if s.matched == nil {
+		s.matched = map[string]int{}
 	}
 	for _, d := range found {
-		if !isFirst && !before[d.Path] && len(w.differences) < maxWatched {
-			w.matched[d.Path] = frame - 1
+		if !isFirst && !before[d.Path] && len(s.differences) < maxWatched {
+			s.matched[d.Path] = frame - 1
 		}
 	}
-	w.differences = found
+	s.differences = found
 	return err
 }
 
-func (w *witness[S]) tell(line func(string, ...any)) {
+func (s *side[S]) tell(line func(string, ...any)) {
 	const shown = 8
-	for _, d := range w.differences[:min(len(w.differences), shown)] {
+	for _, d := range s.differences[:min(len(s.differences), shown)] {
 		clue := ""
-		if frame, ok := w.matched[d.Path]; ok {
+		if frame, ok := s.matched[d.Path]; ok {
 			clue = fmt.Sprintf("; it had that value here until the step of frame %d", frame)
 		}
-		line("    %s: %s here, %s at %s%s", d.Path, d.A, d.B, w, clue)
+		line("    %s: %s here, %s at %s%s", d.Path, d.A, d.B, s, clue)
 	}
 }

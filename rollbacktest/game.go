@@ -106,7 +106,8 @@ func newRig[I, S any](t testing.TB, game Game[I, S], options []Option) *rig[I, S
 }
 
 func (r *rig[I, S]) prepare(options []Option) (err error) {
-	if r.settings, err = newSettings(options); err != nil {
+	r.settings, err = newSettings(options)
+	if err != nil {
 		return err
 	}
 	if r.Players == 0 {
@@ -124,12 +125,14 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 	case r.Players < 1 || r.Players > base.MaxPlayers:
 		return fmt.Errorf("Game.Players is %d; it must be 1 to %d", r.Players, base.MaxPlayers)
 	}
-	if r.codec, err = walk.NewInputCodec[I](); err != nil {
+	r.codec, err = walk.NewInputCodec[I]()
+	if err != nil {
 		return fmt.Errorf("the input type cannot be sent: %w", err)
 	}
-	r.configured = r.builder()
+	r.configured = r.nextBuilder()
 	r.how = vault.ChoiceOf(r.configured)
-	if r.keeper, err = r.newKeeper(); err != nil {
+	r.keeper, err = r.newKeeper()
+	if err != nil {
 		return err
 	}
 	r.observed = [2]*vault.Cell[S]{r.keeper.NewCell(), r.keeper.NewCell()}
@@ -140,7 +143,7 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 	return nil
 }
 
-func (r *rig[I, S]) builder() *rollback.SessionBuilder[I, S] {
+func (r *rig[I, S]) nextBuilder() *rollback.SessionBuilder[I, S] {
 	builder := r.configured
 	r.configured = nil
 	if builder == nil {

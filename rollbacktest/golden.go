@@ -67,7 +67,8 @@ func (r *rig[I, S]) trace(visit func(f int, m mark, state *vault.Cell[S]) error)
 	var m mark
 	for f := 0; err == nil; f++ {
 		var seen *vault.Cell[S]
-		if seen, m.sum, err = r.observeSum(0, state, f); err != nil {
+		seen, m.sum, err = r.observeSum(0, state, f)
+		if err != nil {
 			return fmt.Errorf("at frame %d: %w", f, err)
 		}
 		if err = visit(f, m, seen); err != nil || f == r.frames {
@@ -101,7 +102,8 @@ func (r *rig[I, S]) writeGolden(path string) error {
 	file := goldenFile{platform: platform(), settings: r.goldenSettings()}
 	states := newStateWriter(r.keeper.Shape())
 	err := r.trace(func(_ int, m mark, state *vault.Cell[S]) error {
-		if file.marks = append(file.marks, m); states.full() {
+		file.marks = append(file.marks, m)
+		if states.full() {
 			return nil
 		}
 		encoded, err := state.Encode(nil, walk.Checked)

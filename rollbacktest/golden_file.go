@@ -107,7 +107,8 @@ func (w *stateWriter) put(data []byte) { _, _ = w.deflate.Write(data) } // a buf
 func (w *stateWriter) full() bool { return w.tooLarge || w.file.Len() >= maxStatesFile }
 
 func (w *stateWriter) add(state []byte) {
-	if w.tooLarge = len(state) > maxState; w.tooLarge {
+	w.tooLarge = len(state) > maxState
+	if w.tooLarge {
 		return
 	}
 	delta := bytes.Clone(state)

@@ -57,7 +57,8 @@ func (s *source[I, S]) row(f int, state *S) (row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if inputs[player].data = data; player == s.away && s.leaves <= f && f < s.returns {
+		inputs[player].data = data
+		if player == s.away && s.leaves <= f && f < s.returns {
 			inputs[player] = entry{string(s.rig.zero), true}
 		}
 	}
@@ -72,7 +73,8 @@ func (s *source[I, S]) next(f, player int, state *S) (string, error) {
 		return r.recorded[min(f, len(r.recorded)-1)][player].data, nil
 	case r.Input != nil:
 		input := r.Input(Turn[I, S]{Rand: dice, Frame: rollback.Frame(f), Player: rollback.PlayerHandle(player), Last: r.decode(*last), State: state})
-		if *last = string(r.codec.Append(nil, &input)); len(*last) > rollback.MaxInputSize {
+		*last = string(r.codec.Append(nil, &input))
+		if len(*last) > rollback.MaxInputSize {
 			return "", fmt.Errorf("Game.Input returned %d bytes for player %d; at most %d can be sent", len(*last), player, rollback.MaxInputSize)
 		}
 	case dice.IntN(4) != 0: // held
@@ -136,7 +138,8 @@ func randomInteger(dice *det.Rand, bits int, signed bool) uint64 {
 	switch dice.IntN(8) {
 	case 0, 1:
 	case 2, 3:
-		if value = uint64(dice.IntBetween(1, 4)); signed && dice.IntN(2) == 0 {
+		value = uint64(dice.IntBetween(1, 4))
+		if signed && dice.IntN(2) == 0 {
 			value = -value
 		}
 	case 4:

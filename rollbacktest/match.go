@@ -86,7 +86,8 @@ func (m *match[I, S]) clock() time.Time { return time.Unix(0, 0).Add(m.now) }
 
 func (m *match[I, S]) play() (err error) {
 	m.inputs = m.newSource(m.searchSeed, false)
-	if m.referee, err = m.start(); err != nil {
+	m.referee, err = m.start()
+	if err != nil {
 		return err
 	}
 	if _, _, err := m.observeSum(0, m.referee, 0); err != nil {
@@ -148,13 +149,16 @@ func (m *match[I, S]) connect() error {
 		if err != nil {
 			return err
 		}
-		if p.state, err = m.start(); err != nil {
+		p.state, err = m.start()
+		if err != nil {
 			return err
 		}
-		if p.keeper, err = m.newKeeper(); err != nil {
+		p.keeper, err = m.newKeeper()
+		if err != nil {
 			return err
 		}
-		if p.session, err = m.startSession(handle, sock); err != nil {
+		p.session, err = m.startSession(handle, sock)
+		if err != nil {
 			return fmt.Errorf("%s cannot start: %w", p.name, err)
 		}
 		// Real peers do not tick at the same instant.
@@ -178,7 +182,7 @@ func (m *match[I, S]) startArbiter(network *socket.Network) error {
 }
 
 func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (rollback.Session[I, S], error) {
-	builder := m.builder().WithClock(m.clock)
+	builder := m.nextBuilder().WithClock(m.clock)
 	if m.arbiter != nil {
 		builder.WithArbiter(arbiterAddress)
 	}

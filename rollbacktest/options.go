@@ -80,7 +80,8 @@ func newSettings(options []Option) (settings, error) {
 	}
 	if s.frames == unset {
 		s.lengthIsDefault = s.replayFile == ""
-		if s.frames = defaultFrames; s.replayFile != "" {
+		s.frames = defaultFrames
+		if s.replayFile != "" {
 			s.frames = maxFrames
 		}
 	}
@@ -99,7 +100,8 @@ func newSettings(options []Option) (settings, error) {
 	case "random":
 		s.searchSeed = uint64(rand.Uint32())
 	default:
-		if s.searchSeed, err = strconv.ParseUint(text, 10, 64); err != nil {
+		s.searchSeed, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
 			err = fmt.Errorf("the seed is %q; it must be a whole number, or random", text)
 		}
 	}

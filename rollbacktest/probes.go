@@ -163,7 +163,7 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 	}, err
 }
 
-// beginSnapshots moves the game to a newcomer's state before each step.
+// beginSnapshots moves the game to a joiner's state before each step.
 func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
 	sender, err := r.newKeeper()
 	if err != nil {
@@ -189,11 +189,11 @@ func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], 
 		if err != nil {
 			return fmt.Errorf("the state cannot be put into a snapshot and read back: %w", err)
 		}
-		newcomer, err := r.start()
+		joiner, err := r.start()
 		if err != nil {
 			return err
 		}
-		*state = *newcomer
+		*state = *joiner
 		if err := receiver.load(received, state, f, true); err != nil {
 			return err
 		}

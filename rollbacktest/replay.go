@@ -45,7 +45,8 @@ func (r *rig[I, S]) loadReplay() error {
 	if r.unfaithful != nil {
 		r.unfaithful = fmt.Errorf("playing %s: %w", r.replayFile, r.unfaithful)
 	}
-	if r.frames = len(r.recorded); r.frames == 0 {
+	r.frames = len(r.recorded)
+	if r.frames == 0 {
 		return errors.Join(fmt.Errorf("%s has no frame to play", r.replayFile), r.unfaithful)
 	}
 	fresh, step := r.New, r.Step
@@ -92,7 +93,7 @@ func (r *rig[I, S]) openReplay(file io.ReadSeeker) (*rollback.ReplaySession[I, S
 	if err != nil {
 		return nil, err
 	}
-	return r.builder().WithGameVersion(info.GameVersion).StartReplaySession(file)
+	return r.nextBuilder().WithGameVersion(info.GameVersion).StartReplaySession(file)
 }
 
 // readReplay plays the session, and keeps its first state and its inputs.

@@ -35,7 +35,8 @@ func gameStack() (stack []string) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, own) {
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, own) {
 			break
 		}
 		if !strings.HasPrefix(frame.Function, "runtime.") {

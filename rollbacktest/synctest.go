@@ -112,11 +112,14 @@ func (r *rig[I, S]) compare(found *finding[I, S], inputs script, from *source[I,
 	}
 	step, err := found.probe.begin(r, probed, inputs)
 	for f := 0; err == nil; f++ {
-		if found.differences, err = r.differences(plain, probed, f); err != nil || found.differences != nil || f == len(inputs) {
+		found.differences, err = r.differences(plain, probed, f)
+		if err != nil || found.differences != nil || f == len(inputs) {
 			break
 		}
-		if found.frame = f; from != nil {
-			if inputs[f], err = from.row(f, plain); err != nil {
+		found.frame = f
+		if from != nil {
+			inputs[f], err = from.row(f, plain)
+			if err != nil {
 				break
 			}
 		}

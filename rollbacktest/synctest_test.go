@@ -39,7 +39,8 @@ func newDuel() *duel { return &duel{Aim: map[int]int32{}, Dice: det.NewRand(7)} 
 func (d *duel) step(r request) {
 	d.Frame++
 	for player, in := range r.Inputs {
-		if d.Aim[player] += int32(in.Input.aim); in.Input.Fire {
+		d.Aim[player] += int32(in.Input.aim)
+		if in.Input.Fire {
 			d.Shots = append(d.Shots[max(len(d.Shots)-4, 0):], int32(d.Dice.IntN(100)))
 		}
 	}
@@ -136,7 +137,8 @@ func TestARareDifferenceIsNotBlamedOnTheProbeThatMetIt(t *testing.T) {
 	for _, period := range []int{150, 250, 350, 450} {
 		calls := 0
 		text := syncFailure(t, duelWith(func(d *duel, _ request) {
-			if calls++; calls%period == 0 {
+			calls++
+			if calls%period == 0 {
 				d.Luck++
 			}
 		}), rollbacktest.Frames(50))

@@ -43,7 +43,8 @@ func recordSum(t *testing.T, frames, pressAt, faultAt rollback.Frame) string {
 	}
 	for sum := 0; s.CurrentFrame() < frames; {
 		require.NoError(t, rollback.Tick(s, &sum, press, func(sum *int, r rollback.Request[int8, int]) {
-			if *sum += int(r.Inputs[1].Input); r.Frame == faultAt {
+			*sum += int(r.Inputs[1].Input)
+			if r.Frame == faultAt {
 				*sum++
 			}
 		}))

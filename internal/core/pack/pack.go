@@ -87,14 +87,16 @@ func (u *Unpacker) Write(piece []byte, maxBlocks int) error {
 		if len(u.out) == u.size {
 			return fmt.Errorf("%w: it inflates past its declared %d bytes", ErrMalformed, u.size)
 		}
-		if piece = u.fill(piece, blockHeader); len(u.pending) < blockHeader {
+		piece = u.fill(piece, blockHeader)
+		if len(u.pending) < blockHeader {
 			break
 		}
 		length, size := bodyLength(u.pending), min(u.size-len(u.out), BlockSize)
 		if length == 0 || length > size {
 			return fmt.Errorf("%w: the block at byte %d has a body of %d bytes, want 1 to %d", ErrMalformed, len(u.out), length, size)
 		}
-		if piece = u.fill(piece, blockHeader+length); len(u.pending) < blockHeader+length {
+		piece = u.fill(piece, blockHeader+length)
+		if len(u.pending) < blockHeader+length {
 			break
 		}
 		if blocks == maxBlocks {

@@ -36,7 +36,8 @@ func (d *rowDecoder) load(body []byte) (first base.Frame, frames int, ok bool) {
 
 // next moves row to the next frame of the block, which must have one left.
 func (d *rowDecoder) next() bool {
-	if d.left--; d.unchanged == 0 && len(d.delta) == 0 {
+	d.left--
+	if d.unchanged == 0 && len(d.delta) == 0 {
 		d.unchanged, d.delta, d.rest, _ = codec.NextInRun(d.rest) // load has checked it
 	}
 	if d.unchanged > 0 {
@@ -102,7 +103,8 @@ func (c *Cursor) Next() (*inputlog.Row, error) {
 			return nil, damaged(runs[0].offset, "has changed since the replay was opened")
 		}
 		var err error
-		if c.body, err = c.file.read(c.body, runs[c.run]); err != nil {
+		c.body, err = c.file.read(c.body, runs[c.run])
+		if err != nil {
 			return nil, err
 		}
 		c.run++

@@ -88,7 +88,8 @@ func (p *Player) Seek(f base.Frame, reload bool) error {
 	for !p.file.Segments[segment].Origin && p.file.Segments[segment].Mark {
 		segment--
 	}
-	switch p.target = f; {
+	p.target = f
+	switch {
 	case reload || p.load != none || p.mismatch != nil || segment > p.cursor.Segment || f < p.cursor.Frame:
 		p.load, p.checks, p.mismatch = segment, p.checks[:0], nil
 	case f == p.cursor.Frame:
@@ -199,7 +200,8 @@ func (p *Player) play(until base.Frame, hurried bool) error {
 }
 
 func (p *Player) readRow() (err error) {
-	if p.row, err = p.cursor.Next(); err != nil {
+	p.row, err = p.cursor.Next()
+	if err != nil {
 		return err
 	}
 	for player, input := range p.row.Inputs {

@@ -158,7 +158,8 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 		return "is out of place: the header comes first, and once"
 	case kind == kindHeader:
 		var ok bool
-		if f.Header, ok = parseHeader(s.body); !ok {
+		f.Header, ok = parseHeader(s.body)
+		if !ok {
 			return "is a malformed header"
 		}
 		f.MayMark = f.Version > 1
@@ -212,7 +213,8 @@ func (s *scanner) run(at extent) (mistake string) {
 		return fmt.Sprintf("starts at frame %d, where frame %d is due", first, s.next)
 	}
 	segment := &s.file.Segments[len(s.file.Segments)-1]
-	if s.next += base.Frame(frames); int(s.next-segment.Start) > s.file.KeyInterval || s.next > base.MaxFrame {
+	s.next += base.Frame(frames)
+	if int(s.next-segment.Start) > s.file.KeyInterval || s.next > base.MaxFrame {
 		return fmt.Sprintf("runs to frame %d, past where a keyframe is due", s.next)
 	}
 	for s.rows.left > 0 {

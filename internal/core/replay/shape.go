@@ -41,7 +41,8 @@ func parseShape(text string, depth int) (s Shape, rest string, ok bool) {
 	if text == "" || depth > maxShapeDepth {
 		return s, "", false
 	}
-	switch s.kind, rest = text[0], text[1:]; s.kind {
+	s.kind, rest = text[0], text[1:]
+	switch s.kind {
 	case '{':
 		for ok = true; ok && !strings.HasPrefix(rest, "}"); rest = strings.TrimPrefix(rest, ",") {
 			var field Shape
@@ -52,7 +53,8 @@ func parseShape(text string, depth int) (s Shape, rest string, ok bool) {
 	case '[':
 		length, after, _ := strings.Cut(rest, "]")
 		n, err := strconv.ParseUint(length, 10, 31)
-		if s.size = int(n); length == "" {
+		s.size = int(n)
+		if length == "" {
 			s.size, err = -1, nil
 		}
 		s.fields = make([]Shape, 1)
@@ -69,7 +71,8 @@ func parseShape(text string, depth int) (s Shape, rest string, ok bool) {
 // b as it was, and false, if the input does not fit the shape.
 func (s Shape) AppendJSON(b, input []byte) ([]byte, bool) {
 	p := printer{out: b, in: codec.NewReader(input)}
-	if p.value(s); p.in.Err() != nil || p.in.Len() > 0 {
+	p.value(s)
+	if p.in.Err() != nil || p.in.Len() > 0 {
 		return b, false
 	}
 	return p.out, true
@@ -82,7 +85,8 @@ type printer struct {
 }
 
 func (p *printer) value(s Shape) {
-	if p.values++; p.values > maxValues {
+	p.values++
+	if p.values > maxValues {
 		p.in.Fail()
 	}
 	switch s.kind {

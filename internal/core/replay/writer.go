@@ -118,7 +118,8 @@ func (w *Writer) Row(f base.Frame, row []byte) error {
 		w.previous, w.unchanged = append(w.previous[:0], row...), 0
 	}
 	w.next++
-	if w.rows++; w.rows == w.blockFrames || len(w.run) >= blockBytes {
+	w.rows++
+	if w.rows == w.blockFrames || len(w.run) >= blockBytes {
 		w.endRows()
 	}
 	return w.err
@@ -180,7 +181,8 @@ func (w *Writer) Err() error {
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	wasOpen := w.open()
-	if w.closed = true; wasOpen {
+	w.closed = true
+	if wasOpen {
 		w.endRows()
 		w.push(queued{kind: kindEnd}, codec.AppendFrame(nil, w.next))
 	}

@@ -44,7 +44,7 @@ func (c *Cell[S]) Source() *S { return c.source }
 // HasOwnChecksum reports whether SetChecksum has followed the last save.
 func (c *Cell[S]) HasOwnChecksum() bool { return c.ownSum }
 
-func (c *Cell[S]) store() *walk.Store[S] {
+func (c *Cell[S]) ensureCopy() *walk.Store[S] {
 	if c.copy == nil {
 		c.copy = new(walk.Store[S])
 	}
@@ -58,7 +58,7 @@ func (c *Cell[S]) Save(state *S) {
 	if v.history != nil {
 		err = v.history.Save(&c.version, state)
 	} else {
-		err = v.walker.Save(c.store(), state)
+		err = v.walker.Save(c.ensureCopy(), state)
 	}
 	c.filled = err == nil
 	c.ownSum = false
@@ -85,7 +85,7 @@ func (c *Cell[S]) SaveFunc(fill func(dst *S)) {
 	c.filled = true
 	c.ownSum = false
 	c.source = nil
-	fill(&c.store().Value)
+	fill(&c.ensureCopy().Value)
 	c.vault.Learn(&c.copy.Value)
 }
 
@@ -157,7 +157,7 @@ func (c *Cell[S]) view() walk.View[S] {
 	if h := c.vault.history; c.copy == nil && h != nil && c.version.Holds() {
 		return walk.View[S]{Root: h.Root(&c.version), Memory: h.Memory(&c.version)}
 	}
-	return walk.View[S]{Root: &c.store().Value}
+	return walk.View[S]{Root: &c.ensureCopy().Value}
 }
 
 // Checksum returns the game's own checksum if it gave one, and else Hash. It refuses a

@@ -53,7 +53,7 @@ func (v *Vault[S]) Decode(data []byte) (*Cell[S], error) {
 		return nil, err
 	}
 	c := &Cell[S]{vault: v, filled: true}
-	err = v.walker.Decode(body, c.store())
+	err = v.walker.Decode(body, c.ensureCopy())
 	if errors.Is(err, walk.ErrUnknownType) && !v.learnt {
 		c.undecoded = slices.Clone(body)
 		return c, nil
@@ -79,5 +79,5 @@ func (v *Vault[S]) DecodeChecked(data []byte) (*Cell[S], error) {
 		return nil, err
 	}
 	c := &Cell[S]{vault: v}
-	return c, v.walker.DecodePart(body, &c.store().Value, walk.Checked)
+	return c, v.walker.DecodePart(body, &c.ensureCopy().Value, walk.Checked)
 }

@@ -87,7 +87,8 @@ func (r *reference) fields(n *node) {
 		r.node(v.To)
 	}
 	r.bytes(n.Bytes)
-	if variable(r, &n.Leaf); n.Leaf != nil {
+	variable(r, &n.Leaf)
+	if n.Leaf != nil {
 		variable(r, &n.Leaf.B)
 		variable(r, &n.Leaf.Row)
 		variable(r, &n.Leaf.Text)

@@ -100,7 +100,7 @@ func (e *entryTools) release() {
 
 // A matcher pairs a live map's entries with those of its table, by the bytes of their keys.
 type matcher struct {
-	cells []int32 // an open-addressed index of the table: a place plus one
+	buckets []int32 // an open-addressed index of the table: a place plus one
 	// entryAt is, for each place in the table, the live entry that belongs there, or -1.
 	entryAt   []int32
 	unmatched []int32 // the other live entries
@@ -108,15 +108,15 @@ type matcher struct {
 
 func (m *matcher) match(t *table, e *entryTools, n int) {
 	size, mask := e.key.size, uint64(1)<<bits.Len(uint(2*t.len))-1
-	m.cells = append(m.cells[:0], make([]int32, mask+1)...)
+	m.buckets = append(m.buckets[:0], make([]int32, mask+1)...)
 	m.entryAt = m.entryAt[:0]
 	m.unmatched = m.unmatched[:0]
 	for place := range t.len {
 		at := xxhash.Sum64(bytesAt(e.key.at(t.keys, place), size))
-		for m.cells[at&mask] != 0 {
+		for m.buckets[at&mask] != 0 {
 			at++
 		}
-		m.cells[at&mask] = int32(place + 1)
+		m.buckets[at&mask] = int32(place + 1)
 		m.entryAt = append(m.entryAt, -1)
 	}
 	for entry := range n {
@@ -131,9 +131,9 @@ func (m *matcher) match(t *table, e *entryTools, n int) {
 // placeOf returns a free place that has a live entry's key, or -1. A NaN may be
 // the key of many entries, so it prefers a place that has the entry's value too.
 func (m *matcher) placeOf(t *table, e *entryTools, entry int) int {
-	key, mask, found := e.keys.at(entry), uint64(len(m.cells)-1), -1
-	for at := xxhash.Sum64(bytesAt(key, e.key.size)); m.cells[at&mask] != 0; at++ {
-		place := int(m.cells[at&mask]) - 1
+	key, mask, found := e.keys.at(entry), uint64(len(m.buckets)-1), -1
+	for at := xxhash.Sum64(bytesAt(key, e.key.size)); m.buckets[at&mask] != 0; at++ {
+		place := int(m.buckets[at&mask]) - 1
 		if m.entryAt[place] >= 0 || !equal(key, e.key.at(t.keys, place), e.key.size) {
 			continue
 		}

@@ -108,7 +108,8 @@ func (t *tracer) checkUntyped() {
 // place finds the object that p points into, or covers its owner if that is a
 // view of memory that another object has as typed. It reports whether it did either.
 func (t *tracer) place(p *untypedPointer) bool {
-	if p.was = t.memberAround(uintptr(p.to)); p.was != nil {
+	p.was = t.memberAround(uintptr(p.to))
+	if p.was != nil {
 		return true
 	}
 	own := extentOf(p.owner)

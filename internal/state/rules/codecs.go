@@ -49,7 +49,8 @@ func decodeBigInt(data []byte, v *big.Int) error {
 	if len(data) == 0 {
 		return errors.New("a big.Int starts with its sign")
 	}
-	if v.SetBytes(data[1:]); int8(data[0]) < 0 {
+	v.SetBytes(data[1:])
+	if int8(data[0]) < 0 {
 		v.Neg(v)
 	}
 	return nil

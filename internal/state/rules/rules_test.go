@@ -18,7 +18,7 @@ type (
 	base    struct{ id, kept int }
 	shape   struct{ *base }
 	timer   struct{ elapsed int }
-	space   struct{ cells map[string][2][]*shape }
+	space   struct{ grid map[string][2][]*shape }
 	plugins struct {
 		all  []any
 		loop []plugins
@@ -35,9 +35,9 @@ func ruleOf[T any](name string) rules.Rule {
 }
 
 func TestAPathLeadsToTheStructThatDeclaresTheField(t *testing.T) {
-	for i, path := range []string{"cells.id", "cells.base.id", ` .cells["a.b]"][1][].id` + "\r\n"} {
+	for i, path := range []string{"grid.id", "grid.base.id", ` .grid["a.b]"][1][].id` + "\r\n"} {
 		rule := rules.Shared + rules.Rule(i)
-		require.NoError(t, rules.RegisterField(reflect.ValueOf(space{cells: nil}), path, rule))
+		require.NoError(t, rules.RegisterField(reflect.ValueOf(space{grid: nil}), path, rule))
 		assert.Equal(t, rule, ruleOf[base]("id"), path)
 	}
 	assert.Equal(t, rules.None, ruleOf[base]("kept"))

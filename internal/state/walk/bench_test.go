@@ -111,7 +111,8 @@ func BenchmarkMapOnly(b *testing.B) {
 func BenchmarkInterior(b *testing.B) {
 	actors := make([]walkbench.Actor, walkbench.Entities)
 	for i := range actors {
-		if actors[i].ID = uint32(i); i%4 == 0 {
+		actors[i].ID = uint32(i)
+		if i%4 == 0 {
 			actors[i].Target = &actors[i*997%len(actors)]
 		}
 	}

@@ -44,7 +44,8 @@ func (g *graph) group() error {
 				b.plan = n.plan
 			}
 		}
-		if b.last = int32(i); b.last-b.first > 1 {
+		b.last = int32(i)
+		if b.last-b.first > 1 {
 			b.count = int((end - b.start()) / b.plan.size)
 			if err := g.checkBlock(b); err != nil && g.maySplit(b) {
 				blocks = g.split(blocks)

@@ -229,7 +229,8 @@ func (p *plan) addField(f field) {
 // resolve builds what a pointer, slice or map refers to.
 func (b *builder) resolve(p *plan, path string) (err *refusal) {
 	if p.kind == kindMap {
-		if p.key, err = b.build(p.typ.Key(), path+"[key]"); err != nil {
+		p.key, err = b.build(p.typ.Key(), path+"[key]")
+		if err != nil {
 			return err
 		}
 		if !b.catalog.inPlace && (p.key.has(notInKeys) || !b.onlySharedInKey(p.key)) {
@@ -239,7 +240,8 @@ func (b *builder) resolve(p *plan, path string) (err *refusal) {
 	if p.kind != kindPointer {
 		path += "[]"
 	}
-	if p.elem, err = b.build(p.typ.Elem(), path); err != nil {
+	p.elem, err = b.build(p.typ.Elem(), path)
+	if err != nil {
 		return err
 	}
 	if b.catalog.losesIgnored(p.elem) {

@@ -41,7 +41,8 @@ func registerCodecs(t *testing.T) {
 			return append(buf, v.text...), nil
 		},
 		func(data []byte, v *script) error {
-			if v.text = data; data[0] == '!' {
+			v.text = data
+			if data[0] == '!' {
 				return errors.New("bad script")
 			}
 			return nil

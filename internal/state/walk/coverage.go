@@ -156,7 +156,8 @@ func (b *pageBits) meets(from, n uintptr, set bool) bool {
 	for n > 0 {
 		width := min(n, 64-from%64)
 		word, mask := &b[from%pageSize/64], ^uint64(0)>>((64-width)&63)<<(from%64)
-		if met |= *word & mask; set {
+		met |= *word & mask
+		if set {
 			*word |= mask
 		}
 		from, n = from+width, n-width

@@ -146,15 +146,15 @@ func (d *differ) value(p *plan, at pair) {
 	}
 }
 
-// alone returns the encoding of n values without slots, valid until the next call.
-func (e *encoder) alone(p *plan, ptr unsafe.Pointer, n int) []byte {
+// encodeAlone returns the encoding of n values without slots, valid until the next call.
+func (e *encoder) encodeAlone(p *plan, ptr unsafe.Pointer, n int) []byte {
 	e.buf, e.limit = e.buf[:0], maxEncodedSize
 	e.values(p, ptr, n)
 	return e.buf
 }
 
 func (d *differ) equal(p *plan, a, b unsafe.Pointer, n int) bool {
-	return bytes.Equal(d.sides[0].alone(p, a, n), d.sides[1].alone(p, b, n))
+	return bytes.Equal(d.sides[0].encodeAlone(p, a, n), d.sides[1].encodeAlone(p, b, n))
 }
 
 func (d *differ) elements(p *plan, at pair, n int) {
@@ -282,7 +282,7 @@ func (e *encoder) sortedEntries(p *plan, node int32) []sortedEntry {
 	}
 	for _, item := range e.sortEntries(p, entries, p.elem.slots == 0) {
 		key := p.key.at(entries.keys, int(item.index))
-		sorted = append(sorted, sortedEntry{string(e.alone(p.key, key, 1)), key, p.elem.at(entries.values, int(item.index))})
+		sorted = append(sorted, sortedEntry{string(e.encodeAlone(p.key, key, 1)), key, p.elem.at(entries.values, int(item.index))})
 	}
 	return sorted
 }

@@ -68,7 +68,8 @@ type encoder struct {
 // moves the front of buf to the digest as it goes.
 func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int64) ([]byte, error) {
 	e.buf, e.hashing, e.flushed, e.depth, e.failure, e.current = buf, hashing, 0, 0, nil, 0
-	if e.limit = flushSize; !hashing {
+	e.limit = flushSize
+	if !hashing {
 		e.limit = len(buf) + min(maxEncodedSize, maxLength-len(buf))
 	}
 	e.digests.active = false
@@ -104,7 +105,8 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		e.overflow()
 	}
 	encoded := e.buf
-	if e.buf = nil; e.failure != nil {
+	e.buf = nil
+	if e.failure != nil {
 		return buf, e.failure
 	}
 	return encoded, nil
@@ -250,17 +252,18 @@ func (g *graph) partOf(n *node) int {
 	return int(n.part)
 }
 
-// numberOf returns the cell for the number of a node's block or map.
+// numberOf returns the entry for the number of a node's block or map.
 func (e *encoder) numberOf(n *node) *int32 { return &e.numbers[e.partOf(n)] }
 
 // mention returns the number of a node's block or map, and queues it if it is new.
 func (e *encoder) mention(i int32) (number int, isNew bool) {
-	cell := e.numberOf(&e.nodes[i])
-	if isNew = *cell == 0; isNew {
+	entry := e.numberOf(&e.nodes[i])
+	isNew = *entry == 0
+	if isNew {
 		e.queue = append(e.queue, i)
-		*cell = int32(len(e.queue))
+		*entry = int32(len(e.queue))
 	}
-	return int(*cell - 1), isNew
+	return int(*entry - 1), isNew
 }
 
 // leafOf returns where a run starts in its block.

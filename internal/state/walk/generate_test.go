@@ -155,7 +155,8 @@ func (f *filler) adopt(v reflect.Value, seen map[any]bool) {
 		address uintptr
 	}
 	if v.CanAddr() {
-		if v = settable(v); seen[identity{v.Type(), v.UnsafeAddr()}] {
+		v = settable(v)
+		if seen[identity{v.Type(), v.UnsafeAddr()}] {
 			return
 		}
 		seen[identity{v.Type(), v.UnsafeAddr()}] = true
@@ -193,7 +194,8 @@ func (f *filler) note(v reflect.Value) {
 
 // fill sets v. If it stays, later references may lead into it.
 func (f *filler) fill(v reflect.Value, stays bool) {
-	if v = settable(v); stays {
+	v = settable(v)
+	if stays {
 		f.note(v)
 	}
 	switch v.Kind() {
@@ -208,7 +210,8 @@ func (f *filler) fill(v reflect.Value, stays bool) {
 			f.fill(v.Index(i), stays)
 		}
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
-		if v.SetZero(); f.IntN(8) > 0 && (f.IntN(2) == 0 || !f.alias(v)) && f.budget > 0 {
+		v.SetZero()
+		if f.IntN(8) > 0 && (f.IntN(2) == 0 || !f.alias(v)) && f.budget > 0 {
 			f.budget--
 			f.allocate(v)
 		}

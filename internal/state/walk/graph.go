@@ -146,7 +146,8 @@ func (g *graph) refuse(r *refusal) {
 }
 
 func (g *graph) scanNode(p *plan, ptr unsafe.Pointer, n int) {
-	if g.work -= int64(n) * int64(p.slots); g.work < 0 {
+	g.work -= int64(n) * int64(p.slots)
+	if g.work < 0 {
 		g.err = errTooMuchWork
 		return
 	}
@@ -305,11 +306,12 @@ func (g *graph) visit(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capaci
 	x := &g.index
 	hash := hashNode(ptr, length, capacity)
 	for at := x.home(hash); ; at = x.after(at) {
-		c := &x.cells[at]
+		c := &x.buckets[at]
 		if c.node == 0 {
 			i := g.add(kind, ptr, p, length, capacity)
-			*c = cell{hash, i + 1}
-			if x.count++; x.isCrowded() {
+			*c = bucket{hash, i + 1}
+			x.count++
+			if x.isCrowded() {
 				x.grow()
 			}
 			return i
@@ -348,7 +350,7 @@ func (g *graph) find(kind nodeKind, ptr unsafe.Pointer, p *plan, length int) int
 	x := &g.index
 	hash := hashNode(ptr, length, length)
 	for at := x.home(hash); ; at = x.after(at) {
-		if c := x.cells[at]; c.node == 0 || c.hash == hash && g.nodes[c.node-1].is(kind, ptr, p, length, length) {
+		if c := x.buckets[at]; c.node == 0 || c.hash == hash && g.nodes[c.node-1].is(kind, ptr, p, length, length) {
 			return c.node - 1
 		}
 	}

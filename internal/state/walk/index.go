@@ -4,46 +4,46 @@ import "unsafe"
 
 // A nodeIndex is an open-addressed hash table of a graph's nodes.
 type nodeIndex struct {
-	cells []cell
-	count int
+	buckets []bucket
+	count   int
 }
 
-type cell struct {
+type bucket struct {
 	hash uint32
 	node int32 // its number plus one
 }
 
 // hashNode keeps the objects of a page together and in order, which spares the
-// cache and the branch predictor. A probe then steps over a page's worth of cells.
+// cache and the branch predictor. A probe then steps over a page's worth of buckets.
 func hashNode(ptr unsafe.Pointer, length, capacity int) uint32 {
 	address := uint64(uintptr(ptr))
 	page := (address/pageSize ^ address<<61 ^ uint64(length)<<40 ^ uint64(capacity)<<20) * golden
 	return uint32((page^page>>32)*golden>>32) + uint32(address%pageSize/8)
 }
 
-func (x *nodeIndex) home(hash uint32) int { return int(hash & uint32(len(x.cells)-1)) }
-func (x *nodeIndex) after(at int) int     { return (at + pageSize/8 + 1) & (len(x.cells) - 1) }
-func (x *nodeIndex) isCrowded() bool      { return 3*x.count > len(x.cells) }
+func (x *nodeIndex) home(hash uint32) int { return int(hash & uint32(len(x.buckets)-1)) }
+func (x *nodeIndex) after(at int) int     { return (at + pageSize/8 + 1) & (len(x.buckets) - 1) }
+func (x *nodeIndex) isCrowded() bool      { return 3*x.count > len(x.buckets) }
 
 // reset empties the index. It never shrinks, so that scans of different sizes can alternate without allocating.
 func (x *nodeIndex) reset() {
-	if x.cells == nil {
-		x.cells = make([]cell, 8)
+	if x.buckets == nil {
+		x.buckets = make([]bucket, 8)
 	}
-	clear(x.cells)
+	clear(x.buckets)
 	x.count = 0
 }
 
 func (x *nodeIndex) grow() {
-	old := x.cells
-	x.cells = make([]cell, 2*len(old))
+	old := x.buckets
+	x.buckets = make([]bucket, 2*len(old))
 	for _, c := range old {
 		if c.node != 0 {
 			at := x.home(c.hash)
-			for x.cells[at].node != 0 {
+			for x.buckets[at].node != 0 {
 				at = x.after(at)
 			}
-			x.cells[at] = c
+			x.buckets[at] = c
 		}
 	}
 }

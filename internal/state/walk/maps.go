@@ -54,7 +54,8 @@ func (t *tools) writeMap(p *plan, m unsafe.Pointer, e mapEntries) {
 		return
 	}
 	v := t.mapValue(p, m)
-	if v.Clear(); e.len == 0 {
+	v.Clear()
+	if e.len == 0 {
 		return
 	}
 	keys, values := t.window(0, p.key, e.keys, e.len), t.window(1, p.elem, e.values, e.len)

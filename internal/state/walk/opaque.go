@@ -67,7 +67,8 @@ func (d *decoder) opaqueValue(p *plan, ptr unsafe.Pointer) {
 
 // addRoots gives a struct a last slot, which stands for what its function names.
 func (b *builder) addRoots(p *plan, path string) (err *refusal) {
-	if p.roots = b.catalog.rules.Roots(p.typ); p.roots == nil {
+	p.roots = b.catalog.rules.Roots(p.typ)
+	if p.roots == nil {
 		return nil
 	}
 	if !b.catalog.inPlace {

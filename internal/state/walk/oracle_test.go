@@ -12,24 +12,24 @@ import (
 )
 
 // The oracle knows nothing of blocks. Two states are alike if they hold equal
-// values and their cells of memory correspond one to one.
+// values and their places of memory correspond one to one.
 type oracle struct {
 	withCapacity bool
-	toB, toA     map[cell]cell
+	toB, toA     map[place]place
 }
 
-type cell struct {
+type place struct {
 	address uintptr
 	isMap   bool
 }
 
 // alike compares what two pointers point to.
 func alike(a, b reflect.Value, withCapacity bool) (*oracle, error) {
-	o := &oracle{withCapacity, map[cell]cell{}, map[cell]cell{}}
+	o := &oracle{withCapacity, map[place]place{}, map[place]place{}}
 	return o, o.compare(a.Elem(), b.Elem(), "root")
 }
 
-// separate fails if the two states have a cell in common.
+// separate fails if the two states have a place in common.
 func (o *oracle) separate() error {
 	for c := range o.toB {
 		if _, ok := o.toA[c]; ok {
@@ -39,7 +39,7 @@ func (o *oracle) separate() error {
 	return nil
 }
 
-func (o *oracle) match(a, b cell, path string) (seen bool, err error) {
+func (o *oracle) match(a, b place, path string) (seen bool, err error) {
 	toB, seenA := o.toB[a]
 	if _, seenB := o.toA[b]; seenA != seenB || seenA && toB != b {
 		return true, fmt.Errorf("%s: aliasing differs", path)
@@ -64,7 +64,7 @@ func (o *oracle) compare(a, b reflect.Value, path string) error {
 	case a.Kind() == reflect.Array:
 		return o.elements(a, b, path)
 	case a.CanAddr():
-		if seen, err := o.match(cell{address: a.UnsafeAddr()}, cell{address: b.UnsafeAddr()}, path); seen {
+		if seen, err := o.match(place{address: a.UnsafeAddr()}, place{address: b.UnsafeAddr()}, path); seen {
 			return err
 		}
 	}
@@ -103,7 +103,7 @@ func (o *oracle) references(a, b reflect.Value, path string) error {
 	case a.Kind() == reflect.Slice:
 		return o.elements(a, b, path)
 	}
-	if seen, err := o.match(cell{a.Pointer(), true}, cell{b.Pointer(), true}, path); seen {
+	if seen, err := o.match(place{a.Pointer(), true}, place{b.Pointer(), true}, path); seen {
 		return err
 	}
 	entriesA, entriesB := entries(a), entries(b)

@@ -101,7 +101,8 @@ func (r *reader) take(n uint64) []byte {
 
 func (r *reader) uvarint() uint64 {
 	v, width, err := uvarint(r.data)
-	if r.data = r.data[width:]; err != nil {
+	r.data = r.data[width:]
+	if err != nil {
 		r.fail(err)
 	}
 	return v

@@ -107,7 +107,7 @@ func (e *encoder) digestReference(i int32) {
 // and that are the same for the key that matches it in an equal state.
 func (e *encoder) keyText(p *plan, key unsafe.Pointer) string {
 	e.digests.active = true
-	text := string(e.alone(p, key, 1))
+	text := string(e.encodeAlone(p, key, 1))
 	e.digests.active = false
 	return text
 }

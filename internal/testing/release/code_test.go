@@ -187,7 +187,8 @@ func singly(decl ast.Decl) (all []declaration) {
 	for i, spec := range group.Specs {
 		alone := []ast.Decl{&ast.GenDecl{TokPos: spec.Pos(), Tok: group.Tok, Specs: []ast.Spec{spec}}}
 		if group.Tok == token.CONST { // iota needs the whole group
-			if alone = nil; i == 0 {
+			alone = nil
+			if i == 0 {
 				alone = []ast.Decl{group}
 			}
 		}

@@ -76,7 +76,7 @@ func mayBeLinked(p goPackage) bool {
 	return allowed && len(p.CgoFiles) == 0
 }
 
-func strangers(t *testing.T, platform string, patterns ...string) (paths []string) {
+func unwanted(t *testing.T, platform string, patterns ...string) (paths []string) {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	env := []string{"GOOS=" + goos, "GOARCH=" + goarch, "CGO_ENABLED=1"}
 	for _, p := range list(t, env, append([]string{"-deps"}, patterns...)...) {
@@ -90,10 +90,10 @@ func strangers(t *testing.T, platform string, patterns ...string) (paths []strin
 // The linter sees direct imports. This sees all that they bring along.
 func TestTheCoreLinksNothingHeavy(t *testing.T) {
 	for _, platform := range []string{"linux/amd64", "windows/amd64", "darwin/arm64", "js/wasm"} {
-		assert.Empty(t, strangers(t, platform, ".", "./socket"), "on %s; see docs/architecture.md", platform)
+		assert.Empty(t, unwanted(t, platform, ".", "./socket"), "on %s; see docs/architecture.md", platform)
 	}
 }
 
 func TestAnIndirectDependencyIsNoticed(t *testing.T) {
-	assert.Contains(t, strangers(t, "linux/amd64", "./relay"), "github.com/flynn/noise")
+	assert.Contains(t, unwanted(t, "linux/amd64", "./relay"), "github.com/flynn/noise")
 }

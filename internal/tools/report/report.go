@@ -157,7 +157,8 @@ func Read(in io.Reader) (*Report, error) {
 		return nil, err
 	}
 	for _, p := range r.parts() {
-		if *p.data, err = readEntry(archive, p.name, MaxPart); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		*p.data, err = readEntry(archive, p.name, MaxPart)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}

@@ -48,7 +48,7 @@ func (c *checker) anyOrderWillDo(cur inspector.Cursor, key, value ast.Expr) bool
 	if c.bindings.changed[l.key] {
 		l.key = nil
 	}
-	return loop.Tok == token.DEFINE && l.commutes(loop.Body) && l.exitsAgree() && !l.readsWhatItWrites()
+	return loop.Tok == token.DEFINE && l.visit(loop.Body) && l.exitsAgree() && !l.readsWhatItWrites()
 }
 
 // callbackCommutes is anyOrderWillDo for a call that gives a map's entries to the
@@ -65,7 +65,7 @@ func (c *checker) callbackCommutes(call, fn inspector.Cursor, mayStop bool) bool
 	if m := l.named(l.ranged); m != nil && !mayStop {
 		l.effects[m] = ownEntry // the deletion
 	}
-	return l.commutes(l.body.Node().(ast.Stmt)) && (!mayStop || len(l.effects) == 0) && !l.readsWhatItWrites()
+	return l.visit(l.body.Node().(ast.Stmt)) && (!mayStop || len(l.effects) == 0) && !l.readsWhatItWrites()
 }
 
 func (c *checker) newMapLoop(cur, body inspector.Cursor, ranged ast.Expr, key, value *types.Var) *mapLoop {
@@ -75,33 +75,34 @@ func (c *checker) newMapLoop(cur, body inspector.Cursor, ranged ast.Expr, key, v
 	}
 }
 
-func (l *mapLoop) commutes(stmt ast.Stmt) bool {
+// visit notes what a statement writes, and reports whether it commutes so far.
+func (l *mapLoop) visit(stmt ast.Stmt) bool {
 	switch s := stmt.(type) {
 	case nil:
 		return true
 	case *ast.BlockStmt:
-		return l.allCommute(s.List)
+		return l.visitAll(s.List)
 	case *ast.IfStmt:
-		return l.commutes(s.Init) && (l.keepsExtreme(s) || l.pure(s.Cond) && l.commutes(s.Body) && l.commutes(s.Else))
+		return l.visit(s.Init) && (l.visitExtreme(s) || l.visitReads(s.Cond) && l.visit(s.Body) && l.visit(s.Else))
 	case *ast.RangeStmt:
 		t := l.info.TypeOf(s.X)
-		return s.Tok != token.ASSIGN && !isA[*types.Chan](t) && !isA[*types.Signature](t) && l.pure(s.X) && l.inner(s.Body)
+		return s.Tok != token.ASSIGN && !isA[*types.Chan](t) && !isA[*types.Signature](t) && l.visitReads(s.X) && l.visitInner(s.Body)
 	case *ast.ForStmt:
-		return l.commutes(s.Init) && l.pure(s.Cond) && l.commutes(s.Post) && l.inner(s.Body)
+		return l.visit(s.Init) && l.visitReads(s.Cond) && l.visit(s.Post) && l.visitInner(s.Body)
 	case *ast.DeclStmt:
-		return l.pureNode(s)
+		return l.visitRead(s)
 	case *ast.SwitchStmt:
-		return l.commutes(s.Init) && l.pure(s.Tag) && l.inner(s.Body)
+		return l.visit(s.Init) && l.visitReads(s.Tag) && l.visitInner(s.Body)
 	case *ast.CaseClause:
-		return l.pure(s.List...) && l.allCommute(s.Body)
+		return l.visitReads(s.List...) && l.visitAll(s.Body)
 	case *ast.IncDecStmt:
-		return l.pure(s.X) && l.write(s.X, l.integerEffect(s.X, sum))
+		return l.visitReads(s.X) && l.write(s.X, l.integerEffect(s.X, sum))
 	case *ast.AssignStmt:
-		return l.assigns(s)
+		return l.visitAssignment(s)
 	case *ast.ExprStmt:
 		call, _ := s.X.(*ast.CallExpr)
 		return l.calleeName(s.X) == "panic" ||
-			l.calleeName(s.X) == "delete" && l.pure(call.Args...) && l.isKey(call.Args[1]) && l.record(call.Args[0], ownEntry)
+			l.calleeName(s.X) == "delete" && l.visitReads(call.Args...) && l.isKey(call.Args[1]) && l.record(call.Args[0], ownEntry)
 	case *ast.BranchStmt:
 		if s.Tok == token.BREAK && l.nested == 0 {
 			l.exits, l.lastBreak = append(l.exits, "break"), s
@@ -109,7 +110,7 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 		return s.Label == nil
 	case *ast.ReturnStmt:
 		if !is[*ast.RangeStmt](l.loop) {
-			return l.pure(s.Results...) // it ends only this pass
+			return l.visitReads(s.Results...) // it ends only this pass
 		}
 		exit := "return"
 		for _, result := range s.Results {
@@ -121,14 +122,14 @@ func (l *mapLoop) commutes(stmt ast.Stmt) bool {
 	return false
 }
 
-func (l *mapLoop) inner(body *ast.BlockStmt) bool {
+func (l *mapLoop) visitInner(body *ast.BlockStmt) bool {
 	l.nested++
 	defer func() { l.nested-- }()
-	return l.commutes(body)
+	return l.visit(body)
 }
 
-func (l *mapLoop) allCommute(list []ast.Stmt) bool {
-	return !slices.ContainsFunc(list, func(s ast.Stmt) bool { return !l.commutes(s) })
+func (l *mapLoop) visitAll(list []ast.Stmt) bool {
+	return !slices.ContainsFunc(list, func(s ast.Stmt) bool { return !l.visit(s) })
 }
 
 // exitsAgree allows a search to stop early, if all that it does is set a flag.
@@ -152,15 +153,15 @@ func (l *mapLoop) exitsAgree() bool {
 	return false
 }
 
-func (l *mapLoop) assigns(s *ast.AssignStmt) bool {
-	if !l.pure(s.Lhs...) {
+func (l *mapLoop) visitAssignment(s *ast.AssignStmt) bool {
+	if !l.visitReads(s.Lhs...) {
 		return false
 	}
 	if s.Tok == token.DEFINE {
-		return l.pure(s.Rhs...)
+		return l.visitReads(s.Rhs...)
 	}
 	lhs, rhs := s.Lhs[0], s.Rhs[0]
-	if len(s.Lhs) != 1 || !l.pure(rhs) && !l.extends(s) {
+	if len(s.Lhs) != 1 || !l.visitReads(rhs) && !l.extends(s) {
 		return false
 	}
 	switch s.Tok {
@@ -169,18 +170,18 @@ func (l *mapLoop) assigns(s *ast.AssignStmt) bool {
 	case token.MUL_ASSIGN, token.OR_ASSIGN, token.AND_ASSIGN, token.XOR_ASSIGN, token.AND_NOT_ASSIGN:
 		return l.write(lhs, l.integerEffect(lhs, effect(s.Tok.String())))
 	case token.ASSIGN:
-		return l.sets(s)
+		return l.visitSet(s)
 	}
 	return l.write(lhs, "")
 }
 
-func (l *mapLoop) sets(s *ast.AssignStmt) bool {
+func (l *mapLoop) visitSet(s *ast.AssignStmt) bool {
 	lhs, rhs := s.Lhs[0], s.Rhs[0]
 	call, _ := rhs.(*ast.CallExpr)
 	switch name := l.calleeName(rhs); {
 	case l.extends(s):
 		l.written[call.Args[0]] = true
-		return l.pure(call.Args...) && (l.isOwn(lhs) && l.write(lhs, "") || l.sortedNext(l.cur, lhs) && l.write(lhs, gather))
+		return l.visitReads(call.Args...) && (l.isOwn(lhs) && l.write(lhs, "") || l.sortedNext(l.cur, lhs) && l.write(lhs, gather))
 	case name == "min" || name == "max":
 		if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return sameText(arg, lhs) }); i >= 0 {
 			l.written[call.Args[i]] = true
@@ -189,11 +190,11 @@ func (l *mapLoop) sets(s *ast.AssignStmt) bool {
 	case l.fixed(rhs):
 		return l.write(lhs, effect("set to "+types.ExprString(rhs)))
 	}
-	return l.fills(s) || l.write(lhs, "")
+	return l.visitFill(s) || l.write(lhs, "")
 }
 
-// fills recognises "keys[i] = key; i++" for a slice that is then sorted.
-func (l *mapLoop) fills(s *ast.AssignStmt) bool {
+// visitFill recognises "keys[i] = key; i++" for a slice that is then sorted.
+func (l *mapLoop) visitFill(s *ast.AssignStmt) bool {
 	slot, ok := s.Lhs[0].(*ast.IndexExpr)
 	body := l.body.Node().(*ast.BlockStmt).List
 	if !ok || len(body) != 2 || body[0] != s {
@@ -207,10 +208,10 @@ func (l *mapLoop) fills(s *ast.AssignStmt) bool {
 	return l.record(slot.X, gather)
 }
 
-// keepsExtreme recognises "if x > best { best = x }" and its mirror images.
-func (l *mapLoop) keepsExtreme(s *ast.IfStmt) bool {
+// visitExtreme recognises "if x > best { best = x }" and its mirror images.
+func (l *mapLoop) visitExtreme(s *ast.IfStmt) bool {
 	cond, ok := s.Cond.(*ast.BinaryExpr)
-	if !ok || s.Else != nil || len(s.Body.List) != 1 || !l.pure(cond) {
+	if !ok || s.Else != nil || len(s.Body.List) != 1 || !l.visitReads(cond) {
 		return false
 	}
 	set, ok := s.Body.List[0].(*ast.AssignStmt)

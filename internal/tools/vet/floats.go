@@ -92,7 +92,8 @@ func parameterFloats(i int, t types.Type) (f floats) {
 	budget := 8 * maxStrands
 	var visit func(t types.Type, path string, depth int)
 	visit = func(t types.Type, path string, depth int) {
-		if budget--; budget < 0 || depth > maxPathDepth || len(f) == maxStrands {
+		budget--
+		if budget < 0 || depth > maxPathDepth || len(f) == maxStrands {
 			return
 		}
 		switch u := deref(t).Underlying().(type) {

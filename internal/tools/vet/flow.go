@@ -235,7 +235,8 @@ func (f *flow) returnStmt(s *ast.ReturnStmt) {
 		if len(s.Results) == 0 {
 			value = f.now[f.sig.Results().At(i)]
 		}
-		if value = value.without(hasVariableIndex); len(value) > 0 {
+		value = value.without(hasVariableIndex)
+		if len(value) > 0 {
 			if f.fact.Results == nil {
 				f.fact.Results = make([]floats, f.sig.Results().Len())
 			}

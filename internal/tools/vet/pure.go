@@ -7,12 +7,12 @@ import (
 	"slices"
 )
 
-// pure reports whether evaluating the expressions changes nothing.
-func (l *mapLoop) pure(exprs ...ast.Expr) bool {
-	return !slices.ContainsFunc(exprs, func(e ast.Expr) bool { return e != nil && !l.pureNode(e) })
+// visitReads notes the helpers that are called, and reports whether evaluating the expressions changes nothing.
+func (l *mapLoop) visitReads(exprs ...ast.Expr) bool {
+	return !slices.ContainsFunc(exprs, func(e ast.Expr) bool { return e != nil && !l.visitRead(e) })
 }
 
-func (l *mapLoop) pureNode(root ast.Node) bool {
+func (l *mapLoop) visitRead(root ast.Node) bool {
 	for n := range ast.Preorder(root) {
 		if l.hasEffect(n) {
 			return false

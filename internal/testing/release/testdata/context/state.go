@@ -1,7 +1,7 @@
 package page
 
 type Camera struct{}
-type Cell struct{}
+type Tile struct{}
 type Level struct{}
 type Player struct{}
 
