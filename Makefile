@@ -70,6 +70,7 @@ consumercheck:
 	go mod download
 	go test ./internal/testing/release -count=1 -run TestConsumer -consumer
 
-# Builds the programs of the released commit, and plays them against today's.
+# Runs the released commit's examples and compiles its guides with today's library,
+# changed only by the changelog's upgrade steps, and opens what that commit stored.
 releasedcheck:
-	go test ./internal/testing/release -count=1 -v -run TestReleasedPrograms -released $(RELEASED)
+	go test ./internal/testing/release -count=1 -v -run TestReleased -released $(RELEASED)

@@ -50,21 +50,24 @@ var stubs = map[string]string{
 // checker type-checks pages. It is their importer too.
 type checker struct {
 	t        *testing.T
+	dir      string // of the module
 	files    *token.FileSet
 	compiled types.Importer
 	stubbed  map[string]*types.Package
 	known    map[string]string // import paths, by package name
 }
 
-func newChecker(t *testing.T) *checker {
-	c := &checker{t: t, files: token.NewFileSet(), stubbed: map[string]*types.Package{}, known: map[string]string{}}
+// newChecker returns one for the manual of the module in dir. flags are for the go command.
+func newChecker(t *testing.T, dir string, flags ...string) *checker {
+	c := &checker{t: t, dir: dir, files: token.NewFileSet(), stubbed: map[string]*types.Package{}, known: map[string]string{}}
 	wanted, exports := slices.Clone(standard), map[string]string{}
-	for _, p := range list(t, nil, "-e", "./...") {
+	library := slices.DeleteFunc(list(t, root, nil, "-e", "./..."), func(p goPackage) bool { return within(p.ImportPath, module+"/examples") })
+	for _, p := range append(library, list(t, dir, nil, "-e", "./examples/...")...) {
 		if p.Name != "main" && len(p.GoFiles) > 0 && !strings.Contains(p.ImportPath+"/", "/internal/") {
 			wanted = append(wanted, p.ImportPath)
 		}
 	}
-	for _, p := range list(t, nil, append([]string{"-export", "-deps"}, wanted...)...) {
+	for _, p := range list(t, dir, nil, slices.Concat(flags, []string{"-e", "-export", "-deps"}, wanted)...) {
 		exports[p.ImportPath] = p.Export
 		if slices.Contains(wanted, p.ImportPath) && (c.known[p.Name] == "" || !strings.Contains(p.ImportPath, "/examples/")) {
 			c.known[p.Name] = p.ImportPath
@@ -94,7 +97,7 @@ func (c *checker) Import(importPath string) (p *types.Package, err error) {
 
 // read parses a file of testdata. One that does not exist is empty.
 func (c *checker) read(name string) *ast.File {
-	text, err := os.ReadFile(name)
+	text, err := os.ReadFile(path.Join(c.dir, "internal/testing/release", name))
 	if errors.Is(err, fs.ErrNotExist) {
 		text, err = []byte("package page"), nil
 	}
@@ -229,7 +232,7 @@ func (c *checker) addImports(file *ast.File, taken map[string]bool) {
 }
 
 func TestDocsCodeCompiles(t *testing.T) {
-	c, pages := newChecker(t), manual(t, os.DirFS(root))
+	c, pages := newChecker(t, root), manual(t, os.DirFS(root))
 	used := []string{contextDir + "shared.go"}
 	for _, p := range pages {
 		used = append(used, contextOf(p))

@@ -44,11 +44,11 @@ func (p goPackage) ours() bool { return within(p.ImportPath, module) }
 
 func within(path, prefix string) bool { return path == prefix || strings.HasPrefix(path, prefix+"/") }
 
-func list(t *testing.T, env []string, args ...string) []goPackage {
+func list(t *testing.T, dir string, env []string, args ...string) []goPackage {
 	t.Helper()
 	args = append([]string{"list", "-json=ImportPath,Name,Dir,Export,Standard,GoFiles,CgoFiles"}, args...)
 	var packages []goPackage
-	for d := json.NewDecoder(strings.NewReader(run(t, root, env, "go", args...))); d.More(); {
+	for d := json.NewDecoder(strings.NewReader(run(t, dir, env, "go", args...))); d.More(); {
 		var p goPackage
 		require.NoError(t, d.Decode(&p))
 		packages = append(packages, p)
@@ -79,7 +79,7 @@ func mayBeLinked(p goPackage) bool {
 func unwanted(t *testing.T, platform string, patterns ...string) (paths []string) {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	env := []string{"GOOS=" + goos, "GOARCH=" + goarch, "CGO_ENABLED=1"}
-	for _, p := range list(t, env, append([]string{"-deps"}, patterns...)...) {
+	for _, p := range list(t, root, env, append([]string{"-deps"}, patterns...)...) {
 		if !mayBeLinked(p) {
 			paths = append(paths, p.ImportPath)
 		}

@@ -152,8 +152,8 @@ func had[E rollback.Event](p *peer) bool {
 }
 
 // TestGoldenSnapshots pins what real sessions send for a rejoin, a diagnosis and
-// a repair: whole snapshots, and every message round them. A version's file is
-// never rewritten: a new format needs a new wire.Version.
+// a repair: whole snapshots, and every message round them. Peers of one version must
+// agree, so a new format needs a new wire.Version, whose file replaces this one.
 func TestGoldenSnapshots(t *testing.T) {
 	d := newDuel(t)
 	d.play(21)
