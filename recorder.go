@@ -114,7 +114,7 @@ func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found
 	cfg.KeyInterval = cmp.Or(cfg.KeyInterval, r.options.KeyframeInterval, 10*cfg.FPS)
 	err := r.writer.Begin(&replay.Header{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: cfg.KeyInterval,
-		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.Shape(), MayMark: g.vault.InPlace(),
+		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.Shape(),
 		GameVersion: cfg.GameVersion, InputShape: cfg.InputShape, Metadata: r.options.Metadata,
 	})
 	if err != nil {

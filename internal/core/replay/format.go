@@ -32,8 +32,7 @@ const (
 	headSize     = 7
 	crcSize      = 4
 
-	// Version is the newest format. It differs from version 1 only in having marks,
-	// so a recording that can have none is written as version 1.
+	// Version is the format that is written. It differs from version 1 only in having marks.
 	Version = 2
 )
 
@@ -100,15 +99,6 @@ type Header struct {
 	MatchID, StateShape      uint64
 	GameVersion, InputShape  string
 	Metadata                 []byte
-	// MayMark is set if a keyframe may be a mark.
-	MayMark bool
-}
-
-func (h *Header) version() uint16 {
-	if h.MayMark {
-		return Version
-	}
-	return 1
 }
 
 // Compared reports whether the row of frame f has that frame's checksum.

@@ -162,7 +162,6 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 		if !ok {
 			return "is a malformed header"
 		}
-		f.MayMark = f.Version > 1
 		s.rows = newRowDecoder(&f.Header)
 	case kind == kindKeyframe:
 		return s.keyframe(at)
@@ -180,7 +179,7 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 
 func (s *scanner) keyframe(at extent) (mistake string) {
 	key, packed, ok := parseKeyHead(s.body)
-	isMark := key.codec == codecMark && s.file.MayMark
+	isMark := key.codec == codecMark && s.file.Version > 1
 	if !ok || isMark && (key.size != markSize || len(packed) != markSize/2 || at.size != len(s.body)) {
 		return "is a malformed keyframe"
 	}

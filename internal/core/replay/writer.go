@@ -73,7 +73,7 @@ func (w *Writer) Begin(h *Header) error {
 	}
 	w.begun, w.blockFrames = true, min(blockSeconds*h.FPS, codec.MaxRunFrames)
 	w.run = make([]byte, 0, blockBytes+codec.MaxDelta(h.Format.MaxRecord(h.Players))+16)
-	w.push(queued{kind: kindHeader, version: h.version()}, h.append(nil))
+	w.push(queued{kind: kindHeader, version: Version}, h.append(nil))
 	return nil
 }
 

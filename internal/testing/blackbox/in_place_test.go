@@ -106,7 +106,6 @@ func TestReplayVersion2KeepsPlaying(t *testing.T) {
 	s, _ := hiveGame.open(t, file)
 	require.NoError(t, s.finish())
 	s.isRight(t, 300)
-	assert.EqualValues(t, 1, recordDuel(t, buildDuel(), 1, 0)[8], "what an earlier release can read, it is given")
 }
 
 func TestAReplayWithoutKeyframesChecksTheFirstState(t *testing.T) {

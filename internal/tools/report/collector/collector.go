@@ -66,7 +66,7 @@ func New(dir string, cfg *contract.Config, game Game, runahead int, stateShape u
 		},
 		header: replay.Header{
 			Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: replay.MaxKeyInterval, Format: cfg.Format,
-			StateShape: stateShape, MayMark: cfg.InPlace, GameVersion: cfg.GameVersion, InputShape: cfg.InputShape,
+			StateShape: stateShape, GameVersion: cfg.GameVersion, InputShape: cfg.InputShape,
 		},
 	}
 	cfg.Recorder = c.history
