@@ -3,7 +3,6 @@
 package main
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,7 +58,7 @@ func TestTheFirstInterruptStopsACommand(t *testing.T) {
 		require.NoError(t, cmd.Start())
 		writer, err := os.OpenFile(pipe, os.O_WRONLY, 0) // returns once the command has opened it
 		require.NoError(t, err)
-		_, err = io.WriteString(writer, string(golden[:2]))
+		_, err = writer.Write(golden[:2])
 		require.NoError(t, err)
 		require.NoError(t, cmd.Process.Signal(os.Interrupt))
 		assert.EqualError(t, cmd.Wait(), "signal: interrupt", "%v", args)

@@ -76,11 +76,15 @@ var meshFaults = map[string]meshFault{
 	"an outage":      {plant: once(sim.Partition, time.Second), how: "nothing got through for up to (9..m|1|1.1)s"},
 	"a short outage": {plant: once(sim.Partition, 450*ms), how: "nothing got through for up to [45]..ms"},
 	"a long outage":  {plant: once(sim.Partition, 7*time.Second), how: "nothing got through for up to [78]"},
-	"no way out":     {plant: once(sim.Mute, time.Second), how: "nothing got through", there: ": packets arrived here, but ours did not"},
-	"no way in":      {plant: once(sim.Deafen, time.Second), how: "packets arrived here, but ours did not", there: ": nothing got through"},
-	"loss":           {plant: onLine(sim.Action{Latency: 80 * ms, Loss: 50}), how: `[456]\d% of the packets were lost`},
-	"a high ping":    {plant: onLine(sim.Action{Latency: 156 * ms}), how: "the ping was [23]..ms"},
-	"a freeze":       {plant: once(sim.Freeze, time.Second), how: "it froze", there: "own loop fell behind", certain: true},
+	"a drop": {how: "nothing got through for up to 2", plant: func(s *sim.Scenario, at int) {
+		s.Reconnect = 0
+		once(sim.Partition, 7*time.Second)(s, at)
+	}},
+	"no way out":  {plant: once(sim.Mute, time.Second), how: "nothing got through", there: ": packets arrived here, but ours did not"},
+	"no way in":   {plant: once(sim.Deafen, time.Second), how: "packets arrived here, but ours did not", there: ": nothing got through"},
+	"loss":        {plant: onLine(sim.Action{Latency: 80 * ms, Loss: 50}), how: `[456]\d% of the packets were lost`},
+	"a high ping": {plant: onLine(sim.Action{Latency: 156 * ms}), how: "the ping was [23]..ms"},
+	"a freeze":    {plant: once(sim.Freeze, time.Second), how: "it froze", there: "own loop fell behind", certain: true},
 }
 
 func TestTheDiagnosisOfAMesh(t *testing.T) {
