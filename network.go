@@ -36,7 +36,7 @@ type topology interface {
 	Progress() (received, played float64)
 
 	// Awaited and Sample are for a timeline: whose input is latest, and how the links stand.
-	Awaited() base.Seat
+	Awaited() base.Handle
 	Sample(r *lag.Recorder)
 }
 

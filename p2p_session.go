@@ -30,8 +30,8 @@ type P2PSession[I, S any] struct {
 // player is a topology that plays.
 type player interface {
 	topology
-	AddInput(handle base.Seat, input []byte)
-	SetDelay(handle base.Seat, frames int)
+	AddInput(handle base.Handle, input []byte)
+	SetDelay(handle base.Handle, frames int)
 	Send(text string) error
 	Kick(handle int) error
 	Resync() error

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/reliable"
@@ -44,10 +45,11 @@ type alsoError struct {
 func (e alsoError) Unwrap() []error { return []error{e.error, e.also} }
 
 func within[T constraints.Integer](found *mistakes, name string, value, least, most T) bool {
-	if value < least || value > most {
-		found.add("%s is %v; it must be %v to %v", name, value, least, most)
+	err := bounds.Check(ErrInvalidRequest, name, value, least, most)
+	if err != nil {
+		*found = append(*found, err)
 	}
-	return value >= least && value <= most
+	return err == nil
 }
 
 // mostDelay is the largest input delay that a queue has room for.

@@ -113,7 +113,7 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 		return s.ended
 	case !handle.IsValidPlayerFor(s.cfg.Players):
 		return fmt.Errorf("%w: %d is not a player; those are 0 to %d", ErrInvalidPlayerHandle, handle, s.cfg.Players-1)
-	case !s.test.Missing().Has(base.Seat(handle)):
+	case !s.test.Missing().Has(base.Handle(handle)):
 		return fmt.Errorf("%w: player %d already has an input for this frame", ErrPredictionThreshold, handle)
 	}
 	encoded, err := s.game.encodeInput(handle, input)

@@ -80,7 +80,7 @@ func (c *Config) checkAccess() error {
 func (c *Config) unguarded() (handles base.Set) {
 	for handle := range min(c.Players, base.MaxPlayers) {
 		if _, ok := c.Keys[rollback.PlayerHandle(handle)]; !ok {
-			handles = handles.With(base.Seat(handle))
+			handles = handles.With(base.Handle(handle))
 		}
 	}
 	return handles
@@ -183,7 +183,7 @@ func (a *Arbiter) DisconnectPlayer(handle rollback.PlayerHandle) error {
 	if !handle.IsValidPlayerFor(a.server.Players()) {
 		return fmt.Errorf("%w: %d is not 0 to %d", rollback.ErrInvalidPlayerHandle, handle, a.server.Players()-1)
 	}
-	a.server.Kick(base.Seat(handle))
+	a.server.Kick(base.Handle(handle))
 	return nil
 }
 

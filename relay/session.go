@@ -49,7 +49,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithDesyncRepair(true).
 		WithSnapshotRate(snapshotRate).
 		WithClock(c.now)
-	contract.SetLobby(b, witness{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})
+	contract.SetLobby(b, sessionLobby{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})
 	if room.Settings.PlayOn {
 		b.WithReconnectExpiry(rollback.PlayOn)
 	}

@@ -61,7 +61,7 @@ type match[I, S any] struct {
 	arbiter *arbiter.Arbiter // nil in a mesh
 
 	referee *S
-	judged  int // the frames before it were the same everywhere
+	checked int // the frames before it were the same everywhere
 }
 
 type peer[I, S any] struct {
@@ -69,7 +69,7 @@ type peer[I, S any] struct {
 	session rollback.Session[I, S]
 	state   *S
 	due     time.Duration
-	// outcomes is the newest simulation of each frame that is not yet judged.
+	// outcomes is the newest simulation of each frame that is not yet checked.
 	outcomes map[int]*outcome[S]
 	spare    []*outcome[S]
 	keeper   keeper[I, S] // of the outcomes
@@ -96,7 +96,7 @@ func (m *match[I, S]) play() (err error) {
 	if err := m.connect(); err != nil {
 		return err
 	}
-	for moved := m.now; m.judged < m.frames; {
+	for moved := m.now; m.checked < m.frames; {
 		next := m.peers[0]
 		for _, p := range m.peers {
 			if p.due < next.due {
@@ -110,14 +110,14 @@ func (m *match[I, S]) play() (err error) {
 		if err := m.tick(next); err != nil {
 			return fmt.Errorf("%s, at frame %d: %w", next.name, next.session.CurrentFrame(), err)
 		}
-		for m.judged < m.frames && m.confirmedByAll() {
-			if err := m.judge(); err != nil {
+		for m.checked < m.frames && m.confirmedByAll() {
+			if err := m.check(); err != nil {
 				return err
 			}
 			moved = m.now
 		}
 		if m.now-moved > patience {
-			return fmt.Errorf("the match stood still at frame %d for %v of virtual time", m.judged, patience)
+			return fmt.Errorf("the match stood still at frame %d for %v of virtual time", m.checked, patience)
 		}
 	}
 	for _, p := range m.peers {

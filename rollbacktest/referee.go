@@ -12,7 +12,7 @@ import (
 // step steps a peer, and keeps the outcome for the referee.
 func (m *match[I, S]) step(p *peer[I, S], request rollback.Request[I, S]) error {
 	f := int(request.Frame)
-	if f < m.judged || f >= m.frames {
+	if f < m.checked || f >= m.frames {
 		m.Step(p.state, request)
 		return nil
 	}
@@ -27,14 +27,14 @@ func (m *match[I, S]) step(p *peer[I, S], request rollback.Request[I, S]) error 
 	return p.keeper.save(o.after, p.state, request.Frame+1+m.first)
 }
 
-// confirmedByAll reports whether the next frame to judge is final everywhere.
+// confirmedByAll reports whether the next frame to check is final everywhere.
 func (m *match[I, S]) confirmedByAll() bool {
-	return !slices.ContainsFunc(m.peers, func(p *peer[I, S]) bool { return int(p.session.ConfirmedFrame()) < m.judged })
+	return !slices.ContainsFunc(m.peers, func(p *peer[I, S]) bool { return int(p.session.ConfirmedFrame()) < m.checked })
 }
 
-// judge steps the referee by one frame, and compares every peer with it.
-func (m *match[I, S]) judge() error {
-	f := m.judged
+// check steps the referee by one frame, and compares every peer with it.
+func (m *match[I, S]) check() error {
+	f := m.checked
 	host := m.peers[0].outcomes[f]
 	if host == nil {
 		return fmt.Errorf("player 0 confirmed frame %d without simulating it", f)
@@ -66,6 +66,6 @@ func (m *match[I, S]) judge() error {
 		delete(p.outcomes, f)
 		p.spare = append(p.spare, o)
 	}
-	m.judged++
+	m.checked++
 	return nil
 }

@@ -29,7 +29,8 @@ func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 	for run := range r.runs {
 		seed := r.searchSeed + uint64(run)
 		var found *finding[I, S]
-		if inputs, found = r.search(seed); found != nil {
+		inputs, found = r.search(seed)
+		if found != nil {
 			t.Fatal(r.explain(found, seed))
 		}
 		if r.recorded != nil {

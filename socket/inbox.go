@@ -35,7 +35,8 @@ func (in *Inbox) Put(packet []byte, from Addr) (lost bool) {
 	if limit <= 0 {
 		limit = defaultInboxLimit
 	}
-	if lost = in.size >= limit; lost {
+	lost = in.size >= limit
+	if lost {
 		in.head, in.size = (in.head+1)%len(in.ring), in.size-1
 	} else if in.size == len(in.ring) {
 		ring := make([]letter, min(max(4, 2*in.size), limit))

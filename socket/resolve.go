@@ -92,7 +92,8 @@ func (r ipResolver) host(host string) (netip.Addr, error) {
 	ip, err := netip.ParseAddr(host)
 	if err == nil {
 		// A wildcard is the LocalAddr of another socket on this machine.
-		switch ip = ip.Unmap(); ip.WithZone("") {
+		ip = ip.Unmap()
+		switch ip.WithZone("") {
 		case netip.IPv4Unspecified():
 			return loopback4, nil
 		case netip.IPv6Unspecified():
@@ -112,7 +113,8 @@ func (r ipResolver) host(host string) (netip.Addr, error) {
 	}
 	best := ips[0].Unmap()
 	for _, ip := range ips[1:] {
-		if ip = ip.Unmap(); r.reaches(ip) && (!r.reaches(best) || ip.Is4() && !best.Is4()) {
+		ip = ip.Unmap()
+		if r.reaches(ip) && (!r.reaches(best) || ip.Is4() && !best.Is4()) {
 			best = ip
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // What the game may ask of a player, besides its tick.
 
 // seatOf returns the seat of a remote player, and refuses any other handle.
-func (p *Player) seatOf(handle int) (base.Seat, error) {
+func (p *Player) seatOf(handle int) (base.Handle, error) {
 	remote, err := session.CheckRemote(p.cfg, handle)
 	return p.links.Local.Settings.SeatOf(remote), err
 }
@@ -36,7 +36,7 @@ func (p *Player) Send(text string) error {
 
 // SetDelay changes a local player's input delay, to a value that the queue has
 // room for. It ends any automatic delay.
-func (p *Player) SetDelay(handle base.Seat, frames int) {
+func (p *Player) SetDelay(handle base.Handle, frames int) {
 	p.driver.SetDelay(base.SetOf(handle), frames)
 	p.pacer.FixDelay()
 	p.owedDelay = 0
@@ -48,7 +48,7 @@ func (p *Player) Kick(handle int) error {
 		if l.Closed() {
 			return fmt.Errorf("%w: spectator %d is already disconnected", base.ErrInvalidRequest, handle)
 		}
-		p.feed.Drop(l, wire.Farewell{Reason: base.Kicked})
+		p.feed.Drop(l, wire.Goodbye{Reason: base.Kicked})
 		return nil
 	}
 	seat, err := p.seatOf(handle)
@@ -73,7 +73,7 @@ func (p *Player) Kick(handle int) error {
 
 // departed reports whether the lobby has told us of a seat's departure, and we have
 // acted on it. A game may well pass the same news on.
-func (p *Player) departed(seat base.Seat) bool {
+func (p *Player) departed(seat base.Handle) bool {
 	l := p.members.Link(seat)
 	return l != nil && (l.Closed() || p.phase == session.Joining) && p.cfg.Lobby.Departure(l.Addr) != base.Present
 }
@@ -160,7 +160,7 @@ func (p *Player) HandlesAt(addr contract.Addr) []int {
 }
 
 // Awaited is the seat whose inputs reach least far.
-func (p *Player) Awaited() base.Seat { return p.links.Local.Settings.SeatOf(p.driver.Slowest()) }
+func (p *Player) Awaited() base.Handle { return p.links.Local.Settings.SeatOf(p.driver.Slowest()) }
 
 // Sample tells a timeline how the links stand.
 func (p *Player) Sample(r *lag.Recorder) { p.links.Sample(r) }

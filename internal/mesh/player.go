@@ -145,7 +145,7 @@ func (p *Player) end(err error, reason base.Reason) {
 		return
 	}
 	if reason == base.Left {
-		reason = session.Goodbye(p.phase, err)
+		reason = session.GoodbyeReason(p.phase, err)
 	}
 	for l := range p.feed.Spectators() {
 		if l.Running() || !errors.Is(err, base.ErrIncompatiblePeer) {
@@ -182,7 +182,7 @@ func (p *Player) continueLeaving() {
 	done := p.exit.Step(peers, func(i int) {
 		switch {
 		case !peers[i].Watches:
-			all[i].Close(p.clock.Now(), wire.Farewell{Reason: base.Left})
+			all[i].Close(p.clock.Now(), wire.Goodbye{Reason: base.Left})
 		case peers[i].Owed:
 			// It must not take the frames that it has for the whole match.
 			p.feed.SayGoodbye(all[i], base.TimedOut)

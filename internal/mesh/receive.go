@@ -50,8 +50,8 @@ func (p *Player) handle(l *links.Link, packet []byte, from contract.Addr) *wire.
 		return &parsed.Carried
 	case l.Role != links.Spectator:
 		p.apply(p.members.Receive(l, parsed))
-	case parsed.Has&wire.HasFarewell != 0:
-		p.feed.Drop(l, wire.Farewell{Reason: base.Left, Answer: true})
+	case parsed.Has&wire.HasGoodbye != 0:
+		p.feed.Drop(l, wire.Goodbye{Reason: base.Left, Answer: true})
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (p *Player) handleHello(l *links.Link, packet []byte, from contract.Addr) {
 	case p.phase == session.Ended || p.phase.SaidGoodbye():
 	case l.Role == links.Spectator && err != nil:
 		p.host.Warn(contract.AboutSettings, "dropping a spectator: %v", err)
-		p.feed.Drop(l, wire.Farewell{Reason: base.Incompatible})
+		p.feed.Drop(l, wire.Goodbye{Reason: base.Incompatible})
 	case err != nil:
 		p.End(err)
 	case l.Role != links.Spectator:
@@ -88,7 +88,7 @@ func (p *Player) expel(l *links.Link, cause error) {
 	if l.Role != links.Spectator {
 		p.apply(p.members.Expel(l))
 	} else if !l.Closed() {
-		p.feed.Drop(l, wire.Farewell{Reason: base.Misbehaved})
+		p.feed.Drop(l, wire.Goodbye{Reason: base.Misbehaved})
 	}
 }
 
@@ -126,7 +126,7 @@ func (p *Player) hear(l *links.Link, m session.Message) error {
 	case m.Kind == wire.MsgText:
 		return p.hearText(l, m.Body)
 	case l.Role == links.Member && m.Kind == wire.MsgSnapshot:
-		p.verifier.TakeSnapshot(&l.Link, &m.Parcel)
+		p.verifier.TakeSnapshot(&l.Link, &m.Snapshot)
 	case l.Role == links.Member && m.Kind == wire.MsgBuild:
 		p.verifier.TakeBuild(&l.Link, wire.ParseBuild(m.Body))
 	case l.Role == links.Member && m.Kind == wire.MsgNoSnapshot:

@@ -128,7 +128,7 @@ func (s *Spectator) State() session.State {
 func (s *Spectator) Behind() int { return s.follower.Behind() }
 
 // Awaited is whom a spectator waits for: the first of the host's handles.
-func (s *Spectator) Awaited() base.Seat { return s.link.Peer.Claims.First() }
+func (s *Spectator) Awaited() base.Handle { return s.link.Peer.Claims.First() }
 
 // Progress is as for a Player.
 func (s *Spectator) Progress() (received, played float64) {
@@ -176,8 +176,8 @@ func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 		s.End(err)
 	case err != nil:
 		s.expelHost(err)
-	case p != nil && p.Has&wire.HasFarewell != 0:
-		s.hostSaidGoodbye(p.Farewell)
+	case p != nil && p.Has&wire.HasGoodbye != 0:
+		s.hostSaidGoodbye(p.Goodbye)
 	}
 }
 
@@ -216,8 +216,8 @@ func (s *Spectator) listen() {
 			s.hearText(m.Body)
 		case m.Kind == wire.MsgNoSnapshot:
 			s.End(m.Cause)
-		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
-			s.restart(&m.Parcel)
+		case m.Kind == wire.MsgSnapshot && m.Snapshot.Purpose.Feeds():
+			s.restart(&m.Snapshot)
 		}
 	}
 }
@@ -233,7 +233,7 @@ func (s *Spectator) hearText(body []byte) {
 }
 
 // restart goes on from the host's snapshot, or from its whole log.
-func (s *Spectator) restart(p *wire.Parcel) {
+func (s *Spectator) restart(p *wire.Snapshot) {
 	s.endIf(s.follower.Restart(&s.link.Link, p))
 	s.phase.Start()
 	s.hurrying = s.follower.ByLog()
@@ -286,7 +286,7 @@ func (s *Spectator) Advance() error {
 // noticeSeats reports the players who left or joined with frame f.
 func (s *Spectator) noticeSeats(f base.Frame, row *inputlog.Row) {
 	for i, reason := range row.Absent {
-		seat := base.Seat(i)
+		seat := base.Handle(i)
 		switch absent := reason != base.Present; {
 		case s.seats[seat].Empty() || absent == s.absent.Has(seat):
 		case absent && s.reported.Has(seat):
@@ -303,7 +303,7 @@ func (s *Spectator) noticeSeats(f base.Frame, row *inputlog.Row) {
 }
 
 // tell reports on a player. A spectator knows only its host's address.
-func (s *Spectator) tell(seat base.Seat, e contract.Event) {
+func (s *Spectator) tell(seat base.Handle, e contract.Event) {
 	e.Handles = s.seats[seat].List()
 	if s.link.Peer.Claims.Has(seat) {
 		e.Addr = s.link.Addr

@@ -72,9 +72,9 @@ func (s *Spectator) listenToCandidate(l *links.Link) bool {
 		switch {
 		case err != nil || m.Kind == wire.MsgNoSnapshot:
 			s.dropCandidate(l, false)
-		case m.Kind == wire.MsgSnapshot && m.Parcel.Purpose.Feeds():
+		case m.Kind == wire.MsgSnapshot && m.Snapshot.Purpose.Feeds():
 			s.adoptHost(l)
-			s.restart(&m.Parcel)
+			s.restart(&m.Snapshot)
 			return true
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Spectator) adoptHost(l *links.Link) {
 func (s *Spectator) dropCandidate(l *links.Link, answer bool) {
 	if i := slices.Index(s.failover.asked, l); i >= 0 {
 		s.failover.asked = slices.Delete(s.failover.asked, i, i+1)
-		l.Close(s.clock.Now(), wire.Farewell{Reason: base.Left, Answer: answer})
+		l.Close(s.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: answer})
 	}
 }
 
@@ -111,7 +111,7 @@ func (s *Spectator) dropCandidate(l *links.Link, answer bool) {
 // asked, or that was the host once. The game hears nothing of either.
 func (s *Spectator) handleOther(l *links.Link, packet []byte) {
 	if !wire.IsHello(packet) {
-		if p, err := s.links.HandlePacket(l, packet); err != nil || p != nil && p.Has&wire.HasFarewell != 0 {
+		if p, err := s.links.HandlePacket(l, packet); err != nil || p != nil && p.Has&wire.HasGoodbye != 0 {
 			s.dropCandidate(l, err == nil)
 		}
 		return

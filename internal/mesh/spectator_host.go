@@ -106,7 +106,7 @@ func (s *Spectator) extendForHost() {
 func (s *Spectator) watchHost() {
 	l, cfg := s.link, s.cfg
 	if data, ok := l.TakeNews(); ok {
-		news, _ := wire.ParseBulletin(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
+		news, _ := wire.ParseSpectatorNews(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
 		s.hostAwaits = news.Awaited
 		s.follower.Rows().Reserve(cfg.Frames(driver.Backlog) + news.Delay + cfg.Rewind)
 	}
@@ -176,9 +176,9 @@ func (s *Spectator) expelHost(cause error) {
 	s.loseHost(base.Misbehaved, false)
 }
 
-func (s *Spectator) hostSaidGoodbye(farewell wire.Farewell) {
-	s.hostEnd = farewell.End
-	reason := farewell.Reason
+func (s *Spectator) hostSaidGoodbye(goodbye wire.Goodbye) {
+	s.hostEnd = goodbye.End
+	reason := goodbye.Reason
 	// These reasons are what the host makes of us, and not why it is gone.
 	if reason < base.DroppedUs || reason == base.TimedOut || reason == base.Misbehaved {
 		reason = base.DroppedUs
@@ -194,6 +194,6 @@ func (s *Spectator) loseHost(reason base.Reason, answer bool) {
 	if !s.startFailover(reason) {
 		s.phase.Leave()
 	}
-	s.link.Close(s.clock.Now(), wire.Farewell{Reason: base.Left, Answer: answer})
+	s.link.Close(s.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: answer})
 	s.link.Tell(contract.Event{Kind: contract.Disconnected, Frame: s.follower.Rows().Next() - 1, Reason: reason})
 }

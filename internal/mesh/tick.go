@@ -26,7 +26,7 @@ func (p *Player) Begin(now time.Duration) {
 }
 
 // AddInput takes the input of a local player that wants one.
-func (p *Player) AddInput(handle base.Seat, input []byte) { p.driver.AddLocal(handle, input) }
+func (p *Player) AddInput(handle base.Handle, input []byte) { p.driver.AddLocal(handle, input) }
 
 // Poll ends a poll between two ticks: it runs the timers and sends what is due.
 func (p *Player) Poll() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -18,6 +19,8 @@ const (
 	maxTextBacklog = 1 << 20
 )
 
+var textRate = ratelimit.Every(textInterval, textBurst)
+
 var (
 	errSendTooFast = fmt.Errorf("%w: a player may send %d messages at once, and then one in %v", base.ErrRateLimited, textBurst, textInterval)
 	errSendJoining = fmt.Errorf("%w: a player who is catching up cannot send messages yet", base.ErrNotSynchronized)
@@ -28,8 +31,7 @@ var (
 type Chat struct {
 	local base.Set
 	host  Host
-	// restedAt is when the player may send a whole burst again.
-	restedAt time.Duration
+	sent  ratelimit.Bucket
 	// used is set once a text has been queued on some link.
 	used bool
 }
@@ -55,10 +57,10 @@ func (c *Chat) Accept(now time.Duration, phase Phase, text string) ([]byte, erro
 		return nil, errSendJoining
 	case phase.Departing():
 		return nil, errSendLeaving
-	case c.restedAt-now > (textBurst-1)*textInterval:
+	case !c.sent.Has(now, textRate, 1):
 		return nil, errSendTooFast
 	}
-	c.restedAt = max(c.restedAt, now) + textInterval
+	c.sent.Charge(now, textRate, 1)
 	c.host.Event(contract.Event{Kind: contract.Message, Handles: c.local.List(), Text: text})
 	return wire.Text(c.local.First(), text), nil
 }

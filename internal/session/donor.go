@@ -78,8 +78,8 @@ func (d *Donor) ServeRepair(l *Link, doubt base.Frame) (encoded bool, err error)
 		return false, nil
 	}
 	d.Answered(l)
-	parcel := wire.Parcel{Purpose: wire.ForRepair}
-	data, err := d.game.Encode(parcel.Append(nil), cell, contract.ForSnapshot)
+	snap := wire.Snapshot{Purpose: wire.ForRepair}
+	data, err := d.game.Encode(snap.Append(nil), cell, contract.ForSnapshot)
 	if err != nil {
 		l.Say(wire.NoSnapshot(err))
 		return true, err

@@ -34,7 +34,7 @@ type Link struct {
 }
 
 // Seat is that of a link to a player.
-func (l *Link) Seat() base.Seat { return base.Seat(l.Handles[0]) }
+func (l *Link) Seat() base.Handle { return base.Handle(l.Handles[0]) }
 
 // Running reports whether the handshake is finished and the link not closed.
 func (l *Link) Running() bool { return l.State() == protocol.Running }
@@ -210,7 +210,7 @@ func (l *Link) TimedOut() bool { return l.port.clock.Passed(l.LastHeard() + l.po
 // on answering, so that a peer with other settings finds that out too.
 func (l *Link) End(cause error, reason base.Reason) {
 	if l.State() >= protocol.Running || !errors.Is(cause, base.ErrIncompatiblePeer) {
-		l.Close(l.port.clock.Now(), wire.Farewell{Reason: reason})
+		l.Close(l.port.clock.Now(), wire.Goodbye{Reason: reason})
 	}
 }
 

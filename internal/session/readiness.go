@@ -46,7 +46,7 @@ var whyNotPlaying = [Ended + 1]error{
 func (p Phase) Wait() error { return whyNotPlaying[p] }
 
 // WantsInput returns nil if a local player's input would be taken now.
-func WantsInput(phase Phase, d *driver.Driver, handle base.Seat) error {
+func WantsInput(phase Phase, d *driver.Driver, handle base.Handle) error {
 	switch {
 	case phase != Playing:
 		return phase.Wait()

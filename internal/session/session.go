@@ -48,9 +48,9 @@ func Explain(err error, lobby contract.Lobby, sendFailure error) error {
 	return err
 }
 
-// Goodbye is the reason that a player gives its peers when it ends in a phase, with err.
+// GoodbyeReason is the reason that a player gives its peers when it ends in a phase, with err.
 // A join that fails may be tried again, so the others go on waiting.
-func Goodbye(phase Phase, err error) base.Reason {
+func GoodbyeReason(phase Phase, err error) base.Reason {
 	if phase == Joining && err != nil {
 		return base.Restarted
 	}
@@ -58,20 +58,20 @@ func Goodbye(phase Phase, err error) base.Reason {
 }
 
 // CheckLocal returns a handle that is played here, and refuses any other.
-func CheckLocal(cfg *contract.Config, handle int) (base.Seat, error) {
-	if handle < 0 || handle >= cfg.Players || !cfg.Local.Has(base.Seat(handle)) {
+func CheckLocal(cfg *contract.Config, handle int) (base.Handle, error) {
+	if handle < 0 || handle >= cfg.Players || !cfg.Local.Has(base.Handle(handle)) {
 		return 0, fmt.Errorf("%w: %d is not a local player; those are %v", base.ErrInvalidPlayerHandle, handle, cfg.Local)
 	}
-	return base.Seat(handle), nil
+	return base.Handle(handle), nil
 }
 
 // CheckRemote returns a handle that is played elsewhere, and refuses any other.
-func CheckRemote(cfg *contract.Config, handle int) (base.Seat, error) {
+func CheckRemote(cfg *contract.Config, handle int) (base.Handle, error) {
 	switch {
 	case handle < 0 || handle >= cfg.Players:
 		return 0, fmt.Errorf("%w: %d is neither a player (0 to %d) nor a spectator of this session", base.ErrInvalidPlayerHandle, handle, cfg.Players-1)
-	case cfg.Local.Has(base.Seat(handle)):
+	case cfg.Local.Has(base.Handle(handle)):
 		return 0, fmt.Errorf("%w: player %d is local, and a remote one is needed", base.ErrInvalidPlayerHandle, handle)
 	}
-	return base.Seat(handle), nil
+	return base.Handle(handle), nil
 }

@@ -60,11 +60,11 @@ func (l *Link) Say(message []byte) {
 	_ = l.Channel().Send(message)
 }
 
-// Offer queues an encoded parcel, in place of any with the same purpose.
-func (l *Link) Offer(purpose wire.Purpose, f base.Frame, parcel []byte) {
+// Offer queues an encoded wire.Snapshot, in place of any with the same purpose.
+func (l *Link) Offer(purpose wire.Purpose, f base.Frame, data []byte) {
 	l.talking = true
 	l.sent++
-	next := Outgoing{Purpose: purpose, Frame: f, sender: snapshot.NewSender(l.sent, int32(f), parcel)}
+	next := Outgoing{Purpose: purpose, Frame: f, sender: snapshot.NewSender(l.sent, int32(f), data)}
 	if i := slices.IndexFunc(l.queue, func(o Outgoing) bool { return o.Purpose == purpose }); i >= 0 {
 		l.queue[i] = next
 	} else {
@@ -115,10 +115,10 @@ type Message struct {
 	// Kind is MsgSnapshot for a whole snapshot, and MsgNoSnapshot for one that
 	// will not come or was refused.
 	Kind wire.MessageKind
-	// Body is set for the other kinds, Parcel for the first and Cause for the second.
-	Body   []byte
-	Parcel wire.Parcel
-	Cause  error
+	// Body is set for the other kinds, Snapshot for the first and Cause for the second.
+	Body     []byte
+	Snapshot wire.Snapshot
+	Cause    error
 }
 
 // Messages yields a bounded share of what has come on the channel, and at most one
@@ -183,7 +183,7 @@ func (l *Link) restore(kind wire.MessageKind, body []byte, expected bool) (Messa
 	m := Message{Kind: kind}
 	whole, err := l.receiver.Handle(body)
 	if whole != nil {
-		m.Parcel, err = wire.ParseParcel(whole.Data, base.Frame(whole.Frame), l.port.cfg.Format.MaxRecord(l.port.cfg.Players))
+		m.Snapshot, err = wire.ParseSnapshot(whole.Data, base.Frame(whole.Frame), l.port.cfg.Format.MaxRecord(l.port.cfg.Players))
 	}
 	if err != nil {
 		return Message{Kind: wire.MsgNoSnapshot, Cause: l.BadSnapshot(err)}, true

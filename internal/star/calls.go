@@ -30,7 +30,7 @@ func (p *Player) Send(text string) error {
 }
 
 // SetDelay changes the input delay, which all local players share. It ends any automatic delay.
-func (p *Player) SetDelay(_ base.Seat, frames int) {
+func (p *Player) SetDelay(_ base.Handle, frames int) {
 	p.pacer.setDelay(frames)
 	p.driver.SetDelay(p.cfg.Local, p.pacer.delay())
 }
@@ -117,11 +117,11 @@ func (p *Player) LinkStats(handle int) (session.LinkStats, error) {
 		return session.LinkStats{}, fmt.Errorf("%w: %d is not a player (0 to %d)", base.ErrInvalidPlayerHandle, handle, p.cfg.Players-1)
 	}
 	stats, err := p.link.Stats(p.pacer.framesAhead())
-	line, local := p.players.Lines[handle], p.cfg.Local.Has(base.Seat(handle))
+	line, local := p.players.Lines[handle], p.cfg.Local.Has(base.Handle(handle))
 	switch {
 	case err != nil:
 		return stats, err
-	case !p.players.Present.Has(base.Seat(handle)) && !local:
+	case !p.players.Present.Has(base.Handle(handle)) && !local:
 		return session.LinkStats{}, fmt.Errorf("%w: nobody plays handle %d just now", base.ErrNotSynchronized, handle)
 	case !local:
 		stats.Ping = line.Ping

@@ -95,7 +95,7 @@ func (c *client) Driver() *driver.Driver { return c.driver }
 func (c *client) Err() error { return c.err }
 
 // Awaited is a player that the next row waits for.
-func (c *client) Awaited() base.Seat { return c.driver.Slowest() }
+func (c *client) Awaited() base.Handle { return c.driver.Slowest() }
 
 // Sample tells a timeline how our link stands. It has the place after the last player's.
 func (c *client) Sample(r *lag.Recorder) {
@@ -114,7 +114,7 @@ func (c *client) End(err error) {
 	if c.phase == session.Ended {
 		return
 	}
-	reason := session.Goodbye(c.phase, err)
+	reason := session.GoodbyeReason(c.phase, err)
 	c.phase.End()
 	c.err = session.Explain(err, c.cfg.Lobby, c.link.SendFailure())
 	c.link.End(err, reason)
@@ -161,8 +161,8 @@ func (c *client) receive(packet []byte, from contract.Addr) *wire.Packet {
 	if news, ok := c.link.TakeNews(); ok && len(news) > 0 {
 		c.blameIf(c.players.update(news))
 	}
-	if p.Has&wire.HasFarewell != 0 {
-		c.hearFarewell(p.Farewell)
+	if p.Has&wire.HasGoodbye != 0 {
+		c.hearGoodbye(p.Goodbye)
 	}
 	return p
 }
@@ -195,9 +195,9 @@ func (c *client) hear(m session.Message) error {
 		c.verifier.diagnosis.Build = wire.ParseBuild(m.Body)
 	case wire.MsgSnapshot:
 		if !c.source.hasState() {
-			return c.source.takeSnapshot(&m.Parcel)
+			return c.source.takeSnapshot(&m.Snapshot)
 		}
-		c.verifier.takeSnapshot(&m.Parcel)
+		c.verifier.takeSnapshot(&m.Snapshot)
 	case wire.MsgNoSnapshot:
 		if !c.source.hasState() {
 			return c.source.rejectSnapshot(m.Cause)

@@ -23,7 +23,7 @@ type arbiterClock struct {
 	// running is set once a reading has come.
 	running bool
 	// newest is the latest reading of the poll that is described by when. unread says that it is not yet in the estimate.
-	newest wire.Beat
+	newest wire.ClockReading
 	when   protocol.Arrival
 	unread bool
 
@@ -42,9 +42,9 @@ func (c *arbiterClock) restart() {
 	c.unread = false
 }
 
-func (c *arbiterClock) hear(beat wire.Beat, when protocol.Arrival) {
-	if !c.unread || when.Now != c.when.Now || beat > c.newest {
-		c.newest = beat
+func (c *arbiterClock) hear(reading wire.ClockReading, when protocol.Arrival) {
+	if !c.unread || when.Now != c.when.Now || reading > c.newest {
+		c.newest = reading
 	}
 	c.when = when
 	c.unread = true
@@ -58,7 +58,7 @@ func (c *arbiterClock) update(tick time.Duration) {
 	c.unread = false
 	// An arbiter sends every frame, so the newest of many packets came just now.
 	at := max(c.when.At, c.when.Now-tick/2)
-	miss := float64(c.newest)/wire.BeatsAFrame - float64(at)/float64(tick) - c.offset
+	miss := float64(c.newest)/wire.ReadingsPerFrame - float64(at)/float64(tick) - c.offset
 	switch {
 	case c.readings > 0 && miss > leap:
 		// The way down has become that much shorter, and so has the round trip.

@@ -23,7 +23,7 @@ func (l *listener) hears(readings, offset int) float64 {
 	for range readings {
 		l.ticks++
 		now := time.Duration(l.ticks) * tick
-		l.hear(wire.Beat((l.ticks+offset)*wire.BeatsAFrame), protocol.Arrival{Now: now, At: now})
+		l.hear(wire.ClockReading((l.ticks+offset)*wire.ReadingsPerFrame), protocol.Arrival{Now: now, At: now})
 		l.update(tick)
 		l.measure(now, 400*time.Millisecond)
 	}

@@ -34,7 +34,7 @@ type connection struct {
 
 func (c *client) dial() {
 	c.link.UdpProtocol = protocol.Dial(&c.port.Local, c.link, base.Set{}, c.clock.Now())
-	c.link.SetRider(c.source)
+	c.link.SetPiggyback(c.source)
 }
 
 // redial gives up the endpoint for a new one. What we hold of the log stays.
@@ -64,7 +64,7 @@ func (c *client) handleHello(packet []byte) {
 		c.met = true
 		c.heardAt = c.clock.Now()
 		c.link.RTT.Seed(min(c.link.RTT.Mean, longestGuess))
-		c.link.Say(c.entrant().Message())
+		c.link.Say(c.enterRequest().Message())
 	case outcome == protocol.Refused:
 		c.lose(c.errGone())
 	}
@@ -73,7 +73,7 @@ func (c *client) handleHello(packet []byte) {
 // handleStranger takes a hello with another nonce. The only one that matters answers our probe.
 func (c *client) handleStranger(h *wire.Hello) {
 	l, settings := c.link, &c.port.Local.Settings
-	answers := l.Running() && !h.Request && h.Probe == wire.Roll && h.Echo == l.Nonce()
+	answers := l.Running() && !h.Request && h.Probe == wire.LinkProbe && h.Echo == l.Nonce()
 	switch {
 	case !answers || !h.Settings.Arbitrated || h.Settings.Epoch < settings.Epoch:
 		c.port.Drops.Unexpected++
@@ -86,9 +86,9 @@ func (c *client) handleStranger(h *wire.Hello) {
 	}
 }
 
-func (c *client) entrant() *wire.Entrant {
+func (c *client) enterRequest() *wire.EnterRequest {
 	cfg, local := c.cfg, &c.port.Local
-	e := &wire.Entrant{
+	e := &wire.EnterRequest{
 		Session: session.Derive(&cfg.Secret, "session"), Terms: c.terms, Handles: cfg.Local, Key: local.Settings.Key,
 		Holds: c.source.hasState(), Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
@@ -120,7 +120,7 @@ func (c *client) watchArbiter() {
 	}
 	if l.Running() && now-c.heardAt >= probeAfter && now-c.probedAt >= probeEvery {
 		c.probedAt = now
-		l.CallRoll()
+		l.SendProbe()
 	}
 	patience := min(max(cfg.SyncTimeout, cfg.Timeout), session.Never-cfg.ReconnectWindow) + cfg.ReconnectWindow
 	switch {
@@ -136,7 +136,7 @@ func (c *client) watchArbiter() {
 
 // lose closes the link, since no more will come on it.
 func (c *client) lose(err error) {
-	c.link.Close(c.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+	c.link.Close(c.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: true})
 	if !c.lost {
 		c.lost = true
 		c.lostErr = err
@@ -145,7 +145,7 @@ func (c *client) lose(err error) {
 
 func (c *client) errGone() error { return fmt.Errorf("%w: %s has ended it", base.ErrMatchGone, c.link) }
 
-func (c *client) hearFarewell(f wire.Farewell) {
+func (c *client) hearGoodbye(f wire.Goodbye) {
 	sawAll := c.cfg.Local.Empty() && c.source.hasState() && f.End > 0 && c.source.log.Tip.Complete() >= f.End
 	switch {
 	case f.Reason == base.Left && sawAll:
@@ -163,7 +163,7 @@ func (c *client) hearFarewell(f wire.Farewell) {
 	}
 }
 
-var objections = [...]error{
+var refusalErrors = [...]error{
 	wire.OtherTerms: base.ErrIncompatiblePeer, wire.NotAllowed: base.ErrRefused, wire.MatchGone: base.ErrMatchGone,
 	wire.Diverged: base.ErrHostLost, wire.NoState: base.ErrSerialization,
 }
@@ -171,7 +171,7 @@ var objections = [...]error{
 func (c *client) hearRefusal(body []byte) error {
 	r, err := wire.ParseRefusal(body)
 	if err == nil {
-		c.End(fmt.Errorf("%w: %s: %.*s", objections[r.Objection], c.link, 2*wire.MaxCause, r.Text))
+		c.End(fmt.Errorf("%w: %s: %.*s", refusalErrors[r.Kind], c.link, 2*wire.MaxCause, r.Text))
 	}
 	return err
 }

@@ -67,7 +67,7 @@ func (p *pacer) fit(now time.Duration, rtt *timesync.RoundTrip, tolerance time.D
 		update = (*timesync.AutoDelay).Relieve
 	}
 	trip := 2 * reach
-	// An input waits for the arbiter's beat and then for our tick, and we may be running ahead.
+	// An input waits for the arbiter's reading and then for our tick, and we may be running ahead.
 	healthy := trip + 3*p.tick
 	filled := healthy + tolerance + p.tick
 	if p.auto != nil {

@@ -51,7 +51,7 @@ func (p *Player) State() session.State { return p.readiness.State(p.phase, p.sou
 func (p *Player) Handle(packet []byte, from contract.Addr) {
 	parsed := p.receive(packet, from)
 	if parsed != nil && parsed.Has&wire.HasLog != 0 && p.source.started {
-		p.arbiterClock.hear(parsed.Log.Beat, p.clock.Arrival(protocol.Way{}))
+		p.arbiterClock.hear(parsed.Log.Clock, p.clock.Arrival(protocol.Way{}))
 		// The arbiter's clock stands still for a player who does not send.
 		p.source.acksEveryTick = true
 		if p.link.Running() && !p.outbox.open() && p.source.level() {
@@ -126,7 +126,7 @@ func (p *Player) Leave() {
 func (p *Player) continueLeaving() {
 	l := p.link
 	arbiter := session.Recipient{Link: l, Owed: l.Running() && (!l.Delivered() || p.chat.Owes(l))}
-	done := p.exit.Step([]session.Recipient{arbiter}, func(int) { l.Close(p.clock.Now(), wire.Farewell{Reason: base.Left}) })
+	done := p.exit.Step([]session.Recipient{arbiter}, func(int) { l.Close(p.clock.Now(), wire.Goodbye{Reason: base.Left}) })
 	if done {
 		p.End(nil)
 	}

@@ -14,8 +14,8 @@ type players struct {
 	cfg  *contract.Config
 	host session.Host
 
-	wire.Board
-	// changed is set from a new Board to the next reportSilence.
+	wire.ArbiterNews
+	// changed is set from a new ArbiterNews to the next reportSilence.
 	changed bool
 	// interrupted is those whose Interrupted event has had no NetworkResumed.
 	interrupted base.Set
@@ -31,15 +31,15 @@ func newPlayers(cfg *contract.Config, host session.Host) *players {
 
 func (p *players) all() base.Set { return base.SetBelow(p.cfg.Players) }
 
-// update takes a new Board. An error means that the arbiter broke the protocol.
-func (p *players) update(board []byte) error {
-	err := p.Parse(board, p.cfg.Players)
+// update takes a new ArbiterNews. An error means that the arbiter broke the protocol.
+func (p *players) update(news []byte) error {
+	err := p.Parse(news, p.cfg.Players)
 	p.changed = err == nil
 	return err
 }
 
 // added is what the game has said of a remote player, if anything.
-func (p *players) added(handle base.Seat) contract.SeatConfig {
+func (p *players) added(handle base.Handle) contract.SeatConfig {
 	if i := slices.IndexFunc(p.cfg.Remotes, func(r contract.SeatConfig) bool { return r.Handles.Has(handle) }); i >= 0 {
 		return p.cfg.Remotes[i]
 	}
@@ -47,7 +47,7 @@ func (p *players) added(handle base.Seat) contract.SeatConfig {
 }
 
 // group is the handles that are played together with one.
-func (p *players) group(handle base.Seat) base.Set {
+func (p *players) group(handle base.Handle) base.Set {
 	group := base.SetOf(handle)
 	for other := range p.all().All() {
 		if p.Lines[other].Seat == p.Lines[handle].Seat {

@@ -40,7 +40,7 @@ func (r *reader) read(ahead, keep int) {
 	s.log.Forget(s.cursor.Complete()-base.Frame(keep), driver.MaxHistoryBytes, s.cursor.Position)
 }
 
-func (r *reader) Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason) {
+func (r *reader) Input(handle base.Handle, f base.Frame, input []byte, absent base.Reason) {
 	if !r.driver.Finalize(handle, f, input, absent) {
 		return
 	}
@@ -62,4 +62,4 @@ func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason)
 	}
 }
 
-func (r *reader) Verdict(v journal.Verdict) { r.verifier.add(v) }
+func (r *reader) Vote(v journal.Vote) { r.verifier.add(v) }

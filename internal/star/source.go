@@ -159,7 +159,7 @@ func (s *source) open(from journal.Ledger, o origin) {
 	s.early = nil
 }
 
-func (s *source) takeSnapshot(p *wire.Parcel) error {
+func (s *source) takeSnapshot(p *wire.Snapshot) error {
 	if s.origin != awaiting {
 		return nil
 	}
@@ -244,13 +244,13 @@ func (s *source) ack() wire.LogAck {
 	return wire.LogAck{Generation: s.start.Generation, Position: s.log.End()}
 }
 
-// Fresh implements protocol.Rider.
+// Fresh implements protocol.Piggyback.
 func (s *source) Fresh(time.Duration) bool {
 	return s.started && (s.acksEveryTick || s.ack() != s.told)
 }
 
-// Ride implements protocol.Rider.
-func (s *source) Ride(_ time.Duration, b *wire.Builder) (more bool) {
+// AddTo implements protocol.Piggyback.
+func (s *source) AddTo(_ time.Duration, b *wire.Builder) (more bool) {
 	if s.started {
 		s.told = s.ack()
 		b.LogAck(s.told)

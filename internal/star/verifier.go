@@ -36,7 +36,7 @@ type verifier struct {
 
 	// from is the first checksum that the arbiter wants.
 	from  protocol.SumIndex
-	votes []journal.Verdict
+	votes []journal.Vote
 	// verified is the last frame whose checksum was the majority's.
 	verified  base.Frame
 	health    desync.Health
@@ -81,7 +81,7 @@ func (v *verifier) Check(final driver.Final) error {
 }
 
 // add takes the outcome of a vote. They come in order.
-func (v *verifier) add(vote journal.Verdict) {
+func (v *verifier) add(vote journal.Vote) {
 	if len(v.votes) < maxVotes {
 		v.votes = append(v.votes, vote)
 	}
@@ -99,7 +99,7 @@ func (v *verifier) compare() (err error) {
 	return err
 }
 
-func (v *verifier) compareWith(vote journal.Verdict) error {
+func (v *verifier) compareWith(vote journal.Vote) error {
 	index := protocol.SumIndex(vote.Index)
 	ours, held := v.sums.Log.Get(index)
 	if !held {
@@ -133,7 +133,7 @@ func (v *verifier) sendEvidence(f base.Frame) {
 
 // takeSnapshot takes another player's, for a diagnosis or a repair. The arbiter does not look
 // inside them, so a donor can pass off one kind as the other.
-func (v *verifier) takeSnapshot(p *wire.Parcel) {
+func (v *verifier) takeSnapshot(p *wire.Snapshot) {
 	awaited := v.repair.Awaits(v.link)
 	switch evidence := p.Purpose == wire.ForDiagnosis && v.cfg.Diagnose; {
 	case evidence && (!awaited || p.Frame < v.repair.From()):

@@ -25,7 +25,8 @@ func (s *Server) setReadDeadline() {
 	if s.udp == nil || due == relayhub.Never {
 		return
 	}
-	if due = roundUp(due, deadlineGrain); due < s.readDeadline {
+	due = roundUp(due, deadlineGrain)
+	if due < s.readDeadline {
 		s.readDeadline = due
 		_ = s.udp.SetReadDeadline(s.epoch.Add(due)) // it fails only on a closed socket
 	}

@@ -90,7 +90,8 @@ func (r *reader) run() {
 		case err == nil:
 			failures = 0
 			s.handle(relayhub.Endpoint{IP: from}, buf[:n])
-			if reads = (reads + 1) % udpbatch.Size; reads == 0 && s.batches.Behind() {
+			reads = (reads + 1) % udpbatch.Size
+			if reads == 0 && s.batches.Behind() {
 				r.catchUp()
 			}
 		case errors.Is(err, os.ErrDeadlineExceeded):

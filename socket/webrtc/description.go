@@ -33,7 +33,8 @@ func filterDescription(sdp string, allow func(netip.Addr) bool) string {
 	var out strings.Builder
 	candidates := 0
 	for line := range strings.Lines(sdp) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "":
 			continue
 		case strings.HasPrefix(line, "c="):
@@ -46,7 +47,8 @@ func filterDescription(sdp string, allow func(netip.Addr) bool) string {
 				continue
 			}
 			candidates++
-			if line = strings.Join(fields[:8], " "); fields[7] != "host" {
+			line = strings.Join(fields[:8], " ")
+			if fields[7] != "host" {
 				line += " raddr 0.0.0.0 rport 0"
 			}
 		}

@@ -29,7 +29,8 @@ func (k *Keys) Input(*rules.World, int) rules.Input {
 }
 
 func (k *Keys) press(key tcell.Key, r rune, at time.Time) {
-	switch r = unicode.ToLower(r); {
+	r = unicode.ToLower(r)
+	switch {
 	case key == tcell.KeyUp, r == 'w':
 		k.steer(0, -1, at)
 	case key == tcell.KeyDown, r == 's':

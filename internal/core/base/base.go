@@ -28,8 +28,8 @@ const (
 	MaxGameVersion = 128
 )
 
-// Seat names a peer by the lowest player handle that it controls.
-type Seat uint8
+// Handle is a player's number. A peer is named by the lowest handle that it controls, its seat.
+type Handle uint8
 
 // SeatKey is the public half of a seat's token; zero if the seat has none.
 type SeatKey [32]byte

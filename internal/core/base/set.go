@@ -32,7 +32,7 @@ func SetFromBits(mask uint64) Set { return Set{mask} }
 func (s Set) Bits() uint64 { return s.bits }
 
 // Has reports whether i is in the set.
-func (s Set) Has(i Seat) bool { return s.bits&(1<<i) != 0 }
+func (s Set) Has(i Handle) bool { return s.bits&(1<<i) != 0 }
 
 // Empty reports whether the set has no member.
 func (s Set) Empty() bool { return s.bits == 0 }
@@ -41,13 +41,13 @@ func (s Set) Empty() bool { return s.bits == 0 }
 func (s Set) Len() int { return bits.OnesCount64(s.bits) }
 
 // First is the lowest member of a set that is not empty.
-func (s Set) First() Seat { return Seat(bits.TrailingZeros64(s.bits)) }
+func (s Set) First() Handle { return Handle(bits.TrailingZeros64(s.bits)) }
 
 // With returns the set and i.
-func (s Set) With(i Seat) Set { return Set{s.bits | 1<<i} }
+func (s Set) With(i Handle) Set { return Set{s.bits | 1<<i} }
 
 // Without returns the set less i.
-func (s Set) Without(i Seat) Set { return Set{s.bits &^ (1 << i)} }
+func (s Set) Without(i Handle) Set { return Set{s.bits &^ (1 << i)} }
 
 // Union returns the members of either set.
 func (s Set) Union(other Set) Set { return Set{s.bits | other.bits} }
@@ -59,10 +59,10 @@ func (s Set) Intersect(other Set) Set { return Set{s.bits & other.bits} }
 func (s Set) Minus(other Set) Set { return Set{s.bits &^ other.bits} }
 
 // All yields the members in ascending order.
-func (s Set) All() iter.Seq[Seat] {
-	return func(yield func(Seat) bool) {
+func (s Set) All() iter.Seq[Handle] {
+	return func(yield func(Handle) bool) {
 		for rest := s.bits; rest != 0; rest &= rest - 1 {
-			if !yield(Seat(bits.TrailingZeros64(rest))) {
+			if !yield(Handle(bits.TrailingZeros64(rest))) {
 				return
 			}
 		}

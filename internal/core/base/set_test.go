@@ -9,7 +9,7 @@ import (
 
 func TestSet(t *testing.T) {
 	s := SetOf(0).With(17).With(SetWidth - 1)
-	assert.Equal(t, []Seat{0, 17, SetWidth - 1}, slices.Collect(s.All()))
+	assert.Equal(t, []Handle{0, 17, SetWidth - 1}, slices.Collect(s.All()))
 	assert.Equal(t, "[0 17 63]", s.String())
 	assert.Equal(t, 3, s.Len())
 	assert.EqualValues(t, 17, s.Without(0).First())

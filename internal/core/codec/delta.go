@@ -87,7 +87,8 @@ func readOp(b []byte, at int) (skip, count, next int) {
 		return 0, 0, -1
 	}
 	if skip == opSkipMax || count == 0 {
-		if skip, next = addUvarint(skip, b, next); next < 0 {
+		skip, next = addUvarint(skip, b, next)
+		if next < 0 {
 			return 0, 0, -1
 		}
 	}

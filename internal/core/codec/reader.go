@@ -116,7 +116,7 @@ func (r *Reader) Frame() base.Frame { return base.Frame(r.Int(int(base.MaxFrame)
 func (r *Reader) Set() base.Set { return base.SetFrom16(r.Uint16()) }
 
 // Seat reads one byte that must be a seat.
-func (r *Reader) Seat() base.Seat { return base.Seat(r.Int(base.MaxSeats - 1)) }
+func (r *Reader) Seat() base.Handle { return base.Handle(r.Int(base.MaxSeats - 1)) }
 
 // Reason reads one byte that must be a known reason.
 func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
@@ -130,7 +130,7 @@ func (r *Reader) Handles(players int) base.Set {
 }
 
 // Handle reads one byte that must be a player's handle.
-func (r *Reader) Handle() base.Seat { return base.Seat(r.Int(base.MaxPlayers - 1)) }
+func (r *Reader) Handle() base.Handle { return base.Handle(r.Int(base.MaxPlayers - 1)) }
 
 // AppendInt appends v, which is not negative, as a uvarint.
 func AppendInt(b []byte, v int) []byte { return binary.AppendUvarint(b, uint64(v)) }

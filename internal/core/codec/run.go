@@ -29,7 +29,8 @@ func NextInRun(body []byte) (unchanged int, delta, rest []byte, ok bool) {
 	if n <= 0 || v > MaxRunFrames {
 		return 0, nil, nil, false
 	}
-	if body = body[n:]; len(body) == 0 {
+	body = body[n:]
+	if len(body) == 0 {
 		return int(v), nil, nil, true
 	}
 	n = DeltaLen(body)

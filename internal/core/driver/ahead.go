@@ -21,7 +21,7 @@ func (d *aheadInputs) Input(player int, f base.Frame) ([]byte, synclayer.Status)
 	next := d.layer.Next(player)
 	input, absent := d.layer.Final(player, f)
 	switch {
-	case f >= next && d.cfg.Local.Has(base.Seat(player)):
+	case f >= next && d.cfg.Local.Has(base.Handle(player)):
 		return d.layer.Tentative(player, f), synclayer.Predicted
 	case f >= next && d.layer.StaysAbsent(player):
 		return d.cfg.Zero, synclayer.Disconnected

@@ -95,7 +95,7 @@ func (d *Driver) Original() bool { return d.mode != CatchingUp && d.first == 0 }
 func (d *Driver) Guessed() int { return max(int(d.layer.Current()-d.layer.Arrived()), 0) }
 
 // Add stores a remote player's next input, which is final.
-func (d *Driver) Add(handle base.Seat, input []byte) { d.layer.Add(int(handle), input) }
+func (d *Driver) Add(handle base.Handle, input []byte) { d.layer.Add(int(handle), input) }
 
 // Cut makes players absent from their first frame that has not arrived.
 func (d *Driver) Cut(handles base.Set, reason base.Reason) {
@@ -115,7 +115,7 @@ func (d *Driver) Join(handles base.Set, from base.Frame) {
 func (d *Driver) CanAdvance() bool { return d.layer.CanAdvance() }
 
 // Slowest is the player whose inputs reach least far.
-func (d *Driver) Slowest() base.Seat { return base.Seat(d.layer.Slowest()) }
+func (d *Driver) Slowest() base.Handle { return base.Handle(d.layer.Slowest()) }
 
 // Advance requests any rollback that is due and one new frame, which CanAdvance
 // must allow. It returns the number of frames simulated again.

@@ -27,7 +27,7 @@ func (d *Driver) FillDelay() {
 func (d *Driver) Missing() base.Set { return d.cfg.Local.Minus(d.local.given) }
 
 // AddLocal takes the input of a player who is Missing. It is final, and played after the delay.
-func (d *Driver) AddLocal(handle base.Seat, input []byte) {
+func (d *Driver) AddLocal(handle base.Handle, input []byte) {
 	d.layer.AddLocal(int(handle), input, d.local.delay[handle])
 	d.local.given = d.local.given.With(handle)
 }
@@ -55,7 +55,7 @@ func (d *Driver) nextInputs() {
 }
 
 // Delay returns the input delay that a local player has just now.
-func (d *Driver) Delay(handle base.Seat) int {
+func (d *Driver) Delay(handle base.Handle) int {
 	return max(d.local.delay[handle], d.local.lead[handle])
 }
 

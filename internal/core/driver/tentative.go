@@ -18,7 +18,7 @@ func (d *Driver) Window() int { return d.layer.Window() }
 func (d *Driver) SetWindow(frames int) { d.layer.SetWindow(frames) }
 
 // Hold takes the tentative input of a player who is Missing.
-func (d *Driver) Hold(handle base.Seat, input []byte) {
+func (d *Driver) Hold(handle base.Handle, input []byte) {
 	d.local.held[handle] = append(d.local.held[handle][:0], input...)
 	d.local.given = d.local.given.With(handle)
 }
@@ -57,7 +57,7 @@ func (d *Driver) Place(f base.Frame, zeroFill bool) []byte {
 
 // Finalize takes a player's final input, and reports whether it replaces one that the game
 // gave. One from before a snapshot is ignored. Bytes that do not decode are the zero input.
-func (d *Driver) Finalize(handle base.Seat, f base.Frame, input []byte, absent base.Reason) (replaced bool) {
+func (d *Driver) Finalize(handle base.Handle, f base.Frame, input []byte, absent base.Reason) (replaced bool) {
 	player := int(handle)
 	if f != d.layer.Next(player) {
 		return false

@@ -85,7 +85,8 @@ func (f Format) ParseRow(b []byte, row *Row) error {
 	for i := range row.Absent {
 		row.Absent[i] = r.Reason()
 	}
-	if row.Sum = r.Uint64(); r.Len() > 0 {
+	row.Sum = r.Uint64()
+	if r.Len() > 0 {
 		r.Fail()
 	}
 	return r.Err()

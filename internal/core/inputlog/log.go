@@ -160,7 +160,8 @@ func (l *Log) AppendRun(b []byte, from, until base.Frame, room int) ([]byte, bas
 	f := from
 	for f < until && len(b)+countSize <= room {
 		run := f
-		if f = l.nextChange(f, until); f < until {
+		f = l.nextChange(f, until)
+		if f < until {
 			if delta := l.Delta(f); len(b)+countSize+len(delta) <= room {
 				b, f = append(codec.AppendInt(b, int(f-run)), delta...), f+1
 				continue

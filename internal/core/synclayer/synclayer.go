@@ -250,7 +250,8 @@ func (l *SyncLayer) Collect() (f base.Frame, cell Cell, ok bool) {
 	}
 	if l.kept(f) {
 		// A sparse session saves the frame in its next rollback.
-		if cell = l.cells.find(f); cell == NoCell {
+		cell = l.cells.find(f)
+		if cell == NoCell {
 			return f, cell, false
 		}
 	}

@@ -59,7 +59,7 @@ func (t *Test) Missing() base.Set { return t.cfg.Local.Minus(t.given) }
 func (t *Test) Add(player int, input []byte) {
 	slot := &t.inputs[(int(t.current)+t.cfg.Delay)%len(t.inputs)][player]
 	*slot = append((*slot)[:0], input...)
-	t.given = t.given.With(base.Seat(player))
+	t.given = t.given.With(base.Handle(player))
 }
 
 // Input implements synclayer.Inputs.
@@ -121,7 +121,8 @@ func (t *Test) Compare() (differing []Pair, err error) {
 			differing = append(differing, p)
 		}
 	}
-	if t.blind = t.blind || len(t.pairs) > 0 && !t.keptLive; t.keptLive {
+	t.blind = t.blind || len(t.pairs) > 0 && !t.keptLive
+	if t.keptLive {
 		_, live := t.LiveCell()
 		if sum, err := t.game.Checksum(live); err != nil {
 			return nil, err

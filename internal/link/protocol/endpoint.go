@@ -21,7 +21,7 @@ const (
 	// KeepAlive is the longest that a running endpoint stays silent, and the
 	// time between quality reports.
 	KeepAlive = 200 * time.Millisecond
-	// Linger is how long a closed endpoint repeats its farewell unasked.
+	// Linger is how long a closed endpoint repeats its goodbye unasked.
 	Linger = 5 * time.Second
 	// MaxStreamPackets bounds the packets of one stream in one flush.
 	MaxStreamPackets = 32
@@ -37,7 +37,7 @@ const (
 	Initializing  State = iota // no hello has been sent
 	Synchronizing              // the handshake is under way
 	Running
-	Disconnected // the farewell is being repeated
+	Disconnected // the goodbye is being repeated
 	Shutdown     // it only answers
 )
 
@@ -108,10 +108,10 @@ type UdpProtocol struct {
 	sums sumExchange
 	news newsExchange
 
-	channel *reliable.Channel
-	rider   Rider // may be nil
+	channel   *reliable.Channel
+	piggyback Piggyback // may be nil
 
-	farewell wire.Farewell
+	goodbye  wire.Goodbye
 	closedAt time.Duration
 }
 
@@ -156,11 +156,11 @@ type Arrival struct {
 type Way struct {
 	// Carried says that the peer handed it to the player Through, and not to us.
 	Carried bool
-	Through base.Seat
+	Through base.Handle
 }
 
 // Receive checks a packet and parses it into p. It acts on the parts that
-// concern the link alone, and leaves the streams, the news and the farewell to
+// concern the link alone, and leaves the streams, the news and the goodbye to
 // the caller. Any error but the four above means that the peer broke the protocol.
 func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error {
 	if e.state < Running {
@@ -194,7 +194,7 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 			return err
 		}
 	}
-	if p.Has&^(wire.HasAck|wire.HasInputs) == 0 && len(p.Pieces) == 0 && !e.peerPleads {
+	if p.Has&^(wire.HasAck|wire.HasInputs) == 0 && len(p.Pieces) == 0 && !e.peerAsksCarry {
 		return nil
 	}
 	return e.receiveSections(when, seq, p)
@@ -240,7 +240,7 @@ func (e *UdpProtocol) Progress() (mark int64) {
 
 // Close ends the link. It tells its peer, with
 // f.Answer set if the peer is known to have closed its end.
-func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
+func (e *UdpProtocol) Close(now time.Duration, f wire.Goodbye) {
 	switch {
 	case e.state > Running:
 		return
@@ -254,7 +254,7 @@ func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
 		e.addSums(now, e.begin(now))
 		e.finish(now)
 	}
-	e.bidFarewell(now, f)
+	e.startGoodbye(now, f)
 	e.own = Outbound{}
 	e.streams = nil
 	e.channel = nil
@@ -265,46 +265,46 @@ func (e *UdpProtocol) Close(now time.Duration, f wire.Farewell) {
 }
 
 // abandon ends a handshake. The peer may have finished its half, so it is told if we know its nonce.
-func (e *UdpProtocol) abandon(now time.Duration, f wire.Farewell) {
+func (e *UdpProtocol) abandon(now time.Duration, f wire.Goodbye) {
 	if peer := cmp.Or(e.peerNonce, e.asker); peer != 0 {
 		e.setKeys(peer)
-		e.bidFarewell(now, f)
+		e.startGoodbye(now, f)
 	}
 	e.state = Shutdown
 	e.peerNonce = 0
 }
 
-func (e *UdpProtocol) bidFarewell(now time.Duration, f wire.Farewell) {
-	e.farewell = f
+func (e *UdpProtocol) startGoodbye(now time.Duration, f wire.Goodbye) {
+	e.goodbye = f
 	e.closedAt = now
 	// The process may be about to exit, so one lost packet must not matter.
 	for range 3 {
-		e.sendFarewell(now)
+		e.sendGoodbye(now)
 	}
 }
 
-// Acknowledged reports whether the peer has answered a farewell that said we left.
-func (e *UdpProtocol) Acknowledged() bool { return e.farewell.Answer && e.farewell.Reason == base.Left }
+// Acknowledged reports whether the peer has answered a goodbye that said we left.
+func (e *UdpProtocol) Acknowledged() bool { return e.goodbye.Answer && e.goodbye.Reason == base.Left }
 
 func (e *UdpProtocol) heardWhileClosed(p *wire.Packet, parsed bool) {
 	if parsed {
 		e.receiveChallenge(p)
 	}
-	if parsed && p.Has&wire.HasFarewell != 0 {
-		e.farewell.Answer, e.state = true, Shutdown
-		if p.Farewell.Answer {
+	if parsed && p.Has&wire.HasGoodbye != 0 {
+		e.goodbye.Answer, e.state = true, Shutdown
+		if p.Goodbye.Answer {
 			return
 		}
 	}
-	e.owed |= wire.HasFarewell
+	e.owed |= wire.HasGoodbye
 }
 
-func (e *UdpProtocol) sendFarewell(now time.Duration) {
+func (e *UdpProtocol) sendGoodbye(now time.Duration) {
 	b := e.begin(now)
-	b.Farewell(e.farewell)
+	b.Goodbye(e.goodbye)
 	e.addPathProof(b)
 	// A best effort to deliver the last inputs of a session that is closed abruptly.
-	if feed := e.Stream(wire.SourceFeed); feed != nil && e.farewell.End > 0 {
+	if feed := e.Stream(wire.SourceFeed); feed != nil && e.goodbye.End > 0 {
 		feed.next = feed.Acked.Frame
 		e.addStream(now, b, feed, 1)
 	}
@@ -318,8 +318,8 @@ func (e *UdpProtocol) flushClosed(now time.Duration) {
 		e.state = Shutdown
 	}
 	idle := now - e.lastSent
-	if e.owed&wire.HasFarewell != 0 && idle >= e.local.Tick/2 || e.state == Disconnected && idle >= KeepAlive/2 {
-		e.sendFarewell(now)
+	if e.owed&wire.HasGoodbye != 0 && idle >= e.local.Tick/2 || e.state == Disconnected && idle >= KeepAlive/2 {
+		e.sendGoodbye(now)
 	}
 }
 

@@ -102,19 +102,19 @@ func TestNewsAndChecksumsArriveUnderLoss(t *testing.T) {
 	assert.False(t, unread)
 }
 
-func TestAFarewellIsRepeatedUntilAnswered(t *testing.T) {
+func TestAGoodbyeIsRepeatedUntilAnswered(t *testing.T) {
 	p := connected(t, 0)
 	p.a.ours.Append([]byte("last"))
-	p.a.Close(p.now, wire.Farewell{Reason: base.Left})
+	p.a.Close(p.now, wire.Goodbye{Reason: base.Left})
 	copies := p.a.drain()
 	require.Len(t, copies, 3)
 	require.NoError(t, p.b.handle(p.now, copies[2]))
-	assert.Equal(t, wire.Farewell{Reason: base.Left}, p.b.packet.Farewell)
+	assert.Equal(t, wire.Goodbye{Reason: base.Left}, p.b.packet.Goodbye)
 	assert.Equal(t, []string{"last"}, p.b.records)
 
 	p.now += KeepAlive
 	assert.Len(t, p.flushA(), 1)
-	p.b.Close(p.now, wire.Farewell{Reason: base.Left, Answer: true})
+	p.b.Close(p.now, wire.Goodbye{Reason: base.Left, Answer: true})
 	p.step()
 	assert.Equal(t, Shutdown, p.a.State())
 	p.now += KeepAlive
@@ -122,9 +122,9 @@ func TestAFarewellIsRepeatedUntilAnswered(t *testing.T) {
 	assert.Empty(t, append(p.flushA(), p.b.drain()...))
 }
 
-func TestAnUnansweredFarewellStops(t *testing.T) {
+func TestAnUnansweredGoodbyeStops(t *testing.T) {
 	p := connected(t, 0)
-	p.a.Close(p.now, wire.Farewell{Reason: base.Left})
+	p.a.Close(p.now, wire.Goodbye{Reason: base.Left})
 	p.a.drain()
 	p.now += Linger
 	assert.Empty(t, p.flushA())

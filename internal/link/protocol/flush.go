@@ -28,7 +28,7 @@ func (e *UdpProtocol) Flush(now time.Duration, tick bool) {
 	if tick {
 		patience = e.local.Tick / 2
 	}
-	fresh := tick && (e.hasFresh() || e.riderIsFresh(now))
+	fresh := tick && (e.hasFresh() || e.piggybackIsFresh(now))
 	due := fresh || idle >= patience && e.hasPending(now)
 	if due && !e.awaitsTurn(now) || idle >= e.longestIdle(now) {
 		e.send(now)
@@ -91,8 +91,8 @@ func (e *UdpProtocol) begin(now time.Duration) *wire.Builder {
 	if e.in != nil {
 		b.Ack(shortOf(e.in.Next()))
 	}
-	if plea, pleads := e.Plea(now); pleads {
-		b.Plea(plea)
+	if request, requests := e.CarryRequest(now); requests {
+		b.CarryRequest(request)
 	}
 	return b
 }
@@ -130,8 +130,8 @@ func (e *UdpProtocol) send(now time.Duration) {
 	for i := range e.streams {
 		e.addStream(now, b, &e.streams[i], packets)
 	}
-	if e.rider != nil {
-		e.addRider(now, b)
+	if e.piggyback != nil {
+		e.addPiggyback(now, b)
 	}
 	e.addOwn(now, b, packets)
 	e.finish(now)

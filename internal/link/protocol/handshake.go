@@ -95,7 +95,8 @@ func (l *Local) hello(out Sender, h *wire.Hello, expects base.Set) {
 func (e *UdpProtocol) answer(to *wire.Hello) { e.local.Answer(e.out, to, e.nonce, e.status, e.expects) }
 
 func (e *UdpProtocol) flushHandshake(now time.Duration) {
-	if e.state = Synchronizing; now < e.retryAt {
+	e.state = Synchronizing
+	if now < e.retryAt {
 		return
 	}
 	p, count := e.probes, 1
@@ -183,7 +184,8 @@ func (e *UdpProtocol) answered(now time.Duration, h *wire.Hello) Outcome {
 	}
 	p.open[slot] = false
 	rtt := now - p.sentAt[slot]
-	if e.PeerStatus = h.Status; h.Status > wire.StatusChallenge {
+	e.PeerStatus = h.Status
+	if h.Status > wire.StatusChallenge {
 		return Refused
 	}
 	e.lastHeard = now
@@ -201,7 +203,8 @@ func (e *UdpProtocol) answered(now time.Duration, h *wire.Hello) Outcome {
 		}
 		return Unchanged
 	}
-	if e.Answers++; e.Answers == 1 || rtt < e.RTT.Mean {
+	e.Answers++
+	if e.Answers == 1 || rtt < e.RTT.Mean {
 		e.RTT.Seed(rtt)
 	}
 	if e.Answers < RoundTrips {

@@ -16,11 +16,11 @@ type path struct {
 	// directAt is when a packet last came straight from the peer, and carriedAt when
 	// one last came that the peer had handed to the player through.
 	directAt, carriedAt time.Duration
-	through             base.Seat
-	// peerPlea is in the peer's newest packet of inputs, numbered pleaSeq, if peerPleads.
-	peerPlea   wire.Plea
-	peerPleads bool
-	pleaSeq    wire.Seq
+	through             base.Handle
+	// peerCarryRequest is in the peer's newest packet of inputs, numbered carrySeq, if peerAsksCarry.
+	peerCarryRequest wire.CarryRequest
+	peerAsksCarry    bool
+	carrySeq         wire.Seq
 	// pathProof answers the peer's newest challenge. It is signed when first sent.
 	pathProof wire.PathProof
 }
@@ -46,20 +46,22 @@ func (e *UdpProtocol) Came(when Arrival) {
 // NeverDirect notes that the link was made without a packet straight from the peer.
 func (e *UdpProtocol) NeverDirect() { e.directAt = min(e.directAt, e.lastHeard-e.local.Missing()) }
 
-// Plea returns what we say while nothing comes straight from the peer.
-func (e *UdpProtocol) Plea(now time.Duration) (wire.Plea, bool) {
+// CarryRequest returns what we say while nothing comes straight from the peer.
+func (e *UdpProtocol) CarryRequest(now time.Duration) (wire.CarryRequest, bool) {
 	missing := e.local.Missing()
 	switch {
 	case now-e.directAt < missing || e.Peer.Arbitrated:
-		return wire.Plea{}, false
+		return wire.CarryRequest{}, false
 	case e.carriedAt > 0 && now-e.carriedAt < missing:
-		return wire.Plea{Heard: true, Through: e.through}, true
+		return wire.CarryRequest{Heard: true, Through: e.through}, true
 	}
-	return wire.Plea{}, true
+	return wire.CarryRequest{}, true
 }
 
-// PeerPlea returns what the peer says while nothing comes straight from us.
-func (e *UdpProtocol) PeerPlea() (wire.Plea, bool) { return e.peerPlea, e.peerPleads }
+// PeerCarryRequest returns what the peer says while nothing comes straight from us.
+func (e *UdpProtocol) PeerCarryRequest() (wire.CarryRequest, bool) {
+	return e.peerCarryRequest, e.peerAsksCarry
+}
 
 // longestIdle is how long we may stay silent.
 func (e *UdpProtocol) longestIdle(now time.Duration) time.Duration {
@@ -71,12 +73,12 @@ func (e *UdpProtocol) longestIdle(now time.Duration) time.Duration {
 
 func (e *UdpProtocol) receivePath(seq wire.Seq, p *wire.Packet) {
 	const alone = wire.HasReliable | wire.HasCarried | wire.HasPathChallenge
-	if p.Has&alone == 0 && seq > e.pleaSeq {
-		e.pleaSeq = seq
-		e.peerPlea = p.Plea
-		e.peerPleads = p.Has&wire.HasPlea != 0
-		if e.peerPleads && !p.Plea.Heard {
-			e.owed |= wire.HasPlea
+	if p.Has&alone == 0 && seq > e.carrySeq {
+		e.carrySeq = seq
+		e.peerCarryRequest = p.CarryRequest
+		e.peerAsksCarry = p.Has&wire.HasCarryRequest != 0
+		if e.peerAsksCarry && !p.CarryRequest.Heard {
+			e.owed |= wire.HasCarryRequest
 		}
 	}
 	e.receiveChallenge(p)

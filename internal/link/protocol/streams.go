@@ -141,7 +141,8 @@ func (e *UdpProtocol) addOwnIfFits(b *wire.Builder, from, end base.Frame) bool {
 		return true
 	}
 	body, next := o.Log.AppendRun(e.local.scratch[:0], from, end, b.Room()-2)
-	if e.local.scratch = body; next < end {
+	e.local.scratch = body
+	if next < end {
 		return false
 	}
 	b.Inputs(shortOf(from), body)
@@ -171,7 +172,8 @@ func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound,
 		room := b.Room() - wire.PieceOverhead
 		if at.Offset == 0 {
 			body, next := o.Log.AppendRun(e.local.scratch[:0], at.Frame, end, room)
-			if e.local.scratch = body; next > at.Frame {
+			e.local.scratch = body
+			if next > at.Frame {
 				b.Run(o.Stream, shortOf(at.Frame), body)
 				at.Frame = next
 				continue
@@ -180,7 +182,8 @@ func (e *UdpProtocol) addPieces(now time.Duration, b *wire.Builder, o *Outbound,
 		delta := o.Log.Delta(at.Frame)
 		data := delta[at.Offset:min(at.Offset+room, len(delta))]
 		b.Fragment(o.Stream, codec.Fragment{Frame: shortOf(at.Frame), Total: len(delta), Offset: at.Offset, Data: data})
-		if at.Offset += len(data); at.Offset == len(delta) {
+		at.Offset += len(data)
+		if at.Offset == len(delta) {
 			at = inputlog.Position{Frame: at.Frame + 1}
 		}
 	}

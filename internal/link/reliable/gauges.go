@@ -54,7 +54,8 @@ func (d *delayGauge) add(now, rtt, margin time.Duration, t timing) {
 	queue := t.delay.sub(d.least[0].min(d.least[1]).delay)
 	// Clocks that run apart look like a growing queue, but only a real one
 	// lengthens the round trip too.
-	if d.unechoed++; queue < rtt-d.leastRTT()+queueLimit {
+	d.unechoed++
+	if queue < rtt-d.leastRTT()+queueLimit {
 		d.unechoed = 0
 	}
 	if d.unechoed == standingAcks {

@@ -100,7 +100,8 @@ func (c *Channel) sendDeadline() time.Duration {
 func (c *Channel) sendNext(buf []byte) []byte {
 	s, g := c.out, c.nextSegment()
 	buf = c.transmit(buf, g)
-	if g.twice = g.resent && !g.twice && c.unsent() == 0; g.twice {
+	g.twice = g.resent && !g.twice && c.unsent() == 0
+	if g.twice {
 		s.markLost(g)
 	}
 	return buf

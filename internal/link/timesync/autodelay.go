@@ -51,7 +51,8 @@ func (a *AutoDelay) Update(now, reach time.Duration, delay int) int {
 	}
 	// A delay that is too short from the start is put right at once.
 	first := !a.begun && direction > 0
-	if a.begun = true; direction == 0 || now-a.since < patience && !first {
+	a.begun = true
+	if direction == 0 || now-a.since < patience && !first {
 		return delay
 	}
 	if direction > 0 && now < a.provenAt {

@@ -13,7 +13,8 @@ const minPeriod = 8
 
 func (r *rhythm) beat(tick int) {
 	interval := float64(tick - r.last)
-	switch r.last = tick; {
+	r.last = tick
+	switch {
 	case r.beats <= 0:
 		r.beats++
 	case r.beats == 1 && interval < minPeriod:

@@ -19,7 +19,8 @@ func (g *Governor) Tick(mean, bias, ahead float64) {
 		limit        = 0.15
 	)
 	// Peers that start level are left at exactly the nominal rate.
-	if g.engaged = g.engaged || ahead > threshold || mean < -threshold; !g.engaged {
+	g.engaged = g.engaged || ahead > threshold || mean < -threshold
+	if !g.engaged {
 		return
 	}
 	// Only small errors are integrated at full weight, or a late start would
@@ -41,7 +42,8 @@ func (g *Governor) Stretch() float64 { return g.stretch }
 // Coast is Tick without a measurement: only the learnt rate is kept up.
 func (g *Governor) Coast() {
 	g.integral *= 1 - 1.0/600
-	if g.stretch = g.integral; g.integral < 1e-6 && g.integral > -1e-6 {
+	g.stretch = g.integral
+	if g.integral < 1e-6 && g.integral > -1e-6 {
 		*g = Governor{}
 	}
 }

@@ -70,7 +70,8 @@ const (
 func (o *Offset) Sample(tick, distance, roundTrip int) {
 	sample := float64(2*distance-roundTrip) / 2
 	gap := min(tick-o.sampledAt, staleAfter)
-	if o.sampledAt = tick; sample == o.value && o.noise == 0 && o.samples > warmUp {
+	o.sampledAt = tick
+	if sample == o.value && o.noise == 0 && o.samples > warmUp {
 		return
 	}
 	o.spacing += (float64(gap) - o.spacing) / float64(min(o.samples+1, 64))

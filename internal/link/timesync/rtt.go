@@ -54,7 +54,8 @@ func (r *RoundTrip) stray(distance time.Duration) bool {
 	if r.strays*side < 0 {
 		r.strays = 0
 	}
-	if r.strays += side; r.strays*side == 3 {
+	r.strays += side
+	if r.strays*side == 3 {
 		r.samples, r.strays = 0, 0
 		return false
 	}

@@ -11,15 +11,15 @@ import (
 
 // The messages between a session and an arbiter. docs/arbiter-protocol.md describes them.
 
-// Roll is the Probe of a hello that only asks whether the arbiter still knows the link.
-const Roll = math.MaxUint16
+// LinkProbe is the Probe of a hello that only asks whether the arbiter still knows the link.
+const LinkProbe = math.MaxUint16
 
 // MaxArbitratedFPS bounds the work that a match can ask of its arbiter.
 const MaxArbitratedFPS = 240
 
 // The kinds of message, each with its body.
 const (
-	MsgEnter    MessageKind = iota + 64 // an Entrant
+	MsgEnter    MessageKind = iota + 64 // an EnterRequest
 	MsgRefusal                          // a Refusal
 	MsgLedger                           // a part of the ledger that the next MsgStart starts from
 	MsgStart                            // a Start
@@ -35,10 +35,10 @@ func FrameMessage(kind MessageKind, f base.Frame) []byte {
 }
 
 // Kick returns a MsgKick.
-func Kick(handle base.Seat) []byte { return []byte{byte(MsgKick), byte(handle)} }
+func Kick(handle base.Handle) []byte { return []byte{byte(MsgKick), byte(handle)} }
 
 // ParseKick decodes the body of a MsgKick.
-func ParseKick(body []byte) (base.Seat, error) {
+func ParseKick(body []byte) (base.Handle, error) {
 	r := codec.NewReader(body)
 	handle := r.Handle()
 	return handle, r.Err()
@@ -111,8 +111,8 @@ type Reservation struct {
 	Key     base.SeatKey
 }
 
-// Entrant is a session's first message on a link.
-type Entrant struct {
+// EnterRequest is a session's first message on a link.
+type EnterRequest struct {
 	// Session is the same on all of one session's links, and secret.
 	Session Nonce
 	Terms   Terms
@@ -131,12 +131,12 @@ type Entrant struct {
 	Reserved                                                                 []Reservation
 }
 
-func (e *Entrant) durations() [6]*time.Duration {
+func (e *EnterRequest) durations() [6]*time.Duration {
 	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay, &e.Tolerance}
 }
 
 // Message returns the MsgEnter.
-func (e *Entrant) Message() []byte {
+func (e *EnterRequest) Message() []byte {
 	b := binary.LittleEndian.AppendUint64([]byte{byte(MsgEnter)}, uint64(e.Session))
 	b = e.Terms.Append(b)
 	b = codec.AppendHandles(b, e.Handles)
@@ -154,10 +154,10 @@ func (e *Entrant) Message() []byte {
 	return b
 }
 
-// ParseEntrant decodes the body of a MsgEnter. Its Proof points into the body.
-func ParseEntrant(body []byte) (Entrant, error) {
+// ParseEnterRequest decodes the body of a MsgEnter. Its Proof points into the body.
+func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	r := codec.NewReader(body)
-	e := Entrant{Session: Nonce(r.Uint64()), Terms: readTerms(&r)}
+	e := EnterRequest{Session: Nonce(r.Uint64()), Terms: readTerms(&r)}
 	e.Handles = r.Handles(e.Terms.Players)
 	e.Key = readKey(&r)
 	e.Proof = r.Prefixed(64)
@@ -190,34 +190,34 @@ func appendMillis(b []byte, d time.Duration) []byte {
 
 func readMillis(r *codec.Reader) time.Duration { return time.Duration(r.Count()) * time.Millisecond }
 
-// Objection is the kind of a Refusal.
-type Objection uint8
+// RefusalKind is the kind of a Refusal.
+type RefusalKind uint8
 
-// The objections.
+// The refusalErrors.
 const (
-	OtherTerms Objection = iota // the session's settings are not the host's
-	NotAllowed                  // the seat is not its own, or there is no room
-	MatchGone                   // there is no such match any more
-	Diverged                    // it holds cells that were decided otherwise
-	NoState                     // there is nothing to start it from
-	numObjections
+	OtherTerms RefusalKind = iota // the session's settings are not the host's
+	NotAllowed                    // the seat is not its own, or there is no room
+	MatchGone                     // there is no such match any more
+	Diverged                      // it holds inputs that were decided otherwise
+	NoState                       // there is nothing to start it from
+	numRefusalKinds
 )
 
 // Refusal ends a session.
 type Refusal struct {
-	Objection Objection
-	Text      string
+	Kind RefusalKind
+	Text string
 }
 
 // Message returns the MsgRefusal.
 func (r Refusal) Message() []byte {
-	return append([]byte{byte(MsgRefusal), byte(r.Objection)}, r.Text...)
+	return append([]byte{byte(MsgRefusal), byte(r.Kind)}, r.Text...)
 }
 
 // ParseRefusal decodes the body of a MsgRefusal.
 func ParseRefusal(body []byte) (Refusal, error) {
 	r := codec.NewReader(body)
-	refusal := Refusal{Objection: Objection(r.Int(int(numObjections) - 1)), Text: string(r.Rest())}
+	refusal := Refusal{Kind: RefusalKind(r.Int(int(numRefusalKinds) - 1)), Text: string(r.Rest())}
 	if !base.IsText(refusal.Text) {
 		r.Fail()
 	}

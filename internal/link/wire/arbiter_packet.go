@@ -10,22 +10,22 @@ import (
 
 // What the packets between a session and an arbiter carry besides a mesh's sections.
 
-// Beat is an arbiter's clock, in sixteenths of a frame. It is negative before frame 0.
-type Beat int64
+// ClockReading is an arbiter's clock, in sixteenths of a frame. It is negative before frame 0.
+type ClockReading int64
 
-// BeatsAFrame is the resolution of a Beat.
-const BeatsAFrame = 16
+// ReadingsPerFrame is the resolution of a ClockReading.
+const ReadingsPerFrame = 16
 
 // LogOverhead bounds the bytes of a LogPiece besides its data.
 const LogOverhead = 3 + 2*binary.MaxVarintLen64
 
 // LogPiece is some bytes of the log, and the time at which they were sent:
 //
-//	varint   Beat
+//	varint   ClockReading
 //	uvarint  Position of the first byte
 //	         Data, which may be empty
 type LogPiece struct {
-	Beat     Beat
+	Clock    ClockReading
 	Position Position
 	Data     []byte
 }
@@ -42,7 +42,7 @@ type LogAck struct {
 // Log adds a piece of the log.
 func (b *Builder) Log(p LogPiece) {
 	var h [LogOverhead]byte
-	b.section(sectionLog, AppendPosition(binary.AppendVarint(h[:0], int64(p.Beat)), p.Position), p.Data)
+	b.section(sectionLog, AppendPosition(binary.AppendVarint(h[:0], int64(p.Clock)), p.Position), p.Data)
 }
 
 // LogAck adds the acknowledgement of the log.
@@ -52,8 +52,8 @@ func (b *Builder) LogAck(a LogAck) {
 }
 
 func parseLogPiece(r *codec.Reader) LogPiece {
-	zigzag := r.Uvarint(2 * BeatsAFrame * uint64(base.MaxFrame))
-	return LogPiece{Beat: Beat(zigzag>>1) ^ -Beat(zigzag&1), Position: readPosition(r), Data: r.Rest()}
+	zigzag := r.Uvarint(2 * ReadingsPerFrame * uint64(base.MaxFrame))
+	return LogPiece{Clock: ClockReading(zigzag>>1) ^ -ClockReading(zigzag&1), Position: readPosition(r), Data: r.Rest()}
 }
 
 // AppendPosition appends p as a uvarint.
@@ -62,15 +62,15 @@ func AppendPosition(b []byte, p Position) []byte { return binary.AppendUvarint(b
 // readPosition reads what AppendPosition wrote.
 func readPosition(r *codec.Reader) Position { return Position(r.Uvarint(1 << 60)) }
 
-// Board is the news that an arbiter sends its sessions:
+// ArbiterNews is the news that an arbiter sends its sessions:
 //
 //	1        Host
 //	uvarint  Present
 //	uvarint  Silent
 //	         a Line for each handle: Seat, Shortfall, uvarint Ping in milliseconds, uvarint Filled
-type Board struct {
+type ArbiterNews struct {
 	// Host is the handle of the player who may remove others.
-	Host base.Seat
+	Host base.Handle
 	// Silent is those among Present from whom no input has come for the notify time.
 	Present, Silent base.Set
 	Lines           [base.MaxPlayers]Line
@@ -78,16 +78,16 @@ type Board struct {
 
 // Line is how one player is doing.
 type Line struct {
-	Seat base.Seat
+	Seat base.Handle
 	// Shortfall is that of its Report.
 	Shortfall uint8
 	Ping      time.Duration
-	// Filled counts its cells that the arbiter filled at their deadline.
+	// Filled counts its inputs that the arbiter filled at their deadline.
 	Filled int
 }
 
 // Append appends the encoding of n, for so many players.
-func (n *Board) Append(b []byte, players int) []byte {
+func (n *ArbiterNews) Append(b []byte, players int) []byte {
 	b = codec.AppendHandles(append(b, byte(n.Host)), n.Present)
 	b = codec.AppendHandles(b, n.Silent)
 	for _, line := range n.Lines[:players] {
@@ -99,7 +99,7 @@ func (n *Board) Append(b []byte, players int) []byte {
 }
 
 // Parse decodes what Append wrote. After an error n holds nothing of use.
-func (n *Board) Parse(b []byte, players int) error {
+func (n *ArbiterNews) Parse(b []byte, players int) error {
 	r := codec.NewReader(b)
 	n.Host = r.Handle()
 	n.Present = r.Handles(players)

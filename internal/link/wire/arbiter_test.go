@@ -13,14 +13,14 @@ import (
 )
 
 var (
-	sampleEntrant = Entrant{
+	sampleEnterRequest = EnterRequest{
 		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
 		Terms:    Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
 		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
-	sampleBoard = Board{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
+	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
 )
 
 func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T, error)) {
@@ -34,36 +34,36 @@ func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T,
 	}
 }
 
-func parseBoard(body []byte) (b Board, err error) {
+func parseBoard(body []byte) (b ArbiterNews, err error) {
 	err = b.Parse(body, 2)
 	return b, err
 }
 
 func TestTheArbitersMessages(t *testing.T) {
-	roundTrips(t, sampleEntrant, sampleEntrant.Message()[1:], ParseEntrant)
+	roundTrips(t, sampleEnterRequest, sampleEnterRequest.Message()[1:], ParseEnterRequest)
 	roundTrips(t, sampleStart, sampleStart.Message()[1:], ParseStart)
 	roundTrips(t, sampleBoard, sampleBoard.Append(nil, 2), parseBoard)
-	roundTrips(t, Refusal{Objection: Diverged}, Refusal{Objection: Diverged}.Message()[1:], ParseRefusal)
+	roundTrips(t, Refusal{Kind: Diverged}, Refusal{Kind: Diverged}.Message()[1:], ParseRefusal)
 	roundTrips(t, 63, Kick(63)[1:], ParseKick)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"0001"+"84808080808080808001"+"07"+zeros+
 		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
-		fmt.Sprintf("%x", sampleEntrant.Message()))
+		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "01030200000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))
 	assert.Error(t, err, "a refusal is shown to the player")
-	tooFew := sampleEntrant
+	tooFew := sampleEnterRequest
 	tooFew.Terms.Players = 63
-	_, err = ParseEntrant(tooFew.Message()[1:])
+	_, err = ParseEnterRequest(tooFew.Message()[1:])
 	assert.Error(t, err)
 }
 
 func TestTheArbitersSectionsAndHello(t *testing.T) {
 	var b Builder
 	b.Begin(1, false)
-	b.Log(LogPiece{Beat: -3, Position: 300, Data: []byte{0xaa}})
+	b.Log(LogPiece{Clock: -3, Position: 300, Data: []byte{0xaa}})
 	b.LogAck(LogAck{Generation: 2, Position: 5})
 	packet := b.Finish(0)
 	assert.Equal(t, "020100"+"100405ac02aa"+"11020205", fmt.Sprintf("%x", packet[checkSize:]))
@@ -71,7 +71,7 @@ func TestTheArbitersSectionsAndHello(t *testing.T) {
 	require.NoError(t, p.Parse(packet))
 	assert.Equal(t, Packet{Has: HasLog | HasLogAck, Log: LogPiece{-3, 300, []byte{0xaa}}, LogAck: LogAck{2, 5}}, p)
 
-	h := Hello{Version: ArbiterVersion, Nonce: 1, Probe: Roll, Status: StatusChallenge, Settings: Settings{Arbitrated: true, Epoch: 7}}
+	h := Hello{Version: ArbiterVersion, Nonce: 1, Probe: LinkProbe, Status: StatusChallenge, Settings: Settings{Arbitrated: true, Epoch: 7}}
 	got, ok := ParseHello(h.Append(nil, 3), 3)
 	require.True(t, ok)
 	assert.Equal(t, h, got)
@@ -87,14 +87,14 @@ func stable[T any](t *testing.T, body []byte, parse func([]byte) (T, error), enc
 }
 
 func FuzzArbiterMessages(f *testing.F) {
-	f.Add(sampleEntrant.Message()[1:])
+	f.Add(sampleEnterRequest.Message()[1:])
 	f.Add(sampleStart.Message()[1:])
 	f.Add(sampleBoard.Append(nil, 2))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		stable(t, body, ParseEntrant, func(e Entrant) []byte { return e.Message()[1:] })
+		stable(t, body, ParseEnterRequest, func(e EnterRequest) []byte { return e.Message()[1:] })
 		stable(t, body, ParseStart, func(s Start) []byte { return s.Message()[1:] })
 		stable(t, body, ParseRefusal, func(r Refusal) []byte { return r.Message()[1:] })
-		stable(t, body, ParseKick, func(handle base.Seat) []byte { return Kick(handle)[1:] })
-		stable(t, body, parseBoard, func(b Board) []byte { return b.Append(nil, 2) })
+		stable(t, body, ParseKick, func(handle base.Handle) []byte { return Kick(handle)[1:] })
+		stable(t, body, parseBoard, func(b ArbiterNews) []byte { return b.Append(nil, 2) })
 	})
 }

@@ -116,14 +116,14 @@ func (b *Builder) NewsAck(version int) {
 	b.section(sectionNewsAck, codec.AppendInt(h[:0], version), nil)
 }
 
-// Farewell adds the notice that the link is closed.
-func (b *Builder) Farewell(f Farewell) {
+// Goodbye adds the notice that the link is closed.
+func (b *Builder) Goodbye(f Goodbye) {
 	h := head{byte(f.Reason), bit(f.Answer)}
 	fields := codec.AppendSet(h[:2], f.Group)
 	if f.End > 0 {
 		fields = codec.AppendInt(fields, int(f.End))
 	}
-	b.section(sectionFarewell, fields, nil)
+	b.section(sectionGoodbye, fields, nil)
 }
 
 // Reliable adds a datagram of the reliable channel.

@@ -99,8 +99,8 @@ func (s *Settings) Version() uint8 {
 }
 
 // SeatOf returns the seat that plays a handle.
-func (s *Settings) SeatOf(handle base.Seat) base.Seat {
-	return base.Seat(s.Seats >> (4 * handle) & 0xf)
+func (s *Settings) SeatOf(handle base.Handle) base.Handle {
+	return base.Handle(s.Seats >> (4 * handle) & 0xf)
 }
 
 // Group records that one seat plays these handles.

@@ -16,7 +16,7 @@ import (
 //	   uvarint of From + 1
 //	8  Nonce
 type JoinNote struct {
-	Seat base.Seat
+	Seat base.Handle
 	From base.Frame
 	// Nonce is that of the session which takes the seat.
 	Nonce Nonce

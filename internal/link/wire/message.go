@@ -13,7 +13,7 @@ type MessageKind uint8
 
 // The kinds, each with its body.
 const (
-	MsgSnapshot   MessageKind = iota + 1 // a message of package snapshot, whose data is a Parcel
+	MsgSnapshot   MessageKind = iota + 1 // a message of package snapshot, whose data is a Snapshot
 	MsgRequest                           // uvarint of a frame + 1: send a snapshot of it or a later one
 	MsgMembers                           // a MemberList
 	MsgReady                             // uvarint version of the MemberList that a newcomer has links for
@@ -25,12 +25,12 @@ const (
 )
 
 // AddressOfSeat returns a MsgAddress. The address is cut to MaxAddr bytes.
-func AddressOfSeat(seat base.Seat, addr string) []byte {
+func AddressOfSeat(seat base.Handle, addr string) []byte {
 	return codec.AppendPrefixed([]byte{byte(MsgAddress), byte(seat)}, addr[:min(len(addr), MaxAddr)])
 }
 
 // ParseAddressOfSeat decodes the body of a MsgAddress.
-func ParseAddressOfSeat(body []byte) (seat base.Seat, addr string, err error) {
+func ParseAddressOfSeat(body []byte) (seat base.Handle, addr string, err error) {
 	r := codec.NewReader(body)
 	seat = r.Seat()
 	addr = string(r.Prefixed(MaxAddr))
@@ -74,12 +74,12 @@ func ParseReady(body []byte) (int, error) {
 }
 
 // KeyOfSeat returns a MsgKey.
-func KeyOfSeat(seat base.Seat, key base.SeatKey) []byte {
+func KeyOfSeat(seat base.Handle, key base.SeatKey) []byte {
 	return append([]byte{byte(MsgKey), byte(seat)}, key[:]...)
 }
 
 // ParseKeyOfSeat decodes the body of a MsgKey.
-func ParseKeyOfSeat(body []byte) (seat base.Seat, key base.SeatKey, err error) {
+func ParseKeyOfSeat(body []byte) (seat base.Handle, key base.SeatKey, err error) {
 	r := codec.NewReader(body)
 	seat = r.Seat()
 	copy(key[:], r.Bytes(len(key)))
@@ -106,13 +106,13 @@ const (
 // Feeds reports whether a feed follows a snapshot with this purpose.
 func (p Purpose) Feeds() bool { return p == ForFollowing || p == ForReplaying }
 
-// Parcel is what a snapshot holds:
+// Snapshot is what a snapshot holds:
 //
 //	1  Purpose
 //	   uvarint Generation
 //	   uvarint length, and Row
 //	   State
-type Parcel struct {
+type Snapshot struct {
 	Purpose Purpose
 	// Frame is that of the state. It travels in the snapshot's own header.
 	Frame base.Frame
@@ -126,17 +126,17 @@ type Parcel struct {
 }
 
 // Append appends the encoding of p.
-func (p *Parcel) Append(b []byte) []byte {
+func (p *Snapshot) Append(b []byte) []byte {
 	b = append(b, byte(p.Purpose))
 	b = codec.AppendInt(b, int(p.Generation))
 	b = codec.AppendPrefixed(b, p.Row)
 	return append(b, p.State...)
 }
 
-// ParseParcel decodes the data of a snapshot of frame f. The parcel points into it.
-func ParseParcel(data []byte, f base.Frame, longestRow int) (Parcel, error) {
+// ParseSnapshot decodes the data of a snapshot of frame f. The result points into it.
+func ParseSnapshot(data []byte, f base.Frame, longestRow int) (Snapshot, error) {
 	r := codec.NewReader(data)
-	p := Parcel{
+	p := Snapshot{
 		Purpose: Purpose(r.Int(int(numPurposes) - 1)), Frame: f, Generation: int32(r.Count()),
 		Row: r.Prefixed(longestRow), State: r.Rest(),
 	}

@@ -26,26 +26,26 @@ func parser[T any](parse func([]byte) (T, error)) func([]byte) (any, error) {
 }
 
 func codings() []coding {
-	note, news := JoinNote{Seat: 2, From: 299, Nonce: 7}, Bulletin{Awaited: base.SetOf(9), Delay: 300}
-	parcel := Parcel{Purpose: ForRepair, Frame: 5, Generation: 3, Row: []byte("hi"), State: []byte{}}
+	note, news := JoinNote{Seat: 2, From: 299, Nonce: 7}, SpectatorNews{Awaited: base.SetOf(9), Delay: 300}
+	snap := Snapshot{Purpose: ForRepair, Frame: 5, Generation: 3, Row: []byte("hi"), State: []byte{}}
 	list := &MemberList{Version: 1, Target: 9, Note: []byte("n"), NoteFrame: 8, View: News{Settled: true}}
 	list.Seats[1] = Member{From: 4, Key: base.SeatKey{0xaa}, Moved: true, Addr: "hi"}
 	key := "aa" + strings.Repeat("00", 31)
 	return []coding{
 		{"note", note, note.Append(nil), "02 ac02 0700000000000000", parser(ParseJoinNote)},
-		{"bulletin", news, news.Append(nil), "0002 ac02", parser(func(b []byte) (Bulletin, error) { return ParseBulletin(b, 300) })},
-		{"parcel", parcel, parcel.Append(nil), "01 03 026869", parser(func(b []byte) (Parcel, error) { return ParseParcel(b, 5, 2) })},
+		{"spectator news", news, news.Append(nil), "0002 ac02", parser(func(b []byte) (SpectatorNews, error) { return ParseSpectatorNews(b, 300) })},
+		{"snapshot", snap, snap.Append(nil), "01 03 026869", parser(func(b []byte) (Snapshot, error) { return ParseSnapshot(b, 5, 2) })},
 		{"request", base.Frame(299), Request(299)[1:], "ac02", parser(ParseRequest)},
 		{"ready", 300, Ready(300)[1:], "ac02", parser(ParseReady)},
 		{
 			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 09 00000000010000 05" + key + "01 026869",
 			parser(func(b []byte) (*MemberList, error) { return ParseMemberList(b, base.SetOf(1)) }),
 		},
-		{"key", [2]any{base.Seat(3), base.SeatKey{0xaa}}, KeyOfSeat(3, base.SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {
+		{"key", [2]any{base.Handle(3), base.SeatKey{0xaa}}, KeyOfSeat(3, base.SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {
 			seat, key, err := ParseKeyOfSeat(b)
 			return [2]any{seat, key}, err
 		}},
-		{"address", [2]any{base.Seat(3), "hi"}, AddressOfSeat(3, "hi")[1:], "03 026869", func(b []byte) (any, error) {
+		{"address", [2]any{base.Handle(3), "hi"}, AddressOfSeat(3, "hi")[1:], "03 026869", func(b []byte) (any, error) {
 			seat, addr, err := ParseAddressOfSeat(b)
 			return [2]any{seat, addr}, err
 		}},
@@ -82,19 +82,19 @@ func FuzzMessages(f *testing.F) {
 
 func TestTheBytesOfPathsAndOfFieldsThatZeroLeavesOut(t *testing.T) {
 	carried := Carried{From: 1, To: 2, First: 3, Hops: 1, Packet: []byte("hi")}
-	plea, proof := Plea{Heard: true, Through: 15}, PathProof{Challenge: 7, Signature: []byte("hi")}
-	report, farewell := Report{Shortfall: 17}, Farewell{Reason: base.Left, End: 300}
+	request, proof := CarryRequest{Heard: true, Through: 15}, PathProof{Challenge: 7, Signature: []byte("hi")}
+	report, goodbye := Report{Shortfall: 17}, Goodbye{Reason: base.Left, End: 300}
 	for want, c := range map[string]struct {
 		fill   func(*Builder)
 		packet Packet
 	}{
 		"0c06 01020301 6869":         {func(b *Builder) { b.Carried(&carried) }, Packet{Has: HasCarried, Carried: carried}},
-		"0d01 00":                    {func(b *Builder) { b.Plea(Plea{}) }, Packet{Has: HasPlea}},
-		"0d01 10":                    {func(b *Builder) { b.Plea(plea) }, Packet{Has: HasPlea, Plea: plea}},
+		"0d01 00":                    {func(b *Builder) { b.CarryRequest(CarryRequest{}) }, Packet{Has: HasCarryRequest}},
+		"0d01 10":                    {func(b *Builder) { b.CarryRequest(request) }, Packet{Has: HasCarryRequest, CarryRequest: request}},
 		"0e08 0700000000000000":      {func(b *Builder) { b.PathChallenge(7) }, Packet{Has: HasPathChallenge, PathChallenge: 7}},
 		"0f0a 0700000000000000 6869": {func(b *Builder) { b.PathProof(proof) }, Packet{Has: HasPathProof, PathProof: proof}},
 		"0105 00 0000 00 11":         {func(b *Builder) { b.Report(report) }, Packet{Has: HasReport, Report: report}},
-		"0706 05 00 0000 ac02":       {func(b *Builder) { b.Farewell(farewell) }, Packet{Has: HasFarewell, Farewell: farewell}},
+		"0706 05 00 0000 ac02":       {func(b *Builder) { b.Goodbye(goodbye) }, Packet{Has: HasGoodbye, Goodbye: goodbye}},
 	} {
 		var b Builder
 		b.Begin(1, false)

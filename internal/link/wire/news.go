@@ -60,7 +60,7 @@ func (n *News) Append(b []byte) []byte {
 	var listed base.Set
 	for i, e := range n.Seats {
 		if e.Epoch() != 0 {
-			listed = listed.With(base.Seat(i))
+			listed = listed.With(base.Handle(i))
 		}
 	}
 	b = codec.AppendSet(b, n.Silent)
@@ -97,11 +97,11 @@ func readNews(r *codec.Reader) News {
 	return n
 }
 
-// Bulletin is the news that a host sends its spectators:
+// SpectatorNews is the news that a host sends its spectators:
 //
 //	2  Awaited
 //	   uvarint Delay
-type Bulletin struct {
+type SpectatorNews struct {
 	// Awaited is the seats that the match is paused for.
 	Awaited base.Set
 	// Delay is the frames of broadcast delay. A spectator must have room for
@@ -110,13 +110,13 @@ type Bulletin struct {
 }
 
 // Append appends the encoding of n.
-func (n Bulletin) Append(b []byte) []byte {
+func (n SpectatorNews) Append(b []byte) []byte {
 	return codec.AppendInt(codec.AppendSet(b, n.Awaited), n.Delay)
 }
 
-// ParseBulletin decodes what Bulletin.Append wrote.
-func ParseBulletin(b []byte, mostDelay int) (Bulletin, error) {
+// ParseSpectatorNews decodes what SpectatorNews.Append wrote.
+func ParseSpectatorNews(b []byte, mostDelay int) (SpectatorNews, error) {
 	r := codec.NewReader(b)
-	n := Bulletin{Awaited: r.Set(), Delay: r.Int(mostDelay)}
+	n := SpectatorNews{Awaited: r.Set(), Delay: r.Int(mostDelay)}
 	return n, r.Err()
 }

@@ -34,13 +34,13 @@ const (
 	sectionSumAck                               // 2 bytes next index
 	sectionNews                                 // uvarint version, the news
 	sectionNewsAck                              // uvarint version
-	sectionFarewell                             // reason, 1 if it answers one, 2 bytes of seats, uvarint end unless 0
+	sectionGoodbye                              // reason, 1 if it answers one, 2 bytes of seats, uvarint end unless 0
 	sectionReliable                             // a datagram of the reliable channel
 	sectionRun                                  // source, uvarint generation, 2 bytes frame, body
 	sectionFragment                             // the same up to the frame, uvarint total and offset, data
 	sectionStreamAck                            // the same up to the frame, uvarint offset
 	sectionCarried                              // see Carried
-	sectionPlea                                 // see Plea
+	sectionCarryRequest                         // see CarryRequest
 	sectionPathChallenge                        // 8 bytes
 	sectionPathProof                            // see PathProof
 	sectionLog                                  // see LogPiece
@@ -62,10 +62,10 @@ const (
 	HasSumAck        Parts = 1 << sectionSumAck
 	HasNews          Parts = 1 << sectionNews
 	HasNewsAck       Parts = 1 << sectionNewsAck
-	HasFarewell      Parts = 1 << sectionFarewell
+	HasGoodbye       Parts = 1 << sectionGoodbye
 	HasReliable      Parts = 1 << sectionReliable
 	HasCarried       Parts = 1 << sectionCarried
-	HasPlea          Parts = 1 << sectionPlea
+	HasCarryRequest  Parts = 1 << sectionCarryRequest
 	HasPathChallenge Parts = 1 << sectionPathChallenge
 	HasPathProof     Parts = 1 << sectionPathProof
 	HasLog           Parts = 1 << sectionLog
@@ -94,10 +94,10 @@ type Reply struct {
 // MaxHeld is the longest wait that a Reply can state.
 const MaxHeld = time.Minute
 
-// Farewell closes a link.
-type Farewell struct {
+// Goodbye closes a link.
+type Goodbye struct {
 	Reason base.Reason
-	// Answer is set once the sender has seen our farewell; it needs no reply.
+	// Answer is set once the sender has seen our goodbye; it needs no reply.
 	Answer bool
 	// Group is the seats that the sender goes on with, itself among them.
 	Group base.Set
@@ -119,12 +119,12 @@ type Packet struct {
 	NewsVersion int
 	News        []byte
 	NewsAck     int
-	Farewell    Farewell
+	Goodbye     Goodbye
 	Reliable    []byte
 	Pieces      []Piece
 
 	Carried       Carried
-	Plea          Plea
+	CarryRequest  CarryRequest
 	PathChallenge Nonce
 	PathProof     PathProof
 
@@ -156,17 +156,21 @@ func (p *Packet) Parse(b []byte) error {
 	if flags&flagWide != 0 {
 		at += 6
 	}
-	if p.Has, p.Pieces = 0, p.Pieces[:0]; flags&flagAck != 0 {
-		if at += 2; at <= len(b) {
+	p.Has, p.Pieces = 0, p.Pieces[:0]
+	if flags&flagAck != 0 {
+		at += 2
+		if at <= len(b) {
 			p.Has, p.Ack = HasAck, codec.Short(b[at-2])|codec.Short(b[at-1])<<8
 		}
 	}
 	if at > len(b) {
 		return codec.ErrMalformed
 	}
-	if b = b[at:]; flags&flagSections != 0 {
+	b = b[at:]
+	if flags&flagSections != 0 {
 		r := codec.NewReader(b)
-		if p.parseSections(int(flags&flagSections), &r); r.Err() != nil {
+		p.parseSections(int(flags&flagSections), &r)
+		if r.Err() != nil {
 			return codec.ErrMalformed
 		}
 		b = r.Rest()
@@ -185,7 +189,8 @@ func (p *Packet) parseSections(count int, r *codec.Reader) {
 	for range count {
 		kind := sectionType(r.Byte())
 		section := codec.NewReader(r.Prefixed(MaxPacket))
-		if p.parseSection(kind, &section); section.Err() != nil {
+		p.parseSection(kind, &section)
+		if section.Err() != nil {
 			r.Fail()
 		}
 	}
@@ -202,7 +207,8 @@ func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 		p.Reply.Seq = codec.Short(r.Uint16())
 		p.Reply.Held = time.Duration(r.Int(int(MaxHeld/time.Microsecond))) * time.Microsecond
 	case sectionSums:
-		if p.FirstSum, p.Sums = codec.Short(r.Uint16()), r.Rest(); len(p.Sums)%8 != 0 {
+		p.FirstSum, p.Sums = codec.Short(r.Uint16()), r.Rest()
+		if len(p.Sums)%8 != 0 {
 			r.Fail()
 		}
 	case sectionSumAck:
@@ -211,17 +217,17 @@ func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 		p.NewsVersion, p.News = r.Count(), r.Rest()
 	case sectionNewsAck:
 		p.NewsAck = r.Count()
-	case sectionFarewell:
-		p.Farewell = Farewell{Reason: r.Reason(), Answer: r.Bool(), Group: r.Set()}
+	case sectionGoodbye:
+		p.Goodbye = Goodbye{Reason: r.Reason(), Answer: r.Bool(), Group: r.Set()}
 		if r.Len() > 0 {
-			p.Farewell.End = base.Frame(r.Int(int(base.MaxFrame)))
+			p.Goodbye.End = base.Frame(r.Int(int(base.MaxFrame)))
 		}
 	case sectionReliable:
 		p.Reliable = r.Rest()
 	case sectionCarried:
 		p.Carried = parseCarried(r)
-	case sectionPlea:
-		p.Plea = parsePlea(r)
+	case sectionCarryRequest:
+		p.CarryRequest = parseCarryRequest(r)
 	case sectionPathChallenge:
 		p.PathChallenge = Nonce(r.Uint64())
 	case sectionPathProof:

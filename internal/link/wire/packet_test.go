@@ -36,7 +36,7 @@ func rebuild(b *Builder, seq Seq, wide bool, p *Packet) []byte {
 		{HasSumAck, func() { b.SumAck(p.SumAck) }},
 		{HasNews, func() { b.News(p.NewsVersion, p.News) }},
 		{HasNewsAck, func() { b.NewsAck(p.NewsAck) }},
-		{HasFarewell, func() { b.Farewell(p.Farewell) }},
+		{HasGoodbye, func() { b.Goodbye(p.Goodbye) }},
 		{HasReliable, func() { b.Reliable(p.Reliable) }},
 	} {
 		if p.Has&part.has != 0 {
@@ -80,7 +80,7 @@ func packetCases() []packetCase {
 		{"sums", false, "01 0102 030a 0900 3132333435363738", Packet{Has: HasSums, FirstSum: 9, Sums: []byte("12345678")}},
 		{"sum-ack", false, "01 0102 0402 0a00", Packet{Has: HasSumAck, SumAck: 10}},
 		{"news", false, "02 0102 0503 05 6869 0601 04", Packet{Has: HasNews | HasNewsAck, NewsVersion: 5, News: []byte("hi"), NewsAck: 4}},
-		{"farewell", false, "01 0102 0704 05 01 0580", Packet{Has: HasFarewell, Farewell: Farewell{base.Left, true, base.SetFrom16(0x8005), 0}}},
+		{"goodbye", false, "01 0102 0704 05 01 0580", Packet{Has: HasGoodbye, Goodbye: Goodbye{base.Left, true, base.SetFrom16(0x8005), 0}}},
 		{"reliable", false, "01 0102 0802 6869", Packet{Has: HasReliable, Reliable: []byte("hi")}},
 		{"run", false, "01 0102 0908 11ac02 0605 0281ff", Packet{Pieces: []Piece{{PieceRun, feed, run, codec.Fragment{Frame: run.Start}}}}},
 		{"fragment", false, "01 0102 0a09 1000 0700 d00f 03 6869", Packet{Pieces: []Piece{

@@ -18,7 +18,7 @@ import (
 //	   Packet
 type Carried struct {
 	// First is the player that From gave it to.
-	From, To, First base.Seat
+	From, To, First base.Handle
 	// Hops counts those who have passed it on, at most MaxHops.
 	Hops   int
 	Packet []byte
@@ -41,29 +41,29 @@ func parseCarried(r *codec.Reader) Carried {
 	return Carried{From: r.Seat(), To: r.Seat(), First: r.Seat(), Hops: r.Int(MaxHops), Packet: r.Rest()}
 }
 
-// Plea is in every packet of a peer that gets none of the receiver's directly:
+// CarryRequest is in every packet of a peer that gets none of the receiver's directly:
 //
 //	1  0, or Through + 1 if Heard
-type Plea struct {
+type CarryRequest struct {
 	// Heard says that it gets those that the receiver hands to the player Through.
 	Heard   bool
-	Through base.Seat
+	Through base.Handle
 }
 
-// Plea adds one.
-func (b *Builder) Plea(p Plea) {
+// CarryRequest adds one.
+func (b *Builder) CarryRequest(p CarryRequest) {
 	var h head
 	if p.Heard {
 		h[0] = byte(p.Through) + 1
 	}
-	b.section(sectionPlea, h[:1], nil)
+	b.section(sectionCarryRequest, h[:1], nil)
 }
 
-func parsePlea(r *codec.Reader) Plea {
+func parseCarryRequest(r *codec.Reader) CarryRequest {
 	if n := r.Int(base.MaxSeats); n > 0 {
-		return Plea{Heard: true, Through: base.Seat(n - 1)}
+		return CarryRequest{Heard: true, Through: base.Handle(n - 1)}
 	}
-	return Plea{}
+	return CarryRequest{}
 }
 
 // PathProof answers a challenge that was sent to a new address:

@@ -58,7 +58,8 @@ func parsePiece(kind PieceKind, r *codec.Reader) Piece {
 	case PieceFragment:
 		p.Total = r.Int(codec.MaxDelta(codec.MaxRecord))
 		p.Offset = r.Int(p.Total)
-		if p.Data = r.Rest(); len(p.Data) == 0 || p.Offset+len(p.Data) > p.Total {
+		p.Data = r.Rest()
+		if len(p.Data) == 0 || p.Offset+len(p.Data) > p.Total {
 			r.Fail()
 		}
 	case PieceAck:

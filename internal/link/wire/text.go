@@ -9,14 +9,14 @@ import (
 const MaxText = 512
 
 // Text returns a MsgText. Only a spectator goes by its seat: a player knows who sent it.
-func Text(from base.Seat, text string) []byte {
+func Text(from base.Handle, text string) []byte {
 	return append([]byte{byte(MsgText), byte(from)}, text...)
 }
 
 // ParseText decodes the body of a MsgText, in a match that can have so many seats.
-func ParseText(body []byte, seats int) (from base.Seat, text string, err error) {
+func ParseText(body []byte, seats int) (from base.Handle, text string, err error) {
 	r := codec.NewReader(body)
-	from = base.Seat(r.Int(seats - 1))
+	from = base.Handle(r.Int(seats - 1))
 	text = string(r.Rest())
 	if len(text) > MaxText || !base.IsText(text) {
 		r.Fail()

@@ -103,7 +103,7 @@ func TestWhoMayWatchLate(t *testing.T) {
 	assert.Equal(t, wire.StatusFull, admit("b"))
 	assert.Zero(t, admit("a"), "one that restarts keeps its place")
 	assert.Equal(t, wire.StatusRunning, admit(b.Link(links.Member, 1).Addr))
-	f.Drop(invited, wire.Farewell{Reason: base.Kicked})
+	f.Drop(invited, wire.Goodbye{Reason: base.Kicked})
 	assert.Equal(t, wire.StatusBarred, admit(invited.Addr))
 }
 

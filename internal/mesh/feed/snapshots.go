@@ -48,37 +48,37 @@ func (f *Feed) serveReader(l *links.Link, doubt base.Frame) bool {
 	}
 	rows := f.driver.Rows()
 	frame, cell, usable := f.donor.Newest(from)
-	parcel := wire.Parcel{Purpose: wire.ForFollowing, Frame: frame}
+	snap := wire.Snapshot{Purpose: wire.ForFollowing, Frame: frame}
 	if old, ok := f.archive.at(max(from, rows.First()), f.released()); ok && watches {
-		parcel.Frame = old.frame
-		parcel.State = old.state
+		snap.Frame = old.frame
+		snap.State = old.state
 		usable = true
 	}
 	var before inputlog.Cursor
-	if !usable || rows.Seek(&before, parcel.Frame) != nil {
+	if !usable || rows.Seek(&before, snap.Frame) != nil {
 		f.donor.AskToSave(from)
 		return false
 	}
 	f.donor.Answered(&l.Link)
 	r := f.reader(l)
 	r.generation++
-	parcel.Generation = r.generation
-	parcel.Row = before.Record
-	data := parcel.Append(nil)
-	if parcel.State == nil {
+	snap.Generation = r.generation
+	snap.Row = before.Record
+	data := snap.Append(nil)
+	if snap.State == nil {
 		var err error
 		if data, err = f.game.Encode(data, cell, contract.ForSnapshot); err != nil {
 			f.serveLog(l, from, err)
 			return true
 		}
 	}
-	f.offer(l, &parcel, data)
+	f.offer(l, &snap, data)
 	return true
 }
 
-func (f *Feed) offer(l *links.Link, parcel *wire.Parcel, data []byte) {
-	l.Offer(parcel.Purpose, parcel.Frame, data)
-	f.reader(l).needs = parcel.Frame
+func (f *Feed) offer(l *links.Link, snap *wire.Snapshot, data []byte) {
+	l.Offer(snap.Purpose, snap.Frame, data)
+	f.reader(l).needs = snap.Frame
 }
 
 // serveLog answers a request for a state that cannot be encoded: with the whole log
@@ -90,11 +90,11 @@ func (f *Feed) serveLog(l *links.Link, from base.Frame, cause error) {
 	case rows.First() > 0:
 		cause = fmt.Errorf("the inputs before frame %d are no longer kept, and %w", rows.First(), cause)
 	default:
-		parcel := wire.Parcel{Purpose: wire.ForReplaying, Frame: rows.Next(), Generation: f.reader(l).generation}
+		snap := wire.Snapshot{Purpose: wire.ForReplaying, Frame: rows.Next(), Generation: f.reader(l).generation}
 		if l.Role == links.Spectator {
-			parcel.Frame = f.released()
+			snap.Frame = f.released()
 		}
-		f.offer(l, &parcel, rows.AppendAll(parcel.Append(nil), parcel.Frame))
+		f.offer(l, &snap, rows.AppendAll(snap.Append(nil), snap.Frame))
 		return
 	}
 	f.reportFailure(l, cause)

@@ -126,18 +126,18 @@ func (f *Feed) Watch() {
 			}
 		case f.clock.Expired(f.cfg.SyncTimeout):
 			f.host.Warn(contract.AboutHandshake, "giving up on a spectator: %s", l.Unanswered())
-			f.Drop(l, wire.Farewell{Reason: base.TimedOut})
+			f.Drop(l, wire.Goodbye{Reason: base.TimedOut})
 		case f.driver.Rows().First() > 0 && f.cfg.LateSpectators == 0 && f.driver.Original():
-			f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
+			f.Drop(l, wire.Goodbye{Reason: base.TooFarBehind})
 		}
 	}
 }
 
 func (f *Feed) watchRunning(l *links.Link) {
 	if l.WatchSilence() >= f.cfg.Timeout+f.cfg.ReconnectWindow && f.clock.MayTimeOut() {
-		f.Drop(l, wire.Farewell{Reason: base.TimedOut})
+		f.Drop(l, wire.Goodbye{Reason: base.TimedOut})
 	} else if !f.Retain(l, f.cfg.LateSpectators > 0) {
-		f.Drop(l, wire.Farewell{Reason: base.TooFarBehind})
+		f.Drop(l, wire.Goodbye{Reason: base.TooFarBehind})
 	} else if stream := l.Stream(wire.SourceFeed); stream != nil {
 		stream.Until = f.released()
 		if f.phase.Departing() {
@@ -153,17 +153,17 @@ func (f *Feed) watchRunning(l *links.Link) {
 // SayGoodbye closes a spectator's link, with as many of its last frames as can be sent
 // at once, and tells it where they end.
 func (f *Feed) SayGoodbye(l *links.Link, reason base.Reason) {
-	farewell := wire.Farewell{Reason: reason}
+	goodbye := wire.Goodbye{Reason: reason}
 	if f.phase.Started() {
-		farewell.End = f.driver.Rows().Next()
+		goodbye.End = f.driver.Rows().Next()
 	}
-	if stream := l.Stream(wire.SourceFeed); stream != nil && l.Running() && farewell.End > 0 {
+	if stream := l.Stream(wire.SourceFeed); stream != nil && l.Running() && goodbye.End > 0 {
 		stream.Until = f.released()
 		stream.Window = protocol.MaxInFlight
 		l.SetTurn(protocol.Turn{})
 		l.Flush(f.clock.Now(), true)
 	}
-	l.Close(f.clock.Now(), farewell)
+	l.Close(f.clock.Now(), goodbye)
 }
 
 // Owes reports whether a spectator has yet to get a snapshot that it needs.
@@ -172,15 +172,15 @@ func (f *Feed) Owes(l *links.Link) bool {
 }
 
 // Drop closes a spectator's link, and tells the game.
-func (f *Feed) Drop(l *links.Link, farewell wire.Farewell) {
+func (f *Feed) Drop(l *links.Link, goodbye wire.Goodbye) {
 	last := base.NullFrame
 	if stream := l.Stream(wire.SourceFeed); stream != nil {
 		last = stream.Acked.Frame - 1
 	}
-	l.Close(f.clock.Now(), farewell)
+	l.Close(f.clock.Now(), goodbye)
 	l.DropTransfers()
-	l.Dropped = farewell.Reason
-	l.Tell(contract.Event{Kind: contract.Disconnected, Frame: last, Reason: farewell.Reason})
+	l.Dropped = goodbye.Reason
+	l.Tell(contract.Event{Kind: contract.Disconnected, Frame: last, Reason: goodbye.Reason})
 }
 
 // Await tells the spectators which seats the match is paused for.
@@ -194,7 +194,7 @@ func (f *Feed) Await(seats base.Set) {
 }
 
 func (f *Feed) announce(l *links.Link) {
-	news := wire.Bulletin{Delay: f.cfg.Frames(f.cfg.BroadcastDelay)}
+	news := wire.SpectatorNews{Delay: f.cfg.Frames(f.cfg.BroadcastDelay)}
 	// Behind a delay, the spectator is watching another moment.
 	if news.Delay == 0 {
 		news.Awaited = f.awaited

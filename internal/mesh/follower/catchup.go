@@ -34,7 +34,7 @@ func (f *Follower) Played() float64 {
 func (f *Follower) ByLog() bool { return f.byLog }
 
 // replay goes to Following with the log from frame 0, and the game's own state.
-func (f *Follower) replay(from *session.Link, p *wire.Parcel) error {
+func (f *Follower) replay(from *session.Link, p *wire.Snapshot) error {
 	if p.Frame > driver.MaxHistory {
 		return from.BadSnapshot(codec.ErrMalformed)
 	}

@@ -80,8 +80,8 @@ func (f *Follower) Begin() {
 	}
 }
 
-// Restart goes on from a parcel that a feed follows. A snapshot makes it Loading.
-func (f *Follower) Restart(from *session.Link, p *wire.Parcel) error {
+// Restart goes on from a message that a feed follows. One with a state makes it Loading.
+func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
 	if p.Purpose == wire.ForReplaying {
 		f.generation = p.Generation
 		f.from = 0

@@ -41,9 +41,9 @@ func TestEachStateWithEachInput(t *testing.T) {
 	} {
 		for from, want := range outcomes {
 			b := sessiontest.New(sessiontest.Config())
-			f, l, parcel := New(b.Config, b.Notes, b.Driver), b.Link(links.Upstream, 1), &wire.Parcel{Frame: 9, Generation: 1}
+			f, l, snap := New(b.Config, b.Notes, b.Driver), b.Link(links.Upstream, 1), &wire.Snapshot{Frame: 9, Generation: 1}
 			if State(from) > Waiting {
-				require.NoError(t, f.Restart(&l.Link, parcel))
+				require.NoError(t, f.Restart(&l.Link, snap))
 			}
 			if State(from) > Loading {
 				f.Load(&l.Link)
@@ -52,10 +52,10 @@ func TestEachStateWithEachInput(t *testing.T) {
 			case "begin":
 				f.Begin()
 			case "snapshot":
-				assert.NoError(t, f.Restart(&l.Link, parcel))
+				assert.NoError(t, f.Restart(&l.Link, snap))
 			case "bad snapshot":
 				b.Refuse = errors.New("no")
-				assert.ErrorIs(t, f.Restart(&l.Link, parcel), base.ErrSerialization)
+				assert.ErrorIs(t, f.Restart(&l.Link, snap), base.ErrSerialization)
 			case "load":
 				assert.Equal(t, State(from) == Loading, f.Load(&l.Link))
 			case "row":

@@ -29,11 +29,11 @@ const (
 // Joiner is the attempt.
 type Joiner struct {
 	search *Search
-	self   base.Seat
+	self   base.Handle
 	// began is when the attempt did, and weighedFrom when we first saw its present members.
 	began, weighedFrom time.Duration
 	stage              Stage
-	sponsor            base.Seat
+	sponsor            base.Handle
 	// list is the sponsor's newest, and members the other members in it.
 	list    wire.MemberList
 	members base.Set
@@ -49,7 +49,7 @@ type Joiner struct {
 }
 
 // Attempt begins one for a seat.
-func (s *Search) Attempt(now time.Duration, self base.Seat) *Joiner {
+func (s *Search) Attempt(now time.Duration, self base.Handle) *Joiner {
 	return &Joiner{search: s, self: self, began: now}
 }
 
@@ -57,13 +57,13 @@ func (s *Search) Attempt(now time.Duration, self base.Seat) *Joiner {
 func (j *Joiner) Stage() Stage { return j.stage }
 
 // Sponsor is the member that lets us in, once we are past Seeking.
-func (j *Joiner) Sponsor() base.Seat { return j.sponsor }
+func (j *Joiner) Sponsor() base.Handle { return j.sponsor }
 
 // Members is the members that the sponsor has told us of.
 func (j *Joiner) Members() base.Set { return j.members }
 
 // Needs reports whether some member has told us that a seat is played.
-func (j *Joiner) Needs(seat base.Seat) bool {
+func (j *Joiner) Needs(seat base.Handle) bool {
 	return j.members.Has(seat) || j.stage == Seeking && j.referred.Has(seat)
 }
 
@@ -71,11 +71,11 @@ func (j *Joiner) Needs(seat base.Seat) bool {
 func (j *Joiner) List() *wire.MemberList { return &j.list }
 
 // View is a member's newest news. The caller must not change it.
-func (j *Joiner) View(member base.Seat) *wire.News { return &j.views[member] }
+func (j *Joiner) View(member base.Handle) *wire.News { return &j.views[member] }
 
 // Follow takes a member that acts as our sponsor, and reports whether to use it.
 // The first to do so is the sponsor, and nothing changes after its note.
-func (j *Joiner) Follow(member base.Seat) bool {
+func (j *Joiner) Follow(member base.Handle) bool {
 	if j.stage == Seeking && !j.search.rejected.Has(member) {
 		j.stage = Weighing
 		j.sponsor = member
@@ -85,7 +85,7 @@ func (j *Joiner) Follow(member base.Seat) bool {
 
 // TakeList takes a member's list of a match with these seats, and reports whether
 // its addresses and keys are to be used. An error means that it cannot be true.
-func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set) (use bool, err error) {
+func (j *Joiner) TakeList(from base.Handle, list *wire.MemberList, seats base.Set) (use bool, err error) {
 	referral := list.Version == 0
 	named, present := list.Note != nil, list.View.Present(seats)
 	if named != present.Has(j.self) || named && list.Seats[j.self].From != list.Target || !present.Has(from) {
@@ -112,7 +112,7 @@ func (j *Joiner) TakeList(from base.Seat, list *wire.MemberList, seats base.Set)
 }
 
 // Hear takes a member's news.
-func (j *Joiner) Hear(member base.Seat, news *wire.News) { j.views[member] = *news }
+func (j *Joiner) Hear(member base.Handle, news *wire.News) { j.views[member] = *news }
 
 // Progress is the state of our links and of the catching up.
 type Progress struct {

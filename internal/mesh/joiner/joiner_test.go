@@ -26,7 +26,7 @@ func list(version int, members base.Set, reason base.Reason, held base.Frame) *w
 	return l
 }
 
-func take(t *testing.T, j *Joiner, from base.Seat, l *wire.MemberList) bool {
+func take(t *testing.T, j *Joiner, from base.Handle, l *wire.MemberList) bool {
 	use, err := j.TakeList(from, l, seats)
 	require.NoError(t, err)
 	return use

@@ -23,7 +23,7 @@ type offer struct {
 	dropped int
 }
 
-func offerOf(view *wire.News, seats base.Set, self base.Seat) offer {
+func offerOf(view *wire.News, seats base.Set, self base.Handle) offer {
 	o := offer{members: view.Present(seats).Without(self), ours: view.Seats[self]}
 	for seat := range seats.Without(self).All() {
 		if view.Seats[seat].Lost == base.DroppedUs {
@@ -66,7 +66,7 @@ func (j *Joiner) outbid(linked base.Set) bool {
 func (j *Joiner) unheardOf(reason base.Reason) (seats base.Set) {
 	for seat, e := range j.list.View.Seats {
 		if e.Lost == reason {
-			seats = seats.With(base.Seat(seat))
+			seats = seats.With(base.Handle(seat))
 		}
 	}
 	for _, o := range j.offers {

@@ -42,14 +42,14 @@ func NewSearch(now time.Duration, p Patience) *Search {
 }
 
 // Heard notes when a member of a running match was.
-func (s *Search) Heard(seat base.Seat, at time.Duration) {
+func (s *Search) Heard(seat base.Handle, at time.Duration) {
 	s.heardAt = max(s.heardAt, at)
 	s.left = s.left.Without(seat)
 }
 
 // HeardStarter is for a player who may let us in once it has started. Once we have met
 // the match, such a one has restarted, and is no sign that it lives.
-func (s *Search) HeardStarter(seat base.Seat, at time.Duration) {
+func (s *Search) HeardStarter(seat base.Handle, at time.Duration) {
 	if !s.met && s.known.Empty() {
 		s.Heard(seat, at)
 	}
@@ -59,11 +59,11 @@ func (s *Search) HeardStarter(seat base.Seat, at time.Duration) {
 func (s *Search) Met() { s.met = true }
 
 // Left notes that a seat's player has left for good.
-func (s *Search) Left(seat base.Seat) { s.left = s.left.With(seat) }
+func (s *Search) Left(seat base.Handle) { s.left = s.left.With(seat) }
 
 // Expired notes that a seat's side of the match has given up waiting. That may be
 // a side which the match has dropped, so any other gets time to answer.
-func (s *Search) Expired(seat base.Seat) {
+func (s *Search) Expired(seat base.Handle) {
 	s.expired = true
 	if s.known.Empty() {
 		s.known = base.SetOf(seat)

@@ -25,7 +25,7 @@ const (
 // follow looks for the link whose peer has sent a packet from a new address. It
 // moves there once the peer has shown that it receives at that address and, if its
 // seat has a token, that it holds it. Until then the result is nil. A closed link
-// follows too, so that its farewell is not lost.
+// follows too, so that its goodbye is not lost.
 func (t *Table) follow(packet []byte, from contract.Addr) *Link {
 	now := t.clock.Now()
 	if now != t.trialsAt {

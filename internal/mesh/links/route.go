@@ -16,7 +16,7 @@ type route struct {
 	carriers []*Link
 	turn     int
 	// self is our seat, as the carriers know it.
-	self base.Seat
+	self base.Handle
 	// askedAt is when a request of the peer's handshake was last carried to us, or 0.
 	askedAt time.Duration
 	// challengedAt is when we last challenged a new address for the peer.
@@ -52,7 +52,7 @@ func (l *Link) Detour(carriers []*Link) { l.carriers = append(l.carriers[:0], ca
 func (l *Link) AskedAt() time.Duration { return l.askedAt }
 
 // PassOn sends the peer a packet for it that came from the player prev.
-func (l *Link) PassOn(c wire.Carried, prev base.Seat) {
+func (l *Link) PassOn(c wire.Carried, prev base.Handle) {
 	c.Hops++
 	l.Link.Send(l.Carry(&c))
 	if by := l.nextCarrier(base.SetOf(c.From).With(prev)); by != nil && c.Hops < wire.MaxHops {
@@ -63,7 +63,7 @@ func (l *Link) PassOn(c wire.Carried, prev base.Seat) {
 // envelope is how the packet in hand came. Its zero value is directly.
 type envelope struct {
 	by   *Link
-	from base.Seat
+	from base.Handle
 	way  protocol.Way
 }
 

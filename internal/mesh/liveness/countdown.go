@@ -43,20 +43,20 @@ func (c *Countdown) Update(now time.Duration, awaited base.Set) (tell base.Set, 
 }
 
 // Restart gives a player the whole window again.
-func (c *Countdown) Restart(now time.Duration, seat base.Seat) {
+func (c *Countdown) Restart(now time.Duration, seat base.Handle) {
 	c.since[seat] = now
 	c.extended[seat] = 0
 }
 
 // Remaining is how long an awaited player still has.
-func (c *Countdown) Remaining(now time.Duration, seat base.Seat) time.Duration {
+func (c *Countdown) Remaining(now time.Duration, seat base.Handle) time.Duration {
 	return max(c.since[seat]+c.extended[seat]+c.Window-now, 0)
 }
 
 // Extend leaves some time out of an awaited player's count.
-func (c *Countdown) Extend(seat base.Seat, d time.Duration) {
+func (c *Countdown) Extend(seat base.Handle, d time.Duration) {
 	c.extended[seat] = min(c.extended[seat]+d, MaxExtension)
 }
 
 // Extendable reports whether there is room for more of that.
-func (c *Countdown) Extendable(seat base.Seat) bool { return c.extended[seat] < MaxExtension }
+func (c *Countdown) Extendable(seat base.Handle) bool { return c.extended[seat] < MaxExtension }

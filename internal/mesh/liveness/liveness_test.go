@@ -27,7 +27,7 @@ func view(t *testing.T, silent base.Set, theirs wire.News) *roster.Roster {
 	return r
 }
 
-func TestEachStageOfTheJudgeWithEachCase(t *testing.T) {
+func TestEachStageWithEachCase(t *testing.T) {
 	lower, higher := base.SetOf(0), base.SetOf(2)
 	type outcome struct {
 		stage Stage

@@ -36,7 +36,7 @@ func NewWindow(length time.Duration) *Window {
 // Visit notes that a session which has come back for a seat, and is getting on with
 // its join, was heard. The time between two such words is not absence, and the
 // window does not run out within patience of one.
-func (w *Window) Visit(seat base.Seat, session wire.Nonce, heardAt, patience time.Duration) {
+func (w *Window) Visit(seat base.Handle, session wire.Nonce, heardAt, patience time.Duration) {
 	v := &w.visits[seat]
 	if v.session == session && heardAt <= v.until {
 		w.countdown.Extend(seat, heardAt-v.heardAt)
@@ -114,7 +114,7 @@ func reportedMissing(r *roster.Roster) (missed, troubled base.Set) {
 func (w *Window) Awaited() base.Set { return w.countdown.Awaited() }
 
 // Remaining is how long one of them still has.
-func (w *Window) Remaining(now time.Duration, seat base.Seat) time.Duration {
+func (w *Window) Remaining(now time.Duration, seat base.Handle) time.Duration {
 	return w.countdown.Remaining(now, seat)
 }
 

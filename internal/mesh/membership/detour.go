@@ -41,9 +41,9 @@ func (m *Membership) needsCarrier(l *links.Link) bool {
 	if l.State() < protocol.Running {
 		return l.Addr == "" || l.Age(now) >= missing
 	}
-	_, pleads := l.PeerPlea()
+	_, requests := l.PeerCarryRequest()
 	asked := l.AskedAt() > 0 && now-l.AskedAt() < missing
-	return pleads || asked || l.Addr == "" || now-l.LastHeard() >= missing
+	return requests || asked || l.Addr == "" || now-l.LastHeard() >= missing
 }
 
 // chooseCarriers fills m.carriers with the links to try. Packets go through each
@@ -51,7 +51,7 @@ func (m *Membership) needsCarrier(l *links.Link) bool {
 func (m *Membership) chooseCarriers(to *links.Link) {
 	now, missing := m.clock.Now(), m.links.Local.Missing()
 	unheard := !to.Running() || now-to.LastHeard() >= missing
-	plea, pleads := to.PeerPlea()
+	request, requests := to.PeerCarryRequest()
 	best := 0
 	for id := range m.others().Without(to.Seat()).All() {
 		by := m.seats[id].link
@@ -59,14 +59,14 @@ func (m *Membership) chooseCarriers(to *links.Link) {
 			continue
 		}
 		// If nobody hears it, it is gone, and carrying would only add traffic.
-		_, deaf := by.PeerPlea()
+		_, deaf := by.PeerCarryRequest()
 		if deaf || unheard && by.Role == links.Member && m.roster.Theirs(id).Silent.Has(to.Seat()) {
 			continue
 		}
 		rank := 1
 		if now-by.LastHeard() < missing {
 			rank = 2
-			if pleads && plea.Heard && plea.Through == id && !unheard {
+			if requests && request.Heard && request.Through == id && !unheard {
 				rank = 3
 			}
 		}

@@ -69,7 +69,7 @@ func (m *Membership) receivePiece(l *links.Link, p *wire.Piece, possible base.Fr
 	}
 	s := m.seats[l.Seat()]
 	if p.Stream.Source != wire.SourceOwn {
-		id := base.Seat(p.Stream.Source)
+		id := base.Handle(p.Stream.Source)
 		if !m.roster.Undecided().Has(id) || m.roster.Entry(id).Incarnation != p.Stream.Generation {
 			return nil
 		}

@@ -49,11 +49,11 @@ func (m *Membership) removeMember(l *links.Link) {
 
 // dismiss closes the link to a lost member, and tells it who goes on without it.
 func (m *Membership) dismiss(l *links.Link, answer bool) {
-	farewell := wire.Farewell{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()}
+	goodbye := wire.Goodbye{Reason: base.DroppedUs, Answer: answer, Group: m.roster.Live()}
 	if m.roster.Entry(l.Seat()).Lost == base.Kicked && l.Met() {
-		farewell.Reason = base.Kicked
+		goodbye.Reason = base.Kicked
 	}
-	l.Close(m.clock.Now(), farewell)
+	l.Close(m.clock.Now(), goodbye)
 	m.removeMember(l)
 }
 
@@ -118,7 +118,7 @@ func (m *Membership) dismissLost() {
 var errGone = errors.New("is already disconnected")
 
 // Kick removes a remote seat for good.
-func (m *Membership) Kick(seat base.Seat) ([]Notice, error) {
+func (m *Membership) Kick(seat base.Handle) ([]Notice, error) {
 	if m.roster.Entry(seat).Lost > base.Restarted {
 		return nil, errGone
 	}
@@ -145,7 +145,7 @@ func (m *Membership) expel(l *links.Link) {
 	if l.Role == links.Member && !l.Closed() {
 		m.lose(base.SetOf(l.Seat()), base.Misbehaved)
 	}
-	l.Close(m.clock.Now(), wire.Farewell{Reason: base.Misbehaved})
+	l.Close(m.clock.Now(), wire.Goodbye{Reason: base.Misbehaved})
 }
 
 // takeNews hears a member's news, if it has sent any since the last call.
@@ -191,14 +191,14 @@ func (m *Membership) hearKey(body []byte) error {
 	return err
 }
 
-func (m *Membership) takeFarewell(l *links.Link, f wire.Farewell) {
+func (m *Membership) takeGoodbye(l *links.Link, f wire.Goodbye) {
 	switch {
 	case m.phase.SaidGoodbye():
-		l.Close(m.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+		l.Close(m.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: true})
 	case l.Role == links.Upstream:
 		m.upstreamLeft(l, f.Reason)
 	case l.Role == links.Candidate:
-		l.Close(m.clock.Now(), wire.Farewell{Reason: base.Left, Answer: true})
+		l.Close(m.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: true})
 		if f.Reason == base.Left && m.roster.Entry(l.Seat()).Lost == base.Restarted {
 			m.roster.Lose(l.Seat(), base.Left)
 		}

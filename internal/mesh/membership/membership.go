@@ -29,7 +29,7 @@ import (
 
 // seat is one peer's place in the match. It outlives the peer's links.
 type seat struct {
-	id      base.Seat
+	id      base.Handle
 	handles base.Set
 	addr    contract.Addr
 	// moved says that addr was learnt mid-match, so a newcomer's settings lack it.
@@ -145,12 +145,12 @@ func (m *Membership) dial(s *seat, role links.Role) {
 
 // hangUp closes a link and forgets it.
 func (m *Membership) hangUp(l *links.Link, reason base.Reason) {
-	l.Close(m.clock.Now(), wire.Farewell{Reason: reason})
+	l.Close(m.clock.Now(), wire.Goodbye{Reason: reason})
 	m.links.Remove(l)
 }
 
 // Link returns the link to a seat's current or last player, or nil.
-func (m *Membership) Link(seat base.Seat) *links.Link { return m.seats[seat].link }
+func (m *Membership) Link(seat base.Handle) *links.Link { return m.seats[seat].link }
 
 // Count is the number of other members that we have met.
 func (m *Membership) Count() int { return len(m.members) }
@@ -195,8 +195,8 @@ func (m *Membership) Receive(l *links.Link, p *wire.Packet) []Notice {
 	}
 	switch {
 	case err != nil:
-	case p.Has&wire.HasFarewell != 0:
-		m.takeFarewell(l, p.Farewell)
+	case p.Has&wire.HasGoodbye != 0:
+		m.takeGoodbye(l, p.Goodbye)
 	case p.Has&wire.HasNews != 0 && l.Role == links.Member:
 		err = m.takeNews(l)
 	}

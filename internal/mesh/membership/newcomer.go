@@ -79,9 +79,9 @@ func (m *Membership) retryJoin() {
 	}
 }
 
-// upstreamLeft takes a member's farewell.
+// upstreamLeft takes a member's goodbye.
 func (m *Membership) upstreamLeft(l *links.Link, reason base.Reason) {
-	l.Close(m.clock.Now(), wire.Farewell{Reason: base.Restarted, Answer: true})
+	l.Close(m.clock.Now(), wire.Goodbye{Reason: base.Restarted, Answer: true})
 	switch reason {
 	case base.Left:
 		m.search.Left(l.Seat())
@@ -98,8 +98,8 @@ func (m *Membership) hearUpstream(l *links.Link, msg *session.Message) error {
 		return m.takeList(l, msg.Body)
 	case msg.Kind == wire.MsgNoSnapshot && a.Follow(l.Seat()):
 		m.fail(msg.Cause, base.Left)
-	case msg.Kind == wire.MsgSnapshot && msg.Parcel.Purpose.Feeds() && a.Follow(l.Seat()):
-		if err := a.log.Restart(&l.Link, &msg.Parcel); err != nil {
+	case msg.Kind == wire.MsgSnapshot && msg.Snapshot.Purpose.Feeds() && a.Follow(l.Seat()):
+		if err := a.log.Restart(&l.Link, &msg.Snapshot); err != nil {
 			m.fail(err, base.Left)
 		}
 	default:

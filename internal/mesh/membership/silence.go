@@ -174,7 +174,7 @@ func (m *Membership) await(overdue base.Set) base.Set {
 
 // makesProgress reports whether a candidate is doing all it can to join. Only its sponsor
 // can see that it is not, and then tells the others when the window has run out.
-func (m *Membership) makesProgress(id base.Seat, c *candidate) bool {
+func (m *Membership) makesProgress(id base.Handle, c *candidate) bool {
 	blocked := !m.window.Awaited().Intersect(m.roster.Survivors()).Without(id).Empty()
 	return c.Progressing(m.clock.Now(), c.link.Progress(), blocked)
 }

@@ -25,7 +25,7 @@ type Gauges struct {
 }
 
 type member struct {
-	seat base.Seat
+	seat base.Handle
 	Gauges
 	offset timesync.Offset
 	// These are the link's values when it was last sampled.
@@ -74,12 +74,12 @@ func New(cfg *contract.Config, report *wire.Report) *Pacer {
 }
 
 // Add starts keeping level with a member.
-func (p *Pacer) Add(seat base.Seat, g Gauges) {
+func (p *Pacer) Add(seat base.Handle, g Gauges) {
 	p.members = append(p.members, &member{seat: seat, Gauges: g})
 }
 
 // Remove stops that.
-func (p *Pacer) Remove(seat base.Seat) {
+func (p *Pacer) Remove(seat base.Handle) {
 	p.members = slices.DeleteFunc(p.members, func(m *member) bool { return m.seat == seat })
 }
 
@@ -170,7 +170,7 @@ func (p *Pacer) FramesAhead() int {
 }
 
 // AheadOf is how far we run ahead of one member.
-func (p *Pacer) AheadOf(seat base.Seat) int {
+func (p *Pacer) AheadOf(seat base.Handle) int {
 	for _, m := range p.members {
 		if m.seat == seat {
 			return int(math.Round(m.offset.Measured()))

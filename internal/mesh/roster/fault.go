@@ -46,7 +46,7 @@ func (r *Roster) Assess(suspects base.Set) Fault {
 }
 
 // missing counts the others that do not hear a seat.
-func (r *Roster) missing(seat base.Seat, others base.Set) (count int) {
+func (r *Roster) missing(seat base.Handle, others base.Set) (count int) {
 	for other := range others.All() {
 		if r.theirs[other].Silent.Has(seat) {
 			count++

@@ -24,7 +24,7 @@ import (
 
 // Roster is one peer's view of the seats.
 type Roster struct {
-	self base.Seat
+	self base.Handle
 	// seats is all that exist. lost is among them, and undecided among lost.
 	seats, lost, undecided base.Set
 	ours                   wire.News
@@ -39,7 +39,7 @@ type Roster struct {
 
 // New returns the roster at the start of a match, when all seats but the
 // vacant ones play from frame 0.
-func New(self base.Seat, seats, vacant base.Set) *Roster {
+func New(self base.Handle, seats, vacant base.Set) *Roster {
 	r := &Roster{self: self, seats: seats, lost: vacant, ours: wire.News{Settled: true}}
 	for seat := range vacant.All() {
 		r.ours.Seats[seat] = wire.Entry{Lost: base.Vacant, Held: base.NullFrame}
@@ -62,7 +62,7 @@ func (r *Roster) Restore(list *wire.MemberList) {
 }
 
 // Self is our seat.
-func (r *Roster) Self() base.Seat { return r.self }
+func (r *Roster) Self() base.Handle { return r.self }
 
 // Seats is all that exist.
 func (r *Roster) Seats() base.Set { return r.seats }
@@ -80,10 +80,10 @@ func (r *Roster) Lost() base.Set { return r.lost }
 func (r *Roster) Undecided() base.Set { return r.undecided }
 
 // Entry returns what we know of a seat. Held is its cut once that is decided.
-func (r *Roster) Entry(seat base.Seat) wire.Entry { return r.ours.Seats[seat] }
+func (r *Roster) Entry(seat base.Handle) wire.Entry { return r.ours.Seats[seat] }
 
 // From is the first frame of a seat's current incarnation.
-func (r *Roster) From(seat base.Seat) base.Frame { return r.from[seat] }
+func (r *Roster) From(seat base.Handle) base.Frame { return r.from[seat] }
 
 // Version changes whenever a seat is lost or taken.
 func (r *Roster) Version() int { return r.version }
@@ -113,10 +113,10 @@ func (r *Roster) Settle(collected base.Frame) {
 func (r *Roster) NewestFrom() base.Frame { return r.newestFrom }
 
 // Theirs is a survivor's newest news. The caller must not change it.
-func (r *Roster) Theirs(seat base.Seat) *wire.News { return &r.theirs[seat] }
+func (r *Roster) Theirs(seat base.Handle) *wire.News { return &r.theirs[seat] }
 
 // Lose adds a seat to the lost ones, or gives a weightier reason for its loss.
-func (r *Roster) Lose(seat base.Seat, reason base.Reason) {
+func (r *Roster) Lose(seat base.Handle, reason base.Reason) {
 	if seat == r.self || !r.seats.Has(seat) {
 		return
 	}
@@ -130,12 +130,12 @@ func (r *Roster) Lose(seat base.Seat, reason base.Reason) {
 }
 
 // Hold records the last frame that we hold of a seat whose cut is undecided.
-func (r *Roster) Hold(seat base.Seat, last base.Frame) { r.ours.Seats[seat].Held = last }
+func (r *Roster) Hold(seat base.Handle, last base.Frame) { r.ours.Seats[seat].Held = last }
 
 // Hear takes a survivor's newest news, and adopts the losses in it.
-func (r *Roster) Hear(from base.Seat, news *wire.News) error {
+func (r *Roster) Hear(from base.Handle, news *wire.News) error {
 	for i, e := range news.Seats {
-		seat := base.Seat(i)
+		seat := base.Handle(i)
 		ourselves := seat == r.self && e.Incarnation == r.ours.Seats[seat].Incarnation
 		if e.Epoch() != 0 && !r.seats.Has(seat) || e.Lost != base.Present && (seat == from || ourselves) {
 			return fmt.Errorf("%w: its roster cannot be right about seat %d", codec.ErrMalformed, seat)
@@ -148,7 +148,7 @@ func (r *Roster) Hear(from base.Seat, news *wire.News) error {
 
 // adopt leaves aside what a survivor says about an incarnation that our own
 // log has not named yet. Join comes back to it.
-func (r *Roster) adopt(from base.Seat) {
+func (r *Roster) adopt(from base.Handle) {
 	for seat := range r.seats.All() {
 		if e := r.theirs[from].Seats[seat]; e.Lost != base.Present && e.Incarnation == r.ours.Seats[seat].Incarnation {
 			r.Lose(seat, e.Lost)
@@ -157,7 +157,7 @@ func (r *Roster) adopt(from base.Seat) {
 }
 
 // Lacks returns the first frame of a lost seat that a survivor needs from us.
-func (r *Roster) Lacks(survivor, seat base.Seat) (base.Frame, bool) {
+func (r *Roster) Lacks(survivor, seat base.Handle) (base.Frame, bool) {
 	ours, theirs := r.ours.Seats[seat], r.theirs[survivor].Seats[seat]
 	return theirs.Held + 1, ours.Lost != base.Present && ours.Epoch() == theirs.Epoch() && theirs.Held < ours.Held
 }
@@ -200,7 +200,7 @@ func (r *Roster) Unreported() (seats base.Set) {
 }
 
 // Senior returns the longest-standing of some seats.
-func (r *Roster) Senior(among base.Set) base.Seat {
+func (r *Roster) Senior(among base.Set) base.Handle {
 	senior := among.First()
 	for seat := range among.All() {
 		if r.from[seat] < r.from[senior] {
@@ -211,7 +211,7 @@ func (r *Roster) Senior(among base.Set) base.Seat {
 }
 
 // Sponsor is the member that lets newcomers in.
-func (r *Roster) Sponsor() base.Seat { return r.Senior(r.Live()) }
+func (r *Roster) Sponsor() base.Handle { return r.Senior(r.Live()) }
 
 // AllSettled reports whether every member has settled the same view, which is
 // when the sponsor may let a newcomer in.
@@ -225,7 +225,7 @@ func (r *Roster) AllSettled() bool {
 }
 
 // CheckJoin refuses a join that no sponsor can have allowed.
-func (r *Roster) CheckJoin(seat base.Seat, from base.Frame) error {
+func (r *Roster) CheckJoin(seat base.Handle, from base.Frame) error {
 	if !r.lost.Has(seat) || r.undecided.Has(seat) || from <= r.ours.Seats[seat].Held {
 		return fmt.Errorf("%w: seat %d is not free from frame %d", codec.ErrMalformed, seat, from)
 	}
@@ -234,7 +234,7 @@ func (r *Roster) CheckJoin(seat base.Seat, from base.Frame) error {
 
 // Join makes a lost seat live from a frame that CheckJoin allows, as the
 // sponsor's stream says.
-func (r *Roster) Join(seat base.Seat, from base.Frame) {
+func (r *Roster) Join(seat base.Handle, from base.Frame) {
 	r.ours.Seats[seat] = wire.Entry{Incarnation: r.ours.Seats[seat].Incarnation + 1}
 	r.ours.Settled = false
 	r.lost = r.lost.Without(seat)
@@ -258,7 +258,7 @@ func (r *Roster) LostFor(reason base.Reason) (seats base.Set) {
 }
 
 // Barred reports whether a seat can never be taken again.
-func (r *Roster) Barred(seat base.Seat) bool {
+func (r *Roster) Barred(seat base.Handle) bool {
 	reason := r.ours.Seats[seat].Lost
 	return reason == base.Kicked || reason == base.Misbehaved
 }

@@ -15,7 +15,7 @@ import (
 func group(size int) []*Roster {
 	rosters := make([]*Roster, size)
 	for i := range rosters {
-		rosters[i] = New(base.Seat(i), base.SetBelow(size), base.Set{})
+		rosters[i] = New(base.Handle(i), base.SetBelow(size), base.Set{})
 	}
 	return rosters
 }
@@ -71,7 +71,7 @@ type flush struct {
 }
 
 // step has one member hear another, or give up on it.
-func (f *flush) step(t *testing.T, from, to base.Seat, forward bool) {
+func (f *flush) step(t *testing.T, from, to base.Handle, forward bool) {
 	r := f.rosters[to]
 	if !f.alive.Has(to) || !r.Survivors().Has(from) {
 		return
@@ -99,7 +99,7 @@ func TestSurvivorsAgreeWhateverTheOrder(t *testing.T) {
 			f.held[i/size][i%size] = base.Frame(rng.IntN(20))
 		}
 		before := f.held
-		pick := func() base.Seat { return base.Seat(rng.IntN(size)) }
+		pick := func() base.Handle { return base.Handle(rng.IntN(size)) }
 		for range 1 + rng.IntN(size-2) {
 			f.alive = f.alive.Without(pick())
 			for range rng.IntN(6 * size * size) {
@@ -107,7 +107,7 @@ func TestSurvivorsAgreeWhateverTheOrder(t *testing.T) {
 			}
 		}
 		for i := range 5 * size * size {
-			f.step(t, base.Seat(i%size), base.Seat(i/size%size), true)
+			f.step(t, base.Handle(i%size), base.Handle(i/size%size), true)
 		}
 		first := f.rosters[f.alive.First()]
 		for member := range f.alive.All() {
@@ -178,9 +178,9 @@ func TestAVacantSeatNeedsNoFlush(t *testing.T) {
 	assert.NoError(t, r.CheckJoin(2, 0))
 }
 
-func TestJudge(t *testing.T) {
+func TestBlame(t *testing.T) {
 	for name, c := range map[string]struct {
-		self, suspect base.Seat
+		self, suspect base.Handle
 		silent        [4]uint16 // whom each seat does not hear
 		want          Fault
 	}{

@@ -213,7 +213,7 @@ func (v *Verifier) Senior() *session.Link {
 func (v *Verifier) Expects(l *session.Link) bool { return v.cfg.Diagnose || v.repair.Awaits(l) }
 
 // TakeSnapshot takes a member's, for a diagnosis or a repair.
-func (v *Verifier) TakeSnapshot(l *session.Link, p *wire.Parcel) {
+func (v *Verifier) TakeSnapshot(l *session.Link, p *wire.Snapshot) {
 	switch m := v.member(l); {
 	case m == nil:
 	case p.Purpose == wire.ForDiagnosis && v.cfg.Diagnose:
@@ -263,7 +263,7 @@ func (v *Verifier) Verified() base.Frame {
 }
 
 // Health is the outcome of comparing with a seat's current or last player.
-func (v *Verifier) Health(seat base.Seat) desync.Health {
+func (v *Verifier) Health(seat base.Handle) desync.Health {
 	if m := v.known[seat]; m != nil {
 		return m.health
 	}

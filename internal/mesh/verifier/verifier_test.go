@@ -51,7 +51,7 @@ func (b *bench) vote(t *testing.T, sums [3]uint64) error {
 }
 
 func (b *bench) lose(seat int) {
-	b.links[seat].Close(0, wire.Farewell{})
+	b.links[seat].Close(0, wire.Goodbye{})
 	b.v.Remove(&b.links[seat].Link)
 }
 
@@ -78,7 +78,9 @@ func TestADesyncAndItsEndAreToldOnce(t *testing.T) {
 
 func TestEachStageOfAResyncWithEachInput(t *testing.T) {
 	snapshot := func(seat int, f base.Frame) func(*bench) {
-		return func(b *bench) { b.v.TakeSnapshot(&b.links[seat].Link, &wire.Parcel{Purpose: wire.ForRepair, Frame: f}) }
+		return func(b *bench) {
+			b.v.TakeSnapshot(&b.links[seat].Link, &wire.Snapshot{Purpose: wire.ForRepair, Frame: f})
+		}
 	}
 	type outcome struct {
 		stage  desync.Stage

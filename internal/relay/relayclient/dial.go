@@ -56,7 +56,8 @@ func (m *Machine) dialling(address string) bool {
 // only copy of its rooms.
 func (m *Machine) candidates() (list []string) {
 	if m.room != nil {
-		if list = []string{m.home}; !m.fleet {
+		list = []string{m.home}
+		if !m.fleet {
 			return list
 		}
 	}

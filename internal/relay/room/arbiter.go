@@ -40,7 +40,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		SnapshotRate: t.cfg.SeatRate.Count / 8 * 7, // the rest is for the log
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
-		Host: base.Seat(r.host), Vouch: a.vouch, Send: a.send,
+		Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
 	}, timeZero.Add(now))
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (a *arbiter) unseat(now time.Duration, m *Member, cause relaywire.Cause) {
 	a.schedule.update(a)
 }
 
-func (a *arbiter) setHost(host relaywire.Seat) { a.SetHost(base.Seat(host)) }
+func (a *arbiter) setHost(host relaywire.Seat) { a.SetHost(base.Handle(host)) }
 
 func (a *arbiter) vouch(from socket.Addr) (base.Set, bool) {
 	m := a.members[from]

@@ -76,8 +76,8 @@ func (e *Evidence) Send(l *session.Link, f base.Frame) bool {
 	if e.build != "" {
 		l.Say(wire.Build(e.build))
 	}
-	parcel := wire.Parcel{Purpose: wire.ForDiagnosis, State: state}
-	l.Offer(parcel.Purpose, f, parcel.Append(nil))
+	snap := wire.Snapshot{Purpose: wire.ForDiagnosis, State: state}
+	l.Offer(snap.Purpose, f, snap.Append(nil))
 	return true
 }
 
@@ -100,7 +100,7 @@ func (e *Evidence) TakeOurs(d *Diagnosis, l *session.Link, f base.Frame) {
 }
 
 // TakeTheirs puts the peer's there.
-func (e *Evidence) TakeTheirs(d *Diagnosis, l *session.Link, p *wire.Parcel) {
+func (e *Evidence) TakeTheirs(d *Diagnosis, l *session.Link, p *wire.Snapshot) {
 	d.theirs = frameState{p.Frame, p.State}
 	e.diagnose(d, l)
 }

@@ -178,7 +178,7 @@ func (r *Repair) Done() {
 }
 
 // Take decodes a snapshot, if it is the one that we wait for.
-func (r *Repair) Take(l *session.Link, p *wire.Parcel) {
+func (r *Repair) Take(l *session.Link, p *wire.Snapshot) {
 	if p.Purpose != wire.ForRepair || !r.Awaits(l) {
 		return
 	}

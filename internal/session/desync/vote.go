@@ -12,7 +12,7 @@ type Ballot struct {
 	Sum uint64
 	// Since is the first frame that the player's session played.
 	Since base.Frame
-	Seat  base.Seat
+	Seat  base.Handle
 }
 
 // BySeniority puts the longest-standing player first.

@@ -39,8 +39,8 @@ const (
 	maxInputs = 1024
 )
 
-// Verdict is the majority's checksum of a frame.
-type Verdict struct {
+// Vote is the majority's checksum of a frame.
+type Vote struct {
 	// Index is the frame over the checksum interval.
 	Index int32
 	Sum   uint64
@@ -51,11 +51,11 @@ type Verdict struct {
 
 // A Visitor is told what a batch holds.
 type Visitor interface {
-	// Cell is a player's input for a frame. Its bytes are valid only during the call.
-	Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason)
+	// Input is a player's input for a frame. Its bytes are valid only during the call.
+	Input(handle base.Handle, f base.Frame, input []byte, absent base.Reason)
 	// Presence says that some players are absent from a frame on or, with Present, are back.
 	Presence(handles base.Set, from base.Frame, absent base.Reason)
-	Verdict(v Verdict)
+	Vote(v Vote)
 }
 
 // batch is one that is whole.
@@ -119,7 +119,7 @@ func (l *Ledger) readInputs(r *codec.Reader, complete base.Frame, v Visitor) {
 	forms := r.Bytes((len(l.Columns) + 3) / 4)
 	for i := 0; i < len(l.Columns) && r.Err() == nil; i++ {
 		ok := true
-		switch handle := base.Seat(i); form(forms[i/4] >> (i % 4 * 2) & 3) {
+		switch handle := base.Handle(i); form(forms[i/4] >> (i % 4 * 2) & 3) {
 		case noInput:
 		case sameInput:
 			ok = l.repeat(handle, 1, limit, v)
@@ -134,7 +134,7 @@ func (l *Ledger) readInputs(r *codec.Reader, complete base.Frame, v Visitor) {
 	}
 }
 
-func (l *Ledger) readRun(handle base.Seat, body []byte, limit base.Frame, v Visitor) bool {
+func (l *Ledger) readRun(handle base.Handle, body []byte, limit base.Frame, v Visitor) bool {
 	for len(body) > 0 {
 		unchanged, delta, rest, ok := codec.NextInRun(body)
 		if !ok || !l.repeat(handle, unchanged, limit, v) || len(delta) > 0 && !l.change(handle, delta, limit, v) {
@@ -145,19 +145,19 @@ func (l *Ledger) readRun(handle base.Seat, body []byte, limit base.Frame, v Visi
 	return true
 }
 
-func (l *Ledger) repeat(handle base.Seat, inputs int, limit base.Frame, v Visitor) bool {
+func (l *Ledger) repeat(handle base.Handle, inputs int, limit base.Frame, v Visitor) bool {
 	c := &l.Columns[handle]
 	if c.Next+base.Frame(inputs) > limit {
 		return false
 	}
 	for i := 0; i < inputs && v != nil; i++ {
-		v.Cell(handle, c.Next+base.Frame(i), c.Input, c.Absent)
+		v.Input(handle, c.Next+base.Frame(i), c.Input, c.Absent)
 	}
 	l.count(c, inputs)
 	return true
 }
 
-func (l *Ledger) change(handle base.Seat, delta []byte, limit base.Frame, v Visitor) bool {
+func (l *Ledger) change(handle base.Handle, delta []byte, limit base.Frame, v Visitor) bool {
 	c := &l.Columns[handle]
 	input, err := codec.ApplyDelta(c.Input, delta, base.MaxInputSize)
 	c.Input = input
@@ -177,18 +177,18 @@ func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {
 }
 
 func (l *Ledger) readMajority(r *codec.Reader, tied bool, v Visitor) {
-	majority := Verdict{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
+	majority := Vote{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
 	if tied {
 		majority.Rival = r.Uint64()
 	}
 	// A frame is decided once, and after its row.
 	interval := int64(l.terms.SumInterval)
-	if majority.Index < l.Judged || interval == 0 || int64(majority.Index)*interval >= int64(l.Complete()) || r.Err() != nil {
+	if majority.Index < l.NextVote || interval == 0 || int64(majority.Index)*interval >= int64(l.Complete()) || r.Err() != nil {
 		r.Fail()
 		return
 	}
-	l.Judged = majority.Index + 1
+	l.NextVote = majority.Index + 1
 	if v != nil {
-		v.Verdict(majority)
+		v.Vote(majority)
 	}
 }

@@ -21,7 +21,7 @@ var (
 // notes is what a log says, by player, and then its other entries.
 type notes [6][]string
 
-func (n *notes) Cell(handle base.Seat, f base.Frame, input []byte, absent base.Reason) {
+func (n *notes) Input(handle base.Handle, f base.Frame, input []byte, absent base.Reason) {
 	n[handle] = append(n[handle], fmt.Sprintf("%d %x %d", f, input, absent))
 }
 
@@ -29,7 +29,7 @@ func (n *notes) Presence(handles base.Set, from base.Frame, absent base.Reason) 
 	n[5] = append(n[5], fmt.Sprint(handles, from, absent))
 }
 
-func (n *notes) Verdict(v Verdict) { n[5] = append(n[5], fmt.Sprint(v)) }
+func (n *notes) Vote(v Vote) { n[5] = append(n[5], fmt.Sprint(v)) }
 
 func newWriter(terms *wire.Terms) (*Writer, *Log) {
 	log := NewLog(NewLedger(terms))
@@ -40,15 +40,15 @@ func newWriter(terms *wire.Terms) (*Writer, *Log) {
 func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 	w, log := newWriter(&terms)
 	random, want := rand.New(rand.NewPCG(seed, 0)), &notes{}
-	fill := func(handle base.Seat, until base.Frame) {
+	fill := func(handle base.Handle, until base.Frame) {
 		for c, f := w.Columns[handle], w.Columns[handle].Next; f < until; f++ {
-			want.Cell(handle, f, c.Input, c.Absent)
+			want.Input(handle, f, c.Input, c.Absent)
 		}
 		w.Fill(handle, until)
 	}
 	for batch := range batches {
 		for range random.IntN(8) {
-			handle := base.Seat(random.IntN(5))
+			handle := base.Handle(random.IntN(5))
 			switch c := &w.Columns[handle]; {
 			case random.IntN(20) == 0:
 				reason := base.TimedOut - c.Absent
@@ -56,16 +56,16 @@ func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 				w.Presence(base.SetOf(handle), reason)
 			case c.Absent == base.Present:
 				input := slices.Repeat([]byte{byte(random.IntN(3))}, random.IntN(3)*random.IntN(200))
-				want.Cell(handle, c.Next, input, base.Present)
+				want.Input(handle, c.Next, input, base.Present)
 				w.Add(handle, input)
 			}
 		}
 		for handle := range base.SetBelow(5).All() {
 			fill(handle, base.Frame(batch))
 		}
-		if base.Frame(w.Judged)*10 < w.Complete() {
-			v := Verdict{Index: w.Judged, Sum: random.Uint64(), Tied: batch%3 == 0, Rival: uint64(max(1-batch%3, 0))}
-			want.Verdict(v)
+		if base.Frame(w.NextVote)*10 < w.Complete() {
+			v := Vote{Index: w.NextVote, Sum: random.Uint64(), Tied: batch%3 == 0, Rival: uint64(max(1-batch%3, 0))}
+			want.Vote(v)
 			w.Majority(v)
 		}
 		require.NoError(t, w.Seal())

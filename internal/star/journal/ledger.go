@@ -32,9 +32,9 @@ type Column struct {
 // Ledger is all that a reader must remember of the log up to its Tip.
 type Ledger struct {
 	wire.Tip
-	// Judged is the index of the first checksum that may yet be decided.
-	Judged  int32
-	Columns []Column
+	// NextVote is the index of the first checksum that may yet be decided.
+	NextVote int32
+	Columns  []Column
 
 	terms *wire.Terms
 }
@@ -72,7 +72,7 @@ func (l *Ledger) Reach(handles base.Set) (reach base.Frame) {
 func (l *Ledger) Present() (present base.Set) {
 	for i := range l.Columns {
 		if l.Columns[i].Absent == base.Present {
-			present = present.With(base.Seat(i))
+			present = present.With(base.Handle(i))
 		}
 	}
 	return present
@@ -80,7 +80,7 @@ func (l *Ledger) Present() (present base.Set) {
 
 // Append appends the encoding of l.
 func (l *Ledger) Append(b []byte) []byte {
-	b = codec.AppendInt(l.Tip.Append(b), int(l.Judged))
+	b = codec.AppendInt(l.Tip.Append(b), int(l.NextVote))
 	for _, c := range l.Columns {
 		b = codec.AppendInt(b, int(c.Next))
 		b = codec.AppendPrefixed(b, c.Input)
@@ -94,7 +94,7 @@ func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
 	r := codec.NewReader(b)
 	l := NewLedger(terms)
 	l.Tip = wire.ReadTip(&r)
-	l.Judged = int32(r.Int(int(base.MaxFrame)))
+	l.NextVote = int32(r.Int(int(base.MaxFrame)))
 	for i := range l.Columns {
 		c := &l.Columns[i]
 		c.Next = base.Frame(r.Int(int(base.MaxFrame)))

@@ -39,7 +39,7 @@ func NewWriter(log *Log, sealer *Sealer, epoch uint32) *Writer {
 }
 
 // Add writes the next input of a player who is present, and returns what it adds to the log.
-func (w *Writer) Add(handle base.Seat, input []byte) (bytes int) {
+func (w *Writer) Add(handle base.Handle, input []byte) (bytes int) {
 	c, r := &w.Columns[handle], &w.runs[handle]
 	if string(input) == string(c.Input) {
 		r.still++
@@ -58,7 +58,7 @@ func (w *Writer) Add(handle base.Seat, input []byte) (bytes int) {
 }
 
 // Fill writes a player's inputs before a frame with the match's fill, and returns their number.
-func (w *Writer) Fill(handle base.Seat, until base.Frame) (inputs int) {
+func (w *Writer) Fill(handle base.Handle, until base.Frame) (inputs int) {
 	for c := &w.Columns[handle]; c.Next < until; inputs++ {
 		input := c.Input
 		if w.terms.Commands {
@@ -82,10 +82,10 @@ func (w *Writer) Presence(handles base.Set, absent base.Reason) {
 	w.entries = append(codec.AppendHandles(w.entries, handles), byte(absent))
 }
 
-// Majority writes the majority's checksum, for an index from Judged on whose row is complete.
-func (w *Writer) Majority(v Verdict) {
+// Majority writes the majority's checksum, for an index from NextVote on whose row is complete.
+func (w *Writer) Majority(v Vote) {
 	w.endInputs()
-	w.Judged = v.Index + 1
+	w.NextVote = v.Index + 1
 	kind := entryMajority
 	if v.Tied {
 		kind = entryTie

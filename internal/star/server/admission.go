@@ -53,7 +53,7 @@ func (s *Server) greet(incumbent *client, from socket.Addr, packet []byte) {
 	switch met := h.Echo == challenge(s.now) || h.Echo == challenge(s.now-period); {
 	case s.phase == over:
 		s.answer(from, &h, challenge(s.now)+2, wire.StatusGone)
-	case h.Probe == wire.Roll:
+	case h.Probe == wire.LinkProbe:
 		s.answer(from, &h, challenge(s.now)+2, wire.StatusChallenge)
 	case !met || !h.Settings.Arbitrated:
 		s.answer(from, &h, challenge(s.now), wire.StatusChallenge)
@@ -87,20 +87,20 @@ func (s *Server) accept(incumbent *client, from socket.Addr, h *wire.Hello) {
 	}
 	c := &client{server: s, addr: from, since: s.now}
 	c.UdpProtocol = protocol.Accept(&s.local, c, h, wire.StatusJoining, s.now)
-	c.SetRider(c)
+	c.SetPiggyback(c)
 	s.clients = append(s.clients, c)
 	s.byAddr[from] = c
 }
 
 // enter takes a link's first message.
 func (s *Server) enter(c *client, body []byte) error {
-	e, err := wire.ParseEntrant(body)
+	e, err := wire.ParseEnterRequest(body)
 	if err != nil {
 		return err
 	}
 	proved := session.Entitled(s.cfg.MatchID, e.Key, protocol.ForSeat, c.PeerNonce(), c.Nonce(), e.Proof)
 	e.Proof = nil
-	c.Entrant = e
+	c.EnterRequest = e
 	c.enterStage(waiting)
 	switch objection := s.objection(c); {
 	case !proved:
@@ -151,7 +151,7 @@ func (s *Server) admit(c *client) {
 	default:
 		known := s.take(c)
 		c.enterStage(admitted)
-		c.Announce(s.board.news)
+		c.Announce(s.news.encoded)
 		s.choose(c, known, lapsed)
 	}
 }

@@ -21,7 +21,7 @@ const (
 	admitted               // it waits for a state to start from
 	following              // it has had a Start, and gets the log
 	refused                // it has been sent a Refusal
-	closed                 // it has been sent a farewell
+	closed                 // it has been sent a goodbye
 	dropped                // it is no longer in the server's lists
 )
 
@@ -37,8 +37,8 @@ const (
 // client is one link, and the session at its far end.
 type client struct {
 	*protocol.UdpProtocol
-	// Entrant is zero while greeting.
-	wire.Entrant
+	// EnterRequest is zero while greeting.
+	wire.EnterRequest
 	server *Server
 	addr   socket.Addr
 	stage  stage
@@ -88,14 +88,14 @@ func (c *client) expired(now time.Duration) bool {
 func (c *client) say(message []byte) { _ = c.Channel().Send(message) }
 
 // refuse tells a session why it cannot go on.
-func (s *Server) refuse(c *client, objection wire.Objection, format string, args ...any) {
-	c.say(wire.Refusal{Objection: objection, Text: fmt.Sprintf(format, args...)}.Message())
+func (s *Server) refuse(c *client, kind wire.RefusalKind, format string, args ...any) {
+	c.say(wire.Refusal{Kind: kind, Text: fmt.Sprintf(format, args...)}.Message())
 	s.leave(c, refused)
 }
 
-func (s *Server) close(c *client, farewell wire.Farewell) {
+func (s *Server) close(c *client, goodbye wire.Goodbye) {
 	if c.open() {
-		c.Close(s.now, farewell)
+		c.Close(s.now, goodbye)
 		s.leave(c, closed)
 	}
 }
@@ -121,15 +121,15 @@ func (s *Server) leave(c *client, to stage) {
 // expel removes a client that has broken the protocol. A player loses its seat.
 func (s *Server) expel(c *client) {
 	s.stats.Expelled++
-	s.disconnect(c, wire.Farewell{Reason: base.Misbehaved})
+	s.disconnect(c, wire.Goodbye{Reason: base.Misbehaved})
 }
 
-// disconnect closes a link, and empties its seat for the reason in the farewell.
-func (s *Server) disconnect(c *client, farewell wire.Farewell) {
+// disconnect closes a link, and empties its seat for the reason in the goodbye.
+func (s *Server) disconnect(c *client, goodbye wire.Goodbye) {
 	played := c.plays()
-	s.close(c, farewell)
+	s.close(c, goodbye)
 	if played {
-		s.vacate(c.Handles, farewell.Reason)
+		s.vacate(c.Handles, goodbye.Reason)
 	}
 }
 
@@ -157,13 +157,13 @@ func (s *Server) receive(c *client, packet []byte) error {
 			return err
 		}
 	}
-	if p.Has&wire.HasFarewell != 0 {
-		s.hearFarewell(c, p.Farewell.Reason)
+	if p.Has&wire.HasGoodbye != 0 {
+		s.hearGoodbye(c, p.Goodbye.Reason)
 	}
 	return nil
 }
 
-func (s *Server) hearFarewell(c *client, reason base.Reason) {
+func (s *Server) hearGoodbye(c *client, reason base.Reason) {
 	// A session whose join failed may try again. Nothing else is its to say.
 	if reason != base.Restarted {
 		reason = base.Left
@@ -171,5 +171,5 @@ func (s *Server) hearFarewell(c *client, reason base.Reason) {
 	if c.plays() && c.votes != nil {
 		s.review(c)
 	}
-	s.disconnect(c, wire.Farewell{Reason: reason, Answer: true})
+	s.disconnect(c, wire.Goodbye{Reason: reason, Answer: true})
 }

@@ -44,7 +44,7 @@ type Config struct {
 	Successor bool
 
 	// Host is the handle of the player whose settings stand, and who may remove others.
-	Host base.Seat
+	Host base.Handle
 	// Open is the handles that the start does not wait for.
 	Open base.Set
 	// Keys guards the handles that have one. Any other belongs to the first who claims it.
@@ -59,8 +59,8 @@ type Config struct {
 	OnChecksum func(handles base.Set, f base.Frame, sum uint64)
 }
 
-// settle applies the defaults, and reports every mistake.
-func (c *Config) settle() error {
+// applyDefaults applies the defaults, and reports every mistake.
+func (c *Config) applyDefaults() error {
 	c.SnapshotLimit = cmp.Or(c.SnapshotLimit, snapshot.DefaultLimit)
 	c.LogLimit = cmp.Or(c.LogLimit, DefaultLogLimit)
 	return errors.Join(

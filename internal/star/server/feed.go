@@ -112,20 +112,20 @@ func (c *client) hasClock() bool {
 	return c.inside() && (c.server.phase == running || c.server.phase == over)
 }
 
-// Fresh implements protocol.Rider.
+// Fresh implements protocol.Piggyback.
 func (c *client) Fresh(time.Duration) bool {
 	return c.hasClock() && c.silence() < quiet+c.server.local.Tick && (c.plays() || c.acked < c.end())
 }
 
-// Ride implements protocol.Rider.
-func (c *client) Ride(now time.Duration, b *wire.Builder) (more bool) {
+// AddTo implements protocol.Piggyback.
+func (c *client) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	if !c.hasClock() {
 		return false
 	}
 	if c.goalAt != now {
 		c.plan(now)
 	}
-	piece := wire.LogPiece{Beat: c.server.clockReading(), Position: c.sent}
+	piece := wire.LogPiece{Clock: c.server.clockReading(), Position: c.sent}
 	if until := min(c.goal, c.sent+wire.Position(b.Room()-wire.LogOverhead)); until > c.sent {
 		piece.Data = c.server.log.Bytes(c.sent, until)
 		c.sent = until

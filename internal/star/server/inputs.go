@@ -44,8 +44,8 @@ func (s *Server) due(after time.Duration) base.Frame {
 	return s.frames(max(s.clock.time-after+s.local.Tick, 0))
 }
 
-func (s *Server) clockReading() wire.Beat {
-	return wire.Beat(s.clock.time / (s.local.Tick / wire.BeatsAFrame))
+func (s *Server) clockReading() wire.ClockReading {
+	return wire.ClockReading(s.clock.time / (s.local.Tick / wire.ReadingsPerFrame))
 }
 
 // startClock sets the clock so that every player hears of it before its first input is due.
@@ -180,7 +180,8 @@ func (s *Server) write(c *client, f base.Frame) {
 	if f < open && !c.commands() {
 		return
 	}
-	if f = max(f, open); f > s.due(-horizon)+horizonFrames {
+	f = max(f, open)
+	if f > s.due(-horizon)+horizonFrames {
 		s.stats.Refused += uint64(len(c.inputs))
 		return
 	}

@@ -33,7 +33,7 @@ func (s *Server) gather() {
 		if s.awaitedSeats().Minus(first.Handles).Has(s.cfg.Host) && !s.overdue(first.SyncTimeout) {
 			return
 		}
-		settings := first.Entrant
+		settings := first.EnterRequest
 		s.adopt(&settings, journal.NewLog(journal.NewLedger(&settings.Terms)))
 	}
 	s.admitWaiting()
@@ -75,7 +75,7 @@ func (s *Server) firstPlayer() (first *client) {
 }
 
 // adopt fixes the match's settings, and the log to go on with.
-func (s *Server) adopt(settings *wire.Entrant, log *journal.Log) {
+func (s *Server) adopt(settings *wire.EnterRequest, log *journal.Log) {
 	s.settings = settings
 	s.log = log
 	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms), s.cfg.Epoch)
@@ -163,8 +163,8 @@ func (s *Server) closeWhenSent(c *client) {
 	switch owed := c.watches() && c.stage == following; {
 	case c.stage == refused:
 	case owed && c.acked == s.log.End() && len(c.downloads) == 0 && c.Channel().Queued() == 0:
-		s.close(c, wire.Farewell{Reason: s.ending, End: s.log.Tip.Complete()})
+		s.close(c, wire.Goodbye{Reason: s.ending, End: s.log.Tip.Complete()})
 	case !owed || s.now-s.endedAt >= finishWithin:
-		s.close(c, wire.Farewell{Reason: base.Expired})
+		s.close(c, wire.Goodbye{Reason: base.Expired})
 	}
 }

@@ -106,17 +106,17 @@ func (s *Server) hearKick(c *client, body []byte) error {
 	return nil
 }
 
-// board is what the sessions are told of each other.
-type board struct {
-	wire.Board
-	news []byte
+// news is what the sessions are told of each other.
+type news struct {
+	wire.ArbiterNews
+	encoded []byte
 	// dueAt is when its figures are next renewed.
 	dueAt time.Duration
 }
 
-// sendNews renews the board once a second, and whenever somebody comes, goes or falls silent.
+// sendNews renews the news once a second, and whenever somebody comes, goes or falls silent.
 func (s *Server) sendNews() {
-	b := &s.board
+	b := &s.news
 	var silent base.Set
 	present := s.writer.Present()
 	for handle := range present.All() {
@@ -141,10 +141,10 @@ func (s *Server) sendNews() {
 			b.Lines[handle].Shortfall = seat.owner.PeerReport.Shortfall
 		}
 	}
-	b.news = b.Append(b.news[:0], s.cfg.Players)
+	b.encoded = b.Append(b.encoded[:0], s.cfg.Players)
 	for _, c := range s.clients {
 		if c.inside() {
-			c.Announce(b.news)
+			c.Announce(b.encoded)
 		}
 	}
 }

@@ -137,14 +137,14 @@ func (s *Server) takeLog(c *client, part []byte) {
 	}
 	c.asked = noUpload
 	s.recovery.failed = s.recovery.failed.With(c.Handles.First())
-	settings := c.Entrant
+	settings := c.EnterRequest
 	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms).Adopt(whole.Data)
 	if err != nil || log.Tip.Tip != c.Tip {
 		return
 	}
 	// The log vouches for the terms. The timeouts are the host's if it has come.
 	if host := s.firstPlayer(); host.Terms == settings.Terms {
-		settings = host.Entrant
+		settings = host.EnterRequest
 	}
 	s.recovery = recovery{}
 	s.adopt(&settings, log)

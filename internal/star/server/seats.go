@@ -70,7 +70,7 @@ func (s *Server) take(c *client) (known bool) {
 		if seat := &s.seats[handle]; seat.session != 0 && seat.session != c.Session {
 			known = true
 			if seat.owner != nil {
-				s.close(seat.owner, wire.Farewell{Reason: base.Restarted})
+				s.close(seat.owner, wire.Goodbye{Reason: base.Restarted})
 			}
 			s.makeAbsent(seat.group, base.Restarted)
 		}
@@ -94,7 +94,7 @@ func (s *Server) take(c *client) (known bool) {
 }
 
 // regroup moves a handle into a group, and leaves those that it was with in one of their own.
-func (s *Server) regroup(handle base.Seat, group base.Set) {
+func (s *Server) regroup(handle base.Handle, group base.Set) {
 	rest := s.seats[handle].group.Minus(group)
 	for other := range rest.All() {
 		s.seats[other].group = rest
@@ -107,7 +107,7 @@ func (s *Server) vacate(handles base.Set, why base.Reason) {
 	for handle := range handles.All() {
 		seat := &s.seats[handle]
 		if seat.owner != nil {
-			s.close(seat.owner, wire.Farewell{Reason: why})
+			s.close(seat.owner, wire.Goodbye{Reason: why})
 		}
 		if !barred(seat.gone) {
 			seat.gone = why
@@ -139,7 +139,7 @@ func (s *Server) makeAbsent(handles base.Set, why base.Reason) {
 
 // updateHost replaces a host who is gone for good with the lowest player who is present.
 func (s *Server) updateHost() {
-	stays := func(handle base.Seat) bool {
+	stays := func(handle base.Handle) bool {
 		return s.everyone().Has(handle) && s.seats[handle].gone != base.Left && !barred(s.seats[handle].gone)
 	}
 	if present := s.writer.Present(); !stays(s.cfg.Host) && !present.Empty() {

@@ -54,7 +54,7 @@ type Server struct {
 	responder responder
 
 	// settings is those of the host, or of the player in its place. It, log and writer are nil until one has come.
-	settings *wire.Entrant
+	settings *wire.EnterRequest
 	log      *journal.Log
 	writer   *journal.Writer
 
@@ -63,7 +63,7 @@ type Server struct {
 	voting    voting
 	cache     snapshotCache
 	broadcast broadcast
-	board     board
+	news      news
 	stats     Stats
 
 	packet  wire.Packet // scratch
@@ -72,7 +72,7 @@ type Server struct {
 
 // New returns a server that waits for its players.
 func New(cfg Config, now time.Time) (*Server, error) {
-	if err := cfg.settle(); err != nil {
+	if err := cfg.applyDefaults(); err != nil {
 		return nil, err
 	}
 	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}}
@@ -210,7 +210,7 @@ func (s *Server) Remove(addr socket.Addr, why base.Reason, now time.Time) {
 		}
 	}
 	if c := s.byAddr[addr]; c != nil {
-		s.close(c, wire.Farewell{Reason: why})
+		s.close(c, wire.Goodbye{Reason: why})
 	}
 	s.vacate(handles.Intersect(s.everyone()), why)
 }
@@ -219,17 +219,17 @@ func (s *Server) Remove(addr socket.Addr, why base.Reason, now time.Time) {
 func (s *Server) Players() int { return s.cfg.Players }
 
 // Kick removes a player for good, with all who share its session.
-func (s *Server) Kick(handle base.Seat) { s.vacate(s.seats[handle].group, base.Kicked) }
+func (s *Server) Kick(handle base.Handle) { s.vacate(s.seats[handle].group, base.Kicked) }
 
 // SetHost names the player who may remove others.
-func (s *Server) SetHost(handle base.Seat) { s.cfg.Host = handle }
+func (s *Server) SetHost(handle base.Handle) { s.cfg.Host = handle }
 
 // Close ends the match now, and tells everyone. An arbiter that will have a successor just stops.
 func (s *Server) Close(now time.Time) {
 	s.setTime(now)
 	s.finish(base.Expired)
 	for _, c := range s.clients {
-		s.close(c, wire.Farewell{Reason: base.Expired})
+		s.close(c, wire.Goodbye{Reason: base.Expired})
 	}
 }
 

@@ -36,15 +36,15 @@ type puppet struct {
 	*protocol.UdpProtocol
 	b       *bench
 	addr    socket.Addr
-	entrant wire.Entrant
+	request wire.EnterRequest
 	inbox   [][]byte
 	records *inputlog.Log
 	// steady makes it give the zero input for each frame, on time.
 	steady bool
 
-	heard    []wire.MessageKind
-	refusal  string
-	farewell base.Reason
+	heard   []wire.MessageKind
+	refusal string
+	goodbye base.Reason
 }
 
 func newBench(t testing.TB, cfg Config, terms wire.Terms) *bench {
@@ -66,7 +66,7 @@ func (b *bench) time() time.Time { return time.Unix(0, 0).Add(b.elapsed) }
 func (b *bench) puppet(handles base.Set) *puppet {
 	nonce := wire.Nonce(len(b.puppets) + 1)
 	p := &puppet{b: b, addr: socket.Addr(fmt.Sprint(nonce)), records: inputlog.NewStream(4096, codec.MaxRecord)}
-	p.entrant = wire.Entrant{Session: nonce, Terms: b.terms, Handles: handles, Timeout: 2 * time.Second, Notify: time.Second}
+	p.request = wire.EnterRequest{Session: nonce, Terms: b.terms, Handles: handles, Timeout: 2 * time.Second, Notify: time.Second}
 	local := &protocol.Local{Nonce: nonce, Tick: tick, Idle: tick, Settings: wire.Settings{Arbitrated: true}}
 	p.UdpProtocol = protocol.Dial(local, p, base.Set{}, b.elapsed)
 	b.puppets = append(b.puppets, p)
@@ -111,10 +111,10 @@ func (p *puppet) step(now time.Duration) {
 		if h, ok := wire.ParseHello(packet, 0); ok {
 			if outcome, _ := p.Hello(now, &h, false); outcome == protocol.Established {
 				p.Exchange(p.records, nil, 0)
-				p.say(p.entrant.Message())
+				p.say(p.request.Message())
 			}
-		} else if p.Receive(protocol.Arrival{Now: now, At: now, Exact: true}, packet, &parsed) == nil && parsed.Has&wire.HasFarewell != 0 {
-			p.farewell = parsed.Farewell.Reason
+		} else if p.Receive(protocol.Arrival{Now: now, At: now, Exact: true}, packet, &parsed) == nil && parsed.Has&wire.HasGoodbye != 0 {
+			p.goodbye = parsed.Goodbye.Reason
 		}
 	}
 	for message, ok := p.Channel().Receive(); ok; message, ok = p.Channel().Receive() {
@@ -129,21 +129,21 @@ func (p *puppet) step(now time.Duration) {
 	p.Flush(now, true)
 }
 
-// column is one player's cells, as a reader of the log finds them.
+// column is one player's inputs, as a reader of the log finds them.
 type column struct {
-	handle base.Seat
+	handle base.Handle
 	inputs []byte
 }
 
-func (c *column) Cell(handle base.Seat, _ base.Frame, input []byte, _ base.Reason) {
+func (c *column) Input(handle base.Handle, _ base.Frame, input []byte, _ base.Reason) {
 	if handle == c.handle {
 		c.inputs = append(c.inputs, input[0])
 	}
 }
 func (*column) Presence(base.Set, base.Frame, base.Reason) {}
-func (*column) Verdict(journal.Verdict)                    {}
+func (*column) Vote(journal.Vote)                          {}
 
-func (b *bench) cells(handle base.Seat, from, until base.Frame) []byte {
+func (b *bench) inputs(handle base.Handle, from, until base.Frame) []byte {
 	c, reader := &column{handle: handle}, b.log.Oldest()
 	for more := true; more; {
 		more = b.log.Read(&reader, b.log.End(), c)
@@ -167,7 +167,7 @@ func TestAnInputIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 		b, p := pair(t, terms)
 		p.give(30, 1)
 		b.run(1)
-		assert.Equal(t, []byte{1}, b.cells(1, 30, 31), "it does not wait for its row")
+		assert.Equal(t, []byte{1}, b.inputs(1, 30, 31), "it does not wait for its row")
 		assert.Less(t, b.Stats().Frame, base.Frame(20))
 		for b.log.Tip.Columns[1].Next < 34 {
 			b.run(1)
@@ -178,7 +178,7 @@ func TestAnInputIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 		p.give(33, 3)
 		p.give(36, 4)
 		b.run(10)
-		assert.Equal(t, want, b.cells(1, 30, 38))
+		assert.Equal(t, want, b.inputs(1, 30, 38))
 	}
 }
 
@@ -226,7 +226,7 @@ func TestBadInputCostsItsSenderTheSeatAndNobodyElseAnything(t *testing.T) {
 		"a huge frame":     func(_ *bench, p *puppet) { p.give(-1, 1) },
 		"an empty message": func(_ *bench, p *puppet) { p.say(nil) },
 		"an escape":        func(_ *bench, p *puppet) { p.say(wire.Text(1, "\x1b[2J")) },
-		"a false ack":      func(_ *bench, p *puppet) { p.SetRider(ackOf{Generation: 1, Position: 1 << 30}) },
+		"a false ack":      func(_ *bench, p *puppet) { p.SetPiggyback(ackOf{Generation: 1, Position: 1 << 30}) },
 		"a state of the future": func(b *bench, p *puppet) {
 			p.give(40, 1)
 			b.puppets[0].say(wire.Request(0))
@@ -239,10 +239,10 @@ func TestBadInputCostsItsSenderTheSeatAndNobodyElseAnything(t *testing.T) {
 			b, p := pair(t, bytewise)
 			misbehave(b, p)
 			b.flows()
-			assert.Equal(t, base.Misbehaved, p.farewell)
+			assert.Equal(t, base.Misbehaved, p.goodbye)
 			assert.Equal(t, base.Misbehaved, b.log.Tip.Columns[1].Absent)
 			again := b.puppet(base.SetOf(1))
-			again.entrant.Session = p.entrant.Session
+			again.request.Session = p.request.Session
 			b.flows()
 			assert.Equal(t, "player 1 was removed from the match", again.refusal)
 		})
@@ -253,7 +253,7 @@ type ackOf wire.LogAck
 
 func (ackOf) Fresh(time.Duration) bool { return true }
 
-func (a ackOf) Ride(_ time.Duration, b *wire.Builder) bool {
+func (a ackOf) AddTo(_ time.Duration, b *wire.Builder) bool {
 	b.LogAck(wire.LogAck(a))
 	return false
 }
@@ -286,7 +286,7 @@ func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 func TestAKeyWithoutItsTokenIsRefused(t *testing.T) {
 	b := newBench(t, Config{Players: 1, Keys: [base.MaxPlayers]base.SeatKey{{1}}}, bytewise)
 	p := b.puppet(base.SetOf(0))
-	p.entrant.Key = base.SeatKey{1}
+	p.request.Key = base.SeatKey{1}
 	b.run(20)
 	assert.Contains(t, p.refusal, "not made with the seat token")
 }
@@ -314,8 +314,8 @@ func TestASuccessorTakesNoForgedLog(t *testing.T) {
 
 	b := newBench(t, Config{Players: 2, Successor: true, Epoch: 1}, bytewise)
 	honest, liar := b.puppet(base.SetOf(0)), b.puppet(base.SetOf(1))
-	honest.entrant.Holds, honest.entrant.Tip = true, tip
-	liar.entrant.Holds, liar.entrant.Tip = true, old.log.Tip.Tip
+	honest.request.Holds, honest.request.Tip = true, tip
+	liar.request.Holds, liar.request.Tip = true, old.log.Tip.Tip
 	b.run(20)
 	require.Equal(t, []wire.MessageKind{wire.MsgHandOver}, liar.heard, "it claims the most")
 	liar.upload(0, old.log.AppendAll(nil))
@@ -332,7 +332,7 @@ func TestASuccessorStartsNoSecondMatch(t *testing.T) {
 	for standing, starts := range map[base.Standing]bool{base.Fresh: true, base.Returning: false} {
 		b := newBench(t, Config{Players: 1, Successor: true}, bytewise)
 		p := b.puppet(base.SetOf(0))
-		p.entrant.Standing = standing
+		p.request.Standing = standing
 		b.run(30)
 		assert.Equal(t, starts, b.Stats().Running)
 		assert.Equal(t, starts, p.refusal == "")
@@ -362,23 +362,23 @@ func FuzzPlayer(f *testing.F) {
 	})
 }
 
-// FuzzEntrant has a stranger say anything about itself, to a running match and to a successor.
-func FuzzEntrant(f *testing.F) {
+// FuzzEnterRequest has a stranger say anything about itself, to a running match and to a successor.
+func FuzzEnterRequest(f *testing.F) {
 	terms := bytewise
 	terms.Players, terms.FPS = 2, 50
-	f.Add((&wire.Entrant{Session: 5, Terms: terms, Handles: base.SetOf(1), Holds: true, Tip: wire.Tip{Position: 9}}).Message()[1:])
-	f.Add((&wire.Entrant{Session: 5, Terms: terms}).Message()[1:])
+	f.Add((&wire.EnterRequest{Session: 5, Terms: terms, Handles: base.SetOf(1), Holds: true, Tip: wire.Tip{Position: 9}}).Message()[1:])
+	f.Add((&wire.EnterRequest{Session: 5, Terms: terms}).Message()[1:])
 	f.Fuzz(func(t *testing.T, body []byte) {
-		e, err := wire.ParseEntrant(body)
+		e, err := wire.ParseEnterRequest(body)
 		if err != nil || e.Session == 1 { // the host's, which is secret
 			return
 		}
 		b, _ := pair(t, bytewise)
-		b.puppet(base.Set{}).entrant = e
+		b.puppet(base.Set{}).request = e
 		b.flows()
 		for _, successor := range []bool{false, true} {
 			b = newBench(t, Config{Players: 2, Spectators: 1, Successor: successor, Open: base.SetOf(0)}, bytewise)
-			b.puppet(base.Set{}).entrant = e
+			b.puppet(base.Set{}).request = e
 			b.run(40)
 			require.LessOrEqual(t, b.Stats().Players, 2)
 		}

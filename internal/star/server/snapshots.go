@@ -30,7 +30,7 @@ type snapshotCache struct {
 	// askedAt is when a donor was last asked, and cameAt when a snapshot last came.
 	askedAt, cameAt time.Duration
 	// turn is the handle from which the next donor is sought, so that a bad one is not asked twice.
-	turn base.Seat
+	turn base.Handle
 	// declined is the players who could make none for the requests in hand, and cause what the last said.
 	declined base.Set
 	cause    string
@@ -100,7 +100,7 @@ func (s *Server) playing(c *client) bool {
 // who waits for a repair itself comes last, though it no longer differs.
 func (s *Server) nextDonor(to *client) (donor *client) {
 	for i := range s.cfg.Players {
-		handle := base.Seat((int(s.cache.turn) + i) % s.cfg.Players)
+		handle := base.Handle((int(s.cache.turn) + i) % s.cfg.Players)
 		switch c := s.seats[handle].owner; {
 		case c == nil || c == to || c.Handles.First() != handle || s.cache.declined.Has(handle) || !s.healthy(c):
 		case c.request.kind == noRequest:

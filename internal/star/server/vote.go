@@ -57,7 +57,7 @@ func (c *voting) open(terms *wire.Terms, tip *journal.Ledger) {
 		return
 	}
 	// A successor does not go back to what its predecessor gave up on.
-	c.next = protocol.SumIndex(max(int(tip.Judged), int(tip.Complete()-longestVote)/c.interval))
+	c.next = protocol.SumIndex(max(int(tip.NextVote), int(tip.Complete()-longestVote)/c.interval))
 	c.majority = protocol.NewSumLog(c.interval, c.next)
 	c.none = protocol.NewSumLog(c.interval, 0)
 }
@@ -93,7 +93,7 @@ func (s *Server) countVotes() {
 }
 
 // voter returns the client whose first handle this is, if it sends checksums.
-func (s *Server) voter(handle base.Seat) *client {
+func (s *Server) voter(handle base.Handle) *client {
 	if c := s.seats[handle].owner; c != nil && c.votes != nil && c.Handles.First() == handle {
 		return c
 	}
@@ -122,7 +122,7 @@ func (s *Server) decide(i protocol.SumIndex, complete int64) bool {
 		return false
 	}
 	s.voting.majority.Add(i, first.sum)
-	s.writer.Majority(journal.Verdict{Index: int32(i), Sum: first.sum, Tied: 2*first.votes <= cast, Rival: second.sum})
+	s.writer.Majority(journal.Vote{Index: int32(i), Sum: first.sum, Tied: 2*first.votes <= cast, Rival: second.sum})
 	return true
 }
 

@@ -133,7 +133,8 @@ func (d *decoder) slice(elem *plan) sliceHeader {
 	}
 	data := nowhere
 	if n > 0 && elem.size > 0 {
-		if data = d.reference(d.uvarint(), elem.base, n*uint64(elem.repeat)); data == nil {
+		data = d.reference(d.uvarint(), elem.base, n*uint64(elem.repeat))
+		if data == nil {
 			return sliceHeader{}
 		}
 	}

@@ -69,7 +69,8 @@ func (e *env) reflected(slot unsafe.Pointer) (held *plan, value unsafe.Pointer, 
 		return nil, nil, nil
 	}
 	key := reflect.ValueOf(t).UnsafePointer()
-	if held = e.heldPlans[key]; held == nil {
+	held = e.heldPlans[key]
+	if held == nil {
 		held, err = e.meet(key, t)
 	}
 	if direct {

@@ -80,8 +80,8 @@ func reliableData(messages ...[]byte) []byte {
 }
 
 // snapshotOf is the messages of a snapshot, whose hash the fuzzer could never get right.
-func snapshotOf(frame int32, parcel []byte) (messages [][]byte) {
-	sender := snapshot.NewSender(1, frame, parcel)
+func snapshotOf(frame int32, data []byte) (messages [][]byte) {
+	sender := snapshot.NewSender(1, frame, data)
 	for packed := false; !packed; {
 		packed = sender.Work()
 	}
@@ -134,7 +134,7 @@ func seedPackets(next codec.Short) (seeds [][]byte) {
 		add(func(b *wire.Builder) { b.Reliable(reliableData(message)) })
 	}
 	for _, reason := range []base.Reason{base.Left, base.DroppedUs, base.Expired, base.Restarted} {
-		add(func(b *wire.Builder) { b.Farewell(wire.Farewell{Reason: reason, Group: base.SetFrom16(6)}) })
+		add(func(b *wire.Builder) { b.Goodbye(wire.Goodbye{Reason: reason, Group: base.SetFrom16(6)}) })
 	}
 	add(func(b *wire.Builder) { b.Ack(next - 1); b.Inputs(next-2, unchanged(30)) })
 	add(func(b *wire.Builder) {
@@ -192,10 +192,10 @@ func FuzzLiveSnapshots(f *testing.F) {
 			}
 		}
 	}
-	f.Fuzz(func(t *testing.T, variant byte, frame int32, parcel []byte) {
+	f.Fuzz(func(t *testing.T, variant byte, frame int32, encoded []byte) {
 		r, from, to := fuzzMatch(t, variant)
 		r.lawless = true
-		data := reliableData(snapshotOf(frame, parcel)...)
+		data := reliableData(snapshotOf(frame, encoded)...)
 		if len(data) > wire.MaxReliable-8 {
 			return
 		}

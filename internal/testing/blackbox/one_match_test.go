@@ -93,7 +93,7 @@ func TestCarryingCostsNothingWhileAllLinksWork(t *testing.T) {
 	for _, p := range ps {
 		p.sock.lose = func(packet []byte, _ socket.Addr) bool {
 			var parsed wire.Packet
-			if parsed.Parse(packet) == nil && parsed.Has&(wire.HasCarried|wire.HasPlea) != 0 {
+			if parsed.Parse(packet) == nil && parsed.Has&(wire.HasCarried|wire.HasCarryRequest) != 0 {
 				extras++
 			}
 			return false
@@ -140,7 +140,7 @@ func TestACarrierCannotSpeakForAPlayerWhoIsHeard(t *testing.T) {
 	var b wire.Builder
 	seq := ps[1].sock.seqs[ps[0].addr] + 100
 	b.Begin(seq, true)
-	b.Farewell(wire.Farewell{Reason: base.Left})
+	b.Goodbye(wire.Goodbye{Reason: base.Left})
 	inner := b.Finish(wire.LinkKey(0, ps[1].sock.nonces[ps[0].addr], ps[0].sock.nonces[ps[1].addr]))
 	forge(ps[2], ps[0], compose(func(b *wire.Builder) { b.Carried(&wire.Carried{From: 1, First: 2, Hops: 1, Packet: inner}) }))
 	r.play(30, ps...)

@@ -50,7 +50,7 @@ func TestPacket(t *testing.T) {
 	b.SumAck(9)
 	b.News(1<<20, []byte("news"))
 	b.NewsAck(200)
-	b.Farewell(wire.Farewell{Reason: base.Restarted, Answer: true, Group: base.SetFrom16(0x8005)})
+	b.Goodbye(wire.Goodbye{Reason: base.Restarted, Answer: true, Group: base.SetFrom16(0x8005)})
 	b.Reliable([]byte("datagram"))
 	b.Run(feed, 0x9000, run)
 	b.Fragment(feed, codec.Fragment{Frame: 3, Total: 5000, Offset: 4000, Data: []byte("part")})

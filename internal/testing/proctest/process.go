@@ -66,7 +66,8 @@ func Start(t testing.TB, exe string, args ...string) *Process {
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			t.Logf("output of %s:\n%s", p.name, p.Output())
 		}
 	})

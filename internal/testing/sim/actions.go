@@ -43,7 +43,8 @@ func (w *world[I]) act(a Action) {
 	case Cut, Partition, Deafen, Mute:
 		w.cut(a)
 	case mend:
-		if w.cuts[[2]int{a.A, a.B}]--; w.cuts[[2]int{a.A, a.B}] <= 0 {
+		w.cuts[[2]int{a.A, a.B}]--
+		if w.cuts[[2]int{a.A, a.B}] <= 0 {
 			w.net.Heal(w.slots[a.A].addr, w.slots[a.B].addr)
 		}
 	case launch:

@@ -105,7 +105,8 @@ func (g *generator) badWeather() {
 	g.add(g.weather(0, 30))
 	for range g.IntN(6) {
 		a := Action{At: g.between(0, g.Heal), A: g.peer(), For: g.between(0, 300*ms)}
-		switch a.Do = pick(g, Weather, Cut, Freeze, StepClock, Delay, Delay); a.Do {
+		a.Do = pick(g, Weather, Cut, Freeze, StepClock, Delay, Delay)
+		switch a.Do {
 		case Weather:
 			a = g.weather(a.At, 30)
 		case Cut:
@@ -168,7 +169,8 @@ func (g *generator) chaos(snapshots bool) {
 	g.add(g.weather(0, 30))
 	at, desyncs := g.between(0, 1200*ms), 0
 	for range 1 + g.IntN(7) {
-		if at += g.between(0, pick(g, 30*ms, 200*ms, 600*ms, g.Timeout+200*ms)); at > g.Heal {
+		at += g.between(0, pick(g, 30*ms, 200*ms, 600*ms, g.Timeout+200*ms))
+		if at > g.Heal {
 			break
 		}
 		a := Action{At: at, Do: pick(g, verbs...), A: g.peer(), For: g.between(0, pick(g, 300*ms, 2*g.Timeout))}
@@ -176,7 +178,8 @@ func (g *generator) chaos(snapshots bool) {
 			a.A = g.process()
 		}
 		if a.Do == Desync {
-			if desyncs++; desyncs > 2 {
+			desyncs++
+			if desyncs > 2 {
 				continue
 			}
 		}
@@ -228,7 +231,8 @@ func (g *generator) enableSnapshots() {
 	}
 	for i := range g.Peers {
 		p := &g.Peers[i]
-		if p.Reserved = i != g.anchor && g.chance(12); p.Reserved {
+		p.Reserved = i != g.anchor && g.chance(12)
+		if p.Reserved {
 			g.add(Action{At: g.between(500*ms, g.Heal), Do: Restart, A: i})
 		}
 		if g.chance(50) {

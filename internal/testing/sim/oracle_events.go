@@ -9,7 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 )
 
-// The part of the oracle that judges what a session reports, and how it ends.
+// The part of the oracle that checks what a session reports, and how it ends.
 
 func (p *process[I]) noticeEvents() {
 	for _, event := range p.session.Events() {
@@ -35,10 +35,10 @@ func (p *process[I]) notice(event rollback.Event) {
 		}
 	case rollback.NetworkInterruptedEvent:
 		if e.Handles[0].IsValidPlayerFor(w.players) {
-			p.silent = p.silent.With(base.Seat(e.Handles[0]))
+			p.silent = p.silent.With(base.Handle(e.Handles[0]))
 		}
 	case rollback.NetworkResumedEvent:
-		p.silent = p.silent.Without(base.Seat(e.Handles[0]))
+		p.silent = p.silent.Without(base.Handle(e.Handles[0]))
 	case rollback.StalledEvent:
 		p.noteStall(e.Handles, true)
 	case rollback.StallEndedEvent:
@@ -49,22 +49,22 @@ func (p *process[I]) notice(event rollback.Event) {
 		w.result.Pauses++
 	case rollback.DisconnectedEvent:
 		w.result.Losses++
-		p.silent = p.silent.Without(base.Seat(e.Handles[0]))
+		p.silent = p.silent.Without(base.Handle(e.Handles[0]))
 		p.dropped = p.dropped || e.Reason == rollback.DisconnectDroppedUs
-		p.judgeLoss(e)
+		p.checkLoss(e)
 		if w.Expect == ExpectNoLoss {
 			p.failf("lost a peer for no good reason: %v", e)
 		}
 	case rollback.JoinedEvent:
 		w.result.Joins++
-		p.desynced = p.desynced.Without(base.Seat(e.Handles[0]))
-		if p.slot.handles.Has(base.Seat(e.Handles[0])) {
+		p.desynced = p.desynced.Without(base.Handle(e.Handles[0]))
+		if p.slot.handles.Has(base.Handle(e.Handles[0])) {
 			p.joined, p.first, p.confirmed = true, e.Frame, e.Frame-1
 		}
 	case rollback.DesyncDetectedEvent:
 		p.noticeDesync(e)
 	case rollback.DesyncResolvedEvent:
-		p.desynced = p.desynced.Without(base.Seat(e.Handles[0]))
+		p.desynced = p.desynced.Without(base.Handle(e.Handles[0]))
 	case rollback.DesyncDiagnosedEvent:
 		if !slices.ContainsFunc(e.Differences, func(d rollback.Difference) bool { return d.Path == "Taint" }) || len(e.Differences) > 1 {
 			p.failf("blamed the wrong fields: %v", e)
@@ -73,7 +73,7 @@ func (p *process[I]) notice(event rollback.Event) {
 }
 
 func (p *process[I]) noteStall(handles []rollback.PlayerHandle, begins bool) {
-	seat := base.Seat(handles[0])
+	seat := base.Handle(handles[0])
 	if p.stalling.Has(seat) == begins || p.slot.handles.Has(seat) {
 		p.failf("was told out of turn of a stall for %v", handles)
 	}
@@ -84,7 +84,7 @@ func (p *process[I]) noteStall(handles []rollback.PlayerHandle, begins bool) {
 }
 
 func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
-	w, seat := p.world, base.Seat(e.Handles[0])
+	w, seat := p.world, base.Handle(e.Handles[0])
 	w.result.Desyncs++
 	other := w.slots[slices.IndexFunc(w.slots, func(s *slot[I]) bool { return s.handles.Has(seat) })]
 	// The other may be a run that has been replaced since, so any of its runs counts.
@@ -97,7 +97,7 @@ func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
 	p.desynced = p.desynced.With(seat)
 }
 
-// ended judges the reason for which a session ended.
+// ended checks the reason for which a session ended.
 func (p *process[I]) ended(err error) {
 	w := p.world
 	p.logf("ended: %v", err)
@@ -106,7 +106,7 @@ func (p *process[I]) ended(err error) {
 	switch {
 	case p.quit && err == nil:
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
-		p.judgeExpiry(err)
+		p.checkExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:
 	case errors.Is(err, rollback.ErrRefused) && p.player != nil && p.highest == 0 && !w.Tokens && p.mayBeDropped():
 	case w.Expect == ExpectNoLoss:
@@ -114,13 +114,13 @@ func (p *process[I]) ended(err error) {
 	case errors.Is(err, rollback.ErrSyncTimeout), errors.Is(err, rollback.ErrMatchGone) && (!p.member() || p.highest == 0 && p.mayBeDropped()):
 		p.gaveUp(err)
 	case p.player == nil && (err == nil || errors.Is(err, rollback.ErrHostLost) || errors.Is(err, rollback.ErrSpectatorTooFarBehind) || errors.Is(err, rollback.ErrRefused)):
-		p.judgeSpectatorsEnd(err)
+		p.checkSpectatorsEnd(err)
 	default:
 		p.failf("ended with: %v", err)
 	}
 }
 
-// gaveUp judges a handshake or a join that timed out. A newcomer that had faults
+// gaveUp checks a handshake or a join that timed out. A newcomer that had faults
 // to blame tries again, and one that had none should have got in.
 func (p *process[I]) gaveUp(err error) {
 	w := p.world

@@ -84,7 +84,8 @@ func (p *process[I]) fulfill(requests []rollback.Request[I, state]) {
 		}
 	}
 	current := p.session.CurrentFrame()
-	if p.replaying = p.replaying && rollback.Frame(p.state.Frame) != current; !p.replaying && len(requests) > 0 && rollback.Frame(p.state.Frame) != current {
+	p.replaying = p.replaying && rollback.Frame(p.state.Frame) != current
+	if !p.replaying && len(requests) > 0 && rollback.Frame(p.state.Frame) != current {
 		p.failf("was left at frame %d, but its session is at %d", p.state.Frame, current)
 	}
 }
@@ -104,7 +105,8 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 			p.compare(p.host)
 			p.host, p.log, p.first = p.nextHost, nil, r.Frame
 		}
-		if p.replaying = p.player != nil && (p.joined || !p.newcomer); !p.replaying {
+		p.replaying = p.player != nil && (p.joined || !p.newcomer)
+		if !p.replaying {
 			p.highest, p.confirmed = r.Frame, min(p.confirmed, r.Frame-1)
 		}
 	case p.peer.Window == 0:
@@ -133,16 +135,17 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 	for handle, in := range r.Inputs {
 		c, hash := in.Input.read()
 		players[handle] = played{c, in.Status == rollback.InputDisconnected, hash}
-		mayGuess := p.peer.Window > 0 && !p.slot.handles.Has(base.Seat(handle)) && r.Frame > p.confirmed
+		mayGuess := p.peer.Window > 0 && !p.slot.handles.Has(base.Handle(handle)) && r.Frame > p.confirmed
 		if in.Status == rollback.InputDisconnected {
-			absent = absent.With(base.Seat(handle))
+			absent = absent.With(base.Handle(handle))
 		}
 		if in.Status == rollback.InputPredicted && !mayGuess || in.Status == rollback.InputDisconnected && (c != 0 || hash != 0) {
 			p.failf("got command %d, %v, for player %d in frame %d", c, in.Status, handle, r.Frame)
 		}
 	}
 	inputs := hashFrame(players)
-	if p.state.step(inputs); r.Frame == p.bugAt {
+	p.state.step(inputs)
+	if r.Frame == p.bugAt {
 		p.state.Taint, p.tainted = uint32(p.slot.index+1), true
 		p.world.spoiltAt = p.world.now
 	}
@@ -150,7 +153,8 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 	if r.Frame <= p.confirmed && r.Frame >= p.first && e.inputs != 0 && *e != next {
 		p.failf("simulated confirmed frame %d again, with another outcome", r.Frame)
 	}
-	if *e = next; r.Frame >= p.highest {
+	*e = next
+	if r.Frame >= p.highest {
 		p.highest = r.Frame + 1
 		p.world.result.Frames++
 	}
@@ -180,7 +184,7 @@ func (p *process[I]) audit() {
 				p.groupSince = p.world.now
 			}
 			if f == p.first && p.joined {
-				p.judgeJoin(base.SetBelow(p.world.players).Minus(p.log[f].absent))
+				p.checkJoin(base.SetBelow(p.world.players).Minus(p.log[f].absent))
 			}
 		}
 	}

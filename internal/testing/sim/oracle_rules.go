@@ -45,15 +45,15 @@ type notes struct {
 
 func (w *world[I]) slotOf(handle rollback.PlayerHandle) *slot[I] {
 	for _, s := range w.slots {
-		if s.handles.Has(base.Seat(handle)) {
+		if s.handles.Has(base.Handle(handle)) {
 			return s
 		}
 	}
 	return nil
 }
 
-// judgeLoss is rule 1: players who can reach each other stay in one match.
-func (p *process[I]) judgeLoss(e rollback.DisconnectedEvent) {
+// checkLoss is rule 1: players who can reach each other stay in one match.
+func (p *process[I]) checkLoss(e rollback.DisconnectedEvent) {
 	s := p.world.slotOf(e.Handles[0])
 	if p.player == nil || s == nil || e.Reason != rollback.DisconnectTimedOut && e.Reason != rollback.DisconnectDroppedUs {
 		return
@@ -75,8 +75,8 @@ func (p *process[I]) judgeLoss(e rollback.DisconnectedEvent) {
 	p.failf("parted from %s, though they could reach each other: %v", q.name, e)
 }
 
-// judgeJoin is rule 1 too: a newcomer enters the match, and not a splinter of it.
-func (p *process[I]) judgeJoin(ours base.Set) {
+// checkJoin is rule 1 too: a newcomer enters the match, and not a splinter of it.
+func (p *process[I]) checkJoin(ours base.Set) {
 	w := p.world
 	for _, s := range w.slots[:len(w.Peers)] {
 		q := s.process
@@ -99,9 +99,9 @@ func (w *world[I]) seatsIn(handles base.Set) (seats int) {
 	return seats
 }
 
-// judgeExpiry is rule 2: a window counts only its own player's absence. It is also
+// checkExpiry is rule 2: a window counts only its own player's absence. It is also
 // rule 3 for Leave, after which nobody is absent, and rule 5 for whom the error names.
-func (p *process[I]) judgeExpiry(err error) {
+func (p *process[I]) checkExpiry(err error) {
 	w := p.world
 	// A newcomer is right to stay away from one whom the match has dropped.
 	if p.mayBeDropped() || w.shortestTimeout < fairTimeout || !strings.Contains(err.Error(), "did not return") {
@@ -136,9 +136,9 @@ func (p *process[I]) effectTrouble() string {
 	return ""
 }
 
-// judgeWait is rules 4 and 5, after each tick: no wait outlasts what it waits for,
+// checkWait is rules 4 and 5, after each tick: no wait outlasts what it waits for,
 // and the game knows why it stands still.
-func (p *process[I]) judgeWait() {
+func (p *process[I]) checkWait() {
 	w, state := p.world, p.session.CurrentState()
 	if p.player == nil || p.quit {
 		return
@@ -163,9 +163,9 @@ func (p *process[I]) judgeWait() {
 	}
 }
 
-// judgeSpectatorsEnd is rule 4: it ends without an error only if it missed nothing,
+// checkSpectatorsEnd is rule 4: it ends without an error only if it missed nothing,
 // and it waits for its host as long as the players do.
-func (p *process[I]) judgeSpectatorsEnd(err error) {
+func (p *process[I]) checkSpectatorsEnd(err error) {
 	host := p.nextHost
 	switch {
 	case host == nil:

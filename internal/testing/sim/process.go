@@ -54,7 +54,8 @@ type pad[I any] struct {
 func (w *world[I]) launch(s *slot[I]) {
 	p := &process[I]{world: w, slot: s, born: w.now, wake: w.now, bugAt: rollback.NullFrame}
 	p.name = fmt.Sprintf("p%d", s.index)
-	if s.runs++; s.runs > 1 {
+	s.runs++
+	if s.runs > 1 {
 		p.name += fmt.Sprintf("/%d", s.runs)
 	}
 	p.state = state{Recent: make([]uint64, 3), Ballast: w.ballast}
@@ -89,7 +90,8 @@ func (w *world[I]) launch(s *slot[I]) {
 		b.WithDisconnectTimeout(cmp.Or(p.watching().Timeout, w.Timeout))
 		p.session, err = b.StartSpectatorSession(w.slots[p.watching().Host].addr, p.sock)
 	}
-	if w.must(err); err == nil {
+	w.must(err)
+	if err == nil {
 		s.process = p
 	}
 }
@@ -189,7 +191,7 @@ func (p *process[I]) tick() {
 	if s.CurrentState() == rollback.StateEnded {
 		p.ended(s.Err())
 	} else {
-		p.judgeWait()
+		p.checkWait()
 	}
 }
 
@@ -236,7 +238,8 @@ func (p *process[I]) pad(handle int) *pad[I] {
 	} else if p.peer.OneShot {
 		next = 0
 	}
-	if pad.stale = false; next != pad.command {
+	pad.stale = false
+	if next != pad.command {
 		pad.command, pad.input = next, pad.input.of(next, handle, p.world.InputBytes)
 	}
 	return pad

@@ -100,15 +100,15 @@ func (w *world[I]) sample() {
 			p.gaps[b.index].add(inTouch, w.allowance(p, q))
 			q.gaps[a.index] = p.gaps[b.index]
 			if !inTouch && p.player != nil {
-				cutOff = cutOff.With(base.Seat(a.index)).With(base.Seat(b.index))
+				cutOff = cutOff.With(base.Handle(a.index)).With(base.Handle(b.index))
 			}
 		}
 	}
 	for i, s := range w.slots[:len(w.Peers)] {
-		if cutOff.Has(base.Seat(i)) && s.process.quit {
+		if cutOff.Has(base.Handle(i)) && s.process.quit {
 			s.process.saidGoodbye = false
 		}
-		if cutOff.Has(base.Seat(i)) || w.away(s) {
+		if cutOff.Has(base.Handle(i)) || w.away(s) {
 			s.absence += sampleEvery
 		}
 	}

@@ -1,6 +1,6 @@
 // Package sim is the deterministic simulator. It runs real sessions on a virtual
 // clock and network through a scenario of faults, heals the network, and has an
-// oracle outside the sessions judge what they did. A seed picks the scenario and
+// oracle outside the sessions check what they did. A seed picks the scenario and
 // all the network's luck, so any failure can be replayed.
 package sim
 

@@ -33,7 +33,8 @@ func Search(first, count uint64, enough int) (total Result, failures []Failure) 
 			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
 				result, err := Run(Generate(first+i), nil)
 				mu.Lock()
-				if total.Add(result); err != nil {
+				total.Add(result)
+				if err != nil {
 					failures = append(failures, Failure{first + i, err})
 				}
 				if len(failures) >= enough {
@@ -55,7 +56,8 @@ func Shrink(s *Scenario) *Scenario {
 		smaller = false
 		for _, change := range simplifications(s) {
 			next := &Scenario{s.Match, slices.Clone(s.Peers), slices.Clone(s.Spectators), slices.Clone(s.Lines), slices.Clone(s.Actions), nil}
-			if change(next); next.String() == s.String() || next.check() != nil {
+			change(next)
+			if next.String() == s.String() || next.check() != nil {
 				continue
 			}
 			if failureKind(next) == want {

@@ -123,7 +123,8 @@ func run[I input[I]](s *Scenario, trace io.Writer) (result Result, err error) {
 			w.finalChecks()
 			break
 		}
-		if w.logf("not well yet: %s", trouble); w.now > s.Heal+patience {
+		w.logf("not well yet: %s", trouble)
+		if w.now > s.Heal+patience {
 			w.failf("%v after the network healed, %s", patience, trouble)
 		}
 	}
@@ -137,7 +138,7 @@ func (w *world[I]) addSlots() {
 		s := &slot[I]{index: i, addr: socket.Addr(fmt.Sprint("p", i))}
 		if i < len(w.Peers) {
 			for range w.Peers[i].Handles {
-				s.handles = s.handles.With(base.Seat(w.players))
+				s.handles = s.handles.With(base.Handle(w.players))
 				w.players++
 			}
 			w.shortestTimeout = min(w.shortestTimeout, cmp.Or(w.Peers[i].Timeout, w.Timeout))

@@ -45,7 +45,7 @@ func TestOneBadPlayerHoldsNobodyUpAndIsBackWithinTwoSeconds(t *testing.T) {
 				for _, p := range w.Seated[:3] {
 					assert.Zero(t, p.Idle, p)
 				}
-				require.NoError(t, w.Judge())
+				require.NoError(t, w.Check())
 			})
 		})
 	}
@@ -179,7 +179,7 @@ func TestALateSpectatorBehindALongDelayStartsAtOnce(t *testing.T) {
 	s.FPS, s.BroadcastDelay = 30, time.Minute
 	w := New(s)
 	w.Run(403 * second)
-	require.NoError(t, w.Judge())
+	require.NoError(t, w.Check())
 	assert.Len(t, EventsOf[rollback.SnapshotLoadedEvent](w.Processes[2]), 1)
 	assert.Less(t, w.Arbiter.Stats().Snapshots, uint64(6))
 }
@@ -189,8 +189,8 @@ func TestAPlayerWhoFallsOutOfTheLogGetsASnapshot(t *testing.T) {
 	s.Commands = true
 	w := New(s)
 	w.Run(s.Length + Settle)
-	w.judgeEnds()
-	w.judgeState(w.Seated[2], w.judgeLog())
+	w.checkEnds()
+	w.checkState(w.Seated[2], w.checkLog())
 	require.Empty(t, w.problems)
 	assert.Len(t, EventsOf[rollback.SnapshotLoadedEvent](w.Seated[2]), 1)
 	assert.Less(t, w.Arbiter.Stats().Bytes, 200<<10)
@@ -201,7 +201,7 @@ func TestAStateWithNoSnapshotIsJoinedByTheLogUpToItsLimit(t *testing.T) {
 	s.InPlace = true
 	w := New(s)
 	w.Run(s.Length + 4*second)
-	require.NoError(t, w.Judge(), "ten minutes are caught up with")
+	require.NoError(t, w.Check(), "ten minutes are caught up with")
 	assert.Empty(t, w.Seated[0].Violations.Violations())
 
 	s = match(2, Fault{Crash, 1, 150 * second, second})
@@ -279,7 +279,7 @@ func TestOneWhoMissesATakeoverWithMoreLogEndsAndMayRejoin(t *testing.T) {
 	assert.ErrorContains(t, late.Session.Err(), "decided some of our last frames otherwise")
 	w.startProcess(1)
 	w.Run(w.Now + Settle)
-	require.NoError(t, w.Judge())
+	require.NoError(t, w.Check())
 	assert.True(t, w.Seated[1].alive())
 }
 
@@ -306,7 +306,7 @@ func TestSessionsRefuseAnArbiterOfAnOlderEpoch(t *testing.T) {
 	}
 	w.Arbiter = successor
 	w.Run(w.Now + Settle)
-	require.NoError(t, w.Judge())
+	require.NoError(t, w.Check())
 }
 
 func TestAGameThatFreezesInTheHandshakeKeepsItsDelay(t *testing.T) {
@@ -325,7 +325,7 @@ func TestAnArbiterThatPausesInTheHandshakeAddsNoDelay(t *testing.T) {
 	}
 }
 
-func TestVerdictsThatHaveWaitedDoNotComeInABurst(t *testing.T) {
+func TestVotesThatHaveWaitedDoNotComeInABurst(t *testing.T) {
 	s := match(2, Fault{Outage, 1, 2 * second, 3 * second})
 	s.SumInterval = 1
 	w := New(s)

@@ -24,21 +24,21 @@ func Play(s Scenario, trace io.Writer) (*World, error) {
 	if w.befalls(0, Die) || w.has(func(f Fault) bool { return f.Kind == Corrupt || f.Kind == Forge || f.Kind == Lie }) {
 		w.Run(w.Now + Settle)
 	}
-	return w, w.Judge()
+	return w, w.Check()
 }
 
-// Judge holds a match whose faults are over to the arbiter's promises.
-func (w *World) Judge() error {
+// Check holds a match whose faults are over to the arbiter's promises.
+func (w *World) Check() error {
 	if len(w.problems) == 0 {
-		w.judgeEnds()
+		w.checkEnds()
 	}
 	if len(w.problems) == 0 {
-		truth := w.judgeLog()
+		truth := w.checkLog()
 		for _, p := range w.Processes {
 			if w.honest(p.Seat) && truth != nil {
-				w.judgeInputs(p, truth)
-				w.judgeState(p, truth)
-				w.judgeHealth(p)
+				w.checkInputs(p, truth)
+				w.checkState(p, truth)
+				w.checkHealth(p)
 			}
 		}
 	}
@@ -56,8 +56,8 @@ func (w *World) outvotable() bool {
 	return wrong && !w.healthy(0)
 }
 
-// judgeEnds: nothing ends a session but its own choice, and everyone else is playing again.
-func (w *World) judgeEnds() {
+// checkEnds: nothing ends a session but its own choice, and everyone else is playing again.
+func (w *World) checkEnds() {
 	for _, p := range w.Processes {
 		err := p.Session.Err()
 		switch {
@@ -90,8 +90,8 @@ func (w *World) missedTakeover(p *Process) bool {
 	})
 }
 
-// judgeLog: there is one log. It returns the longest.
-func (w *World) judgeLog() (truth *Process) {
+// checkLog: there is one log. It returns the longest.
+func (w *World) checkLog() (truth *Process) {
 	for _, p := range w.Processes {
 		if p.alive() && p.Seat != spectator && w.honest(p.Seat) && p.row(0) != nil && (truth == nil || p.confirmed > truth.confirmed) {
 			truth = p
@@ -117,9 +117,9 @@ func (w *World) undone(p *Process, f rollback.Frame) bool {
 	return !p.alive() && slices.ContainsFunc(w.takeovers, func(first rollback.Frame) bool { return f >= first && int(p.confirmed-first) < 10*w.FPS })
 }
 
-// judgeInputs: the log holds only what a player gave, in order; and all of it, if that was
+// checkInputs: the log holds only what a player gave, in order; and all of it, if that was
 // commands or the player was healthy.
-func (w *World) judgeInputs(p, truth *Process) {
+func (w *World) checkInputs(p, truth *Process) {
 	for _, handle := range p.handles {
 		var logged []uint32
 		last := uint32(0)
@@ -149,8 +149,8 @@ func (w *World) judgeInputs(p, truth *Process) {
 	}
 }
 
-// judgeState: everyone has the same state, unless it went wrong and cannot be repaired.
-func (w *World) judgeState(p, truth *Process) {
+// checkState: everyone has the same state, unless it went wrong and cannot be repaired.
+func (w *World) checkState(p, truth *Process) {
 	corrupted := w.has(func(f Fault) bool { return f.Kind == Corrupt })
 	if !p.alive() || corrupted && (!w.Repair || w.InPlace) {
 		return
@@ -173,8 +173,8 @@ func (p *Process) verifies() bool {
 	return spoiled || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
 }
 
-// judgeHealth: a healthy player never stalls and has no input replaced, whatever the others do.
-func (w *World) judgeHealth(p *Process) {
+// checkHealth: a healthy player never stalls and has no input replaced, whatever the others do.
+func (w *World) checkHealth(p *Process) {
 	if p.Seat == spectator || !w.healthy(p.Seat) {
 		return
 	}

@@ -125,7 +125,8 @@ func (w *World) startProcess(seat int) {
 		p.Session = p.Player
 		w.Seated[seat] = p
 	}
-	if w.check(err); err == nil {
+	w.check(err)
+	if err == nil {
 		w.Processes = append(w.Processes, p)
 	}
 }
@@ -249,7 +250,8 @@ func (p *Process) save(r rollback.Request[Input, State]) {
 		r.Cell.SetChecksum(p.w.dice.Uint64())
 	}
 	// A forger's state has a mark that its checksums leave out.
-	if p.forged = p.forged || p.w.active(p.Seat, Forge); p.forged {
+	p.forged = p.forged || p.w.active(p.Seat, Forge)
+	if p.forged {
 		p.State.Closure = nil
 		sum, _ := rollback.Checksum(&p.State) // the session has checked the type
 		p.State.Closure = "forged"

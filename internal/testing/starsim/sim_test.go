@@ -88,9 +88,9 @@ func TestTheOracleSeesEachBrokenPromise(t *testing.T) {
 	} {
 		w := New(match(3, Fault{Kind: Watch}))
 		w.Run(4 * time.Second)
-		require.NoError(t, w.Judge())
+		require.NoError(t, w.Check())
 		plant(w, w.Seated[1])
 		w.Run(7 * time.Second)
-		assert.ErrorContains(t, w.Judge(), want)
+		assert.ErrorContains(t, w.Check(), want)
 	}
 }

@@ -105,7 +105,7 @@ func (w *World) vouch(addr socket.Addr) (handles base.Set, ok bool) {
 	for _, p := range w.Processes {
 		if p.line.sock.LocalAddr() == addr {
 			for _, handle := range p.handles {
-				handles = handles.With(base.Seat(handle))
+				handles = handles.With(base.Handle(handle))
 			}
 			return handles, true
 		}

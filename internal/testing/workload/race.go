@@ -82,7 +82,8 @@ func (r Race) Run() ([]Lap, error) {
 				next = other
 			}
 		}
-		if now = r.when(next); now-start >= r.Length {
+		now = r.when(next)
+		if now-start >= r.Length {
 			break
 		}
 		if err := next.step(now, now-start >= r.Length/2, racers[0]); err != nil {

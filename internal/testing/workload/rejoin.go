@@ -81,7 +81,8 @@ func (m *rejoinMatch) start(i int, ballast string) (err error) {
 func (m *rejoinMatch) play(peers int, done func() bool) (depth float64, err error) {
 	ticks := 0
 	for ; !done() && err == nil; ticks++ {
-		if m.now += Tick; m.now > time.Minute {
+		m.now += Tick
+		if m.now > time.Minute {
 			return 0, errors.New("the player did not get back in")
 		}
 		for _, p := range m.peers[:peers] {

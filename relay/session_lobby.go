@@ -10,16 +10,16 @@ import (
 	"github.com/rollback/rollback/socket"
 )
 
-// witness tells a session what its client knows of one started room. It implements
+// sessionLobby tells a session what its client knows of one started room. It implements
 // contract.Lobby.
-type witness struct {
+type sessionLobby struct {
 	client *Client
 	// matchID is the room's, and cameLate says that it had started when the client got its seat.
 	matchID  uint64
 	cameLate bool
 }
 
-func (w witness) Standing(matchID uint64) base.Standing {
+func (w sessionLobby) Standing(matchID uint64) base.Standing {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	switch played := w.client.played; {
@@ -31,13 +31,13 @@ func (w witness) Standing(matchID uint64) base.Standing {
 	return base.Fresh
 }
 
-func (w witness) Played(matchID uint64) {
+func (w sessionLobby) Played(matchID uint64) {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	w.client.played = &matchID
 }
 
-func (w witness) Departure(addr contract.Addr) base.Reason {
+func (w sessionLobby) Departure(addr contract.Addr) base.Reason {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	machine := w.client.machine
@@ -70,7 +70,7 @@ func (w witness) Departure(addr contract.Addr) base.Reason {
 
 var errOutOfTouch = fmt.Errorf("%w: it has stopped answering", ErrUnreachable)
 
-func (w witness) Outage() error {
+func (w sessionLobby) Outage() error {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	if w.client.machine.Interrupted() {
