@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 // Lobby is what a service that brought the players together knows, and their
@@ -49,3 +50,11 @@ func SetLobby(builder LobbyHolder, lobby Lobby) { builder.lobbySlot().lobby = lo
 
 // LobbyOf returns that lobby, or NoLobby.
 func LobbyOf(builder LobbyHolder) Lobby { return cmp.Or[Lobby](builder.lobbySlot().lobby, NoLobby{}) }
+
+// A Witness is a Lobby that decides the result of a match among peers. No method blocks.
+type Witness interface {
+	// Cast gives it our newest ballot, which it goes on delivering, also after the session has ended.
+	Cast(matchID uint64, b result.Ballot)
+	// Result returns what it has told us, as result.Witness.Told does.
+	Result(matchID uint64) (result.Result, bool)
+}
