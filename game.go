@@ -32,7 +32,9 @@ type game[I, S any] struct {
 	frames []base.Frame
 	// onCompared, if set, sees the final state of each frame whose checksum is taken.
 	onCompared func(f base.Frame, cell synclayer.Cell)
-	timeline   *Timeline // may be nil
+	// onFinish takes the game's call of Finish in a frame, and reports whether the rest of the call is void.
+	onFinish func(f base.Frame, absent base.Set) bool
+	timeline *Timeline // may be nil
 
 	input   I // scratch, so that a caller's input need not move to the heap
 	encoded []byte
@@ -152,7 +154,7 @@ func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
 	r := &g.requests[len(g.requests)-1]
 	r.Kind = kind
 	r.Frame = Frame(f)
-	r.timeline = g.timeline
+	r.game = g
 	return r
 }
 

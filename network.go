@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/tools/lag"
@@ -26,12 +27,15 @@ type topology interface {
 	Handle(packet []byte, from contract.Addr)
 	Poll()
 	Advance() error
+	// Finish says that the driver has just finished.
+	Finish()
 	End(cause error)
 
 	Phase() *session.Phase
 	Driver() *driver.Driver
 	State() session.State
 	Err() error
+	Result() result.Result
 	TickInterval() time.Duration
 	Progress() (received, played float64)
 
@@ -68,9 +72,25 @@ func (n *network[I, S]) attach(t topology, verified func() base.Frame) {
 	n.topology = t
 	n.phase = t.Phase()
 	n.driver = t.Driver()
+	n.game.onFinish = n.finish
 	if n.reports != nil {
 		n.game.onCompared = func(f base.Frame, cell synclayer.Cell) { n.reports.Keep(f, cell, verified()) }
 	}
+}
+
+func (n *network[I, S]) finish(f base.Frame, absent base.Set) bool {
+	if n.ended() || !n.driver.Finish(f, absent) {
+		return false
+	}
+	n.topology.Finish()
+	return true
+}
+
+func (n *network[I, S]) result() (Result, bool) {
+	if !n.ended() {
+		return Result{Frame: NullFrame}, false
+	}
+	return publicResult(n.topology.Result()), true
 }
 
 func (n *network[I, S]) ended() bool { return *n.phase == session.Ended }
@@ -190,6 +210,8 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	err := n.topology.Advance()
 	n.checkFailures()
 	switch {
+	case n.ended() && n.topology.Err() == nil && n.topology.Result().Outcome != Abandoned:
+		return nil, session.ErrFinishing // the call that brings the result does not fail
 	case n.ended():
 		return nil, n.endedError()
 	case len(n.game.requests) > 0:

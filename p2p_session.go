@@ -119,7 +119,7 @@ func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if timed {
 		s.noteTick(before)
 	}
-	if s.ahead.frames > 0 && len(requests) > 0 {
+	if s.ahead.frames > 0 && len(requests) > 0 && !s.net.driver.Finished() {
 		s.ahead.wrap(s.net.game, s.net.driver.Current(), s.net.driver.Ahead())
 		requests = s.net.game.requests
 	}
@@ -132,11 +132,13 @@ func (s *P2PSession[I, S]) TickInterval() time.Duration { return s.player.TickIn
 // Err is why the session ended; nil while it runs and after Leave or Close.
 func (s *P2PSession[I, S]) Err() error { return s.player.Err() }
 
+// Result is how the match ended, once the session has.
+func (s *P2PSession[I, S]) Result() (Result, bool) { return s.net.result() }
+
 // Close ends the session now, with a best-effort goodbye. The socket stays open.
 func (s *P2PSession[I, S]) Close() error { return s.net.close() }
 
-// Leave ends our part in the match in good order. Play on until
-// LastVerifiedFrame has passed the last frame that matters, call Leave, and keep
+// Leave quits the match in good order; [Request.Finish] is for one that is over. Keep
 // polling until StateEnded. By then every peer has our inputs and checksums and
 // knows that we left, or 5 s have passed. No further frame is played.
 func (s *P2PSession[I, S]) Leave() {

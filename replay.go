@@ -165,5 +165,6 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 	s := &ReplaySession[I, S]{game: g, file: file, report: b.report}
 	s.player = replay.NewPlayer(file, g, cfg.SnapshotLimit, s.event)
 	s.player.Recorder = cfg.Recorder
+	g.onFinish = s.finish
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/replay"
 )
 
@@ -26,6 +27,8 @@ type ReplaySession[I, S any] struct {
 
 	err, ended error
 	closed     bool
+	// last is the frame that called Finish.
+	last driver.End
 }
 
 var _ Session[int, int] = (*ReplaySession[int, int])(nil)
@@ -42,15 +45,18 @@ func (s *ReplaySession[I, S]) Seek(frame Frame) error {
 	if s.closed {
 		return s.ended
 	}
-	if err := s.player.Seek(base.Frame(frame), s.err != nil); err != nil {
+	if err := s.player.Seek(base.Frame(frame), s.err != nil || s.last.Reached()); err != nil {
 		return err
 	}
 	s.err, s.ended = nil, nil
+	s.last = driver.End{}
 	return nil
 }
 
 // Seeking reports whether the frame given to Seek is yet to be reached.
-func (s *ReplaySession[I, S]) Seeking() bool { return s.ended == nil && s.player.Seeking() }
+func (s *ReplaySession[I, S]) Seeking() bool {
+	return s.ended == nil && !s.last.Reached() && s.player.Seeking()
+}
 
 // AdvanceFrame checks the states that the last call saved, and returns the next
 // frame. The call after the last frame returns no requests, and ends the session.
@@ -65,6 +71,9 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 		return nil, err
 	}
 	s.game.begin()
+	if s.last.Reached() {
+		return s.conclude()
+	}
 	over, err := s.player.Advance()
 	if err == nil && over && s.file.Truncated {
 		err = fmt.Errorf("%w: its last whole block ends at frame %d", ErrReplayTruncated, s.CurrentFrame())
@@ -79,6 +88,35 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 		return nil, s.ended
 	}
 	return s.game.requests, nil
+}
+
+func (s *ReplaySession[I, S]) finish(f base.Frame, absent base.Set) bool {
+	s.last.Reach(f, absent)
+	s.player.StopAfter(f)
+	return true
+}
+
+// conclude has the game save the state after the frame that called Finish, and ends in the next call.
+func (s *ReplaySession[I, S]) conclude() ([]Request[I, S], error) {
+	err := s.player.Finish()
+	if err == nil && s.last.Save(s.game) {
+		return s.game.requests, nil
+	}
+	if err == nil {
+		err = s.last.Sum(s.game)
+	}
+	s.end(err)
+	if err != nil {
+		return nil, s.ended
+	}
+	return nil, nil
+}
+
+// Result is where the game finished, once the replay has ended. A file cannot say whether the other
+// players agreed, so the outcome is Unconfirmed, or Abandoned if no frame called Finish.
+func (s *ReplaySession[I, S]) Result() (Result, bool) {
+	final, summed := s.last.Final()
+	return localResult(Unconfirmed, final, summed), s.ended != nil
 }
 
 func (s *ReplaySession[I, S]) end(cause error) {
@@ -121,7 +159,12 @@ func (s *ReplaySession[I, S]) CurrentState() SessionState {
 }
 
 // CurrentFrame is the frame that the next AdvanceFrame request advances from.
-func (s *ReplaySession[I, S]) CurrentFrame() Frame { return Frame(s.player.Current()) }
+func (s *ReplaySession[I, S]) CurrentFrame() Frame {
+	if final, _ := s.last.Final(); s.last.Reached() {
+		return Frame(final.Frame + 1)
+	}
+	return Frame(s.player.Current())
+}
 
 // ConfirmedFrame is the frame before CurrentFrame.
 func (s *ReplaySession[I, S]) ConfirmedFrame() Frame { return s.CurrentFrame() - 1 }

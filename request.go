@@ -37,7 +37,7 @@ type Request[I, S any] struct {
 	// Such a load is the only request of its call.
 	FromSnapshot bool
 
-	timeline *Timeline // of the session, or nil
+	game *game[I, S] // nil unless a session made the request
 }
 
 // Fulfill carries out requests on state, calling step for each advance.
@@ -46,11 +46,11 @@ func Fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request
 		return // the session reports the saves that were skipped
 	}
 	// Requests that a timeline wants timed are carried out one by one.
-	for len(requests) > 0 && requests[0].timeline != nil {
-		r := &requests[0]
-		start := r.timeline.clock()
+	for len(requests) > 0 && requests[0].game != nil && requests[0].game.timeline != nil {
+		timeline := requests[0].game.timeline
+		start := timeline.clock()
 		fulfill(requests[:1], state, step)
-		r.timeline.Spent(r.Kind, r.timeline.clock().Sub(start))
+		timeline.Spent(requests[0].Kind, timeline.clock().Sub(start))
 		requests = requests[1:]
 	}
 	fulfill(requests, state, step)

@@ -41,7 +41,7 @@ func newRunahead[I, S any](frames int, g *game[I, S]) runahead[I, S] {
 func (a *runahead[I, S]) wrap(g *game[I, S], current base.Frame, inputs synclayer.Inputs) {
 	first, last := g.requests[0], g.requests[len(g.requests)-1]
 	if a.from != base.NullFrame && first.Kind != LoadGameState {
-		back := Request[I, S]{Kind: LoadGameState, Frame: Frame(a.from), Cell: (*GameStateCell[S])(a.cell), timeline: g.timeline}
+		back := Request[I, S]{Kind: LoadGameState, Frame: Frame(a.from), Cell: (*GameStateCell[S])(a.cell), game: g}
 		g.requests = slices.Insert(g.requests, 0, back)
 	}
 	a.from = base.NullFrame

@@ -54,6 +54,8 @@ type Session[I, S any] interface {
 	TickInterval() time.Duration
 	// Err is why the session ended. It is nil while it runs, and after an orderly end.
 	Err() error
+	// Result is how the match ended. It reports false until the session has.
+	Result() (Result, bool)
 	// Close ends the session now, with a best-effort goodbye. The socket stays open.
 	Close() error
 

@@ -45,6 +45,7 @@ type SessionBuilder[I, S any] struct {
 	recorder  *Recorder
 	timeline  *Timeline
 	reportDir string
+	repairSet bool
 }
 
 // These are embedded, so that package rollbacktest can read the one and package relay fill the other.
@@ -61,7 +62,7 @@ type participant struct {
 // NewSessionBuilder returns a builder with the default settings.
 func NewSessionBuilder[I, S any]() *SessionBuilder[I, S] {
 	b := &SessionBuilder[I, S]{checkDistance: 2, clock: time.Now}
-	b.cfg = contract.Config{FPS: 60, SyncTimeout: time.Minute, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
+	b.cfg = contract.Config{FPS: 60, Repair: true, SyncTimeout: time.Minute, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
 	b.cfg.Players, b.cfg.QueueLength, b.cfg.SumInterval = 2, 128, 60
 	return b
 }
@@ -148,10 +149,12 @@ func (b *SessionBuilder[I, S]) WithDesyncDiagnosis(on bool) *SessionBuilder[I, S
 
 // WithDesyncRepair makes a peer in the minority load the majority's state and
 // replay the log from there. On a tie, the side with the longest-standing player
-// is right. A desync that returns after three repairs ends that peer's session with
-// ErrMismatchedChecksum. A spectator is repaired from its host.
+// is right. A spectator is repaired from its host. A desync that no snapshot can repair,
+// or that returns after three repairs, ends that peer's session with ErrMismatchedChecksum.
+// It is on by default. Turned off, the peers play on in their different worlds.
 func (b *SessionBuilder[I, S]) WithDesyncRepair(on bool) *SessionBuilder[I, S] {
 	b.cfg.Repair = on
+	b.repairSet = true
 	return b
 }
 

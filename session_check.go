@@ -106,9 +106,10 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 
 // checkNetworked is for the options that only a player or a spectator has a use for.
 func (b *SessionBuilder[I, S]) checkNetworked(cfg *contract.Config, found *mistakes) {
-	if (cfg.Diagnose || cfg.Repair || b.reportDir != "") && cfg.SumInterval == 0 {
+	if (cfg.Diagnose || cfg.Repair && b.repairSet || b.reportDir != "") && cfg.SumInterval == 0 {
 		found.add("desync diagnosis, repair or reports are on, but detection is off; give WithDesyncDetection an interval")
 	}
+	cfg.Repair = cfg.Repair && cfg.SumInterval > 0
 	if !b.arbiter.set && cfg.Players > base.MaxSeats && cfg.Players <= base.MaxPlayers {
 		found.addPlayers(cfg.Players)
 	}

@@ -104,6 +104,9 @@ func (s *SpectatorSession[I, S]) TickInterval() time.Duration { return s.spectat
 // Err is why the session ended; nil while it runs, after Close, and if the host left.
 func (s *SpectatorSession[I, S]) Err() error { return s.spectator.Err() }
 
+// Result is how the match ended, once the session has. It is the players' result, or Disputed if our state was not theirs.
+func (s *SpectatorSession[I, S]) Result() (Result, bool) { return s.net.result() }
+
 // Close ends the session now, with a best-effort goodbye. The socket stays open.
 func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
 

@@ -7,7 +7,9 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/core/synctest"
+	"github.com/rollback/rollback/internal/session"
 )
 
 // SyncTestSession looks for nondeterminism with no network. All players are
@@ -25,6 +27,11 @@ type SyncTestSession[I, S any] struct {
 	locals   []PlayerHandle
 	err      error
 	ended    error
+
+	// final is set once finished, and has its checksum once agreed. again is the first frame that called Finish when it was played again.
+	final            result.Final
+	finished, agreed bool
+	again            base.Frame
 }
 
 var _ Session[int, int] = (*SyncTestSession[int, int])(nil)
@@ -60,7 +67,8 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 }
 
 func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance int, report reporter) *SyncTestSession[I, S] {
-	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report}
+	s := &SyncTestSession[I, S]{game: g, cfg: cfg, distance: distance, report: report, again: base.NullFrame}
+	g.onFinish = s.finish
 	s.test = synctest.New(&s.cfg, distance, g)
 	g.vault.BeforeLoad = s.keepLive
 	return s
@@ -111,6 +119,8 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 	switch {
 	case s.ended != nil:
 		return s.ended
+	case s.finished:
+		return session.ErrFinishing
 	case !handle.IsValidPlayerFor(s.cfg.Players):
 		return fmt.Errorf("%w: %d is not a player; those are 0 to %d", ErrInvalidPlayerHandle, handle, s.cfg.Players-1)
 	case !s.test.Missing().Has(base.Handle(handle)):
@@ -124,7 +134,7 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 }
 
 func (s *SyncTestSession[I, S]) wantedInputs() (base.Set, bool) {
-	if s == nil || s.ended != nil {
+	if s == nil || s.ended != nil || s.finished {
 		return base.Set{}, s != nil
 	}
 	return s.test.Missing(), true
@@ -146,12 +156,53 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 		s.end(err)
 		return nil, err
 	}
+	if s.finished || s.again != base.NullFrame {
+		return s.conclude()
+	}
 	if missing := s.test.Missing(); !missing.Empty() {
 		return nil, fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", ErrMissingInput, appendHandleSet(nil, missing), s.CurrentFrame())
 	}
 	s.game.begin()
 	s.test.Advance()
 	return s.game.requests, nil
+}
+
+// finish voids no request: a new frame is the last of its call, and one that is played again must run its course.
+func (s *SyncTestSession[I, S]) finish(f base.Frame, _ base.Set) bool {
+	newest := s.game.requests[len(s.game.requests)-1]
+	switch {
+	case newest.Kind == AdvanceFrame && newest.Frame == Frame(f):
+		s.final.Frame = f
+		s.finished = true
+	case s.again == base.NullFrame:
+		s.again = f
+	}
+	return false
+}
+
+// conclude plays the last frames again, and ends in the next call if they finished as before.
+func (s *SyncTestSession[I, S]) conclude() ([]Request[I, S], error) {
+	s.game.begin()
+	if s.again == base.NullFrame && s.test.Conclude() {
+		return s.game.requests, nil
+	}
+	var err error
+	switch {
+	case s.again != base.NullFrame && (!s.finished || s.again != s.final.Frame):
+		err = fmt.Errorf("%w: frame %d called Finish when it was played again, but not the first time", ErrMismatchedChecksum, s.again)
+	case s.again == base.NullFrame && s.distance > 0 && int(s.final.Frame) >= s.distance-1:
+		err = fmt.Errorf("%w: frame %d called Finish the first time, but not when it was played again", ErrMismatchedChecksum, s.final.Frame)
+	default:
+		s.final.Sum, err = s.test.FinalSum()
+	}
+	s.end(err)
+	s.agreed = err == nil
+	return nil, err
+}
+
+// Result is where the game finished, once the session has ended. With every player local, that is Agreed.
+func (s *SyncTestSession[I, S]) Result() (Result, bool) {
+	return localResult(Agreed, s.final, s.agreed), s.ended != nil
 }
 
 func (s *SyncTestSession[I, S]) compare() error {

@@ -41,6 +41,7 @@ type Player struct {
 	feed     *feed.Feed
 	pacer    *pacer.Pacer
 	chat     *session.Chat
+	ending   *session.Ending
 	// exit is nil until Leave.
 	exit *session.Exit
 
@@ -64,6 +65,7 @@ func NewPlayer(cfg *contract.Config, host contract.Host, game contract.Game) *Pl
 	p.feed = feed.New(cfg, p.host, game, p.driver, p.links, p.clock, &p.phase)
 	p.pacer = pacer.New(cfg, &p.links.Local.Report)
 	p.chat = session.NewChat(cfg.Local, p.host)
+	p.ending = session.NewEnding(p.driver, p.clock)
 	p.members = membership.New(cfg, game, p.driver, p.links, p.clock, &p.phase)
 	p.feed.Invite()
 	// With nobody to wait for, the match starts here.

@@ -37,6 +37,7 @@ type Spectator struct {
 	driver   *driver.Driver
 	links    *links.Table
 	playback *session.Playback
+	ending   *session.Ending
 
 	link     *links.Link
 	failover failover
@@ -77,6 +78,7 @@ func NewSpectator(cfg *contract.Config, hostAddr contract.Addr, host contract.Ho
 	s.links = links.NewTable(cfg, s.host, s.clock)
 	s.link = s.links.Dial(hostAddr, links.Upstream, nil, base.Set{})
 	s.playback = session.NewPlayback(cfg, s.host, s.driver)
+	s.ending = session.NewEnding(s.driver, s.clock)
 	s.audit = verifier.NewAudit(cfg, s.host, game)
 	s.expected = make([]uint64, cfg.MaxStride())
 	s.follower = follower.New(cfg, game, s.driver)

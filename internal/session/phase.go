@@ -12,6 +12,7 @@ const (
 	Joining                // catching up with a match that is already running
 	Playing                // taking input and making frames
 	Paused                 // waiting for a player to return
+	Finishing              // a confirmed frame has called Finish, and the result is awaited
 	Leaving                // delivering what the others still lack
 	Parting                // goodbyes are said, and their answers awaited
 	Withdrawn              // as Parting, for a session that never played
@@ -21,7 +22,7 @@ const (
 // Started reports whether the session has a place in the match.
 func (p Phase) Started() bool { return p >= Playing && p <= Parting }
 
-// Departing reports whether the game has called Leave.
+// Departing reports whether the session is on its way out: by Leave, or with its result.
 func (p Phase) Departing() bool { return p >= Leaving && p <= Withdrawn }
 
 // SaidGoodbye reports whether some peers have been told that we leave.
@@ -42,9 +43,12 @@ func (p *Phase) SetPaused(paused bool) {
 	}
 }
 
-// Leave goes from Playing or Paused to Leaving, and from Starting or Joining to Withdrawn.
+// Finish goes from Playing or Paused to Finishing.
+func (p *Phase) Finish() { p.move(Finishing, Playing, Paused) }
+
+// Leave goes from Playing, Paused or Finishing to Leaving, and from Starting or Joining to Withdrawn.
 func (p *Phase) Leave() {
-	p.move(Leaving, Playing, Paused)
+	p.move(Leaving, Playing, Paused, Finishing)
 	p.move(Withdrawn, Starting, Joining)
 }
 

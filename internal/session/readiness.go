@@ -24,6 +24,7 @@ var (
 	ErrCatchingUp   = fmt.Errorf("%w: catching up with the match", base.ErrNotSynchronized)
 	ErrJustResumed  = fmt.Errorf("%w: play starts with the next tick's input", base.ErrPredictionThreshold)
 	ErrPaused       = fmt.Errorf("%w: the match is paused until a peer returns", base.ErrPredictionThreshold)
+	ErrFinishing    = fmt.Errorf("%w: the match is over; keep ticking until the session has ended with its result", base.ErrPredictionThreshold)
 	ErrLeaving      = fmt.Errorf("%w: leaving; keep polling until the session has ended", base.ErrPredictionThreshold)
 
 	errHasInput = WaitErrors("%w: player %d already has an input for this frame")
@@ -38,7 +39,7 @@ func WaitErrors(format string) (errs [base.MaxPlayers]error) {
 }
 
 var whyNotPlaying = [Ended + 1]error{
-	Starting: ErrShakingHands, Joining: ErrCatchingUp, Paused: ErrPaused,
+	Starting: ErrShakingHands, Joining: ErrCatchingUp, Paused: ErrPaused, Finishing: ErrFinishing,
 	Leaving: ErrLeaving, Parting: ErrLeaving, Withdrawn: ErrLeaving, Ended: ErrLeaving,
 }
 

@@ -56,6 +56,7 @@ type client struct {
 	players  *players
 	verifier *verifier
 	repair   *desync.Repair
+	ending   *session.Ending
 }
 
 // newClient starts shaking hands with the arbiter.
@@ -81,6 +82,7 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	c.repair = desync.NewRepair(cfg, c.host, game, c.driver, c.clock, &c.phase)
 	c.verifier = newVerifier(cfg, c.host, game, c.driver, c.link, c.repair)
 	c.reader = &reader{cfg: cfg, driver: c.driver, source: c.source, players: c.players, verifier: c.verifier}
+	c.ending = session.NewEnding(c.driver, c.clock)
 	c.dial()
 	return c
 }

@@ -43,6 +43,10 @@ func (s *Spectator) Advance() error {
 	if s.phase == session.Ended {
 		return nil
 	}
+	if s.driver.Finished() {
+		s.driver.SaveFinal()
+		return session.ErrFinishing
+	}
 	if err := s.prepare(); err != nil {
 		return err
 	}

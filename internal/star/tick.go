@@ -48,6 +48,10 @@ func (p *Player) tick() error {
 	if p.phase == session.Ended {
 		return nil
 	}
+	if p.driver.Finished() {
+		p.driver.SaveFinal()
+		return session.ErrFinishing
+	}
 	d, now := p.driver, p.clock.Now()
 	p.rate.Tick(now-p.tickedAt, p.port.Local.Tick)
 
@@ -132,6 +136,9 @@ func (p *Player) service() {
 	}
 	if p.phase != session.Ended {
 		p.endIf(p.verifier.compare())
+	}
+	if _, summed := p.driver.Final(); summed {
+		p.Leave()
 	}
 	if p.phase.Departing() {
 		p.continueLeaving()

@@ -8,7 +8,7 @@ import (
 // Ahead returns inputs for the frames from Current on, to be shown and then
 // undone. Reading them changes nothing. It is nil unless the driver is Live.
 func (d *Driver) Ahead() synclayer.Inputs {
-	if d.mode != Live {
+	if d.mode != Live || d.Finished() {
 		return nil
 	}
 	return (*aheadInputs)(d)

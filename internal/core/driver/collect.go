@@ -36,7 +36,7 @@ type Checker interface{ Check(final Final) error }
 func (d *Driver) CollectAll(checker Checker) (compared bool, err error) {
 	d.layer.Confirm()
 	if !d.Uncollected() || !d.game.Fulfilled() {
-		return false, nil
+		return false, d.sumFinal()
 	}
 	for err == nil && d.Uncollected() {
 		final, ok := d.Collect()
@@ -52,6 +52,13 @@ func (d *Driver) CollectAll(checker Checker) (compared bool, err error) {
 		}
 	}
 	return compared, err
+}
+
+func (d *Driver) sumFinal() error {
+	if !d.end.saving {
+		return nil
+	}
+	return d.end.Sum(d.game)
 }
 
 // SetSum gives the checksum that the rows carry from the next Commit on.

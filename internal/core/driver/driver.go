@@ -60,6 +60,7 @@ type Driver struct {
 	shown base.Frame
 	// saveWanted is set from WantSave to the next SaveIfWanted.
 	saveWanted bool
+	end        End
 
 	row     inputlog.Row // scratch
 	scratch []byte
@@ -127,10 +128,15 @@ func (d *Driver) Advance() (depth int) {
 
 // Stable returns the newest saved state that the confirmed log continues from,
 // or the null frame.
-func (d *Driver) Stable() (base.Frame, synclayer.Cell) { return d.layer.Stable() }
+func (d *Driver) Stable() (base.Frame, synclayer.Cell) {
+	if d.Finished() {
+		return base.NullFrame, synclayer.NoCell
+	}
+	return d.layer.Stable()
+}
 
 // WantSave asks for a Stable state, in a session that is not making one by itself.
-func (d *Driver) WantSave() { d.saveWanted = true }
+func (d *Driver) WantSave() { d.saveWanted = !d.Finished() }
 
 // SaveIfWanted answers WantSave with a request to save, if the current frame is final.
 func (d *Driver) SaveIfWanted() {

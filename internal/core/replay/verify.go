@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -31,6 +32,11 @@ type check struct {
 	sum      uint64
 	hasSum   bool
 	keyframe int // a segment, or none
+}
+
+// StopAfter forgets the saves of the last call that come after a frame, since the game has not made them.
+func (p *Player) StopAfter(f base.Frame) {
+	p.checks = slices.DeleteFunc(p.checks, func(c check) bool { return c.frame > f })
 }
 
 // Finish checks what can still be checked, for a session that is closing.

@@ -100,7 +100,7 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 		}
 		game.Advance(f, l, true)
 	}
-	l.incorrect, l.resumeAt = never, never
+	l.incorrect, l.resumeAt, l.finishAt = never, never, never
 	return int(l.current - from)
 }
 

@@ -61,6 +61,7 @@ type SyncLayer struct {
 	confirmed base.Frame // the last frame simulated with final inputs
 	collected base.Frame // the first frame that the session has not taken
 	incorrect base.Frame // the first frame simulated with a wrong guess, or never
+	finishAt  base.Frame // the first frame that called Finish before it was confirmed, or never
 	// resumeAt, unless never, is the frame that the game's state was put at
 	// from outside. It comes before any saved state.
 	resumeAt base.Frame
@@ -86,7 +87,7 @@ func New(cfg Config) *SyncLayer {
 // Reset forgets all inputs and states, and goes on at frame f.
 func (l *SyncLayer) Reset(f base.Frame) {
 	l.current, l.confirmed, l.collected, l.origin = f, f-1, f, f
-	l.incorrect, l.resumeAt = never, never
+	l.incorrect, l.resumeAt, l.finishAt = never, never, never
 	l.cells.clear()
 	for i := range l.queues {
 		l.queues[i].reset(f, l.cfg.Zero)

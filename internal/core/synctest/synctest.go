@@ -31,6 +31,8 @@ type Test struct {
 	pairs   []Pair
 	// blind is set when a load replaced a state that could not be kept.
 	blind, keptLive bool
+	// concluded is set once the frames up to the last have been played again, with no new one.
+	concluded bool
 
 	row     inputlog.Row
 	scratch []byte
@@ -50,7 +52,12 @@ func New(cfg *contract.Config, distance int, game contract.Game) *Test {
 }
 
 // Current is the frame that the next new advance starts from.
-func (t *Test) Current() base.Frame { return t.current }
+func (t *Test) Current() base.Frame {
+	if t.concluded {
+		return t.current - 1
+	}
+	return t.current
+}
 
 // Missing is the players who have no input for the current frame.
 func (t *Test) Missing() base.Set { return t.cfg.Local.Minus(t.given) }
@@ -82,6 +89,28 @@ func (t *Test) KeptLive() { t.keptLive = true }
 // Advance makes the requests for one frame.
 func (t *Test) Advance() {
 	f := t.current
+	t.playAgain(f)
+	t.game.Advance(f, t, false)
+	t.current, t.given = f+1, base.Set{}
+}
+
+// Conclude is Advance without the new frame, so that a match's last frame is tested too. It
+// reports false if it has been called before.
+func (t *Test) Conclude() bool {
+	if t.concluded {
+		return false
+	}
+	t.concluded = true
+	t.playAgain(t.current)
+	t.current++
+	return true
+}
+
+// FinalSum is the checksum of the state after Conclude.
+func (t *Test) FinalSum() (uint64, error) { return t.game.Checksum(t.first(t.current - 1)) }
+
+// playAgain rolls back, and saves each frame up to f.
+func (t *Test) playAgain(f base.Frame) {
 	t.pairs, t.keptLive = t.pairs[:0], false
 	if from := f - base.Frame(t.distance); from >= 0 && from < f {
 		// At distance 1 the live state is the only first result to compare with, so
@@ -99,9 +128,7 @@ func (t *Test) Advance() {
 			t.game.Advance(g, t, true)
 		}
 	}
-	t.game.Save(f, t.first(f), t.distance > 0 || t.cfg.Recorder != nil)
-	t.game.Advance(f, t, false)
-	t.current, t.given = f+1, base.Set{}
+	t.game.Save(f, t.first(f), t.distance > 0 || t.cfg.Recorder != nil || t.concluded)
 }
 
 // Compare returns the pairs of the last Advance that differ, oldest first.
@@ -130,7 +157,7 @@ func (t *Test) Compare() (differing []Pair, err error) {
 			differing = append(differing, Pair{f, live, t.first(f)})
 		}
 	}
-	if t.cfg.Recorder != nil {
+	if t.cfg.Recorder != nil && !t.concluded {
 		err = t.record(f)
 	}
 	return differing, err

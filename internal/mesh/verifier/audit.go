@@ -22,7 +22,7 @@ type Audit struct {
 
 // NewAudit returns an audit that has compared nothing.
 func NewAudit(cfg *contract.Config, host session.Host, game contract.Game) *Audit {
-	return &Audit{cfg: cfg, host: host, game: game, health: desync.Unknown(), attempts: desync.NewAttempts(cfg, host, game)}
+	return &Audit{cfg: cfg, host: host, game: game, health: desync.Unknown(), attempts: desync.NewAttempts(cfg, game)}
 }
 
 // Health is the outcome so far.
@@ -39,11 +39,12 @@ func (a *Audit) Check(l *session.Link, final driver.Final, theirs uint64) error 
 	if ours == theirs || !a.cfg.Repair || a.asked || !l.Running() {
 		return nil
 	}
-	a.asked, err = a.attempts.Begin(final.Frame, l)
-	if a.asked {
-		l.Say(wire.Request(final.Frame))
+	if err := a.attempts.Begin(final.Frame, l); err != nil {
+		return err
 	}
-	return err
+	a.asked = true
+	l.Say(wire.Request(final.Frame))
+	return nil
 }
 
 // Answered notes that a snapshot was loaded, or that none will come.

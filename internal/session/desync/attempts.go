@@ -19,7 +19,6 @@ const (
 // Attempts counts the repairs that did not last.
 type Attempts struct {
 	cfg  *contract.Config
-	host session.Host
 	game contract.Game
 
 	count int
@@ -27,24 +26,21 @@ type Attempts struct {
 	last base.Frame
 	// cause is why the last snapshot was of no use, or nil.
 	cause error
-	// warned is set once the game has been told that no repair can work.
-	warned bool
 }
 
 // NewAttempts returns a count of none.
-func NewAttempts(cfg *contract.Config, host session.Host, game contract.Game) Attempts {
-	return Attempts{cfg: cfg, host: host, game: game}
+func NewAttempts(cfg *contract.Config, game contract.Game) Attempts {
+	return Attempts{cfg: cfg, game: game}
 }
 
-// Begin counts the desync at frame f, and reports whether to ask for a snapshot. If none can
-// mend it, it tells the game, once. An error means that it is one desync too many.
-func (a *Attempts) Begin(f base.Frame, with *session.Link) (ask bool, err error) {
+// Begin counts the desync at frame f, before a request for a snapshot. An error means that
+// none can mend it, or that it is one desync too many.
+func (a *Attempts) Begin(f base.Frame, with *session.Link) error {
+	if f == 0 {
+		return DifferentStart(with)
+	}
 	if err := a.game.Sendable(); err != nil {
-		if !a.warned {
-			a.host.Fail(contract.AboutState, "the desync at frame %d cannot be repaired, since that takes a snapshot: %v", f, err)
-		}
-		a.warned = true
-		return false, nil
+		return fmt.Errorf("%w: frame %d differs from %s, and cannot be repaired: %w", base.ErrMismatchedChecksum, f, with, err)
 	}
 	if int64(f-a.last) > int64(a.cfg.Frames(relapse))+4*int64(a.cfg.SumInterval) {
 		a.count = 0
@@ -53,11 +49,17 @@ func (a *Attempts) Begin(f base.Frame, with *session.Link) (ask bool, err error)
 	a.count++
 	a.last = f
 	if a.count <= MaxRepairs {
-		return true, nil
+		return nil
 	}
-	err = fmt.Errorf("%w: frame %d differs from %s again after %d repairs", base.ErrMismatchedChecksum, f, with, MaxRepairs)
+	err := fmt.Errorf("%w: frame %d differs from %s again after %d repairs", base.ErrMismatchedChecksum, f, with, MaxRepairs)
 	if a.cause != nil {
-		return false, fmt.Errorf("%w; the last failed: %w", err, a.cause)
+		return fmt.Errorf("%w; the last failed: %w", err, a.cause)
 	}
-	return false, fmt.Errorf("%w; the game is not deterministic, or keeps state outside its state type", err)
+	return fmt.Errorf("%w; the game is not deterministic, or keeps state outside its state type", err)
+}
+
+// DifferentStart is the error of a session whose frame 0 is not a peer's. No repair is tried, since
+// what made the states differ, such as a level or a table, would make them differ again.
+func DifferentStart(with *session.Link) error {
+	return fmt.Errorf("%w: we and %s started from different states; check that both have the same version, level, seed and mods", base.ErrMismatchedChecksum, with)
 }

@@ -51,7 +51,7 @@ type Repair struct {
 
 // NewRepair returns one that is Idle.
 func NewRepair(cfg *contract.Config, host session.Host, game contract.Game, d *driver.Driver, clock *session.Clock, phase *session.Phase) *Repair {
-	return &Repair{cfg: cfg, host: host, game: game, driver: d, clock: clock, phase: phase, attempts: NewAttempts(cfg, host, game)}
+	return &Repair{cfg: cfg, host: host, game: game, driver: d, clock: clock, phase: phase, attempts: NewAttempts(cfg, game)}
 }
 
 // Stage returns how far it has got.
@@ -92,11 +92,11 @@ func (r *Repair) Deadline() time.Duration {
 // Outvoted asks for a snapshot, since at frame f we were not on the winning side.
 // An error means that the session cannot go on.
 func (r *Repair) Outvoted(f base.Frame, donor *session.Link) error {
-	if r.Active() || f < r.floor || r.phase.Departing() {
+	if r.Active() || f < r.floor || r.phase.Departing() || r.driver.Finished() {
 		return nil
 	}
-	ask, err := r.attempts.Begin(f, donor)
-	if ask {
+	err := r.attempts.Begin(f, donor)
+	if err == nil {
 		r.choose(donor)
 	}
 	return err
@@ -107,7 +107,7 @@ func (r *Repair) Resync(senior *session.Link) error {
 	switch {
 	case !r.phase.Started():
 		return session.ErrShakingHands
-	case r.phase.Departing() || senior == nil:
+	case r.phase.Departing() || r.driver.Finished() || senior == nil:
 		return fmt.Errorf("%w: there is no other player to take a state from", base.ErrInvalidRequest)
 	}
 	if err := r.game.Sendable(); err != nil {
@@ -121,13 +121,15 @@ func (r *Repair) Resync(senior *session.Link) error {
 
 // Pursue moves a repair along, and starts one for a Resync that has none.
 func (r *Repair) Pursue(senior *session.Link) {
-	if (r.stage == Asking || r.stage == Asked) && r.donor.Closed() {
+	if (r.stage == Asking || r.stage == Asked) && r.donor.Closed() || r.driver.Finished() {
 		r.Cancel()
 	}
 	switch {
 	case !r.promised:
 	case r.phase.Departing():
 		r.breakPromise("the session is leaving")
+	case r.driver.Finished():
+		r.breakPromise("the match is over")
 	case r.Active():
 	case senior == nil:
 		r.breakPromise("no other player is left to take a state from")

@@ -1,0 +1,29 @@
+package synclayer
+
+import "github.com/rollback/rollback/internal/core/base"
+
+// Finish makes a confirmed frame the last, forgets the later ones, and reports true. Any other
+// frame that has been played is treated as a wrong guess, so that it is never confirmed
+// without being played once more.
+func (l *SyncLayer) Finish(f base.Frame) bool {
+	if f > l.confirmed {
+		l.mispredicted(f)
+		l.finishAt = min(l.finishAt, f)
+		return false
+	}
+	l.current = f + 1
+	l.confirmed = f
+	l.collected = min(l.collected, l.current)
+	l.incorrect = never
+	l.resumeAt = never
+	l.finishAt = never
+	return true
+}
+
+// RedoFinish rolls back, with no new frame, if that would confirm a frame which called Finish.
+func (l *SyncLayer) RedoFinish(game Game) {
+	if arrived := l.Arrived(); l.finishAt <= min(arrived, l.current-1) {
+		l.correct(game, arrived)
+		l.confirm(arrived)
+	}
+}
