@@ -141,7 +141,7 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 		return nil, fmt.Errorf("%w: it is of game version %q, and this is %q", ErrIncompatibleReplay, file.GameVersion, cfg.GameVersion)
 	case file.InputShape != cfg.InputShape:
 		return nil, fmt.Errorf("%w: its input type is %s, and this game's is %s", ErrIncompatibleReplay, file.InputShape, cfg.InputShape)
-	case file.StateShape != g.vault.Shape():
+	case file.StateShape != g.vault.Shape() && !file.InputsOnly():
 		return nil, fmt.Errorf("%w: its state type is not laid out as this game's %v is", ErrIncompatibleReplay, reflect.TypeFor[S]())
 	}
 	for _, segment := range file.Segments {

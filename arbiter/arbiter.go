@@ -39,6 +39,11 @@ type Config struct {
 	// and can remove the others. It suits a socket that only the players can reach, such as an encrypted one.
 	Open bool
 
+	// Dedicated says that the arbiter stands apart from every player, so that a player whom it cannot hear has
+	// forfeited. Leave it unset if the arbiter shares a process, a machine or a line with one: that player
+	// could win by pulling the cable. Silence then counts only while most of the players are still heard.
+	Dedicated bool
+
 	// Spectators is how many may watch at once, at most 1,000. Anyone who knows the match ID
 	// can, so unless Open is set it needs a MatchID: a random one, which only they and the players get.
 	Spectators int
@@ -108,7 +113,7 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 	}
 	inner := server.Config{
 		Players: cfg.Players, MatchID: cfg.MatchID, Tolerance: cfg.Tolerance, Spectators: cfg.Spectators,
-		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send,
+		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send, Hosted: !cfg.Dedicated, KeepLog: true,
 	}
 	_, _ = rand.Read(inner.Secret[:]) // documented never to fail
 	_, _ = rand.Read(inner.Key[:])
@@ -162,8 +167,9 @@ func (a *Arbiter) Poll() {
 	a.server.Tick(now)
 }
 
-// Done reports whether the match is over: the players have left, or none has been heard for a
-// minute, and the spectators have been sent the rest. It is also true after Close, or with an Err.
+// Done reports whether the match is over and everyone has been told: it has a result, the players have left,
+// or none has been heard for a minute. A player who was away for the result has a minute, or the
+// host's reconnect window, to come back for it. Done is also true after Close, or with an Err.
 func (a *Arbiter) Done() bool { return a.closed || a.err != nil || a.server.Done() }
 
 // Err is nil unless the socket was closed during the match.

@@ -334,14 +334,15 @@ func TestRequestResyncGetsAnotherPlayersState(t *testing.T) {
 	assert.Equal(t, 7, a.world.Fired[0])
 }
 
-func TestAStateOverTheLimitIsRefusedWithTheCause(t *testing.T) {
+func TestInPlaceOfAStateOverTheLimitComesTheWholeLog(t *testing.T) {
 	r := newRig(t, arbiter.Config{Players: 2, Spectators: 1, SnapshotLimit: 4})
 	games := r.fill()
 	r.run(130 * second)
 	late := r.watch(r.builder())
-	r.run(2 * second)
-	require.ErrorIs(t, late.Err(), rollback.ErrSerialization)
-	assert.ErrorContains(t, late.Err(), "the limit is 4")
+	r.run(10 * second)
+	require.NoError(t, late.Err())
+	assert.Empty(t, eventsOf[rollback.SnapshotLoadedEvent](late))
+	assert.InDelta(t, games[0].world.Frame, late.world.Frame, second)
 	r.inSync(games...)
 }
 

@@ -94,6 +94,9 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
 		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance,
 	}
+	if len(cfg.InputShape) > wire.MaxShape && len(cfg.InputShape) <= wire.MaxLongShape {
+		e.LongShape = cfg.InputShape
+	}
 	if local.Prove != nil {
 		e.Proof = local.Prove(protocol.ForSeat, c.link.Nonce(), c.link.PeerNonce())
 	}

@@ -23,6 +23,7 @@ type players struct {
 
 func newPlayers(cfg *contract.Config, host session.Host) *players {
 	p := &players{cfg: cfg, host: host}
+	p.Claimed = base.NullFrame
 	for handle := range p.all().All() {
 		p.Lines[handle].Seat = handle
 	}

@@ -32,6 +32,8 @@ type Segment struct {
 	Origin bool
 	// Mark is set if the keyframe is only a hash. If it is also an origin, it is of frame 0.
 	Mark bool
+	// Blank is set if not even that is known.
+	Blank bool
 	// StateSize is the size that the keyframe declares for its state.
 	StateSize int
 
@@ -132,9 +134,14 @@ func (f *File) Frames() (n int) {
 	return n
 }
 
-// HasMarks reports whether any keyframe is a mark.
+// HasMarks reports whether any keyframe is a mark of a state that was saved in place.
 func (f *File) HasMarks() bool {
-	return slices.ContainsFunc(f.Segments, func(s Segment) bool { return s.Mark })
+	return slices.ContainsFunc(f.Segments, func(s Segment) bool { return s.Mark && !s.Blank })
+}
+
+// InputsOnly reports whether the file says nothing of the state, not even its type.
+func (f *File) InputsOnly() bool {
+	return f.StateShape == 0 && !slices.ContainsFunc(f.Segments, func(s Segment) bool { return !s.Blank })
 }
 
 // Find returns the last segment that starts at or before frame, or -1.

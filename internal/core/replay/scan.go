@@ -197,7 +197,10 @@ func (s *scanner) keyframe(at extent) (mistake string) {
 	if n := len(segments); n > 0 {
 		segments[n-1].End = min(segments[n-1].End, key.frame)
 	}
-	s.file.Segments = append(dropEmpty(segments), Segment{Start: key.frame, End: key.frame, Origin: key.origin, Mark: isMark, StateSize: key.size, key: at})
+	s.file.Segments = append(dropEmpty(segments), Segment{
+		Start: key.frame, End: key.frame, Origin: key.origin, StateSize: key.size, key: at,
+		Mark: isMark, Blank: isMark && binary.LittleEndian.Uint64(packed) == Blank,
+	})
 	s.next = key.frame
 	s.rows.reset()
 	return ""

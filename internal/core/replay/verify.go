@@ -83,7 +83,7 @@ func (p *Player) compare(c check) error {
 		same = sum == want
 	}
 	// A game with its own checksum may have fields that are allowed to differ.
-	byState := c.keyframe != none && (!p.game.OwnChecksum(c.cell) || p.file.SumInterval == 0)
+	byState := c.keyframe != none && !p.file.Segments[c.keyframe].Blank && (!p.game.OwnChecksum(c.cell) || p.file.SumInterval == 0)
 	if same && byState {
 		keyframe, err := p.file.Keyframe(c.keyframe, p.limit)
 		if err != nil {

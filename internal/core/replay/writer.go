@@ -177,6 +177,16 @@ func (w *Writer) Err() error {
 	return w.err
 }
 
+// Cut has the file stop here with no end block, so that it reads as one that was cut short. Close must follow.
+func (w *Writer) Cut() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open() {
+		w.endRows()
+	}
+	w.closed = true
+}
+
 // Close ends the file, waits until all is written, and returns Err.
 func (w *Writer) Close() error {
 	w.mu.Lock()

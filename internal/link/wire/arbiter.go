@@ -7,6 +7,8 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 // The messages between a session and an arbiter. docs/arbiter-protocol.md describes them.
@@ -27,6 +29,8 @@ const (
 	MsgHandOver                         // nothing: send the log that you hold
 	MsgKick                             // a handle
 	MsgEvidence                         // as MsgRequest: send the checked state of exactly that frame
+	MsgCast                             // a result.Ballot: the session's newest
+	MsgTold                             // a result.Result: the match's, or that the others have played past our end
 )
 
 // FrameMessage returns a message whose body is that of a MsgRequest.
@@ -81,6 +85,14 @@ type Terms struct {
 	Commands bool
 }
 
+// Format is that of the match's records and rows.
+func (t *Terms) Format() inputlog.Format {
+	if t.Variable {
+		return inputlog.Format{Size: inputlog.Variable}
+	}
+	return inputlog.Format{Size: len(t.Zero)}
+}
+
 // Append appends the encoding of t.
 func (t *Terms) Append(b []byte) []byte {
 	for _, v := range [...]int{t.Players, t.FPS, t.SumInterval} {
@@ -111,6 +123,9 @@ type Reservation struct {
 	Key     base.SeatKey
 }
 
+// MaxLongShape bounds EnterRequest.LongShape.
+const MaxLongShape = 32 << 10
+
 // EnterRequest is a session's first message on a link.
 type EnterRequest struct {
 	// Session is the same on all of one session's links, and secret.
@@ -123,6 +138,12 @@ type EnterRequest struct {
 	// Holds says that it has a state to go on from, and the log up to Tip.
 	Holds bool
 	Tip   Tip
+	// Ballot is its newest.
+	Ballot result.Ballot
+	// LongShape is all of the input's shape, for a replay's header, if the terms have only its start.
+	LongShape string
+	// Records says that it would rather play all that it has missed than load a snapshot.
+	Records bool
 
 	Standing          base.Standing
 	Diagnose, InPlace bool
@@ -143,6 +164,8 @@ func (e *EnterRequest) Message() []byte {
 	b = append(b, e.Key[:]...)
 	b = codec.AppendPrefixed(b, e.Proof)
 	b = e.Tip.Append(append(b, bit(e.Holds)))
+	b = e.Ballot.Append(b)
+	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records))
 	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
 	for _, d := range e.durations() {
 		b = appendMillis(b, *d)
@@ -163,6 +186,9 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	e.Proof = r.Prefixed(64)
 	e.Holds = r.Bool()
 	e.Tip = ReadTip(&r)
+	e.Ballot = result.ReadBallot(&r)
+	e.LongShape = string(r.Prefixed(MaxLongShape))
+	e.Records = r.Bool()
 	e.Standing = base.Standing(r.Int(int(base.Veteran)))
 	e.Diagnose = r.Bool()
 	e.InPlace = r.Bool()

@@ -67,13 +67,16 @@ func readPosition(r *codec.Reader) Position { return Position(r.Uvarint(1 << 60)
 //	1        Host
 //	uvarint  Present
 //	uvarint  Silent
+//	uvarint  Claimed plus one
 //	         a Line for each handle: Seat, Shortfall, uvarint Ping in milliseconds, uvarint Filled
 type ArbiterNews struct {
 	// Host is the handle of the player who may remove others.
 	Host base.Handle
 	// Silent is those among Present from whom no input has come for the notify time.
 	Present, Silent base.Set
-	Lines           [base.MaxPlayers]Line
+	// Claimed is the newest frame at which a player says that the match ended, or the null frame.
+	Claimed base.Frame
+	Lines   [base.MaxPlayers]Line
 }
 
 // Line is how one player is doing.
@@ -90,6 +93,7 @@ type Line struct {
 func (n *ArbiterNews) Append(b []byte, players int) []byte {
 	b = codec.AppendHandles(append(b, byte(n.Host)), n.Present)
 	b = codec.AppendHandles(b, n.Silent)
+	b = codec.AppendFrame(b, n.Claimed)
 	for _, line := range n.Lines[:players] {
 		b = append(b, byte(line.Seat), line.Shortfall)
 		b = appendMillis(b, min(line.Ping.Round(time.Millisecond), MaxHeld))
@@ -104,6 +108,7 @@ func (n *ArbiterNews) Parse(b []byte, players int) error {
 	n.Host = r.Handle()
 	n.Present = r.Handles(players)
 	n.Silent = r.Handles(players)
+	n.Claimed = r.Frame()
 	for i := range players {
 		n.Lines[i] = Line{Seat: r.Handle(), Shortfall: r.Byte(), Ping: readMillis(&r), Filled: r.Count()}
 	}

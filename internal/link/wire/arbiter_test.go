@@ -10,17 +10,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 var (
 	sampleEnterRequest = EnterRequest{
 		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
-		Terms:    Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
+		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
+		Ballot: result.Ballot{Passed: 7}, LongShape: "{", Records: true,
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
 		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
-	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
+	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
 )
 
 func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T, error)) {
@@ -45,12 +47,16 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, sampleBoard, sampleBoard.Append(nil, 2), parseBoard)
 	roundTrips(t, Refusal{Kind: Diverged}, Refusal{Kind: Diverged}.Message()[1:], ParseRefusal)
 	roundTrips(t, 63, Kick(63)[1:], ParseKick)
+	end := result.Final{Frame: 9, Sum: 3, Absent: base.SetOf(2)}
+	ballot, told := result.Ballot{Stage: result.Finished, Final: end}, result.Result{Outcome: result.Agreed, Final: end}
+	roundTrips(t, ballot, Cast(ballot)[1:], ParseCast)
+	roundTrips(t, told, Told(told)[1:], ParseTold)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"0001"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"0007"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807", fmt.Sprintf("%x", sampleStart.Message()))
-	assert.Equal(t, "01030200000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
+	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))
 	assert.Error(t, err, "a refusal is shown to the player")

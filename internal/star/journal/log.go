@@ -124,9 +124,14 @@ func (l *Log) Forget(f base.Frame, limit int, needed wire.Position) {
 func (l *Log) Covers(f base.Frame) bool { return l.marks[0].reach <= f }
 
 // Before returns the ledger at the last checkpoint that covers frame f, or else the oldest.
-func (l *Log) Before(f base.Frame) Ledger {
+func (l *Log) Before(f base.Frame) Ledger { return l.ledgerAt(l.markBefore(f)) }
+
+// Since is the position of that ledger.
+func (l *Log) Since(f base.Frame) wire.Position { return l.marks[l.markBefore(f)].position }
+
+func (l *Log) markBefore(f base.Frame) int {
 	after := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].reach > f })
-	return l.ledgerAt(max(after-1, 0))
+	return max(after-1, 0)
 }
 
 // Oldest returns the ledger at First.

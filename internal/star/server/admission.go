@@ -51,7 +51,7 @@ func (s *Server) greet(incumbent *client, from socket.Addr, packet []byte) {
 		return session.Derive(&s.cfg.Secret, contract.Addr(from), uint64(h.Nonce), uint64((at+period)/period))
 	}
 	switch met := h.Echo == challenge(s.now) || h.Echo == challenge(s.now-period); {
-	case s.phase == over:
+	case s.phase == over && !s.answersLatecomers():
 		s.answer(from, &h, challenge(s.now)+2, wire.StatusGone)
 	case h.Probe == wire.LinkProbe:
 		s.answer(from, &h, challenge(s.now)+2, wire.StatusChallenge)
@@ -138,7 +138,7 @@ func (s *Server) admit(c *client) {
 		s.refuse(c, wire.OtherTerms, "%v", err)
 		return
 	}
-	lapsed := c.Tip.Position < s.log.First()
+	lapsed := c.Tip.Position < s.oldestFor(c)
 	switch objection := s.objection(c); {
 	case objection != "":
 		s.refuse(c, wire.NotAllowed, "%s", objection)
@@ -146,7 +146,7 @@ func (s *Server) admit(c *client) {
 		s.refuse(c, wire.NotAllowed, "it takes %d spectators, and has no room for another", s.cfg.Spectators)
 	case c.Holds && s.phase == gathering && c.Tip.Position > 0:
 		s.refuse(c, wire.MatchGone, "it does not have the match that we were in")
-	case c.Holds && !lapsed && !s.log.Has(c.Tip):
+	case c.Holds && c.Tip.Position >= s.log.First() && !s.log.Has(c.Tip):
 		s.refuse(c, wire.Diverged, "it took the match over without us, and decided some of our last frames otherwise; start a new session to rejoin")
 	default:
 		known := s.take(c)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -44,7 +45,9 @@ type client struct {
 	stage  stage
 	since  time.Duration // of the stage
 	// unread is set while its channel may hold messages.
-	unread        bool
+	unread bool
+	// told is set once it has been sent a result.
+	told          bool
 	texts, grants ratelimit.Bucket
 
 	inputStream
@@ -164,12 +167,16 @@ func (s *Server) receive(c *client, packet []byte) error {
 }
 
 func (s *Server) hearGoodbye(c *client, reason base.Reason) {
+	s.listen(c) // its ballot may have come with it
 	// A session whose join failed may try again. Nothing else is its to say.
 	if reason != base.Restarted {
 		reason = base.Left
 	}
 	if c.plays() && c.votes != nil {
 		s.review(c)
+	}
+	if c.plays() && reason == base.Left {
+		s.verdict.witness.Cast(c.Handles.First(), result.Ballot{Stage: result.Withdrew})
 	}
 	s.disconnect(c, wire.Goodbye{Reason: reason, Answer: true})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/socket"
 )
@@ -42,6 +43,16 @@ type Config struct {
 	Epoch uint32
 	// Successor says that the match may have begun at another arbiter.
 	Successor bool
+
+	// Result is what a predecessor decided, if it did. The match is then over from the start.
+	Result *result.Result
+	// Keep, if set, is asked each tick until it reports that a successor would be given this
+	// result. Nobody is told it before that.
+	Keep func(result.Result) bool
+	// KeepLog keeps the log from frame 0 on, as far as LogLimit allows, for Server.Replay.
+	KeepLog bool
+	// Hosted says that it may run inside a player's process, and so be cut off together with that player.
+	Hosted bool
 
 	// Host is the handle of the player whose settings stand, and who may remove others.
 	Host base.Handle

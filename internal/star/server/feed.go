@@ -205,6 +205,17 @@ func (s *Server) broadcastFrame() base.Frame {
 	return s.log.Tip.Complete()
 }
 
+// oldestFor is the first byte from which a client that was away catches up without a snapshot.
+func (s *Server) oldestFor(c *client) wire.Position {
+	if c.Records {
+		return s.log.First()
+	}
+	return max(s.recent, s.log.First())
+}
+
+// ForgetOldLog gives up the log that only replays need, for an owner that is short of memory.
+func (s *Server) ForgetOldLog() { s.short = true }
+
 // forget drops the oldest log, and starts again whoever still needed it.
 func (s *Server) forget() {
 	const every = 16
@@ -216,7 +227,12 @@ func (s *Server) forget() {
 	if s.settings.InPlace {
 		keep = base.NullFrame
 	}
+	s.recent = s.log.Since(keep)
+	if s.cfg.KeepLog && !s.short {
+		keep = base.NullFrame
+	}
 	s.log.Forget(keep, s.cfg.LogLimit, s.log.End())
+	s.recent = max(s.recent, s.log.First())
 	for _, c := range s.clients {
 		if c.stage == following && c.acked < s.log.First() && c.there() {
 			s.requestStart(c, 0)

@@ -83,6 +83,8 @@ func (s *Server) fill() {
 		seat := &s.seats[handle]
 		idle := s.clock.time-seat.lastInput >= s.settings.Timeout
 		switch present := s.writer.Columns[handle].Absent == base.Present; {
+		case s.verdict.finished.Has(handle):
+			s.writer.Fill(handle, onTime)
 		case present && idle:
 			s.makeAbsent(seat.group, base.TimedOut)
 			s.writer.Fill(handle, onTime)
@@ -115,10 +117,7 @@ type inputStream struct {
 }
 
 func (c *client) openInputStream() {
-	format := inputlog.Format{Size: len(c.Terms.Zero)}
-	if c.Terms.Variable {
-		format.Size = inputlog.Variable
-	}
+	format := c.Terms.Format()
 	c.inputStream = inputStream{
 		records: inputlog.NewStream(1, format.MaxRecord(c.Handles.Len())), format: format,
 		inputs: make([][]byte, c.Handles.Len()), last: base.NullFrame, limitTick: -1,

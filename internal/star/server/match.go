@@ -16,7 +16,7 @@ import (
 const (
 	// leastIdleLimit is the least time that a match lasts with no player heard.
 	leastIdleLimit = time.Minute
-	// finishWithin is how long the spectators of a match that is over have to take the rest.
+	// finishWithin is how long the sessions of a match that is over have to take the rest.
 	finishWithin = 30 * time.Second
 )
 
@@ -111,6 +111,7 @@ func (s *Server) begin(ready base.Set) {
 			s.makeAbsent(seat.group, base.TimedOut)
 		}
 	}
+	s.openVerdict()
 	s.sendNews()
 }
 
@@ -158,13 +159,22 @@ func (s *Server) finish(why base.Reason) {
 	}
 }
 
-// closeWhenSent closes a link of a match that is over, once a spectator has all of it.
+// closeWhenSent closes a link of a match that is over, once it has had all that it is owed.
 func (s *Server) closeWhenSent(c *client) {
-	switch owed := c.watches() && c.stage == following; {
+	if s.answersLatecomers() && !c.told {
+		return
+	}
+	owed := c.told || c.watches() && c.stage == following
+	sent := c.Channel().Queued() == 0 && len(c.downloads) == 0
+	switch {
 	case c.stage == refused:
-	case owed && c.acked == s.log.End() && len(c.downloads) == 0 && c.Channel().Queued() == 0:
-		s.close(c, wire.Goodbye{Reason: s.ending, End: s.log.Tip.Complete()})
-	case !owed || s.now-s.endedAt >= finishWithin:
+	case !owed, s.now-max(s.endedAt, c.since) >= finishWithin:
 		s.close(c, wire.Goodbye{Reason: base.Expired})
+	case !sent:
+	case c.stage != following:
+		s.close(c, wire.Goodbye{Reason: s.ending})
+	case c.watches() && c.acked == s.log.End():
+		// A player hangs up by itself, when it has played the end and cast its ballot.
+		s.close(c, wire.Goodbye{Reason: s.ending, End: s.log.Tip.Complete()})
 	}
 }

@@ -60,6 +60,8 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		return s.hearRequest(c, kind, body)
 	case wire.MsgText:
 		return s.hearText(c, body)
+	case wire.MsgCast:
+		return s.hearBallot(c, body)
 	case wire.MsgKick:
 		return s.hearKick(c, body)
 	}
@@ -119,19 +121,21 @@ func (s *Server) sendNews() {
 	b := &s.news
 	var silent base.Set
 	present := s.writer.Present()
-	for handle := range present.All() {
+	for handle := range present.Minus(s.verdict.finished).All() {
 		// The match's clock leaves out a time in which we heard nobody.
 		if seat := &s.seats[handle]; s.clock.time-seat.lastInput >= s.settings.Notify {
 			silent = silent.With(handle)
 		}
 	}
 	s.updateHost()
-	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.cfg.Host == b.Host {
+	claimed := s.verdict.witness.Claimed()
+	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.cfg.Host == b.Host && claimed == b.Claimed {
 		return
 	}
 	b.dueAt = s.now + time.Second
 	b.Present = present
 	b.Silent = silent
+	b.Claimed = claimed
 	b.Host = s.cfg.Host
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]

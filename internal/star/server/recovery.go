@@ -166,6 +166,7 @@ func (s *Server) resume() {
 	s.release()
 	s.sendNews()
 	s.admitWaiting()
+	s.openVerdict()
 }
 
 // abandon ends a match of which nobody holds the log.

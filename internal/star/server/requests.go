@@ -72,7 +72,7 @@ func (s *Server) serveRequests() {
 			if c.grants.Take(s.now, grantRate, 1) {
 				s.grant(c, held)
 			}
-		case coming && (c.request.kind == toRepair || s.log.First() > 0):
+		case coming && (c.request.kind == toRepair || s.recent > 0):
 		case coming, s.logSuffices(c):
 			s.fallBack(c)
 		case s.uploading() || s.nextDonor(c) != nil:
@@ -151,6 +151,8 @@ func (s *Server) fallBack(c *client) {
 		c.say(wire.NoSnapshot(errors.New(cause)))
 	case s.log.First() == 0 && pristine:
 		s.start(c, wire.FromZero, 0)
+	case s.verdict.witness.Claimed() != base.NullFrame:
+		// Those who have finished give no state, and the result is near.
 	case s.cache.declined.Empty():
 		s.refuse(c, wire.MatchGone, "%s", cause)
 	default:

@@ -78,7 +78,7 @@ func (s *Server) take(c *client) (known bool) {
 	for handle := range c.Handles.All() {
 		s.regroup(handle, c.Handles)
 		seat := &s.seats[handle]
-		if seat.session != c.Session && !c.Holds {
+		if seat.session != c.Session && !c.Holds && s.phase == running {
 			seat.since = s.writer.Complete()
 		}
 		seat.key = c.Key
@@ -89,7 +89,9 @@ func (s *Server) take(c *client) (known bool) {
 	}
 	if !c.Handles.Empty() {
 		c.openInputStream()
+		s.cast(c)
 	}
+	s.cfg.KeepLog = s.cfg.KeepLog || c.Records && !c.Handles.Empty()
 	return known
 }
 
@@ -127,6 +129,8 @@ func (s *Server) makeAbsent(handles base.Set, why base.Reason) {
 	if s.phase != running {
 		return
 	}
+	// Those who have finished stay to the end, however early they hang up.
+	handles = handles.Minus(s.verdict.finished)
 	for handle := range handles.All() {
 		if was := s.writer.Columns[handle].Absent; was != base.Present && (!barred(why) || barred(was)) {
 			handles = handles.Without(handle)

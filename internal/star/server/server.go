@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
@@ -45,6 +46,8 @@ type Server struct {
 	// endedAt is when the match became over, and ending why.
 	endedAt time.Duration
 	ending  base.Reason
+	// closed is set by Close.
+	closed bool
 
 	local protocol.Local
 	// clients is in order of age.
@@ -57,10 +60,15 @@ type Server struct {
 	settings *wire.EnterRequest
 	log      *journal.Log
 	writer   *journal.Writer
+	// recent is where the log of the last minutes begins. What is older is kept only for replays.
+	recent wire.Position
+	// short is set by ForgetOldLog.
+	short bool
 
 	clock     clock
 	recovery  recovery
 	voting    voting
+	verdict   verdict
 	cache     snapshotCache
 	broadcast broadcast
 	news      news
@@ -86,6 +94,10 @@ func New(cfg Config, now time.Time) (*Server, error) {
 	}
 	for handle := range s.everyone().All() {
 		s.seats[handle] = seat{group: base.SetOf(handle), key: cfg.Keys[handle], lastInput: longAgo}
+	}
+	s.verdict.witness = result.NewWitness(base.Set{})
+	if cfg.Result != nil {
+		s.restore(*cfg.Result)
 	}
 	return s, nil
 }
@@ -141,7 +153,9 @@ func (s *Server) Tick(now time.Time) {
 	case running:
 		s.play()
 	case over:
+		s.admitLatecomers()
 	}
+	s.announce()
 	s.flush()
 	s.sweep()
 }
@@ -152,6 +166,7 @@ func (s *Server) play() {
 	s.advanceClock()
 	s.fill()
 	s.countVotes()
+	s.judge()
 	s.seal()
 	s.release()
 	s.serveRequests()
@@ -227,15 +242,17 @@ func (s *Server) SetHost(handle base.Handle) { s.cfg.Host = handle }
 // Close ends the match now, and tells everyone. An arbiter that will have a successor just stops.
 func (s *Server) Close(now time.Time) {
 	s.setTime(now)
+	s.closed = true
 	s.finish(base.Expired)
 	for _, c := range s.clients {
 		s.close(c, wire.Goodbye{Reason: base.Expired})
 	}
 }
 
-// Done reports whether the match is over, and everyone has been told.
+// Done reports whether the match is over, and everyone has been told. It waits a minute, or
+// the reconnect window, for a player who was away when the result was decided.
 func (s *Server) Done() bool {
-	return s.phase == over && !slices.ContainsFunc(s.clients, (*client).open)
+	return s.phase == over && !slices.ContainsFunc(s.clients, (*client).open) && !s.owesResult()
 }
 
 // Stats returns how the match is going.

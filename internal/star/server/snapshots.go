@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -88,7 +89,7 @@ func (c *client) uploaded() int {
 // healthy reports whether a player's state is believed, and it is free to send it.
 func (s *Server) healthy(c *client) bool {
 	trusted := !c.differs && !c.seat().unverified
-	return trusted && c.stage == following && c.asked == noUpload && c.there() && s.playing(c)
+	return trusted && c.Ballot.Stage == result.Playing && c.stage == following && c.asked == noUpload && c.there() && s.playing(c)
 }
 
 // playing reports whether a player is present and keeping up.
