@@ -64,6 +64,8 @@ func publicEvent(e *contract.Event) Event {
 		return PausedEvent{addr, handles, e.Remaining}
 	case contract.Message:
 		return MessageEvent{addr, handles, e.Text}
+	case contract.MessagesMissed:
+		return MessagesMissedEvent{addr, handles, e.Count}
 	case contract.Joined:
 		return JoinedEvent{addr, handles, frame}
 	case contract.SnapshotLoaded:

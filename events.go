@@ -19,6 +19,9 @@ func peerName(addr socket.Addr, handles []PlayerHandle) string {
 	if addr == "" {
 		return fmt.Sprintf("handles %v", handles)
 	}
+	if len(handles) == 0 {
+		return string(addr)
+	}
 	return fmt.Sprintf("%s (handles %v)", addr, handles)
 }
 

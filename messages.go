@@ -15,8 +15,8 @@ var ErrRateLimited = base.ErrRateLimited
 // recorded, and arrives at different frames, so it must not change the state.
 //
 // Each peer gets one sender's messages once and in order, also after an outage and
-// before the sender's Leave. A peer that is dropped, or restarts, misses those in
-// between, as does one that has to shake hands with its arbiter again.
+// before the sender's Leave. A peer that loses its seat, or restarts, misses those in
+// between. An arbiter keeps the last 1 MiB for those who are away; beyond that they get a [MessagesMissedEvent].
 // Through a relay, the client's own Send also works in the lobby.
 //
 // The text is at most 512 bytes, printable and on one line. A player may send 16 at
@@ -43,3 +43,16 @@ func (e MessageEvent) String() string {
 }
 
 func (MessageEvent) event() {}
+
+// MessagesMissedEvent stands where Count of one sender's messages were due, and will never come.
+type MessagesMissedEvent struct {
+	Addr    socket.Addr
+	Handles []PlayerHandle
+	Count   int
+}
+
+func (e MessagesMissedEvent) String() string {
+	return fmt.Sprintf("%d of the messages of %s are lost", e.Count, peerName(e.Addr, e.Handles))
+}
+
+func (MessagesMissedEvent) event() {}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,8 @@ type Link struct {
 	Handles []int
 	// Name, if set, is what errors call the peer.
 	Name string
+	// Patience, if set, stands for the disconnect timeout in what the game is told.
+	Patience time.Duration
 
 	port *Port
 	// interrupted is set from an Interrupted event to its NetworkResumed.
@@ -179,7 +182,7 @@ func (l *Link) WatchSilence() time.Duration {
 	switch {
 	case quiet && !l.interrupted && clock.MayTimeOut():
 		l.interrupted = true
-		l.Tell(contract.Event{Kind: contract.Interrupted, Remaining: max(l.Timeout()-silence, 0)})
+		l.Tell(contract.Event{Kind: contract.Interrupted, Remaining: max(cmp.Or(l.Patience, l.Timeout())-silence, 0)})
 		if l.SendFailure() != nil {
 			l.port.host.Warn(contract.AboutHandshake, "%s is silent, and every send to it fails: %v", l, l.sendErr)
 		}

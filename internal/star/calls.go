@@ -15,16 +15,19 @@ import (
 
 // What the game may ask of a player, besides its tick.
 
-var errNoLink = fmt.Errorf("%w: a player cannot send messages while it shakes hands with the arbiter", base.ErrNotSynchronized)
+var errNoLink = fmt.Errorf("%w: a player cannot send messages before it has shaken hands with the arbiter", base.ErrNotSynchronized)
 
 // Send queues a text for everyone. It leaves with the next poll.
 func (p *Player) Send(text string) error {
-	if !p.link.Running() && !p.phase.Departing() {
+	switch {
+	case !p.met && !p.phase.Departing():
 		return cmp.Or(session.CheckText(text), errNoLink)
+	case p.said.full():
+		return cmp.Or(session.CheckText(text), errChatFull)
 	}
-	message, err := p.chat.Accept(p.clock.Now(), p.phase, text)
+	_, err := p.chat.Accept(p.clock.Now(), p.phase, text)
 	if err == nil {
-		p.chat.Pass(p.link, message)
+		p.said.add(p.cfg.Local.First(), text)
 	}
 	return err
 }

@@ -51,6 +51,10 @@ type client struct {
 	port   *session.Port
 	link   *session.Link
 	connection
+	silence
+	verdict
+	said     chatSender
+	heard    chatReader
 	source   *source
 	reader   *reader
 	players  *players
@@ -80,9 +84,11 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	c.players = newPlayers(cfg, c.host)
 	c.source = &source{cfg: cfg, terms: &c.terms, host: c.host, game: game, driver: c.driver, link: c.link}
 	c.repair = desync.NewRepair(cfg, c.host, game, c.driver, c.clock, &c.phase)
-	c.verifier = newVerifier(cfg, c.host, game, c.driver, c.link, c.repair)
+	c.verifier = newVerifier(cfg, c.players, game, c.driver, c.link, c.repair)
 	c.reader = &reader{cfg: cfg, driver: c.driver, source: c.source, players: c.players, verifier: c.verifier}
 	c.ending = session.NewEnding(c.driver, c.clock)
+	c.said = chatSender{link: c.link, count: wire.ChatCount{Stream: uint32(session.Derive(&cfg.Secret, "chat"))}}
+	c.heard.players = c.players
 	c.dial()
 	return c
 }
@@ -191,8 +197,14 @@ func (c *client) hear(m session.Message) error {
 		return c.source.hearLedger(m.Body)
 	case wire.MsgStart:
 		return c.hearStart(m.Body)
-	case wire.MsgText:
-		return c.players.hearText(m.Body)
+	case wire.MsgTold:
+		return c.hearTold(m.Body)
+	case wire.MsgChat:
+		return c.heard.hear(m.Body)
+	case wire.MsgChatTaken:
+		return c.said.hearTaken(m.Body)
+	case wire.MsgChatFrom:
+		return c.hearChatFrom(m.Body)
 	case wire.MsgBuild:
 		c.verifier.diagnosis.Build = wire.ParseBuild(m.Body)
 	case wire.MsgSnapshot:
@@ -215,8 +227,21 @@ func (c *client) hearStart(body []byte) error {
 	if err := c.source.hearStart(body, c.phase == session.Starting); err != nil {
 		return err
 	}
-	c.verifier.attach(protocol.SumIndex(c.source.start.Votes))
+	start := &c.source.start
+	c.cfg.Timeout = start.Timeout
+	c.cfg.Notify = start.Notify
+	c.cfg.ReconnectWindow = start.ReconnectWindow
+	c.verifier.attach(protocol.SumIndex(start.Votes))
 	return nil
+}
+
+// hearChatFrom takes the first message of an arbiter that has admitted us, or its word that some texts are lost.
+func (c *client) hearChatFrom(body []byte) error {
+	epoch := c.port.Local.Settings.Epoch
+	if !c.said.open {
+		c.said.resume(epoch)
+	}
+	return c.heard.hearFrom(body, epoch)
 }
 
 // prepare makes the requests that come before any frame, and returns nil if one may follow.
@@ -229,7 +254,9 @@ func (c *client) prepare() error {
 	case !c.source.hasState():
 	case c.driver.Mode() == driver.Replaying:
 		c.driver.Replay()
-	case !c.repair.Load():
+	case c.repair.Load():
+		c.verifier.mend()
+	default:
 		c.driver.SaveIfWanted()
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/session"
@@ -12,22 +13,16 @@ import (
 
 // How a session gets its link, keeps it, and loses it.
 
-const (
-	// After probeAfter of silence we ask, every probeEvery, whether the arbiter still knows the
-	// link. It does not if our address has changed, or it has a successor.
-	probeAfter = 400 * time.Millisecond
-	probeEvery = 100 * time.Millisecond
-	// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
-	longestGuess = 250 * time.Millisecond
-)
+// longestGuess bounds the round trip until it is measured: a handshake also times how rarely the game polled.
+const longestGuess = 250 * time.Millisecond
 
 type connection struct {
 	// met is set once a handshake has finished.
 	met bool
-	// heardAt is when a running link last heard anything, and probedAt when we last asked.
-	heardAt, probedAt time.Duration
-	// lost is set once no more will come, with lostErr to end on. A player ends at once, and a
-	// spectator when it has played what it has.
+	// cast is the ballot that the present link has been given.
+	cast result.Ballot
+	// lost is set once no more will come, with lostErr to end on. A player ends at once, unless a
+	// result is near, and a spectator when it has played what it has.
 	lost    bool
 	lostErr error
 }
@@ -44,6 +39,7 @@ func (c *client) redial() {
 	c.dial()
 	c.link.DropTransfers()
 	c.source.detach()
+	c.said.open = false
 }
 
 func (c *client) handleHello(packet []byte) {
@@ -64,6 +60,7 @@ func (c *client) handleHello(packet []byte) {
 		c.met = true
 		c.heardAt = c.clock.Now()
 		c.link.RTT.Seed(min(c.link.RTT.Mean, longestGuess))
+		c.cast = c.ballot()
 		c.link.Say(c.enterRequest().Message())
 	case outcome == protocol.Refused:
 		c.lose(c.errGone())
@@ -93,6 +90,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		Holds: c.source.hasState(), Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
 		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance,
+		Ballot: c.cast, Credit: c.verifier.credit, Chat: c.heard.place, Records: cfg.Recorder != nil,
 	}
 	if len(cfg.InputShape) > wire.MaxShape && len(cfg.InputShape) <= wire.MaxLongShape {
 		e.LongShape = cfg.InputShape
@@ -112,29 +110,6 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		}
 	}
 	return e
-}
-
-// watchArbiter runs the timers of its silence.
-func (c *client) watchArbiter() {
-	l, cfg, now := c.link, c.cfg, c.clock.Now()
-	if l.Running() {
-		c.heardAt = l.LastHeard()
-		l.WatchSilence()
-	}
-	if l.Running() && now-c.heardAt >= probeAfter && now-c.probedAt >= probeEvery {
-		c.probedAt = now
-		l.SendProbe()
-	}
-	patience := min(max(cfg.SyncTimeout, cfg.Timeout), session.Never-cfg.ReconnectWindow) + cfg.ReconnectWindow
-	switch {
-	case c.phase.Departing():
-	case now-c.heardAt >= cfg.Timeout && cfg.Lobby.Departure(l.Addr) != base.Present:
-		c.lose(fmt.Errorf("%w: %s is silent, and its room has closed or gone on", base.ErrHostLost, l))
-	case !c.met && c.clock.Expired(cfg.SyncTimeout):
-		c.End(fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, cfg.SyncTimeout, l.Unanswered()))
-	case c.met && cfg.SyncTimeout > 0 && c.clock.Passed(c.heardAt+min(patience, session.Never-c.heardAt)):
-		c.lose(fmt.Errorf("%w: %s has been silent for %v", base.ErrHostLost, l, patience))
-	}
 }
 
 // lose closes the link, since no more will come on it.
@@ -162,6 +137,13 @@ func (c *client) hearGoodbye(f wire.Goodbye) {
 	default:
 		// A spectator that is removed sees no more.
 		c.lose(fmt.Errorf("%w: %s says that we were removed from it", base.ErrRefused, c.link))
+		c.giveUp()
+	}
+}
+
+// giveUp ends a session whose link is lost, unless its result is a few ticks away: that ends it in good order.
+func (c *client) giveUp() {
+	if !c.driver.Finished() && !c.wasTold {
 		c.End(c.lostErr)
 	}
 }
@@ -174,7 +156,9 @@ var refusalErrors = [...]error{
 func (c *client) hearRefusal(body []byte) error {
 	r, err := wire.ParseRefusal(body)
 	if err == nil {
-		c.End(fmt.Errorf("%w: %s: %.*s", refusalErrors[r.Kind], c.link, 2*wire.MaxCause, r.Text))
+		c.lostErr = fmt.Errorf("%w: %s: %.*s", refusalErrors[r.Kind], c.link, 2*wire.MaxCause, r.Text)
+		c.lost = true
+		c.giveUp()
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func (p *Player) Handle(packet []byte, from contract.Addr) {
 	}
 	p.players.reportSilence()
 	if p.lost {
-		p.End(p.lostErr)
+		p.giveUp()
 	}
 }
 
@@ -117,7 +117,7 @@ func (p *Player) Leave() {
 	}
 	p.exit = session.BeginExit(p.cfg, p.clock, &p.phase)
 	// An input that was accepted goes now, without waiting for its time.
-	if p.phase.Started() && p.driver.Missing() != p.cfg.Local && p.source.hasState() {
+	if p.phase.Started() && !p.driver.Finished() && p.driver.Missing() != p.cfg.Local && p.source.hasState() {
 		p.submit(p.driver.Head())
 	}
 	p.update()
@@ -125,7 +125,7 @@ func (p *Player) Leave() {
 
 func (p *Player) continueLeaving() {
 	l := p.link
-	arbiter := session.Recipient{Link: l, Owed: l.Running() && (!l.Delivered() || p.chat.Owes(l))}
+	arbiter := session.Recipient{Link: l, Owed: p.said.owes() || l.Running() && (!l.Delivered() || p.owesBallot())}
 	done := p.exit.Step([]session.Recipient{arbiter}, func(int) { l.Close(p.clock.Now(), wire.Goodbye{Reason: base.Left}) })
 	if done {
 		p.End(nil)

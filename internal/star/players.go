@@ -58,6 +58,12 @@ func (p *players) group(handle base.Handle) base.Set {
 	return group
 }
 
+// duel reports whether the match has one seat besides ours.
+func (p *players) duel() bool {
+	others := p.all().Minus(p.cfg.Local)
+	return !p.cfg.Local.Empty() && !others.Empty() && p.group(others.First()) == others
+}
+
 // tell reports on some players, with the address that the game gave for them.
 func (p *players) tell(handles base.Set, e contract.Event) {
 	e.Handles = handles.List()
@@ -86,12 +92,4 @@ func (p *players) reportSilence() {
 			}
 		}
 	}
-}
-
-func (p *players) hearText(body []byte) error {
-	from, text, err := wire.ParseText(body, p.cfg.Players)
-	if err == nil {
-		p.tell(p.group(from), contract.Event{Kind: contract.Message, Text: text})
-	}
-	return err
 }

@@ -88,14 +88,17 @@ func (s *Spectator) update() {
 	if _, offered := s.link.Offered(); offered && s.link.Running() {
 		s.link.Pump()
 	}
-	switch {
-	case !s.lost:
-		s.watchArbiter()
-	case !s.source.hasState() || s.Behind() == 0 && !s.driver.Uncollected():
-		s.End(s.lostErr)
-	}
 	if s.phase != session.Ended {
 		s.endIf(s.verifier.compare())
+	}
+	switch {
+	case s.phase == session.Ended:
+	case s.concluded():
+		s.End(nil)
+	case !s.lost:
+		s.watchArbiter()
+	case !s.unplayed():
+		s.giveUp()
 	}
 }
 
@@ -112,6 +115,8 @@ func (s *Spectator) State() session.State {
 	switch s.phase {
 	case session.Starting:
 		return session.StateSynchronizing
+	case session.Paused:
+		return session.StatePaused
 	case session.Ended:
 		return session.StateEnded
 	}

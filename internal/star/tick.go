@@ -60,6 +60,11 @@ func (p *Player) tick() error {
 		return err
 	}
 
+	if p.wasTold {
+		p.playTheEnd()
+		return session.ErrFinishing
+	}
+
 	// The match waits for nobody, so frames are played also while we have no input to give.
 	noInput := p.readiness.Check(p.phase, d)
 	switch {
@@ -132,13 +137,13 @@ func (p *Player) service() {
 	}
 	p.watchArbiter()
 	if p.lost {
-		p.End(p.lostErr)
+		p.giveUp()
 	}
 	if p.phase != session.Ended {
 		p.endIf(p.verifier.compare())
 	}
-	if _, summed := p.driver.Final(); summed {
-		p.Leave()
+	if p.phase != session.Ended {
+		p.vote()
 	}
 	if p.phase.Departing() {
 		p.continueLeaving()
@@ -154,7 +159,10 @@ func (p *Player) due() (frame float64, known bool) {
 // startOnTime starts a new match when the arbiter's clock says so.
 func (p *Player) startOnTime() {
 	due, known := p.due()
-	if !known {
+	if p.wasTold && p.source.hasState() {
+		p.phase.Join()
+	}
+	if !known || p.wasTold {
 		return
 	}
 	if !p.delayFilled {
@@ -188,5 +196,7 @@ func (p *Player) submit(f base.Frame) { p.outbox.add(f, p.driver.Place(f, p.star
 func (p *Player) play(frames int) {
 	if frames > 0 {
 		p.stats.CountRollback(p.driver.Stride(frames))
+	} else {
+		p.driver.RedoFinish()
 	}
 }

@@ -28,6 +28,7 @@ const (
 type verifier struct {
 	cfg      *contract.Config
 	host     session.Host
+	players  *players
 	driver   *driver.Driver
 	link     *session.Link
 	sums     *desync.Checksums
@@ -41,14 +42,19 @@ type verifier struct {
 	verified  base.Frame
 	health    desync.Health
 	diagnosis desync.Diagnosis
-	// unproven is set from a start by a snapshot to the first vote that we match. Until
-	// then a mismatch is the donor's fault, and is repaired whatever the settings.
-	unproven bool
+	// credit is what the votes make of our state. While it is Copied a mismatch is the donor's fault, and is
+	// repaired whatever the settings.
+	credit wire.Credit
+	// lostAt is the frame at which we became Outvoted, and mendedAt the first since our last repair.
+	lostAt, mendedAt base.Frame
+	// doubted is set from a difference to the next checksum that we share with a majority. Nothing is verified meanwhile.
+	doubted bool
 }
 
-func newVerifier(cfg *contract.Config, host session.Host, game contract.Game, d *driver.Driver, l *session.Link, repair *desync.Repair) *verifier {
+func newVerifier(cfg *contract.Config, players *players, game contract.Game, d *driver.Driver, l *session.Link, repair *desync.Repair) *verifier {
+	host := players.host
 	return &verifier{
-		cfg: cfg, host: host, driver: d, link: l, repair: repair, verified: base.NullFrame, health: desync.Unknown(),
+		cfg: cfg, host: host, players: players, driver: d, link: l, repair: repair, verified: base.NullFrame, health: desync.Unknown(),
 		sums: desync.NewChecksums(cfg.SumInterval, game, d), evidence: desync.NewEvidence(cfg.Build, host, game),
 	}
 }
@@ -60,6 +66,7 @@ func (v *verifier) attach(from protocol.SumIndex) {
 		v.link.ExchangeSums(v.sums.Log, v.cfg.SumInterval, from)
 	}
 	v.repair.AskAgain()
+	v.tellMended()
 }
 
 // restart goes on from a snapshot of the arbiter's, which has just been loaded.
@@ -68,8 +75,23 @@ func (v *verifier) restart() {
 	v.evidence.Forget(base.MaxFrame)
 	v.repair.Done()
 	v.votes = v.votes[:0]
-	v.unproven = true
+	v.credit = wire.Copied
 	v.attach(v.from)
+}
+
+// mend goes on from the snapshot of a repair, which has just been loaded.
+func (v *verifier) mend() {
+	v.mendedAt = v.driver.Collected()
+	if v.credit == wire.Outvoted {
+		v.credit = wire.Outranked
+	}
+	v.tellMended()
+}
+
+func (v *verifier) tellMended() {
+	if v.mendedAt > 0 && v.credit != wire.Outvoted && v.link.Running() {
+		v.link.Say(wire.FrameMessage(wire.MsgMended, v.mendedAt))
+	}
 }
 
 // Check implements driver.Checker.
@@ -96,7 +118,16 @@ func (v *verifier) compare() (err error) {
 	}
 	v.votes = slices.Delete(v.votes, 0, done)
 	v.repair.Pursue(v.link)
+	if err == nil && v.stranded() {
+		return fmt.Errorf("%w: frame %d differs from the majority's, and none of them is left to give a state", base.ErrMismatchedChecksum, v.lostAt)
+	}
 	return err
+}
+
+// stranded reports whether our state is known to be wrong, and can no longer be repaired.
+func (v *verifier) stranded() bool {
+	alone := !v.cfg.Local.Empty() && v.players.Present.Minus(v.cfg.Local).Empty()
+	return v.credit == wire.Outvoted && v.cfg.Repair && alone && !v.repair.Active() && !v.driver.Finished()
 }
 
 func (v *verifier) compareWith(vote journal.Vote) error {
@@ -114,12 +145,40 @@ func (v *verifier) compareWith(vote journal.Vote) error {
 		v.evidence.TakeOurs(&v.diagnosis, v.link, f)
 	}
 	v.evidence.Forget(f - base.Frame(v.cfg.Frames(evidenceFor)))
-	if ours != vote.Sum && (v.cfg.Repair || v.unproven) {
-		return v.repair.Outvoted(f, v.link)
+	switch {
+	case ours != vote.Sum:
+		return v.lose(f, vote)
+	case vote.Tied:
+		v.doubted = true
+	case !vote.Alone:
+		v.doubted = false
 	}
-	if ours == theirs {
-		v.unproven = false
+	v.credit = wire.Believed
+	if !v.doubted {
 		v.verified = max(v.verified, f)
+	}
+	// With nobody else to go on with, the winner of a tie has no more of a match than the loser.
+	if f == 0 && vote.Tied && v.cfg.Repair && v.players.duel() {
+		return desync.DifferentStart(v.link)
+	}
+	return nil
+}
+
+// lose takes a vote that went against us.
+func (v *verifier) lose(f base.Frame, vote journal.Vote) error {
+	v.doubted = true
+	switch {
+	case v.credit == wire.Copied:
+		return v.repair.Outvoted(f, v.link)
+	case f < v.mendedAt || v.credit == wire.Outvoted:
+	case vote.Tied || vote.Alone:
+		v.credit = wire.Outranked
+	default:
+		v.credit = wire.Outvoted
+		v.lostAt = f
+	}
+	if v.cfg.Repair {
+		return v.repair.Outvoted(f, v.link)
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ const (
 	StallEnded                          //
 	Message                             // Text
 	InputReplaced                       // Frame, Count
+	MessagesMissed                      // Count
 )
 
 // Event is something that the game is told.

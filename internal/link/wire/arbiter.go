@@ -21,16 +21,20 @@ const MaxArbitratedFPS = 240
 
 // The kinds of message, each with its body.
 const (
-	MsgEnter    MessageKind = iota + 64 // an EnterRequest
-	MsgRefusal                          // a Refusal
-	MsgLedger                           // a part of the ledger that the next MsgStart starts from
-	MsgStart                            // a Start
-	MsgRestart                          // as MsgRequest: the snapshot of the last MsgStart is of no use
-	MsgHandOver                         // nothing: send the log that you hold
-	MsgKick                             // a handle
-	MsgEvidence                         // as MsgRequest: send the checked state of exactly that frame
-	MsgCast                             // a result.Ballot: the session's newest
-	MsgTold                             // a result.Result: the match's, or that the others have played past our end
+	MsgEnter     MessageKind = iota + 64 // an EnterRequest
+	MsgRefusal                           // a Refusal
+	MsgLedger                            // a part of the ledger that the next MsgStart starts from
+	MsgStart                             // a Start
+	MsgRestart                           // as MsgRequest: the snapshot of the last MsgStart is of no use
+	MsgHandOver                          // nothing: send the log that you hold
+	MsgKick                              // a handle
+	MsgEvidence                          // as MsgRequest: send the checked state of exactly that frame
+	MsgCast                              // a result.Ballot: the session's newest
+	MsgTold                              // a result.Result: the match's, or that the others have played past our end
+	MsgMended                            // as MsgRequest: our checksums from that frame on come from a repaired state
+	MsgChat                              // a Chat
+	MsgChatTaken                         // uvarint count of the sender's texts that the arbiter has
+	MsgChatFrom                          // a ChatFrom
 )
 
 // FrameMessage returns a message whose body is that of a MsgRequest.
@@ -123,6 +127,17 @@ type Reservation struct {
 	Key     base.SeatKey
 }
 
+// Credit is how far a player's state is believed. Less is better.
+type Credit uint8
+
+// The credits.
+const (
+	Believed  Credit = iota
+	Copied           // it came from a snapshot, and has not matched a vote since
+	Outranked        // it has lost a tie
+	Outvoted         // a majority of two or more had another
+)
+
 // MaxLongShape bounds EnterRequest.LongShape.
 const MaxLongShape = 32 << 10
 
@@ -140,6 +155,9 @@ type EnterRequest struct {
 	Tip   Tip
 	// Ballot is its newest.
 	Ballot result.Ballot
+	// Credit is what the votes that it has read make of its state.
+	Credit Credit
+	Chat   ChatPlace
 	// LongShape is all of the input's shape, for a replay's header, if the terms have only its start.
 	LongShape string
 	// Records says that it would rather play all that it has missed than load a snapshot.
@@ -165,6 +183,7 @@ func (e *EnterRequest) Message() []byte {
 	b = codec.AppendPrefixed(b, e.Proof)
 	b = e.Tip.Append(append(b, bit(e.Holds)))
 	b = e.Ballot.Append(b)
+	b = e.Chat.append(append(b, byte(e.Credit)))
 	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records))
 	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
 	for _, d := range e.durations() {
@@ -187,6 +206,8 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	e.Holds = r.Bool()
 	e.Tip = ReadTip(&r)
 	e.Ballot = result.ReadBallot(&r)
+	e.Credit = Credit(r.Int(int(Outvoted)))
+	e.Chat = readChatPlace(&r)
 	e.LongShape = string(r.Prefixed(MaxLongShape))
 	e.Records = r.Bool()
 	e.Standing = base.Standing(r.Int(int(base.Veteran)))
@@ -272,8 +293,13 @@ type Start struct {
 	// Keep is the frames of log that a player holds for a successor.
 	Keep int
 	// Late says that the match had begun, and the session has to catch up.
-	Late                      bool
-	Tolerance, BroadcastDelay time.Duration
+	Late bool
+	// These are the match's, which the session takes for its own.
+	Tolerance, BroadcastDelay, Timeout, Notify, ReconnectWindow time.Duration
+}
+
+func (s *Start) durations() [5]*time.Duration {
+	return [...]*time.Duration{&s.Tolerance, &s.BroadcastDelay, &s.Timeout, &s.Notify, &s.ReconnectWindow}
 }
 
 // Message returns the MsgStart.
@@ -282,8 +308,10 @@ func (s *Start) Message() []byte {
 	b = AppendPosition(b, s.End)
 	b = codec.AppendInt(b, int(s.Votes))
 	b = codec.AppendInt(b, s.Keep)
-	b = appendMillis(b, s.Tolerance)
-	return appendMillis(b, s.BroadcastDelay)
+	for _, d := range s.durations() {
+		b = appendMillis(b, *d)
+	}
+	return b
 }
 
 // ParseStart decodes the body of a MsgStart.
@@ -292,7 +320,9 @@ func ParseStart(body []byte) (Start, error) {
 	s := Start{
 		Generation: r.Byte(), Origin: Origin(r.Int(int(FromSnapshot))), Late: r.Bool(),
 		End: readPosition(&r), Votes: int32(r.Int(int(base.MaxFrame))), Keep: r.Int(int(base.MaxFrame)),
-		Tolerance: readMillis(&r), BroadcastDelay: readMillis(&r),
+	}
+	for _, d := range s.durations() {
+		*d = readMillis(&r)
 	}
 	return s, r.Err()
 }

@@ -17,11 +17,11 @@ var (
 	sampleEnterRequest = EnterRequest{
 		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
 		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
-		Ballot: result.Ballot{Passed: 7}, LongShape: "{", Records: true,
+		Ballot: result.Ballot{Passed: 7}, Credit: Outranked, Chat: ChatPlace{true, 5, 6}, LongShape: "{", Records: true,
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
 		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
 	}
-	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second}
+	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second, Timeout: 2 * time.Millisecond, Notify: time.Millisecond}
 	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
 )
 
@@ -51,11 +51,15 @@ func TestTheArbitersMessages(t *testing.T) {
 	ballot, told := result.Ballot{Stage: result.Finished, Final: end}, result.Result{Outcome: result.Agreed, Final: end}
 	roundTrips(t, ballot, Cast(ballot)[1:], ParseCast)
 	roundTrips(t, told, Told(told)[1:], ParseTold)
+	chat, from := Chat{Seat: 1, ChatCount: ChatCount{7, 300}, Epoch: 2}, ChatFrom{Serial: 9, Before: []ChatCount{{1, 2}, {3, 4}}}
+	roundTrips(t, chat, chat.Message()[1:], func(body []byte) (Chat, error) { return ParseChat(body, 2) })
+	roundTrips(t, from, from.Message()[1:], func(body []byte) (ChatFrom, error) { return ParseChatFrom(body, 2) })
+	roundTrips(t, 300, ChatTaken(300)[1:], ParseChatTaken)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"0001"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"0007"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
-	assert.Equal(t, "43020201ac0204840764e807", fmt.Sprintf("%x", sampleStart.Message()))
+	assert.Equal(t, "43020201ac0204840764e807020100", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))

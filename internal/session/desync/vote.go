@@ -20,12 +20,28 @@ func BySeniority(a, b Ballot) int {
 	return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(a.Seat, b.Seat))
 }
 
+// side is the players who have one checksum.
+type side struct {
+	senior Ballot
+	size   int
+}
+
 // Winner returns the longest-standing player of the largest side. Of equal sides,
-// the one with the longest-standing player is taken to be right.
+// the one with the longest-standing player is taken to be right. There must be a ballot.
 func Winner(ballots []Ballot) Ballot {
-	return slices.MinFunc(ballots, func(a, b Ballot) int {
-		return cmp.Or(Count(ballots, b.Sum)-Count(ballots, a.Sum), BySeniority(a, b))
-	})
+	sides := make([]side, 0, 8)
+	for _, b := range ballots {
+		i := slices.IndexFunc(sides, func(s side) bool { return s.senior.Sum == b.Sum })
+		if i < 0 {
+			i = len(sides)
+			sides = append(sides, side{senior: b})
+		}
+		sides[i].size++
+		if BySeniority(b, sides[i].senior) < 0 {
+			sides[i].senior = b
+		}
+	}
+	return slices.MinFunc(sides, func(a, b side) int { return cmp.Or(b.size-a.size, BySeniority(a.senior, b.senior)) }).senior
 }
 
 // Count returns the size of the side with a checksum.

@@ -18,6 +18,7 @@ const (
 	entryEpoch                     // 4 bytes
 	entryMajority                  // uvarint index, 8 bytes of checksum
 	entryTie                       // the same, and 8 bytes of its strongest rival
+	entryAlone                     // as entryMajority
 )
 
 // form says which inputs of one player an entry holds.
@@ -47,6 +48,8 @@ type Vote struct {
 	// Tied says that no majority has it. Rival is then the checksum of the next largest side.
 	Tied  bool
 	Rival uint64
+	// Alone says that one player voted, and so nothing was compared.
+	Alone bool
 }
 
 // A Visitor is told what a batch holds.
@@ -97,8 +100,8 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 			l.readPresence(&r, v)
 		case entryEpoch:
 			l.Epoch = r.Uint32()
-		case entryMajority, entryTie:
-			l.readMajority(&r, kind == entryTie, v)
+		case entryMajority, entryTie, entryAlone:
+			l.readMajority(&r, kind, v)
 		default:
 			r.Fail()
 		}
@@ -176,9 +179,9 @@ func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {
 	}
 }
 
-func (l *Ledger) readMajority(r *codec.Reader, tied bool, v Visitor) {
-	majority := Vote{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: tied}
-	if tied {
+func (l *Ledger) readMajority(r *codec.Reader, kind entryKind, v Visitor) {
+	majority := Vote{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: kind == entryTie, Alone: kind == entryAlone}
+	if majority.Tied {
 		majority.Rival = r.Uint64()
 	}
 	// A frame is decided once, and after its row.

@@ -64,7 +64,7 @@ func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 			fill(handle, base.Frame(batch))
 		}
 		if base.Frame(w.NextVote)*10 < w.Complete() {
-			v := Vote{Index: w.NextVote, Sum: random.Uint64(), Tied: batch%3 == 0, Rival: uint64(max(1-batch%3, 0))}
+			v := Vote{Index: w.NextVote, Sum: random.Uint64(), Tied: batch%3 == 0, Alone: batch%3 == 1, Rival: uint64(max(1-batch%3, 0))}
 			want.Vote(v)
 			w.Majority(v)
 		}

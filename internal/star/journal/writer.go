@@ -89,6 +89,8 @@ func (w *Writer) Majority(v Vote) {
 	kind := entryMajority
 	if v.Tied {
 		kind = entryTie
+	} else if v.Alone {
+		kind = entryAlone
 	}
 	w.entries = codec.AppendInt(append(w.entries, byte(kind)), int(v.Index))
 	w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Sum)

@@ -47,12 +47,13 @@ type client struct {
 	// unread is set while its channel may hold messages.
 	unread bool
 	// told is set once it has been sent a result.
-	told          bool
-	texts, grants ratelimit.Bucket
+	told   bool
+	grants ratelimit.Bucket
 
 	inputStream
 	feed
-	ballot
+	checksums
+	chatter
 	transfer
 }
 
@@ -112,6 +113,7 @@ func (s *Server) drop(c *client) {
 
 // leave ends a link's part. Its players stay present until their inputs have stopped for long enough.
 func (s *Server) leave(c *client, to stage) {
+	s.keepVotes(c)
 	for handle := range c.Handles.All() {
 		if s.seats[handle].owner == c {
 			s.seats[handle].owner = nil
@@ -124,6 +126,7 @@ func (s *Server) leave(c *client, to stage) {
 // expel removes a client that has broken the protocol. A player loses its seat.
 func (s *Server) expel(c *client) {
 	s.stats.Expelled++
+	c.votes = nil
 	s.disconnect(c, wire.Goodbye{Reason: base.Misbehaved})
 }
 
@@ -171,9 +174,6 @@ func (s *Server) hearGoodbye(c *client, reason base.Reason) {
 	// A session whose join failed may try again. Nothing else is its to say.
 	if reason != base.Restarted {
 		reason = base.Left
-	}
-	if c.plays() && c.votes != nil {
-		s.review(c)
 	}
 	if c.plays() && reason == base.Left {
 		s.verdict.witness.Cast(c.Handles.First(), result.Ballot{Stage: result.Withdrew})

@@ -98,6 +98,6 @@ type Stats struct {
 	// Expelled counts the sessions that broke the protocol, Snapshots those taken from
 	// players, and Desyncs the times that a player began to differ from the majority.
 	Expelled, Snapshots, Desyncs uint64
-	// Bytes is the log and the snapshots that are held.
+	// Bytes is the log, the snapshots and the texts that are held.
 	Bytes int
 }

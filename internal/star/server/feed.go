@@ -60,13 +60,14 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 		Generation: c.generation, Origin: origin, End: c.end(), Votes: int32(s.voting.next),
 		Keep: int(s.frames(handOverDepth + s.cfg.BroadcastDelay)), Late: s.phase == running,
 		Tolerance: s.cfg.Tolerance, BroadcastDelay: s.cfg.BroadcastDelay,
+		Timeout: s.settings.Timeout, Notify: s.settings.Notify, ReconnectWindow: s.settings.ReconnectWindow,
 	}
 	if s.settings.InPlace {
 		message.Keep = int(base.MaxFrame)
 	}
 	c.say(message.Message())
 	if c.plays() {
-		s.openBallot(c, origin)
+		s.openVotes(c, origin)
 	}
 }
 

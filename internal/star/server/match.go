@@ -165,7 +165,7 @@ func (s *Server) closeWhenSent(c *client) {
 		return
 	}
 	owed := c.told || c.watches() && c.stage == following
-	sent := c.Channel().Queued() == 0 && len(c.downloads) == 0
+	sent := c.Channel().Queued() == 0 && len(c.downloads) == 0 && !c.lacksChats()
 	switch {
 	case c.stage == refused:
 	case !owed, s.now-max(s.endedAt, c.since) >= finishWithin:

@@ -5,19 +5,11 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-const (
-	// messagesPerTick bounds the work that one link can ask for.
-	messagesPerTick = 256
-	// A text is passed on to a client that has less than textBacklog unacknowledged.
-	textBacklog = 1 << 20
-)
-
-// textRate is a little more than that at which a session sends texts.
-var textRate = ratelimit.Every(200*time.Millisecond, 32)
+// messagesPerTick bounds the work that one link can ask for.
+const messagesPerTick = 256
 
 // listen hears what has come on a client's reliable channel.
 func (s *Server) listen(c *client) {
@@ -58,8 +50,10 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		c.build = wire.ParseBuild(body)
 	case wire.MsgRequest, wire.MsgRestart:
 		return s.hearRequest(c, kind, body)
-	case wire.MsgText:
-		return s.hearText(c, body)
+	case wire.MsgChat:
+		return s.hearChat(c, body)
+	case wire.MsgMended:
+		return s.hearMended(c, body)
 	case wire.MsgCast:
 		return s.hearBallot(c, body)
 	case wire.MsgKick:
@@ -78,20 +72,6 @@ func (s *Server) hearRequest(c *client, kind wire.MessageKind, body []byte) erro
 		s.requestStart(c, from)
 	} else {
 		c.request = request{kind: toRepair, from: from, fresh: from, since: s.now}
-	}
-	return nil
-}
-
-func (s *Server) hearText(c *client, body []byte) error {
-	_, text, err := wire.ParseText(body, s.cfg.Players)
-	if err != nil || c.Handles.Empty() || s.objection(c) != "" || !c.texts.Take(s.now, textRate, 1) {
-		return err
-	}
-	message := wire.Text(c.Handles.First(), text)
-	for _, other := range s.clients {
-		if other != c && (other.inside() || other.stage == waiting) && other.Channel().Queued() < textBacklog {
-			other.say(message)
-		}
 	}
 	return nil
 }

@@ -68,6 +68,8 @@ func (s *Server) serveRequests() {
 		requested = true
 		held, coming := s.pick(c, c.request.fresh)
 		switch {
+		case s.voting.contested:
+			c.request.since = s.now // no state is given until we know whose is right
 		case held != nil:
 			if c.grants.Take(s.now, grantRate, 1) {
 				s.grant(c, held)
@@ -104,7 +106,7 @@ func (s *Server) pick(c *client, from base.Frame) (best *snapshot.Copy, coming b
 		case f > s.visible(c):
 			coming = true
 		default:
-			best = held
+			best = held.Copy
 		}
 	}
 	return best, coming

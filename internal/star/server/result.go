@@ -88,6 +88,15 @@ func (s *Server) cast(c *client) bool {
 func (s *Server) judge() {
 	v := &s.verdict
 	s.updateMembers()
+	// The checksums before an end may yet put it in doubt.
+	if !s.voting.settled(v.witness.Claimed()) {
+		return
+	}
+	for handle := range v.finished.All() {
+		if seat := &s.seats[handle]; seat.group.First() == handle && (s.voting.doubted || seat.credit >= wire.Outranked) {
+			v.witness.Cast(handle, result.Ballot{Stage: result.Finished, Doubted: true}) // the rest of it stands
+		}
+	}
 	v.witness.Decide(s.seatsOf(v.members))
 	if _, decided := v.witness.Match(); decided {
 		return
@@ -134,7 +143,7 @@ func (s *Server) announce() {
 	}
 	for _, c := range s.clients {
 		switch {
-		case !c.inside():
+		case !c.inside(), c.lacksChats():
 		case !c.told:
 			s.tell(c)
 		case v.kept && c.Channel().Queued() == 0:

@@ -92,7 +92,10 @@ func TestAReplayIsWholeOnlyWhenTheMatchIsOver(t *testing.T) {
 
 func TestWithoutTheWholeLogAStateOverTheLimitIsRefusedWithTheCause(t *testing.T) {
 	b := steadyMatch(t, Config{Players: 1, Spectators: 1, SnapshotLimit: 4})
-	b.run(int((retention + retention/4) / tick))
+	for range (retention + retention/4) / tick {
+		b.clients[0].acked = b.log.End()
+		b.run(1)
+	}
 	late := b.puppet(base.Set{})
 	b.run(20)
 	sender := snapshot.NewSender(1, 0, make([]byte, 100))

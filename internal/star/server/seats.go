@@ -30,12 +30,9 @@ type seat struct {
 	// lastInput is when a record last came, by the match's clock.
 	lastInput time.Duration
 	filled    int
-	// since is the frame at which its session came.
-	since base.Frame
-	// unverified is set from a start by a snapshot until one of its checksums has matched the majority's.
-	unverified bool
-	// uploads limits the snapshots that other players make for it.
-	uploads ratelimit.Bucket
+	voter
+	// uploads limits the snapshots that other players make for it, and chats its texts.
+	uploads, chats ratelimit.Bucket
 }
 
 func barred(reason base.Reason) bool { return reason == base.Kicked || reason == base.Misbehaved }
@@ -66,6 +63,7 @@ func (s *Server) objection(c *client) string {
 
 // take gives a client its handles, and reports whether another session has had any.
 func (s *Server) take(c *client) (known bool) {
+	s.openChat(c, !c.Handles.Empty() && c.seat().session == 0 && s.phase == gathering)
 	for handle := range c.Handles.All() {
 		if seat := &s.seats[handle]; seat.session != 0 && seat.session != c.Session {
 			known = true

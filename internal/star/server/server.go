@@ -72,6 +72,7 @@ type Server struct {
 	cache     snapshotCache
 	broadcast broadcast
 	news      news
+	chats     chatLog
 	stats     Stats
 
 	packet  wire.Packet // scratch
@@ -94,6 +95,9 @@ func New(cfg Config, now time.Time) (*Server, error) {
 	}
 	for handle := range s.everyone().All() {
 		s.seats[handle] = seat{group: base.SetOf(handle), key: cfg.Keys[handle], lastInput: longAgo}
+		if !cfg.Successor {
+			s.seats[handle].chats.Charge(0, chatRate, chatRate.Count-firstChats)
+		}
 	}
 	s.verdict.witness = result.NewWitness(base.Set{})
 	if cfg.Result != nil {
@@ -154,6 +158,9 @@ func (s *Server) Tick(now time.Time) {
 		s.play()
 	case over:
 		s.admitLatecomers()
+	}
+	for _, c := range s.clients {
+		s.passChats(c)
 	}
 	s.announce()
 	s.flush()
@@ -268,6 +275,7 @@ func (s *Server) Stats() Stats {
 	for _, held := range s.cache.copies {
 		stats.Bytes += held.Size()
 	}
+	stats.Bytes += s.chats.size
 	if r := s.recovery.receiver; r != nil {
 		have, _ := r.Received()
 		stats.Bytes += have

@@ -89,6 +89,10 @@ func (p *puppet) Send(packet []byte) { p.b.Handle(p.addr, packet, p.b.time()) }
 
 func (p *puppet) say(message []byte) { require.NoError(p.b.t, p.Channel().Send(message)) }
 
+func chat(count int, text string) []byte {
+	return (&wire.Chat{ChatCount: wire.ChatCount{Count: count}, Text: text}).Message()
+}
+
 func (p *puppet) give(f base.Frame, inputs ...byte) {
 	p.records.Append(append(binary.LittleEndian.AppendUint32(nil, uint32(f-p.records.Next())), inputs...))
 }
@@ -225,7 +229,7 @@ func TestBadInputCostsItsSenderTheSeatAndNobodyElseAnything(t *testing.T) {
 		"a short record":   func(_ *bench, p *puppet) { p.give(40) },
 		"a huge frame":     func(_ *bench, p *puppet) { p.give(-1, 1) },
 		"an empty message": func(_ *bench, p *puppet) { p.say(nil) },
-		"an escape":        func(_ *bench, p *puppet) { p.say(wire.Text(1, "\x1b[2J")) },
+		"an escape":        func(_ *bench, p *puppet) { p.say(chat(1, "\x1b[2J")) },
 		"a false ack":      func(_ *bench, p *puppet) { p.SetPiggyback(ackOf{Generation: 1, Position: 1 << 30}) },
 		"a state of the future": func(b *bench, p *puppet) {
 			p.give(40, 1)
@@ -265,9 +269,9 @@ func count(kinds []wire.MessageKind, kind wire.MessageKind) int {
 func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 	b, p := pair(t, bytewise)
 	host, served := b.puppets[0], 0
-	for range 500 {
+	for i := range 500 {
 		p.say(wire.Request(base.MaxFrame - 1))
-		p.say(wire.Text(0, "spam"))
+		p.say(chat(i+1, "spam"))
 		p.say(wire.Kick(0))
 		b.run(1)
 		if asked := count(host.heard, wire.MsgRequest); asked > served {
@@ -279,7 +283,7 @@ func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 	assert.Positive(t, served)
 	assert.LessOrEqual(t, served, uploadRate.Count+1)
 	assert.LessOrEqual(t, count(p.heard, wire.MsgSnapshot), 3*inTenSeconds(grantRate), "three messages each")
-	assert.InDelta(t, inTenSeconds(textRate), count(host.heard, wire.MsgText), 2)
+	assert.InDelta(t, inTenSeconds(chatRate)-chatRate.Count+firstChats, count(host.heard, wire.MsgChat), 2)
 	b.flows()
 }
 

@@ -27,7 +27,7 @@ const (
 // snapshotCache is the snapshots that are held.
 type snapshotCache struct {
 	// copies is oldest first. It has the newest, and at most two more for the broadcast delay.
-	copies []*snapshot.Copy
+	copies []donated
 	// askedAt is when a donor was last asked, and cameAt when a snapshot last came.
 	askedAt, cameAt time.Duration
 	// turn is the handle from which the next donor is sought, so that a bad one is not asked twice.
@@ -35,6 +35,17 @@ type snapshotCache struct {
 	// declined is the players who could make none for the requests in hand, and cause what the last said.
 	declined base.Set
 	cause    string
+}
+
+// donated is a snapshot, and the seat that made it.
+type donated struct {
+	*snapshot.Copy
+	by base.Handle
+}
+
+// withdraw forgets the snapshots that a seat has made since the last frame at which it may have been right.
+func (k *snapshotCache) withdraw(by base.Handle, after base.Frame) {
+	k.copies = slices.DeleteFunc(k.copies, func(d donated) bool { return d.by == by && base.Frame(d.Frame()) > after })
 }
 
 func (k *snapshotCache) clearDeclined() {
@@ -86,10 +97,11 @@ func (c *client) uploaded() int {
 	return c.upload.Size()
 }
 
+func (c *client) believed() bool { return !c.differs && c.seat().credit == wire.Believed }
+
 // healthy reports whether a player's state is believed, and it is free to send it.
 func (s *Server) healthy(c *client) bool {
-	trusted := !c.differs && !c.seat().unverified
-	return trusted && c.Ballot.Stage == result.Playing && c.stage == following && c.asked == noUpload && c.there() && s.playing(c)
+	return c.believed() && c.Ballot.Stage == result.Playing && c.stage == following && c.asked == noUpload && c.there() && s.playing(c)
 }
 
 // playing reports whether a player is present and keeping up.
@@ -194,8 +206,11 @@ func (s *Server) takeUpload(c *client) error {
 	s.stats.Snapshots++
 	if asked == stateUpload {
 		// It may have gone wrong since it was asked.
-		if !c.differs {
-			s.store(whole)
+		if c.votes != nil {
+			s.review(c)
+		}
+		if c.believed() {
+			s.store(donated{whole, c.Handles.First()})
 		}
 		return nil
 	}
@@ -211,18 +226,18 @@ func (s *Server) takeUpload(c *client) error {
 
 // store keeps a new snapshot. Of the others it keeps the newest that spectators may see,
 // and the next that they will.
-func (s *Server) store(fresh *snapshot.Copy) {
-	var visible, next *snapshot.Copy
+func (s *Server) store(fresh donated) {
+	var visible, next donated
 	for _, old := range s.cache.copies {
 		switch {
 		case s.cfg.BroadcastDelay == 0 || old.Frame() >= fresh.Frame():
 		case base.Frame(old.Frame()) <= s.broadcastFrame():
 			visible = old
-		case next == nil:
+		case next.Copy == nil:
 			next = old
 		}
 	}
-	s.cache.copies = slices.DeleteFunc([]*snapshot.Copy{visible, next, fresh}, func(c *snapshot.Copy) bool { return c == nil })
+	s.cache.copies = slices.DeleteFunc([]donated{visible, next, fresh}, func(d donated) bool { return d.Copy == nil })
 	s.cache.cameAt = s.now
 	s.cache.clearDeclined()
 }

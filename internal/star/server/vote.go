@@ -1,15 +1,17 @@
 package server
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/session/desync"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
-// Which checksum stands for each compared frame.
+// Which checksum stands for each compared frame, and so whose state is believed.
 
 const (
 	// A player whose checksums are awaitVotes behind is not waited for, or awaitRivals if the
@@ -29,20 +31,40 @@ type voting struct {
 	next     protocol.SumIndex
 	majority *protocol.SumLog
 	// none is our own checksums, of which there are none.
-	none  *protocol.SumLog
-	sides []side // scratch
+	none *protocol.SumLog
+	// shared is the first checksum after the last that a majority of two or more had.
+	shared protocol.SumIndex
+	// doubted is set from a difference that no such majority has settled, to the next that there is.
+	doubted bool
+	// lateRival, if hasLateRival, is the checksum of such a difference that came after its vote.
+	lateRival    uint64
+	hasLateRival bool
+	// contested is set while a vote waits in which those who can win differ.
+	contested bool
+
+	cast, leading []desync.Ballot // scratch
 }
 
-// side is the players who sent one checksum.
-type side struct {
-	sum   uint64
-	votes int
-	// senior is the one who has played longest.
-	senior *client
+// voter is what outlives the links of a seat that sends checksums.
+type voter struct {
+	// since is the frame at which its session came.
+	since base.Frame
+	// credit is how far its state is believed.
+	credit wire.Credit
+	// mended is its first checksum since its last repair.
+	mended protocol.SumIndex
+	// parted is the checksums, oldest first, that a link of its left undecided.
+	parted []partedVote
 }
 
-// ballot is one player's checksums.
-type ballot struct {
+type partedVote struct {
+	index  protocol.SumIndex
+	sum    uint64
+	credit wire.Credit
+}
+
+// checksums is one link's.
+type checksums struct {
 	// votes is nil for a spectator, and with detection off.
 	votes *protocol.SumLog
 	// reported is the first vote not given to OnChecksum, and reviewed the first not compared with the majority's.
@@ -51,28 +73,70 @@ type ballot struct {
 	differs bool
 }
 
-func (c *voting) open(terms *wire.Terms, tip *journal.Ledger) {
-	c.interval = terms.SumInterval
-	if c.interval == 0 {
+func (v *voting) open(terms *wire.Terms, tip *journal.Ledger) {
+	v.interval = terms.SumInterval
+	if v.interval == 0 {
 		return
 	}
 	// A successor does not go back to what its predecessor gave up on.
-	c.next = protocol.SumIndex(max(int(tip.NextVote), int(tip.Complete()-longestVote)/c.interval))
-	c.majority = protocol.NewSumLog(c.interval, c.next)
-	c.none = protocol.NewSumLog(c.interval, 0)
+	v.next = protocol.SumIndex(max(int(tip.NextVote), int(tip.Complete()-longestVote)/v.interval))
+	v.shared = v.next
+	v.majority = protocol.NewSumLog(v.interval, v.next)
+	v.none = protocol.NewSumLog(v.interval, 0)
 }
 
-func (c *voting) frame(i protocol.SumIndex) int64 { return int64(i) * int64(c.interval) }
+func (v *voting) frame(i protocol.SumIndex) int64 { return int64(i) * int64(v.interval) }
 
-func (s *Server) openBallot(c *client, origin wire.Origin) {
+// index is that of the first compared frame from f on.
+func (v *voting) index(f base.Frame) protocol.SumIndex {
+	return protocol.SumIndex((int64(f) + int64(v.interval) - 1) / int64(v.interval))
+}
+
+// settled reports whether the checksums up to a frame are decided.
+func (v *voting) settled(f base.Frame) bool { return v.interval == 0 || v.frame(v.next) > int64(f) }
+
+// openVotes starts to take the checksums of a player that has been sent a Start.
+func (s *Server) openVotes(c *client, origin wire.Origin) {
 	if s.voting.interval == 0 {
 		return
 	}
+	s.keepVotes(c)
 	from := s.voting.next
-	c.ballot = ballot{votes: c.ExchangeSums(s.voting.none, s.voting.interval, from), reported: from, reviewed: from}
-	if origin != wire.FromHeld {
-		c.seat().unverified = origin == wire.FromSnapshot
+	c.checksums = checksums{votes: c.ExchangeSums(s.voting.none, s.voting.interval, from), reported: from, reviewed: from}
+	switch seat := c.seat(); origin {
+	case wire.FromHeld:
+		seat.credit = max(seat.credit, c.Credit) // a successor has only its word
+	case wire.FromZero:
+		seat.credit = wire.Believed
+	case wire.FromSnapshot:
+		seat.credit = wire.Copied
 	}
+}
+
+// keepVotes saves the checksums of a link that ends, so that a player cannot take a difference away with it.
+func (s *Server) keepVotes(c *client) {
+	if c.votes == nil || !c.plays() {
+		return
+	}
+	s.review(c)
+	seat := c.seat()
+	from, end := s.voting.next, min(c.votes.Next(), s.voting.index(s.writer.Complete()))
+	if n := len(seat.parted); n > 0 {
+		from = max(from, seat.parted[n-1].index+1)
+	}
+	for i := from; i < end; i++ {
+		if sum, ok := c.votes.Get(i); ok {
+			seat.parted = append(seat.parted, partedVote{i, sum, seat.creditAt(i)})
+		}
+	}
+}
+
+// creditAt is that of one checksum. After a repair a player has the state of one who was believed.
+func (v *voter) creditAt(i protocol.SumIndex) wire.Credit {
+	if v.credit == wire.Outvoted && v.mended > 0 && i >= v.mended {
+		return wire.Outranked
+	}
+	return v.credit
 }
 
 // countVotes decides the checksums that are due.
@@ -81,13 +145,21 @@ func (s *Server) countVotes() {
 		return
 	}
 	complete := int64(s.writer.Complete())
-	end := s.voting.next + decisionsPerTick
-	for s.voting.next < end && s.voting.frame(s.voting.next) < complete && s.decide(s.voting.next, complete) {
+	s.voting.contested = false
+	for i := 0; i < decisionsPerTick && s.voting.frame(s.voting.next) < complete && s.decide(s.voting.next, complete); i++ {
 		s.voting.next++
+		s.reviewAll()
 	}
+	s.reviewAll()
+}
+
+func (s *Server) reviewAll() {
 	for handle := range s.everyone().All() {
 		if c := s.voter(handle); c != nil {
 			s.review(c)
+		}
+		if seat := &s.seats[handle]; len(seat.parted) > 0 {
+			seat.parted = slices.DeleteFunc(seat.parted, func(p partedVote) bool { return p.index < s.voting.next })
 		}
 	}
 }
@@ -100,29 +172,40 @@ func (s *Server) voter(handle base.Handle) *client {
 	return nil
 }
 
-// decide writes the majority's checksum, or none if nobody voted, and reports whether it did.
+// decide writes the checksum that stands, or none if nobody voted who could win, and reports whether it did.
 func (s *Server) decide(i protocol.SumIndex, complete int64) bool {
-	// Those who started from a snapshot only repeat their donor, so they count when nobody else is left.
-	cast, awaited := s.tally(i, complete, false)
-	if cast+awaited == 0 {
-		cast, awaited = s.tally(i, complete, true)
+	v := &s.voting
+	// One who has lost a tie, or only repeats its donor, can win when nobody better is left.
+	awaited, leaders := s.tally(i, complete, wire.Believed)
+	if leaders == 0 {
+		awaited, leaders = s.tally(i, complete, wire.Outranked)
 	}
-	if cast == 0 {
-		return awaited == 0 && s.overdueVote(i, complete, awaitVotes)
+	if len(v.leading) == 0 {
+		return leaders == 0 && s.overdueVote(i, complete, awaitVotes)
 	}
-	var first, second side
-	for _, side := range s.voting.sides {
-		if side.outweighs(first) {
-			first, second = side, first
-		} else if side.outweighs(second) {
-			second = side
-		}
-	}
-	if 2*first.votes <= cast+awaited && awaited > 0 {
+	vote := journal.Vote{Index: int32(i), Sum: desync.Winner(v.leading).Sum}
+	cast, votes := len(v.cast), desync.Count(v.cast, vote.Sum)
+	if 2*votes <= cast+awaited && awaited > 0 {
+		v.contested = desync.Count(v.leading, vote.Sum) < len(v.leading)
 		return false
 	}
-	s.voting.majority.Add(i, first.sum)
-	s.writer.Majority(journal.Vote{Index: int32(i), Sum: first.sum, Tied: 2*first.votes <= cast, Rival: second.sum})
+	switch {
+	case 2*votes <= cast:
+		vote.Tied = true
+		vote.Rival = desync.Winner(slices.DeleteFunc(v.cast, func(b desync.Ballot) bool { return b.Sum == vote.Sum })).Sum
+	case votes > 1:
+		v.shared = i + 1
+		v.doubted = false
+	case v.hasLateRival:
+		vote.Tied = true
+		vote.Rival = v.lateRival
+	default:
+		vote.Alone = true
+	}
+	v.hasLateRival = false
+	v.doubted = v.doubted || vote.Tied
+	v.majority.Add(i, vote.Sum)
+	s.writer.Majority(vote)
 	return true
 }
 
@@ -130,61 +213,58 @@ func (s *Server) overdueVote(i protocol.SumIndex, complete int64, wait time.Dura
 	return complete-s.voting.frame(i) > int64(min(s.frames(wait), longestVote))
 }
 
-// tally sorts the votes for a checksum into sides, and counts those who may yet be waited for.
-func (s *Server) tally(i protocol.SumIndex, complete int64, unverified bool) (cast, awaited int) {
-	s.voting.sides = s.voting.sides[:0]
+// tally gathers the votes for a checksum. Those with at least some credit are leading, and only they can win. It
+// counts the players who may yet be waited for, and the leaders, whether they have voted or are waited for.
+func (s *Server) tally(i protocol.SumIndex, complete int64, least wire.Credit) (awaited, leaders int) {
+	v := &s.voting
+	v.cast = v.cast[:0]
+	v.leading = v.leading[:0]
 	awaitedByRivals := 0
 	for handle := range s.everyone().All() {
 		c := s.voter(handle)
-		if c == nil || s.seats[handle].unverified != unverified {
-			continue
-		}
-		switch sum, voted := c.votes.Get(i); {
+		ballot, credit, voted := s.ballotOf(handle, i)
+		switch {
+		case credit == wire.Copied && least == wire.Believed:
 		case voted:
-			cast++
-			s.voting.count(c, sum)
-		case c.votes.Next() > i:
+			v.cast = append(v.cast, ballot)
+			if credit <= least {
+				v.leading = append(v.leading, ballot)
+				leaders++
+			}
+		case c == nil || c.votes.Next() > i:
 		case !s.overdueVote(c.votes.Next(), complete, awaitVotes):
 			awaited++
+			if credit <= least {
+				leaders++
+			}
 		case !s.overdueVote(c.votes.Next(), complete, awaitRivals):
 			awaitedByRivals++
 		}
 	}
-	if len(s.voting.sides) > 1 {
+	if len(v.cast) > 0 && desync.Count(v.cast, v.cast[0].Sum) < len(v.cast) {
 		awaited += awaitedByRivals
 	}
-	return cast, awaited
+	return awaited, leaders
 }
 
-func (c *voting) count(voter *client, sum uint64) {
-	for i := range c.sides {
-		if side := &c.sides[i]; side.sum == sum {
-			side.votes++
-			if voter.outranks(side.senior) {
-				side.senior = voter
-			}
-			return
-		}
+// ballotOf returns a seat's vote, if it has one. A player who has gone has no state to give, so it wins no tie.
+func (s *Server) ballotOf(handle base.Handle, i protocol.SumIndex) (ballot desync.Ballot, credit wire.Credit, voted bool) {
+	seat := &s.seats[handle]
+	ballot = desync.Ballot{Since: seat.since, Seat: handle}
+	if c := s.voter(handle); c != nil {
+		ballot.Sum, voted = c.votes.Get(i)
 	}
-	c.sides = append(c.sides, side{sum: sum, votes: 1, senior: voter})
-}
-
-// outweighs prefers the larger side and then, as a mesh does, the one with the longest-standing player.
-func (a side) outweighs(b side) bool {
-	return a.votes > b.votes || a.votes == b.votes && a.senior.outranks(b.senior)
-}
-
-func (c *client) outranks(other *client) bool {
-	ours, theirs := c.seat().since, other.seat().since
-	return ours < theirs || ours == theirs && c.Handles.First() < other.Handles.First()
+	if !voted && len(seat.parted) > 0 && seat.parted[0].index == i {
+		return desync.Ballot{Sum: seat.parted[0].sum, Since: base.MaxFrame, Seat: handle}, seat.parted[0].credit, true
+	}
+	return ballot, seat.creditAt(i), voted
 }
 
 // review looks at a player's new votes.
 func (s *Server) review(c *client) {
 	// A vote for a frame that is not complete is a lie, and waits.
 	const most = 1024
-	possible := protocol.SumIndex((int(s.writer.Complete()) + s.voting.interval - 1) / s.voting.interval)
-	end := min(c.votes.Next(), possible)
+	end := min(c.votes.Next(), s.voting.index(s.writer.Complete()))
 	for c.reported = max(c.reported, end-most); c.reported < end; c.reported++ {
 		if sum, ok := c.votes.Get(c.reported); ok && s.cfg.OnChecksum != nil {
 			s.cfg.OnChecksum(c.Handles, base.Frame(s.voting.frame(c.reported)), sum)
@@ -198,11 +278,45 @@ func (s *Server) review(c *client) {
 		case !voted || !decided:
 		case sum == majority:
 			c.differs = false
-			c.seat().unverified = false
-		case !c.differs:
-			c.differs = true
-			s.stats.Desyncs++
-			s.seekEvidence(c, base.Frame(s.voting.frame(c.reviewed)))
+			c.seat().credit = wire.Believed
+		default:
+			s.discredit(c, sum)
 		}
 	}
+}
+
+// discredit notes that the checksum which is being reviewed has lost its vote.
+func (s *Server) discredit(c *client, sum uint64) {
+	v, seat := &s.voting, c.seat()
+	f := base.Frame(v.frame(c.reviewed))
+	if c.reviewed >= seat.mended {
+		seat.mended = 0
+	}
+	switch {
+	case seat.credit == wire.Copied:
+	case c.reviewed < v.shared:
+		seat.credit = wire.Outvoted
+	case seat.credit == wire.Believed:
+		seat.credit = wire.Outranked
+		if !v.doubted {
+			v.doubted = true
+			v.lateRival = sum
+			v.hasLateRival = true
+		}
+	}
+	if !c.differs {
+		c.differs = true
+		s.stats.Desyncs++
+		s.cache.withdraw(c.Handles.First(), f-base.Frame(v.interval))
+		s.seekEvidence(c, f)
+	}
+}
+
+// hearMended takes a player's word that its checksums from a frame on come from the state that it was given.
+func (s *Server) hearMended(c *client, body []byte) error {
+	from, err := wire.ParseRequest(body)
+	if err == nil && c.plays() && c.votes != nil {
+		c.seat().mended = s.voting.index(max(from, 1))
+	}
+	return err
 }

@@ -16,6 +16,8 @@ type Input struct {
 type State struct {
 	Frame  rollback.Frame
 	Digest uint64
+	// WrongSince, unless 0, is the frame in which it was corrupted.
+	WrongSince rollback.Frame
 	// Ballast makes a snapshot large. Closure, if it holds a func, makes one impossible.
 	Ballast []byte
 	Closure any

@@ -42,6 +42,7 @@ func Generate(seed uint64) Scenario {
 		s.Ballast = min(s.Ballast, 3000)
 	}
 	s.HostsTolerance = seed%2 == 0
+	s.Chat = seed%3 == 0
 	s.seat(d)
 	for range 1 + d.IntN(5) {
 		s.addFault(d)

@@ -15,6 +15,10 @@ import (
 func Play(s Scenario, trace io.Writer) (*World, error) {
 	w := New(s)
 	w.trace = trace
+	if s.FinishOdds > 0 {
+		w.runToResult()
+		return w, w.Check()
+	}
 	w.Run(w.Length + Settle)
 	// A player who leaves, or garbles its entry, before the arbiter knows it is waited for.
 	if w.frame == 0 && w.has(func(f Fault) bool { return f.Kind == Leave || f.Kind == Mangle }) {
@@ -27,12 +31,31 @@ func Play(s Scenario, trace io.Writer) (*World, error) {
 	return w, w.Check()
 }
 
+// runToResult plays until the faults are over and every session has ended, or should have.
+func (w *World) runToResult() {
+	const longest = 90 * time.Second
+	w.Run(w.Length + w.tick())
+	for len(w.problems) == 0 && w.Now < w.Length+longest && slices.ContainsFunc(w.Processes, func(p *Process) bool { return !p.dead && !p.ended }) {
+		w.Run(w.Now + w.tick())
+	}
+}
+
 // Check holds a match whose faults are over to the arbiter's promises.
 func (w *World) Check() error {
-	if len(w.problems) == 0 {
+	w.checkVerified()
+	for _, p := range w.Processes {
+		if w.Chat && w.honest(p.Seat) {
+			w.checkChat(p)
+		}
+	}
+	switch {
+	case len(w.problems) > 0:
+	case w.FinishOdds > 0:
+		w.checkResults()
+	default:
 		w.checkEnds()
 	}
-	if len(w.problems) == 0 {
+	if len(w.problems) == 0 && w.FinishOdds == 0 {
 		truth := w.checkLog()
 		for _, p := range w.Processes {
 			if w.honest(p.Seat) && truth != nil {

@@ -1,6 +1,7 @@
 package starsim
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -18,8 +19,8 @@ const spectator = -1
 // played is the newest simulation of one frame.
 type played struct {
 	row []cell
-	// digest is that of the state after it.
-	digest uint64
+	// before and digest are those of the state before it, and after.
+	before, digest uint64
 }
 
 // Process is a session and its game.
@@ -56,6 +57,16 @@ type Process struct {
 	// given is the serials that each handle has had accepted, and holding the input that it holds.
 	given   map[rollback.PlayerHandle][]uint32
 	holding map[rollback.PlayerHandle]Input
+
+	// had is every state that it has played a compared frame from, and verified those that it has called so.
+	had      map[claim]bool
+	verified []claim
+	// result is set once ended is.
+	result rollback.Result
+	ended  bool
+	// said is when each of its texts was accepted, and chatAt when the next is due. playedAt is when it first played a frame.
+	said             []time.Duration
+	chatAt, playedAt time.Duration
 }
 
 func tokenOf(seat int) rollback.SeatToken { return rollback.SeatToken{1, byte(seat)} }
@@ -81,6 +92,9 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	if w.HostsTolerance && p.Seat == 0 {
 		b.WithInputTolerance(w.Tolerance)
 	}
+	if w.Timeout > 0 && (p.Seat == 0 || w.Vouched) {
+		b.WithDisconnectTimeout(w.Timeout).WithDisconnectNotifyStart(w.Timeout / 2)
+	}
 	if w.Sparse {
 		b.WithSaveMode(rollback.SaveSparse)
 	}
@@ -105,7 +119,7 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 func (w *World) startProcess(seat int) {
 	p := &Process{
 		w: w, Seat: seat, startedAt: w.Now, tickAt: w.Now + time.Duration(w.dice.Int64N(int64(w.tick()))), confirmed: rollback.NullFrame, polls: w.dice.chance(0.2),
-		given: map[rollback.PlayerHandle][]uint32{}, holding: map[rollback.PlayerHandle]Input{},
+		given: map[rollback.PlayerHandle][]uint32{}, holding: map[rollback.PlayerHandle]Input{}, had: map[claim]bool{},
 		line: &line{w: w, seat: seat, name: fmt.Sprint("process", len(w.Processes))},
 	}
 	p.line.move()
@@ -175,6 +189,7 @@ func (p *Process) tick() {
 	for _, handle := range p.handles {
 		p.give(handle)
 	}
+	p.chat()
 	requests, err := s.AdvanceFrame()
 	if err != nil && !rollback.IsWaiting(err) && s.CurrentState() != rollback.StateEnded {
 		p.w.problem("%v: AdvanceFrame: %v", p, err)
@@ -189,6 +204,10 @@ func (p *Process) tick() {
 		if row := p.row(p.confirmed + 1); row != nil && len(p.handles) > 0 && !row[p.handles[0]].absent && p.near(p.confirmed) {
 			p.presentAt = p.w.Now
 		}
+	}
+	p.noteVerified()
+	if !p.ended {
+		p.result, p.ended = s.Result()
 	}
 	for _, e := range s.Events() {
 		p.Events = append(p.Events, e)
@@ -238,6 +257,9 @@ func (p *Process) carryOut(r rollback.Request[Input, State]) {
 		if skipped := int(p.confirmed + 1); r.FromSnapshot && int(r.Frame) > skipped && skipped < len(p.frames) {
 			clear(p.frames[skipped:]) // these guesses are never corrected
 		}
+		if r.FromSnapshot {
+			p.checkDonor()
+		}
 		p.mended = p.mended || r.FromSnapshot && p.corruptAt > 0 && p.corruptAt < r.Frame
 	case rollback.AdvanceFrame:
 		p.step(r)
@@ -265,6 +287,11 @@ func (p *Process) step(r rollback.Request[Input, State]) {
 		p.frames = append(p.frames, played{})
 	}
 	f := &p.frames[r.Frame]
+	p.playedAt = cmp.Or(p.playedAt, p.w.Now)
+	f.before = p.State.Digest
+	if p.w.SumInterval > 0 && int(r.Frame)%p.w.SumInterval == 0 {
+		p.had[claim{r.Frame, f.before}] = true
+	}
 	settled := f.row != nil && r.Frame <= p.confirmed
 	if f.row == nil {
 		f.row = make([]cell, len(r.Inputs))
@@ -279,9 +306,13 @@ func (p *Process) step(r rollback.Request[Input, State]) {
 	}
 	if r.Frame == p.corruptAt && r.Frame > 0 && !p.mended {
 		p.State.Digest++
+		p.State.WrongSince = r.Frame
 	}
 	p.State.Frame++
 	f.digest = p.State.Digest
+	if w := p.w; w.FinishOdds > 0 && r.Frame >= w.FinishFrom && f.digest%w.FinishOdds == 0 {
+		r.Finish()
+	}
 }
 
 // row returns the newest simulation of a frame, or nil.

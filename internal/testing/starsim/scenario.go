@@ -2,6 +2,7 @@ package starsim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,18 @@ type Scenario struct {
 	Tolerance, BroadcastDelay time.Duration
 	// HostsTolerance has the host ask for the tolerance, in place of the arbiter's settings.
 	HostsTolerance bool
+	// Timeout, if set, is the host's disconnect timeout.
+	Timeout time.Duration
+	// Chat has the players send texts until the Length.
+	Chat bool
+
+	// Unless FinishOdds is 0, the game finishes in the first frame from FinishFrom on whose digest that divides.
+	FinishFrom rollback.Frame
+	FinishOdds uint64
+	// KeepAfter is how long the arbiter waits to hear that its result is stored.
+	KeepAfter time.Duration
+	// Hosted says that the arbiter may be inside a player's process.
+	Hosted bool
 
 	Faults []Fault
 	// Length is when the last fault is over. The match then has Settle to come right.
@@ -143,8 +156,20 @@ func (s *Scenario) honest(seat int) bool {
 }
 
 // healthy reports whether nothing befalls a seat, or the arbiter.
-func (s *Scenario) healthy(seat int) bool {
-	return !s.has(func(f Fault) bool { return f.Kind != Watch && (f.Seat == seat || f.Kind >= Pause) })
+func (s *Scenario) healthy(seat int) bool { return s.only(seat) }
+
+// only reports whether nothing befalls a seat but some kinds, and nothing the arbiter.
+func (s *Scenario) only(seat int, kinds ...Kind) bool {
+	return !s.has(func(f Fault) bool {
+		return f.Kind != Watch && (f.Seat == seat || f.Kind >= Pause) && !slices.Contains(kinds, f.Kind)
+	})
+}
+
+func (s *Scenario) seatOf(handle rollback.PlayerHandle) (seat int) {
+	for rest := int(handle); rest >= s.Seats[seat]; seat++ {
+		rest -= s.Seats[seat]
+	}
+	return seat
 }
 
 // Overlaps reports whether one fault begins during another.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/star/server"
 	"github.com/rollback/rollback/socket"
 )
@@ -36,6 +37,9 @@ type World struct {
 	// takeovers is the first frame that each successor decided.
 	takeovers  []rollback.Frame
 	recovering bool
+	// kept is the result that an arbiter has stored for its successors, at keptAt.
+	kept   *result.Result
+	keptAt time.Duration
 	// begun and ended say which faults have.
 	begun, ended []bool
 	serials      []uint32
@@ -87,6 +91,7 @@ func (w *World) startArbiter() {
 	cfg := server.Config{
 		Players: w.players(), MatchID: matchID, BroadcastDelay: w.BroadcastDelay, LogLimit: w.LogLimit,
 		Spectators: server.MaxSpectators, Secret: [32]byte{byte(w.arbiters)}, Key: [32]byte{1}, Epoch: w.arbiters, Successor: w.arbiters > 0,
+		Result: w.kept, Keep: w.keep, Hosted: w.Hosted,
 		Send: func(to socket.Addr, packet []byte) { _ = w.sock.SendTo(packet, to) }, // a loss like any other
 	}
 	if !w.HostsTolerance {
@@ -99,6 +104,14 @@ func (w *World) startArbiter() {
 	w.arbiters++
 	w.Arbiter, err = server.New(cfg, w.clock())
 	w.check(err)
+}
+
+func (w *World) keep(r result.Result) bool {
+	if w.kept == nil {
+		w.kept = &r
+		w.keptAt = w.Now
+	}
+	return w.Now-w.keptAt >= w.KeepAfter
 }
 
 func (w *World) vouch(addr socket.Addr) (handles base.Set, ok bool) {
@@ -223,7 +236,7 @@ func (w *World) begin(f Fault) {
 		p.Player.Leave()
 		p.leaving = true
 	case f.Kind == Kick:
-		p.kicked = w.Seated[0].Player.DisconnectPlayer(p.handles[0]) == nil
+		p.kicked = !w.Seated[0].dead && w.Seated[0].Player.DisconnectPlayer(p.handles[0]) == nil
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/testing/starsim"
 )
 
@@ -16,7 +17,12 @@ func main() {
 	from := flag.Uint64("from", 1, "the first seed")
 	seeds := flag.Uint64("seeds", 2000, "how many to play")
 	only := flag.Uint64("seed", 0, "play only this seed, with its trace")
+	ends := flag.Bool("ends", false, "play short matches with trouble round their end")
 	flag.Parse()
+	generate := starsim.Generate
+	if *ends {
+		generate = starsim.GenerateEnd
+	}
 	var trace io.Writer
 	if *only != 0 {
 		*from = *only
@@ -26,9 +32,15 @@ func main() {
 	debug.SetGCPercent(800)
 	var failed, overlapping int
 	var played time.Duration
+	outcomes := map[rollback.Outcome]int{}
 	for seed := *from; seed < *from+*seeds; seed++ {
-		w, err := starsim.Play(starsim.Generate(seed), trace)
+		w, err := starsim.Play(generate(seed), trace)
 		played += w.Now
+		for _, p := range w.Processes {
+			if result, ok := p.Session.Result(); ok {
+				outcomes[result.Outcome]++
+			}
+		}
 		if w.Overlaps() {
 			overlapping++
 		}
@@ -38,6 +50,9 @@ func main() {
 		}
 	}
 	fmt.Fprintf(os.Stdout, "%d seeds, %d with overlapping faults, %.1f hours of play: %d failed\n", *seeds, overlapping, played.Hours(), failed)
+	if *ends {
+		fmt.Fprintln(os.Stdout, "outcomes:", outcomes)
+	}
 	if failed > 0 {
 		os.Exit(1)
 	}

@@ -1,0 +1,59 @@
+package starsim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rollback/rollback"
+)
+
+// chatEvery is a little slower than a player may send.
+const chatEvery = 270 * time.Millisecond
+
+// chat sends a text that names the process and counts its texts, until the faults are over.
+func (p *Process) chat() {
+	w := p.w
+	if !w.Chat || p.Player == nil || w.Now < p.chatAt || w.Now > w.Length {
+		return
+	}
+	p.chatAt = w.Now + chatEvery
+	if p.Player.Send(fmt.Sprint(slices.Index(w.Processes, p), len(p.said))) == nil {
+		p.said = append(p.said, w.Now)
+	}
+}
+
+// checkChat: a reader gets each sender's texts once and in order, with no gap that it is not told of. One
+// that is still there has all that a sender which is still there has sent since the reader's handshake.
+func (w *World) checkChat(p *Process) {
+	first, next := map[int]int{}, map[int]int{}
+	missed := 0
+	for _, e := range p.Events {
+		switch e := e.(type) {
+		case rollback.MessagesMissedEvent:
+			missed += e.Count
+		case rollback.MessageEvent:
+			var sender, number int
+			if !w.honest(w.seatOf(e.Handles[0])) {
+				continue
+			}
+			_, err := fmt.Sscan(e.Text, &sender, &number)
+			w.check(err)
+			if want, ok := next[sender]; !ok {
+				first[sender] = number
+			} else if number < want || number > want+missed {
+				w.problem("%v got text %d of process%d in place of text %d", p, number, sender, want)
+			}
+			next[sender] = number + 1
+		}
+	}
+	if missed > 0 && !w.has(func(f Fault) bool { return f.Kind.dishonest() }) {
+		w.problem("%v has missed %d texts", p, missed)
+	}
+	for i, sender := range w.Processes {
+		owed := slices.IndexFunc(sender.said, func(at time.Duration) bool { return p.playedAt > 0 && at > p.playedAt })
+		if owed >= 0 && p.alive() && sender.alive() && w.honest(sender.Seat) && (next[i] != len(sender.said) || first[i] > owed) {
+			w.problem("%v has texts %d to %d of %v, and is owed %d to %d", p, first[i], next[i], sender, owed, len(sender.said))
+		}
+	}
+}
