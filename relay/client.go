@@ -190,7 +190,8 @@ func (c *Client) Ping() time.Duration {
 }
 
 // Events polls, and drains the events. The slice is valid until the next call.
-// Of more than 256 the oldest are dropped, but never the entry or the latest start.
+// It keeps 4,096 messages, and an [EventMessagesMissed] for any before those. Of more than 256
+// other events the oldest are dropped, but never the entry or the latest start.
 func (c *Client) Events() []Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -41,11 +41,7 @@ func (e *evening) sever(p *peer, change func(from, to socket.Addr)) {
 }
 
 func (e *evening) watchOver() {
-	for _, n := range e.nodes {
-		if !n.dead {
-			n.Poll()
-		}
-	}
+	e.pollNodes()
 	for _, p := range e.live() {
 		if at, cut := e.healAt[p]; cut && e.now().After(at) {
 			e.sever(p, e.network.Heal)

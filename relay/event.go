@@ -63,13 +63,18 @@ const (
 	// EventRefused means that something which this client asked for has not
 	// happened. Err says why, and the seat stays.
 	EventRefused
+	// EventMessagesMissed stands where this client lacks some of the room's messages, and will
+	// never get them. See [Client.Send].
+	EventMessagesMissed
+	// EventResult means that the relay has decided the match, and [Room.Result] has the result.
+	EventResult
 )
 
 // String returns a phrase such as "member joined".
 func (k EventKind) String() string {
 	return nameOf(k, "entered", "member joined", "member ready", "member disconnected", "member reconnected",
 		"member left", "host changed", "started", "interrupted", "resumed", "closed",
-		"member data", "settings changed", "lobby", "message", "refused")
+		"member data", "settings changed", "lobby", "message", "refused", "messages missed", "result")
 }
 
 // Event is a change in the room or in the link to the relay. Its kind says

@@ -23,6 +23,7 @@ type fleet struct {
 	*match
 	store *directorytest.Memory
 	nodes []*node
+	backend
 }
 
 // node is a relay, and its connection to the directory.
@@ -68,17 +69,13 @@ func newFleet(t *testing.T, limits server.Limits) *fleet {
 		n := &node{f: f, addr: fmt.Sprintf("192.0.2.%d:7777", 10+i)}
 		var err error
 		n.Server, err = server.New(f.listen(socket.Addr(n.addr)), f.now, server.Config{
-			Key: key, Limits: limits, Fleet: server.Fleet{Directory: n, Address: n.addr},
+			Key: key, Limits: limits, Admit: identify, Record: f.take, Fleet: server.Fleet{Directory: n, Address: n.addr},
 		})
 		require.NoError(t, err)
 		f.nodes = append(f.nodes, n)
 	}
 	f.each = func() {
-		for _, n := range f.nodes {
-			if !n.dead {
-				n.Poll()
-			}
-		}
+		f.pollNodes()
 		play()
 	}
 	f.run(time.Second)
@@ -86,6 +83,14 @@ func newFleet(t *testing.T, limits server.Limits) *fleet {
 	f.players = append(f.players, f.join("room", at(f.nodes[1])), f.join("R00M", at(f.nodes[2])))
 	require.Equal(t, []int{1, 0, 0}, f.rooms())
 	return f
+}
+
+func (f *fleet) pollNodes() {
+	for _, n := range f.nodes {
+		if !n.dead {
+			n.Poll()
+		}
+	}
 }
 
 func playingFleet(t *testing.T) *fleet {

@@ -30,10 +30,12 @@ func (c *Client) SetData(data string) error {
 
 // Send gives a text to every member of the room, this one too, as an [EventMessage].
 // All get the room's messages once and in the same order, in the lobby and in a match,
-// also across a lost link. A member gets none from before its process had the seat.
+// also across a lost link or node. A member gets none from before it had its seat, and
+// after [Rejoin] those that its last process had not acknowledged. One that falls further behind
+// than the relay's 128 KiB gets an [EventMessagesMissed] in place of the oldest.
 //
 // The text is at most 512 bytes, printable and on one line. A member may send 16
-// at once and then 4 a second; beyond that Send fails with [ErrRateLimited].
+// at once and then 4 a second, and 32 may wait for the relay; beyond that Send fails with [ErrRateLimited].
 func (c *Client) Send(text string) error {
 	if err := checkText("the message", text, relaywire.MaxText); err != nil {
 		return err
@@ -103,7 +105,7 @@ func (c *Client) kick(seat Seat, ban bool) error {
 
 // Leave gives up the seat for good. The client reaches [StateClosed] once the
 // relay has confirmed it. Calling Close at once is fine too: the relay is then
-// told without a resend.
+// told without a resend. If a session has finished, Leave first waits up to 10 s for the result.
 func (c *Client) Leave() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -121,8 +121,11 @@ func SeatOf(addr socket.Addr) (Seat, bool) {
 type Member struct {
 	Seat Seat
 	// Name is the member's own choice, and proves nothing.
-	Name  string
-	Ready bool
+	Name string
+	// Identity is who the relay's admission check says that this is, or empty. The member cannot
+	// choose it, it lasts as long as the seat, and nobody else in the room has the same.
+	Identity string
+	Ready    bool
 	// Connected is false while the seat is held for a member who is out of touch.
 	Connected bool
 	// Data is the member's own choice, such as a character or a team. It does not change
@@ -155,6 +158,11 @@ type Room struct {
 	// Lineup is the players as they were at the start, whoever has come or gone since.
 	// It is the same for everyone, so build the first state from it and not from Members.
 	Lineup []Member
+	// Result is the relay's word on the match, or in the lobby on the last one. It is nil until
+	// that is decided, and stays so if nobody finishes. It is the same for every member, also one
+	// who was away or is outvoted, so its Away is never set. If no end had a majority it is
+	// Disputed, at [rollback.NullFrame].
+	Result *rollback.Result
 
 	guests [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats, by its first handle
 }
@@ -189,7 +197,7 @@ func (r *Room) seatsOf(seat Seat) relaywire.SeatSet {
 }
 
 func memberOf(m relaywire.Member) Member {
-	return Member{Seat: Seat(m.Seat), Name: m.Name, Ready: m.Ready, Connected: m.Connected, Data: m.Data}
+	return Member{Seat: Seat(m.Seat), Name: m.Name, Identity: m.Identity, Ready: m.Ready, Connected: m.Connected, Data: m.Data}
 }
 
 func (s Settings) wire() relaywire.Settings {
@@ -214,6 +222,12 @@ func roomOf(m *relayclient.Machine) Room {
 		Started: s.Started, MatchID: s.Start.MatchID, Seed: s.Start.Seed,
 	}
 	r.Lineup, r.Members = r.take(m.Lineup().Players), r.take(s.Members)
+	if match, ok := m.Result(); ok {
+		r.Result = &rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Frame), Checksum: match.Sum}
+		for handle := range match.Absent.All() {
+			r.Result.Absent = append(r.Result.Absent, rollback.PlayerHandle(handle))
+		}
+	}
 	r.Watching = m.Unnamed()
 	for _, member := range s.Members {
 		if member.Seat.IsSpectator() {

@@ -6,12 +6,13 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
 
 // sessionLobby tells a session what its client knows of one started room. It implements
-// contract.Lobby.
+// contract.Lobby and contract.Witness.
 type sessionLobby struct {
 	client *Client
 	// matchID is the room's, and cameLate says that it had started when the client got its seat.
@@ -77,4 +78,20 @@ func (w sessionLobby) Outage() error {
 		return errOutOfTouch
 	}
 	return nil
+}
+
+// Cast and Result go by the room's match, whatever id the game has given its session.
+func (w sessionLobby) Cast(_ uint64, b result.Ballot) {
+	c := w.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.machine.Cast(w.matchID, b) {
+		c.machine.Flush()
+	}
+}
+
+func (w sessionLobby) Result(uint64) (result.Result, bool) {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	return w.client.machine.Told(w.matchID)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"strings"
 	"time"
 
@@ -26,6 +27,7 @@ func init() { logging.Disable() }
 // serveOptions are those of "relay serve".
 type serveOptions struct {
 	bind, keyFile, monitor, redis string
+	records                       string
 	port                          listenPort
 	verbose, logJSON              bool
 	drainTimeout                  time.Duration
@@ -39,6 +41,7 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 	flags.StringVar(&o.bind, "bind", "", "the `IP` address to listen on (default every one, IPv4 and IPv6)")
 	flags.Var(&o.port, "port", "the UDP `port`; 0 picks a free one")
 	flags.StringVar(&o.keyFile, "key-file", "", "the `file` that keeps the relay's secret key, made if missing (default a new key at each start)")
+	flags.StringVar(&o.records, "records", "", "write each match's record, and with an arbiter its replay, into this `folder`, made if missing")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each room that opens, starts, moves and closes")
 	flags.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
 	flags.StringVar(&o.monitor, "metrics", "", "serve /metrics, /healthz and /readyz on this TCP `address`, such as 127.0.0.1:9777")
@@ -112,6 +115,12 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 		defer func() { _ = dir.Close() }() // the process is ending
 		cfg.Fleet.Directory = dir
 	}
+	if o.records != "" {
+		if err := checkRecordFolder(o.records); err != nil {
+			return fmt.Errorf("--records: %w", err)
+		}
+		cfg.Record = func(_ context.Context, r server.Record) error { return r.Save(o.records) }
+	}
 	for _, name := range strayVariables() {
 		cfg.Logger.Warn("a variable is no option, and is ignored", "name", name)
 	}
@@ -120,6 +129,22 @@ func relayServe(ctx context.Context, args []string, stdout, stderr io.Writer) (e
 		return err
 	}
 	return o.serve(ctx, cfg, stdout)
+}
+
+// checkRecordFolder finds at the start what would otherwise show only after the first match.
+func checkRecordFolder(folder string) error {
+	if _, err := os.Stat(folder); err != nil && (slip.MatchString(folder) || strings.HasPrefix(folder, "~")) {
+		return fmt.Errorf("there is no folder %q, and the name has a quote, a space, a comment, a variable, a ~ or an option in it, "+
+			"so none is made; give the bare path", folder)
+	}
+	if err := os.MkdirAll(folder, 0o750); err != nil {
+		return err
+	}
+	probe, err := os.CreateTemp(folder, "*.tmp")
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // key says so whenever the relay's key is a new one.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
 	_ "github.com/rollback/rollback/relay/websocket"
 )
 
@@ -51,28 +52,58 @@ func TestRelayServesWithTheKeyThatItPrints(t *testing.T) {
 	assert.Equal(t, key.String()+"\n", again.String())
 }
 
+func TestRelayWritesARecordOfAMatchThatItsShutdownEnds(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "records")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	printed, stdout := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		status <- run(ctx, []string{"relay", "serve", "--bind", "127.0.0.1", "--port", "0", "--records", folder}, stdout, io.Discard)
+		_ = stdout.Close()
+	}()
+	lines := bufio.NewScanner(printed)
+	require.True(t, lines.Scan())
+	client, err := relay.Create(relay.Config{Address: strings.TrimPrefix(lines.Text(), "listening on "), Name: "solo"}, relay.Settings{Players: 1})
+	require.NoError(t, err)
+	defer func() { _ = client.Close() }()
+	client.SetReady(true)
+	room, err := client.WaitStart(t.Context())
+	require.NoError(t, err)
+	interrupt()
+	require.Zero(t, <-status)
+
+	files, _ := filepath.Glob(filepath.Join(folder, "*"))
+	require.Len(t, files, 1)
+	record, err := server.LoadRecord(files[0])
+	require.NoError(t, err)
+	assert.Equal(t, []any{room.MatchID, "abandoned", "solo"}, []any{record.MatchID, record.Outcome.String(), record.Players[0].Name})
+}
+
 func TestRelayNamesMistakes(t *testing.T) {
 	for args, want := range map[string]string{
-		"relay":                                         "serve",
-		"relay run":                                     `no command "run"`,
-		"relay serve 7777":                              "only options",
-		"relay serve --port 70000":                      "from 0 to 65535",
-		"relay serve --bind 127.0.0.1:7777":             "only the IP address",
-		"relay serve --max-rooms -1":                    "Rooms is -1",
-		"relay serve --max-rooms 0":                     "--max-rooms is 0",
-		"relay serve --origin a.example":                "need --websocket",
-		"relay serve --tls-cert a.pem":                  "go together",
-		"relay serve --trusted-proxy nginx":             "10.0.0.0/8",
-		"relay serve --lease 2s":                        "need --redis",
-		"relay serve --redis redis://127.0.0.1:1":       "needs --key-file",
-		"relay serve --redis x --key-file k":            "needs --advertise",
-		"relay load":                                    "needs --relay",
-		"relay load --relay 127.0.0.1:1 --rooms 0":      "--rooms is 0",
-		"relay load --relay 127.0.0.1:1 --duration 2h":  "at most 1h",
-		"relay load --relay 127.0.0.1:1 --players 17":   "or to 64 with --arbiter",
-		"relay load --relay 127.0.0.1:1 --metrics 9777": "give the URL",
-		"relay serve --max-arbiter-bytes 1KiB":          "ArbiterBytes is 1024",
-		"relay load --relay 127.0.0.1:1 --credential a": "needs --key",
+		"relay":                                                      "serve",
+		"relay run":                                                  `no command "run"`,
+		"relay serve 7777":                                           "only options",
+		"relay serve --port 70000":                                   "from 0 to 65535",
+		"relay serve --bind 127.0.0.1:7777":                          "only the IP address",
+		"relay serve --max-rooms -1":                                 "Rooms is -1",
+		"relay serve --max-rooms 0":                                  "--max-rooms is 0",
+		"relay serve --origin a.example":                             "need --websocket",
+		"relay serve --tls-cert a.pem":                               "go together",
+		"relay serve --trusted-proxy nginx":                          "10.0.0.0/8",
+		"relay serve --lease 2s":                                     "need --redis",
+		"relay serve --redis redis://127.0.0.1:1":                    "needs --key-file",
+		"relay serve --redis x --key-file k":                         "needs --advertise",
+		"relay serve --bind 127.0.0.1 --port 0 --records $RECORDS":   "give the bare path",
+		"relay serve --bind 127.0.0.1 --port 0 --records relay.go/x": "--records: mkdir",
+		"relay load":                                                 "needs --relay",
+		"relay load --relay 127.0.0.1:1 --rooms 0":                   "--rooms is 0",
+		"relay load --relay 127.0.0.1:1 --duration 2h":               "at most 1h",
+		"relay load --relay 127.0.0.1:1 --players 17":                "or to 64 with --arbiter",
+		"relay load --relay 127.0.0.1:1 --metrics 9777":              "give the URL",
+		"relay serve --max-arbiter-bytes 1KiB":                       "ArbiterBytes is 1024",
+		"relay load --relay 127.0.0.1:1 --credential a":              "needs --key",
 		"relay key":                        "needs --key-file",
 		"relay key --key-file no-such-key": "no-such-key",
 	} {

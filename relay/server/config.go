@@ -23,10 +23,19 @@ type Config struct {
 	// It is asked about a Create again when a host makes a room larger or public,
 	// or gives it an arbiter.
 	// In a fleet it is asked again at the node that a client is sent on to.
+	// It may name the player with [Request.Identify], and learn the room with [Request.OnSeat].
 	//
 	// It may wait, until ctx ends after 10 s. A relay from [Listen]
 	// makes each call on a goroutine of its own; one from [New], within Poll.
 	Admit func(ctx context.Context, r Request) error
+	// Record, if set, takes one record for each match that started, also an abandoned one.
+	// [Record.Save] writes it to a folder.
+	//
+	// It is called for one at a time, on a goroutine of its own, so it holds up no match. It may wait,
+	// until ctx ends after 10 s. After an error the record is tried again, behind the others. Up to
+	// 16,384 records and 256 MiB of logs wait; beyond that the oldest record, or the newest log, is
+	// lost, logged and counted in [Stats].
+	Record func(ctx context.Context, r Record) error
 	// Logger gets rooms opening, starting and closing, at the debug level, and
 	// faults. No code, token or credential appears. Nil logs nothing.
 	Logger *slog.Logger
@@ -142,6 +151,8 @@ type Request struct {
 	LocalPlayers int
 	// Arbiter says that the room to create is to have one.
 	Arbiter bool
+
+	answer *answer
 }
 
 // Stats is what a relay holds now, and has done since it started.
@@ -164,6 +175,7 @@ type Stats struct {
 	DirectoryErrors uint64
 
 	Arbiters ArbiterStats
+	Records  RecordStats
 }
 
 // ArbiterStats is the part of [Stats] about rooms with an arbiter.

@@ -148,7 +148,7 @@ func (s *Server) resign() {
 }
 
 // Drain makes the relay take no new rooms, for good, and waits until it has
-// none or ctx ends. In a fleet its rooms move to nodes with space, and their
+// none and [Config.Record] has taken their records, or ctx ends. In a fleet its rooms move to nodes with space, and their
 // matches go on there. Otherwise they are played to their end. Call
 // [Server.Close] afterwards. A relay from [New] must be polled meanwhile.
 func (s *Server) Drain(ctx context.Context) error {
@@ -158,7 +158,7 @@ func (s *Server) Drain(ctx context.Context) error {
 	// Links without a seat get only so long to read where to go: new ones keep coming.
 	for grace := time.Second; ; {
 		stats := s.Stats()
-		if stats.Rooms == 0 {
+		if stats.Rooms == 0 && stats.Records.Waiting == 0 {
 			grace -= relayhub.TickInterval
 			if stats.Links == 0 || grace <= 0 {
 				return nil

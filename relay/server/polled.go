@@ -18,12 +18,12 @@ const maxReads = 4096
 // polled is the transport of a relay from New.
 type polled struct {
 	sock  socket.NonBlockingSocket
-	asked []relayhub.Admission
+	calls []func() // of the operator's code
 	buf   [secure.MaxDatagram]byte
 }
 
 // New returns a relay on a borrowed socket, such as one of a [socket.Network].
-// It starts no goroutine, and works only within [Server.Poll]. It reads the time
+// It starts no goroutine, but for [Config.Record], and works only within [Server.Poll]. It reads the time
 // from now; nil means [time.Now].
 //
 // Limits count a client by its IP address if its [socket.Addr] is "ip:port", and
@@ -51,15 +51,15 @@ func (s *Server) Poll() {
 	if s.polled == nil {
 		return
 	}
-	for _, a := range s.pollSocket() {
-		s.admit(a)
+	for _, call := range s.pollSocket() {
+		call()
 	}
 	if s.node != nil {
 		_ = s.sync() // it is logged, and the hub has been told
 	}
 }
 
-func (s *Server) pollSocket() (asked []relayhub.Admission) {
+func (s *Server) pollSocket() (calls []func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -77,8 +77,8 @@ func (s *Server) pollSocket() (asked []relayhub.Admission) {
 	}
 	s.hub.Tick(now)
 	s.hub.Arbitrate(now)
-	asked, p.asked = p.asked, nil
-	return asked
+	calls, p.calls = p.calls, nil
+	return calls
 }
 
 func endpointOf(addr socket.Addr) relayhub.Endpoint {

@@ -19,7 +19,6 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/relay/relayhub"
-	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/internal/relay/udpbatch"
 	"github.com/rollback/rollback/relay"
@@ -39,8 +38,9 @@ type Server struct {
 	batches *udpbatch.Conn // under the lock
 	polled  *polled
 
-	bound string // the UDP address
-	node  *node  // nil outside a fleet
+	bound    string // the UDP address
+	node     *node  // nil outside a fleet
+	recorder *recorder
 
 	mu           sync.Mutex
 	hub          *relayhub.Hub
@@ -64,10 +64,14 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	cfg.Key = cmp.Or(cfg.Key, NewKey())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{cfg: cfg, limits: limits, bound: bound, now: now, epoch: now(), readDeadline: relayhub.Never}
-	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send}
+	s.recorder = newRecorder(cfg.Record, cfg.Logger)
+	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send, Clock: now}
 	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
 		hub.Admit = s.ask
+	}
+	if cfg.Record != nil {
+		hub.Summarize = s.recorder.add
 	}
 	if cfg.Fleet.Directory != nil {
 		s.node = &node{wake: make(chan struct{}, 1)}
@@ -120,6 +124,7 @@ func (s *Server) Stats() Stats {
 			Inputs: a.Inputs, Filled: a.Filled, Refused: a.Refused, Expelled: a.Expelled, Snapshots: a.Snapshots, Desyncs: a.Desyncs,
 			Evicted: a.Evicted,
 		},
+		Records: s.recorder.counts(),
 		Dropped: DroppedPackets{
 			Malformed:   h.Drops[relayhub.DropMalformed],
 			UnknownLink: h.Drops[relayhub.DropUnknownLink],
@@ -136,7 +141,8 @@ func (s *Server) Stats() Stats {
 
 // Close ends every room, tells the clients, and frees the port. In a fleet the
 // rooms go on at other nodes. It waits for admission checks to return, so one
-// must not call it.
+// must not call it. It gives [Config.Record] up to 10 s for the last records, and fails if
+// some were not taken.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	if s.closed {
@@ -155,75 +161,5 @@ func (s *Server) Close() error {
 	if s.node != nil {
 		s.resign()
 	}
-	return err
-}
-
-// maxChecks bounds the goroutines of an admission check that hangs.
-const maxChecks = 1024
-
-// ask is called by the hub, with the lock held.
-func (s *Server) ask(a relayhub.Admission) *relaywire.Error {
-	if s.checking == maxChecks {
-		return relaywire.Refuse(relaywire.CauseRelayFull, "its admission check is busy; try again")
-	}
-	s.checking++
-	if s.polled != nil {
-		s.polled.asked = append(s.polled.asked, a)
-	} else {
-		s.work.Go(func() { s.admit(a) })
-	}
-	return nil
-}
-
-func (s *Server) admit(a relayhub.Admission) {
-	refusal := s.check(a)
-	s.mu.Lock()
-	defer s.unlock()
-	s.checking--
-	if !s.closed {
-		s.hub.Admitted(s.elapsed(), a, refusal)
-	}
-}
-
-// check runs the operator's code on a stranger's bytes, so a panic in it costs
-// that stranger a seat and not everyone their match.
-func (s *Server) check(a relayhub.Admission) (refusal *relaywire.Error) {
-	e := a.Enter
-	code, err := relaywire.ParseCode(e.Code)
-	if err != nil && e.Code != "" {
-		return relaywire.Refuse(relaywire.CauseBadRequest, "%v", err)
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			s.cfg.Logger.Error("the admission check panicked", "panic", r)
-			refusal = relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check failed")
-		}
-	}()
-	ctx, cancel := context.WithTimeout(s.ctx, relaywire.AdmitTimeout)
-	defer cancel()
-	err = s.cfg.Admit(ctx, requestOf(a, code))
-	if err != nil {
-		return relaywire.Refuse(relaywire.CauseDenied, "%v", err)
-	}
-	return nil
-}
-
-func requestOf(a relayhub.Admission, code string) Request {
-	e := a.Enter
-	r := Request{
-		Addr: unmapped(a.From.IP), Code: string(relaywire.KeyOf(code)), GameVersion: e.GameVersion, Name: e.Name, Credential: e.Credential,
-		Players: int(e.Settings.Players), Spectators: int(e.Settings.Spectators), Public: e.Settings.Public, LocalPlayers: 1 + int(e.Guests),
-		Arbiter: e.Settings.Arbiter,
-	}
-	switch e.Intent {
-	case relaywire.IntentJoin:
-		r.Action = Join
-	case relaywire.IntentWatch:
-		r.Action = Watch
-	case relaywire.IntentList:
-		r.Action, r.Code = List, ""
-	case relaywire.IntentQuick:
-		r.Public, r.QuickMatch = true, true
-	}
-	return r
+	return errors.Join(err, s.recorder.close(recordTimeout))
 }

@@ -125,9 +125,11 @@ func ReadFile(path string) ([]byte, error) {
 	return text, errors.Join(err, f.Close())
 }
 
-// WriteFile replaces a file with a line, with mode 0600, which Windows ignores. A
-// crash leaves the old file or the new one.
-func WriteFile(path, line string) error {
+// WriteFile replaces a file with a line, with mode 0600.
+func WriteFile(path, line string) error { return Replace(path, []byte(line+"\n"), 0o600) }
+
+// Replace writes a file with a mode, which Windows ignores. A crash leaves the old file or the new one.
+func Replace(path string, data []byte, mode os.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -138,7 +140,8 @@ func WriteFile(path, line string) error {
 	if err != nil {
 		return err
 	}
-	if err = fill(f, line); err == nil {
+	_ = f.Chmod(mode) // some file systems have none, and 0600 is the safe side
+	if err = fill(f, data); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
@@ -153,13 +156,13 @@ func CreateFile(path, line string) error {
 	if err != nil {
 		return err
 	}
-	if err = fill(f, line); err != nil {
+	if err = fill(f, []byte(line+"\n")); err != nil {
 		_ = os.Remove(path) // the first error says more
 	}
 	return err
 }
 
-func fill(f *os.File, line string) error {
-	_, err := f.WriteString(line + "\n")
+func fill(f *os.File, data []byte) error {
+	_, err := f.Write(data)
 	return errors.Join(err, f.Sync(), f.Close())
 }

@@ -27,6 +27,8 @@ const (
 	Lobby
 	Message
 	Refused
+	Missed
+	Decided
 )
 
 // Event is a change in the room or the link.
@@ -37,19 +39,49 @@ type Event struct {
 	Text   string          // of Message, or the detail of Refused
 }
 
-const maxEvents = 256
+const (
+	// maxTexts bounds the waiting events of kind Message. It is more than a relay keeps for an outage.
+	maxTexts = 4096
+	// maxEvents bounds the others.
+	maxEvents = 256
+)
 
-// emit makes space by dropping the oldest event, but not the entry or the latest start.
 func (m *Machine) emit(e Event) {
-	if len(m.events) == maxEvents {
-		i := 0
-		for m.events[i].Kind == Entered || m.events[i].Kind == Started && !slices.ContainsFunc(m.events[i+1:], isStart) {
-			i++
-		}
-		m.events = slices.Delete(m.events, i, i+1)
+	switch {
+	case e.Kind == Message && m.texts == maxTexts:
+		m.dropText()
+	case e.Kind == Message:
+		m.texts++
 	}
 	m.events = append(m.events, e)
+	if len(m.events)-m.texts > maxEvents {
+		m.dropEvent()
+	}
 }
+
+// dropText puts a gap in the place of the oldest text, and of any gap before it.
+func (m *Machine) dropText() {
+	i := slices.IndexFunc(m.events, func(e Event) bool { return e.Kind == Message })
+	m.events[i] = Event{Kind: Missed}
+	if earlier := slices.IndexFunc(m.events[:i], isGap); earlier >= 0 {
+		m.events = slices.Delete(m.events, earlier, earlier+1)
+	}
+}
+
+// dropEvent drops the oldest, but not a text, the entry, the latest start or the latest gap.
+func (m *Machine) dropEvent() {
+	for i, e := range m.events {
+		later := m.events[i+1:]
+		kept := e.Kind == Message || e.Kind == Entered ||
+			isStart(e) && !slices.ContainsFunc(later, isStart) || isGap(e) && !slices.ContainsFunc(later, isGap)
+		if !kept {
+			m.events = slices.Delete(m.events, i, i+1)
+			return
+		}
+	}
+}
+
+func isGap(e Event) bool { return e.Kind == Missed }
 
 func isStart(e Event) bool { return e.Kind == Started }
 
@@ -57,5 +89,6 @@ func isStart(e Event) bool { return e.Kind == Started }
 func (m *Machine) TakeEvents() []Event {
 	events := m.events
 	m.events = m.events[:0]
+	m.texts = 0
 	return events
 }

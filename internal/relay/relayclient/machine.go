@@ -68,6 +68,8 @@ type Machine struct {
 	departures      [relaywire.MaxPlayers]relaywire.Cause
 	room            *relaywire.RoomState // nil before the first seat
 	events          []Event
+	texts           int                // how many of those are of kind Message
+	speakers        map[uint32]speaker // by serial
 	end             *relaywire.Error
 
 	unnamed int              // spectators that the room's Members lack
@@ -81,7 +83,7 @@ type Machine struct {
 // New returns a machine that dials at its first Tick.
 func New(cfg Config) *Machine {
 	cfg.Enter.Process = cfg.Random.Uint64()
-	return &Machine{cfg: cfg}
+	return &Machine{cfg: cfg, speakers: map[uint32]speaker{}}
 }
 
 // Room returns the last known room, or nil. The caller must not change it.
@@ -237,6 +239,9 @@ func (m *Machine) adopt(session *secure.Session) {
 	m.link, m.dials, m.seated = &link, nil, false
 	m.heardAt, m.pingAt = m.now, m.now
 	m.sent, m.unsent, m.ahead, m.page = sent{}, true, ahead{}, Page{}
+	for _, v := range m.votes {
+		v.sent = 0
+	}
 	m.cfg.Enter.Attempt++
 	m.queue(&m.cfg.Enter)
 }
@@ -256,12 +261,14 @@ func (m *Machine) Tick(now time.Duration) {
 		return
 	}
 	m.redial()
-	if m.link != nil {
-		m.flush()
-	}
+	m.Flush()
 }
 
-func (m *Machine) flush() {
+// Flush sends what is due, and runs no timer that could end the link.
+func (m *Machine) Flush() {
+	if m.link == nil {
+		return
+	}
 	if m.unsent && m.seated {
 		m.unsent = !m.tell()
 	}

@@ -77,7 +77,7 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 
 // lobby takes the start of a round.
 func (m *Machine) lobby(l *relaywire.Lobby) error {
-	fresh := &relaywire.RoomState{Round: l.Round, Settings: l.Settings, Host: l.Host}
+	fresh := &relaywire.RoomState{Round: l.Round, Settings: l.Settings, Host: l.Host, LastMatch: m.room.LastMatch}
 	for _, member := range m.room.Members {
 		self := member.Seat == m.room.Self
 		if i := slices.IndexFunc(l.Places, func(p relaywire.Place) bool { return p.Serial == member.Serial }); i >= 0 {
@@ -111,6 +111,7 @@ func (m *Machine) mirror(fresh *relaywire.RoomState) {
 	}
 	m.setHost(fresh.Host)
 	m.room.Invitation = fresh.Invitation
+	m.room.LastMatch = fresh.LastMatch
 	if fresh.Started {
 		m.start(fresh.Start)
 	}
@@ -207,17 +208,11 @@ func (m *Machine) start(s relaywire.Start) {
 	}
 	m.room.Started = true
 	m.room.Start = s
+	m.room.LastMatch = s.MatchID
+	m.follows(s.MatchID)
 	m.lineup = lineup
 	m.matchStarted()
 	m.emit(Event{Kind: Started})
-}
-
-func (m *Machine) hear(said *relaywire.Said) {
-	m.cfg.Enter.Heard = said.Number
-	if said.From.Serial == m.self().Serial {
-		m.dropDelivered(said.Count)
-	}
-	m.emit(Event{Kind: Message, Member: said.From, Text: said.Text})
 }
 
 // self returns our own member, or the zero one.

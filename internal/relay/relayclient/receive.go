@@ -61,6 +61,10 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 		return m.lobby(msg)
 	case *relaywire.Said:
 		m.hear(msg)
+	case *relaywire.Missed:
+		m.miss(msg)
+	case *relaywire.Verdict:
+		m.hearVerdict(msg)
 	case *relaywire.Unnamed:
 		m.unnamed = int(msg.Count)
 	}

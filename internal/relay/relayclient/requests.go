@@ -30,6 +30,8 @@ type requests struct {
 	returning       *relaywire.Return // until the round ends
 	kicks           []relaywire.Kick
 	leaving         bool
+	leaveAt         time.Duration // at the latest
+	votes           []*vote       // of the room's latest matches
 
 	outbox []relaywire.Say // not yet heard back
 	said   uint32
@@ -141,8 +143,11 @@ func (m *Machine) Kick(seat relaywire.Seat, ban bool) bool {
 	return true
 }
 
-// Leave gives up the seat. The machine ends when the relay confirms it.
+// Leave gives up the seat, once a vote for an end has its answer. The machine ends when the relay confirms it.
 func (m *Machine) Leave() {
+	if !m.leaving {
+		m.leaveAt = m.now + leaveWait
+	}
 	m.leaving, m.unsent = true, true
 	if m.cfg.Enter.Attempt == 0 && m.cfg.Enter.Intent != relaywire.IntentRejoin {
 		m.Close() // the relay has not heard of us
@@ -195,7 +200,7 @@ func (m *Machine) tell() bool {
 		m.outbox = nil
 		m.emitRefusal(errInAudience)
 	}
-	return m.tellKicks() && m.tellTexts() && m.tellReturn() && m.tellLobby() && m.tellLeave()
+	return m.tellBallots() && m.tellKicks() && m.tellTexts() && m.tellReturn() && m.tellLobby() && m.tellLeave() && !m.ballotsWait()
 }
 
 func (m *Machine) tellKicks() bool {
@@ -258,7 +263,7 @@ func (m *Machine) tellLobby() bool {
 }
 
 func (m *Machine) tellLeave() bool {
-	if m.leaving && !m.sent.leave {
+	if m.leaving && !m.sent.leave && (m.now >= m.leaveAt || !m.awaitsVerdict()) {
 		m.sent.leave = m.queue(&relaywire.Leave{})
 	}
 	return m.sent.leave == m.leaving

@@ -14,6 +14,13 @@ type Admission struct {
 	Enter *relaywire.Enter
 }
 
+// Grant is what the admission check adds to a request for a seat.
+type Grant struct {
+	Identity string
+	// Seated, if set, is called when the request has its seat. It must neither wait nor call the Hub.
+	Seated func(code string, seat relaywire.Seat)
+}
+
 // request charges an attempt before anything is looked up, and enter returns it
 // on success, but for a room opened under a chosen code: that has tested the code. So a guesser
 // learns nothing once it has run out, and no limit or check stands between a token and its seat.
@@ -93,25 +100,32 @@ func (l *link) admitted(refusal *relaywire.Error) {
 	l.touch()
 }
 
-// Admitted gives the answer to an Admission: nil, or the client's refusal.
-func (h *Hub) Admitted(now time.Duration, a Admission, refusal *relaywire.Error) {
+// Admitted gives the answer to an Admission: a grant, unless there is a refusal.
+func (h *Hub) Admitted(now time.Duration, a Admission, grant Grant, refusal *relaywire.Error) {
 	h.now = max(h.now, now)
 	l := h.links[a.Link]
 	if l == nil || l.pending != a.Enter {
 		return
 	}
+	a.Enter.Identity = grant.Identity
+	l.seated = grant.Seated
 	l.admitted(refusal)
 	h.settle()
 }
 
 func (l *link) enter(e *relaywire.Enter) {
 	h := l.hub
+	known := h.table.Knows(e.Token)
 	member, refusal := h.table.Enter(h.now, l, e, &l.source.rooms)
 	if !l.choseCode && (refusal == nil || refusal.Cause == relaywire.CauseRelayFull) {
 		l.refund()
 	}
 	l.member, l.seatedAt = member, h.now
-	if refusal != nil {
+	switch {
+	case refusal != nil:
 		l.refuse(refusal)
+	case l.seated != nil && !known:
+		l.seated(member.Code(), member.Seat())
 	}
+	l.seated = nil
 }

@@ -54,6 +54,10 @@ type Config struct {
 	Admit func(Admission) *relaywire.Error
 	// SeatKey returns the public half of a session's seat token.
 	SeatKey func(token [32]byte) [32]byte
+	// Clock dates the matches' summaries, and times nothing.
+	Clock func() time.Time
+	// Summarize, if set, takes those, and must not wait.
+	Summarize func(room.Summary)
 	// Fleet is nil for a relay that is alone.
 	Fleet *Fleet
 }
@@ -139,6 +143,9 @@ func New(cfg Config) *Hub {
 			MaxArbitrated: limits.ArbitratedRooms,
 			ArbiterBytes:  limits.ArbiterBytes,
 			LogKey:        cfg.logKey,
+
+			Clock:     cfg.Clock,
+			Summarize: cfg.Summarize,
 		}),
 		links:    map[secure.LinkID]*link{},
 		greeting: map[greeting]*link{},
@@ -241,6 +248,7 @@ func (h *Hub) settle() {
 // Shutdown tells every client that its room is lost, or in a fleet to look for it
 // elsewhere. The Hub is then of no use.
 func (h *Hub) Shutdown() {
+	h.table.Shutdown()
 	cause := relaywire.CauseRoomLost
 	if h.fleet != nil {
 		cause = relaywire.CauseUnavailable

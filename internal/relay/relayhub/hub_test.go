@@ -36,7 +36,7 @@ type rawClient struct {
 
 func newBench(t testing.TB, limits Limits, admit func(Admission) *relaywire.Error) *bench {
 	b := &bench{TB: t, random: seeded(1), sent: map[Endpoint][][]byte{}}
-	b.Hub = New(Config{Key: [32]byte{1}, Limits: limits, Random: b.random, Logger: slog.New(slog.DiscardHandler), Admit: admit,
+	b.Hub = New(Config{Key: [32]byte{1}, Limits: limits, Random: b.random, Logger: slog.New(slog.DiscardHandler), Admit: admit, Clock: time.Now,
 		SeatKey: func(token [32]byte) [32]byte { return token },
 		Send: func(datagram []byte, to Endpoint) {
 			if b.sent != nil {
@@ -216,7 +216,7 @@ func TestAnAdmissionCheckThatNeverAnswersRefuses(t *testing.T) {
 	c := b.enter(relaywire.IntentCreate, "ROOM")
 	b.run(relaywire.AdmitTimeout, c)
 	assert.Contains(t, c.lastError().Detail, "did not answer")
-	b.Admitted(b.time, asked, nil)
+	b.Admitted(b.time, asked, Grant{}, nil)
 	assert.Zero(t, b.Stats().Rooms)
 }
 

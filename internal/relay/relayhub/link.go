@@ -39,7 +39,8 @@ type link struct {
 	pending *relaywire.Enter       // with the admission check, or the directory
 	change  *relaywire.SetSettings // what pending stands for, if the link has a seat
 	askedAt time.Duration
-	charged *source // paid for pending
+	charged *source                                // paid for pending
+	seated  func(code string, seat relaywire.Seat) // of its Grant
 
 	seatedAt     time.Duration
 	peersVersion uint32 // of the nodes that it was told of
@@ -66,6 +67,9 @@ func (l *link) Send(message []byte) {
 
 // Backlog implements room.Link.
 func (l *link) Backlog() int { return l.Control.Queued() }
+
+// HeardAt implements room.Link.
+func (l *link) HeardAt() time.Duration { return l.heardAt }
 
 // Address implements room.Link.
 func (l *link) Address() string { return string(l.hub.bytesOf(l.at.Source())) }
@@ -213,6 +217,8 @@ func (l *link) handleRequest(message relaywire.Message) bool {
 		l.member.Return(l.hub.now, m)
 	case *relaywire.Say:
 		l.member.Say(l.hub.now, m)
+	case *relaywire.Ballot:
+		l.member.Cast(l.hub.now, m)
 	case *relaywire.Kick:
 		l.member.Kick(l.hub.now, m)
 	case *relaywire.Leave:

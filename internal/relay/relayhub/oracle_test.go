@@ -2,6 +2,7 @@ package relayhub
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
@@ -25,11 +27,15 @@ type facts struct {
 	wantsReady              *bool
 	quit, superseded        bool
 	mayExpire, mayLoseRelay bool
+	session
+	reading
 }
 
 // seatFacts are shared by the processes that use one token.
 type seatFacts struct {
 	everReady, kicked bool
+	troubled          bool           // it has given the relay cause to think it gone
+	finals            []result.Final // that it has voted for
 	entered           *relaywire.Member
 }
 
@@ -44,12 +50,13 @@ type oracle struct {
 	strangerSent  int
 	strangerHeard int
 	seen          map[string]int // how often each case came up
+	matches       map[uint64]*matchFacts
 }
 
 func newOracle() oracle {
 	return oracle{
 		byName: map[string]*seatFacts{}, starts: map[roomID]relaywire.Start{},
-		delivered: map[string]bool{}, seen: map[string]int{},
+		delivered: map[string]bool{}, seen: map[string]int{}, matches: map[uint64]*matchFacts{},
 	}
 }
 
@@ -75,8 +82,13 @@ func (o *oracle) observe(a *actor) {
 			o.started(a)
 		case relayclient.Closed:
 			o.closed(a)
+		case relayclient.Message:
+			o.heard(a, e)
+		case relayclient.Missed:
+			o.fail("actor %d was told of a gap, far within the bounds", a.id)
 		}
 	}
+	o.told(a)
 }
 
 func (o *oracle) entered(a *actor, m relaywire.Member) {
@@ -96,6 +108,7 @@ func (o *oracle) started(a *actor) {
 		o.fail("two starts in one room: %+v and %+v", first, room.Start)
 	}
 	o.starts[a.room] = room.Start
+	o.match(room.Start.MatchID).boot = a.room.boot
 	for _, m := range room.Members {
 		if !m.Seat.IsSpectator() && !o.byName[m.Name].everReady {
 			o.fail("the match started without the consent of seat %d", m.Seat)
@@ -233,7 +246,9 @@ func TestSimulatedSchedules(t *testing.T) {
 	} {
 		assert.Positive(t, seen[fmt.Sprint("cause ", cause)], "cause %d never came up", cause)
 	}
-	assert.Positive(t, seen["probe"])
+	for _, name := range []string{"probe", "text", "agreed", "forfeited", "disputed", "dismissed", "told on returning", "summary"} {
+		assert.Positive(t, seen[name], "%s never came up", name)
+	}
 }
 
 func TestASeedRepeats(t *testing.T) {
@@ -269,7 +284,7 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 			}
 		}
 	}
-	for complaint, plant := range map[string]func(*sim){
+	plants := map[string]func(*sim){
 		"was stamped":         once(late, deliver(1, func(s relaywire.Seat) relaywire.Seat { return s + 1 })),
 		"came twice":          once(late, deliver(2, func(s relaywire.Seat) relaywire.Seat { return s })),
 		"views differ":        once(late, say(&relaywire.MemberState{Member: relaywire.Member{Seat: 9, Name: "ghost"}})),
@@ -280,7 +295,9 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 		"amplification": once(early, func(_ *sim, l *link) {
 			l.hub.cfg.Send(make([]byte, 1<<20), Endpoint{Name: strangerAddr})
 		}),
-	} {
+	}
+	maps.Copy(plants, endingPlants())
+	for complaint, plant := range plants {
 		caught := false
 		for seed := uint64(0); seed < 20 && !caught; seed++ {
 			s := newSim(seed)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/internal/relay/secure"
 	"github.com/rollback/rollback/socket"
 )
@@ -24,7 +25,7 @@ var (
 const (
 	step         = 25 * time.Millisecond
 	chaosTime    = 40 * time.Second
-	settleTime   = 50 * time.Second // the longest outage, and then a seat's hold
+	settleTime   = 75 * time.Second // the longest that a seat is held
 	relayAddr    = "192.0.2.1:7777"
 	strangerAddr = "203.0.113.66:66"
 )
@@ -55,7 +56,10 @@ type sim struct {
 	hosts    int
 	oracle   oracle
 	plant    func(*sim) // a fault, called in every step
-	buf      [secure.MaxDatagram]byte
+	// endings is for chat and ballots, which leave the rest of a seed's schedule as it is.
+	endings   *rand.Rand
+	summarize func(room.Summary)
+	buf       [secure.MaxDatagram]byte
 }
 
 // actor is one process of one player.
@@ -75,6 +79,8 @@ type actor struct {
 
 func newSim(seed uint64) *sim {
 	s := &sim{dice: rand.New(rand.NewPCG(seed, 1)), random: seeded(seed), oracle: newOracle()}
+	s.endings = rand.New(rand.NewPCG(seed, 2))
+	s.summarize = s.oracle.summarized
 	s.network = socket.NewNetwork(seed, func() time.Time { return time.Time{}.Add(s.now) })
 	s.sock, s.stranger = must(s.network.Listen(relayAddr)), must(s.network.Listen(strangerAddr))
 	s.setConditions(socket.Conditions{
@@ -97,7 +103,10 @@ func (s *sim) upTo(d time.Duration) time.Duration { return time.Duration(s.dice.
 
 func (s *sim) boot() {
 	s.oracle.boots++
-	s.hub = New(Config{Key: [32]byte{1}, Limits: testLimits, Random: s.random, Logger: slog.New(slog.DiscardHandler), Send: s.fromRelay})
+	s.hub = New(Config{
+		Key: [32]byte{1}, Limits: testLimits, Random: s.random, Logger: slog.New(slog.DiscardHandler), Send: s.fromRelay,
+		Clock: func() time.Time { return time.Time{}.Add(s.now) }, Summarize: func(m room.Summary) { s.summarize(m) },
+	})
 }
 
 func (s *sim) fromRelay(datagram []byte, to Endpoint) {
@@ -120,6 +129,8 @@ func (s *sim) run() error {
 		s.step(4 * step)
 	}
 	s.oracle.settled(s.actors, s.hub.Stats())
+	s.oracle.settledTexts(s.actors)
+	s.oracle.settledResults(s.actors)
 	s.probe()
 	for _, a := range s.actors {
 		a.dead = true
@@ -128,6 +139,7 @@ func (s *sim) run() error {
 		s.step(time.Second)
 	}
 	s.oracle.empty(s.hub)
+	s.oracle.allSummarized()
 	return s.oracle.err
 }
 
@@ -187,6 +199,10 @@ func (s *sim) runActor(a *actor) {
 	}
 	a.Tick(s.now)
 	s.oracle.observe(a)
+	if a.seated() && s.now < chaosTime && !a.quit {
+		s.talk(a)
+		s.vote(a)
+	}
 	if a.seated() && s.now < chaosTime && s.dice.IntN(4) == 0 {
 		s.sendGame(a, []relaywire.Seat{0, 1, 2, 256, 257}[s.dice.IntN(5)])
 	}
@@ -233,6 +249,7 @@ func (s *sim) inherit(a *actor) {
 	successor := s.spawn(e)
 	successor.facts = facts{seat: a.seat, mayExpire: a.mayExpire || a.quit, mayLoseRelay: a.mayLoseRelay || s.hub == nil}
 	a.superseded = true
+	a.seat.troubled = true
 }
 
 func (s *sim) newcomer() {
@@ -267,9 +284,11 @@ func (s *sim) act() {
 		a.SetReady(ready)
 	case roll < 65:
 		a.quit = true
+		a.seat.troubled = true
 		a.Leave()
 	case roll < 67:
 		a.quit = true
+		a.seat.troubled = true
 		a.Close()
 	case roll < 73:
 		s.kick(a)
@@ -289,6 +308,7 @@ func (s *sim) kick(a *actor) {
 }
 
 func (s *sim) trouble(a *actor, roll int) {
+	a.seat.troubled = true
 	switch {
 	case roll < 80:
 		s.move(a, roll < 76)

@@ -49,7 +49,7 @@ var blanks = map[kind]func() Message{
 	kindNodes: fresh[Nodes], kindRedirect: fresh[Redirect],
 	kindSetData: fresh[SetData], kindSetSettings: fresh[SetSettings], kindReturn: fresh[Return], kindLobby: fresh[Lobby],
 	kindLineup: fresh[Lineup], kindSay: fresh[Say], kindSaid: fresh[Said], kindListed: fresh[Listed], kindListEnd: fresh[ListEnd],
-	kindUnnamed: fresh[Unnamed],
+	kindUnnamed: fresh[Unnamed], kindMissed: fresh[Missed], kindBallot: fresh[Ballot], kindVerdict: fresh[Verdict],
 }
 
 // coder reads or writes fields, so that each layout is written down once.

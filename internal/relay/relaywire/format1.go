@@ -129,7 +129,7 @@ func (c format1) lineup() *Lineup {
 }
 
 func (c format1) said() *Said {
-	m := &Said{Number: uint32(c.uint(4)), From: c.wholeMember()}
+	m := &Said{Number: TextNumber(c.uint(4)), From: c.wholeMember()}
 	number(c.coder, &m.Count, 4)
 	c.text(&m.Text, MaxText)
 	return m

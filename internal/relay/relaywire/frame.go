@@ -15,6 +15,7 @@ const (
 	PingInterval = 250 * time.Millisecond // between a client's pings
 	LinkTimeout  = 5 * time.Second        // of silence, before the relay drops a link
 	SeatHold     = 15 * time.Second       // after that, before it frees the seat
+	ResultHold   = time.Minute            // in place of that, for one who lacks a result and holds nobody up
 	AdmitTimeout = 10 * time.Second       // for the operator's admission check
 )
 
@@ -60,7 +61,7 @@ const (
 
 	maxMessage = 8 << 10
 	// maxQueued holds all that a newcomer is told of the largest room, and some changes.
-	maxQueued = 72 << 10
+	maxQueued = 96 << 10
 	// maxControl is the longest packet of a session, so that the lobby works on
 	// every path that a match does.
 	maxControl = 1100

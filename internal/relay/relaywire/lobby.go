@@ -86,12 +86,20 @@ type Say struct {
 	Text  string `json:"text"`
 }
 
-// Said passes a Say on to every member, its sender too. Number counts the room's.
+// TextNumber orders a room's texts. It rises by one, but by more at a room's new node.
+type TextNumber uint64
+
+// Said passes a Say on to every member, its sender too.
 type Said struct {
-	Number uint32 `json:"number"`
-	From   Member `json:"from"`
+	Number TextNumber `json:"number"`
+	From   Member     `json:"from"`
+	// Process is the low half of the sender's, within which Count counts.
+	Process uint32 `json:"process,omitempty"`
 	Say
 }
+
+// Missed says that the receiver will never get some texts. The next Said follows Through, if that is set.
+type Missed struct{ Through TextNumber }
 
 // Listed is one room of the answer to IntentList.
 type Listed struct {
@@ -124,6 +132,7 @@ func (*Lobby) kind() kind       { return kindLobby }
 func (*Lineup) kind() kind      { return kindLineup }
 func (*Say) kind() kind         { return kindSay }
 func (*Said) kind() kind        { return kindSaid }
+func (*Missed) kind() kind      { return kindMissed }
 func (*Listed) kind() kind      { return kindListed }
 func (*ListEnd) kind() kind     { return kindListEnd }
 func (*Unnamed) kind() kind     { return kindUnnamed }
@@ -170,10 +179,13 @@ func (m *Say) fields(c *coder) {
 }
 
 func (m *Said) fields(c *coder) {
-	number(c, &m.Number, 4)
+	number(c, &m.Number, 8)
 	m.From.fields(c)
+	number(c, &m.Process, 4)
 	m.Say.fields(c)
 }
+
+func (m *Missed) fields(c *coder) { number(c, &m.Through, 8) }
 
 func (m *Listed) fields(c *coder) {
 	c.text(&m.Code, maxCode)

@@ -3,6 +3,7 @@ package relaywire
 // The bounds of the texts in messages, in bytes.
 const (
 	MaxName        = 64
+	MaxIdentity    = 64
 	MaxGameVersion = 128
 	MaxData        = 1024
 	MaxCredential  = 4096
@@ -40,6 +41,9 @@ const (
 	kindListed
 	kindListEnd
 	kindUnnamed
+	kindMissed
+	kindBallot
+	kindVerdict
 )
 
 // Welcome is the relay's first message.
@@ -80,9 +84,12 @@ type Enter struct {
 	Credential  []byte
 	Settings    Settings // for IntentCreate and IntentQuick
 
-	Guests uint8  // players at this client besides the first
-	Heard  uint32 // the Number of the last Said that this process has
-	Data   string // for a new seat
+	Guests uint8      // players at this client besides the first
+	Heard  TextNumber // of the last Said that this process has
+	Data   string     // for a new seat
+
+	// Identity does not travel. The relay's admission check fills it in.
+	Identity string
 }
 
 // Settings are the host's choices. Tags, here and below, are for a fleet's stored records.
@@ -136,6 +143,8 @@ type Member struct {
 	Name      string  `json:"name,omitempty"`
 	Guests    SeatSet `json:"guests,omitempty"` // its other seats
 	Data      string  `json:"data,omitempty"`
+	// Identity is the admission check's word, or empty.
+	Identity string `json:"identity,omitempty"`
 }
 
 // RoomState is the whole room. The messages that follow it are changes.
@@ -150,6 +159,7 @@ type RoomState struct {
 	Round      Round
 	Said       uint32   // the Count of the last Say that the relay has from this process
 	Invitation [32]byte // the session's token for Self, if that was an OpenSeat
+	LastMatch  uint64   // the id of the room's latest match, which may be on, or zero
 }
 
 // MemberState says that a member came, changed readiness or data, lost its link
@@ -232,7 +242,7 @@ func (m *Enter) fields(c *coder) {
 	c.bytes(&m.Credential, MaxCredential)
 	m.Settings.fields(c)
 	number(c, &m.Guests, 1)
-	number(c, &m.Heard, 4)
+	number(c, &m.Heard, 8)
 	c.text(&m.Data, MaxMemberData)
 }
 
@@ -268,6 +278,7 @@ func (m *Member) fields(c *coder) {
 	c.text(&m.Name, MaxName)
 	m.Guests.fields(c)
 	c.text(&m.Data, MaxMemberData)
+	c.text(&m.Identity, MaxIdentity)
 }
 
 func (m *RoomState) fields(c *coder) {
@@ -282,6 +293,7 @@ func (m *RoomState) fields(c *coder) {
 	number(c, &m.Round, 4)
 	number(c, &m.Said, 4)
 	c.fixed(m.Invitation[:])
+	number(c, &m.LastMatch, 8)
 }
 
 func (m *MemberState) fields(c *coder) { m.Member.fields(c) }

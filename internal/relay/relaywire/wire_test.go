@@ -10,16 +10,21 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 var (
-	member = Member{Seat: 1, Serial: 2, Ready: true, Name: "N"}
+	member = Member{Seat: 1, Serial: 2, Ready: true, Name: "N", Identity: "I"}
 	start  = Start{MatchID: 1, Seed: 2, Host: 3, Spectators: []Seat{256}}
+	final  = result.Final{Frame: 3, Sum: 5, Absent: base.SetBelow(2)}
 	two    = Settings{Players: 2}
 )
 
 const (
-	memberHex   = "0001 00000002 01 00 00014e 0000 0000"
+	memberHex   = "0001 00000002 01 00 00014e 0000 0000 000149"
+	finalHex    = "00000004 0000000000000005 000103"
 	startHex    = "0000000000000001 0000000000000002 0003 0001 0100"
 	settingsHex = "0002 0000 00 0000 00000000"
 )
@@ -31,20 +36,20 @@ var layouts = []struct {
 }{
 	{&Welcome{Boot: 3}, "01 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false}, 2, 3, "D"},
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false}, 2, 3, "D", ""},
 		"02 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107" +
-			"0002 0003 01 000108 01000100 02 00000003 000144",
+			"0002 0003 01 000108 01000100 02 0000000000000003 000144",
 	},
 	{&Ready{true, 2, false}, "03 01 00000002 00"},
 	{&Leave{}, "04"},
 	{&Kick{7, true}, "05 00000007 01"},
 	{
-		&RoomState{Code: "ABC", Settings: two, Self: 1, Started: true, Start: start, Round: 2, Said: 3, Invitation: [32]byte{4}},
-		"06 0003414243" + settingsHex + "0001 0000 01" + startHex + "00000002 00000003 04" + strings.Repeat("00", 31),
+		&RoomState{Code: "ABC", Settings: two, Self: 1, Started: true, Start: start, Round: 2, Said: 3, Invitation: [32]byte{4}, LastMatch: 5},
+		"06 0003414243" + settingsHex + "0001 0000 01" + startHex + "00000002 00000003 04" + strings.Repeat("00", 38) + "05",
 	},
-	{&RoomState{Settings: two}, "06 0000" + settingsHex + "0000 0000 00" + strings.Repeat("00", 40)},
+	{&RoomState{Settings: two}, "06 0000" + settingsHex + "0000 0000 00" + strings.Repeat("00", 48)},
 	{&MemberState{member}, "07" + memberHex},
-	{&MemberState{Member{Seat: 15, Guests: 6 << 16, Data: "D"}}, "07 000f 00000000 00 00 0000 0003000006 000144"},
+	{&MemberState{Member{Seat: 15, Guests: 6 << 16, Data: "D"}}, "07 000f 00000000 00 00 0000 0003000006 000144 0000"},
 	{&MemberLeft{Seat: 2159, Host: 63, Cause: CauseKicked}, "08 086f 003f 02"},
 	{&start, "09" + startHex},
 	{&Error{CauseRoomExpired, true, "x", 0}, "0a 12 01 000178 00"},
@@ -60,10 +65,16 @@ var layouts = []struct {
 	},
 	{&Lineup{[]Member{member}, []OpenSeat{{2, [32]byte{9}}}}, "11 0001" + memberHex + "0001 0002 09" + strings.Repeat("00", 31)},
 	{&Say{1, "T"}, "12 00000001 000154"},
-	{&Said{2, member, Say{1, "T"}}, "13 00000002" + memberHex + "00000001 000154"},
+	{&Said{2, member, 3, Say{1, "T"}}, "13 0000000000000002" + memberHex + "00000003 00000001 000154"},
 	{&Listed{"ABC", two, "N", 1, true}, "14 0003414243" + settingsHex + "00014e 01 01"},
 	{&ListEnd{true}, "15 01"},
 	{&Unnamed{936}, "16 03a8"},
+	{&Missed{7}, "17 0000000000000007"},
+	{&Ballot{1, 2, result.Ballot{Passed: 3}}, "18 0000000000000001 00000002 00 00000004"},
+	{&Ballot{1, 2, result.Ballot{Stage: result.Finished, Final: final, Doubted: true}}, "18 0000000000000001 00000002 01" + finalHex + "01"},
+	{&Ballot{1, 2, result.Ballot{Stage: result.Withdrew}}, "18 0000000000000001 00000002 02"},
+	{&Verdict{MatchID: 1, Count: 2, Dismissed: true}, "19 0000000000000001 00000002 01 00"},
+	{&Verdict{1, 2, false, true, result.Result{Outcome: result.Agreed, Final: final}}, "19 0000000000000001 00000002 00 01 04" + finalHex},
 }
 
 func TestLayouts(t *testing.T) {
@@ -84,6 +95,7 @@ func TestLayouts(t *testing.T) {
 
 func TestTheLargestRoomFitsItsLink(t *testing.T) {
 	largest := Member{Seat: 63, Guests: 1 << 63, Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
+	largest.Identity = strings.Repeat("i", MaxIdentity)
 	total := MaxNamed*len(Encode(&MemberState{largest})) + len(Encode(&RoomState{
 		Settings: Settings{Data: make([]byte, MaxData)}, Started: true, Start: Start{Spectators: make([]Seat, NamedSpectators)},
 	}))
@@ -124,6 +136,9 @@ func TestBadFieldsAreRefused(t *testing.T) {
 		&MemberState{Member{Name: strings.Repeat("n", MaxName+1)}}, &MemberLeft{Seat: NumSeats},
 		&Start{Spectators: make([]Seat, NamedSpectators+1)}, &MemberLeft{Seat: MaxPlayers}, &MemberLeft{Seat: 255},
 		&Unnamed{MaxSpectators + 1}, &Lobby{Places: []Place{{}}},
+		&Ballot{Ballot: result.Ballot{Stage: 3}}, &Ballot{Ballot: result.Ballot{Passed: -2}},
+		&Ballot{Ballot: result.Ballot{Stage: result.Finished, Final: result.Final{Frame: base.NullFrame}}},
+		&Verdict{Decided: true, Result: result.Result{Outcome: result.Agreed + 1}},
 	} {
 		_, err := Decode(Encode(m))
 		assert.ErrorIs(t, err, ErrMalformed, "%+v", m)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/star/server"
 	"github.com/rollback/rollback/socket"
@@ -17,23 +18,30 @@ var timeZero = time.Unix(1<<30, 0)
 type arbiter struct {
 	*server.Server
 	room     *room
+	witness  *witness
 	schedule *schedule
 	members  map[socket.Addr]*Member
 	dueAt    time.Duration
+	keepsLog bool          // from frame 0, for the summary
 	closeAt  time.Duration // Never until it lingers
 	index    int           // in the schedule
 }
 
 // openArbiter gives the room's match its arbiter, if the settings ask for one, in place of the last.
 func (r *room) openArbiter(now time.Duration) error {
-	r.closeArbiter()
+	r.retireArbiter()
 	if !r.settings.Arbiter {
 		return nil
 	}
 	t, m := r.table, r.match
-	a := &arbiter{room: r, schedule: &t.arbiters, members: map[socket.Addr]*Member{}, closeAt: Never}
+	w := m.witness
+	a := &arbiter{room: r, witness: w, keepsLog: t.cfg.Summarize != nil, schedule: &t.arbiters, members: map[socket.Addr]*Member{}, closeAt: Never}
 	for _, member := range r.members {
 		a.seat(member)
+	}
+	var decided *result.Result
+	if match, ok := w.Match(); ok {
+		decided = &match
 	}
 	machine, err := server.New(server.Config{
 		Players: int(r.settings.Players), Spectators: int(r.settings.Spectators), MatchID: m.start.MatchID,
@@ -41,13 +49,49 @@ func (r *room) openArbiter(now time.Duration) error {
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
 		Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
+		Result: decided, Keep: a.keep, KeepLog: a.keepsLog,
 	}, timeZero.Add(now))
 	if err != nil {
 		return err
 	}
 	a.Server, r.arbiter = machine, a
 	a.schedule.add(a)
+	if decided == nil && !w.closed { // a predecessor's votes may be for frames that this one decides otherwise
+		w.arbiter = a
+		w.Witness = a.Witness()
+	}
 	return nil
+}
+
+// keep reports whether the arbiter may tell its result.
+func (a *arbiter) keep(result.Result) bool {
+	w := a.witness
+	if w.decidedAt == Never && !w.closed {
+		w.announce(a.room.table.sweptAt)
+	}
+	return w.decidedAt != Never && a.room.durable(w.version)
+}
+
+func (w *witness) copyLog() Log {
+	if w.arbiter == nil || w.room.table.cfg.Summarize == nil {
+		return Log{}
+	}
+	return Log{w.arbiter.Replay(), w.arbiter.Stats().Bytes}
+}
+
+// leaveArbiter keeps the ballots as they stand.
+func (w *witness) leaveArbiter() {
+	ballots := *w.Witness
+	w.Witness = &ballots
+	w.arbiter = nil
+}
+
+// retireArbiter closes the arbiter, and the match with it.
+func (r *room) retireArbiter() {
+	if r.arbiter != nil {
+		r.arbiter.witness.close()
+		r.closeArbiter()
+	}
 }
 
 func (r *room) closeArbiter() {

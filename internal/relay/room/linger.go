@@ -41,7 +41,7 @@ func (m *Member) depart(now time.Duration, why *relaywire.Error) {
 // sweepArbiter closes an arbiter that has lingered long enough.
 func (r *room) sweepArbiter(now time.Duration) {
 	if a := r.arbiter; a != nil && a.closeAt != Never && (now >= a.closeAt || a.Done()) {
-		r.closeArbiter()
+		r.retireArbiter()
 	}
 }
 
@@ -52,8 +52,16 @@ func (m *Member) expiry(now time.Duration) *relaywire.Error {
 		return nil
 	case m.departed != nil:
 		return m.departed
-	case m.link == nil && now-m.lostAt >= relaywire.SeatHold:
+	case m.link == nil && now-m.lostAt >= m.hold():
 		return &relaywire.Error{Cause: relaywire.CauseSeatExpired}
 	}
 	return nil
+}
+
+// hold returns how long the seat is kept for a member who is out of touch.
+func (m *Member) hold() time.Duration {
+	if m.awaitsResult() && !m.room.waitsForNextMatch() {
+		return relaywire.ResultHold
+	}
+	return relaywire.SeatHold
 }

@@ -20,6 +20,7 @@ type Member struct {
 	process uint64
 	attempt uint32
 	lostAt  time.Duration
+	heardAt time.Duration    // on its last link, once that is gone
 	bytes   ratelimit.Bucket // the seat's, so that a new link does not refill it
 	served  ratelimit.Bucket // the same for what the arbiter sends to it
 	addr    socket.Addr      // at the arbiter
@@ -30,14 +31,33 @@ type Member struct {
 	address addressHash
 	short   bool // it has asked to start with empty seats, which counts while it is host
 
-	said              uint32 // the Count of its process's last Say
-	heard, firstHeard uint32 // the Number of the last Said sent on its link, and before its process came
+	reader
+	verdicts [relaywire.KeptMatches]relaywire.Verdict // the latest sent on its link
 
 	audienceVersion uint64 // the room's, at the last change of a member of the audience
 }
 
 // Seat returns the member's seat.
 func (m *Member) Seat() relaywire.Seat { return m.state.Seat }
+
+// Code returns that of the member's room.
+func (m *Member) Code() string { return m.room.code }
+
+func (m *Member) lastHeard() time.Duration {
+	if m.link != nil {
+		return m.link.HeardAt()
+	}
+	return m.heardAt
+}
+
+// Deliver sends the verdicts and the texts that the member lacks. Its link calls it when
+// it has more space, and after Wake.
+func (m *Member) Deliver() {
+	if m.link != nil {
+		m.deliverTexts()
+		m.deliverVerdicts()
+	}
+}
 
 // Route returns the link for a gameplay packet to another seat of the room, or
 // nil. Spectators reach players only. With an arbiter nobody reaches anybody else,
@@ -110,6 +130,7 @@ func (m *Member) Quit(now time.Duration) {
 
 // Disconnect holds the seat for its token.
 func (m *Member) Disconnect(now time.Duration) {
+	m.heardAt = m.lastHeard()
 	m.link, m.lostAt, m.state.Connected = nil, now, false
 	m.room.tellOf(m, &relaywire.MemberState{Member: m.state})
 	if m.room.listing != m.room.wantedListing() {

@@ -19,21 +19,24 @@ const recordFormat = 2
 // record is all that another node needs to carry a room on. It outlives a release,
 // so it holds no bytes of the protocol.
 type record struct {
-	Format        int                `json:"format"`
-	Code          string             `json:"code"`
-	GameVersion   string             `json:"game"`
-	Settings      relaywire.Settings `json:"settings"`
-	Round         relaywire.Round    `json:"round"`
-	Age           time.Duration      `json:"age"` // of the lobby, or of the match
-	Host          relaywire.Seat     `json:"host"`
-	Members       []memberRecord     `json:"members"` // by seat
-	Arrivals      uint32             `json:"arrivals"`
-	LastSpectator relaywire.Seat     `json:"lastSpectator,omitempty"`
-	LastAudience  relaywire.Seat     `json:"lastAudience,omitempty"`
-	Match         *matchRecord       `json:"match,omitempty"`
-	Bans          []addressHash      `json:"bans,omitempty"`
-	Said          uint32             `json:"said,omitempty"`
-	Chat          []*relaywire.Said  `json:"chat,omitempty"` // the last few
+	Format        int                  `json:"format"`
+	Code          string               `json:"code"`
+	GameVersion   string               `json:"game"`
+	Settings      relaywire.Settings   `json:"settings"`
+	Round         relaywire.Round      `json:"round"`
+	Age           time.Duration        `json:"age"` // of the lobby, or of the match
+	Host          relaywire.Seat       `json:"host"`
+	Members       []memberRecord       `json:"members"` // by seat
+	Arrivals      uint32               `json:"arrivals"`
+	LastSpectator relaywire.Seat       `json:"lastSpectator,omitempty"`
+	LastAudience  relaywire.Seat       `json:"lastAudience,omitempty"`
+	Match         *matchRecord         `json:"match,omitempty"`
+	Bans          []addressHash        `json:"bans,omitempty"`
+	Said          relaywire.TextNumber `json:"said,omitempty"`
+	// Chat is the texts that a member may lack, and ChatAfter the number of the one before them.
+	Chat      []*relaywire.Said    `json:"chat,omitempty"`
+	ChatAfter relaywire.TextNumber `json:"chatAfter,omitempty"`
+	Witnesses []witnessRecord      `json:"witnesses,omitempty"` // oldest first
 }
 
 type memberRecord struct {
@@ -41,15 +44,16 @@ type memberRecord struct {
 	clientRecord
 }
 
-// clientRecord is what only the relay knows of a member. It is the same in format 1.
+// clientRecord is what only the relay knows of a member. Format 1 lacks only Acked.
 type clientRecord struct {
-	TokenHash  string      `json:"tokenHash"`
-	Process    uint64      `json:"process"`
-	Attempt    uint32      `json:"attempt"`
-	Short      bool        `json:"short,omitempty"`
-	Address    addressHash `json:"origin,omitempty"`
-	Said       uint32      `json:"said,omitempty"`
-	FirstHeard uint32      `json:"firstHeard,omitempty"`
+	TokenHash  string               `json:"tokenHash"`
+	Process    uint64               `json:"process"`
+	Attempt    uint32               `json:"attempt"`
+	Short      bool                 `json:"short,omitempty"`
+	Address    addressHash          `json:"origin,omitempty"`
+	Said       uint32               `json:"said,omitempty"`
+	FirstHeard relaywire.TextNumber `json:"firstHeard,omitempty"`
+	Acked      relaywire.TextNumber `json:"acked,omitempty"`
 }
 
 type matchRecord struct {
@@ -71,7 +75,11 @@ func (r *room) encode() string {
 	rec := record{
 		Format: recordFormat, Code: r.code, GameVersion: r.gameVersion, Settings: r.settings, Round: r.round,
 		Age: r.table.sweptAt - r.since, Host: r.host, Arrivals: r.arrivals, LastSpectator: r.lastSpectator, LastAudience: r.lastAudience,
-		Bans: r.bans, Said: r.chat.count, Chat: r.chat.last(savedTexts),
+		Bans: r.bans, Said: r.chat.last,
+	}
+	rec.Chat, rec.ChatAfter = r.unacknowledged()
+	for _, w := range r.witnesses {
+		rec.Witnesses = append(rec.Witnesses, w.record())
 	}
 	if m := r.match; m != nil {
 		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers}
@@ -79,7 +87,7 @@ func (r *room) encode() string {
 	for _, m := range r.members {
 		rec.Members = append(rec.Members, memberRecord{m.state, clientRecord{
 			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt,
-			Short: m.short, Address: m.address, Said: m.said, FirstHeard: m.firstHeard,
+			Short: m.short, Address: m.address, Said: m.said, FirstHeard: m.firstHeard, Acked: m.acked,
 		}})
 	}
 	text, _ := json.Marshal(rec) // every field has an encoding
@@ -119,6 +127,9 @@ func (rec *record) checkSeats() error {
 		}
 		free &^= m.Seats()
 	}
+	if rec.Match != nil && slices.ContainsFunc(rec.Match.Lineup, func(m relaywire.Member) bool { return m.Seat.IsSpectator() }) {
+		return errors.New("a spectator is in its lineup")
+	}
 	if rec.Host.IsSpectator() || !slices.ContainsFunc(rec.Members, func(m memberRecord) bool { return m.Seat == rec.Host }) {
 		return errors.New("its host is no player")
 	}
@@ -127,8 +138,8 @@ func (rec *record) checkSeats() error {
 
 // checkMessages holds what clients will be told to the protocol's bounds.
 func (rec *record) checkMessages() error {
-	if len(rec.Bans) > maxBans || len(rec.Chat) > min(keptTexts, int(rec.Said&math.MaxInt32)) || slices.Contains(rec.Chat, nil) {
-		return errors.New("its bans or its chat are damaged")
+	if len(rec.Bans) > maxBans || len(rec.Witnesses) > relaywire.KeptMatches || !rec.chatInOrder() {
+		return errors.New("its bans, its matches or its chat are damaged")
 	}
 	messages := []relaywire.Message{&relaywire.RoomState{Code: rec.Code, Settings: rec.Settings}}
 	if m := rec.Match; m != nil {
@@ -140,12 +151,30 @@ func (rec *record) checkMessages() error {
 	for _, said := range rec.Chat {
 		messages = append(messages, said)
 	}
+	for _, w := range rec.Witnesses {
+		more, err := w.messages()
+		if err != nil {
+			return err
+		}
+		messages = append(messages, more...)
+	}
 	for _, message := range messages {
 		if _, err := relaywire.Decode(relaywire.Encode(message)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (rec *record) chatInOrder() bool {
+	last := rec.ChatAfter
+	for _, said := range rec.Chat {
+		if said == nil || said.Number <= last {
+			return false
+		}
+		last = said.Number
+	}
+	return rec.Said < math.MaxInt64 && (len(rec.Chat) == 0 || last == rec.Said)
 }
 
 // Restore opens a room from another node's record, with every seat held. The
@@ -162,14 +191,18 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 		table: t, code: rec.Code, settings: rec.Settings, gameVersion: rec.GameVersion, host: rec.Host, round: rec.Round,
 		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
 		since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
-		bans:  rec.Bans, chat: chat{count: rec.Said},
+		bans:  rec.Bans, chat: chat{last: rec.ChatAfter, restored: rec.Said, first: max(relaywire.TextNumber(epoch)<<epochShift, rec.Said+1)},
 		quota: &Quota{Most: math.MaxInt}, saves: saves{epoch: epoch, queuedAt: now},
 	}
 	for _, said := range rec.Chat {
 		r.chat.add(now, said)
 	}
+	r.chat.last = rec.Said
 	if err := r.restoreMembers(now, rec.Members); err != nil {
 		return err
+	}
+	for _, w := range rec.Witnesses {
+		r.witnesses = append(r.witnesses, r.restoreWitness(now, w))
 	}
 	if err := r.restoreMatch(now, rec.Match); err != nil {
 		return err
@@ -191,7 +224,7 @@ func (r *room) restoreMembers(now time.Duration, records []memberRecord) error {
 	for _, rec := range records {
 		m := &Member{
 			room: r, state: rec.Member, process: rec.Process, attempt: rec.Attempt, lostAt: now,
-			short: rec.Short, address: rec.Address, said: rec.Said, firstHeard: rec.FirstHeard,
+			short: rec.Short, address: rec.Address, reader: reader{said: rec.Said, firstHeard: rec.FirstHeard, acked: max(rec.Acked, rec.FirstHeard)},
 		}
 		m.state.Connected = false
 		hash, err := hex.DecodeString(rec.TokenHash)
@@ -211,6 +244,13 @@ func (r *room) restoreMatch(now time.Duration, rec *matchRecord) error {
 	}
 	open := r.invite(rec.MatchID, rec.Empty)
 	r.match = &match{start: rec.Start, lineup: relaywire.Lineup{Players: rec.Lineup, Open: open}, open: rec.Open & r.emptySeats()}
+	if n := len(r.witnesses); n > 0 && r.witnesses[n-1].matchID == rec.MatchID {
+		r.match.witness = r.witnesses[n-1]
+		r.match.witness.overAt = Never
+	} else { // format 1 has none
+		r.openWitness(now)
+		r.match.witness.graceEnd = now + deafGrace
+	}
 	if r.settings.Arbiter {
 		r.match.takeovers = rec.Takeovers + 1
 	}

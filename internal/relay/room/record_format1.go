@@ -18,14 +18,14 @@ type recordFormat1 struct {
 	Age           time.Duration  `json:"age"`
 
 	// The first release had none of the rest.
-	Lineup       []byte            `json:"lineup"` // a Lineup
-	Open         relaywire.SeatSet `json:"open"`
-	Bans         []addressHash     `json:"bans"`
-	Said         uint32            `json:"said"`
-	Chat         [][]byte          `json:"chat"`     // each a Said
-	Audience     []seatFormat1     `json:"audience"` // not among the state's members
-	LastAudience relaywire.Seat    `json:"lastAudience"`
-	Takeovers    uint32            `json:"takeovers"`
+	Lineup       []byte               `json:"lineup"` // a Lineup
+	Open         relaywire.SeatSet    `json:"open"`
+	Bans         []addressHash        `json:"bans"`
+	Said         relaywire.TextNumber `json:"said"`
+	Chat         [][]byte             `json:"chat"`     // each a Said
+	Audience     []seatFormat1        `json:"audience"` // not among the state's members
+	LastAudience relaywire.Seat       `json:"lastAudience"`
+	Takeovers    uint32               `json:"takeovers"`
 }
 
 type seatFormat1 struct {
@@ -60,6 +60,7 @@ func decodeFormat1(text []byte) (record, error) {
 		}
 		rec.Chat = append(rec.Chat, said)
 	}
+	rec.ChatAfter = rec.Said - min(relaywire.TextNumber(len(rec.Chat)), rec.Said)
 	if state.Started {
 		rec.Match, err = old.match(state)
 	}

@@ -26,6 +26,7 @@ func (deaf) Dismiss(*relaywire.Error)   {}
 func (deaf) Redirect(relaywire.Address) {}
 func (deaf) Backlog() int               { return 0 }
 func (deaf) Address() string            { return "address 3" }
+func (deaf) HeardAt() time.Duration     { return 0 }
 func (deaf) Wake()                      {}
 
 func newTable() *Table {
@@ -33,6 +34,7 @@ func newTable() *Table {
 	return NewTable(Config{
 		MaxRooms: 9, MaxSeats: 2000, MaxArbitrated: 2, ArbiterBytes: 1 << 20, LobbyTimeout: time.Hour, MatchTimeout: time.Hour,
 		Invite: func(uint64, relaywire.Seat) (token, key [32]byte) { return token, key },
+		Clock:  func() time.Time { return time.Unix(1e9, 0) },
 		LogKey: func(uint64) [32]byte { return [32]byte{1} },
 		Random: func(b []byte) { _, _ = source.Read(b) }, Logger: slog.New(slog.DiscardHandler),
 	})

@@ -29,6 +29,7 @@ type room struct {
 	round         relaywire.Round
 	match         *match        // nil in the lobby
 	arbiter       *arbiter      // of the match, or for some moments of the last one; or nil
+	witnesses     []*witness    // of its latest matches, oldest first
 	since         time.Duration // when the lobby or the match began
 	bans          []addressHash
 	chat          chat
@@ -47,6 +48,14 @@ func (r *room) players() []*Member {
 	return r.members[:n]
 }
 
+// bySerial returns a player, or nil.
+func (r *room) bySerial(serial uint32) *Member {
+	if i := slices.IndexFunc(r.players(), func(m *Member) bool { return m.state.Serial == serial }); i >= 0 {
+		return r.members[i]
+	}
+	return nil
+}
+
 func (r *room) otherVersion(e *relaywire.Enter) *relaywire.Error {
 	return relaywire.Refuse(relaywire.CauseGameVersion, "the room plays %q, and this is %q", r.gameVersion, e.GameVersion)
 }
@@ -63,6 +72,7 @@ func (r *room) attach(m *Member, link Link) {
 		r.tellOf(m, &relaywire.MemberState{Member: m.state})
 	}
 	m.link = link
+	clear(m.verdicts[:])
 	m.address = r.hashAddress(link.Address())
 	m.changed()
 	for _, seen := range r.seenBy(m) {
@@ -71,6 +81,9 @@ func (r *room) attach(m *Member, link Link) {
 	state := &relaywire.RoomState{
 		Code: r.code, Settings: r.settings, Self: m.state.Seat, Host: r.host, Round: r.round,
 		Said: m.said, Invitation: r.invitation(m.state.Seat),
+	}
+	for _, w := range r.witnesses {
+		state.LastMatch = w.matchID
 	}
 	if r.match != nil {
 		r.match.tellLineup([]*Member{m})
@@ -84,6 +97,12 @@ func (r *room) attach(m *Member, link Link) {
 	m.Deliver()
 }
 
+func (r *room) deliver() {
+	for _, m := range r.members {
+		m.Deliver()
+	}
+}
+
 func tell(members []*Member, message relaywire.Message) {
 	encoded := relaywire.Encode(message)
 	for _, m := range members {
@@ -95,6 +114,9 @@ func tell(members []*Member, message relaywire.Message) {
 
 // remove frees a seat. The room closes with its last player.
 func (r *room) remove(now time.Duration, m *Member, why *relaywire.Error) {
+	for _, w := range r.witnesses {
+		w.unseat(now, m)
+	}
 	if m.departed == nil && r.keepsOpenFor(m) {
 		m.depart(now, why)
 		return
@@ -134,9 +156,14 @@ func (r *room) close(why *relaywire.Error) {
 	for _, m := range r.members {
 		m.release(why)
 	}
+	r.members = nil
+	for _, w := range r.witnesses {
+		w.close()
+	}
 	r.forget()
 	if r.epoch != 0 {
 		r.table.closing[relaywire.KeyOf(r.code)] = true
+		r.table.unsummarized = append(r.table.unsummarized, r)
 		r.changed()
 	}
 	r.table.cfg.Logger.Debug("room closed", "room", r.number, "why", why.Detail)
@@ -161,6 +188,9 @@ func (r *room) sweep(now time.Duration) {
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "its match did not start within %v", cfg.LobbyTimeout))
 	case r.match != nil && now-r.since >= cfg.MatchTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "this relay ends a match after %v", cfg.MatchTimeout))
+	}
+	for _, w := range r.witnesses {
+		w.sweep(now)
 	}
 	r.sweepArbiter(now)
 	// Removing the last player empties the list, hence the second condition.

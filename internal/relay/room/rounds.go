@@ -9,9 +9,10 @@ import (
 
 // match is a room's part in a match that is on.
 type match struct {
-	start  relaywire.Start
-	lineup relaywire.Lineup
-	open   relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
+	start   relaywire.Start
+	lineup  relaywire.Lineup
+	open    relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
+	witness *witness
 	// takeovers counts the nodes that have had the match before this one, if it has an arbiter.
 	takeovers uint32
 }
@@ -96,8 +97,13 @@ func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
 // Return notes that a player is done with the match. The host's word ends it for the room.
 func (m *Member) Return(now time.Duration, done *relaywire.Return) {
 	r := m.room
+	if r.match == nil || done.Round != r.round || m.state.Seat.IsSpectator() {
+		return
+	}
+	if p := r.match.witness.playerOf(m); p != nil {
+		p.done = true
+	}
 	switch {
-	case r.match == nil || done.Round != r.round || m.state.Seat.IsSpectator():
 	case done.All && m.state.Seat == r.host:
 		r.endMatch(now)
 	case m.state.Ready:
@@ -147,6 +153,7 @@ func (r *room) startMatch(now time.Duration) {
 	}
 	m.lineup.Open = r.invite(m.start.MatchID, m.open)
 	r.match, r.since = m, now
+	r.openWitness(now)
 	if err := r.openArbiter(now); err != nil {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its arbiter cannot start: %v", err))
 		return
@@ -176,6 +183,7 @@ func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
 }
 
 func (r *room) endMatch(now time.Duration) {
+	r.match.witness.overAt = now
 	r.match, r.since = nil, now
 	if r.arbiter != nil {
 		r.arbiter.linger(now)

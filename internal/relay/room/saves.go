@@ -1,6 +1,7 @@
 package room
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/relay/directory"
@@ -36,6 +37,9 @@ func (r *room) changed() {
 	r.relist()
 	r.enqueue()
 }
+
+// durable reports whether a successor would have a version of the room.
+func (r *room) durable(version uint64) bool { return r.epoch == 0 || r.saved >= version }
 
 func (r *room) enqueue() {
 	if r.epoch != 0 && !r.queued {
@@ -104,11 +108,14 @@ func (t *Table) TakeChanges(now time.Duration, most int) (changes []Change) {
 // HandOver takes records that give rooms away, for as long as successor names a node.
 func (t *Table) HandOver(most int, successor func() directory.NodeID) (changes []Change) {
 	for place := t.order.Front(); place != nil && len(changes) < most; place = place.Next() {
+		r := place.Value.(*room)
+		if r.owesSummary() {
+			continue
+		}
 		id := successor()
 		if id == "" {
 			break
 		}
-		r := place.Value.(*room)
 		c := r.change()
 		c.Successor, r.leaving = id, true
 		changes = append(changes, c)
@@ -128,14 +135,22 @@ func (t *Table) SaveAll() {
 func (c Change) Saved() {
 	r := c.room
 	r.saved, r.audienceSaved = c.version, c.audienceVersion
+	r.summarize()
 	if c.State == "" {
-		delete(r.table.closing, c.Code)
+		r.settleClosing()
 	}
 	for _, m := range r.members {
 		if m.link != nil {
 			m.link.Wake()
 		}
 	}
+}
+
+// settleClosing notes that the directory needs no more of a room that has closed.
+func (r *room) settleClosing() {
+	t := r.table
+	delete(t.closing, relaywire.KeyOf(r.code))
+	t.unsummarized = slices.DeleteFunc(t.unsummarized, func(o *room) bool { return o == r })
 }
 
 // Failed says that the directory may or may not have the change.
@@ -149,7 +164,7 @@ func (c Change) Moved(to relaywire.Address) {
 	r := c.room
 	r.moved = true
 	if r.closed {
-		delete(r.table.closing, c.Code)
+		r.settleClosing()
 		return
 	}
 	for _, m := range r.members {

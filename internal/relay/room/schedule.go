@@ -112,7 +112,11 @@ func (t *Table) weighArbiters(now time.Duration) {
 		return
 	}
 	s.weighAt = now + weighInterval
-	for total := t.ArbiterStats().Bytes; total > t.cfg.ArbiterBytes; {
+	total := t.ArbiterStats().Bytes
+	if t.forgetLogs(total - t.cfg.ArbiterBytes) {
+		return
+	}
+	for total > t.cfg.ArbiterBytes {
 		largest := slices.MaxFunc(s.due, func(a, b *arbiter) int { return cmp.Compare(a.Stats().Bytes, b.Stats().Bytes) })
 		held := largest.Stats().Bytes
 		total -= held
@@ -120,6 +124,23 @@ func (t *Table) weighArbiters(now time.Duration) {
 		t.cfg.Logger.Warn("the arbiters are short of memory, so the largest room is closed", "room", largest.room.number, "bytes", held)
 		largest.room.close(relaywire.Refuse(relaywire.CauseRelayFull, "it is short of memory, and this match held the most: %d bytes", held))
 	}
+}
+
+// forgetLogs gives up replays before any match, the largest first, and reports whether there were any.
+func (t *Table) forgetLogs(excess int) (some bool) {
+	if excess <= 0 {
+		return false
+	}
+	keepers := slices.DeleteFunc(slices.Clone(t.arbiters.due), func(a *arbiter) bool { return !a.keepsLog })
+	slices.SortFunc(keepers, func(a, b *arbiter) int { return cmp.Compare(b.Stats().Bytes, a.Stats().Bytes) })
+	for i := 0; i < len(keepers) && excess > 0; i++ {
+		a := keepers[i]
+		excess -= a.Stats().Bytes
+		a.keepsLog = false
+		a.ForgetOldLog()
+		t.cfg.Logger.Warn("the arbiters are short of memory, so a match's replay is given up", "room", a.room.number)
+	}
+	return len(keepers) > 0
 }
 
 // byDeadline implements heap.Interface.

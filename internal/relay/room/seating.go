@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
@@ -55,6 +56,8 @@ func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 	switch {
 	case slices.Contains(r.bans, r.hashAddress(from)):
 		return relaywire.Refuse(relaywire.CauseKicked, "and banned by the host of room %s", r.code)
+	case e.Identity != "" && slices.ContainsFunc(r.members, func(m *Member) bool { return m.state.Identity == e.Identity }):
+		return relaywire.Refuse(relaywire.CauseDenied, "%q has a seat in room %s already, which its ticket takes back", e.Identity, r.code)
 	case watching && r.spectators() >= int(r.settings.Spectators):
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d spectators", r.code, r.settings.Spectators)
 	case watching:
@@ -72,11 +75,11 @@ func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 }
 
 // add seats a newcomer whom the room does not refuse.
-func (r *room) add(link Link, e *relaywire.Enter) *Member {
+func (r *room) add(now time.Duration, link Link, e *relaywire.Enter) *Member {
 	r.arrivals++
 	m := &Member{
-		room: r, process: e.Process, attempt: e.Attempt, heard: r.chat.count, firstHeard: r.chat.count,
-		state: relaywire.Member{Serial: r.arrivals, Name: e.Name, Data: e.Data},
+		room: r, process: e.Process, attempt: e.Attempt, reader: r.chat.newReader(),
+		state: relaywire.Member{Serial: r.arrivals, Name: e.Name, Data: e.Data, Identity: e.Identity},
 	}
 	if e.Intent == relaywire.IntentWatch {
 		m.state.Seat = r.takeSpectatorSeat()
@@ -86,6 +89,7 @@ func (r *room) add(link Link, e *relaywire.Enter) *Member {
 	if r.match != nil && !m.state.Seat.IsSpectator() {
 		r.match.open &^= m.state.Seats()
 		m.state.Ready = true
+		r.match.witness.seat(now, m)
 	}
 	i, _ := r.search(m.state.Seat)
 	r.members = slices.Insert(r.members, i, m)

@@ -80,7 +80,7 @@ func TestTheSecondReleasesRecordsOpenWhole(t *testing.T) {
 			assert.Equal(t, []*relaywire.Said{
 				{Number: 1, From: talker, Say: relaywire.Say{Count: 1, Text: "héllo"}},
 				{Number: 2, From: spectator, Say: relaywire.Say{Count: 1, Text: "hi"}},
-			}, r.chat.last(savedTexts))
+			}, []*relaywire.Said{r.chat.texts[0].said, r.chat.texts[1].said})
 			assert.Equal(t, relaywire.CauseKicked, r.refuses("address 3", &relaywire.Enter{Intent: relaywire.IntentWatch}).Cause)
 			assert.Equal(t, want.next, r.takeSpectatorSeat())
 			assert.Equal(t, want.settings.Arbiter, r.arbiter != nil)

@@ -30,11 +30,13 @@ type Link interface {
 	Wake()
 	// Backlog returns the bytes that the client has yet to acknowledge.
 	Backlog() int
+	// HeardAt returns when the client was last heard.
+	HeardAt() time.Duration
 	// Address names the client's address, as limits and bans count it.
 	Address() string
 }
 
-// Config bounds a Table. Every field must be set.
+// Config bounds a Table. Every field but the last must be set.
 type Config struct {
 	MaxRooms, MaxSeats         int
 	MaxArbitrated              int            // rooms with Settings.Arbiter
@@ -48,6 +50,10 @@ type Config struct {
 	Invite func(matchID uint64, seat relaywire.Seat) (token, key [32]byte)
 	// LogKey returns the key with which a match's arbiters tag its log, under the same rule.
 	LogKey func(matchID uint64) [32]byte
+	// Clock dates the summaries, and times nothing.
+	Clock func() time.Time
+	// Summarize takes each match's summary. It must neither wait nor call the Table.
+	Summarize func(Summary)
 }
 
 // Quota counts the open rooms of one creator.
@@ -71,6 +77,8 @@ type Table struct {
 	sweptAt time.Duration
 	queue   []*room // whose records are due
 	closing map[relaywire.CodeKey]bool
+	// unsummarized have closed, and their summaries wait for the directory.
+	unsummarized []*room
 
 	// Reclaims counts the seats that were taken back with a token.
 	Reclaims uint64
@@ -112,7 +120,7 @@ func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Q
 	if refusal != nil {
 		return nil, refusal
 	}
-	m := r.add(link, e)
+	m := r.add(now, link, e)
 	m.token = sha256.Sum256(e.Token[:])
 	t.seats[m.token] = m
 	return m, nil
@@ -232,11 +240,18 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 	}
 	t.Reclaims++
 	if e.Process != m.process {
-		m.said, m.firstHeard = 0, m.room.chat.count
+		m.said = 0
+		m.firstHeard = m.acked
+		for _, w := range m.room.witnesses {
+			w.restart(m)
+		}
 	}
 	m.process, m.attempt = e.Process, e.Attempt
-	m.heard = min(max(e.Heard, m.firstHeard), m.room.chat.count)
+	m.room.chat.resume(&m.reader, e.Heard)
 	m.room.attach(m, link)
+	if e.Heard == m.room.chat.lost && e.Heard > m.room.chat.restored { // the others may lack that text
+		m.room.deliver()
+	}
 	m.room.proceed(now)
 	return m, nil
 }

@@ -47,6 +47,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	count("rooms_in", "Rooms taken over from other nodes.", s.RoomsIn)
 	count("rooms_out", "Rooms given or lost to other nodes.", s.RoomsOut)
 	count("directory_errors", "Failed calls to the fleet's directory.", s.DirectoryErrors)
+	gauge("records_waiting", "Matches' records that have yet to be taken.", s.Records.Waiting)
+	count("records", "Matches' records that were taken.", s.Records.Delivered)
+	count("record_failures", "Attempts to hand a record over that failed.", s.Records.Failures)
+	count("records_lost", "Records that were given up.", s.Records.Lost)
+	count("record_replays_lost", "Records that went without their replay.", s.Records.ReplaysLost)
 	a := s.Arbiters
 	gauge("arbiter_rooms", "Open rooms that have an arbiter.", a.Rooms)
 	gauge("arbiter_matches", "Those of them whose match is on.", a.Matches)
