@@ -1,21 +1,23 @@
-// Command referee shows a result that a server can trust. A headless referee beside the
-// arbiter plays the log with the game's own step function, names the winner, and names any
-// player whose checksums differ from its own. The part to copy is in referee.go.
+// Command referee is the backend of a ranked game. It runs a relay, names each player by a login, and
+// checks each match by playing its record's replay with the game's own step function. The part to
+// copy is here and in referee.go.
 //
-// It plays a match of four seconds over UDP on loopback. Two of the three players run a
-// changed game, so a vote among the players would not find the truth.
+// It plays one quick match of three seconds over UDP on loopback. Two of the three players run a
+// changed game and agree on a false result, so no vote among the players would find the truth.
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"sync"
+	"time"
 
-	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/socket"
+	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/relay/server"
 )
 
 func main() {
@@ -25,36 +27,61 @@ func main() {
 	}
 }
 
+// accounts stands for a login service: it knows whose each credential is.
+var accounts = map[string]string{"login a": "honest", "login b": "cheat", "login c": "accomplice"}
+
+func admit(_ context.Context, r server.Request) error {
+	account, ok := accounts[string(r.Credential)]
+	if !ok {
+		return errors.New("log in first")
+	}
+	r.Identify(account)
+	return nil
+}
+
 func run(out io.Writer) error {
-	sock, err := socket.ListenUDP("127.0.0.1:0")
+	var report string
+	backend, err := server.Listen("127.0.0.1:0", server.Config{
+		Admit: admit,
+		Record: func(_ context.Context, record server.Record) error {
+			ruling, err := judge(record)
+			if err != nil {
+				report += fmt.Sprintf("referee: no ruling: %v\n", err)
+				return nil // an error would have the relay hand the record over again
+			}
+			report += fmt.Sprintf("referee: %s won\n", ruling.Winner)
+			for _, account := range ruling.Differ {
+				report += fmt.Sprintf("referee: %s voted for another final state\n", account)
+			}
+			return nil
+		},
+	})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = sock.Close() }()
-
-	var worlds [players]World
-	var errs [players]error
-	var wg sync.WaitGroup
-	keys := map[rollback.PlayerHandle]rollback.SeatKey{}
-	for handle := range rollback.PlayerHandle(players) {
-		token := rollback.NewSeatToken() // a backend hands each player one
-		keys[handle] = token.Key()
-		wg.Go(func() { worlds[handle], errs[handle] = play(sock.LocalAddr(), handle, token, handle > 0) })
-	}
-	result, err := serve(sock, keys)
-	wg.Wait()
-	if err := errors.Join(err, errors.Join(errs[:]...)); err != nil {
+	err = playMatch(backend, out)
+	if err := errors.Join(err, backend.Close()); err != nil { // Close hands over the last records
 		return err
 	}
+	_, err = io.WriteString(out, report)
+	return err
+}
 
-	for handle, world := range worlds {
-		fmt.Fprintf(out, "player %d says that player %d won\n", handle, world.Winner())
+// playMatch runs the three games, whose players all call themselves the same.
+func playMatch(backend *server.Server, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	logins, crowned := [players]string{"login a", "login b", "login c"}, [players]string{"", "cheat", "cheat"}
+	var shown [players]string
+	var errs [players]error
+	var wg sync.WaitGroup
+	for i, login := range logins {
+		cfg := relay.Config{Address: backend.Addr(), Key: backend.PublicKey(), GameVersion: gameVersion, Name: "player", Credential: []byte(login)}
+		wg.Go(func() { shown[i], errs[i] = play(ctx, cfg, crowned[i]) })
 	}
-	fmt.Fprintf(out, "referee: player %d won, with scores %v\n", result.World.Winner(), result.World.Scores)
-	for handle := range rollback.PlayerHandle(players) {
-		if frame, differs := result.Differs[handle]; differs {
-			fmt.Fprintf(out, "referee: player %d's checksum differs from frame %d\n", handle, frame)
-		}
+	wg.Wait()
+	for i, login := range logins {
+		fmt.Fprintf(out, "the game of %s shows: %s\n", accounts[login], shown[i])
 	}
-	return nil
+	return errors.Join(errs[:]...)
 }

@@ -12,10 +12,11 @@ func TestTheRefereeNamesTheWinnerAndBothCheats(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run(&out))
 	for _, want := range []string{
-		"player 2 says that player 2 won", "referee: player 0 won",
-		"player 1's checksum differs from frame 120", "player 2's checksum differs from frame 120",
+		"the game of honest shows: honest won (disputed)",
+		"the game of cheat shows: cheat won (agreed)", "the game of accomplice shows: cheat won (agreed)",
+		"referee: honest won", "referee: cheat voted for another", "referee: accomplice voted for another",
 	} {
 		assert.Contains(t, out.String(), want)
 	}
-	assert.NotContains(t, out.String(), "player 0's checksum")
+	assert.NotContains(t, out.String(), "honest voted")
 }

@@ -1,103 +1,63 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/arbiter"
-	"github.com/rollback/rollback/socket"
+	"github.com/rollback/rollback/relay/server"
 )
 
-// Result is what the referee has seen for itself.
-type Result struct {
-	World World
-	// Differs is, for each player whose checksum was not the referee's, the first such frame.
-	Differs map[rollback.PlayerHandle]rollback.Frame
+// Ruling is what the referee has worked out for itself. It names players by their accounts.
+type Ruling struct {
+	Winner string
+	// Differ is those who voted for another final state. That alone proves no cheating: a
+	// player who is outvoted during a match is repaired to the majority's state.
+	Differ []string
 }
 
-// claim is a checksum that a player has sent.
-type claim struct {
-	player rollback.PlayerHandle
-	frame  rollback.Frame
-	sum    uint64
-}
-
-// referee plays the log with the game's own step function. It believes no player, nor a majority of them.
-type referee struct {
-	Result
-	sums map[rollback.Frame]uint64
-	// claims is bounded, since the arbiter passes on one for each player and compared frame.
-	claims []claim
-}
-
-func (r *referee) hear(player rollback.PlayerHandle, frame rollback.Frame, sum uint64) {
-	if frame <= lastFrame {
-		r.claims = append(r.claims, claim{player, frame, sum})
+// judge plays a record's replay with the game's own step function. The replay holds only the
+// inputs that the arbiter confirmed, so the ruling depends on no player, nor on a majority of them.
+func judge(record server.Record) (Ruling, error) {
+	// The players chose the room's settings.
+	if record.GameVersion != gameVersion || record.Seats != players || len(record.Players) != players || record.Replay == nil {
+		return Ruling{}, errors.New("this is not a ranked match")
 	}
-}
-
-// tick plays the frames that have come.
-func (r *referee) tick(s *rollback.SpectatorSession[Input, World]) error {
-	requests, err := s.AdvanceFrame()
-	if err != nil && !rollback.IsWaiting(err) {
-		return s.Err()
+	world := World{Seed: record.Seed}
+	end, err := replay(record.Replay, &world)
+	if err != nil {
+		return Ruling{}, err
 	}
-	for _, request := range requests {
-		switch request.Kind {
-		case rollback.LoadGameState:
-			return errors.New("the referee missed the start, and will not go on from a player's state")
-		case rollback.AdvanceFrame:
-			r.World.Step(request)
-		case rollback.SaveGameState:
-			request.Cell.Save(&r.World)
-			r.sums[request.Frame], err = rollback.Checksum(&r.World)
-			if err != nil {
-				return err
-			}
+	var ruling Ruling
+	for _, p := range record.Players {
+		if slices.Contains(p.Handles, world.Winner()) {
+			ruling.Winner = p.Identity
+		}
+		voted := !p.Away && p.Outcome != rollback.Abandoned
+		if voted && (p.Frame != end.Frame || p.Checksum != end.Checksum) {
+			ruling.Differ = append(ruling.Differ, p.Identity)
 		}
 	}
-	return nil
+	return ruling, nil
 }
 
-func (r *referee) compare() {
-	for _, c := range r.claims {
-		sum, played := r.sums[c.frame]
-		if _, known := r.Differs[c.player]; played && sum != c.sum && !known {
-			r.Differs[c.player] = c.frame
-		}
-	}
-}
-
-// serve runs an arbiter on sock, and a referee beside it, until the players have left.
-func serve(sock *socket.UDP, keys map[rollback.PlayerHandle]rollback.SeatKey) (Result, error) {
-	r := &referee{Result: Result{Differs: map[rollback.PlayerHandle]rollback.Frame{}}, sums: map[rollback.Frame]uint64{}}
-	a, err := arbiter.New(sock, arbiter.Config{Players: players, MatchID: matchID, Keys: keys, Spectators: 1, OnChecksum: r.hear})
+// replay takes the world from its first state to the frame that calls Finish.
+func replay(file []byte, world *World) (rollback.Result, error) {
+	s, err := rollback.NewSessionBuilder[Input, World]().WithGameVersion(gameVersion).StartReplaySession(bytes.NewReader(file))
 	if err != nil {
-		return Result{}, err
+		return rollback.Result{}, err
 	}
-	defer func() { _ = a.Close() }()
-	own, err := socket.ListenUDP("127.0.0.1:0")
-	if err != nil {
-		return Result{}, err
-	}
-	defer func() { _ = own.Close() }()
-	s, err := newBuilder().WithArbiter(sock.LocalAddr()).StartSpectatorSession("", own)
-	if err != nil {
-		return Result{}, err
-	}
-
+	defer func() { _ = s.Close() }()
 	for s.CurrentState() != rollback.StateEnded {
-		time.Sleep(2 * time.Millisecond)
-		a.Poll()
-		if err := errors.Join(a.Err(), r.tick(s)); err != nil {
-			return Result{}, err
+		if rollback.Tick(s, world, nil, (*World).Step) != nil {
+			break
 		}
 	}
-	if s.CurrentFrame() < lastFrame {
-		return Result{}, fmt.Errorf("the players left at frame %d, before the end", s.CurrentFrame())
+	end, _ := s.Result()
+	if end.Outcome == rollback.Abandoned {
+		return end, errors.Join(fmt.Errorf("the log ends at frame %d, before the game does", s.CurrentFrame()), s.Err())
 	}
-	r.compare()
-	return r.Result, nil
+	return end, nil
 }
