@@ -43,6 +43,7 @@ wasm:
 sim:
 	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS)
 	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS)
+	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS) -ends
 
 # Plays one match of ten million frames, and one of 64 players and 1,000 spectators.
 long:

@@ -18,6 +18,9 @@ var (
 	// ErrReplayTruncated means that the recording was never finished, as after a
 	// crash. A session plays all that there is before it ends with this.
 	ErrReplayTruncated = replay.ErrTruncated
+	// ErrReplayGap means that the recorded session missed some frames, and went on from a
+	// snapshot. A session plays all that there is before it ends with this.
+	ErrReplayGap = replay.ErrGap
 	// ErrIncompatibleReplay means that the replay is of another game version, input
 	// type or state type, or of a newer format.
 	ErrIncompatibleReplay = replay.ErrIncompatible
@@ -35,6 +38,8 @@ type ReplayInfo struct {
 	// FirstFrame is 0 unless the session joined late. EndFrame is the frame after
 	// the last: the session's CurrentFrame once it has played all.
 	FirstFrame, EndFrame Frame
+	// MissingFrames counts those between them that the session was away for, and could not get.
+	MissingFrames int
 	// Truncated is set if the recording was never finished.
 	Truncated bool
 	// Damaged is set if the replay ends at damage; see [SessionBuilder.WithDamagedReplays].
@@ -66,7 +71,7 @@ func replayInfo(f *replay.File) ReplayInfo {
 	return ReplayInfo{
 		Metadata: bytes.Clone(f.Metadata), GameVersion: f.GameVersion, MatchID: f.MatchID,
 		NumPlayers: f.Players, FPS: f.FPS, KeyframeInterval: f.KeyInterval,
-		FirstFrame: Frame(first), EndFrame: Frame(end), Truncated: f.Truncated, Damaged: f.Damage != nil,
+		FirstFrame: Frame(first), EndFrame: Frame(end), MissingFrames: f.Missing(), Truncated: f.Truncated, Damaged: f.Damage != nil,
 	}
 }
 

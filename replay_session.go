@@ -1,6 +1,7 @@
 package rollback
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -79,7 +80,7 @@ func (s *ReplaySession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 		err = fmt.Errorf("%w: its last whole block ends at frame %d", ErrReplayTruncated, s.CurrentFrame())
 	}
 	if err == nil && over {
-		err = s.file.Damage
+		err = cmp.Or(s.file.Damage, s.file.Gap())
 	}
 	if err != nil || over {
 		s.end(err)
@@ -103,7 +104,7 @@ func (s *ReplaySession[I, S]) conclude() ([]Request[I, S], error) {
 		return s.game.requests, nil
 	}
 	if err == nil {
-		err = s.last.Sum(s.game)
+		err = cmp.Or(s.last.Sum(s.game), s.file.Gap())
 	}
 	s.end(err)
 	if err != nil {

@@ -24,12 +24,17 @@ type (
 	world struct {
 		Frame, Sum int
 		Fired      [4]int
+		// Last, unless 0, is the frame that finishes the match.
+		Last rollback.Frame
 	}
 	builder = rollback.SessionBuilder[input, world]
 )
 
 func (w *world) step(r rollback.Request[input, world]) {
 	w.Frame++
+	if w.Last > 0 && r.Frame == w.Last {
+		r.Finish()
+	}
 	for handle, in := range r.Inputs {
 		w.Sum = w.Sum*31%1_000_003 + int(in.Input.Move) + int(in.Status)/int(rollback.InputDisconnected)
 		if in.Input.Fire {
@@ -46,6 +51,8 @@ type rig struct {
 	arbiter *arbiter.Arbiter
 	players int
 	games   []*game
+	// first is every game's frame 0.
+	first world
 }
 
 type game struct {
@@ -54,10 +61,13 @@ type game struct {
 	viewer *rollback.SpectatorSession[input, world]
 	sock   *socket.MemorySocket
 	world  world
-	// read is made once, so that a tick allocates nothing.
-	read   func(rollback.PlayerHandle) input
-	frozen bool
-	events []rollback.Event
+	// read and step are made once, so that a tick allocates nothing.
+	read func(rollback.PlayerHandle) input
+	step func(*world, rollback.Request[input, world])
+	// corruptAt, unless 0, is the frame in which its state goes wrong.
+	corruptAt rollback.Frame
+	frozen    bool
+	events    []rollback.Event
 }
 
 func newRig(t testing.TB, cfg arbiter.Config) *rig {
@@ -87,7 +97,13 @@ func (r *rig) builder(handles ...rollback.PlayerHandle) *builder {
 func (r *rig) newGame() *game {
 	sock, err := r.net.Listen(socket.Addr(fmt.Sprint("game", len(r.games))))
 	require.NoError(r.t, err)
-	g := &game{sock: sock}
+	g := &game{sock: sock, world: r.first}
+	g.step = func(w *world, request rollback.Request[input, world]) {
+		w.step(request)
+		if g.corruptAt > 0 && request.Frame == g.corruptAt {
+			w.Fired[0]++
+		}
+	}
 	g.read = func(handle rollback.PlayerHandle) input { return input{Move: uint8(g.world.Frame/7 + int(handle))} }
 	r.games = append(r.games, g)
 	return g
@@ -127,7 +143,7 @@ func (r *rig) run(ticks int) {
 			if g.frozen {
 				continue
 			}
-			if err := rollback.Tick(g.Session, &g.world, g.read, (*world).step); err != nil && g.CurrentState() != rollback.StateEnded {
+			if err := rollback.Tick(g.Session, &g.world, g.read, g.step); err != nil && g.CurrentState() != rollback.StateEnded {
 				r.t.Fatal(err)
 			}
 			g.events = append(g.events, g.Events()...)

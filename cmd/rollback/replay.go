@@ -83,6 +83,9 @@ func (r namedReplay) whole() error {
 	if _, end := r.Span(); r.Truncated {
 		return fmt.Errorf("%s: %w: its last whole block ends at frame %d", r.name, replay.ErrTruncated, end)
 	}
+	if err := r.Gap(); err != nil {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
 	return nil
 }
 
@@ -136,7 +139,9 @@ func (r namedReplay) describe() (text []byte) {
 	} else {
 		line("checksums", "every %d frames", r.SumInterval)
 	}
-	if r.HasMarks() {
+	if r.InputsOnly() {
+		line("keyframes", "none; it plays from the game's own frame 0")
+	} else if r.HasMarks() {
 		line("keyframes", "%d, every %d frames; some or all are only checksums, since the state has no encoding", len(r.Segments), r.KeyInterval)
 	} else {
 		line("keyframes", "%d, every %d frames", len(r.Segments), r.KeyInterval)

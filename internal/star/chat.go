@@ -137,6 +137,6 @@ func (r *chatReader) skipTo(seat base.Handle, to wire.ChatCount) {
 
 func (r *chatReader) tell(seat base.Handle, e contract.Event) {
 	if !r.players.cfg.Local.Has(seat) {
-		r.players.tell(r.players.group(seat), e)
+		r.players.tell(r.players.group(seat).Union(r.players.added(seat).Handles), e)
 	}
 }

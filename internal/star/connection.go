@@ -59,6 +59,7 @@ func (c *client) handleHello(packet []byte) {
 	case outcome == protocol.Established:
 		c.met = true
 		c.heardAt = c.clock.Now()
+		c.enteredAt = c.clock.Now()
 		c.link.RTT.Seed(min(c.link.RTT.Mean, longestGuess))
 		c.cast = c.ballot()
 		c.link.Say(c.enterRequest().Message())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/session"
 )
 
@@ -23,6 +24,8 @@ type silence struct {
 	heardAt, probedAt time.Duration
 	// servedAt is heardAt of a link that has had its Start. A successor sends none until it has the log.
 	servedAt time.Duration
+	// enteredAt is when the present link finished its handshake.
+	enteredAt time.Duration
 	// paused is set from a Paused event to its Unpaused, and remindAt is when the next is due.
 	paused   bool
 	remindAt time.Duration
@@ -85,10 +88,18 @@ func (c *client) reportPause() {
 	case paused && (!c.paused || now >= c.remindAt):
 		c.remindAt = now + time.Second
 		// It names no handles, since no player is at fault.
-		c.host.Event(contract.Event{Kind: contract.Paused, Addr: c.link.Addr, Remaining: max(c.patience()-(now-c.heardAt), 0)})
+		c.host.Event(contract.Event{Kind: contract.Paused, Addr: c.link.Addr, Remaining: c.remaining()})
 	case c.paused && !paused:
 		c.host.Event(contract.Event{Kind: contract.Unpaused})
 	}
 	c.paused = paused
 	c.phase.SetPaused(paused)
+}
+
+// remaining is how long a pause may yet last: until we give up on a silent arbiter, or a successor gives up on the log.
+func (c *client) remaining() time.Duration {
+	if c.link.Running() && !c.link.Interrupted() {
+		return max(c.enteredAt+wire.LongestTakeover-c.clock.Now(), 0)
+	}
+	return max(c.patience()-(c.clock.Now()-c.heardAt), 0)
 }

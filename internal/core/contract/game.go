@@ -49,6 +49,9 @@ type Host interface {
 	Violation(v Violation)
 }
 
+// BlankKeyframe stands for a state of which nothing is known. A replay gets to its frame by playing.
+func BlankKeyframe() []byte { return make([]byte, 16) }
+
 // Recorder receives the confirmed log. It copies what it keeps, and never waits.
 type Recorder interface {
 	// Keyframe is the state at the start of frame f, and comes just before that

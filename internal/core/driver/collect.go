@@ -82,7 +82,7 @@ func (d *Driver) commit(final Final) error {
 			return err
 		}
 		d.scratch = state
-		d.cfg.Recorder.Keyframe(final.Frame, state, origin)
+		d.cfg.Recorder.Keyframe(final.Frame, state, origin && (final.Frame == 0 || final.Frame != d.recorded))
 	}
 	for player := range d.row.Inputs {
 		d.row.Inputs[player], d.row.Absent[player] = d.layer.Final(player, final.Frame)
@@ -97,8 +97,23 @@ func (d *Driver) commit(final Final) error {
 	}
 	if d.cfg.Recorder != nil {
 		d.cfg.Recorder.Row(final.Frame, d.scratch)
+		d.recorded = final.Frame + 1
 	}
 	return nil
+}
+
+// RecordPassed gives the recorder a frame that will not be collected, if it follows from those
+// that the recorder has. Its row has the checksum of the peer whose log it is.
+func (d *Driver) RecordPassed(f base.Frame, row *inputlog.Row) {
+	if d.cfg.Recorder == nil || f != d.recorded {
+		return
+	}
+	if d.cfg.KeyInterval > 0 && int(f)%d.cfg.KeyInterval == 0 {
+		d.cfg.Recorder.Keyframe(f, contract.BlankKeyframe(), f == 0)
+	}
+	d.scratch = d.cfg.Format.AppendRow(d.scratch[:0], row)
+	d.cfg.Recorder.Row(f, d.scratch)
+	d.recorded++
 }
 
 // Rows is the confirmed log, or nil before KeepRows. Only the driver appends to it.

@@ -58,6 +58,8 @@ type Driver struct {
 	sum uint64
 	// shown is what Confirmed returns while CatchingUp.
 	shown base.Frame
+	// recorded is the frame that follows from what the recorder has, or the null frame after a snapshot.
+	recorded base.Frame
 	// saveWanted is set from WantSave to the next SaveIfWanted.
 	saveWanted bool
 	end        End

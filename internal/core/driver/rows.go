@@ -48,6 +48,7 @@ func (d *Driver) BeginCatchUp() {
 // call, so that the game can attach its shared fields before the next advance.
 func (d *Driver) Load(f base.Frame) {
 	d.shown = base.NullFrame
+	d.recorded = base.NullFrame
 	d.rowHash = RowHash{From: f}
 	d.layer.Reset(f)
 	d.game.LoadSnapshot(f)
@@ -59,6 +60,7 @@ func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
 	f := d.layer.Current()
 	if hurried || d.mode == CatchingUp {
 		d.layer.Reset(f + 1)
+		d.RecordPassed(f, row)
 	} else {
 		for player, input := range row.Inputs {
 			d.layer.AddStatus(player, input, row.Absent[player])
@@ -89,6 +91,7 @@ func (d *Driver) Rewind(f base.Frame) error {
 		return err
 	}
 	d.mode = Replaying
+	d.recorded = base.NullFrame
 	d.rowHash = RowHash{From: f}
 	d.rewound.Row = inputlog.NewRow(d.cfg.Players)
 	d.game.LoadSnapshot(f)

@@ -134,6 +134,22 @@ func (f *File) Frames() (n int) {
 	return n
 }
 
+// Missing counts the frames of the Span that are not recorded.
+func (f *File) Missing() int {
+	first, end := f.Span()
+	return int(end-first) - f.Frames()
+}
+
+// Gap returns an error that names the first frames which are missing, or nil.
+func (f *File) Gap() error {
+	for i := 1; i < len(f.Segments); i++ {
+		if from, to := f.Segments[i-1].End, f.Segments[i].Start; from < to {
+			return fmt.Errorf("%w: the recorded session skipped from frame %d to %d, and lacks %d frames in all", ErrGap, from, to, f.Missing())
+		}
+	}
+	return nil
+}
+
 // HasMarks reports whether any keyframe is a mark of a state that was saved in place.
 func (f *File) HasMarks() bool {
 	return slices.ContainsFunc(f.Segments, func(s Segment) bool { return s.Mark && !s.Blank })

@@ -60,6 +60,7 @@ const (
 var (
 	ErrDamaged      = errors.New("rollback: damaged replay")
 	ErrTruncated    = errors.New("rollback: the replay was cut short")
+	ErrGap          = errors.New("rollback: the replay has a gap")
 	ErrIncompatible = errors.New("rollback: incompatible replay")
 	ErrStopped      = errors.New("rollback: the recording stopped")
 )

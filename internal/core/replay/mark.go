@@ -15,8 +15,8 @@ const (
 	codecMark = 0xff
 )
 
-// Blank is the hash in the marks of a file whose writer had no state, as an arbiter has none. It is not compared.
-const Blank = 0
+// blank is the hash in the mark that contract.BlankKeyframe returns. It is not compared.
+const blank = 0
 
 // AppendMark appends the mark of a state with this hash.
 func AppendMark(buf []byte, hash uint64) []byte {

@@ -199,7 +199,7 @@ func (s *scanner) keyframe(at extent) (mistake string) {
 	}
 	s.file.Segments = append(dropEmpty(segments), Segment{
 		Start: key.frame, End: key.frame, Origin: key.origin, StateSize: key.size, key: at,
-		Mark: isMark, Blank: isMark && binary.LittleEndian.Uint64(packed) == Blank,
+		Mark: isMark, Blank: isMark && binary.LittleEndian.Uint64(packed) == blank,
 	})
 	s.next = key.frame
 	s.rows.reset()

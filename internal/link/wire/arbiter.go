@@ -19,6 +19,9 @@ const LinkProbe = math.MaxUint16
 // MaxArbitratedFPS bounds the work that a match can ask of its arbiter.
 const MaxArbitratedFPS = 240
 
+// LongestTakeover is how long a successor keeps a session waiting for the log.
+const LongestTakeover = time.Minute
+
 // The kinds of message, each with its body.
 const (
 	MsgEnter     MessageKind = iota + 64 // an EnterRequest

@@ -91,6 +91,7 @@ func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
 	if err := f.game.Decode(p.State); err != nil {
 		return from.BadSnapshot(err)
 	}
+	f.skipTo(p.Frame)
 	f.rows.Reset(p.Frame, p.Row)
 	_ = f.rows.Seek(&f.next.Cursor, p.Frame) // it is the log's only position
 	f.generation = p.Generation
@@ -98,6 +99,14 @@ func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
 	f.byLog = false
 	f.state = Loading
 	return nil
+}
+
+// skipTo records the rows that have come and that a snapshot makes the game skip, so that a repair leaves no gap in a replay.
+func (f *Follower) skipTo(snapshot base.Frame) {
+	for f.state == Following && f.next.Frame > 0 && f.next.Frame < min(snapshot, f.rows.Next()) {
+		frame := f.next.Frame
+		f.driver.RecordPassed(frame, f.next.Next(f.rows, f.cfg.Format))
+	}
 }
 
 // Load goes from Loading to Following, and reports whether it did. It then has

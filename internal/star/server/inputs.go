@@ -173,7 +173,8 @@ func (c *client) Take(number base.Frame, record []byte, _ bool) error {
 func (s *Server) write(c *client, f base.Frame) {
 	w := s.writer
 	for handle := range c.Handles.All() {
-		s.seats[handle].lastInput = s.clock.time
+		// Nothing more is due of it before that frame, which at the start is a whole input delay away.
+		s.seats[handle].lastInput = min(max(s.clock.time, time.Duration(f)*s.local.Tick), s.clock.time+horizon)
 	}
 	open := w.Reach(c.Handles)
 	if f < open && !c.commands() {

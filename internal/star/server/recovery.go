@@ -41,6 +41,9 @@ func (s *Server) recover() {
 	var entered base.Set
 	var best *client
 	for _, c := range s.clients {
+		if c.stage == waiting && s.now-c.since >= wire.LongestTakeover {
+			s.refuse(c, wire.MatchGone, "it took the match over, and no player has come with its inputs")
+		}
 		if c.stage != waiting || c.Handles.Empty() {
 			continue
 		}

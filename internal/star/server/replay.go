@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -67,7 +68,7 @@ func (r *Replay) writeRows(file *replay.Writer) error {
 	var record []byte
 	return journal.Rows(r.log, &r.terms, func(f base.Frame, row *inputlog.Row) error {
 		if f%replay.MaxKeyInterval == 0 {
-			if err := file.Keyframe(f, replay.AppendMark(nil, replay.Blank), f == 0); err != nil {
+			if err := file.Keyframe(f, contract.BlankKeyframe(), f == 0); err != nil {
 				return err
 			}
 		}

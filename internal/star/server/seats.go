@@ -27,7 +27,7 @@ type seat struct {
 	// gone is why it was last emptied on purpose, or Present.
 	gone base.Reason
 
-	// lastInput is when a record last came, by the match's clock.
+	// lastInput is when a record last came or was due, by the match's clock.
 	lastInput time.Duration
 	filled    int
 	voter

@@ -26,6 +26,24 @@ func TestSeeds(t *testing.T) {
 	assert.Len(t, kinds, int(numKinds))
 }
 
+func TestSeedsWithTroubleRoundTheEnd(t *testing.T) {
+	outcomes := map[rollback.Outcome]bool{}
+	for seed := range uint64(1000) {
+		w, err := Play(GenerateEnd(seed+1), nil)
+		require.NoError(t, err)
+		outcomes[w.Seated[0].result.Outcome] = true
+	}
+	assert.Len(t, outcomes, int(rollback.Agreed)+1)
+}
+
+func TestTheOracleSeesAStateFromTheLosingSide(t *testing.T) {
+	w := New(match(3))
+	w.Run(4 * time.Second)
+	w.Seated[0].State.WrongSince = 1
+	w.Seated[0].checkDonor()
+	assert.ErrorContains(t, w.Check(), "has been wrong since frame 1")
+}
+
 func TestSessionsKeepTheirContractWhateverTheArbiterSends(t *testing.T) {
 	blamed := 0
 	for seed := range uint64(300) {

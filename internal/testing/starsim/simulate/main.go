@@ -18,6 +18,7 @@ func main() {
 	seeds := flag.Uint64("seeds", 2000, "how many to play")
 	only := flag.Uint64("seed", 0, "play only this seed, with its trace")
 	ends := flag.Bool("ends", false, "play short matches with trouble round their end")
+	failures := flag.Int("failures", 100, "stop after so many")
 	flag.Parse()
 	generate := starsim.Generate
 	if *ends {
@@ -30,10 +31,11 @@ func main() {
 		trace = os.Stdout
 	}
 	debug.SetGCPercent(800)
-	var failed, overlapping int
+	var tried, failed, overlapping int
 	var played time.Duration
 	outcomes := map[rollback.Outcome]int{}
-	for seed := *from; seed < *from+*seeds; seed++ {
+	for seed := *from; seed < *from+*seeds && failed < *failures; seed++ {
+		tried++
 		w, err := starsim.Play(generate(seed), trace)
 		played += w.Now
 		for _, p := range w.Processes {
@@ -49,7 +51,7 @@ func main() {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}
-	fmt.Fprintf(os.Stdout, "%d seeds, %d with overlapping faults, %.1f hours of play: %d failed\n", *seeds, overlapping, played.Hours(), failed)
+	fmt.Fprintf(os.Stdout, "%d seeds, %d with overlapping faults, %.1f hours of play: %d failed\n", tried, overlapping, played.Hours(), failed)
 	if *ends {
 		fmt.Fprintln(os.Stdout, "outcomes:", outcomes)
 	}
