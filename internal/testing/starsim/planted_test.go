@@ -15,21 +15,26 @@ import (
 
 var planted = []plant.Fault{
 	{
-		Name: "a player who is cut off trusts itself", File: "internal/star/finish.go", Caught: "trust different results",
+		Name: "a player who is cut off trusts itself", File: "internal/star/finish.go", Caught: "trust different results|won by a silence",
 		Old: "	return c.ending.Result(absent)\n",
 		New: `r := c.ending.Result(absent)
 		if PLANTED && r.Outcome == result.Unconfirmed {
 			r.Outcome = result.Forfeited
-		}
-		if planted == "everyone takes the match's outcome" && c.wasTold && !r.Away && r.Outcome == result.Disputed {
-			r.Outcome = c.told.Outcome
 		}
 		return r
 		`,
 	},
 	{
 		Name: "everyone takes the match's outcome", File: "internal/star/finish.go", Caught: "trust different results|agreed with nobody",
-		Old: "type verdict struct", New: "type verdict struct",
+		Old: "func (c *client) Result() result.Result {",
+		New: `func (c *client) Result() result.Result {
+			r := c.rightResult()
+			if PLANTED && c.wasTold {
+				r.Outcome = c.told.Outcome
+			}
+			return r
+		}
+		func (c *client) rightResult() result.Result {`,
 	},
 	{
 		Name: "a host witnesses its own silence", File: "internal/star/server/result.go", Caught: "silence that may have been its own",
