@@ -5,13 +5,12 @@
 package mesh
 
 import (
-	"errors"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
-	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/mesh/feed"
 	"github.com/rollback/rollback/internal/mesh/links"
 	"github.com/rollback/rollback/internal/mesh/membership"
@@ -42,8 +41,15 @@ type Player struct {
 	pacer    *pacer.Pacer
 	chat     *session.Chat
 	ending   *session.Ending
-	// exit is nil until Leave.
-	exit *session.Exit
+	// exit is nil until the session leaves, and failure is the error that it then ends with.
+	exit    *session.Exit
+	failure error
+
+	// witness is nil unless the lobby decides the result. It has been given the ballot witnessed,
+	// and was last seen to have no result at undecidedAt.
+	witness     contract.Witness
+	witnessed   result.Ballot
+	undecidedAt time.Duration
 
 	// serviceAt is the earliest of the machines' deadlines, and linksAt that of
 	// the links. Input that any of them may care about makes serviceAt AtOnce.
@@ -61,12 +67,16 @@ func NewPlayer(cfg *contract.Config, host contract.Host, game contract.Game) *Pl
 	p.driver.FillDelay()
 	p.links = links.NewTable(cfg, p.host, p.clock)
 	p.repair = desync.NewRepair(cfg, p.host, game, p.driver, p.clock, &p.phase)
-	p.verifier = verifier.New(cfg, p.host, game, p.driver, p.repair)
 	p.feed = feed.New(cfg, p.host, game, p.driver, p.links, p.clock, &p.phase)
 	p.pacer = pacer.New(cfg, &p.links.Local.Report)
 	p.chat = session.NewChat(cfg.Local, p.host)
 	p.ending = session.NewEnding(p.driver, p.clock)
 	p.members = membership.New(cfg, game, p.driver, p.links, p.clock, &p.phase)
+	p.verifier = verifier.New(cfg, p.host, game, p.driver, p.repair, p.members)
+	p.witness, _ = cfg.Lobby.(contract.Witness)
+	if p.witness != nil {
+		p.witness.Cast(cfg.MatchID, p.witnessed)
+	}
 	p.feed.Invite()
 	// With nobody to wait for, the match starts here.
 	p.apply(p.members.Admit())
@@ -106,8 +116,10 @@ func (p *Player) carryOut(n *membership.Notice) {
 	case membership.MemberAdded:
 		p.verifier.Add(&l.Link, n.From, n.Since)
 		p.pacer.Add(l.Seat(), pacer.Gauges{Quality: &l.Quality, Sent: l.Own(), Received: n.Inputs})
+	case membership.MemberLeaving:
+		p.verifier.TakeLast(&l.Link, n.Last)
 	case membership.MemberRemoved:
-		p.verifier.Remove(&l.Link)
+		p.verifier.Remove(&l.Link, n.From)
 		p.pacer.Remove(l.Seat())
 		l.DropTransfers()
 	case membership.Sponsoring:
@@ -137,62 +149,7 @@ func (p *Player) start(paused bool) {
 	p.phase.Start()
 	p.cfg.Lobby.Played(p.cfg.MatchID)
 	p.phase.SetPaused(paused)
-}
-
-// End ends the session at once, with a best-effort goodbye.
-func (p *Player) End(err error) { p.end(err, base.Left) }
-
-func (p *Player) end(err error, reason base.Reason) {
-	if p.phase == session.Ended {
-		return
-	}
-	if reason == base.Left {
-		reason = session.GoodbyeReason(p.phase, err)
-	}
-	for l := range p.feed.Spectators() {
-		if l.Running() || !errors.Is(err, base.ErrIncompatiblePeer) {
-			p.feed.SayGoodbye(l, reason)
-		}
-	}
-	p.phase.End()
-	p.err = p.links.End(err, reason)
-}
-
-// Leave starts an orderly exit.
-func (p *Player) Leave() {
-	if p.phase == session.Ended || p.phase.Departing() {
-		return
-	}
-	p.exit = session.BeginExit(p.cfg, p.clock, &p.phase)
-	p.serviceAt = session.AtOnce
-	if p.phase.Started() {
-		_, _, notices := p.members.Publish()
-		p.apply(notices)
-	}
-	p.update()
-}
-
-func (p *Player) continueLeaving() {
-	p.serviceAt = session.AtOnce
-	all := p.links.All()
-	peers := make([]session.Recipient, len(all))
-	for i, l := range all {
-		watches := l.Role == links.Spectator
-		owed := l.Running() && (!l.Delivered() || p.chat.Owes(&l.Link) || watches && p.feed.Owes(l))
-		peers[i] = session.Recipient{Link: &l.Link, Owed: owed, Watches: watches}
-	}
-	done := p.exit.Step(peers, func(i int) {
-		switch {
-		case !peers[i].Watches:
-			all[i].Close(p.clock.Now(), wire.Goodbye{Reason: base.Left})
-		case peers[i].Owed:
-			// It must not take the frames that it has for the whole match.
-			p.feed.SayGoodbye(all[i], base.TimedOut)
-		default:
-			p.feed.SayGoodbye(all[i], base.Left)
-		}
-	})
-	if done {
-		p.End(nil)
+	if p.driver.Finished() { // while it caught up
+		p.phase.Finish()
 	}
 }

@@ -1,6 +1,8 @@
 package mesh
 
 import (
+	"errors"
+
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
@@ -11,6 +13,8 @@ import (
 )
 
 // Where a player's packets and messages go.
+
+var errOutvoted = errors.New("the host's state is not the majority's; watch through another player")
 
 // Handle takes one packet.
 func (p *Player) Handle(packet []byte, from contract.Addr) {
@@ -99,6 +103,9 @@ func (p *Player) serviceChannels() {
 		if l.Talking() && l.Running() {
 			p.listen(l)
 		}
+		if l.Role == links.Spectator && l.Running() && l.Requested() && p.verifier.StaysOutvoted() {
+			p.feed.Refuse(l, errOutvoted)
+		}
 		if l.Talking() && l.Running() {
 			spent = p.feed.Serve(l, p.verifier.Doubt(l), spent)
 		}
@@ -125,6 +132,8 @@ func (p *Player) hear(l *links.Link, m session.Message) error {
 	case l.Role == links.Spectator:
 	case m.Kind == wire.MsgText:
 		return p.hearText(l, m.Body)
+	case m.Kind == wire.MsgOutcome:
+		return p.hearOutcome(l, m.Body)
 	case l.Role == links.Member && m.Kind == wire.MsgSnapshot:
 		p.verifier.TakeSnapshot(&l.Link, &m.Snapshot)
 	case l.Role == links.Member && m.Kind == wire.MsgBuild:

@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/follower"
@@ -47,6 +48,8 @@ type Spectator struct {
 	gone base.Reason
 	// hostEnd is the first frame that the host had not confirmed when it said goodbye, or 0.
 	hostEnd base.Frame
+	// hostResult is in that goodbye too.
+	hostResult result.Result
 
 	follower *follower.Follower
 	// hurrying is set from a whole log's arrival until it has been played.
@@ -191,11 +194,15 @@ func (s *Spectator) Poll() {
 
 func (s *Spectator) update() {
 	s.collect()
+	if s.driver.Finished() && s.phase != session.Ended {
+		s.conclude()
+	}
 	switch l := s.link; {
 	case s.phase == session.Ended:
 	case l.Running():
 		s.listen()
 		s.watchHost()
+	case s.driver.Finished():
 	case s.gone != base.Present:
 		if !s.continueFailover() {
 			s.phase.Leave()
@@ -264,6 +271,9 @@ func (s *Spectator) Advance() error {
 		return nil
 	case !s.phase.Started():
 		return session.ErrShakingHands
+	case s.driver.Finished():
+		s.driver.SaveFinal()
+		return session.ErrFinishing
 	case s.follower.Load(&s.link.Link):
 		s.audit.Answered()
 		return nil

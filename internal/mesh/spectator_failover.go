@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/links"
@@ -93,6 +94,7 @@ func (s *Spectator) adoptHost(l *links.Link) {
 	l.Handles = l.Peer.Claims.List()
 	s.redial = nil
 	s.gone = base.Present
+	s.hostResult = result.Result{}
 	s.hostEnd = 0
 	s.hostAwaits = base.Set{}
 	s.audit.Answered()

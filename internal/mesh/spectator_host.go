@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/follower"
@@ -150,7 +151,7 @@ func (s *Spectator) await(seats base.Set) {
 	s.phase.SetPaused(!seats.Empty())
 }
 
-// finish ends the session once what a lost host sent has been played.
+// endOncePlayed ends the session once what a lost host sent has been played.
 func (s *Spectator) endOncePlayed() {
 	playing := s.follower.State() == follower.Loading || s.Behind() > 0 || s.driver.Uncollected()
 	switch last := s.follower.Rows().Next() - 1; {
@@ -162,6 +163,9 @@ func (s *Spectator) endOncePlayed() {
 	case s.gone == base.Left && last+1 < s.hostEnd:
 		s.End(fmt.Errorf("%w: %s left after frame %d, and we have only up to %d", base.ErrHostLost, s.link, s.hostEnd-1, last))
 	case s.gone == base.Left:
+		if s.hostResult.Outcome != result.Abandoned {
+			s.ending.Decide(s.hostResult)
+		}
 		s.End(nil)
 	case s.gone == base.Expired:
 		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
@@ -178,6 +182,7 @@ func (s *Spectator) expelHost(cause error) {
 
 func (s *Spectator) hostSaidGoodbye(goodbye wire.Goodbye) {
 	s.hostEnd = goodbye.End
+	s.hostResult = goodbye.Result
 	reason := goodbye.Reason
 	// These reasons are what the host makes of us, and not why it is gone.
 	if reason < base.DroppedUs || reason == base.TimedOut || reason == base.Misbehaved {
@@ -191,9 +196,13 @@ func (s *Spectator) loseHost(reason base.Reason, answer bool) {
 		return
 	}
 	s.gone = reason
-	if !s.startFailover(reason) {
+	// A host with a trusted result has left a match that is over.
+	over := s.hostResult.Outcome.Trusted()
+	if over || s.driver.Finished() || !s.startFailover(reason) {
 		s.phase.Leave()
 	}
 	s.link.Close(s.clock.Now(), wire.Goodbye{Reason: base.Left, Answer: answer})
-	s.link.Tell(contract.Event{Kind: contract.Disconnected, Frame: s.follower.Rows().Next() - 1, Reason: reason})
+	if !over {
+		s.link.Tell(contract.Event{Kind: contract.Disconnected, Frame: s.follower.Rows().Next() - 1, Reason: reason})
+	}
 }

@@ -68,6 +68,12 @@ func (p *Player) tick() error {
 		return session.ErrCatchingUp
 	}
 
+	// After the last frame there is only its state to save.
+	if p.driver.Finished() {
+		p.driver.SaveFinal()
+		return session.ErrFinishing
+	}
+
 	// Our input goes to the others, whether or not a frame follows.
 	from, next, notices := p.members.Publish()
 	p.pacer.Begin(p.clock.Now()-p.tickedAt, from, next)
@@ -118,6 +124,13 @@ func (p *Player) tick() error {
 
 // update takes what the game has played, and runs the machines if one is due.
 func (p *Player) update() {
+	p.collect()
+	if p.clock.Now() >= p.serviceAt && p.phase != session.Ended {
+		p.service()
+	}
+}
+
+func (p *Player) collect() {
 	// After a goodbye nothing more is confirmed, so that it names the last frame.
 	if p.phase.Started() && !p.phase.SaidGoodbye() {
 		compared, err := p.driver.CollectAll(p.verifier)
@@ -128,9 +141,6 @@ func (p *Player) update() {
 			p.End(err)
 		}
 	}
-	if p.clock.Now() >= p.serviceAt && p.phase != session.Ended {
-		p.service()
-	}
 }
 
 // service runs every machine once.
@@ -139,19 +149,29 @@ func (p *Player) service() {
 	p.serviceChannels()
 	p.apply(p.members.Watch())
 	if p.phase != session.Joining && p.phase != session.Ended {
-		if err := p.verifier.Compare(); err != nil {
-			p.End(err)
-		}
+		p.compare()
 		p.feed.Archive()
 		p.feed.Watch()
 		p.feedCandidates()
 		p.apply(p.members.Admit())
 	}
+	if p.phase != session.Ended && !p.phase.SaidGoodbye() {
+		p.conclude()
+	}
 	if p.phase.Departing() {
 		p.continueLeaving()
 	}
 	p.linksAt = p.links.Deadline(p.members.Count())
-	p.serviceAt = min(p.serviceAt, p.linksAt, p.members.Deadline(), p.repair.Deadline(), p.feed.Deadline())
+	p.serviceAt = min(p.serviceAt, p.linksAt, p.members.Deadline(), p.repair.Deadline(), p.verifier.Deadline(), p.feed.Deadline())
+}
+
+func (p *Player) compare() {
+	if err := p.verifier.Compare(); err != nil {
+		p.fail(err)
+	}
+	if p.verifier.StaysOutvoted() {
+		p.members.DeclareOutvoted()
+	}
 }
 
 // feedCandidates keeps the rows that newcomers need, and drops one that cannot keep up.
@@ -182,6 +202,9 @@ func (p *Player) cannotPlay(cause error) {
 	case p.phase != session.Playing:
 		p.pacer.Hold()
 		p.stall.active = false
+		if p.phase == session.Paused {
+			p.driver.RedoFinish()
+		}
 	case errors.Is(cause, base.ErrInvalidFrame):
 		p.End(cause)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -37,15 +38,16 @@ func violation(topic contract.Topic, severe bool, format string, args []any) con
 // Explain adds to an error that blames a silent peer what is wrong at our own end, if
 // anything is: that the lobby is out of reach, or that the socket refuses to send.
 func Explain(err error, lobby contract.Lobby, sendFailure error) error {
-	for _, silence := range [...]error{base.ErrSyncTimeout, base.ErrReconnectTimeout, base.ErrHostLost, base.ErrMatchGone} {
-		if !errors.Is(err, silence) {
-			continue
-		}
-		if cause := cmp.Or(lobby.Outage(), sendFailure); cause != nil {
-			return fmt.Errorf("%w; %w", err, cause)
-		}
+	if cause := cmp.Or(lobby.Outage(), sendFailure); cause != nil && BlamesSilence(err) {
+		return fmt.Errorf("%w; %w", err, cause)
 	}
 	return err
+}
+
+// BlamesSilence reports whether an error says that some peer did not answer.
+func BlamesSilence(err error) bool {
+	silences := []error{base.ErrSyncTimeout, base.ErrReconnectTimeout, base.ErrHostLost, base.ErrMatchGone}
+	return slices.ContainsFunc(silences, func(silence error) bool { return errors.Is(err, silence) })
 }
 
 // GoodbyeReason is the reason that a player gives its peers when it ends in a phase, with err.

@@ -19,17 +19,19 @@ const ms = time.Millisecond
 func TestEachPhaseWithEachTransition(t *testing.T) {
 	const starting, joining, playing, paused = session.Starting, session.Joining, session.Playing, session.Paused
 	const leaving, parting, withdrawn, ended = session.Leaving, session.Parting, session.Withdrawn, session.Ended
+	const finishing = session.Finishing
 	pause, resume := func(p *session.Phase) { p.SetPaused(true) }, func(p *session.Phase) { p.SetPaused(false) }
-	transitions := []func(*session.Phase){(*session.Phase).Join, (*session.Phase).Start, pause, resume, (*session.Phase).Leave, (*session.Phase).SayGoodbye, (*session.Phase).End}
+	transitions := []func(*session.Phase){(*session.Phase).Join, (*session.Phase).Start, pause, resume, (*session.Phase).Leave, (*session.Phase).SayGoodbye, (*session.Phase).End, (*session.Phase).Finish}
 	for from, outcomes := range [][]session.Phase{
-		starting:  {joining, playing, starting, starting, withdrawn, starting, ended},
-		joining:   {joining, playing, joining, joining, withdrawn, joining, ended},
-		playing:   {joining, playing, paused, playing, leaving, playing, ended},
-		paused:    {joining, paused, paused, playing, leaving, paused, ended},
-		leaving:   {leaving, leaving, leaving, leaving, leaving, parting, ended},
-		parting:   {parting, parting, parting, parting, parting, parting, ended},
-		withdrawn: {withdrawn, withdrawn, withdrawn, withdrawn, withdrawn, withdrawn, ended},
-		ended:     {ended, ended, ended, ended, ended, ended, ended},
+		starting:  {joining, playing, starting, starting, withdrawn, starting, ended, starting},
+		joining:   {joining, playing, joining, joining, withdrawn, joining, ended, joining},
+		playing:   {joining, playing, paused, playing, leaving, playing, ended, finishing},
+		paused:    {joining, paused, paused, playing, leaving, paused, ended, finishing},
+		finishing: {finishing, finishing, finishing, finishing, leaving, finishing, ended, finishing},
+		leaving:   {leaving, leaving, leaving, leaving, leaving, parting, ended, leaving},
+		parting:   {parting, parting, parting, parting, parting, parting, ended, parting},
+		withdrawn: {withdrawn, withdrawn, withdrawn, withdrawn, withdrawn, withdrawn, ended, withdrawn},
+		ended:     {ended, ended, ended, ended, ended, ended, ended, ended},
 	} {
 		for i, transition := range transitions {
 			phase := session.Phase(from)

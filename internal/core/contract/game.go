@@ -31,6 +31,9 @@ type Game interface {
 	// CheckInput refuses bytes that are not the encoding of an input.
 	CheckInput(input []byte) error
 	Checksum(cell synclayer.Cell) (uint64, error)
+	// Hash is our checksum, even if the game gave its own, and OwnChecksum reports whether it did.
+	Hash(cell synclayer.Cell) (uint64, error)
+	OwnChecksum(cell synclayer.Cell) bool
 	// Encode appends a saved state, in the form that its use needs.
 	Encode(buf []byte, cell synclayer.Cell, use Use) ([]byte, error)
 	// Sendable is nil unless the state holds something that no snapshot can carry.

@@ -36,7 +36,7 @@ type Checker interface{ Check(final Final) error }
 func (d *Driver) CollectAll(checker Checker) (compared bool, err error) {
 	d.layer.Confirm()
 	if !d.Uncollected() || !d.game.Fulfilled() {
-		return false, d.sumFinal()
+		return false, d.SumFinal()
 	}
 	for err == nil && d.Uncollected() {
 		final, ok := d.Collect()
@@ -54,7 +54,8 @@ func (d *Driver) CollectAll(checker Checker) (compared bool, err error) {
 	return compared, err
 }
 
-func (d *Driver) sumFinal() error {
+// SumFinal takes the checksum of the final state, once the game has saved it. CollectAll does that too.
+func (d *Driver) SumFinal() error {
 	if !d.end.saving {
 		return nil
 	}

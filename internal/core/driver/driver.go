@@ -137,6 +137,14 @@ func (d *Driver) Stable() (base.Frame, synclayer.Cell) {
 	return d.layer.Stable()
 }
 
+// Saved returns the cell that still holds the final state of a frame, or NoCell.
+func (d *Driver) Saved(f base.Frame) synclayer.Cell {
+	if d.Finished() || d.mode != Live || f > d.Collected() {
+		return synclayer.NoCell
+	}
+	return d.layer.Saved(f)
+}
+
 // WantSave asks for a Stable state, in a session that is not making one by itself.
 func (d *Driver) WantSave() { d.saveWanted = !d.Finished() }
 

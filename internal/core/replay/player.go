@@ -22,8 +22,6 @@ const (
 // Game is the typed half of a replay session.
 type Game interface {
 	contract.Game
-	// OwnChecksum reports whether a cell's checksum is the game's own.
-	OwnChecksum(cell synclayer.Cell) bool
 	// MatchKeyframe returns two numbers that are equal if a saved state is the one in a keyframe or mark.
 	MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, recorded uint64, err error)
 	// DiffKeyframe names the fields in which a saved state differs from a keyframe.

@@ -46,13 +46,15 @@ func (c *counter) MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, r
 
 func (*counter) DiffKeyframe(synclayer.Cell, []byte) ([]contract.Difference, error) { return nil, nil }
 
-func (*counter) Sendable() error                                    { return nil }
-func (c *counter) Load(base.Frame, synclayer.Cell)                  { c.t.Fatal("a replay never rolls back") }
-func (c *counter) Decode(state []byte) error                        { c.decoded = state[0]; return nil }
-func (c *counter) LoadSnapshot(f base.Frame)                        { c.frame, c.state = f, c.decoded }
-func (*counter) Fulfilled() bool                                    { return true }
-func (*counter) CheckInput([]byte) error                            { return nil }
-func (*counter) Checksum(synclayer.Cell) (uint64, error)            { return 0, nil }
+func (*counter) Sendable() error                            { return nil }
+func (c *counter) Load(base.Frame, synclayer.Cell)          { c.t.Fatal("a replay never rolls back") }
+func (c *counter) Decode(state []byte) error                { c.decoded = state[0]; return nil }
+func (c *counter) LoadSnapshot(f base.Frame)                { c.frame, c.state = f, c.decoded }
+func (*counter) Fulfilled() bool                            { return true }
+func (*counter) CheckInput([]byte) error                    { return nil }
+func (*counter) Checksum(synclayer.Cell) (uint64, error)    { return 0, nil }
+func (c *counter) Hash(cell synclayer.Cell) (uint64, error) { return c.Checksum(cell) }
+
 func (*counter) OwnChecksum(synclayer.Cell) bool                    { return false }
 func (*counter) Diff([]byte, []byte) ([]contract.Difference, error) { return nil, nil }
 

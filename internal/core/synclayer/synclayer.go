@@ -266,6 +266,9 @@ func (l *SyncLayer) Stable() (base.Frame, Cell) {
 	return l.cells.latest(min(l.collected, l.confirmed+1))
 }
 
+// Saved returns the cell that holds frame f, or NoCell.
+func (l *SyncLayer) Saved(f base.Frame) Cell { return l.cells.find(f) }
+
 // Resume says that the game's state was replaced, and is now that of frame
 // Collected. The next Advance simulates on from there, and loads nothing.
 func (l *SyncLayer) Resume() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 const (
@@ -120,8 +121,12 @@ func (b *Builder) NewsAck(version int) {
 func (b *Builder) Goodbye(f Goodbye) {
 	h := head{byte(f.Reason), bit(f.Answer)}
 	fields := codec.AppendSet(h[:2], f.Group)
-	if f.End > 0 {
+	finished := f.Result.Outcome != result.Abandoned
+	if f.End > 0 || finished {
 		fields = codec.AppendInt(fields, int(f.End))
+	}
+	if finished {
+		fields = append(f.Result.Append(fields), bit(f.Result.Away))
 	}
 	b.section(sectionGoodbye, fields, nil)
 }

@@ -15,24 +15,28 @@ import (
 //	1  Seat
 //	   uvarint of From + 1
 //	8  Nonce
+//	1  Votes
 type JoinNote struct {
 	Seat base.Handle
 	From base.Frame
 	// Nonce is that of the session which takes the seat.
 	Nonce Nonce
+	// Votes says that it becomes a voter.
+	Votes bool
 }
 
 // Append appends the encoding of n.
 func (n JoinNote) Append(b []byte) []byte {
 	b = append(b, byte(n.Seat))
 	b = codec.AppendFrame(b, n.From)
-	return binary.LittleEndian.AppendUint64(b, uint64(n.Nonce))
+	b = binary.LittleEndian.AppendUint64(b, uint64(n.Nonce))
+	return append(b, bit(n.Votes))
 }
 
 // ParseJoinNote decodes the rest of a record, which must be one note.
 func ParseJoinNote(b []byte) (JoinNote, error) {
 	r := codec.NewReader(b)
-	n := JoinNote{Seat: r.Seat(), From: r.Frame(), Nonce: Nonce(r.Uint64())}
+	n := JoinNote{Seat: r.Seat(), From: r.Frame(), Nonce: Nonce(r.Uint64()), Votes: r.Bool()}
 	if r.Len() > 0 {
 		r.Fail()
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 // MessageKind is the first byte of a message on a link's reliable channel, and
@@ -22,7 +23,18 @@ const (
 	MsgText                              // a seat, and a text of its player's
 	MsgBuild                             // before a snapshot for a diagnosis: the sender's platform and program, as text
 	MsgAddress                           // a seat and the address that its player has moved to, for a member whose packets to it we carry
+	MsgOutcome                           // the sender's result, for a player who has come back too late to play the end
 )
+
+// Outcome returns a MsgOutcome.
+func Outcome(r result.Result) []byte { return r.Append([]byte{byte(MsgOutcome)}) }
+
+// ParseOutcome decodes the body of a MsgOutcome.
+func ParseOutcome(body []byte) (result.Result, error) {
+	r := codec.NewReader(body)
+	told := result.ReadResult(&r)
+	return told, r.Err()
+}
 
 // AddressOfSeat returns a MsgAddress. The address is cut to MaxAddr bytes.
 func AddressOfSeat(seat base.Handle, addr string) []byte {

@@ -1,8 +1,11 @@
 package wire
 
 import (
+	"encoding/binary"
+
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 // News is what a player tells the others about the roster:
@@ -10,8 +13,12 @@ import (
 //	2  Silent
 //	2  Awaited
 //	1  Settled
-//	2  the seats with an entry: those that are lost or have been taken again
-//	   for each: uvarint incarnation, reason, and if lost the frame held
+//	2  Voters
+//	2  Replaced
+//	   Ballot
+//	   uvarint of Last's frame, and unless that is 0, eight bytes of its Sum
+//	2  the seats with an entry that is not zero
+//	   for each: uvarint incarnation, reason, Withdrew + 2 Outvoted, and if lost the frame held
 type News struct {
 	// Silent is the seats that it has not heard lately. It may hear them again.
 	Silent base.Set
@@ -20,7 +27,19 @@ type News struct {
 	// Settled says that it has decided every cut, and has confirmed every frame
 	// before the newest member's first.
 	Settled bool
-	Seats   [base.MaxSeats]Entry
+	// Voters is the seats whose majority speaks for the match, and Replaced those of them
+	// whose session is not the one that became a voter.
+	Voters, Replaced base.Set
+	Ballot           result.Ballot
+	// Last is zero unless the player is leaving.
+	Last  Checksum
+	Seats [base.MaxSeats]Entry
+}
+
+// Checksum is that of the final state at the start of a frame.
+type Checksum struct {
+	Frame base.Frame
+	Sum   uint64
 }
 
 // Entry is what a peer knows of one seat.
@@ -28,6 +47,9 @@ type Entry struct {
 	// Incarnation counts the times that the seat was taken mid-match.
 	Incarnation int32
 	Lost        base.Reason
+	// Withdrew says that its session ended without finishing, and Outvoted that its state is
+	// not the majority's and will not be repaired.
+	Withdrew, Outvoted bool
 	// Held is the last real frame that the peer holds of a lost seat.
 	Held base.Frame
 }
@@ -59,18 +81,25 @@ func (n *News) SameView(other *News) bool {
 func (n *News) Append(b []byte) []byte {
 	var listed base.Set
 	for i, e := range n.Seats {
-		if e.Epoch() != 0 {
+		if e != (Entry{}) {
 			listed = listed.With(base.Handle(i))
 		}
 	}
 	b = codec.AppendSet(b, n.Silent)
 	b = codec.AppendSet(b, n.Awaited)
 	b = append(b, bit(n.Settled))
+	b = codec.AppendSet(b, n.Voters)
+	b = codec.AppendSet(b, n.Replaced)
+	b = n.Ballot.Append(b)
+	b = codec.AppendInt(b, int(n.Last.Frame))
+	if n.Last.Frame > 0 {
+		b = binary.LittleEndian.AppendUint64(b, n.Last.Sum)
+	}
 	b = codec.AppendSet(b, listed)
 	for seat := range listed.All() {
 		e := n.Seats[seat]
 		b = codec.AppendInt(b, int(e.Incarnation))
-		b = append(b, byte(e.Lost))
+		b = append(b, byte(e.Lost), bit(e.Withdrew)+2*bit(e.Outvoted))
 		if e.Lost != base.Present {
 			b = codec.AppendFrame(b, e.Held)
 		}
@@ -86,9 +115,17 @@ func ParseNews(b []byte) (News, error) {
 }
 
 func readNews(r *codec.Reader) News {
-	n := News{Silent: r.Set(), Awaited: r.Set(), Settled: r.Bool()}
+	n := News{Silent: r.Set(), Awaited: r.Set(), Settled: r.Bool(), Voters: r.Set(), Replaced: r.Set()}
+	n.Ballot = result.ReadBallot(r)
+	n.Last.Frame = base.Frame(r.Int(int(base.MaxFrame)))
+	if n.Last.Frame > 0 {
+		n.Last.Sum = r.Uint64()
+	}
 	for seat := range r.Set().All() {
 		e := Entry{Incarnation: int32(r.Int(1 << 30)), Lost: r.Reason()}
+		flags := r.Int(3)
+		e.Withdrew = flags&1 != 0
+		e.Outvoted = flags&2 != 0
 		if e.Lost != base.Present {
 			e.Held = r.Frame()
 		}

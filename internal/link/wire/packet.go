@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 // A packet on an established link:
@@ -34,7 +35,7 @@ const (
 	sectionSumAck                               // 2 bytes next index
 	sectionNews                                 // uvarint version, the news
 	sectionNewsAck                              // uvarint version
-	sectionGoodbye                              // reason, 1 if it answers one, 2 bytes of seats, uvarint end unless 0
+	sectionGoodbye                              // reason, 1 if it answers one, 2 bytes of seats, and unless the rest is zero: uvarint end, a result, 1 if it is Away
 	sectionReliable                             // a datagram of the reliable channel
 	sectionRun                                  // source, uvarint generation, 2 bytes frame, body
 	sectionFragment                             // the same up to the frame, uvarint total and offset, data
@@ -103,6 +104,8 @@ type Goodbye struct {
 	Group base.Set
 	// End is, for a spectator, the first frame that its host has not confirmed.
 	End base.Frame
+	// Result is the sender's. Only its outcome travels if that is Abandoned.
+	Result result.Result
 }
 
 // Packet is a parsed packet. Only the fields named in Has mean anything, and
@@ -221,6 +224,10 @@ func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 		p.Goodbye = Goodbye{Reason: r.Reason(), Answer: r.Bool(), Group: r.Set()}
 		if r.Len() > 0 {
 			p.Goodbye.End = base.Frame(r.Int(int(base.MaxFrame)))
+		}
+		if r.Len() > 0 {
+			p.Goodbye.Result = result.ReadResult(r)
+			p.Goodbye.Result.Away = r.Bool()
 		}
 	case sectionReliable:
 		p.Reliable = r.Rest()

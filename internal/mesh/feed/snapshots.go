@@ -101,6 +101,12 @@ func (f *Feed) serveLog(l *links.Link, from base.Frame, cause error) {
 	l.Say(wire.NoSnapshot(cause))
 }
 
+// Refuse answers a reader's request for a state with the reason that it gets none.
+func (f *Feed) Refuse(l *links.Link, cause error) {
+	f.donor.Answered(&l.Link)
+	l.Say(wire.NoSnapshot(cause))
+}
+
 // mustQueue reports whether a spectator has to wait for others' downloads.
 func (f *Feed) mustQueue() bool {
 	const tail = 16 << 10 // of one that is nearly done

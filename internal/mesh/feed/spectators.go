@@ -152,8 +152,7 @@ func (f *Feed) watchRunning(l *links.Link) {
 
 // SayGoodbye closes a spectator's link, with as many of its last frames as can be sent
 // at once, and tells it where they end.
-func (f *Feed) SayGoodbye(l *links.Link, reason base.Reason) {
-	goodbye := wire.Goodbye{Reason: reason}
+func (f *Feed) SayGoodbye(l *links.Link, goodbye wire.Goodbye) {
 	if f.phase.Started() {
 		goodbye.End = f.driver.Rows().Next()
 	}

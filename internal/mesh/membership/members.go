@@ -33,7 +33,7 @@ func (m *Membership) addMember(l *links.Link, from base.Frame) {
 		m.driver.KeepHistory()
 	}
 	m.members = append(m.members, l)
-	if from > 0 || !m.announced.Silent.Union(m.announced.Awaited).Empty() || m.roster.Version() > 0 {
+	if from > 0 || m.announced != m.initial {
 		m.announce(l)
 	}
 	m.notify(Notice{Kind: MemberAdded, Link: l, Inputs: s.log, From: from, Since: m.roster.From(s.id)})
@@ -43,7 +43,7 @@ func (m *Membership) addMember(l *links.Link, from base.Frame) {
 func (m *Membership) removeMember(l *links.Link) {
 	if i := slices.Index(m.members, l); i >= 0 {
 		m.members = slices.Delete(slices.Clone(m.members), i, i+1)
-		m.notify(Notice{Kind: MemberRemoved, Link: l})
+		m.notify(Notice{Kind: MemberRemoved, Link: l, From: m.driver.Arrived() + 1})
 	}
 }
 
@@ -163,6 +163,9 @@ func (m *Membership) takeNews(l *links.Link) error {
 			return fmt.Errorf("%w: it claims to hold frame %d of seat %d", inputlog.ErrTooFarAhead, e.Held, id)
 		}
 	}
+	if news.Last != m.roster.Theirs(l.Seat()).Last {
+		m.notify(Notice{Kind: MemberLeaving, Link: l, Last: news.Last})
+	}
 	if err := m.roster.Hear(l.Seat(), &news); err != nil {
 		return err
 	}
@@ -202,9 +205,13 @@ func (m *Membership) takeGoodbye(l *links.Link, f wire.Goodbye) {
 		if f.Reason == base.Left && m.roster.Entry(l.Seat()).Lost == base.Restarted {
 			m.roster.Lose(l.Seat(), base.Left)
 		}
-	case f.Reason == base.Expired:
+	case f.Reason == base.Expired && !m.ending():
 		m.expire(fmt.Errorf("%w: %s gave up waiting after %v", base.ErrReconnectTimeout, l, m.cfg.ReconnectWindow))
-	case f.Reason == base.Left || f.Reason == base.Restarted:
+	case f.Reason == base.Left || f.Reason == base.Expired:
+		m.roster.Lose(l.Seat(), base.Left)
+		m.roster.HearResult(l.Seat(), f.Result)
+		m.dismiss(l, true)
+	case f.Reason == base.Restarted:
 		m.roster.Lose(l.Seat(), f.Reason)
 		m.dismiss(l, true)
 	case f.Reason == base.Kicked && m.partlyMet(f.Group):
@@ -231,7 +238,9 @@ func (m *Membership) reconcile() {
 	for id := range r.Decide().All() {
 		s, e := m.seats[id], r.Entry(id)
 		m.driver.Cut(s.handles, e.Lost)
-		m.tell(s, contract.Event{Kind: contract.Disconnected, Frame: e.Held, Reason: e.Lost})
+		if !m.finishedWithUs(id) {
+			m.tell(s, contract.Event{Kind: contract.Disconnected, Frame: e.Held, Reason: e.Lost})
+		}
 	}
 	r.Settle(m.driver.Collected())
 	for id := range r.Lost().All() {
@@ -239,7 +248,11 @@ func (m *Membership) reconcile() {
 			m.forward(l, m.seats[id])
 		}
 	}
-	if ours := r.Ours(); ours != m.announced {
+	m.announceChange()
+}
+
+func (m *Membership) announceChange() {
+	if ours := m.roster.Ours(); ours != m.announced {
 		m.announced = ours
 		for _, l := range m.members {
 			m.announce(l)
@@ -268,7 +281,7 @@ func (m *Membership) forward(l *links.Link, lost *seat) {
 func (m *Membership) join(note wire.JoinNote) {
 	s := m.seats[note.Seat]
 	was, barred := m.roster.Entry(s.id).Lost, m.roster.Barred(s.id)
-	m.roster.Join(s.id, note.From)
+	m.roster.Join(note)
 	m.driver.Join(s.handles, note.From)
 	s.log.Reset(note.From, nil)
 	for _, l := range m.members {

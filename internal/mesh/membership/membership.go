@@ -52,6 +52,8 @@ type seat struct {
 	// silentFrom is when it was last heard, as of when it was last among the silent.
 	// Its present silence counts only from countedFrom on.
 	silentFrom, countedFrom time.Duration
+	// missedInOutage is set if we were out of touch with the lobby at some time since it was last heard.
+	missedInOutage bool
 	// recallAt is the earliest time for another recall of its player.
 	recallAt time.Duration
 }
@@ -79,8 +81,10 @@ type Membership struct {
 	// members is the links to the survivors that we have met. It is replaced when
 	// one goes, never changed in place, so a loop over it may dismiss them.
 	members []*links.Link
-	// announced is the news that every member has been given.
-	announced wire.News
+	// announced is the news that every member has been given, and initial that which goes without saying.
+	announced, initial wire.News
+	// concluded is set once we have our result.
+	concluded bool
 	// detoured is set while some link needs a carrier.
 	detoured bool
 	// expired is set if the match has ended because a reconnect window ran out.
@@ -106,7 +110,8 @@ func New(cfg *contract.Config, game contract.Game, d *driver.Driver, table *link
 		seats = seats.With(remote.Handles.First())
 	}
 	m.roster = roster.New(self, seats, seats.Intersect(settings.Reserved))
-	m.announced = m.roster.Ours()
+	m.initial = m.roster.Ours()
+	m.announced = m.initial
 	m.own = m.addSeat(contract.SeatConfig{Handles: cfg.Local, Key: settings.Key})
 	for _, remote := range cfg.Remotes {
 		m.addSeat(remote)
@@ -286,6 +291,9 @@ func (m *Membership) Deadline() time.Duration {
 	}
 	// Nothing else can be due before some member has been silent for a while.
 	deadline, patience := m.window.Deadline(), min(m.detector.Suspicion(), m.links.Local.Missing())
+	if !m.roster.MissingVoters().Empty() {
+		deadline = min(deadline, m.clock.Now()+patience) // the lobby may have word of them
+	}
 	for _, l := range m.members {
 		deadline = min(deadline, l.LastHeard()+patience)
 	}

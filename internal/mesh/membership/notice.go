@@ -15,7 +15,8 @@ type NoticeKind uint8
 const (
 	Report        NoticeKind = iota // give the game Event
 	MemberAdded                     // Link is a member's, whose Inputs we get From a frame; it has played Since one
-	MemberRemoved                   // Link is no longer a member's
+	MemberLeaving                   // Link is a member's, which has given its Last checksum
+	MemberRemoved                   // Link is no longer a member's, whose inputs we may not share From a frame on
 	Sponsoring                      // Link is a candidate's, which needs a snapshot and the log from there
 	Watching                        // a stranger at Addr has met our challenge with Hello, and wants to watch
 	Awaiting                        // the match waits for Seats, which may be none
@@ -33,6 +34,7 @@ type Notice struct {
 	Inputs      *inputlog.Log
 	From, Since base.Frame
 	Seats       base.Set
+	Last        wire.Checksum
 	Addr        contract.Addr
 	Hello       *wire.Hello
 	// Paused says, with Awaiting, Started and Joined, that play stands still for some seat.

@@ -45,6 +45,7 @@ func (m *Membership) listen() (silent, overdue base.Set) {
 		s := m.seats[id]
 		silence := m.clock.Now() - s.link.LastHeard()
 		if silence < suspicion && !s.link.Interrupted() {
+			s.missedInOutage = false
 			continue
 		}
 		if s.link.Running() {
@@ -106,16 +107,28 @@ func (m *Membership) askLobby(silent base.Set) {
 			m.lose(base.SetOf(id), reason)
 		}
 	}
+	for id := range silent.All() {
+		m.seats[id].missedInOutage = m.seats[id].missedInOutage || m.cfg.Lobby.Outage() != nil
+	}
+	// Its word also takes them off the voters, unless they may have been the match, and we the ones who were away.
+	outnumbered := m.roster.MayBeOutnumbered()
+	for id := range m.roster.MissingVoters().All() {
+		s := m.seats[id]
+		away := s.missedInOutage || !m.roster.LostFor(base.DroppedUs).Empty()
+		if !(outnumbered && away) && m.cfg.Lobby.Departure(s.addr) != base.Present {
+			m.roster.Withdraw(id)
+		}
+	}
 }
 
 // due returns those of the overdue whose reconnect window has run out too, if there
 // is one. fatal says that the match ends for it.
 func (m *Membership) due(overdue base.Set) (due base.Set, fatal bool) {
-	if m.cfg.ReconnectWindow == 0 {
+	if m.cfg.ReconnectWindow == 0 || m.concluded {
 		return overdue, false
 	}
 	expired := m.await(overdue)
-	if !expired.Empty() && !m.cfg.PlayOn {
+	if !expired.Empty() && !m.cfg.PlayOn && !m.ending() {
 		s := m.seats[expired.First()]
 		m.expire(fmt.Errorf("%w: %s (handles %v) did not return within %v", base.ErrReconnectTimeout, s.addr, s.handles, m.cfg.ReconnectWindow))
 		return base.Set{}, true

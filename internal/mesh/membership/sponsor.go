@@ -16,6 +16,8 @@ import (
 type candidate struct {
 	admission.Candidate
 	link *links.Link
+	// sponsored is set once we have acted as its sponsor.
+	sponsored bool
 	// introduced is the links of the members that have been sent its seat's key.
 	introduced [base.MaxSeats]*links.Link
 }
@@ -52,9 +54,11 @@ func (m *Membership) serveCandidate(s *seat) {
 	case c == nil:
 	case c.link.Closed(), m.roster.Barred(s.id), c.link.TimedOut():
 		m.dropCandidate(s)
-	case !m.phase.Started() || m.phase.Departing() || !m.roster.Lost().Has(s.id):
+	case !m.phase.Started() || m.phase.Departing() || m.driver.Finished() || !m.roster.Lost().Has(s.id):
 	case m.roster.Sponsor() == m.own.id:
 		m.sponsor(s)
+	case c.sponsored:
+		m.dropCandidate(s) // we have been outvoted since, and it starts again with another
 	default:
 		if list, due := c.Refer(m.roster.Version()); due {
 			m.sendList(c.link, list, nil, base.NullFrame)
@@ -95,6 +99,7 @@ func (m *Membership) sendList(l *links.Link, head admission.List, note []byte, n
 func (m *Membership) sponsor(s *seat) {
 	c, view := s.candidate, m.roster.Version()
 	if list, first := c.Sponsor(view); first {
+		c.sponsored = true
 		m.notify(Notice{Kind: Sponsoring, Link: c.link})
 		m.sendList(c.link, list, nil, base.NullFrame)
 	}
@@ -133,6 +138,9 @@ func (m *Membership) admissible() *seat {
 		if c == nil || !c.Ready(m.roster.Version()) || !c.link.Running() || m.phase.Departing() || m.roster.Barred(id) {
 			continue
 		}
+		if m.ending() || m.roster.Sponsor() != m.own.id {
+			return nil
+		}
 		feed := c.link.Stream(wire.SourceFeed)
 		if feed != nil && feed.Unacked() <= m.cfg.Frames(c.link.RTT.Mean)+driver.CatchUpFrames && m.roster.AllSettled() {
 			return m.seats[id]
@@ -144,7 +152,7 @@ func (m *Membership) admissible() *seat {
 // admit appends our next record, with a note that lets a seat's candidate in.
 func (m *Membership) admit(s *seat, record []byte) {
 	c, at := s.candidate, m.own.log.Next()
-	note := wire.JoinNote{Seat: s.id, From: at + 1, Nonce: c.link.PeerNonce()}
+	note := wire.JoinNote{Seat: s.id, From: at + 1, Nonce: c.link.PeerNonce(), Votes: m.roster.NewcomerVotes()}
 	// From its first frame on, the newcomer has no source for a lost seat's inputs.
 	for id := range m.roster.Lost().All() {
 		note.From = max(note.From, m.roster.Entry(id).Held+1)

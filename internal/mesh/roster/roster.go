@@ -15,10 +15,12 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -35,12 +37,16 @@ type Roster struct {
 	// newestFrom is that of the last join.
 	newestFrom base.Frame
 	version    int
+
+	tally result.Tally
+	// reported is the trusted result that a leaver has told us of, if any.
+	reported result.Result
 }
 
 // New returns the roster at the start of a match, when all seats but the
 // vacant ones play from frame 0.
 func New(self base.Handle, seats, vacant base.Set) *Roster {
-	r := &Roster{self: self, seats: seats, lost: vacant, ours: wire.News{Settled: true}}
+	r := &Roster{self: self, seats: seats, lost: vacant, ours: wire.News{Settled: true, Voters: seats.Minus(vacant)}}
 	for seat := range vacant.All() {
 		r.ours.Seats[seat] = wire.Entry{Lost: base.Vacant, Held: base.NullFrame}
 	}
@@ -52,7 +58,9 @@ func New(self base.Handle, seats, vacant base.Set) *Roster {
 
 // Restore forgets all, and takes the settled view that a newcomer is given.
 func (r *Roster) Restore(list *wire.MemberList) {
-	*r = Roster{self: r.self, seats: r.seats, ours: wire.News{Settled: true, Seats: list.View.Seats}, newestFrom: list.Target}
+	view := &list.View
+	ours := wire.News{Settled: true, Seats: view.Seats, Voters: view.Voters.Intersect(r.seats), Replaced: view.Replaced}
+	*r = Roster{self: r.self, seats: r.seats, ours: ours, newestFrom: list.Target}
 	for seat := range r.seats.All() {
 		r.from[seat] = list.Seats[seat].From
 		if list.View.Seats[seat].Lost != base.Present {
@@ -107,6 +115,7 @@ func (r *Roster) Settled() bool { return r.ours.Settled }
 // is settled once that is past every join, and every cut is decided.
 func (r *Roster) Settle(collected base.Frame) {
 	r.ours.Settled = r.undecided.Empty() && collected >= r.NewestFrom()
+	r.elect()
 }
 
 // NewestFrom is the first frame of the newest member.
@@ -142,6 +151,7 @@ func (r *Roster) Hear(from base.Handle, news *wire.News) error {
 		}
 	}
 	r.theirs[from] = *news
+	r.tally.Cast(from, news.Ballot)
 	r.adopt(from)
 	return nil
 }
@@ -150,8 +160,18 @@ func (r *Roster) Hear(from base.Handle, news *wire.News) error {
 // log has not named yet. Join comes back to it.
 func (r *Roster) adopt(from base.Handle) {
 	for seat := range r.seats.All() {
-		if e := r.theirs[from].Seats[seat]; e.Lost != base.Present && e.Incarnation == r.ours.Seats[seat].Incarnation {
+		e := r.theirs[from].Seats[seat]
+		if e.Incarnation != r.ours.Seats[seat].Incarnation {
+			continue
+		}
+		if e.Lost != base.Present {
 			r.Lose(seat, e.Lost)
+		}
+		if e.Withdrew {
+			r.Withdraw(seat)
+		}
+		if e.Outvoted {
+			r.Outvote(seat)
 		}
 	}
 }
@@ -210,14 +230,34 @@ func (r *Roster) Senior(among base.Set) base.Handle {
 	return senior
 }
 
-// Sponsor is the member that lets newcomers in.
-func (r *Roster) Sponsor() base.Handle { return r.Senior(r.Live()) }
+// Outvote notes that a seat's state is not the majority's, for as long as its session lasts.
+func (r *Roster) Outvote(seat base.Handle) { r.ours.Seats[seat].Outvoted = true }
 
-// AllSettled reports whether every member has settled the same view, which is
-// when the sponsor may let a newcomer in.
+// SetLast gives the checksum that we leave with.
+func (r *Roster) SetLast(last wire.Checksum) { r.ours.Last = last }
+
+// Sponsor is the member that lets newcomers in: the longest-standing that is not outvoted.
+func (r *Roster) Sponsor() base.Handle { return r.sponsorBy(&r.ours) }
+
+func (r *Roster) sponsorBy(news *wire.News) base.Handle {
+	right := r.Live()
+	for seat := range right.All() {
+		if news.Seats[seat].Outvoted {
+			right = right.Without(seat)
+		}
+	}
+	return r.Senior(cmp.Or(right, r.Live()))
+}
+
+// AllSettled reports whether every member has settled the same view, sponsor and voters,
+// which is when the sponsor may let a newcomer in.
 func (r *Roster) AllSettled() bool {
 	for survivor := range r.Survivors().All() {
-		if theirs := &r.theirs[survivor]; !theirs.Settled || !theirs.SameView(&r.ours) {
+		theirs := &r.theirs[survivor]
+		if !theirs.Settled || !theirs.SameView(&r.ours) || r.sponsorBy(theirs) != r.Sponsor() {
+			return false
+		}
+		if r.NewcomerVotes() && (theirs.Voters != r.ours.Voters || !theirs.Replaced.Empty()) {
 			return false
 		}
 	}
@@ -234,7 +274,9 @@ func (r *Roster) CheckJoin(seat base.Handle, from base.Frame) error {
 
 // Join makes a lost seat live from a frame that CheckJoin allows, as the
 // sponsor's stream says.
-func (r *Roster) Join(seat base.Handle, from base.Frame) {
+func (r *Roster) Join(note wire.JoinNote) {
+	seat, from := note.Seat, note.From
+	r.seatNewcomer(note)
 	r.ours.Seats[seat] = wire.Entry{Incarnation: r.ours.Seats[seat].Incarnation + 1}
 	r.ours.Settled = false
 	r.lost = r.lost.Without(seat)

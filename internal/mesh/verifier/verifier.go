@@ -28,8 +28,12 @@ type member struct {
 	// sums is nil with detection off. It starts at from, and next is not yet compared.
 	sums       *protocol.SumLog
 	from, next protocol.SumIndex
-	health     desync.Health
-	diagnosis  desync.Diagnosis
+	// until is the last frame at which its checksums can be compared with ours.
+	until base.Frame
+	// last is zero unless it is leaving, and that checksum is yet to be compared.
+	last      wire.Checksum
+	health    desync.Health
+	diagnosis desync.Diagnosis
 }
 
 func (m *member) ballot(sum uint64) desync.Ballot {
@@ -40,34 +44,49 @@ func (m *member) ballot(sum uint64) desync.Ballot {
 type Verifier struct {
 	cfg      *contract.Config
 	host     session.Host
+	game     contract.Game
 	driver   *driver.Driver
+	voters   Voters
 	sums     *desync.Checksums
 	evidence *desync.Evidence
 	repair   *desync.Repair
 
 	// since is the first frame that we played.
 	since base.Frame
-	// members is those that play now, and known the newest of every seat.
-	members []*member
-	known   [base.MaxSeats]*member
+	// members is those that play now, departed those with checksums that outlast them, and known the newest of every seat.
+	members, departed []*member
+	known             [base.MaxSeats]*member
 	// voted is the first checksum not yet compared with every member's.
 	voted protocol.SumIndex
 	// verified is the last frame whose checksum was the same for all.
 	verified base.Frame
+	// unchecked is set while every confirmed frame counts as verified.
+	unchecked bool
+	// unproven is the newcomers that have not yet been on a vote's winning side, and losers those who lost the last.
+	unproven, losers base.Set
+	dispute          dispute
+	// ownSums is set if the game gives its own checksums.
+	ownSums bool
 }
 
 // New returns the verifier of a session that starts at frame 0.
-func New(cfg *contract.Config, host session.Host, game contract.Game, d *driver.Driver, repair *desync.Repair) *Verifier {
-	return &Verifier{
-		cfg: cfg, host: host, driver: d, repair: repair, verified: base.NullFrame,
+func New(cfg *contract.Config, host session.Host, game contract.Game, d *driver.Driver, repair *desync.Repair, voters Voters) *Verifier {
+	v := &Verifier{
+		cfg: cfg, host: host, game: game, driver: d, voters: voters, repair: repair, verified: base.NullFrame,
 		sums: desync.NewChecksums(cfg.SumInterval, game, d), evidence: desync.NewEvidence(cfg.Build, host, game),
 	}
+	v.noteUnchecked()
+	return v
 }
 
 // Restart makes a frame the first that we play.
 func (v *Verifier) Restart(from base.Frame) {
 	v.since = from
 	v.verified = base.NullFrame
+	v.unchecked = false
+	v.departed = nil
+	v.dispute = dispute{}
+	v.unproven = base.SetOf(v.self())
 	v.evidence.Forget(base.MaxFrame)
 	v.repair.Cancel()
 	v.sums.Restart(from)
@@ -78,11 +97,11 @@ func (v *Verifier) Restart(from base.Frame) {
 
 // Add starts exchanging checksums from a frame, with a member that has played since another.
 func (v *Verifier) Add(l *session.Link, from, since base.Frame) {
-	if len(v.members) == 0 && from > v.since {
-		// While we played alone, all that we confirmed counted as verified.
-		v.verified = max(v.verified, v.driver.Confirmed())
+	if since > v.since {
+		v.unproven = v.unproven.With(l.Seat())
 	}
-	m := &member{link: l, since: since, health: desync.Unknown()}
+	v.departed = slices.DeleteFunc(v.departed, func(old *member) bool { return old.link.Seat() == l.Seat() })
+	m := &member{link: l, since: since, until: base.MaxFrame, health: desync.Unknown()}
 	if v.sums.Log != nil {
 		m.from = v.sums.Index(from)
 		m.next = m.from
@@ -90,14 +109,7 @@ func (v *Verifier) Add(l *session.Link, from, since base.Frame) {
 	}
 	v.members = append(v.members, m)
 	v.known[l.Seat()] = m
-}
-
-// Remove ends that, after a look at its last checksums: they may be why it quit.
-func (v *Verifier) Remove(l *session.Link) {
-	if m := v.member(l); m != nil {
-		v.compareWith(m)
-		v.members = slices.DeleteFunc(v.members, func(other *member) bool { return other == m })
-	}
+	v.noteUnchecked()
 }
 
 // member returns the record of a link that Add was given, or nil.
@@ -111,12 +123,13 @@ func (v *Verifier) member(l *session.Link) *member {
 // Check implements driver.Checker.
 func (v *Verifier) Check(final driver.Final) error {
 	// With nobody to compare with or to tell, it is not worth its time.
-	if len(v.members) == 0 && !v.driver.Logged() {
+	if len(v.members)+len(v.departed) == 0 && !v.driver.Logged() {
 		return nil
 	}
 	if err := v.sums.Add(final); err != nil {
 		return err
 	}
+	v.ownSums = v.game.OwnChecksum(final.Cell)
 	if v.cfg.Diagnose && len(v.members) > 0 {
 		return v.evidence.Keep(final)
 	}
@@ -126,87 +139,53 @@ func (v *Verifier) Check(final driver.Final) error {
 // Compare looks at the checksums that have come, peer by peer and then all together, and
 // moves any repair along. An error means that the session cannot go on.
 func (v *Verifier) Compare() error {
-	err := v.compare()
+	var err error
+	if v.sums.Log != nil {
+		err = v.compare()
+	}
+	v.noteUnchecked()
 	v.repair.Pursue(v.Senior())
 	return err
 }
 
 func (v *Verifier) compare() error {
-	ours := v.sums.Log
-	if ours == nil || v.voted == ours.Next() {
-		return nil
-	}
-	common := ours.Next()
+	common := v.sums.Log.Next()
 	for _, m := range v.members {
 		v.compareWith(m)
 		common = min(common, m.next)
+	}
+	for _, m := range v.departed {
+		v.compareWith(m)
 	}
 	for ; v.voted < common; v.voted++ {
 		if err := v.vote(v.voted); err != nil {
 			return err
 		}
 	}
+	for _, group := range [...][]*member{v.members, v.departed} {
+		for _, m := range group {
+			v.compareLast(m)
+		}
+	}
+	v.forgetDeparted()
 	v.evidence.Forget(v.sums.Frame(v.voted))
-	return nil
+	return v.checkDispute()
 }
 
 func (v *Verifier) compareWith(m *member) {
-	if m.sums == nil {
-		return
-	}
 	for end := min(v.sums.Log.Next(), m.sums.Next()); m.next < end; m.next++ {
 		ours, held := v.sums.Log.Get(m.next)
 		theirs, came := m.sums.Get(m.next)
-		if !held || !came {
+		f := v.sums.Frame(m.next)
+		if !held || !came || f > m.until {
 			continue
 		}
-		f := v.sums.Frame(m.next)
 		detected := m.health.Record(v.host, m.link, f, ours, theirs)
 		if detected && v.cfg.Diagnose && m.link.Peer.Diagnose {
 			v.evidence.Send(m.link, f) // it does the same for us
 			v.evidence.TakeOurs(&m.diagnosis, m.link, f)
 		}
 	}
-}
-
-func (v *Verifier) ballot(sum uint64) desync.Ballot {
-	return desync.Ballot{Sum: sum, Since: v.since, Seat: v.cfg.Local.First()}
-}
-
-// vote looks at one checksum from all members together.
-func (v *Verifier) vote(i protocol.SumIndex) error {
-	ours, held := v.sums.Log.Get(i)
-	if !held {
-		return nil
-	}
-	var room [base.MaxSeats]desync.Ballot
-	ballots := append(room[:0], v.ballot(ours))
-	for _, m := range v.members {
-		if i < m.from {
-			continue
-		}
-		theirs, came := m.sums.Get(i)
-		if !came {
-			return nil
-		}
-		ballots = append(ballots, m.ballot(theirs))
-	}
-	if desync.Count(ballots, ours) == len(ballots) {
-		v.verified = max(v.verified, v.sums.Frame(i))
-		return nil
-	}
-	if right := desync.Winner(ballots); v.cfg.Repair && right.Sum != ours {
-		return v.repair.Outvoted(v.sums.Frame(i), v.known[right.Seat].link)
-	}
-	return nil
-}
-
-// Senior is the link to the longest-standing other member, or nil.
-func (v *Verifier) Senior() *session.Link {
-	if len(v.members) == 0 {
-		return nil
-	}
-	return slices.MinFunc(v.members, func(a, b *member) int { return desync.BySeniority(a.ballot(0), b.ballot(0)) }).link
 }
 
 // Expects reports whether a member may send us a snapshot.
@@ -234,6 +213,8 @@ func (v *Verifier) TakeBuild(l *session.Link, build string) {
 // because it may be about to be replaced.
 func (v *Verifier) Doubt(l *links.Link) base.Frame {
 	switch repairing := v.repair.Active(); {
+	case l.Role == links.Candidate && v.dispute.lost:
+		return base.NullFrame
 	case l.Role == links.Spectator && repairing, l.Role == links.Member && repairing && !v.goesFirst(&l.Link):
 		return base.NullFrame
 	case l.Role == links.Spectator && v.cfg.Repair && len(v.members) > 0:
@@ -252,14 +233,6 @@ func (v *Verifier) goesFirst(l *session.Link) bool {
 	donor, waited := v.repair.Donor()
 	senior := desync.BySeniority(v.ballot(0), v.known[donor.Seat()].ballot(0)) < 0
 	return senior && (donor == l || waited >= circleAfter)
-}
-
-// Verified is the last frame whose checksum matched with every peer.
-func (v *Verifier) Verified() base.Frame {
-	if v.sums.Log == nil || len(v.members) == 0 {
-		return v.driver.Confirmed()
-	}
-	return v.verified
 }
 
 // Health is the outcome of comparing with a seat's current or last player.

@@ -60,6 +60,9 @@ func (r *Repair) Stage() Stage { return r.stage }
 // Active reports whether a repair is under way.
 func (r *Repair) Active() bool { return r.stage != Idle || r.driver.Mode() == driver.Replaying }
 
+// Mended reports whether our state at frame f has since been replaced.
+func (r *Repair) Mended(f base.Frame) bool { return f < r.floor }
+
 // Donor is whom we ask, or nil while Idle, and for how long we have.
 func (r *Repair) Donor() (*session.Link, time.Duration) { return r.donor, r.clock.Now() - r.chosenAt }
 

@@ -88,6 +88,12 @@ func (n *Notes) CheckInput([]byte) error { return n.Refuse }
 // Checksum implements contract.Game.
 func (n *Notes) Checksum(synclayer.Cell) (uint64, error) { return n.Sum, nil }
 
+// Hash implements contract.Game.
+func (n *Notes) Hash(synclayer.Cell) (uint64, error) { return n.Sum, nil }
+
+// OwnChecksum implements contract.Game.
+func (*Notes) OwnChecksum(synclayer.Cell) bool { return false }
+
 // Encode implements contract.Game.
 func (*Notes) Encode(buf []byte, _ synclayer.Cell, _ contract.Use) ([]byte, error) {
 	return append(buf, "state"...), nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -51,6 +52,8 @@ func (w *world[I]) act(a Action) {
 		if w.slots[a.A].process == nil {
 			w.launch(w.slots[a.A])
 		}
+	case Finish:
+		w.callFinish(a)
 	case Restart:
 		w.restart(a)
 	default:
@@ -101,6 +104,7 @@ func (w *world[I]) heal() {
 func (w *world[I]) restart(a Action) {
 	s := w.slots[a.A]
 	if p := s.process; p != nil {
+		w.everParted = w.parted()
 		p.kill()
 		s.tainted = s.tainted || p.tainted
 	}
@@ -158,9 +162,10 @@ func (p *process[I]) suffer(a Action) {
 		p.clockStep += a.For
 	case Crash:
 		p.saidGoodbye = false
+		w.failed = w.failed.With(base.Handle(p.slot.index))
 		p.kill()
 	case Close:
-		p.quit, p.saidGoodbye = true, false
+		p.quit, p.left, p.saidGoodbye = true, true, false
 		w.must(p.session.Close())
 	case Desync:
 		p.bugAt = p.session.CurrentFrame() + 1
@@ -178,7 +183,7 @@ func (p *process[I]) command(a Action) {
 	switch w := p.world; {
 	case a.Do == Leave:
 		p.saidGoodbye = p.saidGoodbye || !p.quit && p.inTouchWithAll() && (p.member() || w.findable(p))
-		p.quit = true
+		p.quit, p.left = true, true
 		p.player.Leave()
 	case a.Do == Resync:
 		err = p.player.RequestResync()

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -57,6 +58,7 @@ func (p *process[I]) notice(event rollback.Event) {
 		}
 	case rollback.JoinedEvent:
 		w.result.Joins++
+		p.differsFrom = 0
 		p.desynced = p.desynced.Without(base.Handle(e.Handles[0]))
 		if p.slot.handles.Has(base.Handle(e.Handles[0])) {
 			p.joined, p.first, p.confirmed = true, e.Frame, e.Frame-1
@@ -64,6 +66,7 @@ func (p *process[I]) notice(event rollback.Event) {
 	case rollback.DesyncDetectedEvent:
 		p.noticeDesync(e)
 	case rollback.DesyncResolvedEvent:
+		p.differsFrom = 0
 		p.desynced = p.desynced.Without(base.Handle(e.Handles[0]))
 	case rollback.DesyncDiagnosedEvent:
 		if !slices.ContainsFunc(e.Differences, func(d rollback.Difference) bool { return d.Path == "Taint" }) || len(e.Differences) > 1 {
@@ -95,16 +98,24 @@ func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
 		p.failf("reported a desync twice: %v", e)
 	}
 	p.desynced = p.desynced.With(seat)
+	if len(w.Peers) == 2 && e.Frame >= p.repairedAt {
+		p.differsFrom = e.Frame
+	}
 }
 
 // ended checks the reason for which a session ended.
 func (p *process[I]) ended(err error) {
 	w := p.world
 	p.logf("ended: %v", err)
+	result := p.checkResult()
 	p.kill()
 	p.outcome = err
+	if err != nil {
+		w.failed = w.failed.With(base.Handle(p.slot.index))
+	}
 	switch {
-	case p.quit && err == nil:
+	case err == nil && (p.left || result.Outcome != rollback.Abandoned):
+	case errors.Is(err, rollback.ErrMismatchedChecksum) && w.Repair && !p.desynced.Empty() && strings.Contains(err.Error(), "left before that was repaired"):
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
 		p.checkExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:

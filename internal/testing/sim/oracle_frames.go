@@ -75,7 +75,7 @@ func (p *process[I]) fulfill(requests []rollback.Request[I, state]) {
 		}
 		switch r.Kind {
 		case rollback.SaveGameState:
-			if interval := p.world.SumInterval; r.NeedsChecksum != (interval > 0 && int(r.Frame)%interval == 0) {
+			if interval := p.world.SumInterval; r.NeedsChecksum != (interval > 0 && int(r.Frame)%interval == 0) && !p.finished {
 				p.failf("got NeedsChecksum %v for frame %d", r.NeedsChecksum, r.Frame)
 			}
 			r.Cell.Save(&p.state)
@@ -100,6 +100,8 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		p.newcomer = p.newcomer || p.player != nil && p.highest == 0 && !p.resyncing && p.session.CurrentState() == rollback.StateSynchronizing
 		p.loaded = p.loaded || !p.resyncing
 		p.bugAt, p.resyncing = rollback.NullFrame, false
+		p.differsFrom = 0
+		p.repairedAt = p.confirmed + 1
 		if p.host != nil && p.host != p.nextHost {
 			// Its host has restarted, and may have ended up on another side of a partition.
 			p.compare(p.host)
@@ -158,6 +160,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 		p.highest = r.Frame + 1
 		p.world.result.Frames++
 	}
+	p.mayFinish(r)
 }
 
 // audit takes the frames that the session has just confirmed.
@@ -178,6 +181,7 @@ func (p *process[I]) audit() {
 		p.host = p.world.slots[p.watching().Host].process
 	}
 	for f := max(p.confirmed+1, p.first, confirmed-detailFrames+1); f <= confirmed; f++ {
+		p.auditEnd(f)
 		if p.player != nil {
 			p.auditInputs(f)
 			if f == p.first || p.log[f].absent != p.log[f-1].absent {
@@ -189,6 +193,9 @@ func (p *process[I]) audit() {
 		}
 	}
 	p.confirmed = max(p.confirmed, confirmed)
+	if p.player != nil {
+		p.auditVerified()
+	}
 }
 
 // auditInputs checks that a confirmed frame holds what the players gave. That

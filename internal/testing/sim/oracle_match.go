@@ -44,6 +44,8 @@ func (w *world[I]) trouble() string {
 		case p == nil || p.dead:
 		case p.quit:
 			trouble = "has not finished leaving"
+		case w.called:
+			trouble = "has not finished the match"
 		case p.mark < p.first || p.session.CurrentState() != rollback.StateRunning:
 			trouble = fmt.Sprintf("is %v, and has not got going", p.session.CurrentState())
 		case p.resyncing:
@@ -115,7 +117,7 @@ func (p *process[I]) syncTrouble(q *process[I]) string {
 		return "has not been repaired to match " + q.name
 	case differs != p.desynced.Has(q.slot.handles.First()):
 		return fmt.Sprintf("has reported a desync with %s: %v, but differs: %v", q.name, !differs, differs)
-	case p.player != nil && p.desynced.Empty() && int(p.confirmed-p.player.LastVerifiedFrame()) > w.SumInterval+30 && p.sameTaintAsGroup():
+	case p.player != nil && p.desynced.Empty() && int(p.confirmed-p.player.LastVerifiedFrame()) > w.SumInterval+30 && p.sameTaintAsGroup() && p.holdsMajority():
 		return fmt.Sprintf("has verified only frame %d of %d", p.player.LastVerifiedFrame(), p.confirmed)
 	}
 	return ""

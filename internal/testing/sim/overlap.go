@@ -99,7 +99,7 @@ func (s *Scenario) Overlaps() bool {
 	for _, a := range s.Actions {
 		length := 300 * ms
 		switch a.Do {
-		case Weather, Link, Delay:
+		case Weather, Link, Delay, Finish:
 			continue
 		case Cut, Partition, Deafen, Mute, Freeze, Idle:
 			length = a.For

@@ -2,12 +2,14 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -28,7 +30,9 @@ type process[I input[I]] struct {
 	born, wake time.Duration
 	clockStep  time.Duration
 	skip       int // ticks that manual pacing has asked for
-	dead, quit bool
+	dead       bool
+	// quit is set once its session is on the way out, and left if that is by Leave or Close.
+	quit, left bool
 	newcomer   bool // it started while the match was running
 	resyncing  bool // it has asked for a state
 	bugAt      rollback.Frame
@@ -37,6 +41,7 @@ type process[I input[I]] struct {
 	pads [base.MaxPlayers]pad[I]
 	ledger
 	notes
+	standing
 }
 
 // plug is a socket that can be swapped for another.
@@ -217,6 +222,7 @@ func (p *process[I]) advance() {
 	case err != nil && !rollback.IsWaiting(err) && s.CurrentState() != rollback.StateEnded:
 		p.failf("could not advance: %v", err)
 	}
+	p.quit = p.quit || errors.Is(err, session.ErrLeaving)
 	if p.player == nil {
 		p.noticeEvents() // they say whose snapshot it is about to load
 	}

@@ -100,6 +100,7 @@ const (
 	Delay     Verb = "delay"  // one of A's players gets the input delay B
 	Desync    Verb = "desync" // A's game goes wrong once
 	Resync    Verb = "resync" // A asks for a state
+	Finish    Verb = "finish" // the game ends some B frames on; if A is 1, a desync moves that frame
 )
 
 // Action is one fault. Chances are in percent.

@@ -13,16 +13,22 @@ import (
 type Failure struct {
 	Seed uint64
 	Err  error
+	// Ending says that the seed is one of GenerateEnding.
+	Ending bool
 }
 
 // String gives the seed, the objection, and the command that replays it.
 func (f Failure) String() string {
-	return fmt.Sprintf("seed %d failed %v\n\treplay: go run ./internal/testing/sim/simulate -seed %d", f.Seed, f.Err, f.Seed)
+	text := fmt.Sprintf("seed %d failed %v\n\treplay: go run ./internal/testing/sim/simulate -seed %d", f.Seed, f.Err, f.Seed)
+	if f.Ending {
+		text += " -endings"
+	}
+	return text
 }
 
 // Search runs count seeds from first on all cores, and stops early once it has
 // found so many failures.
-func Search(first, count uint64, enough int) (total Result, failures []Failure) {
+func Search(generate func(seed uint64) *Scenario, first, count uint64, enough int) (total Result, failures []Failure) {
 	var (
 		next    atomic.Uint64
 		mu      sync.Mutex
@@ -31,11 +37,12 @@ func Search(first, count uint64, enough int) (total Result, failures []Failure) 
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
-				result, err := Run(Generate(first+i), nil)
+				scenario := generate(first + i)
+				result, err := Run(scenario, nil)
 				mu.Lock()
 				total.Add(result)
 				if err != nil {
-					failures = append(failures, Failure{first + i, err})
+					failures = append(failures, Failure{first + i, err, scenario.finishes()})
 				}
 				if len(failures) >= enough {
 					next.Store(count)

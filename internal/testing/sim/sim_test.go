@@ -8,10 +8,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback"
 )
 
 func TestSeeds(t *testing.T) {
-	total, failures := Search(1, 400, 5)
+	total, failures := Search(Generate, 1, 400, 5)
 	for _, f := range failures {
 		t.Error(f)
 	}
@@ -23,6 +25,16 @@ func TestSeeds(t *testing.T) {
 	}
 	assert.Greater(t, total.Overlapping, 400/3)
 	assert.Greater(t, total.HomeLines, 400/6)
+}
+
+func TestEndings(t *testing.T) {
+	total, failures := Search(GenerateEnding, 1, 1000, 5)
+	for _, f := range failures {
+		t.Error(f)
+	}
+	for outcome, count := range total.Outcomes {
+		assert.Greater(t, count, 10, rollback.Outcome(outcome))
+	}
 }
 
 func TestKeptScenarios(t *testing.T) {

@@ -32,6 +32,8 @@ type Result struct {
 	Overlapping int
 	// HomeLines counts those with a home line.
 	HomeLines int
+	// Outcomes counts the sessions that ended, by outcome.
+	Outcomes [rollback.Agreed + 1]int
 }
 
 // Add adds another run's figures.
@@ -39,7 +41,10 @@ func (r *Result) Add(o Result) {
 	*r = Result{
 		r.Time + o.Time, r.Frames + o.Frames,
 		r.Losses + o.Losses, r.Joins + o.Joins, r.Pauses + o.Pauses, r.Desyncs + o.Desyncs, r.Snapshots + o.Snapshots,
-		r.Overlapping + o.Overlapping, r.HomeLines + o.HomeLines,
+		r.Overlapping + o.Overlapping, r.HomeLines + o.HomeLines, r.Outcomes,
+	}
+	for outcome, count := range o.Outcomes {
+		r.Outcomes[outcome] += count
 	}
 }
 
@@ -90,6 +95,8 @@ type world[I input[I]] struct {
 	// spoilt, and the next sample is due.
 	changedAt, matchSeenAt, spoiltAt, sampleAt time.Duration
 	truth                                      [base.MaxPlayers][]uint64
+
+	finale
 
 	trace   io.Writer
 	result  Result

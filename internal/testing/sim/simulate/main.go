@@ -12,12 +12,13 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 1000, "how many seeds to run")
-	from   = flag.Uint64("from", 1, "the first of them")
-	enough = flag.Int("failures", 10, "stop after so many failures")
-	seed   = flag.Uint64("seed", 0, "run only this seed, with its trace")
-	file   = flag.String("file", "", "run only this scenario, with its trace")
-	shrink = flag.Bool("shrink", false, "with -seed or -file: first make a failing scenario as simple as possible")
+	seeds   = flag.Uint64("seeds", 1000, "how many seeds to run")
+	from    = flag.Uint64("from", 1, "the first of them")
+	enough  = flag.Int("failures", 10, "stop after so many failures")
+	seed    = flag.Uint64("seed", 0, "run only this seed, with its trace")
+	file    = flag.String("file", "", "run only this scenario, with its trace")
+	endings = flag.Bool("endings", false, "seeds are of matches that finish, with their trouble round the end")
+	shrink  = flag.Bool("shrink", false, "with -seed or -file: first make a failing scenario as simple as possible")
 )
 
 func main() {
@@ -33,8 +34,15 @@ func main() {
 	}
 }
 
+func generate(seed uint64) *sim.Scenario {
+	if *endings {
+		return sim.GenerateEnding(seed)
+	}
+	return sim.Generate(seed)
+}
+
 func search() error {
-	total, failures := sim.Search(*from, *seeds, *enough)
+	total, failures := sim.Search(generate, *from, *seeds, *enough)
 	for _, f := range failures {
 		fmt.Fprintln(os.Stdout, f)
 	}
@@ -45,11 +53,12 @@ func search() error {
 		*from, *from+*seeds-1, total.Time.Hours(), total.Frames, total.Overlapping, total.HomeLines)
 	fmt.Fprintf(os.Stdout, "events at all sessions: %d losses, %d joins, %d pause notices, %d desyncs, %d snapshots loaded\n",
 		total.Losses, total.Joins, total.Pauses, total.Desyncs, total.Snapshots)
+	fmt.Fprintf(os.Stdout, "sessions that ended abandoned, unconfirmed, disputed, forfeited and agreed: %v\n", total.Outcomes)
 	return nil
 }
 
 func replay() error {
-	scenario := sim.Generate(*seed)
+	scenario := generate(*seed)
 	if *file != "" {
 		text, err := os.ReadFile(*file)
 		if err != nil {
