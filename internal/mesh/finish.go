@@ -39,13 +39,15 @@ func (p *Player) conclude() {
 	if p.driver.Finished() || claimed >= p.driver.Collected() {
 		p.serviceAt = session.AtOnce
 	}
+	// The last frame waits for nobody whose input it has.
+	p.phase.SetPaused(p.members.Paused() && !p.driver.Reaches(claimed))
 	overdue := p.driver.Finished() && p.ending.Waited() >= p.cfg.Timeout+p.cfg.ReconnectWindow+resultWithin
 	if p.witness != nil {
 		p.askWitness(ballot)
 	} else if counted, complete := p.members.Result(); complete || overdue && ballot.Stage == result.Finished {
 		p.ending.Decide(counted)
 	}
-	if p.ending.Decided() && p.members.Conclude() || overdue {
+	if p.ending.Decided() && p.members.AllDeclared() || overdue {
 		p.leaveWithResult()
 	}
 }
@@ -66,9 +68,10 @@ func (p *Player) askWitness(ballot result.Ballot) {
 	}
 	p.serviceAt = session.AtOnce
 	present := p.phase.Started() && told.Absent.Intersect(p.cfg.Local).Empty()
-	onTheWay := present && ballot.Stage == result.Playing && p.driver.Collected() <= told.Frame || p.driver.Finished() && ballot.Stage == result.Playing
+	onTheWay := ballot.Stage == result.Playing && (p.driver.Finished() || present && p.driver.Collected() <= told.Frame)
 	if !onTheWay || p.clock.Now()-p.undecidedAt >= 2*p.cfg.Timeout {
 		p.ending.Decide(told)
+		p.members.StopWaiting()
 	}
 }
 

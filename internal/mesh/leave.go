@@ -105,6 +105,9 @@ func (p *Player) owes(l *links.Link) bool {
 		return true
 	case l.Role == links.Spectator:
 		return p.feed.Owes(l)
+	case p.failure == nil && !p.driver.Finished():
+		return false
 	}
-	return p.driver.Finished() && l.Talking() && l.Channel().Queued() > 0 // a latecomer's result
+	// The evidence of a desync, or a latecomer's result.
+	return p.verifier.Diagnosing(&l.Link) || l.Talking() && l.Channel().Queued() > 0
 }

@@ -149,7 +149,7 @@ func (p *Player) start(paused bool) {
 	p.phase.Start()
 	p.cfg.Lobby.Played(p.cfg.MatchID)
 	p.phase.SetPaused(paused)
-	if p.driver.Finished() { // while it caught up
-		p.phase.Finish()
+	if p.driver.Finished() { // with the last frame that it caught up
+		p.Finish()
 	}
 }

@@ -202,9 +202,6 @@ func (p *Player) cannotPlay(cause error) {
 	case p.phase != session.Playing:
 		p.pacer.Hold()
 		p.stall.active = false
-		if p.phase == session.Paused {
-			p.driver.RedoFinish()
-		}
 	case errors.Is(cause, base.ErrInvalidFrame):
 		p.End(cause)
 	}

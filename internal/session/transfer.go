@@ -172,7 +172,7 @@ func (l *Link) restored() int {
 func (l *Link) restore(kind wire.MessageKind, body []byte, expected bool) (Message, bool) {
 	switch {
 	case kind == wire.MsgNoSnapshot:
-		cause := fmt.Errorf("%w: %s could not encode its state for a snapshot, and says %.*q", base.ErrSerialization, l, wire.MaxCause, body)
+		cause := fmt.Errorf("%w: %s has no snapshot to give, and says %.*q", base.ErrSerialization, l, wire.MaxCause, body)
 		return Message{Kind: kind, Cause: cause}, expected
 	case l.receiver != nil:
 	case expected:

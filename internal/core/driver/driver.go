@@ -62,7 +62,8 @@ type Driver struct {
 	recorded base.Frame
 	// saveWanted is set from WantSave to the next SaveIfWanted.
 	saveWanted bool
-	end        End
+	// borrowedEnd is the newest frame that called Finish while CatchingUp.
+	end, borrowedEnd End
 
 	row     inputlog.Row // scratch
 	scratch []byte

@@ -50,6 +50,11 @@ func (e *End) Final() (final result.Final, summed bool) { return e.final, e.summ
 // Finish takes the game's call in the advance of frame f, and reports whether the match ends
 // there. If the frame is not confirmed, it is played again until it is, or no longer calls.
 func (d *Driver) Finish(f base.Frame, absent base.Set) bool {
+	if d.mode == CatchingUp {
+		// If the log goes on, it is our state that is wrong. TakeSeat knows.
+		d.borrowedEnd.Reach(f, absent)
+		return false
+	}
 	if d.end.Reached() || !d.layer.Finish(f) {
 		return false
 	}
@@ -65,9 +70,12 @@ func (d *Driver) Finish(f base.Frame, absent base.Set) bool {
 // other frame, and has no Stable state to give.
 func (d *Driver) Finished() bool { return d.end.Reached() }
 
-// RedoFinish plays a frame that called Finish again if its inputs have all come, for a session
-// that cannot Advance.
-func (d *Driver) RedoFinish() { d.layer.RedoFinish(d.played) }
+// Reaches reports whether playing on would confirm a frame that ends the match, with no further input
+// from others: one that has called Finish here, or the one that a peer claims.
+func (d *Driver) Reaches(claimed base.Frame) bool {
+	arrived := d.layer.Arrived()
+	return d.layer.FinishAt() <= arrived || claimed >= d.Collected() && claimed <= arrived
+}
 
 // SaveFinal requests the save of the final state, once. All frames must have been collected.
 // The next CollectAll takes its checksum.

@@ -49,6 +49,7 @@ func (d *Driver) BeginCatchUp() {
 func (d *Driver) Load(f base.Frame) {
 	d.shown = base.NullFrame
 	d.recorded = base.NullFrame
+	d.borrowedEnd = End{}
 	d.rowHash = RowHash{From: f}
 	d.layer.Reset(f)
 	d.game.LoadSnapshot(f)
@@ -81,6 +82,9 @@ func (d *Driver) TakeSeat(rows *inputlog.Log, sum uint64) {
 	d.local.given = base.Set{}
 	d.layer.Reset(d.first)
 	d.FillDelay()
+	if d.borrowedEnd.final.Frame == d.first-1 {
+		d.end = d.borrowedEnd
+	}
 }
 
 // Rewind requests the load of the snapshot that the game has just decoded, and

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 var testKey = LinkKey(7, 0x1111, 0x2222)
@@ -80,7 +81,10 @@ func packetCases() []packetCase {
 		{"sums", false, "01 0102 030a 0900 3132333435363738", Packet{Has: HasSums, FirstSum: 9, Sums: []byte("12345678")}},
 		{"sum-ack", false, "01 0102 0402 0a00", Packet{Has: HasSumAck, SumAck: 10}},
 		{"news", false, "02 0102 0503 05 6869 0601 04", Packet{Has: HasNews | HasNewsAck, NewsVersion: 5, News: []byte("hi"), NewsAck: 4}},
-		{"goodbye", false, "01 0102 0704 05 01 0580", Packet{Has: HasGoodbye, Goodbye: Goodbye{base.Left, true, base.SetFrom16(0x8005), 0}}},
+		{"goodbye", false, "01 0102 0704 05 01 0580", Packet{Has: HasGoodbye, Goodbye: Goodbye{Reason: base.Left, Answer: true, Group: base.SetFrom16(0x8005), End: 0}}},
+		{"result", false, "01 0102 0711 05 00 0000 00 02 0a 0700000000000000 00 01", Packet{Has: HasGoodbye, Goodbye: Goodbye{
+			Reason: base.Left, Result: result.Result{Outcome: result.Disputed, Final: result.Final{Frame: 9, Sum: 7}, Away: true},
+		}}},
 		{"reliable", false, "01 0102 0802 6869", Packet{Has: HasReliable, Reliable: []byte("hi")}},
 		{"run", false, "01 0102 0908 11ac02 0605 0281ff", Packet{Pieces: []Piece{{PieceRun, feed, run, codec.Fragment{Frame: run.Start}}}}},
 		{"fragment", false, "01 0102 0a09 1000 0700 d00f 03 6869", Packet{Pieces: []Piece{

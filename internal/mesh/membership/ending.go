@@ -26,10 +26,11 @@ func (m *Membership) Cast(b result.Ballot) {
 // Result is as for the roster.
 func (m *Membership) Result() (result.Result, bool) { return m.roster.Result() }
 
-// Conclude says that we have our result, so that no reconnect window is waited out for it. It
-// reports whether every member has had its say too, and so needs nothing more of us.
-func (m *Membership) Conclude() bool {
-	m.concluded = true
+// StopWaiting drops silent members with no reconnect window, since a witness will give them the result.
+func (m *Membership) StopWaiting() { m.concluded = true }
+
+// AllDeclared reports whether every member has had its say on our end, and so needs nothing more of us.
+func (m *Membership) AllDeclared() bool {
 	return m.announced.Ballot.Stage != result.Finished || m.roster.Undeclared().Empty()
 }
 

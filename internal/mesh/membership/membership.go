@@ -83,7 +83,7 @@ type Membership struct {
 	members []*links.Link
 	// announced is the news that every member has been given, and initial that which goes without saying.
 	announced, initial wire.News
-	// concluded is set once we have our result.
+	// concluded is set by StopWaiting.
 	concluded bool
 	// detoured is set while some link needs a carrier.
 	detoured bool

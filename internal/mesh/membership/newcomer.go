@@ -142,7 +142,7 @@ func (m *Membership) redirect(s *seat, addr contract.Addr) {
 // CatchUp makes one tick's requests of a session that is Joining.
 func (m *Membership) CatchUp() {
 	a := m.attempt
-	if m.driver.Finished() || a.Stage() < joiner.Following || a.log.State() == follower.Waiting || a.log.Load(&m.seats[a.Sponsor()].link.Link) {
+	if a.Stage() < joiner.Following || a.log.State() == follower.Waiting || a.log.Load(&m.seats[a.Sponsor()].link.Link) {
 		return
 	}
 	now := m.clock.Now()

@@ -159,7 +159,7 @@ func TestJoin(t *testing.T) {
 	assert.Error(t, a.CheckJoin(0, 40), "that frame is before the cut")
 
 	require.NoError(t, a.CheckJoin(0, 50))
-	a.Join(0, 50)
+	a.Join(wire.JoinNote{Seat: 0, From: 50})
 	assert.Equal(t, wire.Entry{Incarnation: 1}, a.Entry(0))
 	assert.EqualValues(t, 1, a.Sponsor(), "a newcomer is junior, whatever its seat")
 	tell(t, b, a)
@@ -168,7 +168,7 @@ func TestJoin(t *testing.T) {
 	a.Lose(0, base.Kicked)
 	tell(t, a, b)
 	assert.Equal(t, base.Restarted, b.Entry(0).Lost, "b's log has not named the newcomer")
-	b.Join(0, 50)
+	b.Join(wire.JoinNote{Seat: 0, From: 50})
 	assert.Equal(t, base.Kicked, b.Entry(0).Lost)
 }
 

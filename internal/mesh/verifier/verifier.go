@@ -62,9 +62,10 @@ type Verifier struct {
 	verified base.Frame
 	// unchecked is set while every confirmed frame counts as verified.
 	unchecked bool
-	// unproven is the newcomers that have not yet been on a vote's winning side, and losers those who lost the last.
-	unproven, losers base.Set
-	dispute          dispute
+	// unproven is the newcomers that have not yet been on a vote's winning side, and outvoted those who have not
+	// been since a majority was against them. losers is those who lost the last vote, if only on a tie.
+	unproven, outvoted, losers base.Set
+	dispute                    dispute
 	// ownSums is set if the game gives its own checksums.
 	ownSums bool
 }
@@ -100,6 +101,7 @@ func (v *Verifier) Add(l *session.Link, from, since base.Frame) {
 	if since > v.since {
 		v.unproven = v.unproven.With(l.Seat())
 	}
+	v.outvoted = v.outvoted.Without(l.Seat())
 	v.departed = slices.DeleteFunc(v.departed, func(old *member) bool { return old.link.Seat() == l.Seat() })
 	m := &member{link: l, since: since, until: base.MaxFrame, health: desync.Unknown()}
 	if v.sums.Log != nil {
@@ -188,6 +190,12 @@ func (v *Verifier) compareWith(m *member) {
 	}
 }
 
+// Diagnosing reports whether a state is on its way to or from a member, to name the fields that differ.
+func (v *Verifier) Diagnosing(l *session.Link) bool {
+	m := v.member(l)
+	return m != nil && (m.diagnosis.Pending() || l.Offers(wire.ForDiagnosis))
+}
+
 // Expects reports whether a member may send us a snapshot.
 func (v *Verifier) Expects(l *session.Link) bool { return v.cfg.Diagnose || v.repair.Awaits(l) }
 
@@ -213,7 +221,7 @@ func (v *Verifier) TakeBuild(l *session.Link, build string) {
 // because it may be about to be replaced.
 func (v *Verifier) Doubt(l *links.Link) base.Frame {
 	switch repairing := v.repair.Active(); {
-	case l.Role == links.Candidate && v.dispute.lost:
+	case l.Role == links.Candidate && v.dispute.lost && v.cfg.Repair && !v.dispute.rivals.Intersect(v.playing()).Empty():
 		return base.NullFrame
 	case l.Role == links.Spectator && repairing, l.Role == links.Member && repairing && !v.goesFirst(&l.Link):
 		return base.NullFrame

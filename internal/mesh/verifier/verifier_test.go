@@ -25,12 +25,16 @@ type bench struct {
 	next  base.Frame
 }
 
+type threeVoters struct{}
+
+func (threeVoters) Quorum(side base.Set) bool { return side.Len() >= 2 }
+
 func newBench() *bench {
 	cfg := sessiontest.Config()
 	cfg.Repair = true
 	b := &bench{Bench: sessiontest.New(cfg)}
 	b.Phase.Start()
-	b.v = New(b.Config, b.Host, b.Notes, b.Driver, desync.NewRepair(b.Config, b.Host, b.Notes, b.Driver, b.Clock, b.Phase))
+	b.v = New(b.Config, b.Host, b.Notes, b.Driver, desync.NewRepair(b.Config, b.Host, b.Notes, b.Driver, b.Clock, b.Phase), threeVoters{})
 	for seat := 1; seat <= 2; seat++ {
 		b.links[seat] = b.Link(links.Member, seat)
 		b.v.Add(&b.links[seat].Link, 0, 0)
@@ -43,6 +47,9 @@ func (b *bench) vote(t *testing.T, sums [3]uint64) error {
 	b.Sum = sums[0]
 	require.NoError(t, b.v.Check(driver.Final{Frame: b.next, Compared: true}))
 	for seat := 1; seat <= 2; seat++ {
+		if b.links[seat].Closed() {
+			continue
+		}
 		_, err := b.Deliver(b.links[seat], func(w *wire.Builder) { w.Sums(codec.Short(b.next), binary.LittleEndian.AppendUint64(nil, sums[seat])) })
 		require.NoError(t, err)
 	}
@@ -52,20 +59,33 @@ func (b *bench) vote(t *testing.T, sums [3]uint64) error {
 
 func (b *bench) lose(seat int) {
 	b.links[seat].Close(0, wire.Goodbye{})
-	b.v.Remove(&b.links[seat].Link)
+	b.v.Remove(&b.links[seat].Link, b.next)
 }
 
 func TestWhoIsRightInEachVote(t *testing.T) {
 	for sums, donor := range map[[3]uint64]int{{1, 1, 1}: 0, {1, 1, 2}: 0, {1, 2, 3}: 0, {1, 2, 2}: 1} {
 		b := newBench()
+		require.NoError(t, b.vote(t, [3]uint64{}))
 		require.NoError(t, b.vote(t, sums))
 		assert.Equal(t, donor > 0, b.v.Expects(&b.links[1].Link), sums)
 		assert.Equal(t, sums[0] == sums[2], b.v.Health(2).Status == desync.InSync, sums)
-		assert.Equal(t, sums == [3]uint64{1, 1, 1}, b.v.Verified() == 0, sums)
+		assert.Equal(t, sums == [3]uint64{1, 1, 1}, b.v.verified == 1, sums)
 	}
 	assert.EqualValues(t, 2, desync.Winner([]desync.Ballot{
 		{Sum: 1, Since: 50, Seat: 0}, {Sum: 1, Since: 60, Seat: 1}, {Sum: 2, Since: 0, Seat: 2}, {Sum: 2, Since: 70, Seat: 3},
 	}).Seat, "the longest-standing breaks a tie")
+}
+
+func TestAStateThatWasVotedDownWinsNoTieLater(t *testing.T) {
+	b := newBench()
+	b.v.since = 100 // so both are senior to us
+	b.Config.Repair = false
+	require.NoError(t, b.vote(t, [3]uint64{}))
+	require.NoError(t, b.vote(t, [3]uint64{1, 2, 1}))
+	assert.Equal(t, &b.links[2].Link, b.v.Senior())
+	b.lose(2)
+	require.NoError(t, b.vote(t, [3]uint64{1, 2, 1}))
+	assert.False(t, b.v.Doubted())
 }
 
 func TestADesyncAndItsEndAreToldOnce(t *testing.T) {
@@ -135,9 +155,9 @@ func TestASpectatorAsksOnceForEachDesyncAndGivesUpOnTheFourth(t *testing.T) {
 	audit := NewAudit(b.Config, b.Host, b.Notes)
 	for range desync.MaxRepairs {
 		for range 2 {
-			require.NoError(t, audit.Check(&b.links[1].Link, driver.Final{}, 7))
+			require.NoError(t, audit.Check(&b.links[1].Link, driver.Final{Frame: 60}, 7))
 		}
 		audit.Answered()
 	}
-	assert.ErrorIs(t, audit.Check(&b.links[1].Link, driver.Final{}, 7), base.ErrMismatchedChecksum)
+	assert.ErrorIs(t, audit.Check(&b.links[1].Link, driver.Final{Frame: 60}, 7), base.ErrMismatchedChecksum)
 }

@@ -91,6 +91,7 @@ func sides(ballots []desync.Ballot, sum uint64) (with, against base.Set) {
 func (v *Verifier) agree(seats base.Set) {
 	if seats.Len() > 1 {
 		v.unproven = v.unproven.Minus(seats)
+		v.outvoted = v.outvoted.Minus(seats)
 		v.losers = base.Set{}
 		v.dispute = dispute{}
 	}
@@ -99,19 +100,21 @@ func (v *Verifier) agree(seats base.Set) {
 // disagree takes any other vote. The first ballot is ours.
 func (v *Verifier) disagree(f base.Frame, ballots []desync.Ballot) error {
 	ours := ballots[0].Sum
-	// A newcomer only repeats its sponsor until it has been seen to be right.
-	counted := slices.DeleteFunc(slices.Clone(ballots), func(b desync.Ballot) bool { return v.unproven.Has(b.Seat) })
-	if len(counted) < 2 {
-		counted = ballots
-	}
+	// A state that a majority has voted down has no say. A newcomer only repeats its sponsor.
+	counted := without(without(ballots, v.outvoted, 1), v.unproven, 2)
 	right := desync.Winner(counted).Sum
+	decisive := 2*desync.Count(counted, right) > len(counted)
 	var winners base.Set
 	winners, v.losers = sides(ballots, right)
 	v.unproven = v.unproven.Minus(winners)
+	v.outvoted = v.outvoted.Minus(winners)
+	if decisive {
+		v.outvoted = v.outvoted.Union(v.losers)
+	}
 	switch _, rivals := sides(ballots, ours); {
 	case v.repair.Mended(f):
 		return nil
-	case right == ours && 2*desync.Count(counted, ours) > len(counted):
+	case right == ours && decisive:
 		v.dispute = dispute{}
 	default:
 		v.doubt(f, rivals, right != ours)
@@ -121,6 +124,15 @@ func (v *Verifier) disagree(f base.Frame, ballots []desync.Ballot) error {
 		return nil
 	}
 	return v.repair.Outvoted(f, donor)
+}
+
+// without returns the ballots of all but some seats, or all of them if that would leave too few.
+func without(ballots []desync.Ballot, seats base.Set, least int) []desync.Ballot {
+	rest := slices.DeleteFunc(slices.Clone(ballots), func(b desync.Ballot) bool { return seats.Has(b.Seat) })
+	if len(rest) < least {
+		return ballots
+	}
+	return rest
 }
 
 func (v *Verifier) doubt(f base.Frame, rivals base.Set, lost bool) {
@@ -189,5 +201,5 @@ func (v *Verifier) Verified() base.Frame {
 	if v.unchecked {
 		return v.driver.Confirmed()
 	}
-	return v.verified
+	return min(v.verified, v.driver.Confirmed()) // a repair may find that the match has ended earlier
 }

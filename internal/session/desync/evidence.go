@@ -88,6 +88,9 @@ type Diagnosis struct {
 	Build string
 }
 
+// Pending reports whether it has our state, and waits for the peer's.
+func (d *Diagnosis) Pending() bool { return d.ours.state != nil }
+
 // TakeOurs puts our state of a frame in a diagnosis.
 func (e *Evidence) TakeOurs(d *Diagnosis, l *session.Link, f base.Frame) {
 	state := e.find(f)

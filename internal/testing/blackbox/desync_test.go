@@ -14,6 +14,7 @@ import (
 
 var (
 	diagnosing = all((*padBuilder).WithDesyncDiagnosis, true)
+	playingOn  = all((*padBuilder).WithDesyncRepair, false)
 	repairing  = all((*padBuilder).WithDesyncRepair, true)
 )
 
@@ -33,7 +34,7 @@ func inSync(ps ...*peer) {
 func TestHealthIsKeptPerPeerAndNobodyIsKicked(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, mode setup) {
 		r := newRig(t, 3)
-		ps := r.players(3, mode, sumEvery(7))
+		ps := r.players(3, mode, playingOn, sumEvery(7))
 		a := ps[0]
 		assert.Equal(t, rollback.SyncPending, a.health(1).Status)
 		ps[2].corruptAt(30)
@@ -132,9 +133,14 @@ func TestRepairFollowsTheMajorityThenTheSponsor(t *testing.T) {
 
 func TestRepairWhenEveryoneDiffers(t *testing.T) {
 	r := newRig(t, 2)
-	ps := r.players(3, repairing, sumEvery(10))
+	ps := r.players(3, sumEvery(10))
 	for i, p := range ps {
-		p.world.Gold, p.corrupted = 10+i, true
+		p.corrupted = true
+		p.afterStep = func(a *arena) {
+			if a.Frame == 5 {
+				a.Gold = 10 + i
+			}
+		}
 	}
 	r.play(150, ps...)
 	inSync(ps...)

@@ -1,6 +1,7 @@
 package blackbox_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -139,7 +140,7 @@ func TestMismatchCountsOnlyOnceOurNonceIsEchoed(t *testing.T) {
 	a.sock.inject(hello.Append(nil, 0), addrOf(1))
 	r.reach(rollback.StateEnded, 3*second, a)
 	a.endedWith(rollback.ErrIncompatiblePeer)
-	assert.Regexp(t, "protocol version.*7", a.Err())
+	assert.Regexp(t, fmt.Sprint("protocol version.*", wire.Version+6), a.Err())
 }
 
 func TestRematchIgnoresTheLastMatchsPackets(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -176,7 +175,7 @@ func TestAReplayHasKeyframesWhereItCan(t *testing.T) {
 	}
 }
 
-func TestADesyncWithoutSnapshotsIsNamedButNotRepaired(t *testing.T) {
+func TestADesyncWithoutSnapshotsIsNamedAndEndsTheMatch(t *testing.T) {
 	wrong := hiveGame
 	wrong.step = func(h *hive, f rollback.Frame, inputs [2]uint8) {
 		if h.step(f, inputs); f == 59 {
@@ -189,15 +188,23 @@ func TestADesyncWithoutSnapshotsIsNamedButNotRepaired(t *testing.T) {
 	other := v.start("1", wrong, build())
 	v.run(8 * second)
 
-	right.isRight(t, 300)
 	for _, s := range v.seats {
 		diagnosed := eventsAt[rollback.DesyncDiagnosedEvent](s)
 		require.NotEmpty(t, diagnosed, s.messages())
 		assert.Equal(t, "Honey", diagnosed[0].Differences[0].Path)
-		assert.Equal(t, rollback.StateRunning, s.CurrentState())
+		assert.ErrorIs(t, s.Err(), rollback.ErrMismatchedChecksum)
 	}
-	assert.Equal(t, 1, strings.Count(strings.Join(other.messages(), "\n"), "cannot be repaired"))
+	assert.ErrorContains(t, other.Err(), "cannot be repaired")
+	assert.ErrorIs(t, other.Err(), rollback.ErrSerialization)
+	assert.ErrorContains(t, right.Err(), "left before that was repaired")
+
+	v = newVenue[hive](t)
+	right = v.start("0", hiveGame, build().WithDesyncRepair(false))
+	other = v.start("1", wrong, build().WithDesyncRepair(false))
+	v.run(8 * second)
+	right.isRight(t, 300)
 	p2p, _ := other.Session.(*rollback.P2PSession[uint8, hive])
+	assert.Equal(t, rollback.StateRunning, p2p.CurrentState(), "a game may ask to play on")
 	assert.ErrorIs(t, p2p.RequestResync(), rollback.ErrSerialization)
 }
 

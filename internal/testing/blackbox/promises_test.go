@@ -110,7 +110,7 @@ func TestPeersThatAllAskForAStateEndWithOne(t *testing.T) {
 	long(t)
 	for gap := -12; gap <= 12; gap++ {
 		for _, size := range []int{0, 30_000} {
-			r, ps := underWay(t, 2, sumEvery(10))
+			r, ps := underWay(t, 2, playingOn, sumEvery(10))
 			for i, p := range ps {
 				p.world.Blob, p.corrupted = noise(size), true
 				p.afterStep = func(a *arena) { a.Gold = 10 + i }

@@ -144,7 +144,7 @@ func TestSnapshotsOfInterfacesAndCodecs(t *testing.T) {
 func TestNobodyWaitsForASnapshotThatCannotBeMade(t *testing.T) {
 	require.NoError(t, registerExtras())
 	setups := []setup{tokens, sumEvery(0), lateSpectators(1)}
-	const told = "could not encode its state"
+	const told = "has no snapshot to give"
 	start := func(t *testing.T) (*rig, *peer, *peer) {
 		r := newRig(t, 2)
 		r.lawless = true

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -62,6 +63,9 @@ func (p *process[I]) notice(event rollback.Event) {
 		p.desynced = p.desynced.Without(base.Handle(e.Handles[0]))
 		if p.slot.handles.Has(base.Handle(e.Handles[0])) {
 			p.joined, p.first, p.confirmed = true, e.Frame, e.Frame-1
+			if *at(&p.calls, e.Frame-1) && !p.finished {
+				p.finishWith(e.Frame - 1)
+			}
 		}
 	case rollback.DesyncDetectedEvent:
 		p.noticeDesync(e)
@@ -107,15 +111,16 @@ func (p *process[I]) noticeDesync(e rollback.DesyncDetectedEvent) {
 func (p *process[I]) ended(err error) {
 	w := p.world
 	p.logf("ended: %v", err)
-	result := p.checkResult()
+	got := p.checkResult()
 	p.kill()
 	p.outcome = err
 	if err != nil {
 		w.failed = w.failed.With(base.Handle(p.slot.index))
 	}
 	switch {
-	case err == nil && (p.left || result.Outcome != rollback.Abandoned):
+	case err == nil && (p.left || got.Outcome != rollback.Abandoned):
 	case errors.Is(err, rollback.ErrMismatchedChecksum) && w.Repair && !p.desynced.Empty() && strings.Contains(err.Error(), "left before that was repaired"):
+	case p.player == nil && !w.Repair && p.nextHost != nil && p.nextHost.tainted && strings.Contains(fmt.Sprint(err), "not the majority's"):
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
 		p.checkExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:

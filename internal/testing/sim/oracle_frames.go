@@ -122,6 +122,9 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		p.failf("was asked to load frame %d from an empty cell", r.Frame)
 	}
 	p.tainted = p.tainted || p.state.Taint != 0
+	if r.FromSnapshot && r.Frame > 0 {
+		*at(&p.taints, r.Frame-1) = p.state.Taint
+	}
 }
 
 func (p *process[I]) step(r *rollback.Request[I, state]) {

@@ -76,13 +76,17 @@ func (p *process[I]) mayFinish(r *rollback.Request[I, state]) {
 		return
 	}
 	r.Finish()
-	if r.Frame <= p.session.ConfirmedFrame() || p.newcomer && !p.joined {
-		p.logf("finished")
-		p.finished = true
-		p.last = r.Frame
-		p.quit = true
-		p.confirmed = min(p.confirmed, r.Frame) // a repair may find that the end has gone by
+	if r.Frame <= p.session.ConfirmedFrame() {
+		p.finishWith(r.Frame)
 	}
+}
+
+func (p *process[I]) finishWith(f rollback.Frame) {
+	p.logf("finished")
+	p.finished = true
+	p.last = f
+	p.quit = true
+	p.confirmed = min(p.confirmed, f) // a repair may find that the end has gone by
 }
 
 // auditEnd takes a frame that has just been confirmed.
@@ -113,33 +117,33 @@ func (p *process[I]) auditVerified() {
 // checkResult takes that of a session that has just ended.
 func (p *process[I]) checkResult() rollback.Result {
 	w := p.world
-	result, ok := p.session.Result()
-	p.logf("result: %+v", result)
-	w.result.Outcomes[result.Outcome]++
-	played := result.Outcome != rollback.Abandoned && !result.Away
+	got, ok := p.session.Result()
+	p.logf("result: %+v", got)
+	w.result.Outcomes[got.Outcome]++
+	played := got.Outcome != rollback.Abandoned && !got.Away
 	sum, err := rollback.Checksum(&p.state)
 	w.must(err)
 	switch {
 	case !ok:
 		p.failf("ended without a result")
-	case played && (!p.finished || result.Frame != p.last || rollback.Frame(p.state.Frame) != p.last+1 || result.Checksum != sum):
-		p.failf("has the result %+v, but was left at frame %d with checksum %x", result, p.state.Frame, sum)
-	case played && len(result.Absent) != p.log[p.last].absent.Len():
-		p.failf("lists %v as absent, and played without %v", result.Absent, p.log[p.last].absent)
-	case result.Outcome != rollback.Abandoned && !w.called:
-		p.failf("has the result %+v, of a match that never finished", result)
-	case result.Outcome == rollback.Disputed && !w.spoilt() && !w.parted():
-		p.failf("has the result %+v, though all had the same state", result)
-	case p.player != nil && p.finished && p.member() && !p.left && !result.Outcome.Trusted() && w.deservesResult():
-		p.failf("has only the result %+v, though a majority was there to agree", result)
-	case !result.Outcome.Trusted():
+	case played && (!p.finished || got.Frame != p.last || rollback.Frame(p.state.Frame) != p.last+1 || got.Checksum != sum):
+		p.failf("has the result %+v, but was left at frame %d with checksum %x", got, p.state.Frame, sum)
+	case played && len(got.Absent) != p.log[p.last].absent.Len():
+		p.failf("lists %v as absent, and played without %v", got.Absent, p.log[p.last].absent)
+	case got.Outcome != rollback.Abandoned && !w.called:
+		p.failf("has the result %+v, of a match that never finished", got)
+	case got.Outcome == rollback.Disputed && !w.spoilt() && !w.parted():
+		p.failf("has the result %+v, though all had the same state", got)
+	case p.player != nil && p.finished && p.member() && !p.left && !got.Outcome.Trusted() && w.deservesResult():
+		p.failf("has only the result %+v, though a majority was there to agree", got)
+	case !got.Outcome.Trusted():
 	case w.holder == "":
-		w.trusted = result
+		w.trusted = got
 		w.holder = p.name
-	case result.Frame != w.trusted.Frame || result.Checksum != w.trusted.Checksum || !slices.Equal(result.Absent, w.trusted.Absent):
-		p.failf("trusts %+v, and %s trusts %+v", result, w.holder, w.trusted)
+	case got.Frame != w.trusted.Frame || got.Checksum != w.trusted.Checksum || !slices.Equal(got.Absent, w.trusted.Absent):
+		p.failf("trusts %+v, and %s trusts %+v", got, w.holder, w.trusted)
 	}
-	return result
+	return got
 }
 
 // spoilt reports whether any state has gone wrong.
