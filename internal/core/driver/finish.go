@@ -77,6 +77,10 @@ func (d *Driver) Reaches(claimed base.Frame) bool {
 	return d.layer.FinishAt() <= arrived || claimed >= d.Collected() && claimed <= arrived
 }
 
+// RedoFinish plays a frame that called Finish again if its inputs have all come, for a session
+// that cannot Advance.
+func (d *Driver) RedoFinish() { d.layer.RedoFinish(d.played) }
+
 // SaveFinal requests the save of the final state, once. All frames must have been collected.
 // The next CollectAll takes its checksum.
 func (d *Driver) SaveFinal() { d.end.Save(d.game) }

@@ -22,3 +22,11 @@ func (l *SyncLayer) Finish(f base.Frame) bool {
 
 // FinishAt is the first frame that has called Finish before it was confirmed, or past every frame.
 func (l *SyncLayer) FinishAt() base.Frame { return l.finishAt }
+
+// RedoFinish rolls back, with no new frame, if that would confirm a frame which called Finish.
+func (l *SyncLayer) RedoFinish(game Game) {
+	if arrived := l.Arrived(); l.finishAt <= min(arrived, l.current-1) {
+		l.correct(game, arrived)
+		l.confirm(arrived)
+	}
+}

@@ -119,7 +119,7 @@ func (b *Builder) NewsAck(version int) {
 
 // Goodbye adds the notice that the link is closed.
 func (b *Builder) Goodbye(f Goodbye) {
-	h := head{byte(f.Reason), bit(f.Answer)}
+	h := [48]byte{byte(f.Reason), bit(f.Answer)}
 	fields := codec.AppendSet(h[:2], f.Group)
 	finished := f.Result.Outcome != result.Abandoned
 	if f.End > 0 || finished {

@@ -76,7 +76,7 @@ func (v *Verifier) compareLast(m *member) {
 	case ours == last.Sum && v.dispute.rivals == seat:
 		v.dispute = dispute{}
 	case ours != last.Sum && v.playing().Minus(seat).Len() == 1:
-		v.doubt(last.Frame, seat, v.dispute.lost)
+		v.doubt(last.Frame, seat, v.dispute.winners)
 	}
 }
 

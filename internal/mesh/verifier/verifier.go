@@ -160,9 +160,7 @@ func (v *Verifier) compare() error {
 		v.compareWith(m)
 	}
 	for ; v.voted < common; v.voted++ {
-		if err := v.vote(v.voted); err != nil {
-			return err
-		}
+		v.vote(v.voted)
 	}
 	for _, group := range [...][]*member{v.members, v.departed} {
 		for _, m := range group {
@@ -171,7 +169,7 @@ func (v *Verifier) compare() error {
 	}
 	v.forgetDeparted()
 	v.evidence.Forget(v.sums.Frame(v.voted))
-	return v.checkDispute()
+	return v.pursueDispute()
 }
 
 func (v *Verifier) compareWith(m *member) {
@@ -221,7 +219,7 @@ func (v *Verifier) TakeBuild(l *session.Link, build string) {
 // because it may be about to be replaced.
 func (v *Verifier) Doubt(l *links.Link) base.Frame {
 	switch repairing := v.repair.Active(); {
-	case l.Role == links.Candidate && v.dispute.lost && v.cfg.Repair && !v.dispute.rivals.Intersect(v.playing()).Empty():
+	case l.Role == links.Candidate && v.wantsRepair() && v.seniorOf(v.dispute.winners) != nil:
 		return base.NullFrame
 	case l.Role == links.Spectator && repairing, l.Role == links.Member && repairing && !v.goesFirst(&l.Link):
 		return base.NullFrame

@@ -23,9 +23,11 @@ type dispute struct {
 	// frame is where it began, and with is one of them.
 	frame base.Frame
 	with  *session.Link
-	// lost is set if another side won.
-	lost bool
+	// winners is the side that won the last vote, unless that was ours.
+	winners base.Set
 }
+
+func (d *dispute) lost() bool { return !d.winners.Empty() }
 
 func (v *Verifier) self() base.Handle { return v.cfg.Local.First() }
 
@@ -43,10 +45,10 @@ func (v *Verifier) playing() base.Set {
 }
 
 // vote looks at one checksum from all members together, and from those who left with it.
-func (v *Verifier) vote(i protocol.SumIndex) error {
+func (v *Verifier) vote(i protocol.SumIndex) {
 	ours, held := v.sums.Log.Get(i)
 	if !held {
-		return nil
+		return
 	}
 	var room [base.MaxSeats]desync.Ballot
 	ballots, f := append(room[:0], v.ballot(ours)), v.sums.Frame(i)
@@ -55,7 +57,7 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 		if came {
 			ballots = append(ballots, m.ballot(theirs))
 		} else if i >= m.from {
-			return nil
+			return
 		}
 	}
 	for _, m := range v.departed {
@@ -64,16 +66,14 @@ func (v *Verifier) vote(i protocol.SumIndex) error {
 		}
 	}
 	with, against := sides(ballots, ours)
-	var err error
 	if against.Empty() {
 		v.agree(with)
 	} else {
-		err = v.disagree(f, ballots)
+		v.disagree(f, ballots)
 	}
 	if against.Intersect(v.playing()).Empty() && !v.Doubted() && v.voters.Quorum(with) {
 		v.verified = max(v.verified, f)
 	}
-	return err
 }
 
 func sides(ballots []desync.Ballot, sum uint64) (with, against base.Set) {
@@ -98,7 +98,7 @@ func (v *Verifier) agree(seats base.Set) {
 }
 
 // disagree takes any other vote. The first ballot is ours.
-func (v *Verifier) disagree(f base.Frame, ballots []desync.Ballot) error {
+func (v *Verifier) disagree(f base.Frame, ballots []desync.Ballot) {
 	ours := ballots[0].Sum
 	// A state that a majority has voted down has no say. A newcomer only repeats its sponsor.
 	counted := without(without(ballots, v.outvoted, 1), v.unproven, 2)
@@ -113,17 +113,13 @@ func (v *Verifier) disagree(f base.Frame, ballots []desync.Ballot) error {
 	}
 	switch _, rivals := sides(ballots, ours); {
 	case v.repair.Mended(f):
-		return nil
-	case right == ours && decisive:
-		v.dispute = dispute{}
+	case right != ours:
+		v.doubt(f, rivals, winners)
+	case !decisive:
+		v.doubt(f, rivals, base.Set{})
 	default:
-		v.doubt(f, rivals, right != ours)
+		v.dispute = dispute{}
 	}
-	donor := v.seniorOf(winners)
-	if right == ours || donor == nil || !v.cfg.Repair && !v.unproven.Has(v.self()) {
-		return nil
-	}
-	return v.repair.Outvoted(f, donor)
 }
 
 // without returns the ballots of all but some seats, or all of them if that would leave too few.
@@ -135,12 +131,12 @@ func without(ballots []desync.Ballot, seats base.Set, least int) []desync.Ballot
 	return rest
 }
 
-func (v *Verifier) doubt(f base.Frame, rivals base.Set, lost bool) {
+func (v *Verifier) doubt(f base.Frame, rivals, winners base.Set) {
 	if !v.Doubted() {
 		v.dispute = dispute{frame: f, with: v.known[rivals.First()].link}
 	}
 	v.dispute.rivals = rivals
-	v.dispute.lost = lost
+	v.dispute.winners = winners
 }
 
 // Doubted reports whether our state has differed from another's, and no majority has said that it is right.
@@ -148,16 +144,22 @@ func (v *Verifier) Doubted() bool { return !v.dispute.rivals.Empty() }
 
 // StaysOutvoted reports whether our state has lost a vote, and the game has asked to play on with it.
 func (v *Verifier) StaysOutvoted() bool {
-	return v.dispute.lost && !v.cfg.Repair && !v.unproven.Has(v.self())
+	return v.dispute.lost() && !v.wantsRepair()
 }
 
-// checkDispute returns an error if nobody is left who could settle it.
-func (v *Verifier) checkDispute() error {
+// wantsRepair is true of a newcomer whatever its settings, since its sponsor may have been wrong.
+func (v *Verifier) wantsRepair() bool { return v.cfg.Repair || v.unproven.Has(v.self()) }
+
+// pursueDispute asks for the winners' state if we have lost. An error means that the dispute can never be settled.
+func (v *Verifier) pursueDispute() error {
 	d := &v.dispute
 	if v.Doubted() && v.repair.Mended(d.frame) {
 		*d = dispute{}
 	}
-	if !v.Doubted() || !v.cfg.Repair || v.driver.Finished() || !d.lost && len(v.members) > 0 {
+	if donor := v.seniorOf(d.winners); donor != nil && v.wantsRepair() {
+		return v.repair.Outvoted(d.frame, donor)
+	}
+	if !v.Doubted() || !v.cfg.Repair || v.driver.Finished() || !d.lost() && len(v.members) > 0 {
 		return nil
 	}
 	// Without a quorum nothing is verified anyway, and they may yet come back.
@@ -191,7 +193,9 @@ func (v *Verifier) Senior() *session.Link {
 
 // noteUnchecked decides whether what we confirm counts as verified, for want of anything to compare.
 func (v *Verifier) noteUnchecked() {
-	v.verified = v.Verified()
+	if v.unchecked {
+		v.verified = v.driver.Confirmed()
+	}
 	nothing := v.sums.Log == nil || len(v.members)+len(v.departed) == 0
 	v.unchecked = nothing && !v.Doubted() && v.voters.Quorum(v.playing())
 }

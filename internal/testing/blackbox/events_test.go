@@ -51,7 +51,7 @@ func TestSilenceIsAnnouncedThenTimesOut(t *testing.T) {
 	}, await[rollback.DisconnectedEvent](a, 6))
 	assert.Len(t, eventsOf[rollback.NetworkInterruptedEvent](a), 2)
 	r.play(30, a)
-	assert.Equal(t, a.ConfirmedFrame(), a.p2p.LastVerifiedFrame(), "no peer is left")
+	assert.EqualValues(t, 60, a.p2p.LastVerifiedFrame(), "we may be the ones who are cut off")
 }
 
 func TestALateNoticeLeavesTheTimeoutAlone(t *testing.T) {

@@ -161,6 +161,9 @@ func (p *peer) fulfill(r padRequest) {
 		if p.world.step(r); p.afterStep != nil {
 			p.afterStep(&p.world)
 		}
+		if p.rig.over != nil && p.rig.over(&p.world) {
+			r.Finish()
+		}
 		p.played[r.Frame] = outcome{slices.Clone(r.Inputs), p.world.Digest}
 	}
 }

@@ -27,6 +27,8 @@ type rig struct {
 	matchID uint64
 	// lawless is set where snapshots may be forged.
 	lawless bool
+	// over, if set, says after a step that the match is.
+	over func(*arena) bool
 }
 
 // setup adjusts the builder of the peer with index i.

@@ -66,7 +66,8 @@ func TestAWindowThatIsDraggedStaysInTheMatch(t *testing.T) {
 			}
 			assert.Equal(t, stopped, other.dropped)
 			dragged.Lock()
-			assert.Greater(t, dragged.session.LastVerifiedFrame(), rollback.Frame(5*second))
+			assert.Greater(t, dragged.session.ConfirmedFrame(), rollback.Frame(5*second))
+			assert.Equal(t, !stopped, dragged.session.LastVerifiedFrame() > 5*second)
 			require.NoError(t, dragged.session.Close())
 			dragged.Unlock()
 			time.Sleep(time.Second)

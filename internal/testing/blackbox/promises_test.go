@@ -94,7 +94,7 @@ func TestAFailedRejoinMayBeTriedAgainInsideTheWindow(t *testing.T) {
 
 func TestResyncOutlivesItsDonorOrSaysSo(t *testing.T) {
 	for n := 2; n <= 3; n++ {
-		for _, exit := range []func(*peer){func(p *peer) { p.p2p.Leave() }, (*peer).crash} {
+		for _, exit := range []func(*peer){func(p *peer) { require.NoError(t, p.Close()) }, (*peer).crash} {
 			r, ps := underWay(t, n)
 			asker := ps[n-1]
 			require.NoError(t, asker.p2p.RequestResync())

@@ -75,7 +75,7 @@ func (p *process[I]) fulfill(requests []rollback.Request[I, state]) {
 		}
 		switch r.Kind {
 		case rollback.SaveGameState:
-			if interval := p.world.SumInterval; r.NeedsChecksum != (interval > 0 && int(r.Frame)%interval == 0) && !p.finished {
+			if interval := p.world.SumInterval; r.NeedsChecksum != (interval > 0 && int(r.Frame)%interval == 0) && !p.mayHaveFinished() {
 				p.failf("got NeedsChecksum %v for frame %d", r.NeedsChecksum, r.Frame)
 			}
 			r.Cell.Save(&p.state)

@@ -190,3 +190,8 @@ func (w *world[I]) vacant() (seats int) {
 	}
 	return seats
 }
+
+// mayHaveFinished is also true of a newcomer whose last frame called Finish, before it is told that it has joined.
+func (p *process[I]) mayHaveFinished() bool {
+	return p.finished || p.newcomer && !p.joined && p.highest > 0 && *at(&p.calls, p.highest-1)
+}

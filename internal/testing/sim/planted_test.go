@@ -16,7 +16,8 @@ import (
 )
 
 // A planted fault replaces some of the library's source. In the new text, PLANTED
-// is true only while that fault is the one under test.
+// is true only while that fault is the one under test. One whose name starts with
+// "end: " is looked for in matches that finish.
 var planted = []struct{ name, file, old, new, caught string }{
 	{
 		"cut at the minimum", "internal/mesh/membership/members.go", "		m.driver.Cut(s.handles, e.Lost)\n",
@@ -88,8 +89,8 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"!PLANTED && c != nil && c.link.Running() && ", "away for only",
 	},
 	{
-		"rule 3: a resync is forgotten with its donor", "internal/session/desync/repair.go", "== Asked) && r.donor.Closed() {\n		r.Cancel()\n",
-		"== Asked) && r.donor.Closed() {\nr.Cancel()\nr.promised = r.promised && !PLANTED\n", "still waits for the state that it asked for",
+		"rule 3: a resync is forgotten with its donor", "internal/session/desync/repair.go", "r.donor.Closed() || r.driver.Finished() {\n		r.Cancel()\n",
+		"r.donor.Closed() || r.driver.Finished() {\nr.Cancel()\nr.promised = r.promised && !PLANTED\n", "still waits for the state that it asked for",
 	},
 	{
 		"rule 4: a spectator is not told where the match ends", "internal/mesh/spectator_host.go", "&& last+1 < s.hostEnd:",
@@ -98,6 +99,30 @@ var planted = []struct{ name, file, old, new, caught string }{
 	{
 		"rule 5: a stall has no event", "internal/mesh/stall.go", "if !p.clock.Passed(",
 		"if PLANTED || !p.clock.Passed(", "its game was not told why",
+	},
+	{
+		"end: half is a majority", "internal/mesh/roster/voters.go", "return result.Majority(side, voters) &&",
+		"return (PLANTED && 2*side.Len() == voters.Len() || result.Majority(side, voters)) &&", "trusts|both verified",
+	},
+	{
+		"end: a silent voter counts as gone", "internal/mesh/roster/voters.go", "if agreed && r.Quorum(r.Live()) {",
+		"if agreed && (PLANTED || r.Quorum(r.Live())) {", "trusts|both verified",
+	},
+	{
+		"end: a leaver's ballot is forgotten", "internal/mesh/roster/result.go", "	switch {\n	case theirs.Outcome == result.Abandoned:",
+		"if PLANTED { r.tally.Clear(seat); r.Withdraw(seat); return }\nswitch {\ncase theirs.Outcome == result.Abandoned:", "trusts|has only the result",
+	},
+	{
+		"end: checksums are not compared", "internal/core/result/ballot.go", "case b.Stage == Finished && b.Final == end:",
+		"case b.Stage == Finished && (b.Final == end || PLANTED && b.Final.Frame == end.Frame):", "trusts",
+	},
+	{
+		"end: a guessed frame is not played again", "internal/core/synclayer/finish.go", "		l.mispredicted(f)\n",
+		"if !PLANTED { l.mispredicted(f) }\n", "which called Finish, and played on",
+	},
+	{
+		"end: a dispute leaves with the opponent", "internal/mesh/verifier/vote.go", "{ return !v.dispute.rivals.Empty() }",
+		"{ return !v.dispute.rivals.Empty() && !(PLANTED && len(v.members) == 0) }", "past the difference",
 	},
 }
 
@@ -167,7 +192,8 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 	require.NoError(t, err, "with no fault switched on: %s", out)
 	for _, fault := range planted {
 		t.Run(fault.name, func(t *testing.T) {
-			out, err := simulate(fault.name, "-seeds", "1000", "-failures", "1")
+			endings := fmt.Sprint("-endings=", strings.HasPrefix(fault.name, "end: "))
+			out, err := simulate(fault.name, "-seeds", "1000", "-failures", "1", endings)
 			require.Error(t, err, "the fault went unnoticed")
 			assert.Regexp(t, fault.caught, out)
 			assert.Contains(t, out, "replay: go run ./internal/testing/sim/simulate -seed ")
