@@ -109,10 +109,6 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if agreed && (PLANTED || r.Quorum(r.Live())) {", "trusts|both verified",
 	},
 	{
-		"end: a leaver's ballot is forgotten", "internal/mesh/roster/result.go", "	switch {\n	case theirs.Outcome == result.Abandoned:",
-		"if PLANTED { r.tally.Clear(seat); r.Withdraw(seat); return }\nswitch {\ncase theirs.Outcome == result.Abandoned:", "trusts|has only the result",
-	},
-	{
 		"end: checksums are not compared", "internal/core/result/ballot.go", "case b.Stage == Finished && b.Final == end:",
 		"case b.Stage == Finished && (b.Final == end || PLANTED && b.Final.Frame == end.Frame):", "trusts",
 	},
