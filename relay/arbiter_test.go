@@ -138,9 +138,7 @@ func TestAStartDoesNotWaitForAPlayerWhoHasLeft(t *testing.T) {
 	p := m.players
 	p[0].SetReady(true)
 	m.run(time.Second / 2)
-	p[0].frozen = true // so it never builds its session
-	m.games[p[0]] = nil
-	m.start(p[1:])
+	m.startWithout(p[0], p[1:])
 	p[0].Leave()
 	m.games[p[0]] = nil
 	m.run(3 * time.Second)

@@ -38,6 +38,7 @@ type game struct {
 	ticks   int
 	absent  int // frames in which some player was disconnected
 	replays int
+	rule    func(*tally, rollback.Request[uint8, tally]) // follows each step, if set
 }
 
 func startGame(c *relay.Client, changes ...func(*tallyBuilder)) (*game, error) {
@@ -63,6 +64,9 @@ func (g *game) tick() error {
 	input := func(h rollback.PlayerHandle) uint8 { return uint8(g.ticks / (7 + int(h))) }
 	return rollback.Tick(g.Session, &g.state, input, func(s *tally, r rollback.Request[uint8, tally]) {
 		s.step(r)
+		if g.rule != nil {
+			g.rule(s, r)
+		}
 		g.sums[r.Frame] = s.Sum
 		if r.Resimulated {
 			g.replays++
@@ -81,7 +85,8 @@ type match struct {
 	players []*peer
 	games   map[*peer]*game
 	errs    map[*peer]error
-	changes []func(*tallyBuilder) // of every builder
+	changes []func(*tallyBuilder)                               // of every builder
+	rule    func(*peer, *tally, rollback.Request[uint8, tally]) // of every game
 }
 
 func newMatch(t *testing.T, netcode relay.Netcode, players int) *match {
@@ -99,6 +104,9 @@ func playIn(w *world) *match {
 				var err error
 				m.games[p], err = startGame(p.Client, m.changes...)
 				require.NoError(t, err)
+				if m.rule != nil {
+					m.games[p].rule = func(s *tally, r rollback.Request[uint8, tally]) { m.rule(p, s, r) }
+				}
 			}
 			if g := m.games[p]; g != nil && !p.frozen {
 				m.errs[p] = g.tick()
@@ -106,6 +114,18 @@ func playIn(w *world) *match {
 		}
 	}
 	return m
+}
+
+// startWithout starts a match in which a ready player answers the relay, and then never runs its session.
+func (m *match) startWithout(idle *peer, others []*peer) {
+	play := m.each
+	idle.frozen = true
+	m.each = func() {
+		idle.Poll()
+		play()
+	}
+	m.start(others)
+	m.each = play
 }
 
 // agree plays on for two seconds' worth of frames, and compares the results.

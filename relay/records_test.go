@@ -142,8 +142,7 @@ func TestTheAdmissionCheckLearnsWhichRoomAQuickMatchTook(t *testing.T) {
 	}})
 	var codes []string
 	for _, account := range []string{"a", "b", "a"} {
-		quick := func(c relay.Config) (*relay.Client, error) { return relay.QuickMatch(c, relay.Settings{Players: 3}) }
-		codes = append(codes, w.room(w.add(quick, []option{w.showing(account)})).Code)
+		codes = append(codes, w.room(w.quick(relay.Settings{Players: 3}, w.showing(account))).Code)
 	}
 	assert.Error(t, w.join("NONE", w.showing("c")).Err())
 	assert.NotEqual(t, codes[0], codes[2], "nobody is matched with their own account")

@@ -73,7 +73,7 @@ func TestDataThatTheStartOvertakesIsReported(t *testing.T) {
 	players[1].SetReady(true)
 	w.run(time.Second)
 	players[0].SetReady(true)
-	w.step()
+	w.run(5 * tick) // until it has answered the roll call
 	require.NoError(t, players[1].SetData("late"))
 	assert.ErrorIs(t, w.refusal(players[1]), relay.ErrMatchStarted)
 	assert.Empty(t, w.room(players[1]).Members[1].Data)

@@ -53,15 +53,13 @@ func TestAMatchThatNobodyHoldsIsGoneAndDoesNotBeginAgain(t *testing.T) {
 	}
 }
 
-func TestAPlayerWhoDiesInTheLobbyIsWaitedForOnlyWhileItsSeatIsHeld(t *testing.T) {
+func TestAPlayerWhoDiesAtTheStartIsWaitedForOnlyWhileItsSeatIsHeld(t *testing.T) {
 	m := newMatch(t, relay.Rollback, 3)
 	p := m.players
 	p[2].SetReady(true)
 	m.run(time.Second / 4)
-	p[2].frozen = true
-	m.run(3 * time.Second)
-	m.start(p[:2])
-	m.run(18 * time.Second)
+	m.startWithout(p[2], p[:2])
+	m.run(21 * time.Second)
 	require.Positive(t, m.games[p[0]].ConfirmedFrame())
 	m.agree(p[:2]...)
 }

@@ -32,6 +32,7 @@ func TestAnArbitersTrafficHasItsPlaceAndItsAllowance(t *testing.T) {
 	assert.Equal(t, Never, b.Deadline())
 	host.say(&relaywire.Ready{Ready: true})
 	guest.say(&relaywire.Ready{Ready: true})
+	host.exchange()
 	send(host, 1)
 	assert.EqualValues(t, 3, b.Stats().Drops[DropNoRoute])
 	assert.Less(t, b.Deadline(), 2*time.Second)

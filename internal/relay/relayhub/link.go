@@ -154,6 +154,9 @@ func (l *link) serve() {
 	h := l.hub
 	throttled := !l.gone && l.readRequests()
 	if l.member != nil {
+		l.member.Answered(h.now)
+	}
+	if l.member != nil { // a start that fails closes the room
 		l.member.Deliver()
 	}
 	l.touched = false

@@ -131,11 +131,9 @@ func (m *Member) Quit(now time.Duration) {
 // Disconnect holds the seat for its token.
 func (m *Member) Disconnect(now time.Duration) {
 	m.heardAt = m.lastHeard()
-	m.link, m.lostAt, m.state.Connected = nil, now, false
-	m.room.tellOf(m, &relaywire.MemberState{Member: m.state})
-	if m.room.listing != m.room.wantedListing() {
-		m.room.changed()
-	}
+	m.link = nil
+	m.lostAt = now
+	m.setConnected(false)
 }
 
 func (m *Member) release(why *relaywire.Error) {

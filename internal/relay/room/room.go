@@ -27,10 +27,11 @@ type room struct {
 	lastAudience  relaywire.Seat
 	headcount     headcount
 	round         relaywire.Round
-	match         *match        // nil in the lobby
-	arbiter       *arbiter      // of the match, or for some moments of the last one; or nil
-	witnesses     []*witness    // of its latest matches, oldest first
-	since         time.Duration // when the lobby or the match began
+	match         *match         // nil in the lobby
+	arbiter       *arbiter       // of the match, or for some moments of the last one; or nil
+	witnesses     []*witness     // of its latest matches, oldest first
+	since         time.Duration  // when the lobby or the match began
+	rollCall      *time.Duration // since when the lobby has been ready to start, or nil
 	bans          []addressHash
 	chat          chat
 	listing       directory.Listing // as it stands in the table's indexes
@@ -199,6 +200,7 @@ func (r *room) sweep(now time.Duration) {
 			r.remove(now, r.members[i], why)
 		}
 	}
+	r.sweepPresence(now)
 	r.chat.expire(now)
 	r.sweepAudience(now)
 	r.proceed(now)

@@ -120,8 +120,7 @@ func (r *room) proceed(now time.Duration) {
 		return
 	}
 	if r.match == nil {
-		unready := func(m *Member) bool { return !m.state.Ready || !m.state.Connected }
-		if !slices.ContainsFunc(players, unready) && (r.emptySeats() == 0 || r.hostMember().short) {
+		if r.allAnswer(now) {
 			r.startMatch(now)
 		}
 		return
@@ -153,6 +152,7 @@ func (r *room) startMatch(now time.Duration) {
 	}
 	m.lineup.Open = r.invite(m.start.MatchID, m.open)
 	r.match, r.since = m, now
+	r.rollCall = nil
 	r.openWitness(now)
 	if err := r.openArbiter(now); err != nil {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its arbiter cannot start: %v", err))
@@ -195,6 +195,7 @@ func (r *room) endMatch(now time.Duration) {
 // newRound makes everyone unready.
 func (r *room) newRound() {
 	r.round++
+	r.rollCall = nil
 	r.compactSeats()
 	lobby := &relaywire.Lobby{Round: r.round, Settings: r.settings, Host: r.host}
 	for _, m := range r.players() {
