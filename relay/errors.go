@@ -10,7 +10,8 @@ import (
 // Errors of this package match one of these with [errors.Is], and their texts
 // add the particulars.
 var (
-	// ErrUnreachable means no answer for 5 s at first, or for 20 s later.
+	// ErrUnreachable means no answer for 5 s at first, or for 20 s later. The host of a
+	// private lobby tries for the 10 minutes that its seat is held.
 	ErrUnreachable = errors.New("relay: relay unreachable")
 	// ErrWrongKey means that the relay does not have the pinned key.
 	ErrWrongKey = errors.New("relay: the relay has another key")

@@ -200,10 +200,18 @@ func (m *Machine) hangUp(cause relaywire.Cause) {
 	m.link, m.seated, m.dials, m.dialAt = nil, false, nil, m.now
 }
 
+// patience is how long the client tries to get its seat: until the relay must have freed it.
+func (m *Machine) patience() time.Duration {
+	if r := m.room; r != nil && !r.Started && !r.Settings.Public && r.Self == r.Host && !m.leaving {
+		return relaywire.LinkTimeout + relaywire.HostHold
+	}
+	return relaywire.LinkTimeout + relaywire.SeatHold
+}
+
 // overdue returns why the machine must give up, or nil.
 func (m *Machine) overdue() *relaywire.Error {
 	var why *relaywire.Error
-	switch {
+	switch patience := m.patience(); {
 	case len(m.declined) > 0 && m.link == nil && m.now-m.declinedAt >= relaywire.LinkTimeout:
 		return m.refusal
 	case m.cfg.Enter.Attempt == 0 && m.now-m.heardAt >= relaywire.LinkTimeout:

@@ -23,9 +23,6 @@ const (
 	// probeInterval is the time between pings while a pong is overdue, so that
 	// plain loss is seldom taken for a dead link.
 	probeInterval = 50 * time.Millisecond
-	// patience is how long the client tries to get its seat: until the relay
-	// must have freed it.
-	patience = relaywire.LinkTimeout + relaywire.SeatHold
 	// maxStep is the most that one gap between calls counts for. A process that
 	// slept has not tried in that time, and must not give up because of it.
 	maxStep = time.Second

@@ -343,6 +343,9 @@ func FuzzLink(f *testing.F) {
 			b.run(relaywire.PingInterval, host)
 		}
 		b.run(21*time.Second, host)
+		if b.Stats().Rooms > 1 { // the script has opened a private lobby
+			b.run(relaywire.HostHold, host)
+		}
 		stats := b.Stats()
 		require.Equal(t, []int{1, 1, 1}, []int{stats.Rooms, stats.Seats, stats.Links})
 		require.Equal(t, Never, b.Deadline())

@@ -89,7 +89,7 @@ func (l *link) refuse(why *relaywire.Error) {
 		why = tooManyAttempts
 	}
 	if l.member != nil {
-		l.member.Disconnect(l.hub.now)
+		l.member.Expel(l.hub.now)
 	}
 	l.Dismiss(why)
 }

@@ -128,6 +128,12 @@ func (s *sim) run() error {
 	for s.now < chaosTime+settleTime {
 		s.step(4 * step)
 	}
+	for s.now < chaosTime+settleTime+relaywire.HostHold && s.holdsSeats() { // as for the host of a lobby
+		s.step(20 * step)
+	}
+	for range 10 {
+		s.step(4 * step)
+	}
 	s.oracle.settled(s.actors, s.hub.Stats())
 	s.oracle.settledTexts(s.actors)
 	s.oracle.settledResults(s.actors)
@@ -135,13 +141,15 @@ func (s *sim) run() error {
 	for _, a := range s.actors {
 		a.dead = true
 	}
-	for range 100 {
+	for range 100 + relaywire.HostHold/time.Second {
 		s.step(time.Second)
 	}
 	s.oracle.empty(s.hub)
 	s.oracle.allSummarized()
 	return s.oracle.err
 }
+
+func (s *sim) holdsSeats() bool { return s.hub.Stats().Seats > s.hub.Stats().Links }
 
 func (s *sim) probe() {
 	for _, from := range s.actors {

@@ -16,6 +16,7 @@ const (
 	LinkTimeout  = 5 * time.Second        // of silence, before the relay drops a link
 	SeatHold     = 15 * time.Second       // after that, before it frees the seat
 	ResultHold   = time.Minute            // in place of that, for one who lacks a result and holds nobody up
+	HostHold     = 10 * time.Minute       // in place of that, for the host of a private lobby
 	AdmitTimeout = 10 * time.Second       // for the operator's admission check
 )
 

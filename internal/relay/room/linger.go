@@ -60,7 +60,13 @@ func (m *Member) expiry(now time.Duration) *relaywire.Error {
 
 // hold returns how long the seat is kept for a member who is out of touch.
 func (m *Member) hold() time.Duration {
-	if m.awaitsResult() && !m.room.waitsForNextMatch() {
+	r := m.room
+	// A host may be in another app, to send the code round. After a match, those who are there go on without it.
+	inviting := r.match == nil && !r.settings.Public && m.state.Seat == r.host && !m.expelled
+	switch {
+	case inviting && (len(r.witnesses) == 0 || r.deserted()):
+		return relaywire.HostHold
+	case m.awaitsResult() && !r.waitsForNextMatch():
 		return relaywire.ResultHold
 	}
 	return relaywire.SeatHold

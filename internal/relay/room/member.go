@@ -28,8 +28,9 @@ type Member struct {
 	// departed is why the room's last player has gone, while its seat keeps the room open.
 	departed *relaywire.Error
 
-	address addressHash
-	short   bool // it has asked to start with empty seats, which counts while it is host
+	address  addressHash
+	expelled bool // from its last link
+	short    bool // it has asked to start with empty seats, which counts while it is host
 
 	reader
 	verdicts [relaywire.KeptMatches]relaywire.Verdict // the latest sent on its link
@@ -126,6 +127,12 @@ func (m *Member) Quit(now time.Duration) {
 	} else {
 		m.Disconnect(now)
 	}
+}
+
+// Expel is Disconnect for a client that was told to end, and so is not waited for long.
+func (m *Member) Expel(now time.Duration) {
+	m.expelled = true
+	m.Disconnect(now)
 }
 
 // Disconnect holds the seat for its token.

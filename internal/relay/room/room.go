@@ -73,6 +73,7 @@ func (r *room) attach(m *Member, link Link) {
 		r.tellOf(m, &relaywire.MemberState{Member: m.state})
 	}
 	m.link = link
+	m.expelled = false
 	clear(m.verdicts[:])
 	m.address = r.hashAddress(link.Address())
 	m.changed()
