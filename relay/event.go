@@ -68,13 +68,16 @@ const (
 	EventMessagesMissed
 	// EventResult means that the relay has decided the match, and [Room.Result] has the result.
 	EventResult
+	// EventMoved means that [QuickMatch] has taken a seat in another room, with another code and
+	// other members. Member is this client's own.
+	EventMoved
 )
 
 // String returns a phrase such as "member joined".
 func (k EventKind) String() string {
 	return nameOf(k, "entered", "member joined", "member ready", "member disconnected", "member reconnected",
 		"member left", "host changed", "started", "interrupted", "resumed", "closed",
-		"member data", "settings changed", "lobby", "message", "refused", "messages missed", "result")
+		"member data", "settings changed", "lobby", "message", "refused", "messages missed", "result", "moved")
 }
 
 // Event is a change in the room or in the link to the relay. Its kind says

@@ -13,6 +13,9 @@ import (
 // or opens one. Only Spectators may differ, and s is public whatever it says. A lobby
 // is preferred to a match with an open seat, and a fuller room to an emptier one.
 // Like [Create], it does not wait.
+//
+// Until its first match the client may be moved to a fuller room, with an [EventMoved]. Its
+// readiness and data go with it, and a ticket that was saved earlier still works.
 func QuickMatch(cfg Config, s Settings) (*Client, error) {
 	var code error
 	if strings.TrimSpace(s.Code) != "" {

@@ -48,7 +48,7 @@ func (k *PublicKey) UnmarshalText(text []byte) error {
 }
 
 // Ticket is all that a restarted process needs for [Rejoin]. Whoever has it has
-// the seat, so it prints without its secrets. It does not change while the seat
+// the seat, so it prints without its secrets. It works for as long as the seat
 // lasts: save it once.
 type Ticket struct {
 	address, code string

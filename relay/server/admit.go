@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/relay/relayhub"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -27,7 +28,8 @@ func (r Request) Identify(identity string) {
 
 // OnSeat has a function called once the request has its seat, with the room's code as the client
 // is shown it. That is how [Config.Admit] learns which room a quick match took, or which code the
-// relay picked. It is called as Admit is, and not at all if the request is refused or sent on.
+// relay picked. It is called as Admit is, not at all if the request is refused or sent on, and again
+// if this relay moves a waiting player to a fuller room.
 func (r Request) OnSeat(seated func(code string, seat relay.Seat)) {
 	r.update(func(a *answer) { a.seated = seated })
 }
@@ -72,7 +74,7 @@ func (s *Server) callOperator(call func()) {
 func (s *Server) admit(a relayhub.Admission) {
 	var added answer
 	refusal := s.check(a, &added)
-	var grant relayhub.Grant
+	var grant room.Grant
 	if refusal == nil {
 		grant, refusal = s.grant(&added)
 	}
@@ -81,7 +83,7 @@ func (s *Server) admit(a relayhub.Admission) {
 
 var checkFailed = relaywire.Refuse(relaywire.CauseDenied, "the relay's admission check failed")
 
-func (s *Server) grant(a *answer) (grant relayhub.Grant, refusal *relaywire.Error) {
+func (s *Server) grant(a *answer) (grant room.Grant, refusal *relaywire.Error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if id := a.identity; id != nil {

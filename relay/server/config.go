@@ -163,7 +163,9 @@ type Stats struct {
 	Packets, Bytes uint64
 	// Reconnects counts seats reclaimed, and Refusals requests turned down.
 	Reconnects, Refusals uint64
-	Dropped              DroppedPackets
+	// Requeued counts the players who waited for a quick match, and were sent to a fuller room.
+	Requeued uint64
+	Dropped  DroppedPackets
 
 	// OtherNodes is the number of the fleet's other nodes, as last heard.
 	OtherNodes int

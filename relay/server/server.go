@@ -116,7 +116,7 @@ func (s *Server) Stats() Stats {
 	h, a := s.hub.Stats(), s.hub.ArbiterStats()
 	return Stats{
 		Rooms: h.Rooms, Seats: h.Seats, Links: h.Links,
-		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals,
+		Packets: h.Forwarded, Bytes: h.ForwardedBytes, Reconnects: h.Reconnects, Refusals: h.Refusals, Requeued: h.Requeued,
 		OtherNodes: h.Peers, Redirects: h.Redirects, RoomsIn: h.RoomsIn, RoomsOut: h.RoomsOut, DirectoryErrors: h.DirectoryErrors,
 		Arbiters: ArbiterStats{
 			Rooms: a.Rooms, Matches: a.Matches, Players: a.Players, Spectators: a.Spectators, MemoryBytes: a.Bytes,

@@ -64,6 +64,9 @@ type Save struct {
 	Successor NodeID // if set, the room becomes that node's
 	// Listing is zero unless the room is public and has a free seat.
 	Listing Listing
+	// Alias makes it a plain entry in place of a room's record, which lasts as long. Any node
+	// may write it. Its Code stands for a token, and its State is the code of that token's room.
+	Alias bool
 }
 
 // Index names a set of public rooms. It has no spaces or slashes.
@@ -103,6 +106,8 @@ type Lookup struct {
 	Random bool
 	// Search, if it has an Index, is asked instead.
 	Search Search
+	// Alias asks for the State that was saved as one under Code, which may be empty.
+	Alias bool
 }
 
 // Reply answers a Batch.

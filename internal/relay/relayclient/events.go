@@ -29,6 +29,7 @@ const (
 	Refused
 	Missed
 	Decided
+	Moved
 )
 
 // Event is a change in the room or the link.

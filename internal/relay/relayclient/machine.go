@@ -62,6 +62,7 @@ type Machine struct {
 	seated          bool // on this link
 	interrupted     bool
 	cameLate        bool
+	quick           *relaywire.Settings // if it asked for a quick match
 	departures      [relaywire.MaxPlayers]relaywire.Cause
 	room            *relaywire.RoomState // nil before the first seat
 	events          []Event
@@ -80,7 +81,11 @@ type Machine struct {
 // New returns a machine that dials at its first Tick.
 func New(cfg Config) *Machine {
 	cfg.Enter.Process = cfg.Random.Uint64()
-	return &Machine{cfg: cfg, speakers: map[uint32]speaker{}}
+	m := &Machine{cfg: cfg, speakers: map[uint32]speaker{}}
+	if cfg.Enter.Intent == relaywire.IntentQuick {
+		m.quick = &cfg.Enter.Settings
+	}
+	return m
 }
 
 // Room returns the last known room, or nil. The caller must not change it.

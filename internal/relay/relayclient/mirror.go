@@ -40,7 +40,7 @@ func (m *Machine) sensible(fresh *relaywire.RoomState) (int, bool) {
 			return i, false
 		}
 	}
-	if m.room == nil {
+	if m.room == nil || m.moving() {
 		return i, true
 	}
 	moved := slices.ContainsFunc(m.room.Members, func(o relaywire.Member) bool {
@@ -58,6 +58,11 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 	if !ok {
 		return errBadRoom
 	}
+	entry := Entered
+	if m.moving() {
+		m.leaveRoom()
+		entry = Moved
+	}
 	if m.room == nil {
 		m.room = &relaywire.RoomState{Code: fresh.Code, Settings: fresh.Settings, Self: fresh.Self, Host: fresh.Host, Round: fresh.Round}
 		m.firstBoot, m.cameLate = m.boot, fresh.Started
@@ -66,7 +71,7 @@ func (m *Machine) replaceRoom(fresh *relaywire.RoomState) error {
 		m.credential = e.Credential
 		e.Intent, e.Code, e.Credential, e.Settings = relaywire.IntentResume, fresh.Code, nil, relaywire.Settings{}
 		m.room.Members = append(m.room.Members, fresh.Members[i])
-		m.emit(Event{Kind: Entered, Member: fresh.Members[i]})
+		m.emit(Event{Kind: entry, Member: fresh.Members[i]})
 	}
 	m.seated, m.unnamed = true, 0
 	m.noteHeard()

@@ -38,6 +38,9 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 	case *relaywire.Redirect:
 		m.follow(msg.To)
 		return nil
+	case *relaywire.Requeue:
+		m.requeue(msg.At)
+		return nil
 	case *relaywire.RoomState:
 		return m.replaceRoom(msg)
 	case *relaywire.Lineup:
@@ -102,6 +105,8 @@ func (m *Machine) handleError(e *relaywire.Error) {
 		m.unavailable(e)
 	case m.room != nil && m.boot != m.firstBoot && e.Cause != relaywire.CauseProtocolVersion:
 		m.stop(relaywire.Refuse(relaywire.CauseRoomLost, "it has restarted"))
+	case m.seatGone(e) && m.mayRequeue():
+		m.requeue(relaywire.Address{})
 	default:
 		m.stop(e)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/internal/relay/secure"
 )
 
@@ -12,13 +13,6 @@ type Admission struct {
 	Link  secure.LinkID
 	From  Endpoint
 	Enter *relaywire.Enter
-}
-
-// Grant is what the admission check adds to a request for a seat.
-type Grant struct {
-	Identity string
-	// Seated, if set, is called when the request has its seat. It must neither wait nor call the Hub.
-	Seated func(code string, seat relaywire.Seat)
 }
 
 // request charges an attempt before anything is looked up, and enter returns it
@@ -32,12 +26,18 @@ func (l *link) request(e *relaywire.Enter) {
 	}
 	l.onCredit = h.fleet != nil && e.Intent.Reclaims()
 	if l.onCredit { // only the directory knows its token
-		l.locate(e)
+		l.trace(e)
 		return
 	}
 	l.choseCode = e.Intent == relaywire.IntentCreate && e.Code != ""
 	if refusal := l.charge(e.Intent); refusal != nil {
 		l.refuse(refusal)
+		return
+	}
+	if grant, ok := h.table.Pass(e); ok {
+		e.Identity = grant.Identity
+		l.grant = grant
+		l.locate(e)
 		return
 	}
 	if h.cfg.Admit == nil || e.Intent < relaywire.IntentCreate || e.Intent > relaywire.IntentQuick || e.Intent.Reclaims() {
@@ -101,14 +101,14 @@ func (l *link) admitted(refusal *relaywire.Error) {
 }
 
 // Admitted gives the answer to an Admission: a grant, unless there is a refusal.
-func (h *Hub) Admitted(now time.Duration, a Admission, grant Grant, refusal *relaywire.Error) {
+func (h *Hub) Admitted(now time.Duration, a Admission, grant room.Grant, refusal *relaywire.Error) {
 	h.now = max(h.now, now)
 	l := h.links[a.Link]
 	if l == nil || l.pending != a.Enter {
 		return
 	}
 	a.Enter.Identity = grant.Identity
-	l.seated = grant.Seated
+	l.grant = grant
 	l.admitted(refusal)
 	h.settle()
 }
@@ -124,8 +124,7 @@ func (l *link) enter(e *relaywire.Enter) {
 	switch {
 	case refusal != nil:
 		l.refuse(refusal)
-	case l.seated != nil && !known:
-		l.seated(member.Code(), member.Seat())
+	case !known:
+		member.Admit(l.grant)
 	}
-	l.seated = nil
 }

@@ -98,6 +98,9 @@ func (h *Hub) batch(lease time.Duration, changes []room.Change) directory.Batch 
 	for _, c := range changes {
 		b.Saves = append(b.Saves, c.Save)
 	}
+	for _, c := range changes {
+		b.Saves = append(b.Saves, c.Aliases...)
+	}
 	return b
 }
 
@@ -109,7 +112,7 @@ func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
 	h.now = max(h.now, now)
 	defer h.settle()
 	f := h.fleet
-	if reply == nil || len(reply.Saves) != len(job.changes) || len(reply.Lookups) != len(job.lookups) {
+	if reply == nil || len(reply.Saves) != len(job.Batch.Saves) || len(reply.Lookups) != len(job.lookups) {
 		h.failed(job)
 		return
 	}
@@ -129,7 +132,7 @@ func (h *Hub) Finish(now time.Duration, job *Job, reply *directory.Reply) {
 		c.Moved(f.addressOf(cmp.Or(reply.Saves[i].Owner, c.Successor)))
 	}
 	for i, q := range job.lookups {
-		q.answer(reply.Lookups[i])
+		h.answer(q, reply.Lookups[i])
 	}
 }
 
@@ -141,7 +144,7 @@ func (h *Hub) failed(job *Job) {
 		c.Failed()
 	}
 	for _, q := range slices.Concat(job.lookups, f.asking, f.waiting) {
-		if !q.stale() {
+		if q.link != nil && !q.stale() {
 			q.link.unavailable(directoryDown)
 		}
 	}

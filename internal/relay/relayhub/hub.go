@@ -24,6 +24,7 @@ const (
 	TickInterval = 20 * time.Millisecond
 
 	sweepInterval = 100 * time.Millisecond
+	mergeInterval = time.Second
 	// nudgeAfter is the silence of a client that has missed two pings. It is short of
 	// the second after which that client would think its link dead.
 	nudgeAfter = 600 * time.Millisecond
@@ -89,6 +90,7 @@ const (
 type Stats struct {
 	Rooms, Seats, Links, Addresses int
 	Forwarded, ForwardedBytes      uint64
+	Requeued                       uint64
 	Reconnects, Refusals           uint64
 	Arbitrated                     ArbiterTraffic
 	Drops                          [NumDrops]uint64
@@ -118,6 +120,7 @@ type Hub struct {
 	touched  []*link // those to serve before returning to the owner
 
 	now, tickedAt, sweepAt time.Duration
+	mergeAt                time.Duration
 	excused                bool // sweepAt has been put off once
 	buf                    relaywire.Buffer
 	name                   []byte // scratch for an endpoint's bytes
@@ -224,6 +227,7 @@ func (h *Hub) sweep() {
 		}
 	}
 	h.table.Sweep(h.now)
+	h.merge()
 	for key, o := range h.sources {
 		if o.idle(h.now) {
 			delete(h.sources, key)

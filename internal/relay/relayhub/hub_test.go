@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/internal/relay/secure"
 )
 
@@ -216,7 +217,7 @@ func TestAnAdmissionCheckThatNeverAnswersRefuses(t *testing.T) {
 	c := b.enter(relaywire.IntentCreate, "ROOM")
 	b.run(relaywire.AdmitTimeout, c)
 	assert.Contains(t, c.lastError().Detail, "did not answer")
-	b.Admitted(b.time, asked, Grant{}, nil)
+	b.Admitted(b.time, asked, room.Grant{}, nil)
 	assert.Zero(t, b.Stats().Rooms)
 }
 

@@ -39,8 +39,8 @@ type link struct {
 	pending *relaywire.Enter       // with the admission check, or the directory
 	change  *relaywire.SetSettings // what pending stands for, if the link has a seat
 	askedAt time.Duration
-	charged *source                                // paid for pending
-	seated  func(code string, seat relaywire.Seat) // of its Grant
+	charged *source    // paid for pending
+	grant   room.Grant // of the admission check
 
 	seatedAt     time.Duration
 	peersVersion uint32 // of the nodes that it was told of

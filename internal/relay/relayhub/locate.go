@@ -1,6 +1,8 @@
 package relayhub
 
 import (
+	"cmp"
+
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
@@ -8,7 +10,7 @@ import (
 
 const directoryDown = "it cannot reach its room directory; try again soon"
 
-// lookup is a request for a seat that waits for the directory.
+// lookup is a request for a seat that waits for the directory, or without a link a search of the hub's own.
 type lookup struct {
 	directory.Lookup
 	link  *link
@@ -16,7 +18,27 @@ type lookup struct {
 	code  string // the request's, or a random one
 }
 
-func (q *lookup) stale() bool { return q.link.pending != q.enter }
+func (q *lookup) stale() bool { return q.link != nil && q.link.pending != q.enter }
+
+// trace finds the room of a ticket, whose player a merge may have moved since it was saved.
+func (l *link) trace(e *relaywire.Enter) {
+	if e.Intent != relaywire.IntentRejoin || !l.hub.leased() {
+		l.locate(e)
+		return
+	}
+	(&lookup{Lookup: directory.Lookup{Code: room.AliasOf(e.Token), Alias: true}, link: l, enter: e}).send()
+}
+
+func (q *lookup) traced(a directory.Answer) {
+	if q.stale() {
+		return
+	}
+	l := q.link
+	l.pending = nil
+	l.touch()
+	q.enter.Code = cmp.Or(a.State, q.enter.Code)
+	l.locate(q.enter)
+}
 
 // locate seats a link whose token is not known here, or sends it on.
 func (l *link) locate(e *relaywire.Enter) {
@@ -79,12 +101,21 @@ func (l *link) passOn() bool {
 	return h.draining
 }
 
-func (q *lookup) answer(a directory.Answer) {
-	l, h := q.link, q.link.hub
-	if q.Search.Index != "" {
+func (h *Hub) answer(q *lookup, a directory.Answer) {
+	switch {
+	case q.link == nil:
+		h.foundCompany(q.Search.Index, a)
+	case q.Alias:
+		q.traced(a)
+	case q.Search.Index != "":
 		q.found(a)
-		return
+	default:
+		q.located(a)
 	}
+}
+
+func (q *lookup) located(a directory.Answer) {
+	l, h := q.link, q.link.hub
 	if a.Outcome == directory.Wait || h.table.Closing(q.Code) {
 		h.fleet.waiting = append(h.fleet.waiting, q)
 		return
@@ -153,6 +184,12 @@ func (l *link) Redirect(to relaywire.Address) {
 		}
 	}
 	l.dismiss(&relaywire.Redirect{To: to})
+}
+
+// Requeue implements room.Link.
+func (l *link) Requeue(at relaywire.Address) {
+	l.hub.stats.Requeued++
+	l.dismiss(&relaywire.Requeue{At: at})
 }
 
 // Wake implements room.Link.

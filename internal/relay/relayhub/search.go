@@ -71,3 +71,26 @@ func (q *lookup) found(a directory.Answer) {
 		(&lookup{Lookup: directory.Lookup{Code: relaywire.KeyOf(code), Create: true, Random: true}, link: l, enter: q.enter, code: code}).send()
 	}
 }
+
+// merge brings those who wait for a quick match together, here and across a fleet.
+func (h *Hub) merge() {
+	if h.now < h.mergeAt || h.draining || !h.leased() {
+		return
+	}
+	h.mergeAt = h.now + mergeInterval
+	searches := h.table.Merge(h.now)
+	// The last searches may still wait, and clients' lookups come first.
+	if f := h.fleet; f != nil && len(f.peers) > 0 && len(f.asking) < maxBatch {
+		for _, search := range searches {
+			f.asking = append(f.asking, &lookup{Lookup: directory.Lookup{Search: search}})
+		}
+	}
+}
+
+// foundCompany takes the answer to such a search. Every node is given the node of the same room, and its
+// players go there.
+func (h *Hub) foundCompany(pool directory.Index, a directory.Answer) {
+	if to := h.fleet.addressOf(a.Owner); a.Outcome == directory.Elsewhere && to != (relaywire.Address{}) {
+		h.table.SendOn(h.now, pool, to)
+	}
+}

@@ -19,6 +19,11 @@ type Nodes struct{ Others []Address }
 // Without an address, any other will do.
 type Redirect struct{ To Address }
 
+// Requeue ends the link and the seat. The client is to ask for a quick match again: at a node, or
+// without an address at this one.
+type Requeue struct{ At Address }
+
+func (*Requeue) kind() kind  { return kindRequeue }
 func (*Nodes) kind() kind    { return kindNodes }
 func (*Redirect) kind() kind { return kindRedirect }
 
@@ -28,6 +33,7 @@ func (m *Address) fields(c *coder) {
 }
 
 func (m *Nodes) fields(c *coder)    { list(c, &m.Others, MaxNodes, (*Address).fields) }
+func (m *Requeue) fields(c *coder)  { m.At.fields(c) }
 func (m *Redirect) fields(c *coder) { m.To.fields(c) }
 
 // Valid reports whether the address can be sent.

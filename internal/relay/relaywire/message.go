@@ -44,6 +44,7 @@ const (
 	kindMissed
 	kindBallot
 	kindVerdict
+	kindRequeue
 )
 
 // Welcome is the relay's first message.
@@ -87,6 +88,8 @@ type Enter struct {
 	Guests uint8      // players at this client besides the first
 	Heard  TextNumber // of the last Said that this process has
 	Data   string     // for a new seat
+	// Requeued says that the token has had a seat in another room, which its ticket may name.
+	Requeued bool
 
 	// Identity does not travel. The relay's admission check fills it in.
 	Identity string
@@ -244,6 +247,7 @@ func (m *Enter) fields(c *coder) {
 	number(c, &m.Guests, 1)
 	number(c, &m.Heard, 8)
 	c.text(&m.Data, MaxMemberData)
+	c.flag(&m.Requeued)
 }
 
 func (m *Settings) fields(c *coder) {

@@ -36,9 +36,9 @@ var layouts = []struct {
 }{
 	{&Welcome{Boot: 3}, "01 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false}, 2, 3, "D", ""},
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false}, 2, 3, "D", true, ""},
 		"02 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107" +
-			"0002 0003 01 000108 01000100 02 0000000000000003 000144",
+			"0002 0003 01 000108 01000100 02 0000000000000003 000144 01",
 	},
 	{&Ready{true, 2, false}, "03 01 00000002 00"},
 	{&Leave{}, "04"},
@@ -69,6 +69,7 @@ var layouts = []struct {
 	{&Listed{"ABC", two, "N", 1, true}, "14 0003414243" + settingsHex + "00014e 01 01"},
 	{&ListEnd{true}, "15 01"},
 	{&Unnamed{936}, "16 03a8"},
+	{&Requeue{Address{UDP: "a"}}, "1a 000161 0000"},
 	{&Missed{7}, "17 0000000000000007"},
 	{&Ballot{1, 2, result.Ballot{Passed: 3}}, "18 0000000000000001 00000002 00 00000004"},
 	{&Ballot{1, 2, result.Ballot{Stage: result.Finished, Final: final, Doubted: true}}, "18 0000000000000001 00000002 01" + finalHex + "01"},

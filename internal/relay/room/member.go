@@ -32,6 +32,7 @@ type Member struct {
 	expelled bool // from its last link
 	short    bool // it has asked to start with empty seats, which counts while it is host
 
+	queuing
 	reader
 	verdicts [relaywire.KeptMatches]relaywire.Verdict // the latest sent on its link
 
@@ -40,9 +41,6 @@ type Member struct {
 
 // Seat returns the member's seat.
 func (m *Member) Seat() relaywire.Seat { return m.state.Seat }
-
-// Code returns that of the member's room.
-func (m *Member) Code() string { return m.room.code }
 
 func (m *Member) lastHeard() time.Duration {
 	if m.link != nil {

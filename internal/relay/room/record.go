@@ -44,7 +44,7 @@ type memberRecord struct {
 	clientRecord
 }
 
-// clientRecord is what only the relay knows of a member. Format 1 lacks only Acked.
+// clientRecord is what only the relay knows of a member. Format 1 lacks the last three.
 type clientRecord struct {
 	TokenHash  string               `json:"tokenHash"`
 	Process    uint64               `json:"process"`
@@ -54,6 +54,8 @@ type clientRecord struct {
 	Said       uint32               `json:"said,omitempty"`
 	FirstHeard relaywire.TextNumber `json:"firstHeard,omitempty"`
 	Acked      relaywire.TextNumber `json:"acked,omitempty"`
+	Queued     bool                 `json:"queued,omitempty"`
+	Requeued   bool                 `json:"requeued,omitempty"`
 }
 
 type matchRecord struct {
@@ -88,6 +90,7 @@ func (r *room) encode() string {
 		rec.Members = append(rec.Members, memberRecord{m.state, clientRecord{
 			TokenHash: hex.EncodeToString(m.token[:]), Process: m.process, Attempt: m.attempt,
 			Short: m.short, Address: m.address, Said: m.said, FirstHeard: m.firstHeard, Acked: m.acked,
+			Queued: m.queued, Requeued: m.requeued,
 		}})
 	}
 	text, _ := json.Marshal(rec) // every field has an encoding
@@ -189,7 +192,7 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	}
 	r := &room{
 		table: t, code: rec.Code, settings: rec.Settings, gameVersion: rec.GameVersion, host: rec.Host, round: rec.Round,
-		arrivals: rec.Arrivals, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
+		arrivals: rec.Arrivals, arrivedAt: now, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
 		since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
 		bans:  rec.Bans, chat: chat{last: rec.ChatAfter, restored: rec.Said, first: max(relaywire.TextNumber(epoch)<<epochShift, rec.Said+1)},
 		quota: &Quota{Most: math.MaxInt}, saves: saves{epoch: epoch, queuedAt: now},
@@ -223,8 +226,9 @@ func (r *room) restoreMembers(now time.Duration, records []memberRecord) error {
 	seen := map[tokenHash]bool{}
 	for _, rec := range records {
 		m := &Member{
-			room: r, state: rec.Member, process: rec.Process, attempt: rec.Attempt, lostAt: now,
-			short: rec.Short, address: rec.Address, reader: reader{said: rec.Said, firstHeard: rec.FirstHeard, acked: max(rec.Acked, rec.FirstHeard)},
+			room: r, state: rec.Member, process: rec.Process, attempt: rec.Attempt, lostAt: now, heardAt: now,
+			queuing: queuing{queued: rec.Queued, requeued: rec.Requeued},
+			short:   rec.Short, address: rec.Address, reader: reader{said: rec.Said, firstHeard: rec.FirstHeard, acked: max(rec.Acked, rec.FirstHeard)},
 		}
 		m.state.Connected = false
 		hash, err := hex.DecodeString(rec.TokenHash)

@@ -27,6 +27,7 @@ func (deaf) Redirect(relaywire.Address) {}
 func (deaf) Backlog() int               { return 0 }
 func (deaf) Address() string            { return "address 3" }
 func (deaf) HeardAt() time.Duration     { return 0 }
+func (deaf) Requeue(relaywire.Address)  {}
 func (deaf) Wake()                      {}
 
 func newTable() *Table {

@@ -23,6 +23,7 @@ type room struct {
 	members       []*Member // by seat
 	host          relaywire.Seat
 	arrivals      uint32
+	arrivedAt     time.Duration // the last
 	lastSpectator relaywire.Seat
 	lastAudience  relaywire.Seat
 	headcount     headcount
@@ -202,6 +203,7 @@ func (r *room) sweep(now time.Duration) {
 		}
 	}
 	r.sweepPresence(now)
+	r.sweepQueued(now)
 	r.chat.expire(now)
 	r.sweepAudience(now)
 	r.proceed(now)

@@ -28,6 +28,8 @@ type saves struct {
 // Saved, Failed or Moved.
 type Change struct {
 	directory.Save
+	// Aliases go with it.
+	Aliases                  []directory.Save
 	room                     *room
 	version, audienceVersion uint64
 }
@@ -51,6 +53,7 @@ func (r *room) change() Change {
 	c := Change{Save: directory.Save{Code: relaywire.KeyOf(r.code), Epoch: r.epoch}, room: r, version: r.version, audienceVersion: r.audienceVersion}
 	if !r.closed {
 		c.State, c.Listing = r.encode(), r.listing
+		c.Aliases = r.aliases()
 	}
 	return c
 }

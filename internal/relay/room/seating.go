@@ -77,9 +77,11 @@ func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 // add seats a newcomer whom the room does not refuse.
 func (r *room) add(now time.Duration, link Link, e *relaywire.Enter) *Member {
 	r.arrivals++
+	r.arrivedAt = now
 	m := &Member{
 		room: r, process: e.Process, attempt: e.Attempt, reader: r.chat.newReader(),
-		state: relaywire.Member{Serial: r.arrivals, Name: e.Name, Data: e.Data, Identity: e.Identity},
+		queuing: queuing{queued: e.Intent == relaywire.IntentQuick, requeued: e.Requeued},
+		state:   relaywire.Member{Serial: r.arrivals, Name: e.Name, Data: e.Data, Identity: e.Identity},
 	}
 	if e.Intent == relaywire.IntentWatch {
 		m.state.Seat = r.takeSpectatorSeat()

@@ -26,6 +26,8 @@ type Link interface {
 	Dismiss(why *relaywire.Error)
 	// Redirect says that the link's seat is at another node now.
 	Redirect(to relaywire.Address)
+	// Requeue says that the link has no seat any more, and is to ask for a quick match again.
+	Requeue(at relaywire.Address)
 	// Wake says that the directory has saved a change of the link's room.
 	Wake()
 	// Backlog returns the bytes that the client has yet to acknowledge.
@@ -68,6 +70,7 @@ type Table struct {
 	rooms   map[relaywire.CodeKey]*room
 	order   list.List // of *room, so that a sweep does not depend on map order
 	seats   map[tokenHash]*Member
+	passes  map[tokenHash]pass
 	opened  uint64
 	indexes map[directory.Index][]*room // the listed rooms, by their codes' keys
 
@@ -87,7 +90,7 @@ type Table struct {
 // NewTable returns a table without rooms.
 func NewTable(cfg Config) *Table {
 	return &Table{
-		cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{},
+		cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}, passes: map[tokenHash]pass{},
 		indexes: map[directory.Index][]*room{}, closing: map[relaywire.CodeKey]bool{},
 	}
 }
@@ -123,6 +126,7 @@ func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Q
 	m := r.add(now, link, e)
 	m.token = sha256.Sum256(e.Token[:])
 	t.seats[m.token] = m
+	delete(t.passes, m.token)
 	return m, nil
 }
 
@@ -240,6 +244,7 @@ func (t *Table) reclaim(now time.Duration, m *Member, link Link, e *relaywire.En
 	}
 	t.Reclaims++
 	if e.Process != m.process {
+		m.queued = false
 		m.said = 0
 		m.firstHeard = m.acked
 		for _, w := range m.room.witnesses {

@@ -43,6 +43,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	count("bytes", "Bytes of those datagrams, without IP headers.", s.Bytes)
 	count("reconnects", "Seats reclaimed with a token.", s.Reconnects)
 	count("refusals", "Requests turned down.", s.Refusals)
+	count("requeued", "Waiting players sent to a fuller room.", s.Requeued)
 	count("redirects", "Clients sent on to another node.", s.Redirects)
 	count("rooms_in", "Rooms taken over from other nodes.", s.RoomsIn)
 	count("rooms_out", "Rooms given or lost to other nodes.", s.RoomsOut)

@@ -83,9 +83,19 @@ func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Repl
 	keys := []string{prefix + "leases", prefix + "nodes", prefix + "alive", prefix + "settling", prefix + "shelves", prefix + "listings"}
 	args := []any{string(b.Node.ID), info, b.Key, b.Serial, b.Lease.Milliseconds(), b.Node.Space, directory.RecordLife.Milliseconds(), len(b.Saves)}
 	for _, s := range b.Saves {
+		if s.Alias {
+			keys = append(keys, prefix+"alias:"+string(s.Code))
+			args = append(args, 0, s.State, "", aliasMark)
+			continue
+		}
 		keys, args = append(keys, prefix+"room:"+string(s.Code)), append(args, uint64(s.Epoch), s.State, string(s.Successor), listingText(s.Listing))
 	}
 	for _, l := range b.Lookups {
+		if l.Alias {
+			keys = append(keys, prefix+"alias:"+string(l.Code))
+			args = append(args, "", "", "", aliasMark)
+			continue
+		}
 		if s := l.Search; s.Index != "" {
 			keys, args = append(keys, prefix+"opener:"+string(s.Index)), append(args, string(l.Code), s.Most, s.Seats, string(s.Index))
 		} else {
@@ -101,6 +111,9 @@ func (d *Directory) Sync(ctx context.Context, b directory.Batch) (directory.Repl
 	}
 	return parse(fields, len(b.Saves), len(b.Lookups))
 }
+
+// aliasMark is neither a listing nor an index.
+const aliasMark = "/"
 
 func listingText(l directory.Listing) string {
 	if l.Free == 0 {

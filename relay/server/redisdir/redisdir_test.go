@@ -118,6 +118,18 @@ func TestARoomHasOneOwner(t *testing.T) {
 	})
 }
 
+func TestAnAliasIsAnyNodesToWriteAndIsNoRoom(t *testing.T) {
+	inBothStores(t, func(t *testing.T, a, b *caller) {
+		settle(t, a)
+		assert.Zero(t, b.find(directory.Lookup{Alias: true}))
+		for code, writer := range map[string]*caller{"ONE": a, "TWO": b} {
+			assert.Zero(t, writer.sync([]directory.Save{{Alias: true, Code: "R", State: code}}, nil).Saves[0])
+			assert.Equal(t, directory.Answer{State: code}, b.find(directory.Lookup{Alias: true}))
+		}
+		assert.Equal(t, directory.Absent, a.find(directory.Lookup{}).Outcome)
+	})
+}
+
 func TestAnEmptyStoreWaitsForLiveNodesToReport(t *testing.T) {
 	inBothStores(t, func(t *testing.T, a, b *caller) {
 		assert.Equal(t, directory.Wait, b.find(directory.Lookup{}).Outcome)

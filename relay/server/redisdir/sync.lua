@@ -152,6 +152,10 @@ local function quick(opener, index, seats)
 end
 
 local function carryOut(i, room, a, b, c, d)
+  if d == '/' then -- an alias
+    if i <= saves then redis.call('SET', room, b, 'PX', life) end
+    return MINE, '', 0, i > saves and redis.call('GET', room) or ''
+  end
   if i > saves and d ~= '' then
     if c ~= '0' then return quick(room, d, tonumber(c)) end
     return page(d, a, tonumber(b))

@@ -25,6 +25,9 @@ type Memory struct {
 	openers               map[directory.Index]opener
 }
 
+// aliasPrefix is in no room's code.
+const aliasPrefix = "alias:"
+
 type lease struct {
 	directory.Node
 	end    time.Time
@@ -72,6 +75,11 @@ func (m *Memory) Sync(_ context.Context, b directory.Batch) (reply directory.Rep
 		}
 	}
 	for _, s := range b.Saves {
+		if s.Alias {
+			m.write(aliasPrefix+s.Code, "", 0, s.State)
+			reply.Saves = append(reply.Saves, directory.Answer{})
+			continue
+		}
 		answer := m.save(b.Node.ID, s)
 		m.relist(b.Node.ID, s, answer)
 		reply.Saves = append(reply.Saves, answer)
@@ -113,6 +121,9 @@ func (m *Memory) save(me directory.NodeID, s directory.Save) directory.Answer {
 }
 
 func (m *Memory) lookup(b *directory.Batch, l directory.Lookup) directory.Answer {
+	if l.Alias {
+		return directory.Answer{State: m.read(aliasPrefix + l.Code).state}
+	}
 	if l.Search.Index != "" {
 		return m.search(b, l)
 	}
