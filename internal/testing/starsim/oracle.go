@@ -89,6 +89,7 @@ func (w *World) checkEnds() {
 		case p.kicked && errors.Is(err, rollback.ErrRefused):
 		case errors.Is(err, rollback.ErrHostLost) && w.missedTakeover(p):
 		case errors.Is(err, rollback.ErrMismatchedChecksum) && w.outvotable():
+		case errors.Is(err, rollback.ErrMismatchedChecksum) && w.InPlace && w.Repair && p.corruptAt > 0: // no snapshot can repair it
 		case p.leaving || p.kicked || !p.alive():
 			w.problem("%v: leaving %v, kicked %v", p, p.leaving, p.kicked)
 		case p.Seat != spectator && w.Now-p.presentAt > time.Second:
@@ -175,7 +176,7 @@ func (w *World) checkInputs(p, truth *Process) {
 // checkState: everyone has the same state, unless it went wrong and cannot be repaired.
 func (w *World) checkState(p, truth *Process) {
 	corrupted := w.has(func(f Fault) bool { return f.Kind == Corrupt })
-	if !p.alive() || corrupted && (!w.Repair || w.InPlace) {
+	if !p.alive() || corrupted && !w.Repair {
 		return
 	}
 	f := min(p.confirmed, truth.confirmed)
@@ -193,7 +194,10 @@ func (w *World) forgerAlone() bool { return !w.healthy(0) }
 func (p *Process) verifies() bool {
 	w := p.w
 	spoiled := w.has(func(f Fault) bool { return f.Kind == Mangle }) && len(w.Seats) == 2
-	return spoiled || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
+	// The survivor of a tie has nobody to settle it with.
+	alone := !slices.ContainsFunc(w.Processes, func(other *Process) bool { return other != p && other.Seat != spectator && other.alive() })
+	doubted := alone && len(EventsOf[rollback.DesyncDetectedEvent](p)) > 0
+	return spoiled || doubted || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
 }
 
 // checkHealth: a healthy player never stalls and has no input replaced, whatever the others do.
