@@ -107,6 +107,7 @@ func TestAPlayerWhoCrashesOnTheLastFrameLearnsTheResult(t *testing.T) {
 	r.run(30 * second)
 	want := winner.result(t)
 	assert.Equal(t, rollback.Forfeited, want.Outcome)
+	assert.Equal(t, want.Frame, eventsOf[rollback.DisconnectedEvent](winner)[0].Frame)
 	assert.False(t, r.arbiter.Done())
 
 	again := r.play(r.builder(1).WithSeatToken(token))

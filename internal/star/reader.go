@@ -53,6 +53,10 @@ func (r *reader) Input(handle base.Handle, f base.Frame, input []byte, absent ba
 
 func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason) {
 	ours := !handles.Intersect(r.cfg.Local).Empty()
+	// The log runs on while the result is awaited, and the game's frames do not.
+	if final, _ := r.driver.Final(); r.driver.Finished() {
+		from = min(from, final.Frame+1)
+	}
 	switch {
 	case r.source.cursor.Position < r.source.newsFrom:
 	case absent == base.Present:
