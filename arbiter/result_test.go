@@ -10,6 +10,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/arbiter"
+	"github.com/rollback/rollback/internal/core/result"
 )
 
 const lastFrame = 299
@@ -107,7 +108,7 @@ func TestAPlayerWhoCrashesOnTheLastFrameLearnsTheResult(t *testing.T) {
 	r.run(30 * second)
 	want := winner.result(t)
 	assert.Equal(t, rollback.Forfeited, want.Outcome)
-	assert.Equal(t, want.Frame, eventsOf[rollback.DisconnectedEvent](winner)[0].Frame)
+	assert.Equal(t, want.Frame, eventsOf[rollback.DisconnectedEvent](winner)[0].LastFrame)
 	assert.False(t, r.arbiter.Done())
 
 	again := r.play(r.builder(1).WithSeatToken(token))

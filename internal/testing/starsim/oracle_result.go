@@ -61,10 +61,10 @@ func (w *World) shared(p *Process, c claim) bool {
 	return slices.ContainsFunc(w.Processes, func(other *Process) bool { return other != p && other.Seat != spectator && other.had[c] })
 }
 
-// leaverDiffered reports whether a player with a good line has left after confirming another state of a frame.
+// leaverDiffered reports whether a player with a good line has left after confirming and saving another state of a frame.
 func (w *World) leaverDiffered(c claim) bool {
 	return slices.ContainsFunc(w.Processes, func(p *Process) bool {
-		return p.leaving && p.confirmed >= c.frame && p.row(c.frame) != nil && !p.had[c] && w.only(p.Seat, Leave, Corrupt)
+		return p.leaving && p.confirmed >= c.frame && p.row(c.frame) != nil && p.frames[c.frame].saved && !p.had[c] && w.only(p.Seat, Leave, Corrupt)
 	})
 }
 

@@ -21,6 +21,8 @@ type played struct {
 	row []cell
 	// before and digest are those of the state before it, and after.
 	before, digest uint64
+	// saved says that the state before it was, which a checksum takes. A sparse session saves it only in a later rollback.
+	saved bool
 }
 
 // Process is a session and its game.
@@ -61,6 +63,7 @@ type Process struct {
 	// had is every state that it has played a compared frame from, and verified those that it has called so.
 	had      map[claim]bool
 	verified []claim
+	lastSave claim
 	// result is set once ended is.
 	result rollback.Result
 	ended  bool
@@ -268,6 +271,7 @@ func (p *Process) carryOut(r rollback.Request[Input, State]) {
 
 func (p *Process) save(r rollback.Request[Input, State]) {
 	r.Cell.Save(&p.State)
+	p.lastSave = claim{r.Frame, p.State.Digest}
 	if p.w.active(p.Seat, Lie) {
 		r.Cell.SetChecksum(p.w.dice.Uint64())
 	}
@@ -288,6 +292,7 @@ func (p *Process) step(r rollback.Request[Input, State]) {
 	}
 	f := &p.frames[r.Frame]
 	p.playedAt = cmp.Or(p.playedAt, p.w.Now)
+	f.saved = p.lastSave == claim{r.Frame, p.State.Digest} || f.saved && f.before == p.State.Digest
 	f.before = p.State.Digest
 	if p.w.SumInterval > 0 && int(r.Frame)%p.w.SumInterval == 0 {
 		p.had[claim{r.Frame, f.before}] = true
