@@ -193,12 +193,30 @@ func TestASeatIsHeldForItsResultOnlySoLongAndHoldsUpNoRematch(t *testing.T) {
 	}
 }
 
-func TestAProcessThatComesAfterTheEndHoldsUpNoResult(t *testing.T) {
+func TestAProcessThatHasYetToPlayHoldsUpNoResult(t *testing.T) {
+	for _, backFirst := range []bool{false, true} {
+		w, _, v := newElection(t, 2)
+		v[1].frozen = true
+		if !backFirst {
+			v[0].finish(7)
+		}
+		w.run(time.Second)
+		back := w.voter(w.rejoin(w.ticket(v[1].peer)))
+		w.run(time.Second)
+		v[0].finish(7)
+		w.told(result.Forfeited, 7, back, v[0])
+	}
+}
+
+func TestAProcessThatHasRejoinedAndPlaysIsWaitedFor(t *testing.T) {
 	w, _, v := newElection(t, 2)
 	v[1].frozen = true
+	back := w.voter(w.rejoin(w.ticket(v[1].peer)))
+	back.witness.(contract.Lobby).Played(0)
 	v[0].finish(7)
-	w.run(time.Second)
-	w.told(result.Forfeited, 7, w.voter(w.rejoin(w.ticket(v[1].peer))), v[0])
+	w.run(10 * time.Second)
+	back.finish(7)
+	w.told(result.Agreed, 7, back, v[0])
 }
 
 func TestARoomsResultLastsUntilItsNextMatch(t *testing.T) {

@@ -36,6 +36,7 @@ func (w sessionLobby) Played(matchID uint64) {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()
 	w.client.played = &matchID
+	w.client.machine.Played(w.matchID)
 }
 
 func (w sessionLobby) Departure(addr contract.Addr) base.Reason {

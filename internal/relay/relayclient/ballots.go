@@ -23,6 +23,7 @@ type vote struct {
 	ballots []relaywire.Ballot
 	sent    uint32 // the Count of the last that was sent on this link
 	dueAt   time.Duration
+	played  bool // a session of this process has
 	verdict relaywire.Verdict
 }
 
@@ -65,17 +66,30 @@ func (m *Machine) Cast(matchID uint64, b result.Ballot) bool {
 		return false
 	}
 	last := v.newest()
+	joining := m.cameLate && !v.played && b == result.Ballot{}
 	switch {
-	case last.Count > 0 && last.Ballot == b:
+	case last.Count > 0 && last.Ballot == b && last.Joining == joining:
 		return false
 	case last.Count > 0 && last.Ballot.Stage == b.Stage && last.Ballot.Final == b.Final, len(v.ballots) == maxBallots:
 		v.ballots = v.ballots[:len(v.ballots)-1]
 	default:
 		v.dueAt = m.now
 	}
-	v.ballots = append(v.ballots, relaywire.Ballot{MatchID: matchID, Count: last.Count + 1, Ballot: b})
+	v.ballots = append(v.ballots, relaywire.Ballot{MatchID: matchID, Count: last.Count + 1, Ballot: b, Joining: joining})
 	m.unsent = true
 	return m.now >= v.dueAt
+}
+
+// Played notes that a session has begun to play in a match.
+func (m *Machine) Played(matchID uint64) {
+	v := m.voteOf(matchID)
+	if v == nil {
+		return
+	}
+	v.played = true
+	if last := v.newest(); last.Joining {
+		m.Cast(matchID, last.Ballot)
+	}
 }
 
 // Told returns what the relay has told this seat of a match.

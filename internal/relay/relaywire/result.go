@@ -14,6 +14,8 @@ type Ballot struct {
 	MatchID uint64
 	Count   uint32
 	Ballot  result.Ballot
+	// Joining says that the process came to a running match, and has yet to play in it.
+	Joining bool
 }
 
 // Verdict is how a match stands for the receiver. Each replaces the last.
@@ -39,6 +41,7 @@ func (m *Ballot) fields(c *coder) {
 	switch b.Stage {
 	case result.Playing:
 		c.frame(&b.Passed)
+		c.flag(&m.Joining)
 	case result.Finished:
 		c.final(&b.Final)
 		c.flag(&b.Doubted)

@@ -71,9 +71,9 @@ var layouts = []struct {
 	{&Unnamed{936}, "16 03a8"},
 	{&Requeue{Address{UDP: "a"}}, "1a 000161 0000"},
 	{&Missed{7}, "17 0000000000000007"},
-	{&Ballot{1, 2, result.Ballot{Passed: 3}}, "18 0000000000000001 00000002 00 00000004"},
-	{&Ballot{1, 2, result.Ballot{Stage: result.Finished, Final: final, Doubted: true}}, "18 0000000000000001 00000002 01" + finalHex + "01"},
-	{&Ballot{1, 2, result.Ballot{Stage: result.Withdrew}}, "18 0000000000000001 00000002 02"},
+	{&Ballot{1, 2, result.Ballot{Passed: 3}, true}, "18 0000000000000001 00000002 00 00000004 01"},
+	{&Ballot{1, 2, result.Ballot{Stage: result.Finished, Final: final, Doubted: true}, false}, "18 0000000000000001 00000002 01" + finalHex + "01"},
+	{&Ballot{1, 2, result.Ballot{Stage: result.Withdrew}, false}, "18 0000000000000001 00000002 02"},
 	{&Verdict{MatchID: 1, Count: 2, Dismissed: true}, "19 0000000000000001 00000002 01 00"},
 	{&Verdict{1, 2, false, true, result.Result{Outcome: result.Agreed, Final: final}}, "19 0000000000000001 00000002 00 01 04" + finalHex},
 }

@@ -47,9 +47,10 @@ type player struct {
 	// count and ballot are the newest of its process.
 	count  uint32
 	ballot result.Ballot
-	// heardAt stands still while late: the process came after an end was claimed, and has not played since.
+	// joining says that its process has yet to play. Those who have finished give it no state,
+	// so once an end is claimed it cannot vote, and heardAt stands still.
+	joining bool
 	heardAt time.Duration
-	late    bool
 	// done says that it has returned to the lobby.
 	done bool
 }
@@ -102,14 +103,14 @@ func (w *witness) claimed() bool { return w.Claimed() != base.NullFrame }
 
 // seat adds a player who takes an open seat.
 func (w *witness) seat(now time.Duration, m *Member) {
-	w.players = append(w.players, &player{Member: m.state, member: m, heardAt: now, late: w.claimed()})
+	w.players = append(w.players, &player{Member: m.state, member: m, heardAt: now, joining: true})
 }
 
 // restart notes that a member's seat has another process.
 func (w *witness) restart(m *Member) {
 	if p := w.playerOf(m); p != nil {
 		p.count = 0
-		p.late = w.claimed()
+		p.joining = true
 	}
 }
 
@@ -138,7 +139,7 @@ func (m *Member) Cast(now time.Duration, b *relaywire.Ballot) {
 		return
 	}
 	p.ballot = b.Ballot
-	p.late = p.late && b.Ballot == result.Ballot{}
+	p.joining = b.Joining
 	was := w.Vote(p.seat())
 	w.Cast(p.seat(), b.Ballot)
 	// A client repeats its newest ballot to a successor, so only one that may be its last is saved.
@@ -159,11 +160,11 @@ func (w *witness) present(now time.Duration) (seats base.Set) {
 		}
 		heardAt := p.member.lastHeard()
 		w.heardAt = max(w.heardAt, heardAt)
-		if !p.late {
+		late := p.joining && w.claimed()
+		if !late {
 			p.heardAt = max(p.heardAt, heardAt)
 		}
-		// The process that could have voted for a late one will not come back.
-		excused := now < w.graceEnd && !p.late
+		excused := now < w.graceEnd && !late
 		if !p.done && (excused || now-p.heardAt < absentAfter) {
 			seats = seats.With(p.seat())
 		}
