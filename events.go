@@ -186,7 +186,8 @@ func (e StallEndedEvent) String() string {
 }
 
 // PausedEvent reports that the match waits for a peer, for at most Remaining.
-// It comes again each second, for each peer that is awaited.
+// It comes again each second, for each peer that is awaited. Handles is empty if it is
+// the relay or the arbiter that is out of reach.
 type PausedEvent struct {
 	Addr      socket.Addr
 	Handles   []PlayerHandle

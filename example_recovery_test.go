@@ -98,12 +98,12 @@ func ExampleSessionBuilder_WithDesyncDiagnosis() {
 	// frame 60 differs from right (handles [1]): Distance[0]: 60 != 1060
 }
 
-// With repair, the minority loads the majority's state and the match goes on.
+// By default the minority loads the majority's state and the match goes on.
 func ExampleSessionBuilder_WithDesyncRepair() {
 	lan := newStage()
-	a := lan.play("a", lan.builder(0, "a", "b", "c").WithDesyncRepair(true))
-	b := lan.play("b", lan.builder(1, "a", "b", "c").WithDesyncRepair(true))
-	lan.play("c", lan.builder(2, "a", "b", "c").WithDesyncRepair(true))
+	a := lan.play("a", lan.builder(0, "a", "b", "c"))
+	b := lan.play("b", lan.builder(1, "a", "b", "c"))
+	lan.play("c", lan.builder(2, "a", "b", "c"))
 
 	lan.until(func() bool { return a.ConfirmedFrame() >= 30 })
 	a.race.Distance[0] += 1000 // the bug: a change from outside Step

@@ -148,8 +148,9 @@ func (s *P2PSession[I, S]) Leave() {
 	}
 }
 
-// LastVerifiedFrame is the last frame whose checksum matched with every peer, or
-// NullFrame. With detection off or no peer left, it is ConfirmedFrame.
+// LastVerifiedFrame is the last frame whose checksum matched with every peer, or NullFrame. It stops
+// before a difference until that is repaired, and while we may be the ones who were cut off.
+// Otherwise, with detection off or no peer left, it is ConfirmedFrame.
 func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.player.Verified()) }
 
 // SyncHealth returns the outcome of comparing checksums with a remote player.
@@ -159,7 +160,7 @@ func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 }
 
 // RequestResync replaces our state with that of the longest-standing other
-// player. A SnapshotLoadedEvent says when it has come, and a violation if it
+// player who has not lost a vote. A SnapshotLoadedEvent says when it has come, and a violation if it
 // could not be made or used, or if nobody is left to give it.
 func (s *P2PSession[I, S]) RequestResync() error {
 	if s.net.ended() {

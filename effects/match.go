@@ -60,7 +60,7 @@ func (q *Queue[C]) settle() {
 	kept, reach := q.followed[:0], q.tolerance()
 	for _, o := range q.followed {
 		switch {
-		case o.missing && !o.cancelled && o.frame+reach < q.present:
+		case o.missing && !o.cancelled && (o.frame+reach < q.present || q.finished):
 			o.cancelled = true
 			q.report(Cancelled, o)
 		case !o.missing && o.cancelled:

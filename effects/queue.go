@@ -62,6 +62,8 @@ type Queue[C comparable] struct {
 	open     rollback.Frame // the first frame that is not confirmed
 	// settling counts down from a snapshot.
 	settling int
+	// finished is set in the Update at which the match ends short of the frames that were played.
+	finished bool
 	// seeking is set if a replay's seek was under way at the last Update.
 	seeking bool
 	lastID  ID
@@ -170,6 +172,14 @@ func (q *Queue[C]) dropRunahead(session Session) {
 // follow moves to the session's frame, and reports whether it is catching up.
 func (q *Queue[C]) follow(session Session) (rushed bool) {
 	present := session.CurrentFrame()
+	// A match that has finished takes back the frames that were guessed past its end.
+	q.finished = present < q.present && q.stepping && present > q.open && present == session.ConfirmedFrame()+1
+	if q.finished {
+		q.present = present
+		for i := q.search(present); i < len(q.followed); i++ {
+			q.followed[i].missing = true
+		}
+	}
 	// A repair can set a spectator back, over frames that it has already heard.
 	if present < q.present && (!q.traits.spectator || q.traits.rewound(session) || present == 0) {
 		for _, o := range q.followed {

@@ -50,6 +50,9 @@ func TestChanges(t *testing.T) {
 		"simulated again": {ticks: []tick{
 			{0, "a", -1, "new a1@0"}, {0, "a .", -1, ""}, {2, ".", 0, "confirmed a1@0"}, {0, "a . . .", 1, ""},
 		}},
+		"the match finishes before the frames that were guessed": {ticks: []tick{
+			{0, ". .", 0, ""}, {2, "a b c", 0, "new a1@2, new b2@3, new c3@4"}, {2, "a", 2, "confirmed a1@2, cancelled b2@3, cancelled c3@4"},
+		}},
 		"first seen in a rollback": {ticks: []tick{
 			{0, ". .", -1, ""}, {0, "a b .", 0, "new a1@0, confirmed a1@0, new b2@1"},
 		}},

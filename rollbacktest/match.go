@@ -3,6 +3,7 @@ package rollbacktest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,6 +22,8 @@ type Result[S any] struct {
 	// State is what every peer had after the last frame, and Checksum its checksum.
 	State    *S
 	Checksum uint64
+	// Finished reports whether the game called Finish, and every peer ended with that result.
+	Finished bool
 	// Stats is by player.
 	Stats []rollback.Stats
 }
@@ -28,8 +31,8 @@ type Result[S any] struct {
 // Match plays a whole match with one peer for each player, through real sessions
 // over a simulated bad network, in virtual time. On every frame, each peer's final
 // state must be that of a referee who steps once with the confirmed inputs. It also
-// fails if a peer is lost or a session ends, or if the checksum never changes. The
-// players meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
+// fails if a peer is lost or a session ends without an agreed result, or if the checksum never changes.
+// The players meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
 	m := &match[I, S]{rig: newFaithfulRig(t, game, options)}
@@ -37,13 +40,14 @@ func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S]
 	if c := guard(func() { err = m.play() }); c != nil {
 		err = fmt.Errorf("the game panicked in a match: %v", c)
 	}
+	finished := m.finished()
 	for _, p := range m.peers {
 		_ = p.session.Close() // only a sync test's can fail
 	}
 	if err != nil {
 		t.Fatalf("rollbacktest: %v\n%s", err, m.origin(m.searchSeed))
 	}
-	result := Result[S]{State: m.referee}
+	result := Result[S]{State: m.referee, Finished: finished}
 	result.Checksum, _ = m.observed[0].Checksum() // the referee has just hashed it
 	for _, p := range m.peers {
 		if player, ok := p.session.(*rollback.P2PSession[I, S]); ok {
@@ -96,7 +100,7 @@ func (m *match[I, S]) play() (err error) {
 	if err := m.connect(); err != nil {
 		return err
 	}
-	for moved := m.now; m.checked < m.frames; {
+	for moved := m.now; m.checked < m.frames && !m.finished(); {
 		next := m.peers[0]
 		for _, p := range m.peers {
 			if p.due < next.due {
@@ -126,6 +130,14 @@ func (m *match[I, S]) play() (err error) {
 		}
 	}
 	return m.checkedSomething()
+}
+
+// finished reports whether every peer has ended with the agreed result.
+func (m *match[I, S]) finished() bool {
+	return len(m.peers) > 0 && !slices.ContainsFunc(m.peers, func(p *peer[I, S]) bool {
+		got, _ := p.session.Result()
+		return got.Outcome != rollback.Agreed
+	})
 }
 
 func (m *match[I, S]) address(handle int) socket.Addr {
@@ -204,6 +216,12 @@ func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (roll
 
 // tick runs one turn of a peer's game loop.
 func (m *match[I, S]) tick(p *peer[I, S]) error {
+	switch got, ended := p.session.Result(); {
+	case got.Outcome == rollback.Agreed:
+		return nil
+	case ended:
+		return fmt.Errorf("the match is %v; Finish must depend on nothing but the state and the inputs", got.Outcome)
+	}
 	var failed error
 	input := func(handle rollback.PlayerHandle) I {
 		data, err := m.inputs.next(int(p.session.CurrentFrame()), int(handle), p.state)
@@ -215,13 +233,16 @@ func (m *match[I, S]) tick(p *peer[I, S]) error {
 		return cmp.Or(failed, err)
 	}
 	for _, event := range p.session.Events() {
-		switch event.(type) {
+		switch e := event.(type) {
 		case rollback.SnapshotLoadedEvent:
 			m.Attach(p.state)
 		case rollback.DesyncDetectedEvent:
 			p.desync = event // the referee is about to say more
 		case rollback.DisconnectedEvent:
-			return fmt.Errorf("%v", event)
+			// One that leaves has finished where we have not, and its result will say so.
+			if e.Reason != rollback.DisconnectLeft {
+				return fmt.Errorf("%v", e)
+			}
 		}
 	}
 	return nil

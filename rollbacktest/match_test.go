@@ -99,3 +99,31 @@ func TestMatchesThatCannotFinish(t *testing.T) {
 	impatient := configured(func(b *builder) { b.WithDisconnectTimeout(200 * time.Millisecond) })
 	assert.Contains(t, matchFailure(t, impatient, rollbacktest.Network(socket.Conditions{BurstLoss: 0.02, BurstLength: 40})), "timed out")
 }
+
+func TestAGameThatFinishes(t *testing.T) {
+	g := rollbacktest.Game[uint8, int]{Players: 3, Step: func(sum *int, r rollback.Request[uint8, int]) {
+		for _, in := range r.Inputs {
+			*sum += int(in.Input) + 1
+		}
+		if *sum >= 2000 {
+			r.Finish()
+		}
+	}}
+	rollbacktest.SyncTest(t, g)
+	for _, topology := range []rollbacktest.Option{rollbacktest.Spectators(1), rollbacktest.Arbiter()} {
+		got := rollbacktest.Match(t, g, rollbacktest.Frames(1000), topology)
+		assert.True(t, got.Finished)
+		assert.InDelta(t, 2000+384, *got.State, 384, "the first frame that got there")
+	}
+
+	steps := 0
+	g.Step = func(sum *int, r rollback.Request[uint8, int]) {
+		*sum++
+		steps++
+		if steps%101 == 0 || steps > 600 {
+			r.Finish()
+		}
+	}
+	g.Players = 2
+	assert.Contains(t, failure.Of(t, func(t testing.TB) { rollbacktest.Match(t, g) }), "the match is disputed")
+}

@@ -153,7 +153,8 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 	idle := func(rollback.PlayerHandle) (zero I) { return zero }
 	step := func(state *S, request rollback.Request[I, S]) {
 		r.fill(request.Inputs, inputs[request.Frame])
-		r.Step(state, request)
+		// Like the other probes it plays on past the end, so Finish must not reach the session.
+		r.Step(state, rollback.Request[I, S]{Kind: request.Kind, Frame: request.Frame, Inputs: request.Inputs, Resimulated: request.Resimulated})
 	}
 	return func(request rollback.Request[I, S]) error {
 		if _, err := r.tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {

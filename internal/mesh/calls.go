@@ -8,6 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/mesh/links"
 	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/session/desync"
 	"github.com/rollback/rollback/internal/tools/lag"
@@ -23,13 +24,17 @@ func (p *Player) seatOf(handle int) (base.Handle, error) {
 
 // Send queues a text for the other players and the spectators. It leaves with the next poll.
 func (p *Player) Send(text string) error {
-	message, err := p.chat.Accept(p.clock.Now(), p.phase, text)
-	if err != nil {
+	for _, l := range p.links.All() {
+		if l.Role != links.Spectator && !l.HasRoomForText() {
+			return fmt.Errorf("%w: %s has yet to take too many of our messages", base.ErrRateLimited, l)
+		}
+	}
+	if err := p.chat.Accept(p.clock.Now(), p.phase, text); err != nil {
 		return err
 	}
 	p.serviceAt = session.AtOnce
 	for _, l := range p.links.All() {
-		p.chat.Pass(&l.Link, message)
+		l.SayText(p.cfg.Local.First(), text)
 	}
 	return nil
 }

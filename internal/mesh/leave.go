@@ -101,7 +101,7 @@ func (p *Player) owes(l *links.Link) bool {
 	switch {
 	case !l.Running():
 		return false
-	case !l.Delivered() || p.chat.Owes(&l.Link):
+	case !l.Delivered() || l.OwesText():
 		return true
 	case l.Role == links.Spectator:
 		return p.feed.Owes(l)

@@ -101,6 +101,7 @@ func (p *Player) serviceChannels() {
 	spent := false
 	for _, l := range p.links.All() {
 		if l.Talking() && l.Running() {
+			l.SendTexts()
 			p.listen(l)
 		}
 		if l.Role == links.Spectator && l.Running() && l.Requested() && p.verifier.StaysOutvoted() {
@@ -160,14 +161,13 @@ func (p *Player) hearRequest(l *links.Link, body []byte) error {
 
 // hearText gives a player's text to the game, and to our spectators.
 func (p *Player) hearText(l *links.Link, body []byte) error {
-	_, text, err := wire.ParseText(body, base.MaxSeats)
+	t, err := l.OpenText(body)
 	if err != nil {
 		return err
 	}
-	message := wire.Text(l.Seat(), text)
 	for spectator := range p.feed.Spectators() {
-		p.chat.Pass(&spectator.Link, message)
+		spectator.SayText(l.Seat(), t.Text)
 	}
-	l.Tell(contract.Event{Kind: contract.Message, Text: text})
+	l.Tell(contract.Event{Kind: contract.Message, Text: t.Text})
 	return nil
 }

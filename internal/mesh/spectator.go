@@ -233,12 +233,15 @@ func (s *Spectator) listen() {
 
 // hearText takes a player's text from the host.
 func (s *Spectator) hearText(body []byte) {
-	seat, text, err := wire.ParseText(body, base.MaxSeats)
+	t, err := s.link.OpenText(body)
 	if err != nil {
 		s.expelHost(err)
 		return
 	}
-	s.tell(seat, contract.Event{Kind: contract.Message, Text: text})
+	if t.Missed > 0 {
+		s.tell(t.Seat, contract.Event{Kind: contract.MessagesMissed, Count: t.Missed})
+	}
+	s.tell(t.Seat, contract.Event{Kind: contract.Message, Text: t.Text})
 }
 
 // restart goes on from the host's snapshot, or from its whole log.

@@ -142,6 +142,10 @@ func (s *Spectator) hostIsGone(silence time.Duration) bool {
 func (s *Spectator) await(seats base.Set) {
 	now := s.clock.Now()
 	tell, over := s.countdown.Update(now, seats)
+	if !tell.Empty() && s.cfg.Lobby.Outage() != nil {
+		s.host.Event(contract.OutagePause(s.cfg.Lobby))
+		tell = base.Set{}
+	}
 	for seat := range tell.All() {
 		s.tell(seat, contract.Event{Kind: contract.Paused, Remaining: s.countdown.Remaining(now, seat)})
 	}

@@ -14,9 +14,6 @@ import (
 const (
 	textBurst    = 16
 	textInterval = 250 * time.Millisecond
-	// maxTextBacklog stops texts from filling a channel whose peer takes nothing. One
-	// that is merely out of touch gets minutes of the longest, at the highest rate.
-	maxTextBacklog = 1 << 20
 )
 
 var textRate = ratelimit.Every(textInterval, textBurst)
@@ -27,13 +24,11 @@ var (
 	errSendLeaving = fmt.Errorf("%w: a player who is leaving cannot send messages", base.ErrInvalidRequest)
 )
 
-// Chat carries a player's texts, beside the inputs and whether or not frames advance.
+// Chat is the limits on a player's own texts.
 type Chat struct {
 	local base.Set
 	host  Host
 	sent  ratelimit.Bucket
-	// used is set once a text has been queued on some link.
-	used bool
 }
 
 // NewChat returns that of the players with some handles, who have said nothing.
@@ -48,30 +43,19 @@ func CheckText(text string) error {
 	return nil
 }
 
-// Accept takes a text of our own, tells our game of it, and returns the message to Pass on.
-func (c *Chat) Accept(now time.Duration, phase Phase, text string) ([]byte, error) {
+// Accept takes a text of our own, and tells our game of it. The caller sends it.
+func (c *Chat) Accept(now time.Duration, phase Phase, text string) error {
 	switch err := CheckText(text); {
 	case err != nil:
-		return nil, err
+		return err
 	case phase == Joining:
-		return nil, errSendJoining
+		return errSendJoining
 	case phase.Departing():
-		return nil, errSendLeaving
+		return errSendLeaving
 	case !c.sent.Has(now, textRate, 1):
-		return nil, errSendTooFast
+		return errSendTooFast
 	}
 	c.sent.Charge(now, textRate, 1)
 	c.host.Event(contract.Event{Kind: contract.Message, Handles: c.local.List(), Text: text})
-	return wire.Text(c.local.First(), text), nil
+	return nil
 }
-
-// Pass queues a message on a link that is open.
-func (c *Chat) Pass(l *Link, message []byte) {
-	if !l.Closed() && l.Channel().Queued() < maxTextBacklog {
-		l.Say(message)
-		c.used = true
-	}
-}
-
-// Owes reports whether a link may have a text under way, which a goodbye must not overtake.
-func (c *Chat) Owes(l *Link) bool { return c.used && l.Talking() && l.Channel().Queued() > 0 }

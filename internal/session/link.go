@@ -34,6 +34,7 @@ type Link struct {
 	failures int
 	sendErr  error
 	transfer
+	texts
 }
 
 // Seat is that of a link to a player.

@@ -16,9 +16,10 @@ type Port struct {
 	Local protocol.Local
 	Drops Drops
 
-	cfg   *contract.Config
-	host  Host
-	clock *Clock
+	cfg    *contract.Config
+	host   Host
+	clock  *Clock
+	sealer *Sealer
 
 	packet  wire.Packet // the last that was parsed
 	scratch []byte
@@ -26,7 +27,9 @@ type Port struct {
 
 // NewPort returns the port of a session at time zero.
 func NewPort(cfg *contract.Config, host Host, clock *Clock) *Port {
-	return &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock}
+	p := &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock, sealer: NewSealer(&cfg.Secret)}
+	p.Local.Settings.TextKey = p.sealer.Public()
+	return p
 }
 
 // NewLink returns a link that has no endpoint yet.

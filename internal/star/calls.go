@@ -25,7 +25,7 @@ func (p *Player) Send(text string) error {
 	case p.said.full():
 		return cmp.Or(session.CheckText(text), errChatFull)
 	}
-	_, err := p.chat.Accept(p.clock.Now(), p.phase, text)
+	err := p.chat.Accept(p.clock.Now(), p.phase, text)
 	if err == nil {
 		p.said.add(p.cfg.Local.First(), text)
 	}

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/result"
@@ -19,6 +20,8 @@ type Lobby interface {
 	// Outage is nil unless we are out of touch with the service ourselves. It
 	// ends in bounded time, if need be by closing the session's socket.
 	Outage() error
+	// GivesUpIn is how much of that time is left.
+	GivesUpIn() time.Duration
 }
 
 // NoLobby is the Lobby of players who found each other by themselves.
@@ -35,6 +38,14 @@ func (NoLobby) Departure(Addr) base.Reason { return base.Present }
 
 // Outage implements Lobby.
 func (NoLobby) Outage() error { return nil }
+
+// GivesUpIn implements Lobby.
+func (NoLobby) GivesUpIn() time.Duration { return 0 }
+
+// OutagePause is the event for a pause that is our own lobby's fault. It names no player.
+func OutagePause(lobby Lobby) Event {
+	return Event{Kind: Paused, Addr: "the relay", Remaining: lobby.GivesUpIn()}
+}
 
 // A LobbySlot holds a session builder's lobby. The builder embeds one, so that package relay
 // can fill it without an exported way to do so.

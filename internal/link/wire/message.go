@@ -20,7 +20,7 @@ const (
 	MsgReady                             // uvarint version of the MemberList that a newcomer has links for
 	MsgNoSnapshot                        // in place of a snapshot whose state could not be encoded: the cause, as text
 	MsgKey                               // a seat, and its 32 bytes of key, for a member that never met its player
-	MsgText                              // a seat, and a text of its player's
+	MsgText                              // a Text, sealed
 	MsgBuild                             // before a snapshot for a diagnosis: the sender's platform and program, as text
 	MsgAddress                           // a seat and the address that its player has moved to, for a member whose packets to it we carry
 	MsgOutcome                           // the sender's result, for a player who has come back too late to play the end

@@ -8,18 +8,29 @@ import (
 // MaxText bounds the bytes of a player's text.
 const MaxText = 512
 
-// Text returns a MsgText. Only a spectator goes by its seat: a player knows who sent it.
-func Text(from base.Handle, text string) []byte {
-	return append([]byte{byte(MsgText), byte(from)}, text...)
+// TextKey is the public key with which a session's texts are sealed.
+type TextKey [32]byte
+
+// Text is what a MsgText holds under its seal: a byte of Seat, Missed as a uvarint, and the text.
+type Text struct {
+	// Seat is the sender's. Only a spectator goes by it: a player knows who sent it.
+	Seat base.Handle
+	// Missed counts that seat's texts just before this one that the link had no room for.
+	Missed int
+	Text   string
 }
 
-// ParseText decodes the body of a MsgText, in a match that can have so many seats.
-func ParseText(body []byte, seats int) (from base.Handle, text string, err error) {
-	r := codec.NewReader(body)
-	from = base.Handle(r.Int(seats - 1))
-	text = string(r.Rest())
-	if len(text) > MaxText || !base.IsText(text) {
+// Append appends the encoding of t.
+func (t Text) Append(b []byte) []byte {
+	return append(codec.AppendInt(append(b, byte(t.Seat)), t.Missed), t.Text...)
+}
+
+// ParseText decodes what Text.Append wrote.
+func ParseText(b []byte) (Text, error) {
+	r := codec.NewReader(b)
+	t := Text{Seat: r.Seat(), Missed: r.Count(), Text: string(r.Rest())}
+	if len(t.Text) > MaxText || !base.IsText(t.Text) {
 		r.Fail()
 	}
-	return from, text, r.Err()
+	return t, r.Err()
 }

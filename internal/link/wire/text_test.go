@@ -6,19 +6,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/rollback/rollback/internal/core/base"
 )
 
 func TestText(t *testing.T) {
-	message := Text(3, "é")
-	assert.Equal(t, []byte{7, 3, 0xc3, 0xa9}, message)
-	seat, text, err := ParseText(message[1:], base.MaxSeats)
+	want := Text{Seat: 3, Missed: 2, Text: "é"}
+	assert.Equal(t, []byte{3, 2, 0xc3, 0xa9}, want.Append(nil))
+	got, err := ParseText(want.Append(nil))
 	require.NoError(t, err)
-	assert.EqualValues(t, 3, seat)
-	assert.Equal(t, "é", text)
-	for _, body := range []string{"", "\x10text", "\x00\xc3", "\x00\x1b[2J", "\x00" + strings.Repeat("x", MaxText+1)} {
-		_, _, err = ParseText([]byte(body), base.MaxSeats)
+	assert.Equal(t, want, got)
+	for _, body := range []string{"", "\x10\x00text", "\x00\x00\xc3", "\x00\x00\x1b[2J", "\x00\x00" + strings.Repeat("x", MaxText+1)} {
+		_, err = ParseText([]byte(body))
 		assert.Error(t, err, "%q", body)
 	}
 }

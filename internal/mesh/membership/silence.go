@@ -170,6 +170,10 @@ func (m *Membership) await(overdue base.Set) base.Set {
 		}
 	}
 	wait := m.window.Await(now, m.roster, absence)
+	if !wait.Tell.Empty() && m.cfg.Lobby.Outage() != nil {
+		m.notify(Notice{Kind: Report, Event: contract.OutagePause(m.cfg.Lobby)})
+		wait.Tell = base.Set{}
+	}
 	for id := range wait.Tell.All() {
 		m.tell(m.seats[id], contract.Event{Kind: contract.Paused, Remaining: m.window.Remaining(now, id)})
 	}

@@ -110,3 +110,53 @@ func TestMessagesGoOnThroughARejoin(t *testing.T) {
 	assert.Equal(t, sent[len(sent)-len(back.heard(0)):], back.heard(0))
 	assert.Contains(t, ps[1].heard(2), "back")
 }
+
+func TestMessagesDoNotCrossTheNetworkAsTheyWereTyped(t *testing.T) {
+	r, ps, watcher := watched(t, 2)
+	const secret = "meet me behind the castle"
+	for _, p := range ps {
+		p.sock.lose = func(packet []byte, _ socket.Addr) bool {
+			assert.NotContains(t, string(packet), "castle")
+			return false
+		}
+	}
+	require.NoError(t, ps[1].p2p.Send(secret))
+	r.run(second)
+	assert.Equal(t, []string{secret}, ps[0].heard(1))
+	assert.Equal(t, []string{secret}, watcher.heard(1))
+}
+
+func TestAnOutageLosesNoMessageSilently(t *testing.T) {
+	long(t)
+	patient := all((*padBuilder).WithReconnectWindow, time.Hour)
+	r, ps, watcher := watched(t, 2, patient)
+	text := strings.Repeat("x", 512)
+	fill := func() (accepted int, refusal error) {
+		for refusal == nil && accepted < 2200 {
+			r.run(second/4 + 1)
+			refusal = ps[1].p2p.Send(text)
+			if refusal == nil {
+				accepted++
+			}
+		}
+		return accepted, refusal
+	}
+	ps[0].polling, ps[1].polling = true, true // or the spectator would be too far behind to stay
+	r.cut(watcher, ps[0])
+	sent, refusal := fill()
+	require.NoError(t, refusal, "a spectator holds up nobody")
+	r.heal(watcher, ps[0])
+	r.run(30 * second)
+	require.NoError(t, ps[1].p2p.Send("last"))
+	r.run(5 * second)
+	missed := eventsOf[rollback.MessagesMissedEvent](watcher)
+	require.Len(t, missed, 1)
+	assert.Len(t, watcher.heard(1), sent+1-missed[0].Count)
+
+	r.cut(ps[0], ps[1])
+	more, refusal := fill()
+	assert.ErrorIs(t, refusal, rollback.ErrRateLimited)
+	r.heal(ps[0], ps[1])
+	r.run(30 * second)
+	assert.Len(t, ps[0].heard(1), sent+1+more)
+}

@@ -1,0 +1,3 @@
+package page
+
+func showWinner(*World, []rollback.PlayerHandle) {}
