@@ -10,7 +10,6 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/arbiter"
-	"github.com/rollback/rollback/internal/core/result"
 )
 
 const lastFrame = 299
@@ -94,9 +93,9 @@ func TestOnlyADedicatedArbiterTakesSilenceForAForfeit(t *testing.T) {
 		r.net.Cut(games[1].sock.LocalAddr(), address)
 		r.net.Cut(address, games[1].sock.LocalAddr())
 		r.run(25 * second)
-		result := games[0].result(t)
-		assert.Equal(t, want, result.Outcome)
-		assert.Equal(t, []rollback.PlayerHandle{1}, result.Absent)
+		got := games[0].result(t)
+		assert.Equal(t, want, got.Outcome)
+		assert.Equal(t, []rollback.PlayerHandle{1}, got.Absent)
 	}
 }
 
