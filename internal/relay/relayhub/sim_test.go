@@ -128,12 +128,7 @@ func (s *sim) run() error {
 	for s.now < chaosTime+settleTime {
 		s.step(4 * step)
 	}
-	for s.now < chaosTime+settleTime+relaywire.HostHold && s.holdsSeats() { // as for the host of a lobby
-		s.step(20 * step)
-	}
-	for range 10 {
-		s.step(4 * step)
-	}
+	s.outwaitHosts()
 	s.oracle.settled(s.actors, s.hub.Stats())
 	s.oracle.settledTexts(s.actors)
 	s.oracle.settledResults(s.actors)
@@ -149,7 +144,24 @@ func (s *sim) run() error {
 	return s.oracle.err
 }
 
-func (s *sim) holdsSeats() bool { return s.hub.Stats().Seats > s.hub.Stats().Links }
+// outwaitHosts goes on while a lobby's host has its seat held, and until the others have heard of its end.
+func (s *sim) outwaitHosts() {
+	for calmAt := s.now + time.Second; s.now < min(calmAt, chaosTime+settleTime+relaywire.HostHold); s.step(20 * step) {
+		if s.holdsSeats() {
+			calmAt = s.now + 2*time.Second
+		}
+	}
+}
+
+func (s *sim) holdsSeats() bool {
+	held := s.hub.Stats().Seats
+	for _, a := range s.actors {
+		if a.seated() {
+			held--
+		}
+	}
+	return held > 0
+}
 
 func (s *sim) probe() {
 	for _, from := range s.actors {
