@@ -229,3 +229,16 @@ func TestALongArbitratedMatchHasAWholeReplay(t *testing.T) {
 	m.run(3 * time.Minute)
 	assert.Equal(t, m.result(p[0]).Checksum, replayed(t, b.only(m.world, m.server)).Checksum)
 }
+
+func TestAnAbandonedMatchHasAWholeReplay(t *testing.T) {
+	b := new(backend)
+	m := playIn(newWorld(t, server.Config{Record: b.take}))
+	p := m.start(m.lobby(relay.Settings{Players: 2, Arbiter: true}))
+	m.run(3 * time.Second)
+	p[0].Leave()
+	p[1].Leave()
+	info, err := rollback.ReadReplayInfo(bytes.NewReader(b.only(m.world, m.server).Replay))
+	require.NoError(t, err)
+	assert.False(t, info.Truncated)
+	assert.GreaterOrEqual(t, info.EndFrame, m.games[p[0]].ConfirmedFrame())
+}

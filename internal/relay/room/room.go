@@ -160,6 +160,9 @@ func (r *room) close(why *relaywire.Error) {
 		m.release(why)
 	}
 	r.members = nil
+	if r.arbiter != nil {
+		r.arbiter.Close(timeZero.Add(r.table.sweptAt)) // so that its log is a whole replay
+	}
 	for _, w := range r.witnesses {
 		w.close()
 	}
