@@ -216,8 +216,8 @@ func (e JoinedEvent) String() string {
 }
 
 // SnapshotLoadedEvent comes with the request to load another peer's state or,
-// with no Addr, a replay's. The game attaches its `rollback:"shared"` fields
-// again before the next tick.
+// with no Addr, a replay's. The game may attach its `rollback:"shared"` fields
+// again before the next tick; otherwise they keep their values.
 type SnapshotLoadedEvent struct {
 	Addr    socket.Addr
 	Handles []PlayerHandle

@@ -62,6 +62,9 @@ type network[I, S any] struct {
 	last    time.Time
 	elapsed time.Duration
 
+	// toldOfEnd is set once a call that advances has found the session ended.
+	toldOfEnd bool
+
 	socketErrors uint64
 	socketClosed error
 	buf          [socket.MaxPacketSize]byte
@@ -195,11 +198,24 @@ func (n *network[I, S]) endedError() error {
 	return endedError(n.topology.Err())
 }
 
+// lastError is endedError for a call that advances. The first such call after the result has come does not fail.
+func (n *network[I, S]) lastError() error {
+	first := !n.toldOfEnd
+	n.toldOfEnd = true
+	if first && n.topology.Err() == nil && n.topology.Result().Outcome != Abandoned {
+		return session.ErrFinishing
+	}
+	return n.endedError()
+}
+
 func (n *network[I, S]) advance() ([]Request[I, S], error) {
+	if n.game.vault.Carrying() {
+		n.game.vault.CheckCarried()
+	}
 	n.checkFailures()
 	if n.ended() {
 		n.poll()
-		return nil, n.endedError()
+		return nil, n.lastError()
 	}
 	if err := n.game.closeRequests(); err != nil {
 		n.poll()
@@ -210,10 +226,8 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	err := n.topology.Advance()
 	n.checkFailures()
 	switch {
-	case n.ended() && n.topology.Err() == nil && n.topology.Result().Outcome != Abandoned:
-		return nil, session.ErrFinishing // the call that brings the result does not fail
 	case n.ended():
-		return nil, n.endedError()
+		return nil, n.lastError()
 	case len(n.game.requests) > 0:
 		return n.game.requests, nil
 	}

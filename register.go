@@ -87,6 +87,13 @@ func RegisterShared(name string, pointer any) error {
 	return stateError(rules.RegisterShared(name, pointer))
 }
 
+// RegisterConstant is [RegisterShared] for a table that never changes, and is the same at every
+// peer. A session hashes what it holds when it starts, and refuses a peer whose tables differ, as
+// with a mod, with [ErrIncompatiblePeer]. Tagged fields are left out, and a func counts as nil or not.
+func RegisterConstant(name string, pointer any) error {
+	return stateError(rules.RegisterConstant(name, pointer))
+}
+
 // RegisterRoots names what the struct T holds out of sight, as behind an
 // unsafe.Pointer, for sessions that save in place. Each save calls roots for each
 // T in the state, and then saves and hashes all that was passed to add: typed

@@ -32,8 +32,8 @@ type Request[I, S any] struct {
 	// perhaps with other inputs. It must not change the resulting state.
 	Resimulated bool
 	// FromSnapshot is set on the load of a state from another peer or a replay.
-	// Its `rollback:"shared"` fields are zero, so the game attaches them again,
-	// unless they point to what [RegisterShared] has named.
+	// It lacks the fields that are tagged shared or local, and Cell.Load keeps the live state's
+	// where it can. The game may attach others before the next call.
 	// Such a load is the only request of its call.
 	FromSnapshot bool
 

@@ -122,6 +122,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 		return cfg, nil
 	}
 	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
+	cfg.Constants = g.vault.Constants()
 	cfg.InPlace = g.vault.InPlace()
 	cfg.Predictor = g.predictor(b.predictor.value)
 	if len(cfg.Zero) > MaxInputSize {

@@ -70,7 +70,7 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 	if r.snapshots {
 		all = append(all, probe[I, S]{
 			cause: "the state does not survive a snapshot", plain: "without", probed: "after a snapshot",
-			remedy: "A snapshot keeps neither a slice's capacity nor tagged fields. Set those fields in Game.Attach, as the game must when it loads one.",
+			remedy: "A snapshot has neither a slice's capacity nor tagged fields, which keep the values of frame 0. Set those fields in Game.Attach, as the game must when it loads one.",
 			tagged: true, begin: beginSnapshots[I, S],
 		})
 	}

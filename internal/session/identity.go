@@ -32,6 +32,7 @@ func identity(cfg *contract.Config) protocol.Local {
 			GameVersion: cfg.GameVersion,
 			InputShape:  cfg.InputShape[:min(len(cfg.InputShape), wire.MaxShape)],
 			ShapeHash:   xxhash.Sum64String(cfg.InputShape),
+			Constants:   cfg.Constants,
 			Claims:      cfg.Local,
 			Window:      cfg.Window, Delay: cfg.Delay, QueueLength: cfg.QueueLength,
 			Notify:          min(cfg.Notify, cfg.Timeout/2),

@@ -73,7 +73,7 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	settings.Arbitrated = true
 	c.terms = wire.Terms{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval,
-		GameVersion: cfg.GameVersion, InputShape: settings.InputShape, ShapeHash: settings.ShapeHash,
+		GameVersion: cfg.GameVersion, InputShape: settings.InputShape, ShapeHash: settings.ShapeHash, Constants: cfg.Constants,
 		Zero: string(cfg.Zero), Variable: cfg.Format.Size == inputlog.Variable, Commands: star.Commands,
 	}
 	// To the game the link stands for all the others.

@@ -45,6 +45,8 @@ type Config struct {
 	synclayer.Config
 	Format     inputlog.Format
 	InputShape string
+	// Constants is a hash of the tables that are named as constant, or 0.
+	Constants uint64
 	// InPlace says that the state may come to hold what no snapshot can carry.
 	InPlace bool
 

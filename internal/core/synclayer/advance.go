@@ -44,7 +44,11 @@ func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
 }
 
 // Correct brings the game back to the current frame after Resume.
-func (l *SyncLayer) Correct(game Game) { l.correct(game, l.Arrived()) }
+func (l *SyncLayer) Correct(game Game) {
+	arrived := l.Arrived()
+	l.correct(game, arrived)
+	l.confirm(arrived)
+}
 
 // SaveCurrent saves the current frame if it is final, for a session that needs
 // a Stable state while it cannot advance or does not save.

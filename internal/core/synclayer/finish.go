@@ -25,8 +25,7 @@ func (l *SyncLayer) FinishAt() base.Frame { return l.finishAt }
 
 // RedoFinish rolls back, with no new frame, if that would confirm a frame which called Finish.
 func (l *SyncLayer) RedoFinish(game Game) {
-	if arrived := l.Arrived(); l.finishAt <= min(arrived, l.current-1) {
-		l.correct(game, arrived)
-		l.confirm(arrived)
+	if l.finishAt <= min(l.Arrived(), l.current-1) {
+		l.Correct(game)
 	}
 }

@@ -274,4 +274,5 @@ func (l *SyncLayer) Saved(f base.Frame) Cell { return l.cells.find(f) }
 func (l *SyncLayer) Resume() {
 	l.cells.clear()
 	l.resumeAt, l.origin = l.collected, l.collected
+	l.mispredicted(l.confirmed + 1) // nothing more is confirmed until it has been played on the new state
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/rollback/rollback/internal/state/inplace"
+	"github.com/rollback/rollback/internal/state/rules"
 	"github.com/rollback/rollback/internal/state/walk"
 )
 
@@ -21,10 +22,12 @@ type Cell[S any] struct {
 	// shown, if set, is a live state that is read in place of all those.
 	shown *S
 
-	filled bool
-	ownSum bool
-	sum    uint64
-	source *S // what Save last saved; nil after SaveFunc
+	// decoded is set if the state is from a snapshot, and so lacks its shared and local fields.
+	decoded bool
+	filled  bool
+	ownSum  bool
+	sum     uint64
+	source  *S // what Save last saved; nil after SaveFunc
 }
 
 var errSaveFunc = errors.New("SaveFunc cannot be used in a session that is built WithSaveInPlace(true); call Save, or save by copy")
@@ -105,6 +108,10 @@ func (c *Cell[S]) Load(into *S) bool {
 		v.BeforeLoad(into)
 	}
 	v.Learn(into)
+	var carry *rules.Carry
+	if c.decoded {
+		carry = v.rules.TakeCarry(into)
+	}
 	err := c.finishDecoding()
 	switch {
 	case err != nil:
@@ -118,8 +125,14 @@ func (c *Cell[S]) Load(into *S) bool {
 	}
 	if err != nil {
 		v.fail(err)
+		return false
 	}
-	return err == nil
+	if carry != nil {
+		carry.Put(into)
+		v.carry = carry
+		v.carriedTo = into
+	}
+	return true
 }
 
 // Data returns the cell's copy of the state. It is nil if the cell is empty, or

@@ -52,7 +52,7 @@ func (v *Vault[S]) Decode(data []byte) (*Cell[S], error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cell[S]{vault: v, filled: true}
+	c := &Cell[S]{vault: v, filled: true, decoded: true}
 	err = v.walker.Decode(body, c.ensureCopy())
 	if errors.Is(err, walk.ErrUnknownType) && !v.learnt {
 		c.undecoded = slices.Clone(body)

@@ -36,6 +36,7 @@ type Vault[S any] struct {
 	// of one needs.
 	AllowBlind bool
 
+	rules   *rules.Set
 	walker  *walk.Walker[S]
 	history *inplace.History[S] // nil unless states are saved in place
 	err     error
@@ -49,12 +50,16 @@ type Vault[S any] struct {
 	// newest is the cell of the last save in place. If sendable is not nil, it is about that save.
 	newest   *Cell[S]
 	sendable *error
+
+	// carry is what the last snapshot's load took over into the state carriedTo, until CheckCarried.
+	carry     *rules.Carry
+	carriedTo *S
 }
 
 // New returns a vault, or an error with the path to a field that cannot be saved.
 func New[S any](how Choice) (*Vault[S], error) {
 	set, inPlace := rules.Current(), how.inPlace
-	v := new(Vault[S])
+	v := &Vault[S]{rules: set}
 	var err error
 	if inPlace {
 		v.history, err = inplace.New[S](set)
@@ -78,6 +83,21 @@ func (v *Vault[S]) fail(err error) {
 	if v.err == nil {
 		v.err = err
 	}
+}
+
+// Constants is a hash of the tables that are named as constant, or 0.
+func (v *Vault[S]) Constants() uint64 { return v.rules.Constants() }
+
+// Carrying reports whether CheckCarried has anything to do.
+func (v *Vault[S]) Carrying() bool { return v.carry != nil }
+
+// CheckCarried fails the vault if the last snapshot has left a shared or local field zero, and the game has not set it since.
+func (v *Vault[S]) CheckCarried() {
+	if err := v.carry.Check(v.carriedTo); err != nil {
+		v.fail(err)
+	}
+	v.carry = nil
+	v.carriedTo = nil
 }
 
 // NewCell returns an empty cell.

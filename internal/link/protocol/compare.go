@@ -26,6 +26,7 @@ func Compare(ours *wire.Settings, expects base.Set, h *wire.Hello) error {
 	if !differ(&d, "input type", ours.InputShape, theirs.InputShape) {
 		differ(&d, "input type's fingerprint", ours.ShapeHash, theirs.ShapeHash)
 	}
+	differConstants(&d, ours.Constants, theirs.Constants)
 	if ours.Players != theirs.Players {
 		return d.err()
 	}
@@ -60,6 +61,7 @@ func CompareTerms(ours, theirs *wire.Terms) error {
 	differ(&d, "FPS", ours.FPS, theirs.FPS)
 	differ(&d, "checksum interval (desync detection)", ours.SumInterval, theirs.SumInterval)
 	differ(&d, "the fill (the input predictor)", fillOf(ours), fillOf(theirs))
+	differConstants(&d, ours.Constants, theirs.Constants)
 	switch {
 	case differ(&d, "input type", fmt.Sprintf("%q", ours.InputShape), fmt.Sprintf("%q", theirs.InputShape)):
 	case differ(&d, "input type's fingerprint", ours.ShapeHash, theirs.ShapeHash):
@@ -67,6 +69,12 @@ func CompareTerms(ours, theirs *wire.Terms) error {
 		d = append(d, "the zero input is encoded differently")
 	}
 	return d.err()
+}
+
+func differConstants(d *differences, ours, theirs uint64) {
+	if ours != theirs {
+		*d = append(*d, "the tables of definitions that are given to RegisterConstant differ, as with a mod or another version")
+	}
 }
 
 func fillOf(t *wire.Terms) string {

@@ -84,7 +84,7 @@ func ReadTip(r *codec.Reader) Tip {
 type Terms struct {
 	Players, FPS, SumInterval int
 	GameVersion, InputShape   string
-	ShapeHash                 uint64
+	ShapeHash, Constants uint64
 	// Zero is the encoded zero input. Unless Variable, every input has its length.
 	Zero     string
 	Variable bool
@@ -109,6 +109,7 @@ func (t *Terms) Append(b []byte) []byte {
 		b = codec.AppendPrefixed(b, text)
 	}
 	b = binary.LittleEndian.AppendUint64(b, t.ShapeHash)
+	b = binary.AppendUvarint(b, t.Constants)
 	return append(b, bit(t.Variable), bit(t.Commands))
 }
 
@@ -116,7 +117,8 @@ func readTerms(r *codec.Reader) Terms {
 	t := Terms{
 		Players: r.Int(base.MaxPlayers), FPS: r.Int(MaxArbitratedFPS), SumInterval: r.Int(1 << 20),
 		GameVersion: string(r.Prefixed(base.MaxGameVersion)), InputShape: string(r.Prefixed(MaxShape)),
-		Zero: string(r.Prefixed(base.MaxInputSize)), ShapeHash: r.Uint64(), Variable: r.Bool(), Commands: r.Bool(),
+		Zero: string(r.Prefixed(base.MaxInputSize)), ShapeHash: r.Uint64(), Constants: r.Uvarint(math.MaxUint64),
+Variable: r.Bool(), Commands: r.Bool(),
 	}
 	if t.Players == 0 || t.FPS == 0 {
 		r.Fail()

@@ -67,6 +67,8 @@ type Settings struct {
 	// InputShape is cut to MaxShape bytes; ShapeHash covers all of it.
 	InputShape string
 	ShapeHash  uint64
+	// Constants is a hash of the tables that the game has named as constant, or 0.
+	Constants uint64
 	// Claims is the handles that the sender plays, and Expects those that it
 	// takes the receiver to play. A spectator plays none.
 	Claims, Expects base.Set
@@ -174,6 +176,7 @@ func (s *Settings) append(b []byte) []byte {
 	}
 	b = codec.AppendPrefixed(codec.AppendPrefixed(b, s.GameVersion), s.InputShape)
 	b = binary.LittleEndian.AppendUint64(b, s.ShapeHash)
+	b = binary.AppendUvarint(b, s.Constants)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
 	b = codec.AppendSet(codec.AppendSet(codec.AppendSet(b, s.Claims), s.Expects), s.Reserved)
 	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Repairs)<<2|byte(s.Standing)<<3)
@@ -188,7 +191,7 @@ func parseSettings(r *codec.Reader) Settings {
 		Notify: readMillis(r), ReconnectWindow: readMillis(r), Timeout: readMillis(r),
 		GameVersion: string(r.Prefixed(base.MaxGameVersion)),
 		InputShape:  string(r.Prefixed(MaxShape)),
-		ShapeHash:   r.Uint64(), Seats: r.Uint64(),
+		ShapeHash:   r.Uint64(), Constants: r.Uvarint(math.MaxUint64), Seats: r.Uint64(),
 		Claims: r.Set(), Expects: r.Set(), Reserved: r.Set(),
 	}
 	flags := r.Byte()

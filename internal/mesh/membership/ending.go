@@ -1,6 +1,8 @@
 package membership
 
 import (
+	"slices"
+
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -29,9 +31,14 @@ func (m *Membership) Result() (result.Result, bool) { return m.roster.Result() }
 // StopWaiting drops silent members with no reconnect window, since a witness will give them the result.
 func (m *Membership) StopWaiting() { m.concluded = true }
 
-// AllDeclared reports whether every member has had its say on our end, and so needs nothing more of us.
+// AllDeclared reports whether every member has had its say on our end and has ours, and so needs nothing more of us.
 func (m *Membership) AllDeclared() bool {
-	return m.announced.Ballot.Stage != result.Finished || m.roster.Undeclared().Empty()
+	if m.announced.Ballot.Stage != result.Finished {
+		return true
+	}
+	late := m.roster.JoinedAfter(m.announced.Ballot.Final.Frame)
+	owed := func(l *links.Link) bool { return !l.Delivered() && !late.Has(l.Seat()) }
+	return m.roster.Undeclared().Empty() && !slices.ContainsFunc(m.members, owed)
 }
 
 // ending reports whether we have finished, or a member has.

@@ -20,6 +20,8 @@ type Set struct {
 	roots  map[reflect.Type]Roots
 	// Shared is never nil.
 	Shared *Definitions
+	// constants is the pointers of those that are named as constant.
+	constants map[string]reflect.Value
 }
 
 var registry = struct {
@@ -47,7 +49,7 @@ func change(edit func(*Set) error) error {
 	registry.Lock()
 	defer registry.Unlock()
 	old := registry.current
-	next := &Set{maps.Clone(old.codecs), maps.Clone(old.fields), maps.Clone(old.roots), old.Shared}
+	next := &Set{maps.Clone(old.codecs), maps.Clone(old.fields), maps.Clone(old.roots), old.Shared, old.constants}
 	if err := edit(next); err != nil {
 		return err
 	}

@@ -271,7 +271,7 @@ func TestTwoPlayersComeBackAtOnceFromNewAddresses(t *testing.T) {
 	})
 }
 
-func TestSharedFieldsAreZeroAfterASnapshotAndTheGameIsTold(t *testing.T) {
+func TestSharedFieldsAreKeptThroughASnapshotAndTheGameIsTold(t *testing.T) {
 	r, ps := heavy(t)
 	ps[0].world.Art = &artwork{"the sponsor's"}
 	back := r.comeback(2, 3, "elsewhere")
@@ -281,9 +281,10 @@ func TestSharedFieldsAreZeroAfterASnapshotAndTheGameIsTold(t *testing.T) {
 	require.Len(t, back.requests, 1)
 	assert.True(t, back.requests[0].FromSnapshot)
 	assert.Equal(t, e.Frame, back.requests[0].Frame)
-	assert.Nil(t, back.world.Art)
+	assert.Same(t, own, back.world.Art)
 	assert.Equal(t, ps[0].world.Blob, back.world.Blob)
 
+	own = &artwork{"attached anew"}
 	back.world.Art = own
 	back.afterStep = func(a *arena) { require.Same(t, own, a.Art, "no later load takes it away") }
 	r.joins(back, ps...)

@@ -120,7 +120,7 @@ func (p *process[I]) ended(err error) {
 	switch {
 	case err == nil && (p.left || got.Outcome != rollback.Abandoned):
 	case errors.Is(err, rollback.ErrMismatchedChecksum) && w.Repair && !p.desynced.Empty() && strings.Contains(err.Error(), "left before that was repaired"):
-	case p.player == nil && !w.Repair && p.nextHost != nil && p.nextHost.tainted && strings.Contains(fmt.Sprint(err), "not the majority's"):
+	case p.player == nil && !w.Repair && w.spoilt() && strings.Contains(fmt.Sprint(err), "not the majority's"):
 	case errors.Is(err, rollback.ErrReconnectTimeout) && w.Reconnect > 0 && !w.PlayOn && w.Expect != ExpectNoLoss:
 		p.checkExpiry(err)
 	case errors.Is(err, rollback.ErrRefused) && p.slot.kicked:

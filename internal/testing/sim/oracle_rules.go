@@ -148,7 +148,8 @@ func (p *process[I]) checkWait() {
 		if state == rollback.StateRunning && p.advanced {
 			p.failf("says that it is running, and has not joined")
 		}
-		if gone := w.now - w.matchSeenAt; p.sawMatch && gone > 2*p.peer.Timeout+w.Reconnect+time.Second && w.now > p.frozenUntil+p.peer.Timeout+w.Reconnect+time.Second {
+		// One that was frozen hears the match last when it wakes, in the packets that have waited.
+		if gone := w.now - max(w.matchSeenAt, p.frozenUntil); p.sawMatch && gone > 2*p.peer.Timeout+w.Reconnect+time.Second {
 			p.failf("still waits for a match that has been gone for %v", gone)
 		}
 		return

@@ -1,0 +1,155 @@
+package blackbox_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback"
+)
+
+type sprite struct{ size int }
+
+type sheep struct {
+	Wool   int
+	Sprite *sprite `rollback:"shared"`
+}
+
+type pasture struct {
+	Grass  int
+	Level  *sprite `rollback:"shared"`
+	Leader *sheep
+	ByName map[string]sheep
+	Stray  any
+	Flock  []sheep
+}
+
+// pastureGame reads every shared field in each step. One that is nil panics, and a wrong one desyncs.
+func pastureGame(flock ...int) title[pasture] {
+	return title[pasture]{
+		fresh: func() *pasture {
+			p := &pasture{
+				Level: &sprite{1}, Leader: &sheep{Sprite: &sprite{2}}, Stray: sheep{Sprite: &sprite{3}},
+				ByName: map[string]sheep{"a": {Sprite: &sprite{4}}, "b": {Sprite: &sprite{5}}},
+			}
+			for _, size := range flock {
+				p.Flock = append(p.Flock, sheep{Sprite: &sprite{size}})
+			}
+			return p
+		},
+		step: func(p *pasture, _ rollback.Frame, inputs [2]uint8) {
+			stray, _ := p.Stray.(sheep)
+			for i, s := range append([]sheep{*p.Leader, stray, p.ByName["a"], p.ByName["b"]}, p.Flock...) {
+				p.Grass += (i+1)*s.Sprite.size*p.Level.size + int(inputs[i%2])
+			}
+		},
+	}
+}
+
+// repaired plays a match whose second player goes wrong once, and returns that player.
+func repaired[S any](t *testing.T, g title[S], spoil func(*S), afterTick func(*seat[S])) *seat[S] {
+	v := newVenue[S](t)
+	v.start("0", g, g.builder())
+	s := v.start("1", faulty(g, 70, spoil), g.builder())
+	for i := 0; i < 5*second && s.CurrentState() != rollback.StateEnded; i++ {
+		v.run(1)
+		afterTick(s)
+	}
+	require.NotEmpty(t, eventsAt[rollback.SnapshotLoadedEvent](s))
+	s.game = g
+	return s
+}
+
+func overgraze(p *pasture) { p.Grass++ }
+
+func TestARepairKeepsTheSharedFields(t *testing.T) {
+	inBothModes(t, pastureGame(), func(t *testing.T, g title[pasture]) {
+		repaired(t, g, overgraze, func(*seat[pasture]) {}).isRight(t, 250)
+		travels(t, g)
+	})
+}
+
+func TestARepairKeepsASharedFieldThatIsTheSameThroughoutASlice(t *testing.T) {
+	type herd struct{ Flock []sheep }
+	inBothModes(t, title[herd]{
+		fresh: func() *herd { return &herd{[]sheep{{Sprite: &sprite{3}}}} },
+		step: func(h *herd, f rollback.Frame, _ [2]uint8) {
+			h.Flock[0].Wool += h.Flock[len(h.Flock)-1].Sprite.size
+			h.Flock = append(h.Flock[:1+int(f)%len(h.Flock)], h.Flock[0])
+		},
+	}, func(t *testing.T, g title[herd]) {
+		repaired(t, g, func(h *herd) { h.Flock[0].Wool++ }, func(*seat[herd]) {}).isRight(t, 250)
+	})
+}
+
+func TestASharedFieldThatCannotBeKeptIsAttachedOrNamed(t *testing.T) {
+	inBothModes(t, pastureGame(6, 7), func(t *testing.T, g title[pasture]) {
+		s := repaired(t, g, overgraze, func(*seat[pasture]) {})
+		assert.ErrorIs(t, s.Err(), rollback.ErrSerialization)
+		assert.ErrorContains(t, s.Err(), "sheep.Sprite")
+
+		repaired(t, g, overgraze, func(s *seat[pasture]) {
+			for i := range s.state.Flock {
+				s.state.Flock[i].Sprite = &sprite{6 + i}
+			}
+		}).isRight(t, 250)
+	})
+}
+
+func TestASnapshotInPlaceKeepsALocalFieldBehindAPointer(t *testing.T) {
+	type hero struct {
+		X      int
+		Camera *sprite `rollback:"-"`
+	}
+	type stage struct{ Heroes [2]*hero }
+	g := title[stage]{
+		inPlace: true,
+		fresh:   func() *stage { return &stage{[2]*hero{{Camera: &sprite{1}}, {Camera: &sprite{2}}}} },
+		step:    func(s *stage, _ rollback.Frame, inputs [2]uint8) { s.Heroes[0].X += int(inputs[0]) },
+	}
+	s := repaired(t, g, func(s *stage) { s.Heroes[1].X++ }, func(*seat[stage]) {})
+	s.isRight(t, 250)
+	assert.Equal(t, []*sprite{{1}, {2}}, []*sprite{s.state.Heroes[0].Camera, s.state.Heroes[1].Camera})
+}
+
+type weapon struct {
+	Name   string
+	Damage map[string]float32
+	Combo  *weapon
+	Fire   func()
+	Icon   *sprite `rollback:"shared"`
+}
+
+var armoury = []weapon{{Name: "sword", Damage: map[string]float32{"cut": 2, "stab": 3}}, {Name: "bow", Fire: func() {}}}
+
+func TestAPeerWithOtherConstantsIsRefusedAtTheStart(t *testing.T) {
+	armoury[0].Combo = &armoury[0]
+	require.NoError(t, rollback.RegisterConstant("armoury", &armoury))
+	for name, c := range map[string]struct {
+		mod     func(*weapon)
+		refused bool
+	}{
+		"a number":       {func(w *weapon) { w.Damage = map[string]float32{"cut": 2, "stab": 30} }, true},
+		"a name":         {func(w *weapon) { w.Name = "Sword" }, true},
+		"a link":         {func(w *weapon) { w.Combo = &armoury[1] }, true},
+		"a func":         {func(w *weapon) { w.Fire = func() {} }, true},
+		"an equal map":   {func(w *weapon) { w.Damage = map[string]float32{"stab": 3, "cut": 2} }, false},
+		"a tagged field": {func(w *weapon) { w.Icon = &sprite{9} }, false},
+	} {
+		r, original := newRig(t, 2), armoury[0]
+		host := r.player(0, 2)
+		c.mod(&armoury[0])
+		guest := r.player(1, 2)
+		armoury[0] = original
+		r.run(second)
+		for _, p := range []*peer{host, guest} {
+			if c.refused {
+				assert.ErrorIs(t, p.Err(), rollback.ErrIncompatiblePeer, name)
+				assert.ErrorContains(t, p.Err(), "tables of definitions", name)
+			} else {
+				assert.Equal(t, rollback.StateRunning, p.CurrentState(), name)
+			}
+		}
+	}
+}
