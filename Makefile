@@ -42,6 +42,7 @@ wasm:
 # Runs SEEDS scenarios of each simulator, starting at seed FROM.
 sim:
 	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS)
+	go run ./internal/testing/sim/simulate -from $(FROM) -seeds $(SEEDS) -ends
 	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS)
 	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS) -ends
 

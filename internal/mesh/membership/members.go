@@ -21,6 +21,7 @@ func (m *Membership) addMember(l *links.Link, from base.Frame) {
 	l.Role = links.Member
 	l.Exchange(m.own.log, s.log, from)
 	s.link = l
+	m.metReturning = m.metReturning || l.Peer.Standing == base.Returning
 	s.key = l.Peer.Key
 	s.lastNonce = l.PeerNonce()
 	m.forgetTold(s)

@@ -83,6 +83,8 @@ type Membership struct {
 	members []*links.Link
 	// announced is the news that every member has been given, and initial that which goes without saying.
 	announced, initial wire.News
+	// metReturning is set once we have met a peer that came back to a match which had begun. It may have left since.
+	metReturning bool
 	// concluded is set by StopWaiting.
 	concluded bool
 	// detoured is set while some link needs a carrier.
@@ -270,7 +272,7 @@ func (m *Membership) orphaned() bool {
 	for _, l := range m.members {
 		standings = append(standings, l.Peer.Standing)
 	}
-	return slices.Contains(standings, base.Returning) && !slices.Contains(standings, base.Fresh)
+	return (m.metReturning || standings[0] == base.Returning) && !slices.Contains(standings, base.Fresh)
 }
 
 // unanswered describes those of some seats' links that are not running.

@@ -8,16 +8,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/testing/plant"
 )
 
-// A planted fault replaces some of the library's source. In the new text, PLANTED
-// is true only while that fault is the one under test. One whose name starts with
-// "end: " is looked for in matches that finish.
+// A fault whose name starts with "end: " is looked for in matches that finish.
 var planted = []struct{ name, file, old, new, caught string }{
 	{
 		"cut at the minimum", "internal/mesh/membership/members.go", "		m.driver.Cut(s.handles, e.Lost)\n",
@@ -122,65 +123,27 @@ var planted = []struct{ name, file, old, new, caught string }{
 	},
 }
 
-const plantedSupport = `
-import "os"
-
-var plantedFault = os.Getenv("PLANTED_FAULT")
-`
-
-// plantedHelpers is, by folder, the methods that only the faults need.
-var plantedHelpers = map[string]string{
-	"internal/core/synclayer": `
-func (l *SyncLayer) Truncate(player int, next base.Frame) {
-	l.queues[player].next = min(l.queues[player].next, next)
-}`,
-	"internal/core/driver": `
-func (t *Driver) Truncate(player int, next base.Frame) { t.layer.Truncate(player, next) }
-func (t *Driver) Zero() []byte { return t.cfg.Zero }`,
-}
-
-// buildPlanted compiles the simulator against a library that holds all the faults.
-func buildPlanted(t *testing.T) string {
-	root, err := filepath.Abs("../../..")
-	require.NoError(t, err)
-	sources := map[string]string{}
-	for _, fault := range planted {
-		file := filepath.Join(root, fault.file)
-		if _, ok := sources[file]; !ok {
-			text, err := os.ReadFile(file)
-			require.NoError(t, err)
-			sources[file] = strings.ReplaceAll(string(text), "\r\n", "\n")
-			sources[filepath.Join(filepath.Dir(file), "planted.go")] = "package " + filepath.Base(filepath.Dir(file)) + plantedSupport
-		}
-		require.Equal(t, 1, strings.Count(sources[file], fault.old), "the code for %q has moved", fault.name)
-		replacement := strings.ReplaceAll(fault.new, "PLANTED", fmt.Sprintf("(plantedFault == %q)", fault.name))
-		sources[file] = strings.Replace(sources[file], fault.old, replacement, 1)
-	}
-	for dir, methods := range plantedHelpers {
-		const header = "package %s\nimport \"github.com/rollback/rollback/internal/core/base\"\n%s"
-		sources[filepath.Join(root, dir, "helpers.go")] = fmt.Sprintf(header, filepath.Base(dir), methods)
-	}
-
-	dir, replace := t.TempDir(), map[string]string{}
-	for file, text := range sources {
-		replace[file] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
-		require.NoError(t, os.WriteFile(replace[file], []byte(text), 0o600))
-	}
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replace})
-	require.NoError(t, err)
-	overlayFile, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "simulate.exe")
-	require.NoError(t, os.WriteFile(overlayFile, overlay, 0o600))
-	out, err := exec.Command("go", "build", "-overlay", overlayFile, "-o", binary, "./simulate").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return binary
+// helpers adds the methods that only the faults need.
+var helpers = []plant.Fault{
+	{File: "internal/core/synclayer/synclayer.go", Old: "// Guess is the", New: `
+		func (l *SyncLayer) Truncate(player int, next base.Frame) { l.queues[player].next = min(l.queues[player].next, next) }
+		// Guess is the`},
+	{File: "internal/core/driver/driver.go", Old: "// Mode returns", New: `
+		func (d *Driver) Truncate(player int, next base.Frame) { d.layer.Truncate(player, next) }
+		func (d *Driver) Zero() []byte { return d.cfg.Zero }
+		// Mode returns`},
 }
 
 func TestTheOracleCatchesPlantedFaults(t *testing.T) {
-	binary := buildPlanted(t)
+	faults := slices.Clone(helpers)
+	for _, f := range planted {
+		faults = append(faults, plant.Fault{Name: f.name, File: f.file, Old: f.old, New: f.new})
+	}
+	binary := plant.Build(t, "../../..", "./simulate", faults)
 	simulate := func(fault string, args ...string) (string, error) {
 		cmd := exec.Command(binary, args...)
 		// One worker makes the first failing seed the one that is reported.
-		cmd.Env = append(os.Environ(), "PLANTED_FAULT="+fault, "GOMAXPROCS=1")
+		cmd.Env = append(os.Environ(), plant.Variable+"="+fault, "GOMAXPROCS=1")
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}
@@ -188,7 +151,7 @@ func TestTheOracleCatchesPlantedFaults(t *testing.T) {
 	require.NoError(t, err, "with no fault switched on: %s", out)
 	for _, fault := range planted {
 		t.Run(fault.name, func(t *testing.T) {
-			endings := fmt.Sprint("-endings=", strings.HasPrefix(fault.name, "end: "))
+			endings := fmt.Sprint("-ends=", strings.HasPrefix(fault.name, "end: "))
 			out, err := simulate(fault.name, "-seeds", "1000", "-failures", "1", endings)
 			require.Error(t, err, "the fault went unnoticed")
 			assert.Regexp(t, fault.caught, out)

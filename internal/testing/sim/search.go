@@ -21,7 +21,7 @@ type Failure struct {
 func (f Failure) String() string {
 	text := fmt.Sprintf("seed %d failed %v\n\treplay: go run ./internal/testing/sim/simulate -seed %d", f.Seed, f.Err, f.Seed)
 	if f.Ending {
-		text += " -endings"
+		text += " -ends"
 	}
 	return text
 }

@@ -17,7 +17,7 @@ var (
 	enough  = flag.Int("failures", 10, "stop after so many failures")
 	seed    = flag.Uint64("seed", 0, "run only this seed, with its trace")
 	file    = flag.String("file", "", "run only this scenario, with its trace")
-	endings = flag.Bool("endings", false, "seeds are of matches that finish, with their trouble round the end")
+	endings = flag.Bool("ends", false, "seeds are of matches that finish, with their trouble round the end")
 	shrink  = flag.Bool("shrink", false, "with -seed or -file: first make a failing scenario as simple as possible")
 )
 
