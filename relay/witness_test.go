@@ -40,14 +40,17 @@ func TestAMatchThatNobodyHoldsIsGoneAndDoesNotBeginAgain(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := newMatch(t, relay.Rollback, 2)
-			p := m.start(m.players)
-			m.run(2 * time.Second)
-			back := trouble(m, p)
-			m.run(2 * time.Second)
-			for _, p := range back {
-				assert.ErrorIs(t, m.errs[p], rollback.ErrMatchGone)
-				assert.Empty(t, m.games[p].sums)
+			// Who hears whom first depends on the moment.
+			for ticks := time.Duration(0); ticks < 60; ticks += 3 {
+				m := newMatch(t, relay.Rollback, 2)
+				p := m.start(m.players)
+				m.run(2*time.Second + ticks*time.Second/60)
+				back := trouble(m, p)
+				m.run(2 * time.Second)
+				for _, p := range back {
+					assert.ErrorIs(t, m.errs[p], rollback.ErrMatchGone)
+					assert.Empty(t, m.games[p].sums)
+				}
 			}
 		})
 	}

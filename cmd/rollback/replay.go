@@ -139,11 +139,12 @@ func (r namedReplay) describe() (text []byte) {
 	} else {
 		line("checksums", "every %d frames", r.SumInterval)
 	}
-	if r.InputsOnly() {
+	switch {
+	case r.InputsOnly():
 		line("keyframes", "none; it plays from the game's own frame 0")
-	} else if r.HasMarks() {
+	case r.HasMarks():
 		line("keyframes", "%d, every %d frames; some or all are only checksums, since the state has no encoding", len(r.Segments), r.KeyInterval)
-	} else {
+	default:
 		line("keyframes", "%d, every %d frames", len(r.Segments), r.KeyInterval)
 	}
 	for i, s := range r.Segments {

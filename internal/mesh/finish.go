@@ -30,6 +30,9 @@ func (p *Player) Result() result.Result { return p.ending.Result(p.members.Absen
 // conclude casts our ballot, counts the others', and leaves once there is a result that they all have too.
 func (p *Player) conclude() {
 	claimed := p.members.Claimed()
+	if claimed == base.NullFrame && p.phase == session.Playing && p.witness == nil && !p.members.Paused() {
+		return
+	}
 	ballot := p.ending.Ballot(claimed)
 	if p.phase.Started() {
 		ballot.Doubted = ballot.Stage == result.Finished && p.verifier.Doubted()

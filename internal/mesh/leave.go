@@ -44,10 +44,7 @@ func (p *Player) sayGoodbye(l *links.Link, reason base.Reason) {
 
 // Leave starts an orderly exit.
 func (p *Player) Leave() {
-	if p.phase == session.Ended || p.phase.Departing() {
-		return
-	}
-	p.collect()
+	p.update() // so that our last checksum is of the newest frame
 	p.beginExit()
 	p.update()
 }
@@ -61,7 +58,7 @@ func (p *Player) fail(cause error) {
 }
 
 func (p *Player) beginExit() {
-	if p.phase == session.Ended {
+	if p.phase == session.Ended || p.phase.Departing() {
 		return
 	}
 	p.exit = session.BeginExit(p.cfg, p.clock, &p.phase)

@@ -124,13 +124,6 @@ func (p *Player) tick() error {
 
 // update takes what the game has played, and runs the machines if one is due.
 func (p *Player) update() {
-	p.collect()
-	if p.clock.Now() >= p.serviceAt && p.phase != session.Ended {
-		p.service()
-	}
-}
-
-func (p *Player) collect() {
 	// After a goodbye nothing more is confirmed, so that it names the last frame.
 	if p.phase.Started() && !p.phase.SaidGoodbye() {
 		compared, err := p.driver.CollectAll(p.verifier)
@@ -140,6 +133,9 @@ func (p *Player) collect() {
 		if err != nil {
 			p.End(err)
 		}
+	}
+	if p.clock.Now() >= p.serviceAt && p.phase != session.Ended {
+		p.service()
 	}
 }
 

@@ -58,6 +58,7 @@ type SyncLayer struct {
 	cells  cells
 
 	current   base.Frame // the first frame never simulated
+	arrived   base.Frame // the last frame for which every input is here
 	confirmed base.Frame // the last frame simulated with final inputs
 	collected base.Frame // the first frame that the session has not taken
 	incorrect base.Frame // the first frame simulated with a wrong guess, or never
@@ -92,6 +93,7 @@ func (l *SyncLayer) Reset(f base.Frame) {
 	for i := range l.queues {
 		l.queues[i].reset(f, l.cfg.Zero)
 	}
+	l.findArrived()
 }
 
 // Current is the frame that the next new advance starts from.
@@ -115,15 +117,19 @@ func (l *SyncLayer) oldest() base.Frame {
 }
 
 // Arrived is the last frame for which every input is here.
-func (l *SyncLayer) Arrived() base.Frame {
-	next := never
-	for i := range l.queues {
-		if q := &l.queues[i]; q.next < next && q.gone == base.Present {
+func (l *SyncLayer) Arrived() base.Frame { return l.arrived }
+
+// findArrived works that out anew.
+func (l *SyncLayer) findArrived() {
+	next, queues := never, l.queues
+	for i := range queues {
+		if q := &queues[i]; q.next < next && q.gone == base.Present {
 			next = q.next
 		}
 	}
-	return next - 1
+	l.arrived = next - 1
 }
+
 
 // Slowest is the player whose inputs reach least far.
 func (l *SyncLayer) Slowest() int {
@@ -145,10 +151,18 @@ func (l *SyncLayer) AddStatus(player int, input []byte, absent base.Reason) {
 	q.fit(l.oldest(), len(l.cfg.Zero))
 	f, s := q.next, q.slot(q.next)
 	q.next++
+	// A row comes in the order of its players, so if the next lacks this frame, nothing has changed.
+	if f == l.arrived+1 && !l.lacks(player+1, f) {
+		l.findArrived()
+	}
 	if f >= l.current || s.absent != absent || string(s.data) != string(input) {
 		s.set(input, absent)
 		l.mispredicted(f)
 	}
+}
+
+func (l *SyncLayer) lacks(player int, f base.Frame) bool {
+	return player < len(l.queues) && l.queues[player].next == f && l.queues[player].gone == base.Present
 }
 
 func (l *SyncLayer) mispredicted(f base.Frame) {
@@ -161,6 +175,7 @@ func (l *SyncLayer) mispredicted(f base.Frame) {
 func (l *SyncLayer) Cut(player int, reason base.Reason) {
 	q := &l.queues[player]
 	q.gone = reason
+	l.findArrived()
 	l.mispredicted(q.next)
 }
 
@@ -173,6 +188,7 @@ func (l *SyncLayer) Revive(player int, f base.Frame) {
 		q.slot(q.next).set(l.cfg.Zero, q.gone)
 	}
 	q.gone, q.guessFor = base.Present, base.NullFrame
+	l.findArrived()
 	l.mispredicted(f)
 }
 

@@ -112,8 +112,10 @@ func (e *UdpProtocol) transmit(now time.Duration, packet []byte) {
 func (e *UdpProtocol) send(now time.Duration) {
 	b := e.begin(now)
 	e.addQuality(now, b)
-	e.addSums(now, b)
-	e.addNews(b)
+	if e.owed != 0 || !e.sums.delivered() || e.news.pending() {
+		e.addSums(now, b)
+		e.addNews(b)
+	}
 	e.addPathProof(b)
 	e.owed = 0
 	e.told = e.progress()

@@ -77,6 +77,17 @@ func (n *News) SameView(other *News) bool {
 	return true
 }
 
+// Equal is == for the news of a match with these seats, and quicker.
+func (n *News) Equal(other *News, seats base.Set) bool {
+	for seat := range seats.All() {
+		if n.Seats[seat] != other.Seats[seat] {
+			return false
+		}
+	}
+	return n.Silent == other.Silent && n.Awaited == other.Awaited && n.Settled == other.Settled &&
+		n.Voters == other.Voters && n.Replaced == other.Replaced && n.Ballot == other.Ballot && n.Last == other.Last
+}
+
 // Append appends the encoding of n.
 func (n *News) Append(b []byte) []byte {
 	var listed base.Set

@@ -253,8 +253,8 @@ func (m *Membership) reconcile() {
 }
 
 func (m *Membership) announceChange() {
-	if ours := m.roster.Ours(); ours != m.announced {
-		m.announced = ours
+	if m.roster.DiffersFrom(&m.announced) {
+		m.announced = m.roster.Ours()
 		for _, l := range m.members {
 			m.announce(l)
 		}

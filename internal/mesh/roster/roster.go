@@ -99,6 +99,9 @@ func (r *Roster) Version() int { return r.version }
 // Ours is the news that we send.
 func (r *Roster) Ours() wire.News { return r.ours }
 
+// DiffersFrom reports whether Ours is no longer this news.
+func (r *Roster) DiffersFrom(news *wire.News) bool { return !r.ours.Equal(news, r.seats) }
+
 // Silent is the survivors that we have not heard lately.
 func (r *Roster) Silent() base.Set { return r.ours.Silent }
 

@@ -146,7 +146,9 @@ func (v *Verifier) Compare() error {
 		err = v.compare()
 	}
 	v.noteUnchecked()
-	v.repair.Pursue(v.Senior())
+	if v.repair.Deadline() == session.AtOnce {
+		v.repair.Pursue(v.Senior())
+	}
 	return err
 }
 

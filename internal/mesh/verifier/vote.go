@@ -153,13 +153,14 @@ func (v *Verifier) wantsRepair() bool { return v.cfg.Repair || v.unproven.Has(v.
 // pursueDispute asks for the winners' state if we have lost. An error means that the dispute can never be settled.
 func (v *Verifier) pursueDispute() error {
 	d := &v.dispute
-	if v.Doubted() && v.repair.Mended(d.frame) {
+	if !v.Doubted() || v.repair.Mended(d.frame) {
 		*d = dispute{}
+		return nil
 	}
 	if donor := v.seniorOf(d.winners); donor != nil && v.wantsRepair() {
 		return v.repair.Outvoted(d.frame, donor)
 	}
-	if !v.Doubted() || !v.cfg.Repair || v.driver.Finished() || !d.lost() && len(v.members) > 0 {
+	if !v.cfg.Repair || v.driver.Finished() || !d.lost() && len(v.members) > 0 {
 		return nil
 	}
 	// Without a quorum nothing is verified anyway, and they may yet come back.

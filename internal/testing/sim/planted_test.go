@@ -126,7 +126,7 @@ var planted = []struct{ name, file, old, new, caught string }{
 // helpers adds the methods that only the faults need.
 var helpers = []plant.Fault{
 	{File: "internal/core/synclayer/synclayer.go", Old: "// Guess is the", New: `
-		func (l *SyncLayer) Truncate(player int, next base.Frame) { l.queues[player].next = min(l.queues[player].next, next) }
+		func (l *SyncLayer) Truncate(player int, next base.Frame) { l.queues[player].next = min(l.queues[player].next, next); l.findArrived() }
 		// Guess is the`},
 	{File: "internal/core/driver/driver.go", Old: "// Mode returns", New: `
 		func (d *Driver) Truncate(player int, next base.Frame) { d.layer.Truncate(player, next) }
