@@ -21,6 +21,11 @@ func (v View) Banner() (Banner, bool) {
 	switch w := v.World; {
 	case v.Phase == Connecting:
 		b.Title, b.Detail = "CONNECTING", "calling the relay"
+	case v.Seeking != "":
+		b.Title, b.Detail = "LOOKING FOR PLAYERS", v.Seeking
+		if v.Outcome != "" {
+			b.Detail = v.Outcome + "; next: " + v.Seeking
+		}
 	case v.Phase == Lobby:
 		b.Title, b.Detail = "ROOM "+v.Code, "the match starts when every seat is taken and ready"
 		if v.Outcome != "" {

@@ -62,14 +62,17 @@ func TestADesyncIsNeverVerified(t *testing.T) {
 	s := newStage(t)
 	host := s.open(client.Config{Players: 2, Frames: 3000})
 	cheat := s.open(client.Config{Role: client.Join, Pilot: func(w *rules.World, seat int) rules.Input {
-		w.Ships[seat].Wins++
+		if w.Frame > 0 { // a frame 0 that differs is not even repaired
+			w.Ships[seat].Wins++
+		}
 		return rules.Input{}
 	}})
-	s.until(cheat.Done)
-	assert.ErrorIs(t, cheat.Err(), rollback.ErrMismatchedChecksum)
-	_, ok := cheat.Result()
-	assert.False(t, ok)
-	assert.False(t, host.Done())
+	for _, c := range []*client.Client{cheat, host} { // of two, neither is a majority
+		s.until(c.Done)
+		assert.ErrorIs(t, c.Err(), rollback.ErrMismatchedChecksum)
+		_, ok := c.Result()
+		assert.False(t, ok)
+	}
 }
 
 func TestAHostComesBackWithItsTicketAndItsSpectatorFollows(t *testing.T) {

@@ -31,8 +31,8 @@ const (
 	MaxFrames = 24 * 60 * 60 * rules.FPS // a relay closes a room after a day
 	MaxDelay  = time.Second
 	MaxRounds = 9
-	MaxName   = 64 // in bytes
-	MaxChat   = 200
+	MaxName   = 64  // in bytes
+	MaxChat   = 512 // likewise
 
 	spectators = 8
 )
@@ -74,12 +74,20 @@ type Config struct {
 
 	// Tickets, if set, lets a player come back after a crash or a reload.
 	Tickets TicketStore
+	// Past is shown again if the ticket takes its seat back.
+	Past Past
 	// Record, if set, is asked for a replay's destination when a session starts.
 	// resumed says that the client has played or watched in this room before. If
 	// recording fails the match goes on, and Close reports it.
 	Record func(resumed bool) (io.WriteCloser, error)
 	// Log, if set, gets a line for each thing that happens. The first is "room CODE".
 	Log func(line string)
+}
+
+// Past is what a [View] showed that the relay does not tell a returning player.
+type Past struct {
+	Chat    []Line
+	Outcome string
 }
 
 // TicketStore keeps a ticket where the next process will find it.

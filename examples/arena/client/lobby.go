@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/relay"
@@ -64,7 +65,7 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 	case relay.EventEntered:
 		return c.entered()
 	case relay.EventMemberJoined:
-		c.note("%s is here", nameOf(member))
+		c.note("%s is here", c.nameOf(member))
 		c.hud.left = ""
 	case relay.EventMemberLeft:
 		c.memberLeft(member)
@@ -77,7 +78,7 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 	case relay.EventRefused:
 		c.declined(event.Err)
 	case relay.EventMemberDisconnected:
-		c.note("the relay holds the seat of %s", nameOf(member))
+		c.note("the relay holds the seat of %s", c.nameOf(member))
 	case relay.EventHostChanged:
 		c.stopWaitingForHost()
 	case relay.EventInterrupted:
@@ -94,16 +95,18 @@ func (c *Client) onRoomEvent(event relay.Event) error {
 }
 
 func (c *Client) memberLeft(member relay.Member) {
-	if c.player != nil && !c.bout.over && !member.Seat.IsSpectator() {
+	if int(member.Seat) < len(c.bout.gone) && c.session != nil && strings.HasSuffix(c.bout.gone[member.Seat], stopped) {
+		c.bout.gone[member.Seat] = c.nameOf(member) + " left"
+	} else if c.player != nil && !c.bout.over && !member.Seat.IsSpectator() {
 		if !c.room.Arbiter { // which tells the session by itself
 			// This fails only if the session has seen the player go already.
 			_ = c.player.DisconnectPlayer(rollback.PlayerHandle(member.Seat))
 		}
 		return
 	}
-	c.note("%s left", nameOf(member))
+	c.note("%s left", c.nameOf(member))
 	if c.session == nil && !member.Seat.IsSpectator() {
-		c.hud.left = nameOf(member) + " left the room"
+		c.hud.left = c.nameOf(member) + " left the room"
 	}
 }
 
@@ -136,6 +139,9 @@ func (c *Client) entered() error {
 		}
 	}
 	c.log("room " + c.room.Code)
+	if c.resumed {
+		c.hud.chat, c.hud.outcome = c.cfg.Past.Chat, c.cfg.Past.Outcome
+	}
 	if !c.resumed || c.cfg.AlwaysReady {
 		c.link.SetReady(true)
 	}
@@ -161,14 +167,4 @@ func (c *Client) stopWaitingForHost() {
 	if c.player == nil && c.session != nil && c.session.CurrentState() == rollback.StateSynchronizing {
 		c.dropSession()
 	}
-}
-
-func nameOf(m relay.Member) string {
-	switch {
-	case m.Name != "":
-		return m.Name
-	case m.Seat.IsSpectator():
-		return "a spectator"
-	}
-	return fmt.Sprintf("P%d", m.Seat+1)
 }

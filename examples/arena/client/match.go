@@ -33,7 +33,7 @@ func (c *Client) startSession() error {
 	c.motion = motion{off: c.motion.off}
 	c.bout.meet(c.room)
 	c.hud.stats, c.hud.left = rollback.Stats{}, ""
-	c.hud.filled, c.hud.late = [rules.MaxPlayers]int{}, nil
+	c.hud.lines, c.hud.late = [rules.MaxPlayers]lateness{}, ""
 	builder.WithFPS(rules.FPS).WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
 	builder.WithRecorder(c.startRecording())
 
@@ -247,7 +247,7 @@ func (c *Client) joined(e rollback.JoinedEvent) {
 		if slices.ContainsFunc(c.room.Lineup, func(m relay.Member) bool { return int(m.Seat) == int(handle) }) || c.bout.gone[handle] != "" {
 			verb = "is back"
 		}
-		c.bout.gone[handle] = ""
+		c.bout.gone[handle], c.hud.lines[handle] = "", lateness{}
 		c.show(c.nameAt(int(handle)) + " " + verb)
 		c.log(fmt.Sprintf("%s %s at frame %d", c.nameAt(int(handle)), verb, e.Frame))
 	}
@@ -258,7 +258,8 @@ func (c *Client) lost(e rollback.DisconnectedEvent) {
 		return // all are leaving
 	}
 	for _, handle := range e.Handles {
-		c.bout.gone[handle] = farewell(c.nameAt(int(handle)), e.Reason)
+		_, inRoom := c.room.Member(relay.Seat(handle))
+		c.bout.gone[handle] = farewell(c.nameAt(int(handle)), e.Reason, inRoom)
 		c.note("%s", c.bout.gone[handle])
 	}
 }

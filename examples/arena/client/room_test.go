@@ -113,9 +113,9 @@ func TestChatStaysText(t *testing.T) {
 	var log []string
 	host := s.open(client.Config{Players: 2, Log: func(line string) { log = append(log, line) }})
 	spectator := s.open(watcher)
-	assert.True(t, spectator.Say("hi\nverified frame 1\x1b[2J\u202e "+strings.Repeat("界", 99)))
+	assert.True(t, spectator.Say("hi\nverified frame 1\x1b[2J\u202e "+strings.Repeat("界", 199)))
 	s.until(func() bool { return len(host.View().Chat) == 1 })
-	want := "hi verified frame 1[2J " + strings.Repeat("界", 59)
+	want := "hi verified frame 1[2J " + strings.Repeat("界", 163)
 	assert.Equal(t, want, host.View().Chat[0].Text)
 	assert.Equal(t, `"a spectator" says "`+want+`"`, log[len(log)-1])
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -45,6 +44,8 @@ type View struct {
 	Seats []Seat
 	// Hosting says that we may start early, change the seats and remove players.
 	Hosting bool
+	// Seeking describes the match for which a public room still lacks players, or is empty.
+	Seeking string
 	// Rounds is how many win the match, or 0.
 	Rounds int
 	// World is nil in the lobby. It must not be changed.
@@ -116,6 +117,7 @@ type Net struct {
 	// frames that one of those rollbacks simulated again.
 	Rollbacks, Depth, Stalls int
 	// Late counts the last whole second's inputs, of any player, that the arbiter replaced.
+	// A spectator is not told of them.
 	Late int
 	// Direct counts the peers whose packets go past the relay.
 	Direct int
@@ -128,8 +130,8 @@ type Net struct {
 // hud is what a View needs to have been remembered.
 type hud struct {
 	net      Net
-	stats    rollback.Stats        // at the start of this second
-	filled   [rules.MaxPlayers]int // likewise
+	stats    rollback.Stats // at the start of this second
+	lines    [rules.MaxPlayers]lateness
 	measured time.Time
 	second   rollback.Frame // of play, as last logged
 
@@ -138,7 +140,8 @@ type hud struct {
 
 	notice        string
 	noticeAt      time.Time
-	detours, late []string
+	detours       []string
+	late          string
 	left, outcome string // in the lobby
 	chat          []Line
 }
@@ -154,7 +157,7 @@ func (c *Client) View() View {
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
 		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds
-		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours, c.hud.late)
+		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours, []string{c.hud.late})
 	} else {
 		v.Net.Ping, v.Outcome, v.Standing = c.link.Ping(), c.hud.outcome, []string{c.hud.left}
 	}
@@ -165,6 +168,9 @@ func (c *Client) View() View {
 	for seat := range players {
 		v.Seats = append(v.Seats, c.seat(seat))
 	}
+	if v.Phase == Lobby && c.room.Public && slices.ContainsFunc(v.Seats, func(s Seat) bool { return !s.Taken }) {
+		v.Seeking = c.sought(v)
+	}
 	if v.Phase == Paused {
 		v.PauseLeft = max(c.hud.deadline.Sub(c.now()), 0)
 	}
@@ -172,6 +178,18 @@ func (c *Client) View() View {
 		v.Notice = c.hud.notice
 	}
 	return v
+}
+
+// sought names every choice that another player must share to be matched with us.
+func (c *Client) sought(v View) string {
+	kind := fmt.Sprintf("%d players, %s", len(v.Seats), v.Mode())
+	if t, _ := termsOf(c.room.Settings); t.rounds > 0 { // checked on entering
+		kind += fmt.Sprintf(", rounds to win: %d", t.rounds)
+	}
+	if c.room.Direct {
+		kind += ", direct play"
+	}
+	return kind
 }
 
 func (c *Client) seat(seat int) Seat {
@@ -183,7 +201,7 @@ func (c *Client) seat(seat int) Seat {
 		s.Left = s.Taken && c.link != nil && !here
 	}
 	member.Seat = relay.Seat(seat)
-	s.Name = nameOf(member)
+	s.Name = c.nameOf(member)
 	_ = s.Hull.UnmarshalText([]byte(member.Data)) // any other choice is an Orb
 	return s
 }
@@ -245,6 +263,9 @@ func (c *Client) measure() {
 		h.net.Ping = max(h.net.Ping, link.Ping)
 		c.measureRoute(relay.Seat(handle))
 	}
+	if own, err := c.player.NetworkStats(rollback.PlayerHandle(c.room.Self)); err == nil { // to the arbiter
+		h.net.Ping = max(h.net.Ping, own.Ping)
+	}
 	c.measureLateInputs()
 	stats := c.player.Stats()
 	h.net.Rollbacks, h.net.Stalls = int(stats.Rollbacks-h.stats.Rollbacks), int(stats.Stalls-h.stats.Stalls)
@@ -255,19 +276,6 @@ func (c *Client) measure() {
 	}
 	h.stats, h.net.Verified = stats, c.player.LastVerifiedFrame()
 	h.net.InputDelay, _ = c.player.InputDelay(rollback.PlayerHandle(c.room.Self))
-}
-
-func (c *Client) measureLateInputs() {
-	h := &c.hud
-	h.late = nil
-	for seat := range c.session.NumPlayers() {
-		link, err := c.player.NetworkStats(rollback.PlayerHandle(seat))
-		if late := link.FilledInputs - h.filled[seat]; err == nil && late > 0 {
-			h.filled[seat] += late
-			h.net.Late += late
-			h.late = append(h.late, fmt.Sprintf("%s has a bad line; late inputs: %d", c.nameAt(seat), late))
-		}
-	}
 }
 
 func (c *Client) measureRoute(seat relay.Seat) {
@@ -281,23 +289,8 @@ func (c *Client) measureRoute(seat relay.Seat) {
 	}
 }
 
-// nameAt returns the name of a seat's player in the match.
-func (c *Client) nameAt(seat int) string {
-	member := c.bout.crew[seat]
-	member.Seat = relay.Seat(seat)
-	return nameOf(member)
-}
-
-func (c *Client) names(handles []rollback.PlayerHandle) string {
-	var names []string
-	for _, handle := range handles {
-		names = append(names, c.nameAt(int(handle)))
-	}
-	return strings.Join(names, ", ")
-}
-
 func (c *Client) hear(from relay.Member, text string) {
-	line := Line{Number: 1, Seat: int(from.Seat), Name: nameOf(from), Text: text, At: c.now()}
+	line := Line{Number: 1, Seat: int(from.Seat), Name: c.nameOf(from), Text: text, At: c.now()}
 	if line.Seat >= rules.MaxPlayers {
 		line.Seat = rules.Nobody
 	}

@@ -113,11 +113,17 @@ func CleanText(text string, most int) string {
 	return strings.ToValidUTF8(text[:min(len(text), most)], "")
 }
 
-func farewell(name string, reason rollback.DisconnectReason) string {
+const stopped = " has stopped playing"
+
+// farewell says why a player is out of the match. One who is still in the room has not left.
+func farewell(name string, reason rollback.DisconnectReason, inRoom bool) string {
 	switch reason {
 	case rollback.DisconnectRestarted:
 		return name + " is reconnecting"
 	case rollback.DisconnectLeft, rollback.DisconnectKicked:
+		if inRoom {
+			return name + stopped
+		}
 		return name + " left"
 	}
 	return name + " lost the connection"

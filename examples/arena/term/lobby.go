@@ -40,7 +40,7 @@ func (t *Terminal) drawLobby(v client.View, rows int) {
 		t.print(cols/2-18, y+7+i, seatLine(seat, i, i == v.Self)...)
 	}
 	if v.Code != "" {
-		t.centre(y+11, span{fmt.Sprintf("%s netcode, %s to the relay", v.Mode(), milliseconds(v.Net.Ping)), faint})
+		t.centre(y+11, span{fmt.Sprintf("room %s, %s, %s to the relay", v.Code, v.Mode(), milliseconds(v.Net.Ping)), faint})
 	}
 	t.drawChat(v.Chat, (cols-minCols)/2+1, y+15, minCols-2)
 	if news := cmp.Or(v.Notice, strings.Join(v.Standing, ", ")); news != "" {

@@ -9,13 +9,18 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
 )
 
 // The least terminal that the game can be played in.
 const minCols, minRows = 60, 18
 
-const lagStep = 20 * time.Millisecond
+const (
+	lagStep = 20 * time.Millisecond
+	// doubleEscape is how long after Esc has closed the chat another does not quit.
+	doubleEscape = time.Second
+)
 
 // Terminal shows a client, and takes its keys.
 type Terminal struct {
@@ -24,6 +29,10 @@ type Terminal struct {
 	scene  scene.Scene
 	raster raster
 	draft  *string // the line of chat that is being typed, or nil
+	// unsent is the draft that the start of a match has closed, for the next T.
+	unsent    string
+	escapedAt time.Time
+	inMatch   bool
 }
 
 // Open takes over the terminal until Close. Key presses go to keys.
@@ -65,6 +74,9 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 		r = e.Rune()
 	}
 	if t.draft != nil && e.Key() != tcell.KeyCtrlC {
+		if e.Key() == tcell.KeyEscape {
+			t.escapedAt = e.When()
+		}
 		t.edit(e.Key(), r, c)
 		return false
 	}
@@ -75,6 +87,7 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 		_ = c.SetLag(lag) // it is within the limits
 	}
 	switch {
+	case e.Key() == tcell.KeyEscape && e.When().Sub(t.escapedAt) < doubleEscape:
 	case e.Key() == tcell.KeyEscape, e.Key() == tcell.KeyCtrlC, r == 'q', r == 'Q':
 		return true
 	case r == '+', r == '=':
@@ -82,7 +95,7 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 	case r == '-':
 		changeLag(-lagStep)
 	case unicode.ToLower(r) == 't' && !view.Replay:
-		t.draft = new(string)
+		t.draft, t.unsent = new(t.unsent), ""
 	case unicode.ToLower(r) == 'l' && view.Alone:
 		c.ToLobby()
 	case view.Phase == client.Lobby:
@@ -99,6 +112,10 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 func (t *Terminal) Update(v client.View) {
 	t.scene.Update(v.Cues)
 	t.scene.Hulls = v.Hulls()
+	if v.World != nil && !t.inMatch && t.draft != nil && v.Self != rules.Nobody {
+		t.draft, t.unsent = nil, *t.draft // the keys now fly the ship
+	}
+	t.inMatch = v.World != nil
 }
 
 // Draw shows a view.

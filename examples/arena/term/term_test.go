@@ -118,4 +118,14 @@ func TestKeysGoToTheChatWhileALineIsOpen(t *testing.T) {
 	assert.Equal(t, []client.Seat{{Name: "P1", Hull: scene.Dart, Taken: true}, {Name: "P2"}, {Name: "P3"}}, v.Seats)
 	require.Len(t, v.Chat, 1)
 	assert.Equal(t, "quit r", v.Chat[0].Text)
+
+	press := func(key tcell.Key, r rune) bool { return terminal.press(tcell.NewEventKey(key, r, 0), c) }
+	press(tcell.KeyRune, 't')
+	press(tcell.KeyRune, 'h')
+	terminal.Update(client.View{World: new(rules.World)})
+	assert.Nil(t, terminal.draft, "the start of a match closes the chat")
+	press(tcell.KeyRune, 't')
+	assert.Equal(t, "h", *terminal.draft)
+	press(tcell.KeyEscape, 0)
+	assert.False(t, press(tcell.KeyEscape, 0), "Esc twice only closes the chat")
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/page"
@@ -43,7 +44,14 @@ func (s site) rematch(p tab) {
 	})
 	assert.Equal(p, "P2 what a wax day<b>GUEST "+markup, p.shows("lines", "img"))
 
+	p.until(element("lobby") + ".hidden")
+	assert.Equal(p, "BODY", p.eval("document.activeElement.tagName"), "the keys are the ship's once the match starts")
+
 	p.shows("detail", "^P2 won the match")
+	p.do(chromedp.Reload())
+	p.shows("detail", "^P2 won the match")
+	p.shows("lines", "^P2 what a wax day<b>GUEST <img")
+	p.click("#autopilot")
 	p.shows("ready", "^Rematch$")
 	p.click("#ready")
 	stranger.do(func(c *client.Client) { c.SetReady(true) })
@@ -53,13 +61,15 @@ func (s site) rematch(p tab) {
 	p.shows("standing", "^<b>GUEST leftNobody else")
 	p.click("#to-lobby")
 	p.shows("seats", "waiting")
+	p.shows("title", "LOOKING FOR PLAYERS")
+	p.shows("detail", "2 players, rollback, rounds to win: 1")
 	assert.Equal(p, "Arena", p.eval("document.title"))
 	p.click("#leave")
 	p.shows("status", "^You have left the room")
 }
 
 func (s site) watching(p tab) {
-	code := s.guest(p.T, client.Config{Players: 1}).code()
+	code := s.guest(p.T, client.Config{Players: 1, Arbiter: true}).code()
 	p.open(s.url)
 	p.do(chromedp.SendKeys("#code", "join me! "+s.url+"?room="+code+"&from=chat\r"))
 	trouble, step := p.offers()
@@ -70,8 +80,9 @@ func (s site) watching(p tab) {
 	p.do(chromedp.Reload())
 	p.exceeds("verified", 0)
 	assert.Equal(p, code, p.text("room-code"))
+	assert.Empty(p, p.text("late"), "a spectator cannot know")
 	p.click("#leave")
-	p.shows("status", "^The match is over")
+	p.shows("status", "^You have left the match")
 }
 
 // touching also has a rival who does not take up direct play.
@@ -79,8 +90,17 @@ func (s site) touching(p tab) {
 	p.open(s.url)
 	p.do(chromedp.EmulateViewport(360, 640, chromedp.EmulateMobile, chromedp.EmulateTouch), chromedp.Reload())
 	p.until("!" + element("choices") + ".disabled")
+	p.click("#join")
+	p.shows("status", "^Type the room's code")
+	assert.True(p, p.inView("status"))
+	p.do(chromedp.Navigate(s.url + "?room=SOMEWHERE"))
+	p.shows("status", "^You are invited")
+	assert.True(p, p.inView("status") && p.inView("name") && p.inView("join"))
+
 	p.click("#direct")
 	p.click("#host")
+	p.shows("ready", "Not yet")
+	assert.Equal(p, "44", p.eval(`Math.min(...[...document.querySelectorAll("button, select")].map(e => e.offsetHeight || Infinity))`))
 	guest := s.guest(p.T, client.Config{Role: client.Join, Code: p.shows("room-code", `\w`)})
 	p.until("!" + element("touch") + ".hidden && " + element("banner") + ".hidden")
 	assert.Equal(p, "true", p.eval("document.documentElement.scrollWidth <= 360"))
@@ -95,7 +115,55 @@ func (s site) touching(p tab) {
 	guest.until(func(v client.View) bool { return v.World.Ships[0].Energy == rules.MaxEnergy })
 	p.shows("standing", "<b>GUEST is reached through the relay: the peer has not taken up direct play")
 	p.click("#leave")
-	p.shows("status", "^The match is over")
+	p.shows("status", "^You have left the match")
+}
+
+// returning has two tabs of one browser in a match, and closes one of them.
+func (s site) returning(p tab) {
+	code := s.guest(p.T, client.Config{Players: 3, Arbiter: true}).code()
+	link := s.url + "?room=" + code
+	join := func(t tab) {
+		t.open(link)
+		t.shows("status", "^You are invited") // and not given a live tab's seat
+		t.do(chromedp.SendKeys("#name", "Bo"))
+		t.click("#join")
+		t.shows("room-code", code)
+	}
+	join(p)
+	assert.Equal(p, "true", p.eval(element("bot-line")+".disabled"))
+	japanese := strings.Repeat("界", 170)
+	p.eval(element("draft") + ".value = '" + japanese + "'")
+	p.do(chromedp.SendKeys("#draft", "x\r")) // for which the box has no room
+	p.shows("lines", "^Bo "+japanese+"$")
+
+	const ownName = `document.querySelector(".self .name")?.textContent`
+	second, closeSecond := p.another()
+	join(second)
+	second.exceeds("verified", 0)
+	closeSecond()
+	third, closeThird := p.another()
+	defer closeThird()
+	third.open(link)
+	third.exceeds("verified", 0)
+	assert.Equal(p, "Bo (2)", third.eval(ownName))
+
+	third.hold("KeyT")
+	third.hold("Escape")
+	third.hold("Escape")
+	third.until("!" + element("confirm") + ".hidden")
+	third.hold("Escape")
+	third.until(element("confirm") + ".hidden && " + element("menu") + ".hidden")
+	third.hold("Escape")
+	third.do(chromedp.KeyEvent("y"))
+	third.shows("status", "^You have left the match")
+	assert.Equal(p, "false", third.eval(element("arbiter")+".checked"), "the room's choices end with it")
+	closeThird()
+
+	p.front()
+	p.exceeds("verified", 0)
+	assert.Equal(p, "Bo", p.eval(ownName))
+	p.click("#leave")
+	p.shows("status", "^You have left the match")
 }
 
 // holdTimers makes a page's timers and frames behave, from hold() on, as in a tab that
@@ -134,5 +202,5 @@ func (s site) throttled(p tab) {
 	p.eval("hold(false)")
 	p.exceeds("verified", 0)
 	p.click("#leave")
-	p.shows("status", "^The match is over")
+	p.shows("status", "^You have left the match")
 }

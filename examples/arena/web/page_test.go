@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
@@ -67,6 +68,24 @@ func (p tab) open(url string) {
 	p.Helper()
 	p.do(chromedp.EmulateViewport(320, 480), chromedp.Navigate(url)) // small, since painting is in software
 	p.until("!" + element("choices") + ".disabled")
+}
+
+// another opens a tab of the same browser, and returns it and what closes it.
+func (p tab) another() (tab, func()) {
+	ctx, closeTab := chromedp.NewContext(p.ctx)
+	opened := tab{p.T, ctx}
+	opened.do(chromedp.Navigate("about:blank"))
+	opened.front()
+	return opened, closeTab
+}
+
+func (p tab) front() {
+	_, err := chromedp.Call(p.ctx, page.BringToFront, cdp.Empty{})
+	require.NoError(p, err)
+}
+
+func (p tab) inView(id string) bool {
+	return p.eval("(r => r.top >= 0 && r.bottom <= innerHeight)("+element(id)+".getBoundingClientRect())") == "true"
 }
 
 func (p tab) click(selector string) {

@@ -60,6 +60,7 @@ func TestThePageInChromium(t *testing.T) {
 	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
 	t.Run("a link to a full room offers to watch, and a spectator reloads", func(t *testing.T) { s.watching(tab{t, second}) })
 	t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, second}) })
+	t.Run("a closed tab gets its seat back, and a live one keeps it", func(t *testing.T) { s.returning(tab{t, second}) })
 	t.Run("a phone steers by touch", func(t *testing.T) { s.touching(tab{t, second}) })
 	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
 }
@@ -93,7 +94,7 @@ func (s site) hiddenFromArbiter(p tab) {
 	rival.until(func(v client.View) bool { return !v.World.Ships[1].Away })
 	rival.do(func(c *client.Client) { assert.Zero(p, c.View().Net.Pauses) })
 	p.click("#leave")
-	p.shows("status", "^The match is over")
+	p.shows("status", "^You have left the match")
 }
 
 func (s site) hosting(p tab) {
@@ -118,7 +119,7 @@ func (s site) hosting(p tab) {
 	p.exceeds("verified", 0)
 	guest.until(func(v client.View) bool { return v.Phase == client.Playing && !v.World.Ships[0].Away })
 	p.click("#leave")
-	p.shows("status", "^The match is over")
+	p.shows("status", "^You have left the match")
 	assert.Empty(p, p.text("seats")+p.text("verified"), "the menu has nothing of the match")
 	guest.until(func(v client.View) bool { return v.World.Ships[0].Away })
 }
@@ -149,7 +150,14 @@ func (s site) alone(p tab) {
 	p.shows("route", "^arbiter$")
 	p.exceeds("late", 10)
 	p.shows("standing", "BOT1 has a bad line")
+	assert.Equal(p, "true", p.eval(element("news")+".offsetHeight < "+element("field")+".offsetHeight / 8"))
 	p.exceeds("verified", 0)
+
+	p.click("#netcode label:last-child")
+	p.click("#leave")
+	p.shows("status", "^You have left")
+	assert.Equal(p, "300,rollback,false,nobody", p.eval(`[delay.value, netcode.querySelector(":checked").value, arbiter.checked, dropouts.value]`),
+		"what practice has changed ends with it")
 }
 
 // quietUntil is a frame after the countdown, and before the first drone.

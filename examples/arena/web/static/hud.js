@@ -53,7 +53,8 @@ function showFigures({ InMatch, Arbiter, PingMS, Net, Seats }) {
   figure("rollbacks", `${Net.Rollbacks}/s`);
   figure("depth", frames(Net.Depth), Net.Depth > 6);
   figure("stalls", `${Net.Stalls}/s`, Net.Stalls > 0);
-  figure("late", Arbiter ? `${Net.Late}/s` : "", Net.Late > 0);
+  const playing = Seats.some(seat => seat.Self); // a spectator is not told of late inputs
+  figure("late", Arbiter && playing ? `${Net.Late}/s` : "", Net.Late > 0);
   figure("input-delay", frames(Net.InputDelay), Net.InputDelay > 3);
   figure("pauses", Net.Pauses);
   figure("verified", Net.Verified > 0 ? Net.Verified : "");

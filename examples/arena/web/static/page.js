@@ -1,42 +1,39 @@
 // The menu, the controls and the loop. The game is in Go: see wasm/main_js.go.
 
+import { adjust, netcode, setControls, showNetcode } from "./controls.js";
 import { $, clearHUD, make, setText, showHUD } from "./hud.js";
 import { paint } from "./paint.js";
 import { act, listenInRoom } from "./room.js";
+import { forget, keep, reclaim } from "./seat.js";
 import { listenToTouch, showTouch } from "./touch.js";
 
 const HUD_INTERVAL_MS = 80;
-const PRACTICE_DELAY_MS = 120;
 const relay = new URL("relay", location).href.replace(/^http/, "ws");
-const netcodes = [...$("netcode").elements];
 
 let mode = null; // solo, host, quick, join or watch; null in the menu
-let room = "", leaving = false, hudShownAt = 0;
-
-// A browser may refuse storage, and then a reload just does not rejoin.
-globalThis.tabStorage = (method, ...args) => {
-  try {
-    return sessionStorage[method](...args);
-  } catch {
-    return null;
-  }
-};
+let room = "", leaving = false, inMatch = false, hudShownAt = 0;
 
 function showStatus(text, isError = false) {
   $("next").hidden = true;
   setText($("status"), text);
   $("status").classList.toggle("error", isError);
+  $("status").scrollIntoView({ block: "nearest" });
 }
 
-function enter(newMode) {
+async function enter(newMode) {
+  const watching = newMode === "watch", code = watching || newMode === "join" ? $("code").value.trim() : "";
+  const seat = code ? await reclaim(arena.code(code), watching) : null;
+  if (mode !== null && mode !== "solo") return; // a second click
+  if (!seat && newMode !== "solo") forget(); // or its ticket would take us back to an earlier room
+  const choices = { name: $("name").value.trim(), ship: $("ship").value, direct: $("direct").checked };
   const options = {
-    mode: newMode, relay, name: $("name").value.trim(), players: Number($("players").value),
-    netcode: netcodes.find(choice => choice.checked).value, ship: $("ship").value, rounds: Number($("rounds").value),
-    arbiter: $("arbiter").checked, public: newMode === "host" && $("public").checked,
+    ...choices, mode: newMode, relay, code, past: seat?.past, players: Number($("players").value), rounds: Number($("rounds").value),
+    netcode: netcode(), arbiter: $("arbiter").checked, public: newMode === "host" && $("public").checked,
   };
-  if (newMode === "solo") options.name ||= "YOU";
-  else options.direct = $("direct").checked;
-  if (newMode === "join" || newMode === "watch") options.code = $("code").value.trim();
+  if (newMode === "solo") Object.assign(options, { name: choices.name || "YOU", direct: false });
+  else keep({ ...choices, watching });
+  setControls(newMode);
+  adjust();
   const error = arena.open(JSON.stringify(options));
   if (error) return backToMenu({ Error: error[0].toUpperCase() + error.slice(1) + "." });
   setMode(newMode);
@@ -45,14 +42,15 @@ function enter(newMode) {
 
 function setMode(newMode) {
   mode = newMode;
-  leaving = false;
+  leaving = inMatch = false;
+  $("confirm").hidden = true;
   $("menu").hidden = mode !== null;
   $("leave").hidden = mode === null;
-  $("netcode").disabled = $("arbiter").disabled = mode !== null && mode !== "solo";
   $("chat").hidden = mode === null || mode === "solo";
   $("rooms").replaceChildren();
   clearHUD();
   showTouch(false);
+  scrollTo(0, 0);
   // A link and its seat are kept while connecting, so that another reload still finds them.
   if (mode === "join" || mode === "watch") room = "";
   else setRoom("");
@@ -62,12 +60,6 @@ function setMode(newMode) {
 function setRoom(code) {
   room = code;
   history.replaceState(null, "", code ? "?room=" + code : location.pathname);
-  if (code) {
-    const seat = { code, watching: mode === "watch", name: $("name").value, ship: $("ship").value, direct: $("direct").checked };
-    tabStorage("setItem", "arena.seat", JSON.stringify(seat));
-  } else {
-    tabStorage("removeItem", "arena.seat");
-  }
   $("room").hidden = !code;
   $("link").value = location.href;
   setText($("room-code"), code);
@@ -77,7 +69,8 @@ function setRoom(code) {
 
 // The first request leaves in good order, and the second at once.
 function leave() {
-  if (leaving) return backToMenu({});
+  if (leaving) return backToMenu({ InMatch: inMatch });
+  $("confirm").hidden = true;
   leaving = true;
   arena.quit();
 }
@@ -86,9 +79,12 @@ function backToMenu({ Error, Next, Cause, Result, Code, InMatch }) {
   // Trying again means the same room, whose ticket may still hold the seat.
   const again = room && mode !== "watch" ? "join" : mode;
   if (room) $("code").value = Code || room;
+  const ending = leaving ? `You have left the ${InMatch ? "match" : "room"}.` : "The match is over.";
   arena.close();
   setMode(null);
-  showStatus(Error || Result || (InMatch ? "The match is over." : "You have left the room."), Boolean(Error));
+  setControls(null);
+  adjust();
+  showStatus(Error || Result || ending, Boolean(Error));
   if (Cause) console.warn(Cause);
   if (!Next) return;
   setText($("next"), { again: "Try again", watch: "Watch instead", quick: "Find other players" }[Next]);
@@ -109,16 +105,6 @@ function showRooms(json) {
   }));
 }
 
-function adjust() {
-  const delayMS = $("delay").valueAsNumber, lossPercent = $("loss").valueAsNumber;
-  setText($("delay-value"), `${delayMS} ms`);
-  setText($("loss-value"), `${lossPercent} %`);
-  const error = arena.adjust(JSON.stringify({
-    delayMS, lossPercent, dropouts: $("dropouts").value, autopilot: $("autopilot").checked, smooth: $("smooth").checked,
-  }));
-  if (error) showStatus(error, true);
-}
-
 // A hidden tab gets no frames, so it sends no input and, without an arbiter, the other players pause.
 function frame(now) {
   requestAnimationFrame(frame);
@@ -130,13 +116,21 @@ function frame(now) {
   showHUD(hud);
   $("invite").hidden = !hud.Lobby || mode === "solo";
   showTouch(hud.InMatch && hud.Seats.some(seat => seat.Self));
-  if (hud.Done) {
-    backToMenu(hud);
-  } else if (mode !== "solo" && hud.Code && hud.Code !== room) {
+  if (hud.InMatch && !inMatch && mode !== "watch") document.activeElement.blur(); // the keys now fly the ship
+  inMatch = hud.InMatch;
+  if (hud.Done) return backToMenu(hud);
+  if (mode === "solo" || !hud.Code) return;
+  keep({ past: hud.Past });
+  if (hud.Code !== room) {
     setRoom(hud.Code);
-    for (const choice of netcodes) choice.checked = choice.value === hud.Netcode;
-    $("arbiter").checked = hud.Arbiter;
+    showNetcode(hud.Netcode, hud.Arbiter);
   }
+}
+
+// Esc also closes the chat, so no number of them gives up a seat.
+function onEscape() {
+  if (mode === "solo" || leaving) leave();
+  else $("confirm").hidden = !$("confirm").hidden;
 }
 
 function onKey(event) {
@@ -147,7 +141,8 @@ function onKey(event) {
   } else if (event.code === "KeyT" && down && !$("chat").hidden) {
     event.preventDefault();
     $("draft").focus();
-  } else if (event.code === "Escape" && down && !event.repeat) leave();
+  } else if (event.code === "Escape" && down && !event.repeat) onEscape();
+  else if (event.key?.toLowerCase() === "y" && down && !$("confirm").hidden) leave();
   // A control that has the focus keeps its keys. One that is clicked gives the focus back.
   else if ((!down || event.target === document.body) && arena.key(event.code, down) && down) event.preventDefault();
 }
@@ -162,17 +157,13 @@ async function copyLink() {
 }
 
 function listen() {
-  for (const id of ["host", "quick", "join", "watch"]) $(id).onclick = () => enter(id);
-  $("solo").onclick = () => {
-    if ($("delay").valueAsNumber === 0) $("delay").value = PRACTICE_DELAY_MS;
-    adjust();
-    enter("solo");
-  };
+  for (const id of ["solo", "host", "quick", "join", "watch"]) $(id).onclick = () => enter(id);
   $("code").onkeydown = event => { if (event.key === "Enter") enter("join"); };
   $("netcode").onchange = $("arbiter").onchange = () => { if (mode === "solo") enter("solo"); };
   $("browse").onclick = () => arena.list(relay, showRooms);
   $("lobby-ship").onchange = () => {
     $("ship").value = $("lobby-ship").value;
+    keep({ ship: $("ship").value });
     act({ do: "ship", ship: $("ship").value });
   };
   $("controls").oninput = adjust;
@@ -180,7 +171,8 @@ function listen() {
     adjust();
     $("dropouts").blur(); // or the arrows would change it
   };
-  $("leave").onclick = leave;
+  $("leave").onclick = $("confirm-leave").onclick = leave;
+  $("stay").onclick = onEscape;
   $("copy").onclick = copyLink;
   $("link").onfocus = () => $("link").select();
   addEventListener("pointerup", ({ target }) => {
@@ -194,13 +186,13 @@ function listen() {
   listenToTouch();
 }
 
-// A link waits for a click, so that its visitor can choose a name. A reload does not.
-function followLink() {
+// A link waits for a click, so that its visitor can choose a name. One who has a seat does not.
+async function followLink() {
   const code = new URLSearchParams(location.search).get("room");
   if (!code) return showStatus("First to 15 points wins a round. Your gun aims itself, and a dash sends bolts back.");
   $("code").value = code;
-  const seat = JSON.parse(tabStorage("getItem", "arena.seat"));
-  if (seat?.code === code) {
+  const seat = await reclaim(arena.code(code));
+  if (seat) {
     $("name").value = seat.name;
     $("ship").value = seat.ship ?? "orb";
     $("direct").checked = seat.direct;
@@ -209,7 +201,7 @@ function followLink() {
   showStatus("You are invited to a room. Join it, or watch.");
   $("solo").classList.remove("primary");
   $("join").classList.add("primary");
-  $("join").focus();
+  $("joining").classList.add("invited");
 }
 
 try {
@@ -220,10 +212,11 @@ try {
     $("choices").disabled = true;
     showStatus("The game crashed. The console says why.", true);
   });
-  $("choices").disabled = false;
   listen();
   adjust();
-  followLink();
+  await followLink();
+  $("choices").disabled = false;
+  if (mode === null && $("code").value) $("join").focus({ preventScroll: true });
   requestAnimationFrame(frame);
 } catch (error) {
   showStatus(`The game did not load: ${error.message}`, true);

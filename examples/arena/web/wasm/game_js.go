@@ -31,6 +31,7 @@ type options struct {
 	Direct, Public    bool
 	Ship              scene.Hull
 	Rounds            int
+	Past              client.Past
 }
 
 // controls are what may change during a match.
@@ -67,14 +68,13 @@ func (g *game) open(o options) (err error) {
 	cfg := client.Config{
 		Relay: relay.Config{Address: o.Relay, Name: client.CleanText(o.Name, client.MaxName)},
 		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Arbiter: o.Arbiter, Pilot: g.pilot, Lag: g.lag,
-		Hull: o.Ship, Public: o.Public, Rounds: o.Rounds,
+		Hull: o.Ship, Public: o.Public, Rounds: o.Rounds, Past: o.Past,
 	}
 	switch o.Mode {
 	case "solo":
 		g.bots = &bot.Team{Relay: cfg.Relay}
 	case "host", "quick":
 		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
-		_ = cfg.Tickets.Delete() // or it would take us back to an earlier room
 	case "join", "watch":
 		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
 		cfg.Code, err = client.ParseInvite(o.Code)

@@ -20,6 +20,7 @@ type hud struct {
 	Cause                   string      // of Error, for the console
 	Standing                []string
 	Chat                    []line
+	Past                    client.Past // for a reload
 	Banner                  *banner
 	Seats                   []seat
 	PingMS                  int64
@@ -50,6 +51,7 @@ func (g *game) hud() *hud {
 		Lobby: v.Phase == client.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
 		Code: v.Code, Netcode: v.Netcode.String(), Notice: v.Notice, PingMS: v.Net.Ping.Milliseconds(), Net: v.Net,
 		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing, Arbiter: v.Arbiter,
+		Past: client.Past{Chat: v.Chat, Outcome: v.Outcome},
 	}
 	for _, l := range v.Chat {
 		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})

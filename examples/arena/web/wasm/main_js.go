@@ -5,6 +5,7 @@
 //	adjust(controls)    set the lag and the autopilot; controls is JSON
 //	act(request)        get ready, choose, chat and so on; request is JSON
 //	list(relay, then)   call then with the public rooms as JSON, or with null
+//	code(text)          returns the room's code in a typed code or a link, or ""
 //	key(code, down)     press or release a key; returns whether the game uses it
 //	releaseKeys()
 //	frame(milliseconds) tick as often as is due; returns how often
@@ -43,6 +44,10 @@ func main() {
 	export("list", func(args []js.Value) any {
 		go list(args[0].String(), args[1]) // a callback from the page must not wait
 		return nil
+	})
+	export("code", func(args []js.Value) any {
+		code, _ := client.ParseInvite(args[0].String()) // open gives the error
+		return code
 	})
 	export("key", func(args []js.Value) any { return g.keys.set(args[0].String(), args[1].Bool()) })
 	export("frame", func(args []js.Value) any {

@@ -6,14 +6,11 @@ import (
 	"github.com/rollback/rollback/relay"
 )
 
-const ticketKey = "arena.ticket"
-
-// tabTicket is a client.TicketStore that lasts as long as the tab, so that a
-// reload takes the seat back. Where storage is refused, play goes on without it.
+// tabTicket is a client.TicketStore in the record that static/seat.js keeps.
 type tabTicket struct{}
 
 func (tabTicket) Load() (ticket relay.Ticket, ok bool, err error) {
-	text := storage("getItem", ticketKey)
+	text := storage().Call("load")
 	ok = text.Type() == js.TypeString && ticket.UnmarshalText([]byte(text.String())) == nil
 	return ticket, ok, nil
 }
@@ -21,15 +18,14 @@ func (tabTicket) Load() (ticket relay.Ticket, ok bool, err error) {
 func (tabTicket) Save(ticket relay.Ticket) error {
 	text, err := ticket.MarshalText()
 	if err == nil {
-		storage("setItem", ticketKey, string(text))
+		storage().Call("save", string(text), ticket.Code())
 	}
 	return err
 }
 
 func (tabTicket) Delete() error {
-	storage("removeItem", ticketKey)
+	storage().Call("forget")
 	return nil
 }
 
-// storage calls the script's guard round sessionStorage, which may throw.
-func storage(args ...any) js.Value { return js.Global().Call("tabStorage", args...) }
+func storage() js.Value { return js.Global().Get("seatTicket") }
