@@ -165,7 +165,8 @@ func (p *Player) compare() {
 	if err := p.verifier.Compare(); err != nil {
 		p.fail(err)
 	}
-	if p.verifier.StaysOutvoted() {
+	// A newcomer cannot wait for our repair, which may itself have to wait for the pause to end.
+	if p.verifier.StaysOutvoted() || p.verifier.Lost() && p.members.HasCandidate() {
 		p.members.DeclareOutvoted()
 	}
 }

@@ -47,8 +47,8 @@ type Entry struct {
 	// Incarnation counts the times that the seat was taken mid-match.
 	Incarnation int32
 	Lost        base.Reason
-	// Withdrew says that its session ended without finishing, and Outvoted that its state is
-	// not the majority's and will not be repaired.
+	// Withdrew says that its session ended without finishing, and Outvoted that it lets
+	// no newcomer in, since its state has lost a vote.
 	Withdrew, Outvoted bool
 	// Held is the last real frame that the peer holds of a lost seat.
 	Held base.Frame

@@ -78,7 +78,12 @@ func (m *Membership) Absent() (handles base.Set) {
 	return handles
 }
 
-// DeclareOutvoted tells the members that our state lost a vote and stays as it is, so that another lets newcomers in.
+// HasCandidate reports whether somebody is waiting to be let in.
+func (m *Membership) HasCandidate() bool {
+	return slices.ContainsFunc(m.seats[:], func(s *seat) bool { return s != nil && s.candidate != nil })
+}
+
+// DeclareOutvoted tells the members that our state has lost a vote, so that another lets newcomers in.
 func (m *Membership) DeclareOutvoted() {
 	m.roster.Outvote(m.own.id)
 	m.announceChange()

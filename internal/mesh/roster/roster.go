@@ -233,7 +233,7 @@ func (r *Roster) Senior(among base.Set) base.Handle {
 	return senior
 }
 
-// Outvote notes that a seat's state is not the majority's, for as long as its session lasts.
+// Outvote notes that a seat's state has lost a vote, for as long as its session lasts.
 func (r *Roster) Outvote(seat base.Handle) { r.ours.Seats[seat].Outvoted = true }
 
 // SetLast gives the checksum that we leave with.

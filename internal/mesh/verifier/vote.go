@@ -142,6 +142,9 @@ func (v *Verifier) doubt(f base.Frame, rivals, winners base.Set) {
 // Doubted reports whether our state has differed from another's, and no majority has said that it is right.
 func (v *Verifier) Doubted() bool { return !v.dispute.rivals.Empty() }
 
+// Lost reports whether our state has lost a vote, and is not yet repaired.
+func (v *Verifier) Lost() bool { return v.dispute.lost() }
+
 // StaysOutvoted reports whether our state has lost a vote, and the game has asked to play on with it.
 func (v *Verifier) StaysOutvoted() bool {
 	return v.dispute.lost() && !v.wantsRepair()
