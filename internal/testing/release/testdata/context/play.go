@@ -1,0 +1,3 @@
+package page
+
+func NewWorld(uint64) *World { return nil }

@@ -1,0 +1,30 @@
+package rollbacktest
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/play"
+)
+
+// Of returns a game of package play as one to test. Its matches start from one fixed seed, with
+// numbered names, and with these choices for the first players.
+func Of[I, S any](game play.Game[I, S], choices ...string) Game[I, S] {
+	players := cmp.Or(game.Players, 2)
+	start := func() *S {
+		setup := play.Setup{Seed: 1, Choices: make([]string, players)}
+		copy(setup.Choices, choices)
+		for i := range players {
+			setup.Names = append(setup.Names, fmt.Sprint("Player ", i+1))
+		}
+		return game.New(setup)
+	}
+	configure := func(b *rollback.SessionBuilder[I, S]) {
+		b.WithGameVersion(game.Name).WithFPS(cmp.Or(game.FPS, 60)).WithSaveInPlace(game.InPlace)
+		if game.Configure != nil {
+			game.Configure(b)
+		}
+	}
+	return Game[I, S]{Players: players, New: start, Step: game.Step, Attach: game.Attach, Configure: configure}
+}
