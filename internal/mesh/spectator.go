@@ -218,6 +218,9 @@ func (s *Spectator) listen() {
 		return
 	}
 	for m, err := range s.link.Messages(true) {
+		if err == nil && m.Kind == wire.MsgTextKey {
+			err = s.link.HearTextKey(m.Body)
+		}
 		switch {
 		case err != nil:
 			s.expelHost(err)

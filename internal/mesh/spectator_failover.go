@@ -70,6 +70,9 @@ func (s *Spectator) listenToCandidate(l *links.Link) bool {
 	}
 	s.failover.nextAt = s.clock.Now() + dialGap
 	for m, err := range l.Messages(true) {
+		if err == nil && m.Kind == wire.MsgTextKey {
+			err = l.HearTextKey(m.Body)
+		}
 		switch {
 		case err != nil || m.Kind == wire.MsgNoSnapshot:
 			s.dropCandidate(l, false)

@@ -27,9 +27,7 @@ type Port struct {
 
 // NewPort returns the port of a session at time zero.
 func NewPort(cfg *contract.Config, host Host, clock *Clock) *Port {
-	p := &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock, sealer: NewSealer(&cfg.Secret)}
-	p.Local.Settings.TextKey = p.sealer.Public()
-	return p
+	return &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock, sealer: NewSealer(&cfg.Secret)}
 }
 
 // NewLink returns a link that has no endpoint yet.

@@ -11,8 +11,11 @@ const maxTextBacklog = 1 << 20
 
 // texts is the players' texts on a link between peers.
 type texts struct {
-	seal Seal
-	// waiting is those that came before the handshake gave us the peer's key, of waitingBytes.
+	// Keys are exchanged for the first text, so a link without any pays nothing. peerKey is zero until then.
+	peerKey  wire.TextKey
+	keyAsked bool
+	seal     Seal
+	// waiting is those that came before the peer's key, of waitingBytes.
 	waiting      []wire.Text
 	waitingBytes int
 	// missed counts, by seat, those that found no room since the last that did.
@@ -23,10 +26,7 @@ type texts struct {
 
 // HasRoomForText reports whether SayText would queue one.
 func (l *Link) HasRoomForText() bool {
-	if l.Running() {
-		return l.Channel().Queued() < maxTextBacklog
-	}
-	return l.waitingBytes < maxTextBacklog
+	return l.waitingBytes < maxTextBacklog && (!l.Running() || !l.talking || l.Channel().Queued() < maxTextBacklog)
 }
 
 // SayText queues a seat's text, sealed, unless the link is closed. If there is no room, the peer
@@ -46,14 +46,21 @@ func (l *Link) SayText(from base.Handle, text string) {
 	}
 }
 
-// SendTexts seals and sends those that wait, once the handshake is finished.
+// SendTexts seals and sends those that wait, once we have the peer's key.
 func (l *Link) SendTexts() {
 	if len(l.waiting) == 0 || !l.Running() {
 		return
 	}
+	if l.peerKey == (wire.TextKey{}) {
+		if !l.keyAsked {
+			l.Say(l.port.sealer.Public().Message(true))
+		}
+		l.keyAsked = true
+		return
+	}
 	for _, text := range l.waiting {
 		// A peer without a proper key has no way to read them.
-		if sealed, err := l.port.sealer.Seal([]byte{byte(wire.MsgText)}, &l.seal, l.Peer.TextKey, text.Append(nil)); err == nil {
+		if sealed, err := l.port.sealer.Seal([]byte{byte(wire.MsgText)}, &l.seal, l.peerKey, text.Append(nil)); err == nil {
 			l.Say(sealed)
 		}
 	}
@@ -61,9 +68,23 @@ func (l *Link) SendTexts() {
 	l.waitingBytes = 0
 }
 
+// HearTextKey takes the body of a MsgTextKey. An error means that the peer broke the protocol.
+func (l *Link) HearTextKey(body []byte) error {
+	key, asks, err := wire.ParseTextKey(body)
+	if err != nil {
+		return err
+	}
+	l.peerKey = key
+	if asks {
+		l.Say(l.port.sealer.Public().Message(false))
+	}
+	l.SendTexts()
+	return nil
+}
+
 // OpenText reads the body of a MsgText. An error means that the peer broke the protocol.
 func (l *Link) OpenText(body []byte) (wire.Text, error) {
-	plain, err := l.port.sealer.Open(&l.seal, l.Peer.TextKey, body)
+	plain, err := l.port.sealer.Open(&l.seal, l.peerKey, body)
 	if err != nil {
 		return wire.Text{}, err
 	}

@@ -3,6 +3,7 @@
 package screen
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -82,8 +83,14 @@ func (k keys) next() Key {
 
 func show(terminal tcell.Screen, picture string) {
 	terminal.Clear()
-	for y, line := range strings.Split(picture, "\n") {
-		terminal.PutStr(0, y, line)
+	width, _ := terminal.Size()
+	y := 0
+	for line := range strings.SplitSeq(picture, "\n") {
+		// A long line goes on in the next row, so that all of an invitation can be copied.
+		for row := range slices.Chunk([]rune(line+" "), max(width, 1)) {
+			terminal.PutStr(0, y, string(row))
+			y++
+		}
 	}
 	terminal.Show()
 }

@@ -80,7 +80,6 @@ type Settings struct {
 	Notify, ReconnectWindow    time.Duration
 	PlayOn, Diagnose           bool
 	Key                        base.SeatKey
-	TextKey                    TextKey
 
 	// Repairs says that it asks for a snapshot when it has desynced.
 	Repairs  bool
@@ -180,8 +179,7 @@ func (s *Settings) append(b []byte) []byte {
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
 	b = codec.AppendSet(codec.AppendSet(codec.AppendSet(b, s.Claims), s.Expects), s.Reserved)
 	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Repairs)<<2|byte(s.Standing)<<3)
-	b = append(b, s.Key[:]...)
-	return append(b, s.TextKey[:]...)
+	return append(b, s.Key[:]...)
 }
 
 func parseSettings(r *codec.Reader) Settings {
@@ -200,7 +198,6 @@ func parseSettings(r *codec.Reader) Settings {
 	s.Repairs = flags&4 != 0
 	s.Standing = base.Standing(flags >> 3 & 3)
 	copy(s.Key[:], r.Bytes(len(s.Key)))
-	copy(s.TextKey[:], r.Bytes(len(s.TextKey)))
 	return s
 }
 

@@ -44,7 +44,7 @@ func TestHelloBytes(t *testing.T) {
 		"80 02 2200000000000000 1100000000000000 0500 02": challengeHello(),
 		"81 02 1100000000000000 2200000000000000 0304 01" +
 			"03 3c c801 08 02 8001 f403 e807 ac02 027631 027538 3300000000000000 00 1002000000000000" +
-			"0100 0200 0400 16 aa" + strings.Repeat("00", 30) + "bb" + strings.Repeat("00", 32) + "026f6b": fullHello(),
+			"0100 0200 0400 16 aa" + strings.Repeat("00", 30) + "bb 026f6b": fullHello(),
 	} {
 		packet := h.Append([]byte("kept"), testMatch)[4:]
 		assert.Equal(t, unhex(t, text), packet[checkSize:])

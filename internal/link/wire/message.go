@@ -24,6 +24,7 @@ const (
 	MsgBuild                             // before a snapshot for a diagnosis: the sender's platform and program, as text
 	MsgAddress                           // a seat and the address that its player has moved to, for a member whose packets to it we carry
 	MsgOutcome                           // the sender's result, for a player who has come back too late to play the end
+	MsgTextKey                           // 1 if it asks for the receiver's, and the sender's TextKey
 )
 
 // Outcome returns a MsgOutcome.

@@ -11,6 +11,19 @@ const MaxText = 512
 // TextKey is the public key with which a session's texts are sealed.
 type TextKey [32]byte
 
+// Message returns a MsgTextKey.
+func (k TextKey) Message(asks bool) []byte {
+	return append([]byte{byte(MsgTextKey), bit(asks)}, k[:]...)
+}
+
+// ParseTextKey decodes the body of a MsgTextKey.
+func ParseTextKey(body []byte) (k TextKey, asks bool, err error) {
+	r := codec.NewReader(body)
+	asks = r.Bool()
+	copy(k[:], r.Bytes(len(k)))
+	return k, asks, r.Err()
+}
+
 // Text is what a MsgText holds under its seal: a byte of Seat, Missed as a uvarint, and the text.
 type Text struct {
 	// Seat is the sender's. Only a spectator goes by it: a player knows who sent it.

@@ -94,7 +94,7 @@ func (d *duel) start(me rollback.PlayerHandle, addr socket.Addr) {
 	p.session, err = rollback.NewSessionBuilder[uint8, tally]().
 		WithClock(func() time.Time { return d.now }).
 		WithMaxPredictionWindow(0).WithPacing(rollback.PaceManually).
-		WithDesyncDetection(20).WithDesyncDiagnosis(true).
+		WithDesyncDetection(20).WithDesyncDiagnosis(true).WithDesyncRepair(false).
 		WithReconnectWindow(time.Minute).WithSeatToken(rollback.SeatToken{byte(me) + 1}).
 		AddPlayer(rollback.Local(), me).
 		AddPlayer(rollback.Remote(socket.Addr(fmt.Sprint("peer", 1-me))), 1-me).

@@ -1,4 +1,4 @@
-// Package game is the tutorial's game once it is deterministic. The later steps use it unchanged.
+// Package game is the tutorial's game once it is deterministic. The last step uses it unchanged.
 package game
 
 import (
@@ -13,6 +13,7 @@ import (
 const (
 	width, height = 40, 15
 	mostCoins     = 8
+	goal          = 10
 	framesPerCoin = 30
 	letters       = "ABCDEFGHIJKLMNOP"
 )
@@ -54,6 +55,9 @@ func (w *World) Step(r rollback.Request[Input, World]) {
 		if w.Coins[p.At] {
 			delete(w.Coins, p.At)
 			p.Score++
+		}
+		if p.Score >= goal {
+			r.Finish()
 		}
 	}
 	if r.Frame%framesPerCoin == 0 && len(w.Coins) < mostCoins {

@@ -1,0 +1,7 @@
+package page
+
+func NewWorld(play.Setup) *World { return nil }
+
+func drawText(string) {}
+
+var pressed bool

@@ -1,0 +1,3 @@
+package page
+
+func NewWorld(players int, seed uint64) *World { return nil }
