@@ -51,7 +51,7 @@ func localResult(outcome Outcome, final result.Final, finished bool) Result {
 	return publicResult(result.Result{Outcome: outcome, Final: final})
 }
 
-// Finish, called from the step function, ends the match with this frame. A rollback that does not
+// Finish is for the step function, and ends the match with this frame. A rollback that does not
 // reach the call again takes it back. Once the frame is confirmed the game's state is left as it is
 // after it, the session compares that with the other players', and ends; see [Session.Result].
 // Keep calling Tick or AdvanceFrame until then.

@@ -109,7 +109,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 	cfg.Timeout = b.timeout.or(preset.timeout)
 	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
 	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, contract.Pacing(b.pacing), b.expiry == PlayOn
-	cfg.Lobby = contract.LobbyOf(b)
+	cfg.Lobby = contract.LobbyOf(&b.lobbySlot)
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
 	b.check(&cfg, found)
 	within(found, "the runahead", b.runahead, 0, maxRunahead)

@@ -130,7 +130,6 @@ func (l *SyncLayer) findArrived() {
 	l.arrived = next - 1
 }
 
-
 // Slowest is the player whose inputs reach least far.
 func (l *SyncLayer) Slowest() int {
 	arrived := l.Arrived()

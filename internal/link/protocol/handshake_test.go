@@ -134,7 +134,7 @@ func TestBothEndsNameAMismatch(t *testing.T) {
 		"FPS is 100 here and 30 there":            func(s *wire.Settings) { s.FPS = 30 },
 		"(desync detection) is 0 here and 9":      func(s *wire.Settings) { s.SumInterval = 9 },
 		"here and int8 there":                     func(s *wire.Settings) { s.InputShape = "int8" },
-		"tables of definitions": func(s *wire.Settings) { s.Constants = 1 },
+		"tables of definitions":                   func(s *wire.Settings) { s.Constants = 1 },
 		"fingerprint is 0 here and 1 there":       func(s *wire.Settings) { s.ShapeHash = 1 },
 		"it claims player handles [0]":            func(s *wire.Settings) { s.Claims = base.SetOf(0) },
 		"is [0][1] here and [0 1] there":          func(s *wire.Settings) { s.Seats = 0 },

@@ -84,7 +84,7 @@ func ReadTip(r *codec.Reader) Tip {
 type Terms struct {
 	Players, FPS, SumInterval int
 	GameVersion, InputShape   string
-	ShapeHash, Constants uint64
+	ShapeHash, Constants      uint64
 	// Zero is the encoded zero input. Unless Variable, every input has its length.
 	Zero     string
 	Variable bool
@@ -118,7 +118,7 @@ func readTerms(r *codec.Reader) Terms {
 		Players: r.Int(base.MaxPlayers), FPS: r.Int(MaxArbitratedFPS), SumInterval: r.Int(1 << 20),
 		GameVersion: string(r.Prefixed(base.MaxGameVersion)), InputShape: string(r.Prefixed(MaxShape)),
 		Zero: string(r.Prefixed(base.MaxInputSize)), ShapeHash: r.Uint64(), Constants: r.Uvarint(math.MaxUint64),
-Variable: r.Bool(), Commands: r.Bool(),
+		Variable: r.Bool(), Commands: r.Bool(),
 	}
 	if t.Players == 0 || t.FPS == 0 {
 		r.Fail()

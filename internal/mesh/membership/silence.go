@@ -115,7 +115,7 @@ func (m *Membership) askLobby(silent base.Set) {
 	for id := range m.roster.MissingVoters().All() {
 		s := m.seats[id]
 		away := s.missedInOutage || !m.roster.LostFor(base.DroppedUs).Empty()
-		if !(outnumbered && away) && m.cfg.Lobby.Departure(s.addr) != base.Present {
+		if (!outnumbered || !away) && m.cfg.Lobby.Departure(s.addr) != base.Present {
 			m.roster.Withdraw(id)
 		}
 	}

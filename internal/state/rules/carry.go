@@ -10,8 +10,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// No snapshot holds a shared or local field, and loading one makes new objects. A Carry takes
-// those fields from the state that is replaced to the one that replaces it.
+// A Carry takes the shared and local fields from a state to the snapshot that replaces it. No
+// snapshot holds those, and loading one makes new objects.
 //
 // A value goes back to the place with the same path. An element of a slice has no such place, since
 // it may have moved. It gets a value only if that field had one and the same everywhere.
