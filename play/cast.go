@@ -36,6 +36,7 @@ const (
 	Away             // out of touch; it may come back
 	Awaited          // away, and the match is paused for it
 	Left             // for good
+	Vacant           // nobody has taken this seat of a match that was started early
 )
 
 // Event is something that has happened in the room.
@@ -43,7 +44,14 @@ type Event struct {
 	Kind EventKind
 	// Name is the player's or spectator's that it is about, if any. Text is a message's.
 	Name, Text string
+	// Handle is that player's, or NoHandle.
+	Handle rollback.PlayerHandle
+	// Err is the reason for an EventRefused.
+	Err error
 }
+
+// NoHandle is in an Event that is about a spectator, or about nobody.
+const NoHandle rollback.PlayerHandle = -1
 
 // EventKind says what an Event is about. Later releases may add kinds.
 type EventKind uint8
@@ -58,6 +66,7 @@ const (
 	EventMessagesMissed // stands where some are lost for good
 	EventStarted
 	EventFinished
+	EventRefused // the room has not done what this player asked
 )
 
 // String describes the event for a log or a line of chat.
@@ -67,6 +76,8 @@ func (e Event) String() string {
 		return e.Name + ": " + e.Text
 	case EventMessagesMissed:
 		return "Some messages are lost"
+	case EventRefused:
+		return refusal(e.Err)
 	case EventStarted:
 		return "The match starts"
 	case EventFinished:
@@ -87,8 +98,11 @@ type cast struct {
 }
 
 func (c *cast) tell(e Event) {
+	if e.Name == "" {
+		e.Handle = NoHandle
+	}
 	if len(c.events) == maxEvents {
-		c.events = slices.Replace(c.events, 0, maxEvents/2, Event{Kind: EventMessagesMissed})
+		c.events = slices.Replace(c.events, 0, maxEvents/2, Event{Kind: EventMessagesMissed, Handle: NoHandle})
 	}
 	c.events = append(c.events, e)
 }
@@ -105,9 +119,40 @@ func tellApart(names []string) {
 		if name == "" {
 			name = fmt.Sprint("Player ", i+1)
 		}
-		names[i] = name
-		for n := 2; slices.Contains(names[:i], names[i]); n++ {
-			names[i] = fmt.Sprintf("%s (%d)", name, n)
+		names[i] = unlike(names[:i], name)
+	}
+}
+
+func unlike(taken []string, wanted string) string {
+	name := wanted
+	for n := 2; slices.ContainsFunc(taken, func(other string) bool { return strings.EqualFold(other, name) }); n++ {
+		name = fmt.Sprintf("%s (%d)", wanted, n)
+	}
+	return name
+}
+
+// seatLatecomer gives a vacant seat to one who joins a running match.
+func (c *cast) seatLatecomer(p *Player, member relay.Member) {
+	if member.Name != "" {
+		var taken []string
+		for _, other := range c.players {
+			taken = append(taken, other.Name)
+		}
+		p.Name = unlike(taken, member.Name)
+	}
+	p.Choice = member.Data
+	p.Presence = Present
+}
+
+// fromLineup makes the players those of a match's start.
+func (c *cast) fromLineup(room *relay.Room) {
+	c.fromSetup(setupOf(room), false)
+	for i := range c.players {
+		c.players[i].Presence = Vacant
+	}
+	for _, member := range room.Lineup {
+		for _, handle := range room.Handles(member.Seat) {
+			c.players[handle].Presence = Present
 		}
 	}
 }
@@ -126,7 +171,7 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 	case !inMatch:
 		c.fromLobby(room)
 	case len(c.players) == 0 && room.Started:
-		c.fromSetup(setupOf(room), false)
+		c.fromLineup(room)
 	}
 	for i := range c.players {
 		p := &c.players[i]
@@ -134,7 +179,11 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 		p.Local = seated && member.Seat == room.Self
 		// During a match the relay calls those ready who have yet to return from it.
 		p.Ready = seated && member.Ready != (room.Started && room.MatchID == id)
+		if p.Presence == Vacant && seated && room.Started && room.MatchID == id {
+			c.seatLatecomer(p, member)
+		}
 		switch {
+		case p.Presence == Vacant:
 		case !seated:
 			p.Presence = Left
 		case p.Presence == Left:
@@ -169,11 +218,17 @@ func (c *cast) find(handle rollback.PlayerHandle) *Player {
 	return nil
 }
 
-func (c *cast) nameOf(member relay.Member) string {
+// nameOf returns a member's name as the players had it, now or before the room's latest changes.
+func (c *cast) nameOf(member relay.Member, before []Player) string {
+	if i := slices.IndexFunc(before, func(p Player) bool { return int(p.Handle) == int(member.Seat) && p.Presence < Left }); i >= 0 {
+		return before[i].Name
+	}
 	switch p := c.find(rollback.PlayerHandle(member.Seat)); {
+	case member.Seat.IsSpectator() && member.Name == "":
+		return "A spectator"
 	case member.Seat.IsSpectator():
-		return strings.TrimSpace(member.Name + " (watching)")
-	case p != nil && p.Presence != Left:
+		return member.Name + " (watching)"
+	case p != nil && p.Presence < Left:
 		return p.Name
 	}
 	return cmp.Or(member.Name, fmt.Sprint("Player ", member.Seat+1))
@@ -184,9 +239,19 @@ var roomEvents = map[relay.EventKind]EventKind{
 	relay.EventMemberLeft: EventLeft, relay.EventMessage: EventMessage,
 }
 
-func (c *cast) hearRoom(e *relay.Event) {
+func (c *cast) hearRoom(e *relay.Event, before []Player) {
+	if e.Kind != relay.EventMemberLeft {
+		before = nil
+	}
 	if kind, ok := roomEvents[e.Kind]; ok {
-		c.tell(Event{Kind: kind, Name: c.nameOf(e.Member), Text: e.Text})
+		handle := rollback.PlayerHandle(e.Member.Seat)
+		if e.Member.Seat.IsSpectator() {
+			handle = NoHandle
+		}
+		c.tell(Event{Kind: kind, Name: c.nameOf(e.Member, before), Text: e.Text, Handle: handle})
+	}
+	if e.Kind == relay.EventRefused {
+		c.tell(Event{Kind: EventRefused, Err: e.Err})
 	}
 	if e.Kind == relay.EventMessagesMissed {
 		c.tell(Event{Kind: EventMessagesMissed})
@@ -215,7 +280,7 @@ func (c *cast) hearSession(now time.Time, event rollback.Event) {
 
 func (c *cast) set(handles []rollback.PlayerHandle, to Presence, until time.Time) {
 	for _, handle := range handles {
-		if p := c.find(handle); p != nil && p.Presence != Left {
+		if p := c.find(handle); p != nil && p.Presence < Left {
 			p.Presence = to
 			p.Until = until
 		}

@@ -3,6 +3,7 @@
 package play_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +17,9 @@ func TestItBringsInNothingHeavy(t *testing.T) {
 		t.Setenv("GOARCH", target[1])
 		imports := proctest.Go(t, ".", "list", "-deps", ".")
 		assert.Contains(t, imports, "rollback/relay\n")
+		if target[0] != "js" { // mDNS and its logger are no part of WebRTC
+			imports = strings.NewReplacer("github.com/pion/mdns/v2\n", "", "github.com/pion/logging\n", "").Replace(imports)
+		}
 		assert.NotRegexp(t, "redis|prometheus|pion|webrtc", imports)
 	}
 }

@@ -50,6 +50,8 @@ type Game[I, S any] struct {
 	InPlace bool
 	// Attach, if set, is called after another player's state has been loaded, to set its shared fields.
 	Attach func(*S)
+	// Ticked, if set, is called after each tick with the session and its events, as for an effects.Queue.
+	Ticked func(rollback.Session[I, S], []rollback.Event)
 	// Configure, if set, has the last word on each session's options.
 	Configure func(*rollback.SessionBuilder[I, S])
 }
@@ -60,6 +62,8 @@ type Setup struct {
 	Seed uint64
 	// Names and Choices are the players' own words, by handle. Any printable text may arrive.
 	Names, Choices []string
+	// Data is the host's, from [Options.Room]. The host may be anybody, so check it.
+	Data []byte `json:",omitempty"`
 }
 
 // Options says where and as whom to play. The zero value hosts in this process.
@@ -72,6 +76,18 @@ type Options struct {
 	Credential []byte
 	// Name is shown to the others.
 	Name string
+	// Choice is the player's until [Match.Choose].
+	Choice string
+	// Room, if set, has the last word on the settings of a room that Host opens or Quick looks for.
+	Room func(*relay.Settings)
+	// Wrap, if set, returns the socket for each match in place of the relay's client, as for direct play or a
+	// simulated line. It is polled between two calls of Update too, but not during [Match.Use]. The game closes it.
+	Wrap func(*relay.Client) (socket.NonBlockingSocket, error)
+	// NoKeepAlive makes a loop that stops an outage, as for a hidden tab: the others pause, and then play on
+	// until it rejoins. Otherwise, without an arbiter, they wait for as long as it takes.
+	NoKeepAlive bool
+	// Tickets, if set, is used in place of Dir, and for a spectator too.
+	Tickets Tickets
 	// Dir keeps the ticket by which a crashed game gets its seat back. The default is under
 	// [os.UserConfigDir]. A browser uses its own storage.
 	Dir string

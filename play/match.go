@@ -102,6 +102,12 @@ func (m *Match[I, S]) Code() string {
 	return m.invitation.to(m.room.Code).String()
 }
 
+// Rejoined reports whether the seat is one that a ticket has taken back.
+func (m *Match[I, S]) Rejoined() bool { return m.returning }
+
+// OutOfTouch reports whether the relay has stopped answering, and is still being tried.
+func (m *Match[I, S]) OutOfTouch() bool { return m.outOfTouch && m.phase != Closed }
+
 // Result is that of the match, while it is Finished.
 func (m *Match[I, S]) Result() (rollback.Result, bool) { return m.result, m.phase == Finished }
 
@@ -185,7 +191,9 @@ func (m *Match[I, S]) giveUpSeat() {
 	m.dropSession(true)
 	if m.client != nil {
 		m.client.Leave()
-		m.wallet.discard()
+		if m.room.Code != "" || m.returning { // or the ticket is another room's
+			m.wallet.discard()
+		}
 	}
 }
 

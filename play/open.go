@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -99,7 +100,7 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 	}
 	m.config = relay.Config{
 		Address: options.Relay, Key: options.Key, Credential: options.Credential,
-		GameVersion: game.Name, Name: options.Name, Socket: options.Socket, Clock: options.Clock,
+		GameVersion: game.Name, Name: options.Name, Data: options.Choice, Socket: options.Socket, Clock: options.Clock,
 	}
 	if err := m.findRelay(code); err != nil {
 		return nil, err
@@ -141,8 +142,12 @@ func (m *Match[I, S]) findRelay(typed string) (err error) {
 
 // enter asks for a crashed game's seat if there is a ticket for it, and else for a new one.
 func (m *Match[I, S]) enter() (err error) {
-	if m.own == nil && m.way != watching {
-		m.wallet = openWallet(m.options.Dir, m.game.Name+" "+m.config.Address, m.code)
+	switch {
+	case m.own != nil:
+	case m.options.Tickets != nil:
+		m.wallet = borrowWallet(m.options.Tickets, cmp.Or(m.code, m.settings().Code))
+	case m.way != watching:
+		m.wallet = openWallet(m.options.Dir, m.game.Name+" "+m.config.Address, cmp.Or(m.code, m.settings().Code))
 	}
 	ticket, returning := m.wallet.found()
 	if !returning {
@@ -153,13 +158,21 @@ func (m *Match[I, S]) enter() (err error) {
 	return err
 }
 
+func (m *Match[I, S]) settings() relay.Settings {
+	settings := m.game.settings(m.way == seeking)
+	if m.options.Room != nil {
+		m.options.Room(&settings)
+	}
+	return settings
+}
+
 func (m *Match[I, S]) askForSeat() (err error) {
 	m.returning = false
 	switch m.way {
 	case hosting:
-		m.client, err = relay.Create(m.config, m.game.settings(false))
+		m.client, err = relay.Create(m.config, m.settings())
 	case seeking:
-		m.client, err = relay.QuickMatch(m.config, m.game.settings(true))
+		m.client, err = relay.QuickMatch(m.config, m.settings())
 	case joining:
 		m.client, err = relay.Join(m.config, m.code)
 	default:

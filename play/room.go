@@ -2,7 +2,9 @@ package play
 
 import (
 	"errors"
+	"slices"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -10,16 +12,22 @@ import (
 
 func (m *Match[I, S]) followRoom() {
 	events := m.client.Events()
+	var before []Player
 	if len(events) > 0 {
+		before = slices.Clone(m.cast.players)
 		m.room, _ = m.client.Room()
 		m.cast.fromRoom(&m.room, m.phase > Lobby, m.id)
 	}
 	for i := range events {
-		m.cast.hearRoom(&events[i])
+		m.cast.hearRoom(&events[i], before)
 		m.hearRoom(&events[i])
 	}
 	if m.session == nil && m.phase != Closed && m.matchAwaitsUs() {
 		m.closeIf(m.startSession())
+	}
+	if m.session == nil && m.again && m.phase == Loading && (!m.room.Started || m.room.MatchID != m.id) {
+		m.result = rollback.Result{Outcome: rollback.Abandoned, Frame: rollback.NullFrame}
+		m.conclude(nil) // the match has ended before we were back in it
 	}
 }
 
@@ -29,6 +37,9 @@ func (m *Match[I, S]) hearRoom(e *relay.Event) {
 		m.entered()
 	case relay.EventMoved:
 		m.saveTicket()
+	case relay.EventHostChanged:
+		// A spectator who has yet to meet its host follows the new one.
+		m.again = m.again || m.way == watching && m.session != nil && m.phase == Loading
 	case relay.EventSettingsChanged:
 		m.beReady()
 	case relay.EventInterrupted, relay.EventResumed:
@@ -83,7 +94,7 @@ func (m *Match[I, S]) roomClosed(cause error) {
 		}
 	}
 	// A result stays on the screen, and a spectator plays what it holds.
-	if m.phase != Finished && (m.session == nil || m.way != watching) {
+	if m.phase != Finished && (m.session == nil || m.way != watching || m.phase == Loading) {
 		m.shut(cause)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/socket"
 )
 
 // How a Match plays one match.
@@ -24,6 +25,8 @@ const (
 	afterRoom = 5 * time.Second
 	// The input delay stays within these, and as low as keeps rollbacks this shallow.
 	leastDelay, mostDelay, rollbackDepth = 1, 4, 4
+	// Lockstep runs at full speed only with a delay that covers the trip.
+	leastLockstepDelay, firstLockstepDelay, mostLockstepDelay = 2, 3, 20
 )
 
 // round is one match of the room's.
@@ -53,19 +56,29 @@ func (m *Match[I, S]) startSession() error {
 	if err != nil {
 		return err
 	}
+	var sock socket.NonBlockingSocket = m.client
+	if m.options.Wrap != nil {
+		if sock, err = m.options.Wrap(m.client); err != nil {
+			return err
+		}
+	}
 	setup := setupOf(&m.room)
 	m.round = round[I, S]{id: m.room.MatchID}
-	m.cast.fromSetup(setup, false)
+	m.cast.fromLineup(&m.room)
 	m.cast.fromRoom(&m.room, true, m.id)
-	m.game.configure(m.record(builder, setup).WithAutoInputDelay(leastDelay, mostDelay, rollbackDepth))
+	builder.WithAutoInputDelay(leastDelay, mostDelay, rollbackDepth)
+	if m.room.Netcode == relay.Lockstep {
+		builder.WithInputDelay(firstLockstepDelay).WithAutoInputDelay(leastLockstepDelay, mostLockstepDelay, 0)
+	}
+	m.game.configure(m.record(builder, setup))
 	if m.way == watching {
-		session, err := builder.StartSpectatorSession(m.room.Host.Addr(), m.client)
+		session, err := builder.StartSpectatorSession(m.room.Host.Addr(), sock)
 		if err != nil {
 			return err
 		}
 		return m.begin(session, setup)
 	}
-	session, err := builder.StartP2PSession(m.client)
+	session, err := builder.StartP2PSession(sock)
 	if err != nil {
 		return err
 	}
@@ -73,7 +86,7 @@ func (m *Match[I, S]) startSession() error {
 }
 
 func setupOf(room *relay.Room) Setup {
-	setup := Setup{Seed: room.Seed, Names: make([]string, room.Players), Choices: make([]string, room.Players)}
+	setup := Setup{Seed: room.Seed, Data: room.Data, Names: make([]string, room.Players), Choices: make([]string, room.Players)}
 	for _, member := range room.Lineup {
 		for _, handle := range room.Handles(member.Seat) {
 			setup.Names[handle] = member.Name
@@ -91,7 +104,7 @@ func (m *Match[I, S]) startOffline() error {
 		builder.AddPlayer(rollback.Local(), handle)
 	}
 	m.round = round[I, S]{}
-	setup := Setup{Seed: rand.Uint64(), Names: make([]string, min(max(players, 1), base.MaxPlayers))}
+	setup := Setup{Seed: rand.Uint64(), Data: m.settings().Data, Names: make([]string, min(max(players, 1), base.MaxPlayers))}
 	setup.Choices = slices.Clone(setup.Names)
 	setup.Names[0] = m.options.Name
 	tellApart(setup.Names)
@@ -113,7 +126,7 @@ func (m *Match[I, S]) record(builder *rollback.SessionBuilder[I, S], setup Setup
 		m.warn(fmt.Errorf("this match is not recorded: %w", err))
 		return builder
 	}
-	metadata, _ := json.Marshal(setup) // it has only strings and a number
+	metadata, _ := json.Marshal(setup) // it has only strings, bytes and a number
 	m.recorder = rollback.NewRecorder(file, rollback.RecorderOptions{Metadata: metadata})
 	m.file = file
 	return builder.WithRecorder(m.recorder)
@@ -125,7 +138,7 @@ func (m *Match[I, S]) begin(session rollback.Session[I, S], setup Setup) error {
 	if m.state == nil {
 		return invalid("Game.New has returned nil")
 	}
-	if m.options.Clock == nil && m.client != nil {
+	if m.options.Clock == nil && !m.options.NoKeepAlive && m.client != nil {
 		m.stopPoll = rollback.KeepAlive(session, &m.busy)
 	}
 	m.tickAt = m.now()
@@ -155,14 +168,23 @@ func (m *Match[I, S]) playDue(input func(rollback.PlayerHandle) I) {
 
 func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 	err := rollback.Tick(m.session, m.state, input, m.game.Step)
-	for _, event := range m.session.Events() {
+	events := m.session.Events()
+	for _, event := range events {
 		m.hearSession(now, event)
+	}
+	if m.game.Ticked != nil {
+		m.game.Ticked(m.session, events)
 	}
 	if m.client == nil || m.room.Started && m.room.MatchID == m.id {
 		m.currentAt = now
 	}
 	switch state := m.session.CurrentState(); {
-	case state == rollback.StateEnded || now.Sub(m.currentAt) > afterRoom:
+	case state == rollback.StateEnded && m.lostOnlyItsHost(now):
+		m.again = true
+		m.dropSession(false)
+		m.phase = Loading
+	case state == rollback.StateEnded || now.Sub(m.currentAt) > afterRoom,
+		m.way == watching && m.phase == Loading && !m.currentAt.Equal(now):
 		m.finish()
 	case err != nil:
 		m.shut(err)
@@ -175,6 +197,14 @@ func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 	case state == rollback.StateRunning && m.session.ConfirmedFrame() >= 0 || m.phase == Paused:
 		m.phase = Playing
 	}
+}
+
+// lostOnlyItsHost reports whether a spectator's session has ended while the room's match goes on.
+func (m *Match[I, S]) lostOnlyItsHost(now time.Time) bool {
+	result, _ := m.session.Result()
+	cause := m.session.Err()
+	return m.way == watching && m.currentAt.Equal(now) && m.client.State() == relay.StateStarted && m.room.Result == nil &&
+		result.Outcome == rollback.Abandoned && (cause == nil || errors.Is(cause, rollback.ErrHostLost))
 }
 
 func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) {
@@ -192,10 +222,14 @@ func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) {
 
 func (m *Match[I, S]) finish() {
 	cause := m.session.Err()
-	m.again = false
 	m.warn(m.session.Close())
 	m.result, _ = m.session.Result()
 	m.dropSession(false)
+	m.conclude(cause)
+}
+
+func (m *Match[I, S]) conclude(cause error) {
+	m.again = false
 	switch {
 	case errors.Is(cause, rollback.ErrSocket):
 		m.shut(cmp.Or(m.client.Err(), cause))

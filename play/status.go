@@ -55,7 +55,7 @@ func (m *Match[I, S]) lobbyStatus() string {
 func (m *Match[I, S]) matchStatus() string {
 	worst := Present
 	for i := range m.cast.players {
-		if p := &m.cast.players[i]; !p.Local && worst != Awaited && (p.Presence == Awaited || worst != Idle && p.Presence != Present) {
+		if p := &m.cast.players[i]; !p.Local && p.Presence != Vacant && worst != Awaited && (p.Presence == Awaited || worst != Idle && p.Presence != Present) {
 			worst = p.Presence
 		}
 	}
@@ -112,6 +112,8 @@ var troubles = []struct {
 	{relay.ErrNoSuchRoom, "There is no room with that code"},
 	{relay.ErrRoomFull, "That room is full"},
 	{relay.ErrMatchStarted, "That match has begun without you"},
+	{relay.ErrCodeTaken, "Somebody has a room with that code already"},
+	{relay.ErrNotHost, "Only the host can do that"},
 	{relay.ErrKicked, "The host has removed you"},
 	{relay.ErrSeatReplaced, "Your seat is now played from another window"},
 	{relay.ErrSeatLost, "You were away for too long, and your seat was given up"},
@@ -133,16 +135,32 @@ var troubles = []struct {
 	{rollback.ErrSpectatorTooFarBehind, "Your connection could not keep up"},
 }
 
-// inWords puts an error into a player's words. Any that has none is the programmer's, and is shown as it is.
-func (m *Match[I, S]) inWords(err error) string {
-	var words string
+// Explain puts an error into a player's words, as Status does. Any that has none is the programmer's, and is shown as it is.
+func Explain(err error) string { return cmp.Or(wordsFor(err), fmt.Sprint(err)) }
+
+func wordsFor(err error) string {
 	for _, t := range troubles {
-		if words == "" && errors.Is(err, t.cause) {
-			words = t.words
+		if errors.Is(err, t.cause) {
+			return t.words
 		}
 	}
+	return ""
+}
+
+func (m *Match[I, S]) inWords(err error) string {
 	if m.invitation.address != "" {
-		words = strings.Replace(words, "The server", "The host's game", 1)
+		return strings.Replace(Explain(err), "The server", "The host's game", 1)
 	}
-	return cmp.Or(words, err.Error())
+	return Explain(err)
+}
+
+// refusal is Explain for a request from within the room.
+func refusal(err error) string {
+	switch {
+	case errors.Is(err, relay.ErrRoomFull):
+		return "There would be no seat for somebody who is here"
+	case errors.Is(err, relay.ErrMatchStarted):
+		return "That can be changed only between matches"
+	}
+	return cmp.Or(wordsFor(err), "That cannot be done now")
 }

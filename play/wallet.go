@@ -15,6 +15,22 @@ var (
 	errUnreadableTicket = errors.New("the ticket of an earlier match cannot be read")
 )
 
+// Tickets is a game's own place for one seat's ticket. It is called on the game's loop, so it should be quick.
+type Tickets interface {
+	// Load returns the ticket, or false if there is none.
+	Load() (relay.Ticket, bool, error)
+	Save(relay.Ticket) error
+	Delete() error
+}
+
+type ownPocket struct{ Tickets }
+
+func (p ownPocket) write(ticket relay.Ticket) error { return p.Save(ticket) }
+
+func (p ownPocket) remove() error { return p.Delete() }
+
+func (ownPocket) release() {}
+
 // A pocket is the place for one process's ticket. Nobody else uses it until it is released.
 type pocket interface {
 	write(ticket relay.Ticket) error
@@ -29,7 +45,7 @@ type wallet struct {
 	// old is the ticket that a process before us has left, if any.
 	old *relay.Ticket
 
-	// last is closed when the newest job is done.
+	// last is closed when the newest job is done. Without it, jobs are done at once.
 	last    chan struct{}
 	failure atomic.Pointer[error]
 }
@@ -45,6 +61,21 @@ func openWallet(dir, owner, code string) *wallet {
 	})
 	if err != nil {
 		w.failure.Store(&err)
+	}
+	return w
+}
+
+// borrowWallet is openWallet in the game's own place. What cannot be read there is not written over.
+func borrowWallet(tickets Tickets, code string) *wallet {
+	ticket, ok, err := tickets.Load()
+	if err != nil {
+		w := new(wallet)
+		w.failure.Store(new(fmt.Errorf("%w: %w", errUnreadableTicket, err)))
+		return w
+	}
+	w := &wallet{pocket: ownPocket{tickets}}
+	if ok && (code == "" || relay.SameCode(code, ticket.Code())) {
+		w.old = &ticket
 	}
 	return w
 }
@@ -81,6 +112,10 @@ func (w *wallet) later(job func()) {
 	if w == nil || w.pocket == nil {
 		return
 	}
+	if w.last == nil {
+		job()
+		return
+	}
 	before, done := w.last, make(chan struct{})
 	w.last = done
 	go func() {
@@ -91,7 +126,7 @@ func (w *wallet) later(job func()) {
 }
 
 func (w *wallet) wait() {
-	if w != nil {
+	if w != nil && w.last != nil {
 		<-w.last
 	}
 }
