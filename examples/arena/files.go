@@ -10,7 +10,7 @@ import (
 	"github.com/rollback/rollback/relay"
 )
 
-// ticketFile is a client.TicketStore at a path.
+// ticketFile is a play.Tickets at a path.
 type ticketFile string
 
 func (path ticketFile) Load() (relay.Ticket, bool, error) {

@@ -2,7 +2,7 @@
 // netcode. Run it with no arguments to play against a bot, or see "arena help".
 //
 // Its parts are separate packages: rules is the simulation, bot a player, client
-// the lobby and the session, scene the look, and term the terminal. Command web
+// the game on package play, scene the look, and term the terminal. Command web
 // serves the same game to a browser.
 package main
 
@@ -15,10 +15,12 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"strings"
 
 	"github.com/rollback/rollback/examples/arena/bot"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/term"
+	"github.com/rollback/rollback/play"
 )
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -32,7 +34,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "arena: %v\nRun \"arena help\" for usage.\n", err)
 		return 2
 	}
-	do := play
+	do := enter
 	if o.command == "list" {
 		do = list
 	}
@@ -45,10 +47,8 @@ func run(args []string, stdout, stderr io.Writer) int {
 
 func list(o options, stdout io.Writer) error {
 	rooms, err := client.List(context.Background(), o.Relay)
-	if trouble, known := client.Explain(err); known {
-		return errors.New(trouble.Text)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return errors.New(play.Explain(err))
 	}
 	if len(rooms) == 0 {
 		fmt.Fprintln(stdout, `no public room has a free seat; "arena quick" opens one`)
@@ -61,11 +61,8 @@ func list(o options, stdout io.Writer) error {
 
 // inWords returns the client's failure as a player is told it. A bot's log has the cause itself.
 func inWords(o options, c *client.Client) error {
-	trouble, known := c.Trouble()
-	if !known {
-		return c.Err()
-	}
-	if o.bot {
+	trouble := c.Trouble()
+	if o.bot && !strings.Contains(trouble.Text, c.Err().Error()) {
 		trouble.Text += " (" + c.Err().Error() + ")"
 	}
 	return errors.New(trouble.Text + map[client.Step]string{
@@ -75,7 +72,7 @@ func inWords(o options, c *client.Client) error {
 	}[trouble.Next])
 }
 
-func play(o options, stdout io.Writer) error {
+func enter(o options, stdout io.Writer) error {
 	g := &game{fast: o.bot && o.command == "replay"}
 	keys := new(term.Keys)
 	if o.bot {

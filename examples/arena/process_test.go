@@ -80,22 +80,22 @@ func TestProcesses(t *testing.T) {
 
 	run("a stranger cannot take a held seat, and its ticket can", "300", func(t *testing.T, m *table) {
 		args := m.crash("rollback", filepath.Join(t.TempDir(), "replay"))
-		m.peers[0].Expect(`^the relay holds the seat of P4$`)
-		assert.Contains(t, m.peers[0].Output(), "paused: waiting for P4")
+		m.peers[0].Expect(`^the relay holds the seat of Player 4$`)
+		assert.Contains(t, m.peers[0].Output(), "paused: waiting for Player 4")
 
-		stranger := m.start("join", "--name", "P4")
+		stranger := m.start("join", "--name", "Player 4")
 		assert.Equal(t, 1, stranger.Wait())
 		assert.Contains(t, stranger.Output(), "match started")
 		assert.Contains(t, stranger.Output(), "To watch: arena watch --relay "+m.relay+" --code "+m.code)
 
-		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
+		m.seat("join", args...).Expect(`^Player 4 is back at frame \d+$`)
 		m.lastLine()
 	})
 
 	run("a killed bot is back before it is missed", "300", func(t *testing.T, m *table) {
 		record := filepath.Join(t.TempDir(), "replay")
 		args := m.crash("lockstep", record)
-		m.seat("join", args...).Expect(`^P4 is back at frame \d+$`)
+		m.seat("join", args...).Expect(`^Player 4 is back at frame \d+$`)
 		assert.Equal(t, m.lastLine(), m.replay(record+".2"))
 		assert.NoFileExists(t, args[1], "a used-up ticket is deleted")
 	})

@@ -2,84 +2,71 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
 // SetReady says whether this player wants the next match to start.
 func (c *Client) SetReady(ready bool) {
-	c.act(func() error {
-		c.link.SetReady(ready)
-		return nil
-	})
+	if c.match != nil {
+		c.match.SetReady(ready)
+	}
 }
 
 // SetHull chooses a ship for the next match.
 func (c *Client) SetHull(hull scene.Hull) {
-	c.act(func() error { return c.link.SetData(hull.String()) })
+	if c.match != nil {
+		c.taken(c.match.Choose(hull.String()))
+	}
 }
 
 // Say sends a line of chat, and reports whether it has gone or was empty.
 func (c *Client) Say(text string) bool {
 	text = CleanText(text, MaxChat)
-	return text == "" || c.act(func() error { return c.link.Send(text) })
+	return text == "" || c.match != nil && c.taken(c.match.Send(text))
 }
 
 // StartNow is the host's. The match starts without a full room, and others may join it.
-func (c *Client) StartNow() { c.act(func() error { return c.link.Start() }) }
+func (c *Client) StartNow() { c.ask((*relay.Client).Start) }
 
 // SetSeats is the host's, and changes the number of players.
 func (c *Client) SetSeats(players int) {
 	settings := c.room.Settings
 	settings.Players = min(max(players, 1), rules.MaxPlayers)
-	c.act(func() error { return c.link.SetSettings(settings) })
+	c.ask(func(link *relay.Client) error { return link.SetSettings(settings) })
 }
 
 // Remove is the host's, and takes a seat away.
 func (c *Client) Remove(seat int, ban bool) {
-	c.act(func() error {
+	c.ask(func(link *relay.Client) error {
 		if ban {
-			return c.link.Ban(relay.Seat(seat))
+			return link.Ban(relay.Seat(seat))
 		}
-		return c.link.Kick(relay.Seat(seat))
+		return link.Kick(relay.Seat(seat))
 	})
 }
 
 // ToLobby ends a match that this player is alone in, and keeps the room.
 func (c *Client) ToLobby() {
 	if c.alone() {
-		c.endMatch()
+		c.leaveMatch()
 	}
 }
 
-// act makes a request of the room, and reports whether it was taken.
-func (c *Client) act(request func() error) bool {
-	if c.link == nil || c.done {
-		return false
-	}
-	err := request()
+func (c *Client) ask(request func(*relay.Client) error) {
+	c.use(func(_ session, link *relay.Client) { c.taken(request(link)) })
+}
+
+// taken reports whether the room has taken a request, and else shows why not.
+func (c *Client) taken(err error) bool {
 	if err != nil {
-		c.declined(err)
+		c.note("%s", play.Event{Kind: play.EventRefused, Err: err})
 	}
 	return err == nil
-}
-
-func (c *Client) declined(err error) {
-	switch trouble, known := Explain(err); {
-	case errors.Is(err, relay.ErrRoomFull):
-		c.note("there would be no seat for somebody who is here")
-	case errors.Is(err, relay.ErrMatchStarted):
-		c.note("that can be changed only between matches")
-	case known:
-		c.note("%s", strings.ReplaceAll(trouble.Text, "ROOM", c.room.Code))
-	default:
-		c.note("that cannot be done now")
-	}
 }
 
 // OpenRoom is a public room of the arena.

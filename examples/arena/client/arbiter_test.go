@@ -28,8 +28,8 @@ func TestOnlyWithAnArbiterIsATerribleLineItsOwnersProblem(t *testing.T) {
 			}
 			assert.Equal(t, arbiter, stalls == 0, "%d stalls", stalls)
 			assert.Equal(t, arbiter, late > 0)
-			assert.Equal(t, arbiter, strings.Contains(standing, "P3 has a bad line"))
-			assert.NotContains(t, standing, "P2 has")
+			assert.Equal(t, arbiter, strings.Contains(standing, "Player 3 has a bad line"))
+			assert.NotContains(t, standing, "Player 2 has")
 			s.agreed(all...)
 		})
 	}

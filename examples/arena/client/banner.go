@@ -40,7 +40,10 @@ func (v View) Banner() (Banner, bool) {
 				names = append(names, seat.Name)
 			}
 		}
-		b.Title = "PAUSED"
+		b.Title, b.Detail = "PAUSED", "the relay does not answer"
+		if names == nil {
+			break
+		}
 		b.Detail = fmt.Sprintf("waiting for %s, %.0f s left", strings.Join(names, ", "), math.Ceil(v.PauseLeft.Seconds()))
 	case v.Phase == Leaving:
 		b.Title, b.Detail = "LEAVING", "saying goodbye"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
+	"slices"
 	"testing"
 	"time"
 
@@ -27,7 +28,7 @@ func TestEveryoneAgreesAndTheHUDTellsTheNetcode(t *testing.T) {
 		t.Run(netcode.String(), func(t *testing.T) {
 			s := newStage(t)
 			host := s.open(client.Config{Players: 3, Netcode: netcode, Frames: 701})
-			assert.Equal(t, []client.Seat{{Name: "P1", Taken: true}, {Name: "P2"}, {Name: "P3"}}, host.View().Seats)
+			assert.Equal(t, []client.Seat{{Name: "Player 1", Taken: true}, {Name: "Player 2"}, {Name: "Player 3"}}, host.View().Seats)
 			all := []*client.Client{host, s.open(watcher), s.open(joiner), s.open(joiner)}
 			rollbacks := 0
 			for frame := 120; frame <= 600; frame += rules.FPS {
@@ -84,7 +85,7 @@ func TestAHostComesBackWithItsTicketAndItsSpectatorFollows(t *testing.T) {
 	s.freeze(host)
 	s.until(func() bool { return guest.View().Phase == client.Paused })
 	banner, _ := guest.View().Banner()
-	assert.Equal(t, "waiting for P1, 15 s left", banner.Detail)
+	assert.Equal(t, "waiting for Player 1, 15 s left", banner.Detail)
 
 	s.agreed(guest, s.open(cfg), spectator)
 	assert.Equal(t, 1, guest.View().Net.Pauses)
@@ -127,6 +128,7 @@ func TestALostRelayIsNamed(t *testing.T) {
 	host := s.open(client.Config{Players: 1})
 	s.untilFrame(host, 30)
 	s.network.Cut("relay", "peer1")
+	s.until(func() bool { return slices.Contains(host.View().Standing, "the relay does not answer") })
 	s.until(host.Done)
 	assert.ErrorIs(t, host.Err(), relay.ErrUnreachable)
 }
@@ -137,7 +139,7 @@ func TestTheOthersPlayOnWithoutAPlayerWhoNeverReturns(t *testing.T) {
 	s.untilFrame(host, 100)
 	s.freeze(crasher)
 	s.agreed(host, guest)
-	assert.Equal(t, []string{"P3 lost the connection"}, host.View().Standing)
+	assert.Equal(t, []string{"Player 3 lost the connection"}, host.View().Standing)
 }
 
 func TestAStaleTicketGivesWayToANewSeat(t *testing.T) {
@@ -198,6 +200,26 @@ func TestReplay(t *testing.T) {
 func TestAFailedRecordingSparesTheMatch(t *testing.T) {
 	s := newStage(t)
 	c := s.open(client.Config{Players: 1, Frames: 60, Record: func(bool) (io.WriteCloser, error) { return nil, fs.ErrPermission }})
+	s.until(func() bool { return c.View().Notice == "the replay or the ticket could not be kept" })
 	s.agreed(c)
 	assert.ErrorIs(t, c.Close(), fs.ErrPermission)
+}
+
+func TestTheReplayOfAWonMatchEndsWithItsWinner(t *testing.T) {
+	s, recording := newStage(t), new(tape)
+	host := s.open(client.Config{Players: 2, Rounds: 1, Record: recording.record})
+	s.untilFrame(s.open(joiner), 10)
+	s.untilLobby(host)
+	outcome := host.View().Outcome
+	require.NoError(t, host.Close())
+
+	replay, err := client.OpenReplay(bytes.NewReader(recording.Bytes()), 0, nil)
+	require.NoError(t, err)
+	for range 5 * 60 * rules.FPS {
+		replay.Tick()
+	}
+	require.True(t, replay.Done())
+	require.NoError(t, replay.Err())
+	v := replay.View()
+	assert.Equal(t, outcome, v.Seats[v.World.Winner].Name+" won the match")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/webrtc"
@@ -33,8 +34,6 @@ const (
 	MaxRounds = 9
 	MaxName   = 64  // in bytes
 	MaxChat   = 512 // likewise
-
-	spectators = 8
 )
 
 // DefaultRounds is the same in a terminal and a browser, so that their quick matches meet.
@@ -46,7 +45,7 @@ type Pilot func(w *rules.World, seat int) rules.Input
 
 // Config says which match to enter, and how.
 type Config struct {
-	// Relay needs an Address. Its GameVersion is set by Open.
+	// Relay needs an Address. Its Key, Name, Socket and Clock count too.
 	Relay relay.Config
 	Role  Role
 	// Code is the room's. A host may leave it empty, for a random one.
@@ -73,7 +72,7 @@ type Config struct {
 	Direct *webrtc.Config
 
 	// Tickets, if set, lets a player come back after a crash or a reload.
-	Tickets TicketStore
+	Tickets play.Tickets
 	// Past is shown again if the ticket takes its seat back.
 	Past Past
 	// Record, if set, is asked for a replay's destination when a session starts.
@@ -90,13 +89,12 @@ type Past struct {
 	Outcome string
 }
 
-// TicketStore keeps a ticket where the next process will find it.
-type TicketStore interface {
-	// Load returns the ticket, or false if there is none.
-	Load() (relay.Ticket, bool, error)
-	Save(relay.Ticket) error
-	Delete() error
-}
+// noTickets is for a bot or a practice, whose seat nobody comes back for.
+type noTickets struct{}
+
+func (noTickets) Load() (relay.Ticket, bool, error) { return relay.Ticket{}, false, nil }
+func (noTickets) Save(relay.Ticket) error           { return nil }
+func (noTickets) Delete() error                     { return nil }
 
 // Lag is a simulated bad connection, on top of the real one.
 type Lag struct {
@@ -120,7 +118,8 @@ func (l Lag) conditions() (socket.Conditions, error) {
 
 func (cfg *Config) check() error {
 	_, err := cfg.Lag.conditions()
-	errs := []error{err, checkFrames(cfg.Frames)}
+	_, _, unreadable := cfg.Tickets.Load() // and so not to be written over
+	errs := []error{err, unreadable, checkFrames(cfg.Frames)}
 	if cfg.Role == Host || cfg.Role == Quick {
 		errs = append(errs, checkPlayers(cfg.Players))
 	}
@@ -153,15 +152,13 @@ type terms struct {
 	rounds int
 }
 
-func (cfg *Config) settings() relay.Settings {
-	data := append(binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames)), byte(cfg.Rounds))
-	return relay.Settings{
-		Players: cfg.Players, Spectators: spectators, Netcode: cfg.Netcode, Code: cfg.Code, Data: data,
-		Direct: cfg.Direct != nil, Public: cfg.Public, PlayOn: true, Arbiter: cfg.Arbiter,
-	}
+func (cfg *Config) choose(s *relay.Settings) {
+	s.Data = append(binary.BigEndian.AppendUint32(nil, uint32(cfg.Frames)), byte(cfg.Rounds))
+	s.Code, s.Public = cfg.Code, cfg.Public
+	s.Netcode, s.Arbiter, s.Direct = cfg.Netcode, cfg.Arbiter, cfg.Direct != nil
 }
 
-// termsOf reads what settings wrote. The host may be anybody, so it checks.
+// termsOf reads what choose wrote. The host may be anybody, so it checks.
 func termsOf(s relay.Settings) (t terms, err error) {
 	if len(s.Data) != 5 {
 		return t, fmt.Errorf("%w: the room's settings are not an arena's", relay.ErrOtherVersion)

@@ -10,7 +10,6 @@ import (
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
-	"github.com/rollback/rollback/relay"
 )
 
 func named(name string, cfg client.Config) client.Config {
@@ -97,7 +96,7 @@ func TestAQuickMatchStartsEarlyAndIsJoinedLate(t *testing.T) {
 	quick := client.Config{Role: client.Quick, Players: 3, Frames: 500}
 	first, second := s.open(quick), s.open(quick)
 	second.StartNow()
-	assert.Equal(t, "Only the host can do that.", second.View().Notice)
+	assert.Equal(t, "Only the host can do that", second.View().Notice)
 	first.StartNow()
 	s.untilFrame(first, 100)
 	assert.False(t, first.View().Seats[2].Taken)
@@ -117,27 +116,23 @@ func TestChatStaysText(t *testing.T) {
 	s.until(func() bool { return len(host.View().Chat) == 1 })
 	want := "hi verified frame 1[2J " + strings.Repeat("界", 163)
 	assert.Equal(t, want, host.View().Chat[0].Text)
-	assert.Equal(t, `"a spectator" says "`+want+`"`, log[len(log)-1])
+	assert.Equal(t, `"A spectator" says "`+want+`"`, log[len(log)-1])
 }
 
 func TestTroubleIsInAPlayersWordsAndHasANextStep(t *testing.T) {
 	s := newStage(t)
 	trouble := func(c *client.Client) client.Trouble {
 		s.until(c.Done)
-		trouble, known := c.Trouble()
-		assert.True(t, known)
-		return trouble
+		return c.Trouble()
 	}
 	host := s.open(client.Config{Players: 3})
 	host.SetReady(false)
 	guest, _ := s.open(joiner), s.open(joiner)
-	assert.Equal(t, client.Trouble{Text: "Room arena is full.", Next: client.WatchRoom}, trouble(s.open(joiner)))
+	assert.Equal(t, client.Trouble{Text: "That room is full.", Next: client.WatchRoom}, trouble(s.open(joiner)))
 	host.SetSeats(2)
 	s.until(func() bool { return strings.Contains(host.View().Notice, "no seat for somebody") })
 	host.Remove(1, true)
-	assert.Equal(t, client.Trouble{Text: "The host has removed you from room ARENA.", Next: client.FindRoom}, trouble(guest))
-	_, known := client.Explain(relay.ErrInvalidRequest)
-	assert.False(t, known)
+	assert.Equal(t, client.Trouble{Text: "The host has removed you.", Next: client.FindRoom}, trouble(guest))
 }
 
 func TestAnInviteIsACodeOrALink(t *testing.T) {

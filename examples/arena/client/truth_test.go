@@ -88,7 +88,7 @@ func TestABadLineIsNamedSteadilyUntilItMends(t *testing.T) {
 	s.until(func() bool { return len(host.View().Standing) > 0 })
 	for range 20 {
 		s.wait(rules.FPS / 2)
-		require.Equal(t, []string{"P2 has a bad line"}, host.View().Standing)
+		require.Equal(t, []string{"Player 2 has a bad line"}, host.View().Standing)
 	}
 	require.NoError(t, guest.SetLag(client.Lag{}))
 	s.wait(7 * rules.FPS)

@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/effects"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -129,50 +130,58 @@ type Net struct {
 
 // hud is what a View needs to have been remembered.
 type hud struct {
+	bout
+	code          string // as last logged
+	relayPing     time.Duration
+	notice        string
+	noticeAt      time.Time
+	left, outcome string // in the lobby
+	chat          []Line
+	trouble       Trouble
+	warned        bool
+}
+
+// bout is the part of a hud that is about one match.
+type bout struct {
 	net      Net
 	stats    rollback.Stats // at the start of this second
 	lines    [rules.MaxPlayers]lateness
 	measured time.Time
 	second   rollback.Frame // of play, as last logged
+	paused   bool
 
-	awaited  []rollback.PlayerHandle
-	deadline time.Time
-
-	notice        string
-	noticeAt      time.Time
-	detours       []string
-	late          string
-	left, outcome string // in the lobby
-	chat          []Line
+	gone    [rules.MaxPlayers]string // why a seat's player is away
+	detours []string
+	late    string
 }
 
 // View returns what to show now.
 func (c *Client) View() View {
 	v := View{
-		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Arbiter: c.room.Arbiter, Replay: c.link == nil,
+		Phase: c.phase(), Code: c.room.Code, Netcode: c.room.Netcode, Arbiter: c.room.Arbiter, Replay: c.match == nil,
 		Self: rules.Nobody, Cues: c.changes, Net: c.hud.net, Lag: c.cfg.Lag, Chat: c.hud.chat, Alone: c.alone(),
 	}
 	v.Motion = c.offsets(c.motion.ships.Latest, c.motion.tickedAt)
 	v.Smoothing = !c.motion.off
 	players := min(c.room.Players, rules.MaxPlayers)
 	if c.world.Ships != nil {
-		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.bout.terms.rounds
-		v.Standing = slices.Concat(c.bout.gone[:], c.bout.stalls[:], c.hud.detours, []string{c.hud.late})
+		v.World, players, v.Rounds = &c.world, len(c.world.Ships), c.terms.rounds
+		v.Standing = slices.Concat(c.hud.gone[:], c.hud.detours, []string{c.hud.late})
 	} else {
-		v.Net.Ping, v.Outcome, v.Standing = c.link.Ping(), c.hud.outcome, []string{c.hud.left}
+		v.Net.Ping, v.Outcome, v.Standing = c.hud.relayPing, c.hud.outcome, []string{c.hud.left}
+	}
+	if c.match != nil && c.match.OutOfTouch() {
+		v.Standing = append(v.Standing, "the relay does not answer")
 	}
 	v.Standing = slices.DeleteFunc(v.Standing, func(line string) bool { return line == "" })
 	if c.room.Code != "" && !c.room.Self.IsSpectator() {
 		v.Self, v.Hosting = int(c.room.Self), c.room.Self == c.room.Host
 	}
 	for seat := range players {
-		v.Seats = append(v.Seats, c.seat(seat))
+		v.addSeat(c.playerAt(seat), c.now())
 	}
 	if v.Phase == Lobby && c.room.Public && slices.ContainsFunc(v.Seats, func(s Seat) bool { return !s.Taken }) {
 		v.Seeking = c.sought(v)
-	}
-	if v.Phase == Paused {
-		v.PauseLeft = max(c.hud.deadline.Sub(c.now()), 0)
 	}
 	if c.now().Sub(c.hud.noticeAt) < noticeTime {
 		v.Notice = c.hud.notice
@@ -180,11 +189,25 @@ func (c *Client) View() View {
 	return v
 }
 
+func (v *View) addSeat(p play.Player, now time.Time) {
+	s := Seat{
+		Name: p.Name, Taken: p.Presence != play.Vacant, Ready: p.Ready && v.World == nil,
+		Left: p.Presence == play.Left, Awaited: p.Presence == play.Awaited,
+	}
+	_ = s.Hull.UnmarshalText([]byte(p.Choice)) // any other choice is an Orb
+	v.Seats = append(v.Seats, s)
+	if s.Awaited {
+		v.PauseLeft = max(v.PauseLeft, p.Until.Sub(now))
+	} else if p.Presence == play.Idle {
+		v.Standing = append(v.Standing, p.Name+" is holding the match up")
+	}
+}
+
 // sought names every choice that another player must share to be matched with us.
 func (c *Client) sought(v View) string {
 	kind := fmt.Sprintf("%d players, %s", len(v.Seats), v.Mode())
-	if t, _ := termsOf(c.room.Settings); t.rounds > 0 { // checked on entering
-		kind += fmt.Sprintf(", rounds to win: %d", t.rounds)
+	if c.terms.rounds > 0 {
+		kind += fmt.Sprintf(", rounds to win: %d", c.terms.rounds)
 	}
 	if c.room.Direct {
 		kind += ", direct play"
@@ -192,18 +215,8 @@ func (c *Client) sought(v View) string {
 	return kind
 }
 
-func (c *Client) seat(seat int) Seat {
-	member, here := c.room.Member(relay.Seat(seat))
-	s := Seat{Taken: here, Ready: member.Ready && !c.room.Started}
-	if c.world.Ships != nil {
-		member = c.bout.crew[seat]
-		s = Seat{Taken: member != relay.Member{} || c.link == nil, Awaited: slices.Contains(c.hud.awaited, rollback.PlayerHandle(seat))}
-		s.Left = s.Taken && c.link != nil && !here
-	}
-	member.Seat = relay.Seat(seat)
-	s.Name = c.nameOf(member)
-	_ = s.Hull.UnmarshalText([]byte(member.Data)) // any other choice is an Orb
-	return s
+var phases = map[play.Phase]Phase{
+	play.Connecting: Connecting, play.Lobby: Lobby, play.Loading: Syncing, play.Playing: Playing, play.Paused: Paused,
 }
 
 func (c *Client) phase() Phase {
@@ -212,105 +225,8 @@ func (c *Client) phase() Phase {
 		return Ended
 	case c.leaving:
 		return Leaving
-	case c.session == nil && c.room.Code == "":
-		return Connecting
-	case c.session == nil && !c.nextMatchIsOn() && c.world.Ships == nil:
-		return Lobby
-	case c.session == nil, c.session.CurrentState() == rollback.StateSynchronizing:
-		return Syncing
-	case c.session.CurrentState() == rollback.StatePaused:
-		return Paused
+	case c.match == nil:
+		return Playing
 	}
-	return Playing
-}
-
-func (h *hud) await(handles []rollback.PlayerHandle, deadline time.Time) {
-	if len(h.awaited) == 0 {
-		h.net.Pauses++
-	}
-	if len(h.awaited) == 0 || deadline.Before(h.deadline) {
-		h.deadline = deadline
-	}
-	for _, handle := range handles {
-		if !slices.Contains(h.awaited, handle) {
-			h.awaited = append(h.awaited, handle)
-		}
-	}
-}
-
-// measure updates the figures, once a second so that they can be read.
-func (c *Client) measure() {
-	h := &c.hud
-	if second := c.session.ConfirmedFrame() / rules.FPS; second > h.second && c.link != nil && !c.world.Over() {
-		h.second = second
-		c.log(fmt.Sprintf("frame %d ping %v rollbacks %d", second*rules.FPS, h.net.Ping.Round(time.Millisecond), h.stats.Rollbacks))
-	}
-	if c.now().Sub(h.measured) < time.Second {
-		return
-	}
-	h.measured = c.now()
-	h.detours = nil
-	h.net = Net{Pauses: h.net.Pauses, Verified: rollback.NullFrame}
-	if c.watcher != nil {
-		link, _ := c.watcher.NetworkStats() // zero until it is known
-		h.net.Ping, h.net.Verified = link.Ping, c.checkedFrame()
-	}
-	if c.player == nil {
-		return
-	}
-	for _, handle := range c.player.RemotePlayerHandles() {
-		link, _ := c.player.NetworkStats(handle)
-		h.net.Ping = max(h.net.Ping, link.Ping)
-		c.measureRoute(relay.Seat(handle))
-	}
-	if own, err := c.player.NetworkStats(rollback.PlayerHandle(c.room.Self)); err == nil { // to the arbiter
-		h.net.Ping = max(h.net.Ping, own.Ping)
-	}
-	c.measureLateInputs()
-	stats := c.player.Stats()
-	h.net.Rollbacks, h.net.Stalls = int(stats.Rollbacks-h.stats.Rollbacks), int(stats.Stalls-h.stats.Stalls)
-	for depth, count := range stats.RollbackDepths {
-		if count > h.stats.RollbackDepths[depth] {
-			h.net.Depth = depth
-		}
-	}
-	h.stats, h.net.Verified = stats, c.player.LastVerifiedFrame()
-	h.net.InputDelay, _ = c.player.InputDelay(rollback.PlayerHandle(c.room.Self))
-}
-
-func (c *Client) measureRoute(seat relay.Seat) {
-	if _, here := c.room.Member(seat); c.direct == nil || c.room.Arbiter || !here {
-		return
-	}
-	if why := c.direct.PeerErr(seat); why != nil {
-		c.hud.detours = append(c.hud.detours, detour(c.nameAt(int(seat)), why))
-	} else {
-		c.hud.net.Direct++
-	}
-}
-
-func (c *Client) hear(from relay.Member, text string) {
-	line := Line{Number: 1, Seat: int(from.Seat), Name: c.nameOf(from), Text: text, At: c.now()}
-	if line.Seat >= rules.MaxPlayers {
-		line.Seat = rules.Nobody
-	}
-	if n := len(c.hud.chat); n > 0 {
-		line.Number = c.hud.chat[n-1].Number + 1
-	}
-	c.hud.chat = append(c.hud.chat[max(len(c.hud.chat)+1-chatLines, 0):], line)
-	c.log(fmt.Sprintf("%q says %q", line.Name, text))
-}
-
-// note shows a line, and logs it.
-func (c *Client) note(format string, args ...any) {
-	c.show(fmt.Sprintf(format, args...))
-	c.log(c.hud.notice)
-}
-
-func (c *Client) show(notice string) { c.hud.notice, c.hud.noticeAt = notice, c.now() }
-
-func (c *Client) log(line string) {
-	if c.cfg.Log != nil {
-		c.cfg.Log(line)
-	}
+	return phases[c.match.Phase()]
 }

@@ -1,15 +1,16 @@
 package client
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -30,56 +31,30 @@ type Trouble struct {
 	Next Step
 }
 
-// explanations are tried in order. ROOM and PLAYER stand for the code and for whom we awaited.
-var explanations = []struct {
-	cause error
-	Trouble
-}{
-	{relay.ErrNoSuchRoom, Trouble{"There is no room ROOM. Check the code, or ask the host for a new link.", FindRoom}},
-	{relay.ErrRoomFull, Trouble{"Room ROOM is full.", WatchRoom}},
-	{relay.ErrMatchStarted, Trouble{"The match in room ROOM has begun without you.", WatchRoom}},
-	{relay.ErrCodeTaken, Trouble{"Somebody has room ROOM already. Choose another code.", NoStep}},
-	{relay.ErrKicked, Trouble{"The host has removed you from room ROOM.", FindRoom}},
-	{relay.ErrSeatReplaced, Trouble{"Your seat is now played from another window.", NoStep}},
-	{relay.ErrSeatLost, Trouble{"You were away for too long, and room ROOM gave your seat up.", TryAgain}},
-	{relay.ErrRoomClosed, Trouble{"Room ROOM has closed.", FindRoom}},
-	{relay.ErrRoomLost, Trouble{"The server was stopped or restarted, and room ROOM is gone.", FindRoom}},
-	{relay.ErrUnreachable, Trouble{"The server does not answer. Check your connection.", TryAgain}},
-	{relay.ErrWrongKey, Trouble{"That is not the server that you were told to expect.", NoStep}},
-	{relay.ErrRelayFull, Trouble{"The server is full just now.", TryAgain}},
-	{relay.ErrUnavailable, Trouble{"The server is busy just now.", TryAgain}},
-	{relay.ErrRateLimited, Trouble{"That was too much at once. Wait a moment.", TryAgain}},
-	{relay.ErrDenied, Trouble{"The server does not let you in.", NoStep}},
-	{relay.ErrNotHost, Trouble{"Only the host can do that.", NoStep}},
-	{relay.ErrOtherVersion, Trouble{"A player or the server has another version of the game. All need the latest.", NoStep}},
-	{rollback.ErrIncompatiblePeer, Trouble{"Not everyone has the same version of the game. Get the latest.", NoStep}},
-	{rollback.ErrReconnectTimeout, Trouble{"PLAYER did not come back, so the match is over.", FindRoom}},
-	{rollback.ErrMatchGone, Trouble{"Everyone has left the match.", FindRoom}},
-	{rollback.ErrSyncTimeout, Trouble{"The other players did not answer in time.", TryAgain}},
-	{rollback.ErrRefused, Trouble{"The match has gone on without you.", WatchRoom}},
-	{rollback.ErrSpectatorTooFarBehind, Trouble{"Your connection could not keep up with the match.", TryAgain}},
-	{rollback.ErrMismatchedChecksum, Trouble{"Your game no longer agrees with the others'.", TryAgain}},
+// steps say what can be done about a failure. For any other, nothing can.
+var steps = map[Step][]error{
+	FindRoom:  {relay.ErrNoSuchRoom, relay.ErrKicked, relay.ErrRoomClosed, relay.ErrRoomLost},
+	WatchRoom: {relay.ErrRoomFull, relay.ErrMatchStarted, rollback.ErrRefused},
+	TryAgain: {
+		relay.ErrSeatLost, relay.ErrUnreachable, relay.ErrRelayFull, relay.ErrUnavailable, relay.ErrRateLimited,
+		rollback.ErrSyncTimeout, rollback.ErrSpectatorTooFarBehind, rollback.ErrMismatchedChecksum,
+	},
 }
 
-// Explain puts an error into a player's words, and reports whether it knows it.
-func Explain(err error) (Trouble, bool) {
-	for _, e := range explanations {
-		if errors.Is(err, e.cause) {
-			return e.Trouble, true
+// Trouble is Err for a player.
+func (c *Client) Trouble() Trouble { return c.hud.trouble }
+
+func (c *Client) troubleOf(err error) Trouble {
+	t := Trouble{Text: play.Explain(err) + "."}
+	for _, step := range []Step{TryAgain, WatchRoom, FindRoom} {
+		if slices.ContainsFunc(steps[step], func(cause error) bool { return errors.Is(err, cause) }) {
+			t.Next = step
 		}
 	}
-	return Trouble{"Something went wrong.", TryAgain}, false
-}
-
-// Trouble is Explain for Err, with the room's code and the players' names.
-func (c *Client) Trouble() (Trouble, bool) {
-	t, known := Explain(c.err)
-	if errors.Is(c.err, relay.ErrRoomFull) && c.cfg.Role == Watch {
-		t = Trouble{"Room ROOM has no space for another spectator.", TryAgain}
+	if t.Next == WatchRoom && c.cfg.Role == Watch {
+		t.Next = TryAgain
 	}
-	code := cmp.Or(c.room.Code, c.cfg.Code)
-	t.Text = strings.NewReplacer("ROOM", code, "PLAYER", cmp.Or(c.names(c.hud.awaited), "A player")).Replace(t.Text)
-	return t, known
+	return t
 }
 
 var linkInText = regexp.MustCompile(`(?i)[?&]room=[\w%+-]*`)
@@ -111,22 +86,6 @@ func CleanText(text string, most int) string {
 		return r
 	}, text))
 	return strings.ToValidUTF8(text[:min(len(text), most)], "")
-}
-
-const stopped = " has stopped playing"
-
-// farewell says why a player is out of the match. One who is still in the room has not left.
-func farewell(name string, reason rollback.DisconnectReason, inRoom bool) string {
-	switch reason {
-	case rollback.DisconnectRestarted:
-		return name + " is reconnecting"
-	case rollback.DisconnectLeft, rollback.DisconnectKicked:
-		if inRoom {
-			return name + stopped
-		}
-		return name + " left"
-	}
-	return name + " lost the connection"
 }
 
 // detour says why a rival's packets go through the relay.

@@ -115,7 +115,7 @@ func TestKeysGoToTheChatWhileALineIsOpen(t *testing.T) {
 		}
 	}
 	v := c.View()
-	assert.Equal(t, []client.Seat{{Name: "P1", Hull: scene.Dart, Taken: true}, {Name: "P2"}, {Name: "P3"}}, v.Seats)
+	assert.Equal(t, []client.Seat{{Name: "Player 1", Hull: scene.Dart, Taken: true}, {Name: "Player 2"}, {Name: "Player 3"}}, v.Seats)
 	require.Len(t, v.Chat, 1)
 	assert.Equal(t, "quit r", v.Chat[0].Text)
 

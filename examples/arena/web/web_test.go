@@ -130,7 +130,7 @@ func (s site) alone(p tab) {
 	assert.Contains(p, p.text("status"), "code")
 	p.do(chromedp.SendKeys("#code", "NOWHERE"))
 	p.click("#join")
-	p.shows("status", "^There is no room NOWHERE. Check the code")
+	p.shows("status", "^There is no room with that code")
 
 	p.slide("delay", 300)
 	p.click("#solo")

@@ -101,7 +101,7 @@ function showRooms(json) {
       $("code").value = Code;
       enter("join");
     };
-    return make("li", make("bdi", Host || "P1"), make("span", `${Free} of ${Players} seats free${Started ? ", playing" : ""}`), join);
+    return make("li", make("bdi", Host || "Player 1"), make("span", `${Free} of ${Players} seats free${Started ? ", playing" : ""}`), join);
   }));
 }
 

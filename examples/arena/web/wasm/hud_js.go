@@ -63,8 +63,8 @@ func (g *game) hud() *hud {
 		h.Result = result.String()
 	}
 	if err := cmp.Or(g.client.Err(), g.err); err != nil {
-		trouble, _ := g.client.Trouble()
-		h.Error, h.Next, h.Cause = trouble.Text, trouble.Next, err.Error()
+		trouble := g.client.Trouble()
+		h.Error, h.Next, h.Cause = cmp.Or(trouble.Text, "A bot has failed."), trouble.Next, err.Error()
 	}
 	for i, s := range v.Seats {
 		card := seat{Name: s.Name, Color: cssColor(i), Taken: s.Taken, Self: i == v.Self, Away: s.Awaited, Ship: s.Hull, Ready: s.Ready, Left: s.Left}

@@ -6,7 +6,7 @@ import (
 	"github.com/rollback/rollback/relay"
 )
 
-// tabTicket is a client.TicketStore in the record that static/seat.js keeps.
+// tabTicket is a play.Tickets in the record that static/seat.js keeps.
 type tabTicket struct{}
 
 func (tabTicket) Load() (ticket relay.Ticket, ok bool, err error) {
