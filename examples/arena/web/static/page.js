@@ -22,6 +22,7 @@ function showStatus(text, isError = false) {
 
 async function enter(newMode) {
   const watching = newMode === "watch", code = watching || newMode === "join" ? $("code").value.trim() : "";
+  showStatus("Connecting"); // in place of the last failure, while the other tabs are asked
   const seat = code ? await reclaim(arena.code(code), watching) : null;
   if (mode !== null && mode !== "solo") return; // a second click
   if (!seat && newMode !== "solo") forget(); // or its ticket would take us back to an earlier room
