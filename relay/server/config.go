@@ -41,6 +41,9 @@ type Config struct {
 	Logger *slog.Logger
 	// Fleet, if it has a Directory, makes the relay one node of several.
 	Fleet Fleet
+	// InPlayer says that the relay runs in a player's process, or on its machine. It then cannot tell whose line
+	// has failed, so one who is left alone is [rollback.Unconfirmed] unless the others have said that they leave.
+	InPlayer bool
 }
 
 // Limits bound what a relay does for its clients. Zero selects the default. An

@@ -65,7 +65,7 @@ func newServer(cfg Config, now func() time.Time, bound string) (*Server, error) 
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{cfg: cfg, limits: limits, bound: bound, now: now, epoch: now(), readDeadline: relayhub.Never}
 	s.recorder = newRecorder(cfg.Record, cfg.Logger)
-	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send, Clock: now}
+	hub := relayhub.Config{Key: cfg.Key.secret, Limits: limits, Random: secure.System, Logger: cfg.Logger, Send: s.send, Clock: now, InPlayer: cfg.InPlayer}
 	hub.SeatKey = func(token [32]byte) [32]byte { return rollback.SeatToken(token).Key() }
 	if cfg.Admit != nil {
 		hub.Admit = s.ask

@@ -13,6 +13,8 @@ type Witness struct {
 	seats base.Set
 	// dismissed finished where the majority played on.
 	dismissed base.Set
+	// unproven is the seats whose silence may be the fault of the witness's own line.
+	unproven base.Set
 
 	match   Result
 	decided bool
@@ -26,6 +28,10 @@ func (w *Witness) Restore(match Result) {
 	w.match = match
 	w.decided = true
 }
+
+// SetUnproven names the seats whose silence proves nothing, as when the witness runs inside their opponent.
+// Nobody wins by the forfeit of one that has not withdrawn.
+func (w *Witness) SetUnproven(seats base.Set) { w.unproven = seats }
 
 // Cast takes a seat's ballot. A dismissed seat is a member again when a new session says that it is Playing.
 func (w *Witness) Cast(seat base.Handle, b Ballot) {
@@ -87,6 +93,8 @@ func (w *Witness) outcome(side base.Set, ballot Ballot) Outcome {
 		return Agreed
 	case ballot.Doubted:
 		return Disputed
+	case !w.unproven.Minus(side).Minus(w.tally.withdrawn).Empty():
+		return Unconfirmed
 	}
 	return Forfeited
 }

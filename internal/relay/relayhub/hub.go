@@ -61,6 +61,8 @@ type Config struct {
 	Summarize func(room.Summary)
 	// Fleet is nil for a relay that is alone.
 	Fleet *Fleet
+	// InPlayer is as in room.Config.
+	InPlayer bool
 }
 
 // invite derives an open seat's token from the relay's key, so that no record has to hold it.
@@ -142,6 +144,7 @@ func New(cfg Config) *Hub {
 			Random:       cfg.Random,
 			Logger:       cfg.Logger,
 			Invite:       cfg.invite,
+			InPlayer:     cfg.InPlayer,
 
 			MaxArbitrated: limits.ArbitratedRooms,
 			ArbiterBytes:  limits.ArbiterBytes,

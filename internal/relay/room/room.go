@@ -118,7 +118,7 @@ func tell(members []*Member, message relaywire.Message) {
 // remove frees a seat. The room closes with its last player.
 func (r *room) remove(now time.Duration, m *Member, why *relaywire.Error) {
 	for _, w := range r.witnesses {
-		w.unseat(now, m)
+		w.unseat(now, m, why.Cause)
 	}
 	if m.departed == nil && r.keepsOpenFor(m) {
 		m.depart(now, why)

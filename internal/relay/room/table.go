@@ -56,6 +56,8 @@ type Config struct {
 	Clock func() time.Time
 	// Summarize takes each match's summary. It must neither wait nor call the Table.
 	Summarize func(Summary)
+	// InPlayer says that the relay runs inside a player, so that its witnesses take no silence for a forfeit.
+	InPlayer bool
 }
 
 // Quota counts the open rooms of one creator.

@@ -53,6 +53,8 @@ type player struct {
 	heardAt time.Duration
 	// done says that it has returned to the lobby.
 	done bool
+	// left says that it has given up its seat by its own choice.
+	left bool
 }
 
 func (p *player) seat() base.Handle { return base.Handle(p.Seat) }
@@ -115,8 +117,9 @@ func (w *witness) restart(m *Member) {
 }
 
 // unseat notes that a member has lost its seat. A vote for an end stands.
-func (w *witness) unseat(now time.Duration, m *Member) {
+func (w *witness) unseat(now time.Duration, m *Member, cause relaywire.Cause) {
 	if p := w.playerOf(m); p != nil {
+		p.left = cause == relaywire.CauseLeft
 		p.member = nil
 		w.decide(now)
 	}
@@ -172,9 +175,21 @@ func (w *witness) present(now time.Duration) (seats base.Set) {
 	return seats
 }
 
+func (w *witness) notLeft() (seats base.Set) {
+	for _, p := range w.players {
+		if !p.left {
+			seats = seats.With(p.seat())
+		}
+	}
+	return seats
+}
+
 // decide counts the ballots, and returns who was present.
 func (w *witness) decide(now time.Duration) base.Set {
 	present := w.present(now)
+	if w.room.table.cfg.InPlayer {
+		w.SetUnproven(w.notLeft())
+	}
 	if !w.closed && !w.settings.Arbiter && w.Decide(present) {
 		w.readmit()
 		w.announce(now)
