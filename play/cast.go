@@ -20,9 +20,11 @@ type Player struct {
 	// Local says that it plays at this machine, and Ready that it wants the next match to start.
 	Local, Ready bool
 	Presence     Presence
+	// Lagging says that the arbiter keeps having to replace its inputs.
+	Lagging bool
 	// Ping is the round trip to that player, or to the relay for a local one. It is zero until it is known.
 	Ping time.Duration
-	// Until is when the match goes on without an Awaited player.
+	// Until is when the match goes on without an Awaited or Idle player.
 	Until time.Time
 }
 
@@ -33,84 +35,28 @@ type Presence uint8
 const (
 	Present Presence = iota
 	Idle             // connected, but holding up the match, as on a loading screen
-	Away             // out of touch; it may come back
+	Away             // out of touch, or out of the match; it may come back
 	Awaited          // away, and the match is paused for it
 	Left             // for good
 	Vacant           // nobody has taken this seat of a match that was started early
 )
 
-// Event is something that has happened in the room.
-type Event struct {
-	Kind EventKind
-	// Name is the player's or spectator's that it is about, if any. Text is a message's.
-	Name, Text string
-	// Handle is that player's, or NoHandle.
-	Handle rollback.PlayerHandle
-	// Err is the reason for an EventRefused.
-	Err error
-}
-
-// NoHandle is in an Event that is about a spectator, or about nobody.
-const NoHandle rollback.PlayerHandle = -1
-
-// EventKind says what an Event is about. Later releases may add kinds.
-type EventKind uint8
-
-// The kinds.
-const (
-	EventJoined EventKind = iota
-	EventAway
-	EventBack
-	EventLeft
-	EventMessage
-	EventMessagesMissed // stands where some are lost for good
-	EventStarted
-	EventFinished
-	EventRefused // the room has not done what this player asked
-)
-
-// String describes the event for a log or a line of chat.
-func (e Event) String() string {
-	switch e.Kind {
-	case EventMessage:
-		return e.Name + ": " + e.Text
-	case EventMessagesMissed:
-		return "Some messages are lost"
-	case EventRefused:
-		return refusal(e.Err)
-	case EventStarted:
-		return "The match starts"
-	case EventFinished:
-		return "The match is over"
-	}
-	return e.Name + map[EventKind]string{EventJoined: " is here", EventAway: " is away", EventBack: " is back", EventLeft: " left"}[e.Kind]
-}
-
-// maxEvents bounds those that wait for a game that does not ask. Beyond it the older half makes way for an EventMessagesMissed.
-const maxEvents = 4096
-
 // cast is who plays, and what the game is to be told of them.
 type cast struct {
+	news
 	players []Player
-	events  []Event
-	// quit is the players who have left this match by their own choice.
-	quit []rollback.PlayerHandle
+	// parts are the players', in a match.
+	parts  []part
+	paused bool
 }
 
-func (c *cast) tell(e Event) {
-	if e.Name == "" {
-		e.Handle = NoHandle
-	}
-	if len(c.events) == maxEvents {
-		c.events = slices.Replace(c.events, 0, maxEvents/2, Event{Kind: EventMessagesMissed, Handle: NoHandle})
-	}
-	c.events = append(c.events, e)
-}
-
-func (c *cast) drain() []Event {
-	events := c.events
-	c.events = c.events[:0]
-	return events
+// part is what a match knows of one player, beyond what the game is shown.
+type part struct {
+	// out says why the match goes on without the player, or is empty.
+	out string
+	// played says that the seat has been played in this match.
+	played bool
+	line   lateness
 }
 
 // tellApart gives a name to those without, and a number to those who share one.
@@ -153,13 +99,15 @@ func (c *cast) fromLineup(room *relay.Room) {
 	for _, member := range room.Lineup {
 		for _, handle := range room.Handles(member.Seat) {
 			c.players[handle].Presence = Present
+			c.parts[handle].played = true
 		}
 	}
 }
 
 func (c *cast) fromSetup(setup Setup, local bool) {
 	c.players = nil
-	c.quit = nil
+	c.parts = make([]part, len(setup.Names))
+	c.paused = false
 	for i, name := range setup.Names {
 		c.players = append(c.players, Player{Handle: rollback.PlayerHandle(i), Name: name, Choice: setup.Choices[i], Local: local})
 	}
@@ -189,7 +137,7 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 		case p.Presence == Left:
 		case !member.Connected && p.Presence != Awaited:
 			p.Presence = Away
-		case member.Connected && p.Presence == Away:
+		case member.Connected && p.Presence == Away && c.out(p) == "":
 			p.Presence = Present
 		}
 	}
@@ -198,6 +146,7 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 func (c *cast) fromLobby(room *relay.Room) {
 	names := make([]string, room.Players)
 	c.players = nil
+	c.parts = nil
 	for _, member := range room.Members {
 		for _, handle := range room.Handles(member.Seat) {
 			names[handle] = member.Name
@@ -208,6 +157,20 @@ func (c *cast) fromLobby(room *relay.Room) {
 	for i := range c.players {
 		c.players[i].Name = names[c.players[i].Handle]
 	}
+}
+
+// out says why the match goes on without a player, or is empty.
+func (c *cast) out(p *Player) string {
+	if int(p.Handle) >= len(c.parts) {
+		return ""
+	}
+	return c.parts[p.Handle].out
+}
+
+// alone reports whether there were seats for others, and nobody has one.
+func (c *cast) alone() bool {
+	return slices.ContainsFunc(c.players, func(p Player) bool { return !p.Local }) &&
+		!slices.ContainsFunc(c.players, func(p Player) bool { return !p.Local && p.Presence < Left })
 }
 
 // find returns the player with a handle, or nil.
@@ -234,50 +197,6 @@ func (c *cast) nameOf(member relay.Member, before []Player) string {
 	return cmp.Or(member.Name, fmt.Sprint("Player ", member.Seat+1))
 }
 
-var roomEvents = map[relay.EventKind]EventKind{
-	relay.EventMemberJoined: EventJoined, relay.EventMemberDisconnected: EventAway, relay.EventMemberReconnected: EventBack,
-	relay.EventMemberLeft: EventLeft, relay.EventMessage: EventMessage,
-}
-
-func (c *cast) hearRoom(e *relay.Event, before []Player) {
-	if e.Kind != relay.EventMemberLeft {
-		before = nil
-	}
-	if kind, ok := roomEvents[e.Kind]; ok {
-		handle := rollback.PlayerHandle(e.Member.Seat)
-		if e.Member.Seat.IsSpectator() {
-			handle = NoHandle
-		}
-		c.tell(Event{Kind: kind, Name: c.nameOf(e.Member, before), Text: e.Text, Handle: handle})
-	}
-	if e.Kind == relay.EventRefused {
-		c.tell(Event{Kind: EventRefused, Err: e.Err})
-	}
-	if e.Kind == relay.EventMessagesMissed {
-		c.tell(Event{Kind: EventMessagesMissed})
-	}
-	if e.Kind == relay.EventMemberLeft && e.Err == nil && !slices.Contains(c.quit, rollback.PlayerHandle(e.Member.Seat)) {
-		c.quit = append(c.quit, rollback.PlayerHandle(e.Member.Seat))
-	}
-}
-
-func (c *cast) hearSession(now time.Time, event rollback.Event) {
-	switch e := event.(type) {
-	case rollback.PausedEvent:
-		c.set(e.Handles, Awaited, now.Add(e.Remaining))
-	case rollback.StalledEvent:
-		c.set(e.Handles, Idle, time.Time{})
-	case rollback.StallEndedEvent:
-		c.replace(e.Handles, Idle, Present)
-	case rollback.JoinedEvent:
-		c.set(e.Handles, Present, time.Time{})
-	case rollback.DisconnectedEvent:
-		c.set(e.Handles, Away, time.Time{})
-	case rollback.ResumedEvent:
-		c.replace(nil, Awaited, Present)
-	}
-}
-
 func (c *cast) set(handles []rollback.PlayerHandle, to Presence, until time.Time) {
 	for _, handle := range handles {
 		if p := c.find(handle); p != nil && p.Presence < Left {
@@ -292,35 +211,22 @@ func (c *cast) replace(handles []rollback.PlayerHandle, from, to Presence) {
 	for i := range c.players {
 		if p := &c.players[i]; p.Presence == from && (handles == nil || slices.Contains(handles, p.Handle)) {
 			p.Presence = to
+			p.Until = time.Time{}
 		}
 	}
 }
 
-// allLeft reports whether these players have left the room by their own choice.
-func (c *cast) allLeft(handles []rollback.PlayerHandle) bool {
-	return !slices.ContainsFunc(handles, func(h rollback.PlayerHandle) bool { return !slices.Contains(c.quit, h) })
+// others lists the other players for whom something holds.
+func (c *cast) others(holds func(*Player) bool) string {
+	return c.names(func(p *Player) bool { return !p.Local && holds(p) })
 }
 
-func (c *cast) measure(client *relay.Client, stats func(rollback.PlayerHandle) (rollback.NetworkStats, error)) {
-	for i := range c.players {
-		switch p := &c.players[i]; {
-		case client == nil || p.Presence > Idle:
-			p.Ping = 0
-		case p.Local:
-			p.Ping = client.Ping()
-		default:
-			link, _ := stats(p.Handle) // zero while there is none
-			p.Ping = link.Ping
-		}
-	}
-}
-
-// names lists the other players for whom something holds, as in "Al, Bo and 3 more".
+// names lists the players for whom something holds, as in "Al, Bo and 3 more".
 func (c *cast) names(holds func(*Player) bool) string {
 	const most = 3
 	var names []string
 	for i := range c.players {
-		if p := &c.players[i]; !p.Local && holds(p) {
+		if p := &c.players[i]; holds(p) {
 			names = append(names, p.Name)
 		}
 	}

@@ -48,10 +48,9 @@ type Game[I, S any] struct {
 	Choices bool
 	// InPlace saves the state in place, as one with funcs needs; see [rollback.SessionBuilder.WithSaveInPlace].
 	InPlace bool
-	// Attach, if set, is called after another player's state has been loaded, to set its shared fields.
-	Attach func(*S)
-	// Ticked, if set, is called after each tick with the session and its events, as for an effects.Queue.
-	Ticked func(rollback.Session[I, S], []rollback.Event)
+	// Attach, if set, is called after another player's state has been loaded, to set its shared fields and to
+	// check it. An error closes the Match.
+	Attach func(*S) error
 	// Configure, if set, has the last word on each session's options.
 	Configure func(*rollback.SessionBuilder[I, S])
 }
@@ -74,22 +73,13 @@ type Options struct {
 	// Key and Credential are as in [relay.Config].
 	Key        relay.PublicKey
 	Credential []byte
-	// Name is shown to the others.
-	Name string
-	// Choice is the player's until [Match.Choose].
-	Choice string
-	// Room, if set, has the last word on the settings of a room that Host opens or Quick looks for.
-	Room func(*relay.Settings)
-	// Wrap, if set, returns the socket for each match in place of the relay's client, as for direct play or a
-	// simulated line. It is polled between two calls of Update too, but not during [Match.Use]. The game closes it.
-	Wrap func(*relay.Client) (socket.NonBlockingSocket, error)
-	// NoKeepAlive makes a loop that stops an outage, as for a hidden tab: the others pause, and then play on
-	// until it rejoins. Otherwise, without an arbiter, they wait for as long as it takes.
-	NoKeepAlive bool
-	// Tickets, if set, is used in place of Dir, and for a spectator too.
-	Tickets Tickets
+	// Name is shown to the others, cut to 64 bytes. Choice is the player's until [Match.Choose].
+	Name, Choice string
+	// Room has the settings of a room that Host opens or Quick looks for. Its Players defaults to the game's, and
+	// its Spectators to 8. It always has PlayOn. It has an arbiter above four players, and for Quick unless it is Direct.
+	Room relay.Settings
 	// Dir keeps the ticket by which a crashed game gets its seat back. The default is under
-	// [os.UserConfigDir]. A browser uses its own storage.
+	// [os.UserConfigDir], and [os.DevNull] keeps nothing. A browser uses its own storage.
 	Dir string
 	// Listen is the UDP address of a relay in this process. The default is a free port on every interface.
 	Listen string
@@ -97,10 +87,20 @@ type Options struct {
 	LAN bool
 	// Record, if set, is asked where to write each match's replay, for [Replay].
 	Record func() (io.WriteCloser, error)
+	// Wrap, if set, is called once, for the socket that the matches use in place of the relay's client, as for
+	// direct play or a simulated line. Another goroutine polls it while the game's loop is held up. The game closes it.
+	Wrap func(*relay.Client) (socket.NonBlockingSocket, error)
 
 	// Socket and Clock are for tests, as in [relay.Config]. Socket needs Relay.
 	Socket socket.NonBlockingSocket
 	Clock  func() time.Time
+}
+
+func (o *Options) config(game string) relay.Config {
+	return relay.Config{
+		Address: o.Relay, Key: o.Key, Credential: o.Credential,
+		GameVersion: game, Name: fitName(o.Name), Data: o.Choice, Socket: o.Socket, Clock: o.Clock,
+	}
 }
 
 const (
@@ -112,8 +112,6 @@ const (
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", rollback.ErrInvalidRequest, fmt.Sprintf(format, args...))
 }
-
-func (g *Game[I, S]) players() int { return cmp.Or(g.Players, 2) }
 
 // check finds what is wrong with the game before anybody waits for it.
 func (g *Game[I, S]) check() error {
@@ -139,9 +137,4 @@ func (g *Game[I, S]) configure(b *rollback.SessionBuilder[I, S]) *rollback.Sessi
 		g.Configure(b)
 	}
 	return b
-}
-
-// settings are those of a room that the game opens. Strangers get an arbiter, so that none can stall the others.
-func (g *Game[I, S]) settings(strangers bool) relay.Settings {
-	return relay.Settings{Players: g.players(), Spectators: spectators, PlayOn: true, Arbiter: strangers || g.players() > largestMesh}
 }

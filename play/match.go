@@ -10,6 +10,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/socket"
 )
 
 // Phase is where a Match stands.
@@ -53,11 +54,17 @@ type Match[I, S any] struct {
 	own    *ownRelay
 	wallet *wallet
 	room   relay.Room
-	code   string
-	// invitation is zero unless the relay is in a player's process.
+	// sock is the sessions', from the first one on.
+	sock      socket.NonBlockingSocket
+	relayPing time.Duration
+	// invitation is the room that was asked for. It has an address if the relay is in a player's process.
 	invitation invitation
 	// returning is set if the seat was asked for by a ticket.
 	returning bool
+	// readyOnEntry is what SetReady has said while Connecting.
+	readyOnEntry bool
+	// measureAt is when the figures are due.
+	measureAt time.Time
 	// outOfTouch is set while the relay does not answer.
 	outOfTouch bool
 
@@ -74,12 +81,17 @@ type Match[I, S any] struct {
 func (m *Match[I, S]) Update(input func(rollback.PlayerHandle) I) {
 	m.busy.Lock()
 	defer m.busy.Unlock()
+	if m.phase == Connecting && m.client == nil {
+		m.closeIf(m.enter())
+	}
 	if m.phase != Closed && m.client != nil {
 		m.followRoom()
 	}
+	now := m.now()
 	if m.session != nil {
-		m.playDue(input)
+		m.playDue(now, input)
 	}
+	m.measure(now)
 }
 
 // Phase returns where the match stands.
@@ -96,10 +108,9 @@ func (m *Match[I, S]) State() *S {
 // Code is what the others give to Join or Watch, or empty until there is a room. With a relay in the host's
 // process it is a long invitation, which holds its address and key.
 func (m *Match[I, S]) Code() string {
-	if m.room.Code == "" || m.invitation.address == "" {
-		return m.room.Code
-	}
-	return m.invitation.to(m.room.Code).String()
+	v := m.invitation
+	v.code = m.room.Code
+	return v.String()
 }
 
 // Rejoined reports whether the seat is one that a ticket has taken back.
@@ -122,37 +133,17 @@ func (m *Match[I, S]) Warning() error {
 // Players lists those in the lobby, or those of the match, by handle. The slice is valid until the next Update.
 func (m *Match[I, S]) Players() []Player { return m.cast.players }
 
-// Events returns what has happened since the last call. The slice is valid until the next Update.
+// Events returns what has happened since the last call.
 func (m *Match[I, S]) Events() []Event { return m.cast.drain() }
 
-// Send gives a line of chat to the whole room, as [relay.Client.Send] does.
-func (m *Match[I, S]) Send(text string) error {
-	if m.client == nil {
-		return invalid("there is no room to chat in")
-	}
-	return m.client.Send(text)
-}
-
-// Choose sets this player's choice for the next match, such as a character: at most 128 bytes of printable text.
-func (m *Match[I, S]) Choose(choice string) error {
-	if m.client == nil {
-		return invalid("there is no lobby to choose in")
-	}
-	return m.client.SetData(choice)
-}
-
-// SetReady says whether this player wants the next match to start, in a game with Choices.
-func (m *Match[I, S]) SetReady(ready bool) {
-	if m.client != nil && m.phase <= Lobby {
-		m.client.SetReady(ready)
-	}
-}
-
-// Rematch goes from Finished to the lobby, for another match in the same room.
+// Rematch goes from Finished to the lobby, for another match in the same room. It also ends a match that
+// every other player has left, and otherwise does nothing.
 func (m *Match[I, S]) Rematch() {
 	m.busy.Lock()
 	defer m.busy.Unlock()
 	switch {
+	case m.phase == Playing && m.cast.alone():
+		m.sayGoodbye(toLobby)
 	case m.phase != Finished || m.way == replaying:
 	case m.way == offline:
 		m.closeIf(m.startOffline())
@@ -162,29 +153,45 @@ func (m *Match[I, S]) Rematch() {
 }
 
 // Use calls a function with the session, unless there is none, and the relay's client, which is nil offline.
-// They are for what this package has no method for. The function must not keep them, nor drain their events.
+// They are for effects.Queue.Update, and whatever has no method here. The function must not keep them, nor drain their events.
 func (m *Match[I, S]) Use(do func(rollback.Session[I, S], *relay.Client)) {
 	m.busy.Lock()
 	defer m.busy.Unlock()
 	do(m.session, m.client)
 }
 
-// Leave is Close that gives up the seat also in a match, so that the others play on at once.
-func (m *Match[I, S]) Leave() { m.end(true) }
-
-// Close frees everything, and finishes any replay. In a match it keeps the seat for a while, as a crash would,
-// since it also runs on a panic.
-func (m *Match[I, S]) Close() { m.end(false) }
-
-func (m *Match[I, S]) end(leave bool) {
+// Leave gives up the seat, also in a match, so that the others play on at once. There it says goodbye first: the
+// phase is Closed after a round trip of Updates, or 5 s at most. Close may follow at once, and sends that without a resend.
+func (m *Match[I, S]) Leave() {
 	m.busy.Lock()
-	if m.phase != Closed && (leave || m.phase == Lobby || m.phase == Finished) {
+	defer m.busy.Unlock()
+	if m.phase != Closed && !m.sayGoodbye(toExit) {
+		m.giveUpSeat()
+	}
+}
+
+// Close frees everything, and finishes any replay. In a match, unless Leave came first, it keeps the seat for a
+// while as a crash would, since it also runs on a panic.
+func (m *Match[I, S]) Close() {
+	m.busy.Lock()
+	if m.phase != Closed && (m.heading != nowhere || m.phase == Lobby || m.phase == Finished) {
 		m.giveUpSeat()
 	}
 	m.shut(nil)
 	m.busy.Unlock()
 	m.writing.Wait()
 	m.wallet.wait()
+}
+
+// sayGoodbye starts the session's orderly exit, if it plays with others.
+func (m *Match[I, S]) sayGoodbye(then heading) bool {
+	player, plays := m.session.(*rollback.P2PSession[I, S])
+	if !plays || m.client == nil || m.phase < Playing {
+		return false
+	}
+	m.heading = max(m.heading, then)
+	player.Leave()
+	return true
 }
 
 func (m *Match[I, S]) giveUpSeat() {
@@ -195,6 +202,7 @@ func (m *Match[I, S]) giveUpSeat() {
 			m.wallet.discard()
 		}
 	}
+	m.shut(nil)
 }
 
 func (m *Match[I, S]) closeIf(err error) {

@@ -3,8 +3,8 @@ package play
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -23,6 +23,7 @@ const (
 	joining
 	seeking
 	watching
+	rejoining
 	offline
 	replaying
 )
@@ -33,9 +34,24 @@ func Host[I, S any](game Game[I, S], options Options) (*Match[I, S], error) {
 	return open(game, options, hosting, "")
 }
 
-// Join takes a seat by a room's code or an invitation, or takes back the one that a crashed game had there.
+// Join takes a seat by a room's code, an invitation or a link with room=CODE, as typed or pasted. It takes back
+// the one that a crashed game had there.
 func Join[I, S any](game Game[I, S], code string, options Options) (*Match[I, S], error) {
 	return open(game, options, joining, code)
+}
+
+// Open is Join, or Host if the code is empty, as for a command line.
+func Open[I, S any](game Game[I, S], code string, options Options) (*Match[I, S], error) {
+	if code == "" {
+		return Host(game, options)
+	}
+	return Join(game, code, options)
+}
+
+// Rejoin is Join that takes no new seat, as for a link that is opened again. Unless a crashed game has one in that
+// room, or with an empty code in any, the Match closes with [relay.ErrStaleTicket].
+func Rejoin[I, S any](game Game[I, S], code string, options Options) (*Match[I, S], error) {
+	return open(game, options, rejoining, code)
 }
 
 // Quick finds strangers to play with, or like Host takes a crashed game's seat back. It needs a relay.
@@ -60,7 +76,8 @@ func Offline[I, S any](game Game[I, S], options Options) (*Match[I, S], error) {
 	return m, nil
 }
 
-// Replay plays what [Options.Record] has kept. It reads r as it plays.
+// Replay plays a replay, and reads r as it goes. For one that [Options.Record] has not kept, New gets
+// a Setup that has only the number of players, and the replay's first state is loaded.
 func Replay[I, S any](game Game[I, S], r io.Reader, options Options) (*Match[I, S], error) {
 	m, err := newMatch(game, options, replaying)
 	if err != nil {
@@ -72,7 +89,7 @@ func Replay[I, S any](game Game[I, S], r io.Reader, options Options) (*Match[I, 
 	}
 	var setup Setup
 	if err := json.Unmarshal(session.Info().Metadata, &setup); err != nil || !setup.fits(session.NumPlayers()) {
-		return nil, fmt.Errorf("%w: package play has not recorded it", rollback.ErrIncompatibleReplay)
+		setup = blankSetup(session.NumPlayers(), "")
 	}
 	m.cast.fromSetup(setup, false)
 	if err := m.begin(session, setup); err != nil {
@@ -81,12 +98,20 @@ func Replay[I, S any](game Game[I, S], r io.Reader, options Options) (*Match[I, 
 	return m, nil
 }
 
+func blankSetup(players int, first string) Setup {
+	setup := Setup{Names: make([]string, players), Choices: make([]string, players)}
+	setup.Names[0] = first
+	tellApart(setup.Names)
+	return setup
+}
+
 func (s *Setup) fits(players int) bool {
 	return len(s.Names) == players && len(s.Choices) == players && !slices.ContainsFunc(slices.Concat(s.Names, s.Choices), func(text string) bool { return !base.IsText(text) })
 }
 
 func newMatch[I, S any](game Game[I, S], options Options, how way) (*Match[I, S], error) {
 	m := &Match[I, S]{game: game, options: options, way: how, now: options.Clock}
+	m.round = newRound[I, S](0)
 	if m.now == nil {
 		m.now = time.Now
 	}
@@ -98,15 +123,16 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 	if err != nil {
 		return nil, err
 	}
-	m.config = relay.Config{
-		Address: options.Relay, Key: options.Key, Credential: options.Credential,
-		GameVersion: game.Name, Name: options.Name, Data: options.Choice, Socket: options.Socket, Clock: options.Clock,
-	}
+	m.config = options.config(game.Name)
 	if err := m.findRelay(code); err != nil {
 		return nil, err
 	}
+	if m.own == nil && how != watching && options.Dir != os.DevNull {
+		m.wallet = openWallet(options.Dir, game.Name+" "+m.config.Address, cmp.Or(m.invitation.code, options.Room.Code))
+	}
 	if err := m.enter(); err != nil {
 		m.shut(nil)
+		m.wallet.wait()
 		return nil, err
 	}
 	return m, nil
@@ -114,21 +140,21 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 
 // findRelay works out where the room is, and starts the relay if that is here.
 func (m *Match[I, S]) findRelay(typed string) (err error) {
+	if m.way == joining || m.way == watching || typed != "" {
+		if m.invitation, err = parseInvitation(typed); err != nil {
+			return err
+		}
+	}
 	switch {
-	case isInvitation(typed):
-		m.invitation, err = parseInvitation(typed)
+	case m.invitation.address != "":
 		m.config.Address = m.invitation.address
 		m.config.Key = m.invitation.key
 		m.config.Credential = nil // it is not for a stranger's relay
-		m.code = m.invitation.code
-	case m.way == joining || m.way == watching:
-		m.code, err = relay.ParseCode(typed)
-		if err == nil && m.config.Address == "" {
-			err = invalid("a room's code needs Options.Relay; without one, give the host's whole invitation")
-		}
 	case m.config.Address != "":
-	case m.way == seeking || m.config.Socket != nil:
-		err = invalid("Quick and Options.Socket need Options.Relay")
+	case m.invitation.code != "":
+		err = invalid("a room's code needs Options.Relay; without one, give the host's whole invitation")
+	case m.way != hosting || m.config.Socket != nil:
+		err = invalid("Quick, Rejoin and Options.Socket need Options.Relay")
 	default:
 		m.own, err = startOwnRelay(m.options.Listen)
 		if err == nil {
@@ -140,14 +166,10 @@ func (m *Match[I, S]) findRelay(typed string) (err error) {
 	return err
 }
 
-// enter asks for a crashed game's seat if there is a ticket for it, and else for a new one.
+// enter asks for a crashed game's seat if there is a ticket for it, and else for a new one. It does nothing until the wallet is open.
 func (m *Match[I, S]) enter() (err error) {
-	switch {
-	case m.own != nil:
-	case m.options.Tickets != nil:
-		m.wallet = borrowWallet(m.options.Tickets, cmp.Or(m.code, m.settings().Code))
-	case m.way != watching:
-		m.wallet = openWallet(m.options.Dir, m.game.Name+" "+m.config.Address, cmp.Or(m.code, m.settings().Code))
+	if !m.wallet.open() {
+		return nil
 	}
 	ticket, returning := m.wallet.found()
 	if !returning {
@@ -158,12 +180,14 @@ func (m *Match[I, S]) enter() (err error) {
 	return err
 }
 
+// settings are those of a room that the game opens. Strangers get an arbiter, so that none can stall the others.
 func (m *Match[I, S]) settings() relay.Settings {
-	settings := m.game.settings(m.way == seeking)
-	if m.options.Room != nil {
-		m.options.Room(&settings)
-	}
-	return settings
+	s := m.options.Room
+	s.Players = cmp.Or(s.Players, m.game.Players, 2)
+	s.Spectators = cmp.Or(s.Spectators, spectators)
+	s.PlayOn = true
+	s.Arbiter = s.Arbiter || s.Players > largestMesh || m.way == seeking && !s.Direct
+	return s
 }
 
 func (m *Match[I, S]) askForSeat() (err error) {
@@ -174,9 +198,11 @@ func (m *Match[I, S]) askForSeat() (err error) {
 	case seeking:
 		m.client, err = relay.QuickMatch(m.config, m.settings())
 	case joining:
-		m.client, err = relay.Join(m.config, m.code)
+		m.client, err = relay.Join(m.config, m.invitation.code)
+	case watching:
+		m.client, err = relay.Watch(m.config, m.invitation.code)
 	default:
-		m.client, err = relay.Watch(m.config, m.code)
+		m.shut(relay.ErrStaleTicket)
 	}
 	return err
 }

@@ -2,45 +2,12 @@ package play
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net"
 	"net/netip"
-	"strings"
 
 	"github.com/rollback/rollback/internal/relay/lan"
-	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 )
-
-// invitation is the way to a room at a relay in a player's process, written CODE@ADDRESS/KEY.
-type invitation struct {
-	code, address string
-	key           relay.PublicKey
-}
-
-func isInvitation(text string) bool { return strings.Contains(text, "@") }
-
-func (v invitation) String() string { return fmt.Sprintf("%s@%s/%s", v.code, v.address, v.key) }
-
-func (v invitation) to(code string) invitation {
-	v.code = code
-	return v
-}
-
-// parseInvitation passes over the spaces, line breaks and quotes that pasting brings.
-func parseInvitation(text string) (invitation, error) {
-	text = strings.Trim(strings.Join(strings.Fields(text), ""), "\"'`<>“”.")
-	typed, rest, _ := strings.Cut(text, "@")
-	address, keyText, _ := strings.Cut(rest, "/")
-	code, codeErr := relay.ParseCode(typed)
-	_, addressErr := netip.ParseAddrPort(address)
-	key, keyErr := relay.ParsePublicKey(keyText)
-	if err := cmp.Or(codeErr, addressErr, keyErr); err != nil {
-		return invitation{}, fmt.Errorf("%w: the invitation is cut short or mistyped: %w", relay.ErrInvalidRequest, err)
-	}
-	return invitation{code, address, key}, nil
-}
 
 // ownRelay is a relay in the host's process, for its one room.
 type ownRelay struct {
@@ -54,7 +21,7 @@ type ownRelay struct {
 
 func startOwnRelay(listen string) (*ownRelay, error) {
 	listen = cmp.Or(listen, ":0")
-	s, err := server.Listen(listen, server.Config{Limits: server.Limits{Rooms: 1}})
+	s, err := server.Listen(listen, server.Config{Limits: server.Limits{Rooms: 1}, InPlayer: true})
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +62,4 @@ func (r *ownRelay) close() error {
 		r.stopAnnouncing()
 	}
 	return r.server.Close()
-}
-
-// Neighbour is a host on the local network. Both fields are its own word.
-type Neighbour struct {
-	Name string
-	// Code is for Join or Watch.
-	Code string
-}
-
-// Nearby asks the local network for the game's hosts until ctx ends, for which a second is plenty. It needs [Options.LAN].
-func Nearby[I, S any](ctx context.Context, game Game[I, S], options Options) ([]Neighbour, error) {
-	if !options.LAN {
-		return nil, invalid("Nearby multicasts, so it needs Options.LAN")
-	}
-	hosts, err := lan.Find(ctx, game.Name)
-	var found []Neighbour
-	for _, host := range hosts {
-		if v, err := parseInvitation(host.Invitation); err == nil {
-			v.address = withIP(v.address, host.Addr)
-			found = append(found, Neighbour{Name: host.Name, Code: v.String()})
-		}
-	}
-	return found, err
 }

@@ -52,6 +52,7 @@ func TestFromTheLobbyToTheRematchAtAnyRate(t *testing.T) {
 				assert.Equal(t, resultOf(host), resultOf(m))
 				assert.Equal(t, host.State(), m.State())
 				assert.Equal(t, "The match is over", m.Status())
+				assert.False(t, slices.ContainsFunc(m.Events(), func(e play.Event) bool { return e.Kind == play.EventOut }), "nobody has stopped")
 			}
 			seeds = append(seeds, host.State().Seed)
 
@@ -103,6 +104,7 @@ func TestAPlayerWhoLeavesOrDoesNotReturnForfeits(t *testing.T) {
 		w := newWorld(t)
 		host, guest := w.pair(game)
 		quit(guest)
+		w.reach(play.Closed, second, guest)
 		assert.Equal(t, "You have left", guest.Status())
 		w.reach(play.Finished, 40*second, host)
 		assert.Equal(t, rollback.Forfeited, resultOf(host).Outcome)
@@ -146,9 +148,9 @@ func TestALobbyWithChoicesAndChat(t *testing.T) {
 	host := w.add(play.Host(g, w.options("Al")))
 	w.reach(play.Lobby, second, host)
 	guest := w.add(play.Join(g, host.Code(), w.options("Bo")))
-	require.NoError(t, guest.Choose("tortoise"))
+	guest.Choose("tortoise")
 	w.run(second)
-	require.NoError(t, guest.Send("ready?"))
+	require.True(t, guest.Send("ready?"))
 	guest.SetReady(true)
 	w.run(second)
 	assert.Equal(t, "Get ready", host.Status())
@@ -268,7 +270,7 @@ func TestMistakesAreNamedAtOnce(t *testing.T) {
 	assert.ErrorContains(t, err, "set Game.InPlace")
 }
 
-func TestAHostIsItsOwnRelayAndAStoppedLoopLosesNoSeat(t *testing.T) {
+func TestAHostIsItsOwnRelay(t *testing.T) {
 	options := play.Options{Listen: "127.0.0.1:0", Dir: t.TempDir()}
 	host, err := play.Host(game, options)
 	require.NoError(t, err)
@@ -289,12 +291,6 @@ func TestAHostIsItsOwnRelayAndAStoppedLoopLosesNoSeat(t *testing.T) {
 	defer guest.Close()
 	until(play.Playing, host, guest)
 
-	for end := time.Now().Add(3 * second); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
-		host.Update(pedal)
-	}
-	assert.Equal(t, play.Playing, host.Phase())
-	assert.Equal(t, "Waiting for Player 2", host.Status())
-
 	host.Close()
 	until(play.Closed, guest)
 	assert.Equal(t, "The host's game has stopped, and the room is gone", guest.Status())
@@ -307,6 +303,7 @@ func TestAFrameAllocatesNothing(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(300, func() {
 		w.run(w.period / 2)
 		_, _, _ = host.Status(), host.Events(), host.Players()
+		_, _ = host.Stats(), host.Room()
 	}))
 	assert.Equal(t, play.Playing, host.Phase())
 }

@@ -1,5 +1,3 @@
-//go:build !js
-
 package play
 
 import (
@@ -7,72 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/rollback/rollback/relay"
 )
 
-// maxPockets bounds the copies of a game on one machine, and the tickets that they have left behind.
-const maxPockets = 64
-
-// filePocket is a ticket's file. The system releases the lock beside it when a process dies.
-type filePocket struct {
-	path string
-	lock *flock.Flock
-}
-
-func (p filePocket) write(ticket relay.Ticket) error { return ticket.Save(p.path) }
-
-func (p filePocket) remove() error { return os.Remove(p.path) }
-
-func (p filePocket) release() { _ = p.lock.Unlock() } // or the process's end does it
-
-// takePocket locks the pocket of the newest ticket that fits, or else an empty one, or else that of the
-// oldest ticket. It may return a pocket together with an error.
-func takePocket(dir, owner string, fits func(relay.Ticket) bool) (pocket, *relay.Ticket, error) {
-	dir, err := ticketDir(dir)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", errNoTicket, err)
-	}
-	var best candidate
-	var trouble error
-	for i := range maxPockets {
-		path := filepath.Join(dir, fmt.Sprintf("%s-%d.ticket", owner, i))
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && best.rank >= empty {
-			continue
-		}
-		c, err := inspect(path, fits)
-		trouble = cmp.Or(trouble, err)
-		if c.beats(best) {
-			best, c = c, best
-		}
-		if c.rank != taken {
-			c.pocket.release()
-		}
-	}
-	switch best.rank {
-	case taken:
-		return nil, nil, cmp.Or(trouble, fmt.Errorf("%w: %d copies of the game are running", errNoTicket, maxPockets))
-	case fitting:
-		return best.pocket, &best.ticket, nil
-	}
-	return best.pocket, nil, trouble
-}
-
-func ticketDir(dir string) (string, error) {
-	if dir == "" {
-		config, err := os.UserConfigDir()
-		if err != nil {
-			return "", err
-		}
-		dir = filepath.Join(config, "rollback", "tickets")
-	}
-	return dir, os.MkdirAll(dir, 0o700)
-}
+const (
+	// maxPockets bounds the copies of a game on one machine, and the tickets that they have left behind.
+	maxPockets = 64
+	// maxTicket is far above the size of any.
+	maxTicket = 8 << 10
+)
 
 // rank orders pockets by how much we want them.
 type rank uint8
@@ -84,41 +27,75 @@ const (
 	fitting             // by a ticket for our room
 )
 
-type candidate struct {
-	pocket  filePocket
+// A pocket is the place for one process's ticket. Nobody else uses it until it is unlocked.
+type pocket struct {
+	store   store
+	name    string
+	unlock  func()
 	rank    rank
 	ticket  relay.Ticket
 	written time.Time
 }
 
-func (c candidate) beats(other candidate) bool {
-	if c.rank != other.rank {
-		return c.rank > other.rank
+// takePocket locks the pocket of the newest ticket that fits, or else an empty one, or else that of the
+// oldest ticket. It may return a pocket together with an error.
+func takePocket(dir, owner string, fits func(relay.Ticket) bool) (best pocket, trouble error) {
+	s, err := openStore(dir)
+	if err != nil {
+		return best, fmt.Errorf("%w: %w", errNoTicket, err)
 	}
-	return c.rank == fitting && c.written.After(other.written) || c.rank == used && c.written.Before(other.written)
+	for i := range maxPockets {
+		p := pocket{store: s, name: fmt.Sprintf("%s-%d.ticket", owner, i)}
+		var exists bool
+		p.written, exists = s.written(p.name)
+		if !exists && best.rank >= empty {
+			continue
+		}
+		trouble = cmp.Or(trouble, p.inspect(fits))
+		if p.beats(best) {
+			best, p = p, best
+		}
+		if p.rank != taken {
+			p.unlock()
+		}
+	}
+	switch best.rank {
+	case taken:
+		return best, cmp.Or(trouble, fmt.Errorf("%w: %d copies of the game are running", errNoTicket, maxPockets))
+	case fitting:
+		return best, nil
+	}
+	return best, trouble
 }
 
-// inspect locks a pocket, unless it is taken.
-func inspect(path string, fits func(relay.Ticket) bool) (candidate, error) {
-	c := candidate{pocket: filePocket{path, flock.New(path + ".lock")}}
-	if locked, err := c.pocket.lock.TryLock(); err != nil {
-		return c, fmt.Errorf("%w: %w", errNoTicket, err)
-	} else if !locked {
-		return c, nil
+func (p *pocket) beats(other pocket) bool {
+	if p.rank != other.rank {
+		return p.rank > other.rank
 	}
-	c.rank = used
-	if info, err := os.Stat(path); err == nil {
-		c.written = info.ModTime()
+	return p.rank == fitting && p.written.After(other.written) || p.rank == used && p.written.Before(other.written)
+}
+
+// inspect locks the pocket and ranks it, unless it is taken.
+func (p *pocket) inspect(fits func(relay.Ticket) bool) (err error) {
+	p.unlock, err = p.store.lock(p.name)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoTicket, err)
 	}
-	var err error
-	c.ticket, err = relay.LoadTicket(path)
+	if p.unlock == nil {
+		return nil
+	}
+	p.rank = used
+	text, err := p.store.read(p.name, maxTicket)
+	if err == nil {
+		err = p.ticket.UnmarshalText(text)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		c.rank = empty
+		p.rank = empty
 	case err != nil:
-		return c, fmt.Errorf("%w: %w", errUnreadableTicket, err)
-	case fits(c.ticket):
-		c.rank = fitting
+		return fmt.Errorf("%w: %s: %w", errUnreadableTicket, p.name, err)
+	case fits(p.ticket):
+		p.rank = fitting
 	}
-	return c, nil
+	return nil
 }

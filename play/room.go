@@ -2,6 +2,7 @@ package play
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/rollback/rollback"
@@ -41,6 +42,7 @@ func (m *Match[I, S]) hearRoom(e *relay.Event) {
 		// A spectator who has yet to meet its host follows the new one.
 		m.again = m.again || m.way == watching && m.session != nil && m.phase == Loading
 	case relay.EventSettingsChanged:
+		m.cast.tell(Event{Kind: EventSettings, Text: fmt.Sprintf("The room now has %d seats", m.room.Players)})
 		m.beReady()
 	case relay.EventInterrupted, relay.EventResumed:
 		m.outOfTouch = e.Kind == relay.EventInterrupted
@@ -62,8 +64,11 @@ func (m *Match[I, S]) entered() {
 		m.result.Away = true
 		m.phase = Finished
 		m.cast.fromRoom(&m.room, m.room.Started, m.id)
-		m.cast.tell(Event{Kind: EventFinished})
+		m.cast.tell(matchOver)
 		return
+	}
+	if m.readyOnEntry && !m.returning {
+		m.client.SetReady(true)
 	}
 	m.beReady()
 }
@@ -93,6 +98,9 @@ func (m *Match[I, S]) roomClosed(cause error) {
 			m.wallet.discard()
 		}
 	}
+	if m.heading == toExit {
+		m.giveUpSeat()
+	}
 	// A result stays on the screen, and a spectator plays what it holds.
 	if m.phase != Finished && (m.session == nil || m.way != watching || m.phase == Loading) {
 		m.shut(cause)
@@ -115,6 +123,7 @@ func (m *Match[I, S]) toLobby() {
 	}
 	m.phase = Lobby
 	m.err = nil
+	m.heading = nowhere
 	if room, _ := m.client.Room(); room.MatchID == m.id {
 		m.warn(m.client.ReturnToLobby())
 	}

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/relay"
-	"github.com/rollback/rollback/socket"
 )
 
 // How a Match plays one match.
@@ -29,23 +27,44 @@ const (
 	leastLockstepDelay, firstLockstepDelay, mostLockstepDelay = 2, 3, 20
 )
 
+// heading is where a player goes once its session has said goodbye.
+type heading uint8
+
+const (
+	nowhere heading = iota
+	toLobby
+	toExit
+)
+
+var matchOver = Event{Kind: EventFinished, Text: "The match is over"}
+
 // round is one match of the room's.
 type round[I, S any] struct {
 	// id is the match's, and again says that it needs another session, as after we were dropped.
 	id    uint64
 	again bool
+	// steppedOut says that the session was closed because the game's loop had stopped.
+	steppedOut bool
+	heading    heading
 
 	session  rollback.Session[I, S]
 	stopPoll func()
 	state    *S
 	result   rollback.Result
-	// tickAt is when the next frame is due, and measureAt when the pings are.
-	tickAt, measureAt time.Time
+	// tickAt is when the next frame is due, and needlessAt when a stopped loop was last seen to hold up nobody.
+	tickAt, needlessAt time.Time
+	stats              Stats
+	// totals are those at the start of this second.
+	totals rollback.Stats
 	// currentAt is when the room was last seen to be in this match.
 	currentAt time.Time
 
 	recorder *rollback.Recorder
 	file     io.Closer
+}
+
+func newRound[I, S any](id uint64) round[I, S] {
+	return round[I, S]{id: id, stats: Stats{Verified: rollback.NullFrame}}
 }
 
 func (m *Match[I, S]) startSession() error {
@@ -56,14 +75,15 @@ func (m *Match[I, S]) startSession() error {
 	if err != nil {
 		return err
 	}
-	var sock socket.NonBlockingSocket = m.client
-	if m.options.Wrap != nil {
-		if sock, err = m.options.Wrap(m.client); err != nil {
+	if m.sock == nil && m.options.Wrap == nil {
+		m.sock = m.client
+	} else if m.sock == nil {
+		if m.sock, err = m.options.Wrap(m.client); err != nil {
 			return err
 		}
 	}
 	setup := setupOf(&m.room)
-	m.round = round[I, S]{id: m.room.MatchID}
+	m.round = newRound[I, S](m.room.MatchID)
 	m.cast.fromLineup(&m.room)
 	m.cast.fromRoom(&m.room, true, m.id)
 	builder.WithAutoInputDelay(leastDelay, mostDelay, rollbackDepth)
@@ -72,13 +92,13 @@ func (m *Match[I, S]) startSession() error {
 	}
 	m.game.configure(m.record(builder, setup))
 	if m.way == watching {
-		session, err := builder.StartSpectatorSession(m.room.Host.Addr(), sock)
+		session, err := builder.StartSpectatorSession(m.room.Host.Addr(), m.sock)
 		if err != nil {
 			return err
 		}
 		return m.begin(session, setup)
 	}
-	session, err := builder.StartP2PSession(sock)
+	session, err := builder.StartP2PSession(m.sock)
 	if err != nil {
 		return err
 	}
@@ -98,16 +118,15 @@ func setupOf(room *relay.Room) Setup {
 }
 
 func (m *Match[I, S]) startOffline() error {
-	players := m.game.players()
+	players := m.settings().Players
 	builder := rollback.NewSessionBuilder[I, S]().WithNumPlayers(players).WithClock(m.now)
 	for handle := range rollback.PlayerHandle(min(players, base.MaxPlayers)) {
 		builder.AddPlayer(rollback.Local(), handle)
 	}
-	m.round = round[I, S]{}
-	setup := Setup{Seed: rand.Uint64(), Data: m.settings().Data, Names: make([]string, min(max(players, 1), base.MaxPlayers))}
-	setup.Choices = slices.Clone(setup.Names)
-	setup.Names[0] = m.options.Name
-	tellApart(setup.Names)
+	m.round = newRound[I, S](0)
+	setup := blankSetup(min(max(players, 1), base.MaxPlayers), fitName(m.options.Name))
+	setup.Seed = rand.Uint64()
+	setup.Data = m.options.Room.Data
 	session, err := m.game.configure(m.record(builder, setup)).StartP2PSession(nil)
 	if err != nil {
 		m.dropSession(false)
@@ -138,21 +157,20 @@ func (m *Match[I, S]) begin(session rollback.Session[I, S], setup Setup) error {
 	if m.state == nil {
 		return invalid("Game.New has returned nil")
 	}
-	if m.options.Clock == nil && !m.options.NoKeepAlive && m.client != nil {
-		m.stopPoll = rollback.KeepAlive(session, &m.busy)
+	if m.options.Clock == nil && m.client != nil {
+		m.stopPoll = m.keepAlive()
 	}
 	m.tickAt = m.now()
 	m.currentAt = m.tickAt
 	m.phase = Loading
 	m.err = nil
-	m.cast.tell(Event{Kind: EventStarted})
+	m.cast.tell(Event{Kind: EventStarted, Text: "The match starts"})
 	return nil
 }
 
 // playDue makes the ticks that are due. The first may come half a tick early, so that a loop at the
 // game's own rate gets one each time, whatever its jitter.
-func (m *Match[I, S]) playDue(input func(rollback.PlayerHandle) I) {
-	now := m.now()
+func (m *Match[I, S]) playDue(now time.Time, input func(rollback.PlayerHandle) I) {
 	if now.Sub(m.tickAt).Abs() > longestHitch+m.session.TickInterval() {
 		m.tickAt = now
 	}
@@ -160,26 +178,21 @@ func (m *Match[I, S]) playDue(input func(rollback.PlayerHandle) I) {
 		m.tickAt = m.tickAt.Add(m.session.TickInterval())
 		m.tick(now, input)
 	}
-	if player, ok := m.session.(*rollback.P2PSession[I, S]); ok && m.phase == Playing && now.After(m.measureAt) {
-		m.measureAt = now.Add(time.Second)
-		m.cast.measure(m.client, player.NetworkStats)
-	}
 }
 
 func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 	err := rollback.Tick(m.session, m.state, input, m.game.Step)
-	events := m.session.Events()
-	for _, event := range events {
-		m.hearSession(now, event)
-	}
-	if m.game.Ticked != nil {
-		m.game.Ticked(m.session, events)
+	for _, event := range m.session.Events() {
+		if refused := m.hearSession(now, event); refused != nil {
+			m.shut(refused)
+			return
+		}
 	}
 	if m.client == nil || m.room.Started && m.room.MatchID == m.id {
 		m.currentAt = now
 	}
 	switch state := m.session.CurrentState(); {
-	case state == rollback.StateEnded && m.lostOnlyItsHost(now):
+	case state == rollback.StateEnded && m.heading == nowhere && (m.steppedOut || m.lostOnlyItsHost(now)):
 		m.again = true
 		m.dropSession(false)
 		m.phase = Loading
@@ -188,7 +201,7 @@ func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 		m.finish()
 	case err != nil:
 		m.shut(err)
-	case m.again:
+	case m.again && m.heading == nowhere:
 		m.dropSession(false)
 		m.phase = Loading
 	case state == rollback.StatePaused:
@@ -207,17 +220,26 @@ func (m *Match[I, S]) lostOnlyItsHost(now time.Time) bool {
 		result.Outcome == rollback.Abandoned && (cause == nil || errors.Is(cause, rollback.ErrHostLost))
 }
 
-func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) {
+// hearSession returns the game's refusal of a state.
+func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) error {
+	wasPaused := m.cast.paused
 	m.cast.hearSession(now, event)
+	if m.cast.paused && !wasPaused {
+		m.stats.Pauses++
+	}
 	switch e := event.(type) {
 	case rollback.SnapshotLoadedEvent:
-		if m.game.Attach != nil {
-			m.game.Attach(m.state)
+		if m.game.Attach == nil {
+			break
+		}
+		if err := m.game.Attach(m.state); err != nil {
+			return fmt.Errorf("%w: the game refuses the state of frame %d: %w", rollback.ErrSerialization, e.Frame, err)
 		}
 	case rollback.DisconnectedEvent:
 		// The others have gone on without us, as after a long outage, so we rejoin.
 		m.again = m.again || e.Reason == rollback.DisconnectDroppedUs && m.way != watching
 	}
+	return nil
 }
 
 func (m *Match[I, S]) finish() {
@@ -225,7 +247,15 @@ func (m *Match[I, S]) finish() {
 	m.warn(m.session.Close())
 	m.result, _ = m.session.Result()
 	m.dropSession(false)
-	m.conclude(cause)
+	switch m.heading {
+	case toExit:
+		m.giveUpSeat()
+	case toLobby:
+		m.again = false
+		m.toLobby()
+	default:
+		m.conclude(cause)
+	}
 }
 
 func (m *Match[I, S]) conclude(cause error) {
@@ -238,12 +268,10 @@ func (m *Match[I, S]) conclude(cause error) {
 		m.result = *m.room.Result
 		m.result.Away = true
 		cause = nil
-	case m.result.Outcome == rollback.Forfeited && m.own != nil && !m.cast.allLeft(m.result.Absent):
-		m.result.Outcome = rollback.Unconfirmed // our own relay cannot say whose line it was
 	}
 	m.err = m.game.explain(cause)
 	m.phase = Finished
-	m.cast.tell(Event{Kind: EventFinished})
+	m.cast.tell(matchOver)
 }
 
 // dropSession stops using the session, and has its replay closed.

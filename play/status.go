@@ -21,6 +21,8 @@ func (m *Match[I, S]) Status() string {
 		return "You have left"
 	case m.phase == Closed:
 		return m.inWords(m.err)
+	case m.heading != nowhere:
+		return "Leaving"
 	case m.phase == Connecting:
 		return "Connecting"
 	case m.phase == Finished:
@@ -39,7 +41,7 @@ func (m *Match[I, S]) Status() string {
 
 func (m *Match[I, S]) lobbyStatus() string {
 	missing := m.room.Players - len(m.cast.players)
-	switch unready := m.cast.names(func(p *Player) bool { return !p.Ready || p.Presence != Present }); {
+	switch unready := m.cast.others(func(p *Player) bool { return !p.Ready || p.Presence != Present }); {
 	case missing > 0 && m.room.Public:
 		return fmt.Sprintf("Looking for players: %d of %d", len(m.cast.players), m.room.Players)
 	case missing > 0:
@@ -52,29 +54,68 @@ func (m *Match[I, S]) lobbyStatus() string {
 	return "Starting"
 }
 
+const (
+	lostConnection = " lost the connection"
+	stoppedPlaying = " stopped playing"
+	left           = " left"
+	reconnecting   = " will be right back"
+)
+
+// matchStatus names those whom the match waits for, or else all who are missing or late.
 func (m *Match[I, S]) matchStatus() string {
-	worst := Present
-	for i := range m.cast.players {
-		if p := &m.cast.players[i]; !p.Local && p.Presence != Vacant && worst != Awaited && (p.Presence == Awaited || worst != Idle && p.Presence != Present) {
-			worst = p.Presence
+	for _, holdsUp := range [...]Presence{Awaited, Idle} {
+		if names := m.cast.others(func(p *Player) bool { return p.Presence == holdsUp }); names != "" {
+			return "Waiting for " + names + m.countdown(holdsUp)
 		}
 	}
-	if worst == Present && m.phase == Playing {
+	if m.phase == Paused {
+		return "Paused"
+	}
+	var text string
+	say := func(names, what string) {
+		if names != "" && text != "" {
+			text += ". "
+		}
+		if names != "" {
+			text += names + what
+		}
+	}
+	for _, why := range [...]string{reconnecting, lostConnection, stoppedPlaying, left} {
+		say(m.cast.others(func(p *Player) bool { return m.cast.whyMissing(p) == why }), why)
+	}
+	if i := slices.IndexFunc(m.cast.players, isLagging); i >= 0 && slices.ContainsFunc(m.cast.players[i+1:], isLagging) {
+		say(m.cast.names(func(p *Player) bool { return isLagging(*p) }), " have bad lines")
+	} else if i >= 0 {
+		say(m.cast.players[i].Name, " has a bad line")
+	}
+	return text
+}
+
+// whyMissing is empty for a player who is there.
+func (c *cast) whyMissing(p *Player) string {
+	switch why := c.out(p); {
+	case p.Presence == Left && why != lostConnection:
+		return left
+	case p.Presence == Left || p.Presence == Away:
+		return cmp.Or(why, lostConnection)
+	}
+	return ""
+}
+
+func isLagging(p Player) bool { return p.Lagging && p.Presence == Present }
+
+// countdown is empty once an Idle player's time is up, since it is that player who steps out.
+func (m *Match[I, S]) countdown(of Presence) string {
+	var most time.Duration
+	for _, p := range m.cast.players {
+		if p.Presence == of {
+			most = max(most, p.Until.Sub(m.now()))
+		}
+	}
+	if most == 0 && of == Idle {
 		return ""
 	}
-	names := m.cast.names(func(p *Player) bool { return p.Presence == worst })
-	switch worst {
-	case Awaited:
-		until := slices.MaxFunc(m.cast.players, func(a, b Player) int { return a.Until.Compare(b.Until) }).Until
-		return fmt.Sprintf("Waiting for %s, %.0f s", names, math.Ceil(max(until.Sub(m.now()), time.Duration(0)).Seconds()))
-	case Idle:
-		return "Waiting for " + names
-	case Away:
-		return names + " lost the connection"
-	case Left:
-		return names + " left"
-	}
-	return "Paused"
+	return fmt.Sprintf(", %.0f s", math.Ceil(most.Seconds()))
 }
 
 var outcomeWords = map[rollback.Outcome]string{
@@ -95,10 +136,10 @@ func (m *Match[I, S]) resultStatus() string {
 	case m.result.Away && m.result.Outcome.Trusted():
 		text = "The match ended while you were away"
 	}
-	if left := m.cast.names(func(p *Player) bool { return p.Presence == Left }); left != "" {
-		return text + ". " + left + " left"
+	if gone := m.cast.others(func(p *Player) bool { return p.Presence == Left }); gone != "" {
+		return text + ". " + gone + left
 	}
-	if ready := m.cast.names(func(p *Player) bool { return p.Ready }); ready != "" {
+	if ready := m.cast.others(func(p *Player) bool { return p.Ready }); ready != "" {
 		return text + ". " + ready + " would play again"
 	}
 	return text
@@ -109,6 +150,9 @@ var troubles = []struct {
 	cause error
 	words string
 }{
+	{errNoCode, "Type the room's code, which is 3 to 32 letters and digits, or paste its link"},
+	{errBadLink, "That link leads to no room; ask the host for another"},
+	{errBadInvitation, "That invitation is cut short or mistyped"},
 	{relay.ErrNoSuchRoom, "There is no room with that code"},
 	{relay.ErrRoomFull, "That room is full"},
 	{relay.ErrMatchStarted, "That match has begun without you"},
@@ -119,6 +163,7 @@ var troubles = []struct {
 	{relay.ErrSeatLost, "You were away for too long, and your seat was given up"},
 	{relay.ErrRoomClosed, "The room has closed"},
 	{relay.ErrRoomLost, "The server has stopped, and the room is gone"},
+	{relay.ErrStaleTicket, "You have no seat to go back to"},
 	{relay.ErrUnreachable, "The server does not answer"},
 	{relay.ErrWrongKey, "That is not the server that was expected"},
 	{relay.ErrRelayFull, "The server is full"},
@@ -152,15 +197,4 @@ func (m *Match[I, S]) inWords(err error) string {
 		return strings.Replace(Explain(err), "The server", "The host's game", 1)
 	}
 	return Explain(err)
-}
-
-// refusal is Explain for a request from within the room.
-func refusal(err error) string {
-	switch {
-	case errors.Is(err, relay.ErrRoomFull):
-		return "There would be no seat for somebody who is here"
-	case errors.Is(err, relay.ErrMatchStarted):
-		return "That can be changed only between matches"
-	}
-	return cmp.Or(wordsFor(err), "That cannot be done now")
 }

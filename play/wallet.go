@@ -15,76 +15,56 @@ var (
 	errUnreadableTicket = errors.New("the ticket of an earlier match cannot be read")
 )
 
-// Tickets is a game's own place for one seat's ticket. It is called on the game's loop, so it should be quick.
-type Tickets interface {
-	// Load returns the ticket, or false if there is none.
-	Load() (relay.Ticket, bool, error)
-	Save(relay.Ticket) error
-	Delete() error
-}
+// finished is the channel of a job that is done.
+var finished = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
 
-type ownPocket struct{ Tickets }
-
-func (p ownPocket) write(ticket relay.Ticket) error { return p.Save(ticket) }
-
-func (p ownPocket) remove() error { return p.Delete() }
-
-func (ownPocket) release() {}
-
-// A pocket is the place for one process's ticket. Nobody else uses it until it is released.
-type pocket interface {
-	write(ticket relay.Ticket) error
-	remove() error
-	release()
-}
-
-// wallet keeps a seat's ticket where the next process finds it. Its writes are made in order, and
+// wallet keeps a seat's ticket where the next process finds it. Its jobs are done in order, and
 // off the game's loop. A nil one keeps nothing.
 type wallet struct {
-	pocket pocket // nil if none could be had
-	// old is the ticket that a process before us has left, if any.
-	old *relay.Ticket
-
-	// last is closed when the newest job is done. Without it, jobs are done at once.
-	last    chan struct{}
-	failure atomic.Pointer[error]
+	// pocket is set when opened is closed.
+	pocket pocket
+	// last is closed when the newest job is done.
+	opened, last <-chan struct{}
+	failure      atomic.Pointer[error]
 }
 
 // openWallet takes a pocket: one with a ticket for the room, or with no code for any room, if there is one.
-// owner is the game and the relay.
+// owner is the game and the relay. In a browser it is open only later.
 func openWallet(dir, owner, code string) *wallet {
-	w := &wallet{last: make(chan struct{})}
-	close(w.last)
-	var err error
-	w.pocket, w.old, err = takePocket(dir, fmt.Sprintf("%016x", xxhash.Sum64String(owner)), func(t relay.Ticket) bool {
-		return code == "" || relay.SameCode(code, t.Code())
-	})
-	if err != nil {
+	w := &wallet{last: storeIdle()}
+	w.later(func() {
+		var err error
+		w.pocket, err = takePocket(dir, fmt.Sprintf("%016x", xxhash.Sum64String(owner)), func(t relay.Ticket) bool {
+			return code == "" || relay.SameCode(code, t.Code())
+		})
 		w.failure.Store(&err)
-	}
+	})
+	w.opened = w.last
+	awaitStore(w.opened)
 	return w
 }
 
-// borrowWallet is openWallet in the game's own place. What cannot be read there is not written over.
-func borrowWallet(tickets Tickets, code string) *wallet {
-	ticket, ok, err := tickets.Load()
-	if err != nil {
-		w := new(wallet)
-		w.failure.Store(new(fmt.Errorf("%w: %w", errUnreadableTicket, err)))
-		return w
+func (w *wallet) open() bool { return w == nil || isDone(w.opened) }
+
+func isDone(job <-chan struct{}) bool {
+	select {
+	case <-job:
+		return true
+	default:
+		return false
 	}
-	w := &wallet{pocket: ownPocket{tickets}}
-	if ok && (code == "" || relay.SameCode(code, ticket.Code())) {
-		w.old = &ticket
-	}
-	return w
 }
 
+// found returns the ticket that a process before us has left, once the wallet is open.
 func (w *wallet) found() (relay.Ticket, bool) {
-	if w == nil || w.old == nil {
+	if w == nil {
 		return relay.Ticket{}, false
 	}
-	return *w.old, true
+	return w.pocket.ticket, w.pocket.rank == fitting
 }
 
 func (w *wallet) trouble() error {
@@ -95,27 +75,34 @@ func (w *wallet) trouble() error {
 }
 
 func (w *wallet) save(ticket relay.Ticket) {
-	w.later(func() {
-		if err := w.pocket.write(ticket); err != nil {
-			err = fmt.Errorf("%w: %w", errNoTicket, err)
-			w.failure.Store(&err)
+	w.inPocket(func(p *pocket) {
+		text, err := ticket.MarshalText()
+		if err == nil {
+			err = p.store.write(p.name, append(text, '\n'))
+		}
+		if err != nil {
+			w.failure.Store(new(fmt.Errorf("%w: %w", errNoTicket, err)))
 		}
 	})
 }
 
 // discard may fail: a ticket that stays is refused by the relay next time.
-func (w *wallet) discard() { w.later(func() { _ = w.pocket.remove() }) }
+func (w *wallet) discard() { w.inPocket(func(p *pocket) { _ = p.store.remove(p.name) }) }
 
-func (w *wallet) close() { w.later(func() { w.pocket.release() }) }
+func (w *wallet) close() { w.inPocket(func(p *pocket) { p.unlock() }) }
+
+func (w *wallet) inPocket(job func(*pocket)) {
+	if w == nil {
+		return
+	}
+	w.later(func() {
+		if w.pocket.rank != taken {
+			job(&w.pocket)
+		}
+	})
+}
 
 func (w *wallet) later(job func()) {
-	if w == nil || w.pocket == nil {
-		return
-	}
-	if w.last == nil {
-		job()
-		return
-	}
 	before, done := w.last, make(chan struct{})
 	w.last = done
 	go func() {
@@ -126,7 +113,7 @@ func (w *wallet) later(job func()) {
 }
 
 func (w *wallet) wait() {
-	if w != nil && w.last != nil {
-		<-w.last
+	if w != nil {
+		awaitStore(w.last)
 	}
 }

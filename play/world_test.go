@@ -2,6 +2,7 @@ package play_test
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,6 +41,7 @@ type match = play.Match[uint8, race]
 type world struct {
 	t       *testing.T
 	now     time.Time
+	ticking sync.Mutex // held to change now
 	net     *socket.Network
 	relay   *server.Server
 	dir     string
@@ -47,26 +49,38 @@ type world struct {
 	sockets int
 	// period is the time between two calls of Update.
 	period time.Duration
+	// bubbled says that the test runs in package synctest, whose time the matches use.
+	bubbled bool
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *world { return newWorldWith(t, server.Config{}) }
+
+func newWorldWith(t *testing.T, cfg server.Config) *world {
 	w := &world{t: t, now: time.Unix(1e9, 0), dir: t.TempDir(), period: time.Second / 60}
 	w.net = socket.NewNetwork(1, w.clock)
 	require.NoError(t, w.net.SetConditions(socket.Conditions{Delay: 15 * time.Millisecond, Loss: 0.02}))
 	sock, err := w.net.Listen("relay")
 	require.NoError(t, err)
-	w.relay, err = server.New(sock, w.clock, server.Config{})
+	w.relay, err = server.New(sock, w.clock, cfg)
 	require.NoError(t, err)
 	return w
 }
 
-func (w *world) clock() time.Time { return w.now }
+func (w *world) clock() time.Time {
+	w.ticking.Lock()
+	defer w.ticking.Unlock()
+	return w.now
+}
 
 func (w *world) options(name string) play.Options {
 	w.sockets++
 	sock, err := w.net.Listen(socket.Addr(fmt.Sprint(name, w.sockets)))
 	require.NoError(w.t, err)
-	return play.Options{Relay: "relay", Name: name, Dir: w.dir, Socket: sock, Clock: w.clock}
+	options := play.Options{Relay: "relay", Name: name, Dir: w.dir, Socket: sock}
+	if !w.bubbled {
+		options.Clock = w.clock
+	}
+	return options
 }
 
 func (w *world) add(m *match, err error) *match {
@@ -82,7 +96,12 @@ func pedal(h rollback.PlayerHandle) uint8 { return uint8(h) + 1 }
 func (w *world) run(d time.Duration) {
 	for end := w.now.Add(d); w.now.Before(end); {
 		for range 4 {
+			w.ticking.Lock()
 			w.now = w.now.Add(w.period / 4)
+			w.ticking.Unlock()
+			if w.bubbled {
+				time.Sleep(w.period / 4)
+			}
 			w.relay.Poll()
 		}
 		for _, m := range w.running {

@@ -26,5 +26,10 @@ func Of[I, S any](game play.Game[I, S], choices ...string) Game[I, S] {
 			game.Configure(b)
 		}
 	}
-	return Game[I, S]{Players: players, New: start, Step: game.Step, Attach: game.Attach, Configure: configure}
+	attach := func(state *S) {
+		if game.Attach != nil {
+			_ = game.Attach(state) // these states are the game's own, and its check is for a stranger's
+		}
+	}
+	return Game[I, S]{Players: players, New: start, Step: game.Step, Attach: attach, Configure: configure}
 }

@@ -6,29 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/rollback/rollback/relay"
 )
-
-// ticketFile is a play.Tickets at a path.
-type ticketFile string
-
-func (path ticketFile) Load() (relay.Ticket, bool, error) {
-	ticket, err := relay.LoadTicket(string(path))
-	if errors.Is(err, fs.ErrNotExist) {
-		return ticket, false, nil
-	}
-	return ticket, err == nil, err
-}
-
-func (path ticketFile) Save(ticket relay.Ticket) error { return ticket.Save(string(path)) }
-
-func (path ticketFile) Delete() error {
-	if err := os.Remove(string(path)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
 
 // replayFile is the path to record to.
 type replayFile string

@@ -33,19 +33,22 @@ With --bot --frames N, each needs no terminal, and prints last
 // options is a command line.
 type options struct {
 	client.Config
-	command              string
-	bot, botDropouts     bool
-	frames               int
-	file, ticket, record string
+	command          string
+	bot, botDropouts bool
+	frames           int
+	file, record     string
 }
 
 func parse(args []string, help io.Writer) (options, error) {
 	o := options{command: "solo"}
+	o.Dir = os.DevNull
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		o.command, args = args[0], args[1:]
 	}
 	switch o.command {
-	case "solo", "host", "list", "replay":
+	case "solo", "host", "list":
+	case "replay":
+		o.Role = client.Replay
 	case "quick":
 		o.Role = client.Quick
 	case "join":
@@ -82,8 +85,8 @@ func (o *options) flags() *flag.FlagSet {
 	f := flag.NewFlagSet(strings.TrimSuffix("arena "+o.command, " solo"), flag.ContinueOnError)
 	f.SetOutput(io.Discard)
 	if o.command != "solo" && o.command != "replay" {
-		f.StringVar(&o.Relay.Address, "relay", "", "the relay's `HOST:PORT`, or its ws:// or wss:// address")
-		f.TextVar(&o.Relay.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
+		f.StringVar(&o.Relay, "relay", "", "the relay's `HOST:PORT`, or its ws:// or wss:// address")
+		f.TextVar(&o.Key, "key", relay.PublicKey{}, "the public `key` that the relay must have")
 	}
 	if o.command == "list" {
 		return f
@@ -93,7 +96,7 @@ func (o *options) flags() *flag.FlagSet {
 	if o.command == "replay" {
 		return f
 	}
-	f.StringVar(&o.Relay.Name, "name", "", "the `name` that the others see")
+	f.StringVar(&o.Name, "name", "", "the `name` that the others see")
 	f.StringVar(&o.record, "record", "", "write a replay to this `file`")
 	var lag time.Duration
 	if o.command == "solo" {
@@ -111,28 +114,28 @@ func (o *options) flags() *flag.FlagSet {
 		f.TextVar(&o.Hull, "ship", scene.Orb, "your ship's `look`: orb, dart, wing or halo")
 	}
 	if o.command == "host" {
-		f.BoolVar(&o.Public, "public", false, "let strangers find the room")
+		f.BoolVar(&o.Room.Public, "public", false, "let strangers find the room")
 	}
 	if o.Role == client.Host || o.Role == client.Quick {
 		f.IntVar(&o.Rounds, "rounds", client.DefaultRounds, "how many rounds win a match, after which comes the lobby; 0, the default with --frames or a hosting --bot, is no end")
-		f.IntVar(&o.Players, "players", 2, "the number of players, from 1 to 4")
-		f.TextVar(&o.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
-		f.BoolVar(&o.Arbiter, "arbiter", false, "have the relay confirm the inputs, so that a bad line stalls only its owner")
+		f.IntVar(&o.Room.Players, "players", 2, "the number of players, from 1 to 4")
+		f.TextVar(&o.Room.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
+		f.BoolVar(&o.Room.Arbiter, "arbiter", false, "have the relay confirm the inputs, so that a bad line stalls only its owner; a quick match always does")
 	}
 	if o.command != "solo" && o.command != "watch" {
-		f.StringVar(&o.ticket, "ticket", "", "keep the seat's ticket in this `file`; after a crash, the same command takes the seat back")
+		f.StringVar(&o.Dir, "ticket", os.DevNull, "keep the seat's ticket in this `folder`; after a crash, the same command takes the seat back")
 	}
 	return f
 }
 
-// complete checks what the client cannot, and turns file names into its hooks.
-func (o *options) complete(flags *flag.FlagSet) (err error) {
+// complete checks what the client cannot.
+func (o *options) complete(flags *flag.FlagSet) error {
 	switch {
 	case o.frames < 0 || o.frames > client.MaxFrames:
 		return fmt.Errorf("--frames is %d; it must be from 0 to %d", o.frames, client.MaxFrames)
 	case o.command == "replay" && o.file == "":
 		return errors.New("replay needs a file")
-	case o.command != "replay" && o.command != "solo" && o.Relay.Address == "":
+	case o.command != "replay" && o.command != "solo" && o.Relay == "":
 		return fmt.Errorf("%s needs --relay HOST:PORT", o.command)
 	case (o.Role == client.Join || o.Role == client.Watch) && o.Code == "":
 		return fmt.Errorf("%s needs --code CODE", o.command)
@@ -143,20 +146,10 @@ func (o *options) complete(flags *flag.FlagSet) (err error) {
 	if !chosen && (o.frames > 0 || o.bot && o.Role == client.Host) {
 		o.Rounds = 0
 	}
-	if o.Code != "" {
-		o.Code, err = client.ParseInvite(o.Code)
-		if err != nil {
-			return fmt.Errorf("--code: %w", err)
-		}
-	}
-	if o.ticket != "" {
-		o.Tickets = ticketFile(o.ticket)
-	}
 	if o.record != "" {
 		if _, err := os.Stat(filepath.Dir(o.record)); err != nil {
 			return fmt.Errorf("--record: %w", err)
 		}
-		o.Record = replayFile(o.record).create
 	}
 	return nil
 }

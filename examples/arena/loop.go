@@ -25,6 +25,8 @@ type game struct {
 	solo     *solo
 	replay   *os.File
 	fast     bool // nobody watches, so do not keep time
+	// ticked is the clock of a fast replay.
+	ticked time.Time
 }
 
 // loop ticks until the client is done. The first request to quit leaves in good
@@ -46,7 +48,7 @@ func (g *game) loop() error {
 			break
 		} else if quit {
 			quitting = true
-			g.client.Quit()
+			g.client.Leave()
 		}
 		// A slow terminal costs pictures, not game speed, which all players share.
 		if earliest := time.Now().Add(-maxBacklog * tickTime); due.Before(earliest) {
@@ -69,6 +71,7 @@ func (g *game) loop() error {
 }
 
 func (g *game) tick() error {
+	g.ticked = g.ticked.Add(tickTime)
 	g.client.Tick()
 	if g.terminal != nil {
 		g.terminal.Update(g.client.View())

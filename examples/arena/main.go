@@ -16,6 +16,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/rollback/rollback/examples/arena/bot"
 	"github.com/rollback/rollback/examples/arena/client"
@@ -46,7 +47,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 }
 
 func list(o options, stdout io.Writer) error {
-	rooms, err := client.List(context.Background(), o.Relay)
+	rooms, err := play.List(context.Background(), client.Game, o.Options)
 	if err != nil {
 		return errors.New(play.Explain(err))
 	}
@@ -54,22 +55,23 @@ func list(o options, stdout io.Writer) error {
 		fmt.Fprintln(stdout, `no public room has a free seat; "arena quick" opens one`)
 	}
 	for _, room := range rooms {
-		fmt.Fprintln(stdout, room)
+		stage := map[bool]string{false: "in the lobby", true: "playing"}[room.Started]
+		fmt.Fprintf(stdout, "%s  %d of %d seats free, %s, hosted by %q\n", room.Code, room.Free, room.Players, stage, room.HostName)
 	}
 	return nil
 }
 
 // inWords returns the client's failure as a player is told it. A bot's log has the cause itself.
 func inWords(o options, c *client.Client) error {
-	trouble := c.Trouble()
-	if o.bot && !strings.Contains(trouble.Text, c.Err().Error()) {
-		trouble.Text += " (" + c.Err().Error() + ")"
+	text := play.Explain(c.Err()) + "."
+	if o.bot && !strings.Contains(text, c.Err().Error()) {
+		text += " (" + c.Err().Error() + ")"
 	}
-	return errors.New(trouble.Text + map[client.Step]string{
+	return errors.New(text + map[client.Step]string{
 		client.TryAgain:  "\nRun the same command to try again.",
-		client.WatchRoom: fmt.Sprintf("\nTo watch: arena watch --relay %s --code %s", o.Relay.Address, cmp.Or(c.View().Code, o.Code)),
-		client.FindRoom:  "\nTo find other players: arena quick --relay " + o.Relay.Address,
-	}[trouble.Next])
+		client.WatchRoom: fmt.Sprintf("\nTo watch: arena watch --relay %s --code %s", o.Relay, cmp.Or(c.View().Code, o.Code)),
+		client.FindRoom:  "\nTo find other players: arena quick --relay " + o.Relay,
+	}[c.Next()])
 }
 
 func enter(o options, stdout io.Writer) error {
@@ -90,10 +92,12 @@ func enter(o options, stdout io.Writer) error {
 	if err == nil {
 		err = g.loop()
 	}
-	if g.client != nil && g.client.Err() != nil && o.Relay.Address != "" {
+	if g.client != nil && g.client.Err() != nil && o.Relay != "" {
 		err = inWords(o, g.client)
 	}
-	err = errors.Join(err, g.close())
+	if closing := g.close(); closing != nil && (err == nil || !strings.Contains(closing.Error(), err.Error())) {
+		err = errors.Join(err, closing)
+	}
 	if g.client == nil {
 		return err
 	}
@@ -114,8 +118,10 @@ func (g *game) open(o options) (err error) {
 		if err != nil {
 			return err
 		}
-		g.client, err = client.OpenReplay(g.replay, o.Frames, o.Log)
-		return err
+		o.Replay = g.replay
+		if g.fast {
+			o.Clock = func() time.Time { return g.ticked }
+		}
 	case "solo":
 		g.solo, err = startSolo(&o.Config)
 		if err != nil {
@@ -123,6 +129,14 @@ func (g *game) open(o options) (err error) {
 		}
 		g.solo.bots.Dropouts = o.botDropouts
 	}
-	g.client, err = client.Open(o.Config)
-	return err
+	if parts := 0; o.record != "" {
+		o.Record = func() (io.WriteCloser, error) {
+			parts++
+			return replayFile(o.record).create(parts > 1 || g.client.Rejoined())
+		}
+	}
+	if g.client, err = client.Open(o.Config); err != nil {
+		return errors.New(play.Explain(err))
+	}
+	return g.client.Warning() // a ticket was asked for, and cannot be kept
 }

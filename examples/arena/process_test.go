@@ -80,8 +80,8 @@ func TestProcesses(t *testing.T) {
 
 	run("a stranger cannot take a held seat, and its ticket can", "300", func(t *testing.T, m *table) {
 		args := m.crash("rollback", filepath.Join(t.TempDir(), "replay"))
-		m.peers[0].Expect(`^the relay holds the seat of Player 4$`)
-		assert.Contains(t, m.peers[0].Output(), "paused: waiting for Player 4")
+		m.peers[0].Expect(`^Player 4 is away$`)
+		assert.Contains(t, m.peers[0].Output(), "Paused for Player 4")
 
 		stranger := m.start("join", "--name", "Player 4")
 		assert.Equal(t, 1, stranger.Wait())
@@ -97,7 +97,8 @@ func TestProcesses(t *testing.T) {
 		args := m.crash("lockstep", record)
 		m.seat("join", args...).Expect(`^Player 4 is back at frame \d+$`)
 		assert.Equal(t, m.lastLine(), m.replay(record+".2"))
-		assert.NoFileExists(t, args[1], "a used-up ticket is deleted")
+		tickets, _ := filepath.Glob(filepath.Join(args[1], "*.ticket"))
+		assert.Empty(t, tickets, "a used-up ticket is deleted")
 	})
 
 	run("strangers meet by a quick match and by the list", "60", func(t *testing.T, m *table) {
@@ -121,7 +122,7 @@ func TestProcesses(t *testing.T) {
 		victim.Kill()
 		m.seat("join", "--ticket", ticket)
 		m.lastLine()
-		assert.NotContains(t, host.Output(), "paused")
+		assert.NotContains(t, host.Output(), "Paused")
 	})
 
 	for _, netcode := range []string{"rollback", "lockstep"} {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rollback/rollback/examples/arena/bot"
 	"github.com/rollback/rollback/examples/arena/client"
-	"github.com/rollback/rollback/relay"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay/server"
 )
 
@@ -22,8 +22,8 @@ func startSolo(cfg *client.Config) (*solo, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Relay = relay.Config{Address: srv.Addr(), Key: srv.PublicKey(), Name: cmp.Or(cfg.Relay.Name, "YOU")}
-	return &solo{relay: srv, bots: bot.Team{Relay: cfg.Relay}}, nil
+	cfg.Relay, cfg.Key, cfg.Name = srv.Addr(), srv.PublicKey(), cmp.Or(cfg.Name, "YOU")
+	return &solo{relay: srv, bots: bot.Team{Options: play.Options{Relay: cfg.Relay, Key: cfg.Key}}}, nil
 }
 
 func (s *solo) close() error { return errors.Join(s.bots.Close(), s.relay.Close()) }

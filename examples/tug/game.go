@@ -10,18 +10,20 @@ import (
 )
 
 // reach is how far the knot must be pulled.
-const reach = 20
+const reach = 30
 
-// Input is an arrow key that has just been pressed: -1, 0 or 1.
+// Input is the arrow key that was pressed last: -1, 0 or 1.
 type Input int8
 
-// World is a tug of war. Whoever presses the arrow that is called pulls, and the other arrow slips.
+// World is a tug of war. Whoever is on the arrow that is called pulls, and the other arrow slips, so the quicker player gains at each call.
 type World struct {
 	Names []string
 	// Knot is towards player 0 while it is negative.
 	Knot int
-	Call Input
-	Rand det.Rand
+	// Call has stood for CallAge frames.
+	Call    Input
+	CallAge int
+	Rand    det.Rand
 }
 
 // NewWorld returns the start of a match.
@@ -34,8 +36,9 @@ func (w *World) Step(r rollback.Request[Input, World]) {
 		w.Knot += pull * (2*player - 1)
 	}
 	w.Knot = min(max(w.Knot, -reach), reach)
-	if r.Frame%90 == 89 {
-		w.Call = Input(2*w.Rand.IntN(2) - 1)
+	w.CallAge++
+	if w.CallAge > 60 && w.Rand.IntN(20) == 0 {
+		w.Call, w.CallAge = -w.Call, 0
 	}
 	if w.Winner() != "" {
 		r.Finish()
@@ -45,12 +48,15 @@ func (w *World) Step(r rollback.Request[Input, World]) {
 // Winner is the name of the player who has the knot, or empty.
 func (w *World) Winner() string { return map[int]string{-reach: w.Names[0], reach: w.Names[1]}[w.Knot] }
 
-// Draw returns the picture.
+// Draw returns the picture, which is empty for no world.
 func (w *World) Draw() string {
+	if w == nil {
+		return ""
+	}
 	rope := strings.Repeat("-", reach+w.Knot) + "O" + strings.Repeat("-", reach-w.Knot)
 	call := map[Input]string{-1: "Press LEFT!", 1: "Press RIGHT!"}[w.Call]
 	if w.Winner() != "" {
-		call = w.Winner() + " has the knot"
+		call = w.Winner() + " has the knot. Up is for a rematch, and Esc quits."
 	}
-	return fmt.Sprintf("%s |%s| %s\n\n%s", w.Names[0], rope, w.Names[1], call)
+	return fmt.Sprintf("%s |%s| %s\n\n%s\n\n", w.Names[0], rope, w.Names[1], call)
 }

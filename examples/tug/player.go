@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,42 +9,47 @@ import (
 	"github.com/rollback/rollback/examples/tutorial/screen"
 )
 
-// frame is one turn of the game's loop. press gives the next input, for a world that may be nil.
-type frame func(press func(*World) Input) (picture string, err error)
+// frame is one turn of the game's loop. It takes the keys, and returns a world, which may be nil, and a line to show.
+type frame func(arrow Input, up bool) (*World, string)
 
 // player stands for the engine: it has the loop, the keys and the screen.
-type player interface {
-	loop(frame) error
-	wantsRematch() bool
-}
+type player interface{ loop(frame) error }
 
-func newPlayer(botPeriod int) player {
-	if botPeriod > 0 {
-		return &bot{period: botPeriod}
+func newPlayer(reaction int) player {
+	if reaction > 0 {
+		return bot{reaction}
 	}
-	return &person{}
+	return person{}
 }
 
-type person struct{ nextKey func() screen.Key }
+type person struct{}
 
-func (p *person) loop(turn frame) error {
+func (person) loop(turn frame) error {
+	var arrow Input
 	return screen.Run(func(nextKey func() screen.Key) (string, error) {
-		p.nextKey = nextKey
-		return turn(func(*World) Input { return Input(nextKey().X) })
+		key := nextKey()
+		arrow = cmp.Or(Input(key.X), arrow)
+		world, line := turn(arrow, key.Y < 0)
+		return world.Draw() + line, nil
 	})
 }
 
-func (p *person) wantsRematch() bool { return p.nextKey().Y < 0 }
+// bot prints each line that is new, but for the rope, and each last world. It always plays again.
+type bot struct{ reaction int }
 
-// bot prints each line that is new, but for the rope, and always plays again.
-type bot struct{ period, frames int }
-
-func (b *bot) loop(turn frame) error {
+func (b bot) loop(turn frame) error {
+	var arrow Input
 	var shown string
+	var over bool
 	for range time.Tick(time.Second / 60) {
-		picture, err := turn(b.press)
-		if err != nil {
-			return err
+		world, line := turn(arrow, over)
+		if world != nil && world.CallAge >= b.reaction {
+			arrow = world.Call
+		}
+		picture := world.Draw() + line
+		over = world != nil && strings.Contains(line, "is over")
+		if over {
+			picture += fmt.Sprintf("\n%s: %v", line, *world)
 		}
 		for line := range strings.Lines(picture) {
 			if line = strings.TrimSpace(line); !strings.Contains(shown, line) && !strings.Contains(line, "|") {
@@ -54,13 +60,3 @@ func (b *bot) loop(turn frame) error {
 	}
 	return nil
 }
-
-func (b *bot) press(w *World) Input {
-	b.frames++
-	if w == nil || b.frames%b.period != 0 {
-		return 0
-	}
-	return w.Call
-}
-
-func (*bot) wantsRematch() bool { return true }

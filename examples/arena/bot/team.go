@@ -4,18 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
 // Team takes every other seat of a lone player's room. Its bots are peers like
 // any other, each with a link and a session, so the player gets the real netcode.
 type Team struct {
-	// Relay is how the bots reach the relay. They choose their own names.
-	Relay relay.Config
+	// Options is how the bots reach the relay. They choose their own names.
+	Options play.Options
 	// Dropouts gives the first bot a terrible line. It may change between ticks.
 	Dropouts bool
 
@@ -28,10 +30,10 @@ func (t *Team) Tick(player client.View) error {
 	for len(t.bots) < len(player.Seats)-1 {
 		t.hired++
 		cfg := client.Config{
-			Relay: t.Relay, Role: client.Join, Code: player.Code, Pilot: New(rand.Uint64()).Input,
+			Options: t.Options, Role: client.Join, Code: player.Code, Pilot: New(rand.Uint64()).Input,
 			Hull: scene.Hull(t.hired), AlwaysReady: true,
 		}
-		cfg.Relay.Name = fmt.Sprint("BOT", t.hired)
+		cfg.Name, cfg.Dir = fmt.Sprint("BOT", t.hired), os.DevNull
 		c, err := client.Open(cfg)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -18,7 +18,7 @@ func TestOnlyWithAnArbiterIsATerribleLineItsOwnersProblem(t *testing.T) {
 	for _, arbiter := range []bool{false, true} {
 		t.Run(fmt.Sprint("arbiter ", arbiter), func(t *testing.T) {
 			s := newStage(t)
-			host := s.open(client.Config{Players: 3, Arbiter: arbiter, Frames: 900})
+			host := s.open(client.Config{Options: room(relay.Settings{Players: 3, Arbiter: arbiter}), Frames: 900})
 			all := []*client.Client{host, s.open(watcher), s.open(joiner), s.open(client.Config{Role: client.Join, Lag: client.Lag{Dropouts: true}})}
 			stalls, late, standing := 0, 0, ""
 			for frame := 180; frame <= 780; frame += rules.FPS {
@@ -39,12 +39,12 @@ func TestAnArbitratedMatchIsRejoinedLeftAndReplayed(t *testing.T) {
 	for _, netcode := range []relay.Netcode{relay.Rollback, relay.Lockstep} {
 		t.Run(netcode.String(), func(t *testing.T) {
 			s, replay := newStage(t), new(tape)
-			host := s.open(client.Config{Players: 3, Netcode: netcode, Arbiter: true, Frames: 1200, Record: replay.record})
-			crashing := client.Config{Role: client.Join, Tickets: new(wallet)}
+			host := s.open(client.Config{Options: play.Options{Room: relay.Settings{Players: 3, Netcode: netcode, Arbiter: true}, Record: replay.record}, Frames: 1200})
+			crashing := client.Config{Options: play.Options{Dir: t.TempDir()}, Role: client.Join}
 			victim, leaver := s.open(crashing), s.open(joiner)
 			s.untilFrame(host, 200)
-			s.freeze(victim)
-			leaver.Quit()
+			s.crash(victim)
+			leaver.Leave()
 			s.untilFrame(host, 700)
 			assert.Zero(t, host.View().Net.Pauses)
 			assert.True(t, host.View().World.Ships[1].Away && host.View().World.Ships[2].Away)
@@ -54,10 +54,7 @@ func TestAnArbitratedMatchIsRejoinedLeftAndReplayed(t *testing.T) {
 			want := s.agreed(host, back, s.open(watcher))
 
 			require.NoError(t, host.Close())
-			played, err := client.OpenReplay(bytes.NewReader(replay.Bytes()), 1200, nil)
-			require.NoError(t, err)
-			s.ticking = []*client.Client{played}
-			assert.Equal(t, want, s.agreed(played))
+			assert.Equal(t, want, s.agreed(s.replay(replay, 1200)))
 		})
 	}
 }

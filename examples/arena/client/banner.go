@@ -2,10 +2,11 @@ package client
 
 import (
 	"fmt"
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/play"
 )
 
 // Banner is a message to show over the field.
@@ -19,35 +20,17 @@ type Banner struct {
 func (v View) Banner() (Banner, bool) {
 	b := Banner{Seat: rules.Nobody}
 	switch w := v.World; {
-	case v.Phase == Connecting:
-		b.Title, b.Detail = "CONNECTING", "calling the relay"
-	case v.Seeking != "":
-		b.Title, b.Detail = "LOOKING FOR PLAYERS", v.Seeking
-		if v.Outcome != "" {
-			b.Detail = v.Outcome + "; next: " + v.Seeking
+	case v.Phase == play.Lobby && v.Public && slices.ContainsFunc(v.Seats, func(p play.Player) bool { return p.Presence == play.Vacant }):
+		// It names every choice that another player must share to be matched with us.
+		b.Title, b.Detail = "LOOKING FOR PLAYERS", fmt.Sprintf("%d players, %s, rounds to win: %d", len(v.Seats), v.Mode(), v.Rounds)
+		if v.Settings.Direct {
+			b.Detail += ", direct play"
 		}
-	case v.Phase == Lobby:
-		b.Title, b.Detail = "ROOM "+v.Code, "the match starts when every seat is taken and ready"
-		if v.Outcome != "" {
-			b.Detail = v.Outcome + "; get ready for a rematch"
-		}
-	case v.Phase == Syncing:
-		b.Title, b.Detail = "SYNCHRONIZING", "meeting the other players"
-	case v.Phase == Paused:
-		var names []string
-		for _, seat := range v.Seats {
-			if seat.Awaited {
-				names = append(names, seat.Name)
-			}
-		}
-		b.Title, b.Detail = "PAUSED", "the relay does not answer"
-		if names == nil {
-			break
-		}
-		b.Detail = fmt.Sprintf("waiting for %s, %.0f s left", strings.Join(names, ", "), math.Ceil(v.PauseLeft.Seconds()))
-	case v.Phase == Leaving:
-		b.Title, b.Detail = "LEAVING", "saying goodbye"
-	case v.Phase == Ended, w.Over():
+	case v.Phase == play.Lobby:
+		b.Title, b.Detail = "ROOM "+v.Code, v.Status
+	case v.Phase != play.Playing:
+		b.Title, b.Detail = strings.ToUpper(v.Phase.String()), v.Status
+	case w.Over():
 		b.Title, b.Detail = "MATCH OVER", "thanks for playing"
 	case w.Countdown > 0:
 		b.Title, b.Seat = fmt.Sprintf("ROUND %d", w.Round), v.Self
@@ -61,5 +44,16 @@ func (v View) Banner() (Banner, bool) {
 	default:
 		return b, false
 	}
+	if v.Phase == play.Lobby && v.Outcome != "" {
+		b.Detail = v.Outcome + ". " + b.Detail
+	}
 	return b, true
+}
+
+// Mode names the netcode, and the arbiter if there is one.
+func (v View) Mode() string {
+	if v.Arbiter {
+		return "arbitrated " + v.Netcode.String()
+	}
+	return v.Netcode.String()
 }

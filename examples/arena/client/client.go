@@ -1,6 +1,6 @@
 // Package client is the arena on package play, for one player or spectator. It adds
-// the figures, the words, the effects and a simulated line. It draws nothing, reads
-// no keys, opens no files and never waits, so a terminal and a browser run the same code:
+// the effects, the smoothing, a simulated line and what the HUD remembers. It draws nothing,
+// reads no keys and never waits, so a terminal and a browser run the same code:
 //
 //	c, err := client.Open(cfg)
 //	defer c.Close()
@@ -8,14 +8,13 @@
 //		c.Tick()
 //		draw(c.View())
 //	}
-//
-// A Client is used from one goroutine at a time.
 package client
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -25,206 +24,169 @@ import (
 	"github.com/rollback/rollback/relay"
 )
 
-type (
-	session   = rollback.Session[rules.Input, rules.World]
-	player    = rollback.P2PSession[rules.Input, rules.World]
-	spectator = rollback.SpectatorSession[rules.Input, rules.World]
-	builder   = rollback.SessionBuilder[rules.Input, rules.World]
-)
+// Game is the arena's name and pace, which is all that [play.List] needs.
+var Game = play.Game[rules.Input, rules.World]{Name: rules.Version, FPS: rules.FPS}
 
 // Client is one seat in a room, or a replay of a match.
 type Client struct {
-	cfg Config
-	now func() time.Time
+	*play.Match[rules.Input, rules.World]
+	cfg   Config
+	now   func() time.Time
+	terms terms
+	wire  wire
 
-	match  *play.Match[rules.Input, rules.World] // nil for a replay
-	replay session
-	room   relay.Room
-	terms  terms
-	wire   wire
-	played bool // a match in this room, so far
-
-	world   rules.World // without ships in the lobby
+	world   rules.World
 	cues    effects.Queue[rules.Cue]
 	changes []effects.Change[rules.Cue]
 	motion  motion
 	hud     hud
-
-	result   Result // of the target, as last simulated
-	verified bool
-	leaving  bool
-	done     bool
-	err      error
+	proof   proof
+	played  bool // a match, so far
+	err     error
 }
 
-func newClient(cfg Config) *Client {
-	c := &Client{cfg: cfg, now: cfg.Relay.Clock}
-	if c.now == nil {
-		c.now = time.Now
-	}
-	return c
-}
-
-// Open starts to enter a room. Its error is about cfg; the relay's answer comes
-// with the ticks. With a stored ticket for that room it takes the seat back.
+// Open starts to enter a room. Its error is about cfg; the relay's answer comes with the ticks.
 func Open(cfg Config) (*Client, error) {
-	if cfg.Tickets == nil {
-		cfg.Tickets = noTickets{}
+	c := &Client{cfg: cfg, now: time.Now}
+	if cfg.Clock != nil {
+		c.now = cfg.Clock
 	}
-	err := cfg.check()
+	err := errors.Join(cfg.check(), c.SetLag(cfg.Lag))
 	if err != nil {
 		return nil, err
 	}
-	c := newClient(cfg)
-	switch game, options := c.game(), c.options(); cfg.Role {
+	game := Game
+	game.Choices = !cfg.AlwaysReady
+	game.New, game.Step, game.Attach, game.Configure = c.begin, c.step, c.attach, c.configure
+	cfg.Choice, cfg.Wrap = cfg.Hull.String(), c.wrap
+	cfg.Room.Code, cfg.Room.Direct, cfg.Room.Data = cfg.Code, cfg.Direct != nil, terms{cfg.Frames, cfg.Rounds}.data()
+	switch cfg.Role {
 	case Host:
-		c.match, err = play.Host(game, options)
-	case Join:
-		c.match, err = play.Join(game, cfg.Code, options)
+		c.Match, err = play.Host(game, cfg.Options)
 	case Quick:
-		c.match, err = play.Quick(game, options)
+		c.Match, err = play.Quick(game, cfg.Options)
+	case Join:
+		c.Match, err = play.Join(game, cfg.Code, cfg.Options)
+	case Rejoin:
+		c.Match, err = play.Rejoin(game, cfg.Code, cfg.Options)
+	case Watch:
+		c.Match, err = play.Watch(game, cfg.Code, cfg.Options)
 	default:
-		c.match, err = play.Watch(game, cfg.Code, options)
+		c.Match, err = play.Replay(game, cfg.Replay, cfg.Options)
 	}
 	if err != nil {
 		return nil, err
 	}
+	c.SetReady(true)
 	return c, nil
+}
+
+// configure fixes the input delay of a rollback mesh, so that it can be compared with lockstep.
+func (c *Client) configure(b *rollback.SessionBuilder[rules.Input, rules.World]) {
+	b.WithDesyncDetection(checksumInterval).WithDesyncDiagnosis(true)
+	if c.Match != nil && c.Room().Netcode == relay.Rollback && !c.Room().Arbiter {
+		b.WithAutoInputDelay(1, 1, 0)
+	}
+}
+
+// begin returns the world of frame 0, and forgets what was shown of the last one.
+func (c *Client) begin(s play.Setup) *rules.World {
+	c.played, c.terms = true, termsOf(s.Data)
+	c.cues = effects.Queue[rules.Cue]{Same: rules.SameCue}
+	c.motion = motion{off: c.motion.off}
+	c.hud.Outcome = ""
+	c.err = cmp.Or(c.err, checkPlayers(len(s.Names))) // the host may be anybody
+	c.world = rules.New(min(len(s.Names), rules.MaxPlayers), s.Seed, c.terms.length)
+	c.world.Cues = &c.cues
+	return &c.world
+}
+
+func (c *Client) attach(w *rules.World) error {
+	c.proof.Result = Result{}
+	c.motion = motion{off: c.motion.off}
+	return w.Check(len(c.Players()))
+}
+
+func (c *Client) step(w *rules.World, r rollback.Request[rules.Input, rules.World]) {
+	if c.err != nil {
+		return
+	}
+	w.Step(r)
+	c.motion.step(w, r.Frame)
+	if w.Frame == c.target() {
+		c.takeResult() // the last time is with the final inputs
+	}
+	// The last second of the victory is left for the frames that are played on a guess.
+	if w.Over() || c.winner() != rules.Nobody && w.Victory <= rules.FPS {
+		r.Finish()
+	}
+}
+
+// winner is the seat that has won enough rounds, or rules.Nobody.
+func (c *Client) winner() int {
+	return slices.IndexFunc(c.world.Ships, func(s rules.Ship) bool { return c.terms.rounds > 0 && s.Wins >= c.terms.rounds })
 }
 
 // Tick plays the frames that are due. Call it rules.FPS times a second, until Done.
 func (c *Client) Tick() {
-	c.changes = c.changes[:0]
-	if c.done {
-		return
-	}
-	if c.match == nil {
-		c.tickReplay()
-	} else {
-		c.match.Update(c.input)
-		c.follow()
-	}
+	c.Update(func(seat rollback.PlayerHandle) rules.Input { return c.cfg.Pilot(&c.world, int(seat)) })
+	c.Use(func(s rollback.Session[rules.Input, rules.World], _ *relay.Client) { c.changes = c.cues.Update(s) })
 	c.motion.commit()
-	if c.err != nil || c.leaving && (c.cfg.Role == Watch || c.match.Phase() < play.Playing) {
-		c.finish(c.err)
+	c.follow()
+	result, over := c.Match.Result()
+	if over && c.wire.impaired != nil {
+		_ = c.wire.impaired.Flush() // a goodbye may be lost, like any packet
 	}
-}
-
-// follow acts on what an Update has brought.
-func (c *Client) follow() {
-	c.match.Use(func(_ session, link *relay.Client) { c.err = cmp.Or(c.err, c.readRoom(link)) })
+	c.verify(result, over)
 	if c.err != nil {
-		return
+		c.Match.Close()
+	} else if c.Phase() == play.Finished {
+		c.matchOver(result)
 	}
-	if c.room.Code != c.hud.code {
-		c.entered()
-	}
-	for _, event := range c.match.Events() {
-		c.onRoomEvent(event)
-	}
-	if err := c.match.Warning(); err != nil && !c.hud.warned {
-		c.hud.warned = true
-		c.show("the replay or the ticket could not be kept")
-		c.log(err.Error())
-	}
-	if c.match.Phase() == play.Finished {
-		c.matchOver()
-	}
-	if c.match.Phase() != play.Closed {
-		return
-	}
-	if err := c.match.Err(); c.cfg.Role == Watch && c.played && errors.Is(err, relay.ErrRoomClosed) {
-		c.finish(c.shortfall())
-	} else {
-		c.finish(err)
+	if c.Phase() == play.Lobby {
+		c.world = rules.World{}
 	}
 }
 
-// readRoom takes the room as it stands, and checks its terms.
-func (c *Client) readRoom(link *relay.Client) (err error) {
-	room, ok := link.Room()
-	if !ok {
-		return nil
+// matchOver takes the client to the lobby, unless it has failed.
+func (c *Client) matchOver(result rollback.Result) {
+	switch err := c.Match.Err(); {
+	case err != nil && !errors.Is(err, rollback.ErrMatchGone) && !errors.Is(err, rollback.ErrHostLost):
+		c.err = err
+	case result.Outcome == rollback.Disputed:
+		c.err = rollback.ErrMismatchedChecksum
+	case result.Outcome.Trusted() && !result.Away && c.winner() != rules.Nobody:
+		c.hud.Outcome = c.Players()[c.winner()].Name + " won the match"
+		c.note(c.hud.Outcome)
+	case err != nil || result.Outcome == rollback.Unconfirmed:
+		c.note(c.Status())
 	}
-	if c.room.Code != "" && room.Players != c.room.Players {
-		c.note("the room now has %d seats", room.Players)
-	}
-	c.room, c.hud.relayPing = room, link.Ping()
-	c.terms, err = termsOf(room.Settings)
-	if err == nil && c.terms.length > 0 && c.cfg.Frames > c.terms.length {
-		return fmt.Errorf("frame %d never comes: the host ends the match at frame %d", c.cfg.Frames, c.terms.length)
-	}
-	return err
-}
-
-// entered says that a newcomer is ready. A quick match may enter another room later.
-func (c *Client) entered() {
-	first := c.hud.code == ""
-	c.hud.code = c.room.Code
-	c.log("room " + c.room.Code)
-	if first && c.match.Rejoined() {
-		c.hud.chat, c.hud.outcome = c.cfg.Past.Chat, c.cfg.Past.Outcome
-	} else if first {
-		c.match.SetReady(true)
-	}
-}
-
-// Quit leaves in good order, so that the others play on at once. Keep ticking
-// until Done, which takes a round trip, or 5 s if a peer does not answer.
-func (c *Client) Quit() {
-	c.leaving = true
-	if !c.leaveMatch() {
-		c.finish(nil)
-	}
-}
-
-// leaveMatch says goodbye to the other players' sessions, and reports whether we were playing.
-func (c *Client) leaveMatch() (playing bool) {
-	c.use(func(s session, _ *relay.Client) {
-		if p, ok := s.(*player); ok {
-			p.Leave()
-			playing = true
-		}
-	})
-	return playing
-}
-
-// use reaches the session and the relay's client, if this is a room.
-func (c *Client) use(do func(session, *relay.Client)) {
-	if c.match != nil && !c.done {
-		c.match.Use(do)
+	if c.err == nil {
+		c.Rematch()
 	}
 }
 
 // Done reports whether there is nothing left to tick for.
-func (c *Client) Done() bool { return c.done }
+func (c *Client) Done() bool { return c.Phase() == play.Closed }
 
-// Err is why the client failed, or nil.
-func (c *Client) Err() error { return c.err }
-
-// Close frees everything, and finishes the replay. It returns what went wrong
-// beside the match, with the recording or the ticket. Before Done it tells the
-// others that we have left, as best it can.
-func (c *Client) Close() error {
-	c.finish(nil)
-	if c.match == nil {
-		return c.replay.Close()
+// Err is why the client failed, or nil. For a spectator, the room's end is no failure.
+func (c *Client) Err() error {
+	if c.cfg.Role == Watch && c.played && errors.Is(c.Match.Err(), relay.ErrRoomClosed) {
+		return cmp.Or(c.err, c.shortfall())
 	}
-	return errors.Join(c.wire.close(), c.match.Warning())
+	return cmp.Or(c.err, c.Match.Err())
 }
 
-// finish ends the client. After a failure in a match the seat stays held for its ticket.
-func (c *Client) finish(err error) {
-	if c.done {
-		return
+// Close leaves, and finishes the replay. It returns what went wrong beside the match.
+func (c *Client) Close() error {
+	c.Leave()
+	c.Match.Close()
+	return errors.Join(c.wire.close(), c.Warning())
+}
+
+func checkPlayers(n int) error {
+	if n < 1 || n > rules.MaxPlayers {
+		return fmt.Errorf("the arena takes 1 to %d players, not %d", rules.MaxPlayers, n)
 	}
-	if err != nil {
-		c.hud.trouble = c.troubleOf(err)
-	}
-	c.done, c.err = true, err
-	if c.match != nil && err != nil {
-		c.match.Close()
-	} else if c.match != nil {
-		c.match.Leave()
-	}
+	return nil
 }

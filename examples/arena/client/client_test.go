@@ -1,9 +1,9 @@
 package client_test
 
 import (
-	"bytes"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +15,7 @@ import (
 	"github.com/rollback/rollback/effects"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
@@ -27,8 +28,8 @@ func TestEveryoneAgreesAndTheHUDTellsTheNetcode(t *testing.T) {
 	for _, netcode := range []relay.Netcode{relay.Rollback, relay.Lockstep} {
 		t.Run(netcode.String(), func(t *testing.T) {
 			s := newStage(t)
-			host := s.open(client.Config{Players: 3, Netcode: netcode, Frames: 701})
-			assert.Equal(t, []client.Seat{{Name: "Player 1", Taken: true}, {Name: "Player 2"}, {Name: "Player 3"}}, host.View().Seats)
+			host := s.open(client.Config{Options: room(relay.Settings{Players: 3, Netcode: netcode}), Frames: 701})
+			assert.Equal(t, []play.Player{{Name: "Player 1", Choice: "orb", Local: true}, {Name: "Player 2", Presence: play.Vacant}, {Name: "Player 3", Presence: play.Vacant}}, host.View().Seats)
 			all := []*client.Client{host, s.open(watcher), s.open(joiner), s.open(joiner)}
 			rollbacks := 0
 			for frame := 120; frame <= 600; frame += rules.FPS {
@@ -46,12 +47,12 @@ func TestEveryoneAgreesAndTheHUDTellsTheNetcode(t *testing.T) {
 
 func TestAMatchOfOne(t *testing.T) {
 	s := newStage(t)
-	assert.EqualValues(t, 200, s.agreed(s.open(client.Config{Players: 1, Frames: 200})).Frame)
+	assert.EqualValues(t, 200, s.agreed(s.open(client.Config{Options: room(relay.Settings{Players: 1}), Frames: 200})).Frame)
 }
 
 func TestAFrameInTheMiddleOfAMatchIsVerified(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 3})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 3})})
 	early := client.Config{Role: client.Join, Frames: 217}
 	s.agreed(s.open(client.Config{Role: client.Watch, Frames: 217}), s.open(early), s.open(early))
 	s.untilFrame(host, 400)
@@ -61,7 +62,7 @@ func TestAFrameInTheMiddleOfAMatchIsVerified(t *testing.T) {
 
 func TestADesyncIsNeverVerified(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 2, Frames: 3000})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Frames: 3000})
 	cheat := s.open(client.Config{Role: client.Join, Pilot: func(w *rules.World, seat int) rules.Input {
 		if w.Frame > 0 { // a frame 0 that differs is not even repaired
 			w.Ships[seat].Wins++
@@ -78,33 +79,36 @@ func TestADesyncIsNeverVerified(t *testing.T) {
 
 func TestAHostComesBackWithItsTicketAndItsSpectatorFollows(t *testing.T) {
 	s := newStage(t)
-	cfg := client.Config{Players: 2, Frames: 600, Tickets: new(wallet)}
+	cfg := client.Config{Options: play.Options{Room: relay.Settings{Players: 2}, Dir: t.TempDir()}, Frames: 600}
 	host := s.open(cfg)
 	spectator, guest := s.open(watcher), s.open(joiner)
 	s.untilFrame(host, 150)
-	s.freeze(host)
-	s.until(func() bool { return guest.View().Phase == client.Paused })
+	s.crash(host)
+	s.until(func() bool { return guest.View().Phase == play.Paused })
 	banner, _ := guest.View().Banner()
-	assert.Equal(t, "waiting for Player 1, 15 s left", banner.Detail)
+	assert.Equal(t, "Waiting for Player 1, 15 s", banner.Detail)
 
-	s.agreed(guest, s.open(cfg), spectator)
+	back := s.open(cfg)
+	s.agreed(guest, back, spectator)
 	assert.Equal(t, 1, guest.View().Net.Pauses)
-	assert.Equal(t, new(wallet), cfg.Tickets)
+	require.NoError(t, back.Close())
+	tickets, _ := filepath.Glob(filepath.Join(cfg.Dir, "*.ticket"))
+	assert.Empty(t, tickets)
 }
 
 func TestASpectatorOutlastsItsHost(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 2, Frames: 500})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Frames: 500})
 	spectator, guest := s.open(watcher), s.open(joiner)
 	s.untilFrame(host, 150)
-	host.Quit()
+	host.Leave()
 	s.agreed(guest, spectator)
 	assert.NoError(t, host.Err())
 }
 
 func TestASpectatorSurvivesItsOwnOutage(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 1, Frames: 700})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 1}), Frames: 700})
 	spectator := s.open(watcher)
 	s.untilFrame(spectator, 100)
 	s.network.Cut("relay", "peer2")
@@ -115,37 +119,38 @@ func TestASpectatorSurvivesItsOwnOutage(t *testing.T) {
 
 func TestASpectatorEndsWithTheRoom(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 1})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 1})})
 	spectator := s.open(watcher)
 	s.untilFrame(spectator, 100)
-	host.Quit()
+	host.Leave()
 	s.until(spectator.Done)
 	assert.NoError(t, spectator.Err())
 }
 
 func TestALostRelayIsNamed(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 1})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 1})})
 	s.untilFrame(host, 30)
 	s.network.Cut("relay", "peer1")
-	s.until(func() bool { return slices.Contains(host.View().Standing, "the relay does not answer") })
+	s.until(func() bool { return slices.Contains(host.View().Standing, "The server does not answer; still trying") })
 	s.until(host.Done)
 	assert.ErrorIs(t, host.Err(), relay.ErrUnreachable)
 }
 
 func TestTheOthersPlayOnWithoutAPlayerWhoNeverReturns(t *testing.T) {
 	s := newStage(t)
-	host, guest, crasher := s.open(client.Config{Players: 3, Frames: 600}), s.open(joiner), s.open(joiner)
+	host, guest, crasher := s.open(client.Config{Options: room(relay.Settings{Players: 3}), Frames: 600}), s.open(joiner), s.open(joiner)
 	s.untilFrame(host, 100)
 	s.freeze(crasher)
-	s.agreed(host, guest)
+	s.untilFrame(host, 500)
 	assert.Equal(t, []string{"Player 3 lost the connection"}, host.View().Standing)
+	s.agreed(host, guest)
 }
 
 func TestAStaleTicketGivesWayToANewSeat(t *testing.T) {
 	s := newStage(t)
-	cfg := client.Config{Players: 1, Frames: 60, Tickets: new(wallet)}
-	s.freeze(s.open(cfg))
+	cfg := client.Config{Options: play.Options{Room: relay.Settings{Players: 1}, Dir: t.TempDir()}, Frames: 60}
+	s.crash(s.open(cfg))
 	s.until(func() bool { return s.relay.Stats().Rooms == 0 })
 	s.agreed(s.open(cfg))
 }
@@ -153,7 +158,7 @@ func TestAStaleTicketGivesWayToANewSeat(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	s := newStage(t)
 	assert.ErrorIs(t, s.open(joiner).Err(), relay.ErrNoSuchRoom)
-	host := s.open(client.Config{Players: 2, Frames: 100})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Frames: 100})
 	greedy := s.open(client.Config{Role: client.Join, Frames: 101})
 	assert.ErrorContains(t, greedy.Err(), "the host ends the match at frame 100")
 	assert.Error(t, host.SetLag(client.Lag{Delay: -time.Second}))
@@ -162,7 +167,7 @@ func TestRefusals(t *testing.T) {
 func TestEachOfARivalsShotsIsCuedOnce(t *testing.T) {
 	s := newStage(t)
 	idle := func(*rules.World, int) rules.Input { return rules.Input{} }
-	host := s.open(client.Config{Players: 2, Frames: 300, Pilot: idle})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Frames: 300, Pilot: idle})
 	s.open(client.Config{Role: client.Join, Pilot: func(w *rules.World, _ int) rules.Input {
 		return rules.Input{Fire: w.Frame == 100 || w.Frame == 200}
 	}})
@@ -181,14 +186,12 @@ func TestEachOfARivalsShotsIsCuedOnce(t *testing.T) {
 
 func TestReplay(t *testing.T) {
 	s, recording := newStage(t), new(tape)
-	host := s.open(client.Config{Players: 2, Frames: 400, Record: recording.record})
+	host := s.open(client.Config{Options: play.Options{Room: relay.Settings{Players: 2}, Record: recording.record}, Frames: 400})
 	midway := s.open(client.Config{Role: client.Watch, Frames: 123})
 	want := s.agreed(host, s.open(joiner))
 	require.NoError(t, host.Close())
 	replay := func(frame rollback.Frame) *client.Client {
-		c, err := client.OpenReplay(bytes.NewReader(recording.Bytes()), frame, nil)
-		require.NoError(t, err)
-		s.ticking = []*client.Client{c}
+		c := s.replay(recording, frame)
 		s.until(c.Done)
 		return c
 	}
@@ -199,24 +202,23 @@ func TestReplay(t *testing.T) {
 
 func TestAFailedRecordingSparesTheMatch(t *testing.T) {
 	s := newStage(t)
-	c := s.open(client.Config{Players: 1, Frames: 60, Record: func(bool) (io.WriteCloser, error) { return nil, fs.ErrPermission }})
-	s.until(func() bool { return c.View().Notice == "the replay or the ticket could not be kept" })
+	c := s.open(client.Config{Frames: 60, Options: play.Options{Room: relay.Settings{Players: 1}, Record: func() (io.WriteCloser, error) { return nil, fs.ErrPermission }}})
+	s.until(func() bool { return c.View().Notice == "this match is not recorded: permission denied" })
 	s.agreed(c)
 	assert.ErrorIs(t, c.Close(), fs.ErrPermission)
 }
 
 func TestTheReplayOfAWonMatchEndsWithItsWinner(t *testing.T) {
 	s, recording := newStage(t), new(tape)
-	host := s.open(client.Config{Players: 2, Rounds: 1, Record: recording.record})
+	host := s.open(client.Config{Options: play.Options{Room: relay.Settings{Players: 2}, Record: recording.record}, Rounds: 1})
 	s.untilFrame(s.open(joiner), 10)
 	s.untilLobby(host)
 	outcome := host.View().Outcome
 	require.NoError(t, host.Close())
 
-	replay, err := client.OpenReplay(bytes.NewReader(recording.Bytes()), 0, nil)
-	require.NoError(t, err)
-	for range 5 * 60 * rules.FPS {
-		replay.Tick()
+	replay := s.replay(recording, 0)
+	for range 5 {
+		s.wait(59 * rules.FPS)
 	}
 	require.True(t, replay.Done())
 	require.NoError(t, replay.Err())

@@ -2,8 +2,11 @@ package client_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"testing/cryptotest"
@@ -12,9 +15,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/bot"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -23,16 +28,18 @@ import (
 // stage is a relay and its clients on virtual time, with 15 ms between them.
 type stage struct {
 	*testing.T
-	now     time.Time
-	network *socket.Network
-	relay   *server.Server
-	ticking []*client.Client
-	opened  uint64
+	now       time.Time
+	network   *socket.Network
+	relay     *server.Server
+	ticking   []*client.Client
+	opened    uint64
+	addresses map[*client.Client]socket.Addr
+	dirs      map[*client.Client]string
 }
 
 func newStage(t *testing.T) *stage {
 	cryptotest.SetGlobalRandom(t, 1) // the room's seed, and so the course of the match
-	s := &stage{T: t, now: time.Unix(1e9, 0)}
+	s := &stage{T: t, now: time.Unix(1e9, 0), addresses: map[*client.Client]socket.Addr{}, dirs: map[*client.Client]string{}}
 	s.network = socket.NewNetwork(1, s.clock)
 	require.NoError(t, s.network.SetConditions(socket.Conditions{Delay: 15 * time.Millisecond}))
 	sock, err := s.network.Listen("relay")
@@ -49,7 +56,7 @@ func (s *stage) open(cfg client.Config) *client.Client {
 	s.opened++
 	sock, err := s.network.Listen(socket.Addr(fmt.Sprint("peer", s.opened)))
 	require.NoError(s, err)
-	cfg.Relay = relay.Config{Address: "relay", Socket: sock, Clock: s.clock, Name: cfg.Relay.Name}
+	cfg.Relay, cfg.Socket, cfg.Clock, cfg.Dir = "relay", sock, s.clock, cmp.Or(cfg.Dir, os.DevNull)
 	if cfg.Role != client.Quick {
 		cfg.Code = "arena"
 	}
@@ -60,8 +67,39 @@ func (s *stage) open(cfg client.Config) *client.Client {
 	require.NoError(s, err)
 	s.Cleanup(func() { _ = c.Close() })
 	s.ticking = append(s.ticking, c)
-	s.until(func() bool { return c.View().Phase != client.Connecting })
+	s.addresses[c], s.dirs[c] = socket.Addr(fmt.Sprint("peer", s.opened)), cfg.Dir
+	s.until(func() bool { return c.View().Phase != play.Connecting })
 	return c
+}
+
+func room(s relay.Settings) play.Options { return play.Options{Room: s} }
+
+// replay opens a recording, and ticks nothing else from now on.
+func (s *stage) replay(recording *tape, frame rollback.Frame) *client.Client {
+	c, err := client.Open(client.Config{Options: play.Options{Clock: s.clock}, Role: client.Replay, Replay: bytes.NewReader(recording.Bytes()), Frames: frame})
+	require.NoError(s, err)
+	s.ticking = []*client.Client{c}
+	return c
+}
+
+// crash is freeze for a client that is to come back: its process's end frees its ticket, and tells nobody.
+func (s *stage) crash(c *client.Client) {
+	s.freeze(c)
+	s.network.Cut(s.addresses[c], "relay")
+	if c.Phase() != play.Lobby {
+		c.Match.Close()
+		return
+	}
+	// In a lobby Close gives the ticket up, which a crash does not.
+	var tickets []string
+	require.Eventually(s, func() bool {
+		tickets, _ = filepath.Glob(filepath.Join(s.dirs[c], "*.ticket"))
+		return len(tickets) == 1
+	}, time.Minute, time.Millisecond)
+	ticket, err := os.ReadFile(tickets[0])
+	require.NoError(s, err)
+	c.Match.Close()
+	require.NoError(s, os.WriteFile(tickets[0], ticket, 0o600))
 }
 
 // freeze stops ticking a client, as if its process had died.
@@ -105,16 +143,7 @@ func (s *stage) agreed(clients ...*client.Client) client.Result {
 	return want
 }
 
-type wallet struct {
-	ticket relay.Ticket
-	full   bool
-}
-
-func (w *wallet) Load() (relay.Ticket, bool, error) { return w.ticket, w.full, nil }
-func (w *wallet) Save(t relay.Ticket) error         { *w = wallet{t, true}; return nil }
-func (w *wallet) Delete() error                     { *w = wallet{}; return nil }
-
 type tape struct{ bytes.Buffer }
 
-func (*tape) Close() error                          { return nil }
-func (t *tape) record(bool) (io.WriteCloser, error) { return t, nil }
+func (*tape) Close() error                      { return nil }
+func (t *tape) record() (io.WriteCloser, error) { return t, nil }

@@ -12,6 +12,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -42,7 +43,7 @@ func TestSmoothingCutsTheWorstJumpToAThird(t *testing.T) {
 	require.NoError(t, s.network.SetConditions(socket.Conditions{Delay: 30 * time.Millisecond}))
 	far := socket.Conditions{Delay: 45 * time.Millisecond}
 	require.NoError(t, errors.Join(s.network.SetLink("peer2", "relay", far), s.network.SetLink("relay", "peer2", far)))
-	host := s.open(client.Config{Role: client.Host, Players: 2})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Role: client.Host})
 	s.open(client.Config{Role: client.Join})
 	s.untilFrame(host, 1)
 

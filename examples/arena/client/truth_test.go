@@ -10,19 +10,20 @@ import (
 
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 )
 
 func TestNoTwoPlayersShowOneName(t *testing.T) {
 	s := newStage(t)
-	all := []*client.Client{s.open(named("Bo", client.Config{Players: 4}))}
+	all := []*client.Client{s.open(named("Bo", client.Config{Options: room(relay.Settings{Players: 4})}))}
 	for _, name := range []string{"bo", "Bo (2)", "Bo"} {
 		all = append(all, s.open(named(name, joiner)))
 	}
 	s.untilFrame(all[1], 100)
-	all[0].Quit()
+	all[0].Leave()
 	s.untilFrame(all[1], 200)
-	all[3].Say("hello")
+	all[3].Send("hello")
 	s.wait(30)
 	for _, c := range all[1:] {
 		var names []string
@@ -36,22 +37,22 @@ func TestNoTwoPlayersShowOneName(t *testing.T) {
 
 func TestAQuickMatchSaysWhatItWaitsFor(t *testing.T) {
 	s := newStage(t)
-	c := s.open(client.Config{Role: client.Quick, Players: 3, Rounds: 2, Netcode: relay.Lockstep})
+	c := s.open(client.Config{Options: room(relay.Settings{Players: 3, Netcode: relay.Lockstep}), Role: client.Quick, Rounds: 2})
 	banner, _ := c.View().Banner()
 	assert.Contains(t, banner.Title, "LOOKING FOR PLAYERS")
-	assert.Equal(t, "3 players, lockstep, rounds to win: 2", banner.Detail)
+	assert.Equal(t, "3 players, arbitrated lockstep, rounds to win: 2", banner.Detail)
 }
 
 func TestOneWhoGoesBackToTheLobbyHasNotLeft(t *testing.T) {
 	s := newStage(t)
 	var log []string
-	host := s.open(named("HOST", client.Config{Players: 2}))
+	host := s.open(named("HOST", client.Config{Options: room(relay.Settings{Players: 2})}))
 	spectator := s.open(client.Config{Role: client.Watch, Log: func(line string) { log = append(log, line) }})
 	guest := s.open(named("GUEST", joiner))
 	s.untilFrame(spectator, 100)
-	guest.Quit()
+	guest.Leave()
 	s.until(func() bool { return host.View().Alone })
-	host.ToLobby()
+	host.Rematch()
 	s.untilLobby(host, spectator)
 	assert.Contains(t, log, "GUEST left")
 	assert.NotContains(t, log, "HOST left")
@@ -61,8 +62,8 @@ func TestAReloadIsNoBadLine(t *testing.T) {
 	for _, gap := range []int{30, 100, 200, 400} {
 		t.Run(fmt.Sprint(gap, " frames"), func(t *testing.T) {
 			s := newStage(t)
-			cfg := client.Config{Role: client.Join, Tickets: new(wallet)}
-			host, guest := s.open(client.Config{Players: 2, Arbiter: true}), s.open(cfg)
+			cfg := client.Config{Options: play.Options{Dir: t.TempDir()}, Role: client.Join}
+			host, guest := s.open(client.Config{Options: room(relay.Settings{Players: 2, Arbiter: true})}), s.open(cfg)
 			s.untilFrame(host, 230)
 			watch := func(ticks int, clients ...*client.Client) {
 				for range ticks {
@@ -72,18 +73,18 @@ func TestAReloadIsNoBadLine(t *testing.T) {
 					}
 				}
 			}
-			s.freeze(guest)
+			s.crash(guest)
 			watch(gap, host)
 			guest = s.open(cfg)
 			watch(8*rules.FPS, host, guest)
-			assert.Equal(t, client.Playing, guest.View().Phase)
+			assert.Equal(t, play.Playing, guest.View().Phase)
 		})
 	}
 }
 
 func TestABadLineIsNamedSteadilyUntilItMends(t *testing.T) {
 	s := newStage(t)
-	host := s.open(client.Config{Players: 2, Arbiter: true})
+	host := s.open(client.Config{Options: room(relay.Settings{Players: 2, Arbiter: true})})
 	guest := s.open(client.Config{Role: client.Join, Lag: client.Lag{Dropouts: true}})
 	s.until(func() bool { return len(host.View().Standing) > 0 })
 	for range 20 {

@@ -1,88 +1,106 @@
 package client
 
 import (
+	"fmt"
+	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/direct"
 	"github.com/rollback/rollback/socket"
 )
 
-// wire is what lies between the sessions and the relay's client.
+// MaxDelay is the most that a Lag adds.
+const MaxDelay = time.Second
+
+// Lag is a simulated bad connection, on top of the real one.
+type Lag struct {
+	// Delay is added to the round trip with each peer.
+	Delay time.Duration
+	// Loss is the share of our packets that is dropped, from 0 to 1.
+	Loss float64
+	// Dropouts cuts the line, both ways, for half a second in every two.
+	Dropouts bool
+}
+
+// wire is what lies between the sessions and the relay's client. It loses every packet during a dropout.
 type wire struct {
+	socket.NonBlockingSocket
 	direct   *direct.Socket // nil unless asked for
 	impaired *socket.Impaired
+	dropouts atomic.Bool
+	age      func() time.Duration
 }
 
 // wrap stacks the sessions' socket. The lag goes round the relay's client, not under it, so it works on any transport.
-func (c *Client) wrap(link *relay.Client) (socket.NonBlockingSocket, error) {
-	err := c.readRoom(link)
-	if err != nil || c.wire.impaired != nil { // it serves every match
-		return c.wire.impaired, err
-	}
-	var sock socket.NonBlockingSocket = link
+func (c *Client) wrap(link *relay.Client) (_ socket.NonBlockingSocket, err error) {
+	w, since := &c.wire, c.now()
+	w.NonBlockingSocket, w.age = link, func() time.Duration { return c.now().Sub(since) }
 	if c.cfg.Direct != nil && c.cfg.Role != Watch {
-		c.wire.direct, err = direct.Wrap(link, *c.cfg.Direct)
-		if err != nil {
+		if w.direct, err = direct.Wrap(link, *c.cfg.Direct); err != nil {
 			return nil, err
 		}
-		sock = c.wire.direct
+		w.NonBlockingSocket = w.direct
 	}
-	conditions, _ := c.cfg.Lag.conditions()
-	c.wire.impaired, err = socket.Impair(line{sock, c, c.now()}, conditions, c.room.Seed+uint64(c.room.Self))
-	return c.wire.impaired, err
-}
-
-func (w wire) close() error {
-	if w.direct == nil {
-		return nil
+	if w.impaired, err = socket.Impair(w, socket.Conditions{}, c.Room().Seed+uint64(c.Room().Self)); err != nil {
+		return nil, err
 	}
-	return w.direct.Close()
+	return w.impaired, c.SetLag(c.cfg.Lag)
 }
 
 // SetLag changes the simulated lag.
 func (c *Client) SetLag(lag Lag) error {
-	conditions, err := lag.conditions()
-	if err != nil {
-		return err
+	if lag.Delay < 0 || lag.Delay > MaxDelay {
+		return fmt.Errorf("the lag is %v; it must be from 0 to %v", lag.Delay, MaxDelay)
+	}
+	if !(lag.Loss >= 0 && lag.Loss <= 1) {
+		return fmt.Errorf("the loss is %v; it must be from 0 to 1", lag.Loss)
 	}
 	c.cfg.Lag = lag
+	c.wire.dropouts.Store(lag.Dropouts)
 	if c.wire.impaired == nil {
 		return nil
 	}
-	return c.wire.impaired.SetConditions(conditions)
+	return c.wire.impaired.SetConditions(socket.Conditions{Delay: lag.Delay * 9 / 10, Jitter: lag.Delay / 5, Loss: lag.Loss})
 }
 
-// A line with Lag.Dropouts is dead for the last dropoutTime of each dropoutPeriod.
-const (
-	dropoutTime   = 500 * time.Millisecond
-	dropoutPeriod = 2 * time.Second
-)
-
-// line is a session's socket that loses every packet, both ways, during a dropout.
-type line struct {
-	socket.NonBlockingSocket
-	client *Client
-	since  time.Time
+func (w *wire) dead() bool {
+	return w.dropouts.Load() && w.age()%(2*time.Second) >= 1500*time.Millisecond
 }
 
-func (l line) dead() bool {
-	c := l.client
-	return c.cfg.Lag.Dropouts && c.now().Sub(l.since)%dropoutPeriod >= dropoutPeriod-dropoutTime
-}
-
-func (l line) SendTo(packet []byte, to socket.Addr) error {
-	if l.dead() {
+func (w *wire) SendTo(packet []byte, to socket.Addr) error {
+	if w.dead() {
 		return nil
 	}
-	return l.NonBlockingSocket.SendTo(packet, to)
+	return w.NonBlockingSocket.SendTo(packet, to)
 }
 
-func (l line) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
-	for dead := l.dead(); ; {
-		n, from, err := l.NonBlockingSocket.ReceiveFrom(buf)
+func (w *wire) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
+	for dead := w.dead(); ; {
+		n, from, err := w.NonBlockingSocket.ReceiveFrom(buf)
 		if !dead || err != nil {
 			return n, from, err
 		}
 	}
+}
+
+// addRoute counts a rival who is reached directly, or says why not.
+func (w *wire) addRoute(v *View, p play.Player) {
+	if w.direct == nil || v.Arbiter || v.World == nil || p.Local || p.Presence >= play.Left {
+		return
+	}
+	if why := w.direct.PeerErr(relay.Seat(p.Handle)); why != nil {
+		v.Standing = append(v.Standing, p.Name+" is reached through the relay: "+strings.TrimPrefix(why.Error(), "direct: "))
+	} else {
+		v.Direct++
+	}
+}
+
+func (w *wire) close() error {
+	if w.direct == nil {
+		return nil
+	}
+	return w.direct.Close()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 )
 
 var (
@@ -89,9 +90,9 @@ func (t *Terminal) drawScores(v client.View, y, cells int) {
 		if ship.Wins > 0 {
 			figures = append(figures, span{"★" + strconv.Itoa(ship.Wins), warning})
 		}
-		if v.Seats[seat].Left {
+		if v.Seats[seat].Presence == play.Left {
 			figures = []span{{" left", faint}}
-		} else if ship.Away && !v.Seats[seat].Taken {
+		} else if ship.Away && v.Seats[seat].Presence == play.Vacant {
 			figures = []span{{" is open", faint}}
 		}
 		name := span{shorten(v.Seats[seat].Name, each-width(figures)-1), style.Reverse(seat == v.Self)}
@@ -139,7 +140,7 @@ func netLine(v client.View) []span {
 		if v.Arbiter {
 			add("late", fmt.Sprintf("%d/s", v.Net.Late), v.Net.Late > 0)
 		} else {
-			add("pauses", strconv.Itoa(v.Net.Pauses), v.Phase == client.Paused)
+			add("pauses", strconv.Itoa(v.Net.Pauses), v.Phase == play.Paused)
 		}
 		add("stalls", fmt.Sprintf("%d/s", v.Net.Stalls), v.Net.Stalls > 0)
 		add("delay", strconv.Itoa(v.Net.InputDelay), false)

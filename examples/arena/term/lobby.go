@@ -10,13 +10,17 @@ import (
 	"github.com/gdamore/tcell/v2"
 	"github.com/rivo/uniseg"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 )
 
 const (
 	chatRows = 3
+	// maxChat is the bytes of a line that a room takes.
+	maxChat = 512
 	// chatTime is how long a line stays over the field.
 	chatTime = 8 * time.Second
 )
@@ -37,7 +41,7 @@ func (t *Terminal) drawLobby(v client.View, rows int) {
 	banner, _ := v.Banner()
 	t.drawBanner(banner, y+3)
 	for i, seat := range v.Seats {
-		t.print(cols/2-18, y+7+i, seatLine(seat, i, i == v.Self)...)
+		t.print(cols/2-18, y+7+i, seatLine(seat, i, v.Hulls[i])...)
 	}
 	if v.Code != "" {
 		t.centre(y+11, span{fmt.Sprintf("room %s, %s, %s to the relay", v.Code, v.Mode(), milliseconds(v.Net.Ping)), faint})
@@ -49,19 +53,19 @@ func (t *Terminal) drawLobby(v client.View, rows int) {
 	t.drawPrompt(v, y+17)
 }
 
-func seatLine(seat client.Seat, number int, self bool) []span {
+func seatLine(seat play.Player, number int, hull scene.Hull) []span {
 	line := []span{{fmt.Sprint(number+1, " "), faint}}
-	if !seat.Taken {
+	if seat.Presence == play.Vacant {
 		return append(line, span{"○ waiting", faint})
 	}
 	name, state := "● "+shorten(seat.Name, 16), span{"not ready", warning}
-	if self {
+	if seat.Local {
 		name += " (you)"
 	}
 	if seat.Ready {
 		state = span{"ready", plain}
 	}
-	return append(line, span{name, seatStyle(number)}, span{"  " + seat.Hull.String() + ", ", faint}, state)
+	return append(line, span{name, seatStyle(number)}, span{"  " + hull.String() + ", ", faint}, state)
 }
 
 // pressInLobby leaves out the keys of the match, which may still be going down as it ends.
@@ -73,24 +77,24 @@ func pressInLobby(r rune, v client.View, c *client.Client) {
 	case r == 'r':
 		c.SetReady(!self.Ready)
 	case r == 'c':
-		c.SetHull(self.Hull.Next())
+		c.Choose(v.Hulls[v.Self].Next().String())
 	case r == 'g':
-		c.StartNow()
+		c.Start()
 	case r == 'p':
-		c.SetSeats(nextSize(v.Seats))
+		c.Resize(nextSize(v.Seats))
 	case r >= '1' && r < '1'+rules.MaxPlayers:
-		c.Remove(int(r-'1'), false)
+		c.Kick(rollback.PlayerHandle(r-'1'), false)
 	}
 }
 
 // nextSize adds a seat, and from the most goes round to the fewest that do.
-func nextSize(seats []client.Seat) int {
+func nextSize(seats []play.Player) int {
 	if len(seats) < rules.MaxPlayers {
 		return len(seats) + 1
 	}
 	taken := 0
 	for _, seat := range seats {
-		if seat.Taken {
+		if seat.Presence != play.Vacant {
 			taken++
 		}
 	}
@@ -102,13 +106,13 @@ func (t *Terminal) edit(key tcell.Key, r rune, c *client.Client) {
 	case key == tcell.KeyEscape:
 		t.draft = nil
 	case key == tcell.KeyEnter:
-		if c.Say(draft) {
+		if c.Send(draft) {
 			t.draft = nil
 		}
 	case key == tcell.KeyBackspace, key == tcell.KeyBackspace2:
 		_, last := utf8.DecodeLastRuneInString(draft)
 		*t.draft = draft[:len(draft)-last]
-	case r != 0 && len(draft)+utf8.RuneLen(r) <= client.MaxChat:
+	case r != 0 && len(draft)+utf8.RuneLen(r) <= maxChat:
 		*t.draft += string(r)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 )
 
 // The least terminal that the game can be played in.
@@ -97,8 +98,8 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 	case unicode.ToLower(r) == 't' && !view.Replay:
 		t.draft, t.unsent = new(t.unsent), ""
 	case unicode.ToLower(r) == 'l' && view.Alone:
-		c.ToLobby()
-	case view.Phase == client.Lobby:
+		c.Rematch()
+	case view.Phase == play.Lobby:
 		pressInLobby(unicode.ToLower(r), view, c)
 	case unicode.ToLower(r) == 'g':
 		c.SetSmoothing(!view.Smoothing)
@@ -111,7 +112,7 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 // Update takes the view of each tick, whether or not it will be drawn.
 func (t *Terminal) Update(v client.View) {
 	t.scene.Update(v.Cues)
-	t.scene.Hulls = v.Hulls()
+	t.scene.Hulls = v.Hulls
 	if v.World != nil && !t.inMatch && t.draft != nil && v.Self != rules.Nobody {
 		t.draft, t.unsent = nil, *t.draft // the keys now fly the ship
 	}
@@ -139,7 +140,7 @@ func (t *Terminal) Draw(v client.View) {
 	height := t.raster.height / 2
 	top := (rows-hudRows-height)/2 + 1
 	brightness := 1.0
-	if v.Phase != client.Playing {
+	if v.Phase != play.Playing {
 		brightness = .45
 	}
 	t.raster.show(t.screen, (cols-t.raster.width)/2, top, brightness)

@@ -12,6 +12,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -35,19 +36,21 @@ func shown(t *testing.T, v client.View, cols, rows int) string {
 	return text.String()
 }
 
+var abcd = relay.Settings{Code: "ABCD"}
+
 func pausedView() client.View {
 	w := rules.New(4, 1, 0)
 	return client.View{
-		Phase: client.Paused, Code: "ABCD", World: &w, PauseLeft: 11500 * time.Millisecond,
-		Seats: []client.Seat{{Name: "P1"}, {Name: strings.Repeat("界", 21)}, {Name: "P3", Awaited: true}, {Name: "P4"}},
-		Net:   client.Net{Ping: 84 * time.Millisecond, Rollbacks: 7, Depth: 3, Pauses: 1},
+		Phase: play.Paused, Settings: abcd, World: &w, Status: "Waiting for P3, 12 s",
+		Seats: []play.Player{{Name: "P1"}, {Name: strings.Repeat("界", 21)}, {Name: "P3", Presence: play.Awaited}, {Name: "P4"}},
+		Net:   play.Stats{Ping: 84 * time.Millisecond, Rollbacks: 7, Depth: 3, Pauses: 1},
 	}
 }
 
 func TestTheHUDFitsEverySizeThatIsAccepted(t *testing.T) {
 	for _, size := range [][2]int{{minCols, minRows}, {80, 24}, {81, 19}, {61, 70}, {300, 90}} {
 		text := shown(t, pausedView(), size[0], size[1])
-		for _, want := range []string{"P1 ♥♥♥", "P4 ♥♥♥ 0", "ping 84 ms", "rollbacks 7/s, 3 deep", "pauses 1", "waiting for P3, 12 s left", "esc quit"} {
+		for _, want := range []string{"P1 ♥♥♥", "P4 ♥♥♥ 0", "ping 84 ms", "rollbacks 7/s, 3 deep", "pauses 1", "Waiting for P3, 12 s", "esc quit"} {
 			assert.Contains(t, text, want, "%v", size)
 		}
 	}
@@ -59,7 +62,7 @@ func TestASmallTerminalSaysWhatItNeeds(t *testing.T) {
 }
 
 func TestTheLobbyShowsTheCode(t *testing.T) {
-	text := shown(t, client.View{Phase: client.Lobby, Code: "ABCD", Seats: []client.Seat{{Name: "P1", Taken: true}, {}}}, minCols, minRows)
+	text := shown(t, client.View{Phase: play.Lobby, Settings: abcd, Seats: []play.Player{{Name: "P1", Local: true}, {Presence: play.Vacant}}}, minCols, minRows)
 	for _, want := range []string{"ROOM ABCD", "P1 (you)", "waiting"} {
 		assert.Contains(t, text, want)
 	}
@@ -83,11 +86,11 @@ func TestKeysNeedNoRelease(t *testing.T) {
 
 func TestTheLobbyShowsChoicesChatAndEveryKey(t *testing.T) {
 	text := shown(t, client.View{
-		Phase: client.Lobby, Code: "ABCD", Hosting: true, Outcome: "P2 won the match", Standing: []string{"P3 left the room"},
-		Seats: []client.Seat{{Name: "P1", Taken: true, Hull: scene.Wing}, {Name: "P2", Taken: true, Ready: true}},
-		Chat:  []client.Line{{Name: "P2", Seat: 1, Text: "gg"}, {Name: strings.Repeat("界", 21), Seat: rules.Nobody, Text: strings.Repeat("long ", 12) + "end"}},
+		Phase: play.Lobby, Settings: abcd, Hosting: true, Status: "Get ready", Standing: []string{"P3 left the room"},
+		Seats: []play.Player{{Name: "P1"}, {Name: "P2", Ready: true}}, Hulls: [rules.MaxPlayers]scene.Hull{scene.Wing},
+		Past: client.Past{Outcome: "P2 won the match", Chat: []client.Line{{Name: "P2", Seat: 1, Text: "gg"}, {Name: strings.Repeat("界", 21), Seat: rules.Nobody, Text: strings.Repeat("long ", 12) + "end"}}},
 	}, minCols, minRows)
-	for _, want := range []string{"wing, not ready", "orb, ready", "P2 won the match; get ready", "P2: gg", "long end", "P3 left the room", "r ready", "1-4 kick"} {
+	for _, want := range []string{"wing, not ready", "orb, ready", "P2 won the match. Get ready", "P2: gg", "long end", "P3 left the room", "r ready", "1-4 kick"} {
 		assert.Contains(t, text, want)
 	}
 }
@@ -104,8 +107,9 @@ func TestKeysGoToTheChatWhileALineIsOpen(t *testing.T) {
 	hub, err := server.New(listen("relay"), clock, server.Config{})
 	require.NoError(t, err)
 	terminal := &Terminal{keys: new(Keys)}
-	c, err := client.Open(client.Config{Relay: relay.Config{Address: "relay", Socket: listen("host"), Clock: clock}, Players: 2, Pilot: terminal.keys.Input})
+	c, err := client.Open(client.Config{Options: play.Options{Relay: "relay", Socket: listen("host"), Clock: clock, Dir: t.TempDir(), Room: relay.Settings{Players: 2}}, Pilot: terminal.keys.Input})
 	require.NoError(t, err)
+	defer c.Match.Close()
 	for _, r := range "zcrptquit r!\b\r" {
 		assert.False(t, terminal.press(tcell.NewEventKey(tcell.KeyRune, r, 0), c))
 		for range 20 {
@@ -115,7 +119,7 @@ func TestKeysGoToTheChatWhileALineIsOpen(t *testing.T) {
 		}
 	}
 	v := c.View()
-	assert.Equal(t, []client.Seat{{Name: "Player 1", Hull: scene.Dart, Taken: true}, {Name: "Player 2"}, {Name: "Player 3"}}, v.Seats)
+	assert.Equal(t, []play.Player{{Name: "Player 1", Choice: "dart", Local: true}, {Name: "Player 2", Presence: play.Vacant}, {Name: "Player 3", Presence: play.Vacant}}, v.Seats)
 	require.Len(t, v.Chat, 1)
 	assert.Equal(t, "quit r", v.Chat[0].Text)
 

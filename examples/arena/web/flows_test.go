@@ -16,12 +16,14 @@ import (
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/internal/relay/relaywire"
+	"github.com/rollback/rollback/play"
+	"github.com/rollback/rollback/relay"
 )
 
 const markup = `<img src=x onerror="document.title='run'">`
 
 func (s site) rematch(p tab) {
-	stranger := s.guest(p.T, client.Config{Role: client.Quick, Players: 2, Rounds: 1})
+	stranger := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: 2}), Role: client.Quick, Rounds: 1})
 	code := stranger.code()
 	stranger.do(func(c *client.Client) { c.SetReady(false) })
 	p.open(s.url)
@@ -36,10 +38,10 @@ func (s site) rematch(p tab) {
 	p.choose("lobby-ship", "wing")
 	p.do(chromedp.SendKeys("#draft", "what a wax day\r"))
 	stranger.until(func(v client.View) bool {
-		return v.Seats[1].Hull == scene.Wing && len(v.Chat) == 1 && v.Chat[0].Text == "what a wax day"
+		return v.Hulls[1] == scene.Wing && len(v.Chat) == 1 && v.Chat[0].Text == "what a wax day"
 	})
 	stranger.do(func(c *client.Client) {
-		c.Say(markup)
+		c.Send(markup)
 		c.SetReady(true)
 	})
 	assert.Equal(p, "Player 2 what a wax day<b>GUEST "+markup, p.shows("lines", "img"))
@@ -57,19 +59,19 @@ func (s site) rematch(p tab) {
 	stranger.do(func(c *client.Client) { c.SetReady(true) })
 	p.exceeds("verified", 0)
 
-	stranger.do((*client.Client).Quit)
+	stranger.do((*client.Client).Leave)
 	p.shows("standing", "^<b>GUEST leftNobody else")
 	p.click("#to-lobby")
 	p.shows("seats", "waiting")
 	p.shows("title", "LOOKING FOR PLAYERS")
-	p.shows("detail", "2 players, rollback, rounds to win: 1")
+	p.shows("detail", "2 players, arbitrated rollback, rounds to win: 1")
 	assert.Equal(p, "Arena", p.eval("document.title"))
 	p.click("#leave")
 	p.shows("status", "^You have left the room")
 }
 
 func (s site) watching(p tab) {
-	code := s.guest(p.T, client.Config{Players: 1, Arbiter: true}).code()
+	code := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: 1, Arbiter: true})}).code()
 	p.open(s.url)
 	p.do(chromedp.SendKeys("#code", "join me! "+s.url+"?room="+code+"&from=chat\r"))
 	trouble, step := p.offers()
@@ -118,11 +120,16 @@ func (s site) touching(p tab) {
 	p.shows("status", "^You have left the match")
 }
 
-// returning has two tabs of one browser in a match, and closes one of them.
-func (s site) returning(p tab) {
-	code := s.guest(p.T, client.Config{Players: 3, Arbiter: true}).code()
+// returning has two tabs of one browser in a match, and closes one of them. Each of its pages starts with a script.
+func (s site) returning(p tab, script string) {
+	prepare := func(t tab) {
+		_, err := chromedp.Call(t.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
+		require.NoError(t, err)
+	}
+	code := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: 3, Arbiter: true})}).code()
 	link := s.url + "?room=" + code
 	join := func(t tab) {
+		prepare(t)
 		t.open(link)
 		t.shows("status", "^You are invited") // and not given a live tab's seat
 		t.do(chromedp.SendKeys("#name", "Bo"))
@@ -143,6 +150,7 @@ func (s site) returning(p tab) {
 	closeSecond()
 	third, closeThird := p.another()
 	defer closeThird()
+	prepare(third)
 	third.open(link)
 	third.exceeds("verified", 0)
 	assert.Equal(p, "Bo (2)", third.eval(ownName))
@@ -193,11 +201,11 @@ func (s site) throttled(p tab) {
 	since := time.Now() // the outage must outlast the seat, and a browser has no virtual clock
 	friend := s.guest(p.T, client.Config{Role: client.Join, Code: code})
 	friend.until(func(v client.View) bool {
-		return v.Phase != client.Connecting && (v.Phase != client.Lobby || time.Since(since) > relaywire.LinkTimeout+relaywire.SeatHold+time.Second)
+		return v.Phase != play.Connecting && (v.Phase != play.Lobby || time.Since(since) > relaywire.LinkTimeout+relaywire.SeatHold+time.Second)
 	})
 	friend.do(func(c *client.Client) {
-		require.Equal(p, client.Lobby, c.View().Phase, "the match waits for a host who is not looking")
-		require.True(p, c.View().Seats[0].Taken)
+		require.Equal(p, play.Lobby, c.View().Phase, "the match waits for a host who is not looking")
+		require.NotEqual(p, play.Vacant, c.View().Seats[0].Presence)
 	})
 	p.eval("hold(false)")
 	p.exceeds("verified", 0)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/netip"
+	"os"
 	"regexp"
 	"sync"
 	"testing"
@@ -21,6 +22,7 @@ import (
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/internal/testing/browsertest"
 	"github.com/rollback/rollback/internal/testing/proctest"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket/webrtc"
 )
@@ -56,11 +58,14 @@ func TestThePageInChromium(t *testing.T) {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
 		t.Run("with an arbiter a hidden tab pauses nobody", func(t *testing.T) { s.hiddenFromArbiter(tab{t, first}) })
 		t.Run("strangers meet, choose, chat and play again", func(t *testing.T) { s.rematch(tab{t, first}) })
+		t.Run("a closed tab gets its seat back with no Web Locks, as over plain http", func(t *testing.T) {
+			s.returning(tab{t, first}, "delete Navigator.prototype.locks")
+		})
 	})
 	t.Run("a host is joined directly, steers, and rejoins on a reload", func(t *testing.T) { s.hosting(tab{t, second}) })
 	t.Run("a link to a full room offers to watch, and a spectator reloads", func(t *testing.T) { s.watching(tab{t, second}) })
 	t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, second}) })
-	t.Run("a closed tab gets its seat back, and a live one keeps it", func(t *testing.T) { s.returning(tab{t, second}) })
+	t.Run("a closed tab gets its seat back, and a live one keeps it", func(t *testing.T) { s.returning(tab{t, second}, "") })
 	t.Run("a phone steers by touch", func(t *testing.T) { s.touching(tab{t, second}) })
 	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
 }
@@ -76,12 +81,12 @@ func (s site) hidden(p tab) {
 
 	result := p.shows("status", `^verified frame 270 checksum \w{16}$`)
 	assert.Equal(p, rival.Succeed(), result)
-	assert.Regexp(p, `(?s)paused: waiting for PAGE\n.*resumed\n`, rival.Output())
+	assert.Regexp(p, `(?s)Paused for PAGE\n.*The match goes on\n`, rival.Output())
 	assert.NotRegexp(p, "desync|is back at frame", rival.Output(), "no state is lost")
 }
 
 func (s site) hiddenFromArbiter(p tab) {
-	rival := s.guest(p.T, client.Config{Players: 2, Arbiter: true})
+	rival := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: 2, Arbiter: true})})
 	p.open(s.url + "?room=" + rival.code())
 	p.click("#join")
 	p.exceeds("verified", 0)
@@ -117,7 +122,7 @@ func (s site) hosting(p tab) {
 	p.until(element("menu") + ".hidden")
 	p.do(chromedp.Reload()) // while it connects
 	p.exceeds("verified", 0)
-	guest.until(func(v client.View) bool { return v.Phase == client.Playing && !v.World.Ships[0].Away })
+	guest.until(func(v client.View) bool { return v.Phase == play.Playing && !v.World.Ships[0].Away })
 	p.click("#leave")
 	p.shows("status", "^You have left the match")
 	assert.Empty(p, p.text("seats")+p.text("verified"), "the menu has nothing of the match")
@@ -160,6 +165,8 @@ func (s site) alone(p tab) {
 		"what practice has changed ends with it")
 }
 
+func room(s relay.Settings) play.Options { return play.Options{Room: s} }
+
 // quietUntil is a frame after the countdown, and before the first drone.
 const quietUntil = 140
 
@@ -172,7 +179,7 @@ type guest struct {
 }
 
 func (s site) guest(t *testing.T, cfg client.Config) *guest {
-	cfg.Relay = relay.Config{Address: s.relay, Name: "<b>GUEST"}
+	cfg.Relay, cfg.Name, cfg.Dir = s.relay, "<b>GUEST", os.DevNull
 	cfg.Pilot = func(*rules.World, int) rules.Input { return rules.Input{} }
 	c, err := client.Open(cfg)
 	require.NoError(t, err)

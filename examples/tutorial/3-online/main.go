@@ -29,15 +29,8 @@ func main() {
 	}
 }
 
-func enter(code string, options play.Options) (*play.Match[game.Input, game.World], error) {
-	if code == "" {
-		return play.Host(coins, options)
-	}
-	return play.Join(coins, code, options)
-}
-
 func run(code string, options play.Options) error {
-	match, err := enter(code, options)
+	match, err := play.Open(coins, code, options)
 	if err != nil {
 		return err
 	}

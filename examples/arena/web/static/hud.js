@@ -42,7 +42,7 @@ function showSeats({ Seats: seats, Lobby, Hosting }) {
   });
 }
 
-function showFigures({ InMatch, Arbiter, PingMS, Net, Seats }) {
+function showFigures({ InMatch, Arbiter, PingMS, Net, Direct, Seats }) {
   const figure = (id, text, bad = false) => {
     setText($(id), InMatch ? text : "");
     $(id).classList.toggle("bad", bad);
@@ -58,7 +58,7 @@ function showFigures({ InMatch, Arbiter, PingMS, Net, Seats }) {
   figure("input-delay", frames(Net.InputDelay), Net.InputDelay > 3);
   figure("pauses", Net.Pauses);
   figure("verified", Net.Verified > 0 ? Net.Verified : "");
-  figure("route", Arbiter ? "arbiter" : Net.Direct === 0 ? "relay" : Net.Direct === rivals ? "direct" : `${Net.Direct}/${rivals} direct`);
+  figure("route", Arbiter ? "arbiter" : Direct === 0 ? "relay" : Direct === rivals ? "direct" : `${Direct}/${rivals} direct`);
 }
 
 function showLobby({ Lobby, Hosting, Rematch, Seats }) {

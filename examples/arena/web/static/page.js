@@ -2,16 +2,18 @@
 
 import { adjust, netcode, setControls, showNetcode } from "./controls.js";
 import { $, clearHUD, make, setText, showHUD } from "./hud.js";
+import { recall, remember } from "./memory.js";
 import { paint } from "./paint.js";
 import { act, listenInRoom } from "./room.js";
-import { forget, keep, reclaim } from "./seat.js";
 import { listenToTouch, showTouch } from "./touch.js";
 
 const HUD_INTERVAL_MS = 80;
 const relay = new URL("relay", location).href.replace(/^http/, "ws");
 
-let mode = null; // solo, host, quick, join or watch; null in the menu
+let mode = null; // solo, host, quick, join, rejoin or watch; null in the menu
 let room = "", leaving = false, inMatch = false, hudShownAt = 0;
+
+const byCode = way => ["join", "rejoin", "watch"].includes(way);
 
 function showStatus(text, isError = false) {
   $("next").hidden = true;
@@ -20,19 +22,15 @@ function showStatus(text, isError = false) {
   $("status").scrollIntoView({ block: "nearest" });
 }
 
-async function enter(newMode) {
-  const watching = newMode === "watch", code = watching || newMode === "join" ? $("code").value.trim() : "";
-  showStatus("Connecting"); // in place of the last failure, while the other tabs are asked
-  const seat = code ? await reclaim(arena.code(code), watching) : null;
-  if (mode !== null && mode !== "solo") return; // a second click
-  if (!seat && newMode !== "solo") forget(); // or its ticket would take us back to an earlier room
+function enter(newMode) {
+  const code = byCode(newMode) ? $("code").value.trim() : "";
+  showStatus("Connecting"); // in place of the last failure
   const choices = { name: $("name").value.trim(), ship: $("ship").value, direct: $("direct").checked };
   const options = {
-    ...choices, mode: newMode, relay, code, past: seat?.past, players: Number($("players").value), rounds: Number($("rounds").value),
+    ...choices, mode: newMode, relay, code, past: recall(code).past, players: Number($("players").value), rounds: Number($("rounds").value),
     netcode: netcode(), arbiter: $("arbiter").checked, public: newMode === "host" && $("public").checked,
   };
   if (newMode === "solo") Object.assign(options, { name: choices.name || "YOU", direct: false });
-  else keep({ ...choices, watching });
   setControls(newMode);
   adjust();
   const error = arena.open(JSON.stringify(options));
@@ -53,7 +51,7 @@ function setMode(newMode) {
   showTouch(false);
   scrollTo(0, 0);
   // A link and its seat are kept while connecting, so that another reload still finds them.
-  if (mode === "join" || mode === "watch") room = "";
+  if (byCode(mode)) room = "";
   else setRoom("");
 }
 
@@ -76,15 +74,16 @@ function leave() {
   arena.quit();
 }
 
-function backToMenu({ Error, Next, Cause, Result, Code, InMatch }) {
+function backToMenu({ Error, Next, Cause, Result, Code, InMatch, Seatless }) {
   // Trying again means the same room, whose ticket may still hold the seat.
-  const again = room && mode !== "watch" ? "join" : mode;
+  const again = mode === "rejoin" || room && mode !== "watch" ? "join" : mode;
   if (room) $("code").value = Code || room;
   const ending = leaving ? `You have left the ${InMatch ? "match" : "room"}.` : "The match is over.";
   arena.close();
   setMode(null);
   setControls(null);
   adjust();
+  if (Seatless) return invite();
   showStatus(Error || Result || ending, Boolean(Error));
   if (Cause) console.warn(Cause);
   if (!Next) return;
@@ -96,17 +95,17 @@ function backToMenu({ Error, Next, Cause, Result, Code, InMatch }) {
 function showRooms(json) {
   const rooms = JSON.parse(json);
   if (!rooms?.length) return $("rooms").replaceChildren(make("li", rooms ? "No public room has a free seat." : "The server did not give a list."));
-  $("rooms").replaceChildren(...rooms.map(({ Code, Host, Free, Players, Started }) => {
+  $("rooms").replaceChildren(...rooms.map(({ Code, HostName, Free, Players, Started }) => {
     const join = make("button", "Join");
     join.onclick = () => {
       $("code").value = Code;
       enter("join");
     };
-    return make("li", make("bdi", Host || "Player 1"), make("span", `${Free} of ${Players} seats free${Started ? ", playing" : ""}`), join);
+    return make("li", make("bdi", HostName || "Player 1"), make("span", `${Free} of ${Players} seats free${Started ? ", playing" : ""}`), join);
   }));
 }
 
-// A hidden tab gets no frames, so it sends no input and, without an arbiter, the other players pause.
+// A hidden tab gets no frames, so it sends no input and, without an arbiter, the other players wait.
 function frame(now) {
   requestAnimationFrame(frame);
   if (mode === null) return;
@@ -121,7 +120,7 @@ function frame(now) {
   inMatch = hud.InMatch;
   if (hud.Done) return backToMenu(hud);
   if (mode === "solo" || !hud.Code) return;
-  keep({ past: hud.Past });
+  remember(hud.Code, { past: hud.Past, direct: $("direct").checked }, mode === "watch");
   if (hud.Code !== room) {
     setRoom(hud.Code);
     showNetcode(hud.Netcode, hud.Arbiter);
@@ -164,7 +163,6 @@ function listen() {
   $("browse").onclick = () => arena.list(relay, showRooms);
   $("lobby-ship").onchange = () => {
     $("ship").value = $("lobby-ship").value;
-    keep({ ship: $("ship").value });
     act({ do: "ship", ship: $("ship").value });
   };
   $("controls").oninput = adjust;
@@ -187,22 +185,26 @@ function listen() {
   listenToTouch();
 }
 
-// A link waits for a click, so that its visitor can choose a name. One who has a seat does not.
-async function followLink() {
+// One who has a seat in a link's room goes back to it.
+function followLink() {
   const code = new URLSearchParams(location.search).get("room");
   if (!code) return showStatus("First to 15 points wins a round. Your gun aims itself, and a dash sends bolts back.");
+  const { direct, watching } = recall(code);
   $("code").value = code;
-  const seat = await reclaim(arena.code(code));
-  if (seat) {
-    $("name").value = seat.name;
-    $("ship").value = seat.ship ?? "orb";
-    $("direct").checked = seat.direct;
-    return enter(seat.watching ? "watch" : "join");
-  }
+  if (direct === undefined) return invite();
+  $("direct").checked = direct;
+  enter(watching ? "watch" : "rejoin");
+}
+
+// Anybody else is asked for a click, and so can choose a name.
+function invite() {
+  history.replaceState(null, "", "?room=" + encodeURIComponent($("code").value));
+  $("direct").checked = false;
   showStatus("You are invited to a room. Join it, or watch.");
   $("solo").classList.remove("primary");
   $("join").classList.add("primary");
   $("joining").classList.add("invited");
+  $("join").focus({ preventScroll: true });
 }
 
 try {
@@ -215,9 +217,8 @@ try {
   });
   listen();
   adjust();
-  await followLink();
   $("choices").disabled = false;
-  if (mode === null && $("code").value) $("join").focus({ preventScroll: true });
+  followLink();
   requestAnimationFrame(frame);
 } catch (error) {
   showStatus(`The game did not load: ${error.message}`, true);

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"time"
 
+	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/bot"
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket/webrtc"
 )
@@ -23,7 +26,7 @@ const (
 
 // options are the menu's choices.
 type options struct {
-	Mode              string // solo, host, join, quick or watch
+	Mode              string // solo, or one of roles
 	Relay, Name, Code string
 	Players           int
 	Netcode           relay.Netcode
@@ -61,34 +64,24 @@ type game struct {
 
 func newGame() *game { return &game{keys: keys{held: map[string]bool{}}} }
 
-var roles = map[string]client.Role{"host": client.Host, "quick": client.Quick, "join": client.Join, "watch": client.Watch}
+var roles = map[string]client.Role{"host": client.Host, "quick": client.Quick, "join": client.Join, "rejoin": client.Rejoin, "watch": client.Watch}
 
 func (g *game) open(o options) (err error) {
 	g.close()
-	cfg := client.Config{
-		Relay: relay.Config{Address: o.Relay, Name: client.CleanText(o.Name, client.MaxName)},
-		Code:  o.Code, Players: o.Players, Netcode: o.Netcode, Arbiter: o.Arbiter, Pilot: g.pilot, Lag: g.lag,
-		Hull: o.Ship, Public: o.Public, Rounds: o.Rounds, Past: o.Past,
-	}
-	switch o.Mode {
-	case "solo":
-		g.bots = &bot.Team{Relay: cfg.Relay}
-	case "host", "quick":
-		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
-	case "join", "watch":
-		cfg.Role, cfg.Tickets = roles[o.Mode], tabTicket{}
-		cfg.Code, err = client.ParseInvite(o.Code)
-		if err != nil {
-			return err
-		}
-	default:
-		return fmt.Errorf("no mode %q", o.Mode)
+	cfg := client.Config{Role: roles[o.Mode], Code: o.Code, Pilot: g.pilot, Lag: g.lag, Hull: o.Ship, Rounds: o.Rounds, Past: o.Past}
+	cfg.Relay, cfg.Name = o.Relay, o.Name
+	cfg.Room = relay.Settings{Players: o.Players, Netcode: o.Netcode, Arbiter: o.Arbiter, Public: o.Public}
+	if o.Mode == "solo" {
+		cfg.Dir = os.DevNull
+		g.bots = &bot.Team{Options: play.Options{Relay: o.Relay}}
 	}
 	if o.Direct {
 		cfg.Direct = &webrtc.Config{}
 	}
-	g.client, err = client.Open(cfg)
-	return err
+	if g.client, err = client.Open(cfg); err != nil {
+		return errors.New(play.Explain(err))
+	}
+	return nil
 }
 
 func (g *game) adjust(c controls) error {
@@ -120,19 +113,19 @@ func (g *game) act(r request) error {
 	case "ready", "unready":
 		g.client.SetReady(r.Do == "ready")
 	case "ship":
-		g.client.SetHull(r.Ship)
+		g.client.Choose(r.Ship.String())
 	case "say":
-		if !g.client.Say(r.Text) {
+		if !g.client.Send(r.Text) {
 			return errors.New("not sent")
 		}
 	case "start":
-		g.client.StartNow()
+		g.client.Start()
 	case "seats":
-		g.client.SetSeats(r.Number)
+		g.client.Resize(min(r.Number, rules.MaxPlayers))
 	case "kick", "ban":
-		g.client.Remove(r.Number, r.Do == "ban")
+		g.client.Kick(rollback.PlayerHandle(r.Number), r.Do == "ban")
 	case "lobby":
-		g.client.ToLobby()
+		g.client.Rematch()
 	default:
 		return fmt.Errorf("no request %q", r.Do)
 	}
@@ -161,7 +154,7 @@ func (g *game) advance(now time.Duration) (changed bool) {
 		g.client.Tick()
 		view := g.client.View()
 		g.look.Update(view.Cues)
-		g.look.Hulls = view.Hulls()
+		g.look.Hulls = view.Hulls
 		if g.bots != nil && g.err == nil && !g.client.Done() {
 			g.bots.Dropouts = g.botDropouts
 			g.err = g.bots.Tick(view)
@@ -186,7 +179,7 @@ func (g *game) draw(p scene.Painter) {
 
 func (g *game) quit() {
 	if g.client != nil {
-		g.client.Quit()
+		g.client.Leave()
 	}
 }
 

@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/rollback/rollback/examples/arena/client"
 	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
+	"github.com/rollback/rollback/play"
+	"github.com/rollback/rollback/relay"
 )
 
 // hud is a client.View as the page's script wants it.
@@ -24,7 +27,9 @@ type hud struct {
 	Banner                  *banner
 	Seats                   []seat
 	PingMS                  int64
-	Net                     client.Net
+	Net                     play.Stats
+	Direct                  int
+	Seatless                bool // a rejoin has found no seat
 }
 
 type banner struct{ Title, Detail, Color string }
@@ -48,10 +53,10 @@ func (g *game) hud() *hud {
 	}
 	v := g.client.View()
 	h := &hud{
-		Lobby: v.Phase == client.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
+		Lobby: v.Phase == play.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
 		Code: v.Code, Netcode: v.Netcode.String(), Notice: v.Notice, PingMS: v.Net.Ping.Milliseconds(), Net: v.Net,
 		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing, Arbiter: v.Arbiter,
-		Past: client.Past{Chat: v.Chat, Outcome: v.Outcome},
+		Past: v.Past, Direct: v.Direct, Seatless: errors.Is(g.client.Err(), relay.ErrStaleTicket),
 	}
 	for _, l := range v.Chat {
 		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})
@@ -63,11 +68,13 @@ func (g *game) hud() *hud {
 		h.Result = result.String()
 	}
 	if err := cmp.Or(g.client.Err(), g.err); err != nil {
-		trouble := g.client.Trouble()
-		h.Error, h.Next, h.Cause = cmp.Or(trouble.Text, "A bot has failed."), trouble.Next, err.Error()
+		h.Error, h.Next, h.Cause = play.Explain(err)+".", g.client.Next(), err.Error()
 	}
 	for i, s := range v.Seats {
-		card := seat{Name: s.Name, Color: cssColor(i), Taken: s.Taken, Self: i == v.Self, Away: s.Awaited, Ship: s.Hull, Ready: s.Ready, Left: s.Left}
+		card := seat{
+			Name: s.Name, Color: cssColor(i), Self: s.Local, Ship: v.Hulls[i], Ready: s.Ready && v.World == nil,
+			Taken: s.Presence != play.Vacant, Away: s.Presence == play.Awaited || s.Presence == play.Away, Left: s.Presence == play.Left,
+		}
 		if v.World != nil {
 			ship := &v.World.Ships[i]
 			card.Away = card.Away || ship.Away

@@ -5,7 +5,6 @@
 //	adjust(controls)    set the lag and the autopilot; controls is JSON
 //	act(request)        get ready, choose, chat and so on; request is JSON
 //	list(relay, then)   call then with the public rooms as JSON, or with null
-//	code(text)          returns the room's code in a typed code or a link, or ""
 //	key(code, down)     press or release a key; returns whether the game uses it
 //	releaseKeys()
 //	frame(milliseconds) tick as often as is due; returns how often
@@ -24,6 +23,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/play"
 	"github.com/rollback/rollback/relay"
 	_ "github.com/rollback/rollback/relay/websocket"
 )
@@ -45,10 +45,6 @@ func main() {
 		go list(args[0].String(), args[1]) // a callback from the page must not wait
 		return nil
 	})
-	export("code", func(args []js.Value) any {
-		code, _ := client.ParseInvite(args[0].String()) // open gives the error
-		return code
-	})
 	export("key", func(args []js.Value) any { return g.keys.set(args[0].String(), args[1].Bool()) })
 	export("frame", func(args []js.Value) any {
 		return g.advance(time.Duration(args[0].Float() * float64(time.Millisecond)))
@@ -66,12 +62,12 @@ func main() {
 }
 
 func list(address string, then js.Value) {
-	rooms, err := client.List(context.Background(), relay.Config{Address: address})
+	rooms, err := play.List(context.Background(), client.Game, play.Options{Relay: address})
 	if err != nil {
 		then.Invoke(nil)
 		return
 	}
-	text, _ := json.Marshal(append([]client.OpenRoom{}, rooms...)) // it has only strings, bools and ints
+	text, _ := json.Marshal(append([]relay.OpenRoom{}, rooms...)) // it has only strings, bools and ints
 	then.Invoke(string(text))
 }
 
