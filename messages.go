@@ -45,6 +45,7 @@ func (e MessageEvent) String() string {
 func (MessageEvent) event() {}
 
 // MessagesMissedEvent stands where Count of one sender's messages were due, and will never come.
+// Count is 0 if the number is unknown, and may be none: the sender did not come back after a relay's node died.
 type MessagesMissedEvent struct {
 	Addr    socket.Addr
 	Handles []PlayerHandle
@@ -52,6 +53,9 @@ type MessagesMissedEvent struct {
 }
 
 func (e MessagesMissedEvent) String() string {
+	if e.Count == 0 {
+		return fmt.Sprintf("the last messages of %s may be lost", peerName(e.Addr, e.Handles))
+	}
 	return fmt.Sprintf("%d of the messages of %s are lost", e.Count, peerName(e.Addr, e.Handles))
 }
 

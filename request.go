@@ -23,7 +23,7 @@ type Request[I, S any] struct {
 	Frame Frame
 	// Cell is where to save, or what to load.
 	Cell *GameStateCell[S]
-	// NeedsChecksum is set on the save of a frame that will be compared. Only a
+	// NeedsChecksum is set on the save of a frame that may be compared. Only a
 	// game that calls SetChecksum needs to look.
 	NeedsChecksum bool
 	// Inputs is indexed by player handle, on an advance.

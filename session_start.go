@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/rewind"
+	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/mesh"
 	"github.com/rollback/rollback/internal/star"
 	"github.com/rollback/rollback/socket"
@@ -39,6 +40,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 		return nil, err
 	}
 
+	cfg.Landmarks = cfg.SumInterval > synclayer.LandmarkInterval && (len(cfg.Remotes) > 0 || b.arbiter.set)
 	g.reserve(cfg.Window + 2 + b.runahead)
 	s.ahead = newRunahead(b.runahead, g)
 	b.connect(&s.net, &cfg, g, sock)

@@ -68,7 +68,7 @@ func (p *Player) beginExit() {
 	}
 	_, _, notices := p.members.Publish()
 	p.apply(notices)
-	if last, ok := p.verifier.Last(); ok {
+	if last := p.verifier.Last(); last != (wire.Last{}) {
 		p.members.DeclareLast(last)
 	}
 }

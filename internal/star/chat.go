@@ -8,6 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/star/journal"
 )
 
 var errChatFull = fmt.Errorf("%w: %d messages are waiting for the arbiter", base.ErrRateLimited, wire.MaxUnsentChat)
@@ -38,7 +39,7 @@ func (s *chatSender) add(seat base.Handle, text string) {
 }
 
 // resume goes on with an arbiter that has just admitted us.
-func (s *chatSender) resume(epoch uint32) {
+func (s *chatSender) resume(local base.Set, epoch uint32) {
 	if epoch != s.epoch {
 		s.taken = 0
 	}
@@ -46,6 +47,9 @@ func (s *chatSender) resume(epoch uint32) {
 	s.sent = s.taken
 	s.open = true
 	s.flush()
+	if !local.Empty() {
+		s.link.Say((&wire.Chat{Kind: wire.ChatHere, Seat: local.First(), ChatCount: s.count}).Message())
+	}
 }
 
 func (s *chatSender) flush() {
@@ -83,6 +87,9 @@ type chatReader struct {
 	since uint32
 	// last is each seat's newest text that we have had, or have given up.
 	last [base.MaxPlayers]wire.ChatCount
+	// gone is the handles of which we have had, or have given up, all that they will say. unsure is those whose
+	// last texts may have been lost with an arbiter, and that have not reached its successor.
+	gone, unsure base.Set
 }
 
 func (r *chatReader) hearFrom(body []byte, epoch uint32) error {
@@ -99,6 +106,9 @@ func (r *chatReader) hearFrom(body []byte, epoch uint32) error {
 			r.skipTo(base.Handle(seat), count)
 		}
 	}
+	if r.place.Known && epoch != r.place.Epoch {
+		r.unsure = r.players.all().Minus(r.players.cfg.Local).Minus(r.gone)
+	}
 	r.place = wire.ChatPlace{Known: true, Epoch: epoch, Serial: from.Serial}
 	return nil
 }
@@ -109,15 +119,74 @@ func (r *chatReader) hear(body []byte) error {
 		return err
 	}
 	r.place.Serial++
+	handles := r.handlesOf(chat.Seat)
+	if known := r.last[chat.Seat].Stream; known != 0 && known != chat.Stream {
+		r.giveUpOn(handles)
+	}
+	switch chat.Kind {
+	case wire.ChatText:
+		r.hearText(&chat)
+	case wire.ChatHere:
+		r.skipTo(chat.Seat, chat.ChatCount)
+		r.last[chat.Seat] = wire.ChatCount{Stream: chat.Stream, Count: r.had(chat.Seat, chat.Stream)}
+		r.unsure = r.unsure.Minus(handles)
+		r.gone = r.gone.Minus(handles)
+	case wire.ChatGone:
+		r.giveUpOn(handles)
+		r.gone = r.gone.Union(handles)
+	}
+	return nil
+}
+
+func (r *chatReader) hearText(chat *wire.Chat) {
 	if chat.Count <= r.had(chat.Seat, chat.Stream) {
-		return nil
+		return
 	}
 	if chat.Epoch >= r.since {
 		r.skipTo(chat.Seat, wire.ChatCount{Stream: chat.Stream, Count: chat.Count - 1})
 		r.tell(chat.Seat, contract.Event{Kind: contract.Message, Text: chat.Text})
 	}
 	r.last[chat.Seat] = chat.ChatCount
-	return nil
+}
+
+// notePresence takes a coming or going that the arbiter of an epoch wrote in the log.
+func (r *chatReader) notePresence(handles base.Set, absent base.Reason, epoch uint32) {
+	switch remote := handles.Minus(r.players.cfg.Local); {
+	case absent == base.Present:
+		r.gone = r.gone.Minus(handles)
+	case absent == base.Vacant:
+		r.gone = r.gone.Union(handles)
+		r.unsure = r.unsure.Minus(handles)
+	case absent != base.TimedOut && epoch >= r.since && epoch < r.place.Epoch:
+		// We learn only now of a session that no successor will meet.
+		r.unsure = r.unsure.Union(remote.Minus(r.gone))
+		r.giveUpOn(remote)
+	}
+}
+
+// giveUpOnAbsent is giveUpOn for those whom the successor has stopped waiting for.
+func (r *chatReader) giveUpOnAbsent(tip *journal.Ledger) {
+	for handle := range r.unsure.Minus(tip.Present()).All() {
+		if tip.Columns[handle].Absent == base.Vacant {
+			r.unsure = r.unsure.Without(handle)
+		}
+		r.giveUpOn(base.SetOf(handle))
+	}
+}
+
+// giveUpOn tells the game that the last texts of some players may be lost, if they are among the unsure.
+func (r *chatReader) giveUpOn(handles base.Set) {
+	for handle := range handles.All() {
+		if group := r.handlesOf(handle); r.unsure.Has(handle) {
+			r.unsure = r.unsure.Minus(group)
+			r.gone = r.gone.Union(group)
+			r.tell(handle, contract.Event{Kind: contract.MessagesMissed})
+		}
+	}
+}
+
+func (r *chatReader) handlesOf(seat base.Handle) base.Set {
+	return r.players.group(seat).Union(r.players.added(seat).Handles)
 }
 
 // had counts the texts of a stream that are behind us.
@@ -137,6 +206,6 @@ func (r *chatReader) skipTo(seat base.Handle, to wire.ChatCount) {
 
 func (r *chatReader) tell(seat base.Handle, e contract.Event) {
 	if !r.players.cfg.Local.Has(seat) {
-		r.players.tell(r.players.group(seat).Union(r.players.added(seat).Handles), e)
+		r.players.tell(r.handlesOf(seat), e)
 	}
 }

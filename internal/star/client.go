@@ -85,7 +85,7 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	c.source = &source{cfg: cfg, terms: &c.terms, host: c.host, game: game, driver: c.driver, link: c.link}
 	c.repair = desync.NewRepair(cfg, c.host, game, c.driver, c.clock, &c.phase)
 	c.verifier = newVerifier(cfg, c.players, game, c.driver, c.link, c.repair)
-	c.reader = &reader{cfg: cfg, driver: c.driver, source: c.source, players: c.players, verifier: c.verifier}
+	c.reader = &reader{cfg: cfg, driver: c.driver, source: c.source, players: c.players, verifier: c.verifier, chat: &c.heard}
 	c.ending = session.NewEnding(c.driver, c.clock)
 	c.said = chatSender{link: c.link, count: wire.ChatCount{Stream: uint32(session.Derive(&cfg.Secret, "chat"))}}
 	c.heard.players = c.players
@@ -186,6 +186,9 @@ func (c *client) listen(hear func(session.Message) error) {
 		}
 		c.blameIf(err)
 	}
+	if !c.heard.unsure.Empty() && c.source.level() {
+		c.heard.giveUpOnAbsent(&c.source.log.Tip)
+	}
 }
 
 // hear takes a message that a player and a spectator treat alike.
@@ -239,7 +242,7 @@ func (c *client) hearStart(body []byte) error {
 func (c *client) hearChatFrom(body []byte) error {
 	epoch := c.port.Local.Settings.Epoch
 	if !c.said.open {
-		c.said.resume(epoch)
+		c.said.resume(c.cfg.Local, epoch)
 	}
 	return c.heard.hearFrom(body, epoch)
 }

@@ -43,6 +43,7 @@ func (c *client) Result() result.Result {
 func (c *client) hearTold(body []byte) (err error) {
 	c.told, err = wire.ParseTold(body)
 	c.wasTold = err == nil
+	c.heard.giveUpOn(c.players.all())
 	return err
 }
 
@@ -55,7 +56,7 @@ func (c *client) ballot() result.Ballot {
 	ballot := c.ending.Ballot(claimed)
 	switch {
 	case ballot.Stage == result.Finished:
-		ballot.Doubted = c.verifier.doubted
+		ballot.Doubted = c.verifier.doubted || c.verifier.suspect.Differs()
 	case ballot.Passed <= claimed:
 		return result.Ballot{}
 	}
@@ -114,8 +115,10 @@ func (p *Player) vote() {
 	}
 }
 
-// owesBallot reports whether ours may be under way, which a goodbye must not overtake.
-func (p *Player) owesBallot() bool { return p.cast != result.Ballot{} && p.link.Channel().Queued() > 0 }
+// owesWord reports whether our ballot or our last checksums may be under way, which a goodbye must not overtake.
+func (p *Player) owesWord() bool {
+	return (p.cast != result.Ballot{} || p.last != wire.Last{}) && p.link.Channel().Queued() > 0
+}
 
 // playTheEnd is the tick of a player that has been told the result. The arbiter's clock has stopped, and it takes no input.
 func (p *Player) playTheEnd() {

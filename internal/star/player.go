@@ -32,6 +32,9 @@ type Player struct {
 	delayFilled bool
 	// kicks is the players that we have asked to remove.
 	kicks base.Set
+	// last is zero until Leave. It has been sent on the endpoint declaredOn.
+	last       wire.Last
+	declaredOn *protocol.UdpProtocol
 }
 
 // NewPlayer returns a session at time zero, which dials the arbiter when polled.
@@ -115,6 +118,9 @@ func (p *Player) Leave() {
 	if p.phase == session.Ended || p.phase.Departing() {
 		return
 	}
+	if p.phase.Started() && !p.repair.Active() {
+		p.last = p.verifier.sums.Last()
+	}
 	p.exit = session.BeginExit(p.cfg, p.clock, &p.phase)
 	// An input that was accepted goes now, without waiting for its time.
 	if p.phase.Started() && !p.driver.Finished() && p.driver.Missing() != p.cfg.Local && p.source.hasState() {
@@ -125,7 +131,8 @@ func (p *Player) Leave() {
 
 func (p *Player) continueLeaving() {
 	l := p.link
-	arbiter := session.Recipient{Link: l, Owed: p.said.owes() || l.Running() && (!l.Delivered() || p.owesBallot())}
+	p.declareLast()
+	arbiter := session.Recipient{Link: l, Owed: p.said.owes() || l.Running() && (!l.Delivered() || p.owesWord())}
 	done := p.exit.Step([]session.Recipient{arbiter}, func(int) { l.Close(p.clock.Now(), wire.Goodbye{Reason: base.Left}) })
 	if done {
 		p.End(nil)

@@ -4,6 +4,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
@@ -14,6 +15,7 @@ type reader struct {
 	source   *source
 	players  *players
 	verifier *verifier
+	chat     *chatReader
 
 	// replaced is, for each local player, the inputs that the read in hand has found replaced.
 	replaced [base.MaxPlayers]struct {
@@ -53,6 +55,9 @@ func (r *reader) Input(handle base.Handle, f base.Frame, input []byte, absent ba
 
 func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason) {
 	ours := !handles.Intersect(r.cfg.Local).Empty()
+	if r.source.cursor.Position >= r.source.newsFrom {
+		r.chat.notePresence(handles, absent, r.source.cursor.Epoch)
+	}
 	// The log runs on while the result is awaited, and the game's frames do not.
 	if final, _ := r.driver.Final(); r.driver.Finished() {
 		from = min(from, final.Frame+1)
@@ -66,4 +71,11 @@ func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason)
 	}
 }
 
-func (r *reader) Vote(v journal.Vote) { r.verifier.add(v) }
+func (r *reader) Vote(v journal.Vote) {
+	if s := r.source; !v.Unsafe && !v.Tied && s.cursor.Position >= s.enteredAt {
+		s.vouches = true
+	}
+	r.verifier.add(v)
+}
+
+func (r *reader) Last(last wire.Last) { r.verifier.addLast(last) }

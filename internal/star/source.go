@@ -62,6 +62,10 @@ type source struct {
 	rejected int
 	// newsFrom is the position before which comings and goings are history, and not told.
 	newsFrom wire.Position
+	// vouches is set unless an earlier session in our seat may have held more of the log that verified a frame.
+	// That is no longer so once one is verified after enteredAt, the log's end at our first Start.
+	vouches   bool
+	enteredAt wire.Position
 }
 
 func (s *source) hasState() bool { return s.origin == holding }
@@ -142,6 +146,10 @@ func (s *source) hearStart(body []byte, first bool) error {
 	// A session that was away is told what it missed, and so is a spectator that sees it from frame 0.
 	if start.Late && first && start.Origin != wire.FromHeld && (!s.cfg.Local.Empty() || start.Origin == wire.FromSnapshot) {
 		s.newsFrom = start.End
+	}
+	if start.Origin != wire.FromHeld {
+		s.vouches = !start.Late
+		s.enteredAt = start.End
 	}
 	s.start = start
 	s.started = true

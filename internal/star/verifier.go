@@ -29,6 +29,7 @@ type verifier struct {
 	cfg      *contract.Config
 	host     session.Host
 	players  *players
+	game     contract.Game
 	driver   *driver.Driver
 	link     *session.Link
 	sums     *desync.Checksums
@@ -49,12 +50,17 @@ type verifier struct {
 	lostAt, mendedAt base.Frame
 	// doubted is set from a difference to the next checksum that we share with a majority. Nothing is verified meanwhile.
 	doubted bool
+	// tiedAtStart is set while that difference is one at frame 0, in which our side won a tie.
+	tiedAtStart bool
+	// summed is the last frame that we have a checksum of, and shared the last on which more than one player voted.
+	summed, shared base.Frame
+	leavers
 }
 
 func newVerifier(cfg *contract.Config, players *players, game contract.Game, d *driver.Driver, l *session.Link, repair *desync.Repair) *verifier {
 	host := players.host
 	return &verifier{
-		cfg: cfg, host: host, players: players, driver: d, link: l, repair: repair, verified: base.NullFrame, health: desync.Unknown(),
+		cfg: cfg, host: host, players: players, game: game, driver: d, link: l, repair: repair, verified: base.NullFrame, health: desync.Unknown(),
 		sums: desync.NewChecksums(cfg.SumInterval, game, d), evidence: desync.NewEvidence(cfg.Build, host, game),
 	}
 }
@@ -62,6 +68,7 @@ func newVerifier(cfg *contract.Config, players *players, game contract.Game, d *
 // attach starts sending our checksums from an index on. It is called for each new endpoint.
 func (v *verifier) attach(from protocol.SumIndex) {
 	v.from = from
+	v.holdLandmarks()
 	if v.sums.Log != nil && !v.cfg.Local.Empty() {
 		v.link.ExchangeSums(v.sums.Log, v.cfg.SumInterval, from)
 	}
@@ -75,6 +82,7 @@ func (v *verifier) restart() {
 	v.evidence.Forget(base.MaxFrame)
 	v.repair.Done()
 	v.votes = v.votes[:0]
+	v.leavers = leavers{}
 	v.credit = wire.Copied
 	v.attach(v.from)
 }
@@ -82,6 +90,7 @@ func (v *verifier) restart() {
 // mend goes on from the snapshot of a repair, which has just been loaded.
 func (v *verifier) mend() {
 	v.mendedAt = v.driver.Collected()
+	v.suspect = desync.Comparison{}
 	if v.credit == wire.Outvoted {
 		v.credit = wire.Outranked
 	}
@@ -96,6 +105,7 @@ func (v *verifier) tellMended() {
 
 // Check implements driver.Checker.
 func (v *verifier) Check(final driver.Final) error {
+	v.summed = final.Frame
 	if err := v.sums.Add(final); err != nil || !v.cfg.Diagnose {
 		return err
 	}
@@ -112,12 +122,17 @@ func (v *verifier) add(vote journal.Vote) {
 // compare looks at the votes on the frames that we have played, and moves any repair
 // along. An error means that the session cannot go on.
 func (v *verifier) compare() (err error) {
+	v.compareLasts()
 	done := 0
 	for ; done < len(v.votes) && v.sums.Frame(protocol.SumIndex(v.votes[done].Index)) < v.driver.Collected() && err == nil; done++ {
 		err = v.compareWith(v.votes[done])
 	}
 	v.votes = slices.Delete(v.votes, 0, done)
 	v.repair.Pursue(v.link)
+	// With nobody else to go on with, the winner of a tie has no more of a match than the losers.
+	if err == nil && v.tiedAtStart && v.cfg.Repair && !v.driver.Finished() && (v.players.duel() || v.alone()) {
+		return desync.DifferentStart(v.link)
+	}
 	if err == nil && v.stranded() {
 		return fmt.Errorf("%w: frame %d differs from the majority's, and none of them is left to give a state", base.ErrMismatchedChecksum, v.lostAt)
 	}
@@ -126,8 +141,12 @@ func (v *verifier) compare() (err error) {
 
 // stranded reports whether our state is known to be wrong, and can no longer be repaired.
 func (v *verifier) stranded() bool {
-	alone := !v.cfg.Local.Empty() && v.players.Present.Minus(v.cfg.Local).Empty()
-	return v.credit == wire.Outvoted && v.cfg.Repair && alone && !v.repair.Active() && !v.driver.Finished()
+	return v.credit == wire.Outvoted && v.cfg.Repair && v.alone() && !v.repair.Active() && !v.driver.Finished()
+}
+
+// alone reports whether we play, and nobody else does.
+func (v *verifier) alone() bool {
+	return !v.cfg.Local.Empty() && v.players.Present.Minus(v.cfg.Local).Empty()
 }
 
 func (v *verifier) compareWith(vote journal.Vote) error {
@@ -137,6 +156,7 @@ func (v *verifier) compareWith(vote journal.Vote) error {
 		return nil
 	}
 	f, theirs := v.sums.Frame(index), vote.Sum
+	v.weighSuspect(f, vote)
 	if ours == vote.Sum && vote.Tied {
 		theirs = vote.Rival
 	}
@@ -154,13 +174,10 @@ func (v *verifier) compareWith(vote journal.Vote) error {
 		v.doubted = false
 	}
 	v.credit = wire.Believed
-	if !v.doubted {
+	if !v.doubted && !vote.Unsafe {
 		v.verified = max(v.verified, f)
 	}
-	// With nobody else to go on with, the winner of a tie has no more of a match than the loser.
-	if f == 0 && vote.Tied && v.cfg.Repair && v.players.duel() {
-		return desync.DifferentStart(v.link)
-	}
+	v.tiedAtStart = f == 0 && vote.Tied || v.tiedAtStart && v.doubted
 	return nil
 }
 

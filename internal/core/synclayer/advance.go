@@ -35,10 +35,10 @@ func (l *SyncLayer) Advance(game Game) (depth int) {
 func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
 	switch {
 	case l.cfg.Window == 0:
-		return l.kept(f)
+		return l.due(f)
 	case l.cfg.Sparse:
 		stale := int(f-l.cells.newest) >= l.cfg.Window
-		return l.cells.newest == base.NullFrame || f <= arrived && (stale || l.kept(f))
+		return l.cells.newest == base.NullFrame || f <= arrived && (stale || l.due(f))
 	}
 	return true
 }
@@ -71,7 +71,7 @@ func (l *SyncLayer) Pass(game Game) {
 
 func (l *SyncLayer) saveIf(game Game, f base.Frame, wanted bool) {
 	if wanted {
-		game.Save(f, l.cells.take(f), l.Compared(f))
+		game.Save(f, l.cells.take(f), l.Compared(f) || l.sumsLandmarks && l.cells.landmark(f))
 	}
 }
 
@@ -96,9 +96,9 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 	for f := from; f < l.current; f++ {
 		switch {
 		case l.cfg.Window == 0:
-			l.saveIf(game, f, l.kept(f))
+			l.saveIf(game, f, l.due(f))
 		case l.cfg.Sparse:
-			l.saveIf(game, f, f == l.resumeAt || f > from && f <= arrived && (f == min(arrived, l.current-1) || l.kept(f)))
+			l.saveIf(game, f, f == l.resumeAt || f > from && f <= arrived && (f == min(arrived, l.current-1) || l.due(f)))
 		default:
 			l.saveIf(game, f, true)
 		}
@@ -119,6 +119,9 @@ func (l *SyncLayer) needsSparseSave(arrived base.Frame) bool {
 		if interval > 0 && final/interval > saved/interval {
 			return true
 		}
+	}
+	if l.cells.landmarks && final/LandmarkInterval > saved/LandmarkInterval {
+		return true
 	}
 	return int(l.current-saved) > l.cfg.Window && arrived < l.current
 }

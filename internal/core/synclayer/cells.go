@@ -24,6 +24,9 @@ type cells struct {
 	// keep is the oldest frame that must be spared, outside a ring. It is set
 	// before a call's requests, since the game loads only after all are made.
 	keep base.Frame
+	// landmarks, if there are any, have cells outside the ring, for hold frames more.
+	landmarks bool
+	hold      base.Frame
 }
 
 func (c *cells) clear() {
@@ -41,7 +44,7 @@ func (c *cells) take(f base.Frame) Cell {
 }
 
 func (c *cells) choose(f base.Frame) Cell {
-	if c.ring > 0 {
+	if c.ring > 0 && !c.landmark(f) {
 		return Cell(uint32(f) % uint32(c.ring))
 	}
 	if cell := c.find(f); cell != NoCell {
@@ -49,7 +52,7 @@ func (c *cells) choose(f base.Frame) Cell {
 	}
 	free := NoCell
 	for i, held := range c.frames {
-		if held < c.keep && (free == NoCell || c.rotates && held < c.frames[free]) {
+		if i >= c.ring && !c.spares(held) && (free == NoCell || c.rotates && held < c.frames[free]) {
 			free = Cell(i)
 		}
 	}

@@ -33,6 +33,8 @@ type Config struct {
 	Predictor Predictor
 	// WindowVaries allows SetWindow and Stride, which a ring of saved states could not follow.
 	WindowVaries bool
+	// Landmarks says that a player may leave with a checksum of a frame between two compared ones.
+	Landmarks bool
 }
 
 // QueueSlack is what a queue needs beyond the window and the delay: the
@@ -68,6 +70,10 @@ type SyncLayer struct {
 	resumeAt base.Frame
 	// origin is the newest frame whose state did not come from the one before.
 	origin base.Frame
+
+	// wanted is a landmark that no Stride leaves out.
+	wanted        base.Frame
+	sumsLandmarks bool
 }
 
 // New returns a layer at frame 0.
@@ -78,6 +84,7 @@ func New(cfg Config) *SyncLayer {
 		l.queues[i] = newInputQueue(max(min(cfg.QueueLength, 64), cfg.Window+QueueSlack+2), cfg.Zero)
 	}
 	l.cells.rotates = cfg.WindowVaries
+	l.cells.landmarks = cfg.Landmarks && cfg.Window > 0
 	if cfg.Window > 0 && !cfg.Sparse && !cfg.WindowVaries {
 		l.cells.ring = cfg.Window + 1
 	}
@@ -291,3 +298,6 @@ func (l *SyncLayer) Resume() {
 	l.resumeAt, l.origin = l.collected, l.collected
 	l.mispredicted(l.confirmed + 1) // nothing more is confirmed until it has been played on the new state
 }
+
+// Origin is the newest frame whose state did not come from playing the one before.
+func (l *SyncLayer) Origin() base.Frame { return l.origin }

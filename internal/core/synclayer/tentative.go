@@ -62,7 +62,7 @@ func (l *SyncLayer) Stride(game Game, frames int) (depth int) {
 	depth = l.correct(game, arrived)
 	for f := l.current; f <= last; f++ {
 		if f < min(arrived, last) {
-			l.saveIf(game, f, l.kept(f))
+			l.saveIf(game, f, l.kept(f) || l.cells.landmark(f) && (last-f <= l.cells.hold || f == l.wanted))
 		} else {
 			l.saveIf(game, f, l.savesNew(f, arrived))
 		}

@@ -38,6 +38,7 @@ const (
 	MsgChat                              // a Chat
 	MsgChatTaken                         // uvarint count of the sender's texts that the arbiter has
 	MsgChatFrom                          // a ChatFrom
+	MsgLast                              // a Last
 )
 
 // FrameMessage returns a message whose body is that of a MsgRequest.
@@ -158,6 +159,10 @@ type EnterRequest struct {
 	// Holds says that it has a state to go on from, and the log up to Tip.
 	Holds bool
 	Tip   Tip
+	// Vouches says that this log has every frame that its seat has ever voted on to verify it.
+	Vouches bool
+	// Summed is the last frame that it has sent a checksum of, or 0.
+	Summed base.Frame
 	// Ballot is its newest.
 	Ballot result.Ballot
 	// Credit is what the votes that it has read make of its state.
@@ -186,8 +191,8 @@ func (e *EnterRequest) Message() []byte {
 	b = codec.AppendHandles(b, e.Handles)
 	b = append(b, e.Key[:]...)
 	b = codec.AppendPrefixed(b, e.Proof)
-	b = e.Tip.Append(append(b, bit(e.Holds)))
-	b = e.Ballot.Append(b)
+	b = e.Tip.Append(append(b, bit(e.Holds)+2*bit(e.Vouches)))
+	b = e.Ballot.Append(codec.AppendInt(b, int(e.Summed)))
 	b = e.Chat.append(append(b, byte(e.Credit)))
 	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records))
 	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
@@ -208,8 +213,11 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	e.Handles = r.Handles(e.Terms.Players)
 	e.Key = readKey(&r)
 	e.Proof = r.Prefixed(64)
-	e.Holds = r.Bool()
+	holds := r.Int(3)
+	e.Holds = holds&1 != 0
+	e.Vouches = holds&2 != 0
 	e.Tip = ReadTip(&r)
+	e.Summed = base.Frame(r.Int(int(base.MaxFrame)))
 	e.Ballot = result.ReadBallot(&r)
 	e.Credit = Credit(r.Int(int(Outvoted)))
 	e.Chat = readChatPlace(&r)

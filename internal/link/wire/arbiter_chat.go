@@ -31,8 +31,19 @@ func readChatCount(r *codec.Reader) ChatCount {
 	return ChatCount{Stream: r.Uint32(), Count: r.Int(math.MaxInt32)}
 }
 
-// Chat is one text.
+// ChatKind tells a text from the marks between them.
+type ChatKind uint8
+
+// The kinds.
+const (
+	ChatText ChatKind = iota
+	ChatHere          // the session has reached this arbiter, and has repeated all that it holds
+	ChatGone          // it has gone for good, and all that it said comes before
+)
+
+// Chat is one text, or a mark.
 type Chat struct {
+	Kind ChatKind
 	Seat base.Handle
 	// ChatCount includes this one.
 	ChatCount
@@ -43,15 +54,17 @@ type Chat struct {
 
 // Message returns the MsgChat.
 func (c *Chat) Message() []byte {
-	b := c.append([]byte{byte(MsgChat), byte(c.Seat)})
+	b := c.append([]byte{byte(MsgChat), byte(c.Kind), byte(c.Seat)})
 	return append(binary.LittleEndian.AppendUint32(b, c.Epoch), c.Text...)
 }
 
 // ParseChat decodes the body of a MsgChat, in a match of so many players.
 func ParseChat(body []byte, players int) (Chat, error) {
 	r := codec.NewReader(body)
-	c := Chat{Seat: base.Handle(r.Int(players - 1)), ChatCount: readChatCount(&r), Epoch: r.Uint32(), Text: string(r.Rest())}
-	if c.Count == 0 || len(c.Text) > MaxText || !base.IsText(c.Text) {
+	c := Chat{
+		Kind: ChatKind(r.Int(int(ChatGone))), Seat: base.Handle(r.Int(players - 1)), ChatCount: readChatCount(&r), Epoch: r.Uint32(), Text: string(r.Rest()),
+	}
+	if c.Kind == ChatText && c.Count == 0 || c.Kind != ChatText && c.Text != "" || len(c.Text) > MaxText || !base.IsText(c.Text) {
 		r.Fail()
 	}
 	return c, r.Err()

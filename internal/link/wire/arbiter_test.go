@@ -54,10 +54,12 @@ func TestTheArbitersMessages(t *testing.T) {
 	chat, from := Chat{Seat: 1, ChatCount: ChatCount{7, 300}, Epoch: 2}, ChatFrom{Serial: 9, Before: []ChatCount{{1, 2}, {3, 4}}}
 	roundTrips(t, chat, chat.Message()[1:], func(body []byte) (Chat, error) { return ParseChat(body, 2) })
 	roundTrips(t, from, from.Message()[1:], func(body []byte) (ChatFrom, error) { return ParseChatFrom(body, 2) })
+	last := Last{Newest: Checksum{Frame: 33, Sum: 1}, Landmark: Checksum{Frame: 30, Sum: 2}}
+	roundTrips(t, last, last.Message()[1:], ParseLast)
 	roundTrips(t, 300, ChatTaken(300)[1:], ParseChatTaken)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"0001"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807020100", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))

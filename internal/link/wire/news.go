@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"encoding/binary"
-
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/result"
@@ -16,7 +14,7 @@ import (
 //	2  Voters
 //	2  Replaced
 //	   Ballot
-//	   uvarint of Last's frame, and unless that is 0, eight bytes of its Sum
+//	   Last
 //	2  the seats with an entry that is not zero
 //	   for each: uvarint incarnation, reason, Withdrew + 2 Outvoted, and if lost the frame held
 type News struct {
@@ -32,14 +30,8 @@ type News struct {
 	Voters, Replaced base.Set
 	Ballot           result.Ballot
 	// Last is zero unless the player is leaving.
-	Last  Checksum
+	Last  Last
 	Seats [base.MaxSeats]Entry
-}
-
-// Checksum is that of the final state at the start of a frame.
-type Checksum struct {
-	Frame base.Frame
-	Sum   uint64
 }
 
 // Entry is what a peer knows of one seat.
@@ -102,10 +94,7 @@ func (n *News) Append(b []byte) []byte {
 	b = codec.AppendSet(b, n.Voters)
 	b = codec.AppendSet(b, n.Replaced)
 	b = n.Ballot.Append(b)
-	b = codec.AppendInt(b, int(n.Last.Frame))
-	if n.Last.Frame > 0 {
-		b = binary.LittleEndian.AppendUint64(b, n.Last.Sum)
-	}
+	b = n.Last.Append(b)
 	b = codec.AppendSet(b, listed)
 	for seat := range listed.All() {
 		e := n.Seats[seat]
@@ -128,10 +117,7 @@ func ParseNews(b []byte) (News, error) {
 func readNews(r *codec.Reader) News {
 	n := News{Silent: r.Set(), Awaited: r.Set(), Settled: r.Bool(), Voters: r.Set(), Replaced: r.Set()}
 	n.Ballot = result.ReadBallot(r)
-	n.Last.Frame = base.Frame(r.Int(int(base.MaxFrame)))
-	if n.Last.Frame > 0 {
-		n.Last.Sum = r.Uint64()
-	}
+	n.Last = ReadLast(r)
 	for seat := range r.Set().All() {
 		e := Entry{Incarnation: int32(r.Int(1 << 30)), Lost: r.Reason()}
 		flags := r.Int(3)

@@ -13,7 +13,7 @@ import (
 func eventfulNews() News {
 	n := News{Silent: base.SetFrom16(0x0102), Awaited: base.SetOf(2), Voters: base.SetBelow(4), Replaced: base.SetOf(3)}
 	n.Ballot.Passed = 9
-	n.Last = Checksum{Frame: 5, Sum: 7}
+	n.Last = Last{Newest: Checksum{Frame: 5, Sum: 7}}
 	n.Seats[1] = Entry{Lost: base.TimedOut, Held: 299, Withdrew: true}
 	n.Seats[3] = Entry{Incarnation: 2, Outvoted: true}
 	n.Seats[15] = Entry{Lost: base.Vacant, Held: base.NullFrame}
@@ -24,7 +24,7 @@ func eventfulNews() News {
 func TestNewsBytes(t *testing.T) {
 	for want, n := range map[string]News{
 		"\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00": {Settled: true},
-		"\x02\x01\x04\x00\x00\x0f\x00\x08\x00" + "\x00\x09" + "\x05\x07\x00\x00\x00\x00\x00\x00\x00" + "\x0a\x80" +
+		"\x02\x01\x04\x00\x00\x0f\x00\x08\x00" + "\x00\x09" + "\x05\x07\x00\x00\x00\x00\x00\x00\x00" + "\x00" + "\x0a\x80" +
 			"\x00\x04\x01\xac\x02" + "\x02\x00\x02" + "\x00\x01\x00\x00": eventfulNews(),
 	} {
 		b := n.Append(nil)

@@ -89,8 +89,8 @@ func (m *Membership) DeclareOutvoted() {
 	m.announceChange()
 }
 
-// DeclareLast tells them the checksum of our newest final state, as we leave.
-func (m *Membership) DeclareLast(last wire.Checksum) {
+// DeclareLast tells them the checksums that we leave with.
+func (m *Membership) DeclareLast(last wire.Last) {
 	m.roster.SetLast(last)
 	m.announceChange()
 }

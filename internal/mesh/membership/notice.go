@@ -34,7 +34,7 @@ type Notice struct {
 	Inputs      *inputlog.Log
 	From, Since base.Frame
 	Seats       base.Set
-	Last        wire.Checksum
+	Last        wire.Last
 	Addr        contract.Addr
 	Hello       *wire.Hello
 	// Paused says, with Awaiting, Started and Joined, that play stands still for some seat.

@@ -236,8 +236,8 @@ func (r *Roster) Senior(among base.Set) base.Handle {
 // Outvote notes that a seat's state has lost a vote, for as long as its session lasts.
 func (r *Roster) Outvote(seat base.Handle) { r.ours.Seats[seat].Outvoted = true }
 
-// SetLast gives the checksum that we leave with.
-func (r *Roster) SetLast(last wire.Checksum) { r.ours.Last = last }
+// SetLast gives the checksums that we leave with.
+func (r *Roster) SetLast(last wire.Last) { r.ours.Last = last }
 
 // Sponsor is the member that lets newcomers in: the longest-standing that is not outvoted.
 func (r *Roster) Sponsor() base.Handle { return r.sponsorBy(&r.ours) }

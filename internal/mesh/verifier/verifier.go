@@ -30,8 +30,8 @@ type member struct {
 	from, next protocol.SumIndex
 	// until is the last frame at which its checksums can be compared with ours.
 	until base.Frame
-	// last is zero unless it is leaving, and that checksum is yet to be compared.
-	last      wire.Checksum
+	// last is zero unless it is leaving, and those checksums are yet to be compared.
+	last      wire.Last
 	health    desync.Health
 	diagnosis desync.Diagnosis
 }
@@ -66,8 +66,8 @@ type Verifier struct {
 	// been since a majority was against them. losers is those who lost the last vote, if only on a tie.
 	unproven, outvoted, losers base.Set
 	dispute                    dispute
-	// ownSums is set if the game gives its own checksums.
-	ownSums bool
+	// uncompared is set from a last opponent's checksum that we had no state for, to the next vote that we share.
+	uncompared bool
 }
 
 // New returns the verifier of a session that starts at frame 0.
@@ -85,6 +85,7 @@ func (v *Verifier) Restart(from base.Frame) {
 	v.since = from
 	v.verified = base.NullFrame
 	v.unchecked = false
+	v.uncompared = false
 	v.departed = nil
 	v.dispute = dispute{}
 	v.unproven = base.SetOf(v.self())
@@ -111,6 +112,7 @@ func (v *Verifier) Add(l *session.Link, from, since base.Frame) {
 	}
 	v.members = append(v.members, m)
 	v.known[l.Seat()] = m
+	v.holdLandmarks()
 	v.noteUnchecked()
 }
 
@@ -131,7 +133,7 @@ func (v *Verifier) Check(final driver.Final) error {
 	if err := v.sums.Add(final); err != nil {
 		return err
 	}
-	v.ownSums = v.game.OwnChecksum(final.Cell)
+	v.holdLandmarks()
 	if v.cfg.Diagnose && len(v.members) > 0 {
 		return v.evidence.Keep(final)
 	}
@@ -162,13 +164,10 @@ func (v *Verifier) compare() error {
 		v.compareWith(m)
 	}
 	for ; v.voted < common; v.voted++ {
+		v.compareLasts(v.sums.Frame(v.voted))
 		v.vote(v.voted)
 	}
-	for _, group := range [...][]*member{v.members, v.departed} {
-		for _, m := range group {
-			v.compareLast(m)
-		}
-	}
+	v.compareLasts(v.driver.Collected())
 	v.forgetDeparted()
 	v.evidence.Forget(v.sums.Frame(v.voted))
 	return v.pursueDispute()

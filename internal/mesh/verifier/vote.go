@@ -71,7 +71,7 @@ func (v *Verifier) vote(i protocol.SumIndex) {
 	} else {
 		v.disagree(f, ballots)
 	}
-	if against.Intersect(v.playing()).Empty() && !v.Doubted() && v.voters.Quorum(with) {
+	if against.Intersect(v.playing()).Empty() && !v.Doubted() && !v.uncompared && v.voters.Quorum(with) {
 		v.verified = max(v.verified, f)
 	}
 }
@@ -93,6 +93,7 @@ func (v *Verifier) agree(seats base.Set) {
 		v.unproven = v.unproven.Minus(seats)
 		v.outvoted = v.outvoted.Minus(seats)
 		v.losers = base.Set{}
+		v.uncompared = false
 		v.dispute = dispute{}
 	}
 }
@@ -201,7 +202,7 @@ func (v *Verifier) noteUnchecked() {
 		v.verified = v.driver.Confirmed()
 	}
 	nothing := v.sums.Log == nil || len(v.members)+len(v.departed) == 0
-	v.unchecked = nothing && !v.Doubted() && v.voters.Quorum(v.playing())
+	v.unchecked = nothing && !v.Doubted() && !v.uncompared && v.voters.Quorum(v.playing())
 }
 
 // Verified is the last frame whose checksum matched with every member, when those were a quorum.

@@ -17,14 +17,15 @@ var timeZero = time.Unix(1<<30, 0)
 // arbiter is a match's arbiter, and the members whom it serves.
 type arbiter struct {
 	*server.Server
-	room     *room
-	witness  *witness
-	schedule *schedule
-	members  map[socket.Addr]*Member
-	dueAt    time.Duration
-	keepsLog bool          // from frame 0, for the summary
-	closeAt  time.Duration // Never until it lingers
-	index    int           // in the schedule
+	room          *room
+	witness       *witness
+	schedule      *schedule
+	members       map[socket.Addr]*Member
+	dueAt         time.Duration
+	keepsLog      bool          // from frame 0, for the summary
+	closeAt       time.Duration // Never until it lingers
+	quorumVersion uint64        // the room's that has the newest quorum
+	index         int           // in the schedule
 }
 
 // openArbiter gives the room's match its arbiter, if the settings ask for one, in place of the last.
@@ -49,7 +50,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
 		Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
-		Result: decided, Keep: a.keep, KeepLog: a.keepsLog,
+		Result: decided, Keep: a.keep, KeepLog: a.keepsLog, Quorum: m.quorum, KeepQuorum: a.keepQuorum,
 	}, timeZero.Add(now))
 	if err != nil {
 		return err
@@ -70,6 +71,17 @@ func (a *arbiter) keep(result.Result) bool {
 		w.announce(a.room.table.sweptAt)
 	}
 	return w.decidedAt != Never && a.room.durable(w.version)
+}
+
+// keepQuorum reports whether the arbiter's successor would be given these seats.
+func (a *arbiter) keepQuorum(seats base.Set) bool {
+	r := a.room
+	if m := r.match; m != nil && m.witness == a.witness && m.quorum != seats {
+		m.quorum = seats
+		r.changed()
+		a.quorumVersion = r.version
+	}
+	return r.durable(a.quorumVersion)
 }
 
 func (w *witness) copyLog() Log {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
@@ -65,6 +66,7 @@ type matchRecord struct {
 	Empty     relaywire.SeatSet `json:"empty,omitempty"`
 	Open      relaywire.SeatSet `json:"open,omitempty"`
 	Takeovers uint32            `json:"takeovers,omitempty"` // its arbiter's epoch
+	Quorum    uint64            `json:"quorum,omitempty"`    // a bit for each seat
 }
 
 // Proof returns the text that a room's record holds if the token has a seat in it.
@@ -84,7 +86,7 @@ func (r *room) encode() string {
 		rec.Witnesses = append(rec.Witnesses, w.record())
 	}
 	if m := r.match; m != nil {
-		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers}
+		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers, Quorum: m.quorum.Bits()}
 	}
 	for _, m := range r.members {
 		rec.Members = append(rec.Members, memberRecord{m.state, clientRecord{
@@ -257,6 +259,7 @@ func (r *room) restoreMatch(now time.Duration, rec *matchRecord) error {
 	}
 	if r.settings.Arbiter {
 		r.match.takeovers = rec.Takeovers + 1
+		r.match.quorum = base.SetFromBits(rec.Quorum)
 	}
 	return r.openArbiter(now)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -15,6 +16,7 @@ type match struct {
 	witness *witness
 	// takeovers counts the nodes that have had the match before this one, if it has an arbiter.
 	takeovers uint32
+	quorum    base.Set // as its arbiter last gave it
 }
 
 func (m *match) tellLineup(to []*Member) {

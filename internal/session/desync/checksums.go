@@ -17,6 +17,8 @@ type Checksums struct {
 	interval int
 	game     contract.Game
 	driver   *driver.Driver
+	// own is set once the game has given a checksum of its own.
+	own bool
 }
 
 // NewChecksums returns those of a session that starts at frame 0.
@@ -52,5 +54,9 @@ func (c *Checksums) Add(final driver.Final) error {
 	}
 	c.Log.Add(c.Index(final.Frame), sum)
 	c.driver.SetSum(sum)
+	if c.game.OwnChecksum(final.Cell) {
+		c.own = true
+		c.driver.SumLandmarks()
+	}
 	return nil
 }

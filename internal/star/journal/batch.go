@@ -19,6 +19,10 @@ const (
 	entryMajority                  // uvarint index, 8 bytes of checksum
 	entryTie                       // the same, and 8 bytes of its strongest rival
 	entryAlone                     // as entryMajority
+	entryLast                      // a wire.Last
+
+	// entryUnsafe is added to entryMajority or entryAlone.
+	entryUnsafe entryKind = 8
 )
 
 // form says which inputs of one player an entry holds.
@@ -50,6 +54,8 @@ type Vote struct {
 	Rival uint64
 	// Alone says that one player voted, and so nothing was compared.
 	Alone bool
+	// Unsafe says that it verifies nothing, since the match may have gone on otherwise at another arbiter, or may yet.
+	Unsafe bool
 }
 
 // A Visitor is told what a batch holds.
@@ -59,6 +65,8 @@ type Visitor interface {
 	// Presence says that some players are absent from a frame on or, with Present, are back.
 	Presence(handles base.Set, from base.Frame, absent base.Reason)
 	Vote(v Vote)
+	// Last is the checksums that a player leaves with.
+	Last(last wire.Last)
 }
 
 // batch is one that is whole.
@@ -100,8 +108,12 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 			l.readPresence(&r, v)
 		case entryEpoch:
 			l.Epoch = r.Uint32()
-		case entryMajority, entryTie, entryAlone:
+		case entryMajority, entryTie, entryAlone, entryMajority | entryUnsafe, entryAlone | entryUnsafe:
 			l.readMajority(&r, kind, v)
+		case entryLast:
+			if last := wire.ReadLast(&r); v != nil && r.Err() == nil {
+				v.Last(last)
+			}
 		default:
 			r.Fail()
 		}
@@ -180,7 +192,9 @@ func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {
 }
 
 func (l *Ledger) readMajority(r *codec.Reader, kind entryKind, v Visitor) {
-	majority := Vote{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: kind == entryTie, Alone: kind == entryAlone}
+	majority := Vote{Index: int32(r.Int(int(base.MaxFrame))), Sum: r.Uint64(), Tied: kind == entryTie}
+	majority.Alone = kind&^entryUnsafe == entryAlone
+	majority.Unsafe = kind&entryUnsafe != 0
 	if majority.Tied {
 		majority.Rival = r.Uint64()
 	}

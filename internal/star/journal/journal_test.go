@@ -29,6 +29,8 @@ func (n *notes) Presence(handles base.Set, from base.Frame, absent base.Reason) 
 	n[5] = append(n[5], fmt.Sprint(handles, from, absent))
 }
 
+func (*notes) Last(wire.Last) {}
+
 func (n *notes) Vote(v Vote) { n[5] = append(n[5], fmt.Sprint(v)) }
 
 func newWriter(terms *wire.Terms) (*Writer, *Log) {

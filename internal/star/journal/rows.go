@@ -47,6 +47,8 @@ func (columns) Presence(base.Set, base.Frame, base.Reason) {}
 
 func (columns) Vote(Vote) {}
 
+func (columns) Last(wire.Last) {}
+
 func (c columns) take(row *inputlog.Row) {
 	for i, column := range c {
 		row.Inputs[i] = column[0].input

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/link/wire"
 )
 
 // checkpointEvery is the most batches from one checkpoint to the next.
@@ -92,11 +93,20 @@ func (w *Writer) Majority(v Vote) {
 	} else if v.Alone {
 		kind = entryAlone
 	}
+	if v.Unsafe && !v.Tied {
+		kind |= entryUnsafe
+	}
 	w.entries = codec.AppendInt(append(w.entries, byte(kind)), int(v.Index))
 	w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Sum)
 	if v.Tied {
 		w.entries = binary.LittleEndian.AppendUint64(w.entries, v.Rival)
 	}
+}
+
+// Last writes the checksums that a player leaves with.
+func (w *Writer) Last(last wire.Last) {
+	w.endInputs()
+	w.entries = last.Append(append(w.entries, byte(entryLast)))
 }
 
 // endInputs turns the runs into an entry.

@@ -147,10 +147,12 @@ func (s *Server) admit(c *client) {
 	case c.Holds && s.phase == gathering && c.Tip.Position > 0:
 		s.refuse(c, wire.MatchGone, "it does not have the match that we were in")
 	case c.Holds && c.Tip.Position >= s.log.First() && !s.log.Has(c.Tip):
+		s.vouch(c)
 		s.refuse(c, wire.Diverged, "it took the match over without us, and decided some of our last frames otherwise; start a new session to rejoin")
 	default:
 		known := s.take(c)
 		c.enterStage(admitted)
+		s.vouch(c)
 		c.Announce(s.news.encoded)
 		s.choose(c, known, lapsed)
 	}

@@ -57,6 +57,8 @@ type chatter struct {
 	nextChat int
 	// taken is the count of its own newest text, until it has been told that.
 	taken int
+	// here is set once its mark has come.
+	here bool
 }
 
 // hearChat takes a text, unless an earlier link brought it. One beyond the rate is dropped, and its readers find a gap.
@@ -66,12 +68,26 @@ func (s *Server) hearChat(c *client, body []byte) error {
 		return err
 	}
 	chat.Seat = c.Handles.First()
+	if chat.Kind != wire.ChatText {
+		if chat.Kind == wire.ChatHere && !c.here {
+			c.here = true
+			s.chats.add(&chat)
+		}
+		return nil
+	}
 	c.taken = chat.Count
 	newest := s.chats.newest[chat.Seat]
 	if (chat.Stream != newest.Stream || chat.Count > newest.Count) && c.seat().chats.Take(s.now, chatRate, 1) {
 		s.chats.add(&chat)
 	}
 	return nil
+}
+
+// closeChat marks the end of the texts of a seat's session, if it has been here.
+func (s *Server) closeChat(seat base.Handle) {
+	if newest := s.chats.newest[seat]; newest.Stream != 0 && s.seats[seat].gone == base.Present {
+		s.chats.add(&wire.Chat{Kind: wire.ChatGone, Seat: seat, ChatCount: newest})
+	}
 }
 
 // openChat chooses where the texts of a client that has just been admitted begin. early says that it is

@@ -49,6 +49,10 @@ type Config struct {
 	// Keep, if set, is asked each tick until it reports that a successor would be given this
 	// result. Nobody is told it before that.
 	Keep func(result.Result) bool
+	// Quorum is the last that a predecessor gave KeepQuorum. That, if set, is asked each tick until it reports
+	// that a successor would be given these seats. Without it there must be no successor.
+	Quorum     base.Set
+	KeepQuorum func(seats base.Set) bool
 	// KeepLog keeps the log from frame 0 on, as far as LogLimit allows, for Server.Replay.
 	KeepLog bool
 	// Hosted says that it may run inside a player's process, and so be cut off together with that player.

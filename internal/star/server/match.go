@@ -88,6 +88,7 @@ func (s *Server) adopt(settings *wire.EnterRequest, log *journal.Log) {
 	s.cfg.BroadcastDelay = min(max(s.cfg.BroadcastDelay, settings.BroadcastDelay), contract.MaxBroadcastDelay)
 	s.broadcast.reader = log.Oldest()
 	s.voting.open(&settings.Terms, &log.Tip)
+	s.openQuorum()
 	for _, kept := range settings.Reserved {
 		s.cfg.Open = s.cfg.Open.Union(kept.Handles)
 		for handle := range kept.Handles.All() {

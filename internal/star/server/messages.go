@@ -54,6 +54,8 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		return s.hearChat(c, body)
 	case wire.MsgMended:
 		return s.hearMended(c, body)
+	case wire.MsgLast:
+		return s.hearLast(c, body)
 	case wire.MsgCast:
 		return s.hearBallot(c, body)
 	case wire.MsgKick:

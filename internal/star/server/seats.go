@@ -109,6 +109,7 @@ func (s *Server) vacate(handles base.Set, why base.Reason) {
 		if seat.owner != nil {
 			s.close(seat.owner, wire.Goodbye{Reason: why})
 		}
+		s.closeChat(handle)
 		if !barred(seat.gone) {
 			seat.gone = why
 		}

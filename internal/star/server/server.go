@@ -68,6 +68,7 @@ type Server struct {
 	clock     clock
 	recovery  recovery
 	voting    voting
+	quorum    quorum
 	verdict   verdict
 	cache     snapshotCache
 	broadcast broadcast

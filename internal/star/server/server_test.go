@@ -145,7 +145,9 @@ func (c *column) Input(handle base.Handle, _ base.Frame, input []byte, _ base.Re
 	}
 }
 func (*column) Presence(base.Set, base.Frame, base.Reason) {}
-func (*column) Vote(journal.Vote)                          {}
+func (*column) Last(wire.Last)                             {}
+
+func (*column) Vote(journal.Vote) {}
 
 func (b *bench) inputs(handle base.Handle, from, until base.Frame) []byte {
 	c, reader := &column{handle: handle}, b.log.Oldest()

@@ -51,6 +51,8 @@ type voter struct {
 	since base.Frame
 	// credit is how far its state is believed.
 	credit wire.Credit
+	// holds is the first checksum whose frame it is not known to hold the log for.
+	holds protocol.SumIndex
 	// mended is its first checksum since its last repair.
 	mended protocol.SumIndex
 	// parted is the checksums, oldest first, that a link of its left undecided.
@@ -71,6 +73,8 @@ type checksums struct {
 	reported, reviewed protocol.SumIndex
 	// differs is set while its newest reviewed vote is not the majority's.
 	differs bool
+	// gaveLast is set once it has sent those that it leaves with.
+	gaveLast bool
 }
 
 func (v *voting) open(terms *wire.Terms, tip *journal.Ledger) {
@@ -146,6 +150,7 @@ func (s *Server) countVotes() {
 	}
 	complete := int64(s.writer.Complete())
 	s.voting.contested = false
+	s.updateQuorum()
 	for i := 0; i < decisionsPerTick && s.voting.frame(s.voting.next) < complete && s.decide(s.voting.next, complete); i++ {
 		s.voting.next++
 		s.reviewAll()
@@ -202,6 +207,7 @@ func (s *Server) decide(i protocol.SumIndex, complete int64) bool {
 	default:
 		vote.Alone = true
 	}
+	vote.Unsafe = !s.secures(i, vote)
 	v.hasLateRival = false
 	v.doubted = v.doubted || vote.Tied
 	v.majority.Add(i, vote.Sum)
@@ -265,6 +271,9 @@ func (s *Server) review(c *client) {
 	// A vote for a frame that is not complete is a lie, and waits.
 	const most = 1024
 	end := min(c.votes.Next(), s.voting.index(s.writer.Complete()))
+	if end > c.reported {
+		c.seat().holds = end
+	}
 	for c.reported = max(c.reported, end-most); c.reported < end; c.reported++ {
 		if sum, ok := c.votes.Get(c.reported); ok && s.cfg.OnChecksum != nil {
 			s.cfg.OnChecksum(c.Handles, base.Frame(s.voting.frame(c.reported)), sum)
@@ -319,4 +328,17 @@ func (s *Server) hearMended(c *client, body []byte) error {
 		c.seat().mended = s.voting.index(max(from, 1))
 	}
 	return err
+}
+
+// hearLast passes on the checksums that a player leaves with, for whoever is left alone to compare.
+func (s *Server) hearLast(c *client, body []byte) error {
+	last, err := wire.ParseLast(body)
+	if err != nil || !c.plays() || c.votes == nil || c.gaveLast || s.phase != running || last.Newest.Frame > s.writer.Complete() {
+		return err
+	}
+	c.gaveLast = true
+	if s.review(c); c.believed() {
+		s.writer.Last(last)
+	}
+	return nil
 }

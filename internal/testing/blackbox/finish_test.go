@@ -165,6 +165,53 @@ func TestADesyncThatTheOpponentLeavesIsNeverVerified(t *testing.T) {
 	}
 }
 
+func TestALeaversLastChecksumIsComparedHoweverTheGameSavesAndHoweverFarItIs(t *testing.T) {
+	ownSums := func(p *peer) {
+		p.afterSave = func(r padRequest) {
+			if r.NeedsChecksum {
+				r.Cell.SetChecksum(p.world.Digest + uint64(p.world.Gold))
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		latency int
+		mode    setup
+		game    func(*peer)
+	}{
+		"sparse":                       {2, sparse, nil},
+		"own checksums":                {2, window(8), ownSums},
+		"a round trip past the window": {12, window(8), nil},
+		"all of them":                  {12, sparse, ownSums},
+		"a survivor in lockstep":       {2, only(0, lockstep), nil},
+		"a leaver with a long delay":   {6, only(1, delay(30)), nil},
+	} {
+		for leavesAt := 105; leavesAt < 120; leavesAt += 2 {
+			for _, differs := range []bool{true, false} {
+				r := newRig(t, c.latency)
+				ps := r.players(2, c.mode)
+				for _, p := range ps {
+					if c.game != nil {
+						c.game(p)
+					}
+				}
+				if differs {
+					ps[1].corruptAt(70)
+				}
+				r.until("the time to leave", 20*second, func() bool { return int(ps[1].CurrentFrame()) >= leavesAt })
+				ps[1].p2p.Leave()
+				r.run(3 * second)
+				if differs {
+					assert.ErrorIs(t, ps[0].Err(), rollback.ErrMismatchedChecksum, "%s at %d", name, leavesAt)
+					assert.EqualValues(t, 60, ps[0].p2p.LastVerifiedFrame(), name)
+				} else {
+					assert.Equal(t, ps[0].ConfirmedFrame(), ps[0].p2p.LastVerifiedFrame(), name)
+					assert.Empty(t, ps[0].violations.Violations(), name)
+				}
+			}
+		}
+	}
+}
+
 func TestADesyncIsRepairedByDefault(t *testing.T) {
 	r, ps := underWay(t, 2)
 	r.over = endsWith(300)

@@ -172,7 +172,8 @@ func (p *process[I]) OnViolation(v rollback.Violation) {
 		p.resyncing, p.resyncedAt = false, 0
 		return
 	}
-	if v.Severity != rollback.SeverityWarning || v.Kind == rollback.ViolationNetworkProtocol {
+	uncompared := strings.Contains(v.Message, "whose state we no longer hold")
+	if v.Severity != rollback.SeverityWarning || v.Kind == rollback.ViolationNetworkProtocol || uncompared {
 		p.failf("reported a violation: %v", v)
 	}
 }

@@ -197,7 +197,19 @@ func (p *Process) verifies() bool {
 	// The survivor of a tie has nobody to settle it with.
 	alone := !slices.ContainsFunc(w.Processes, func(other *Process) bool { return other != p && other.Seat != spectator && other.alive() })
 	doubted := alone && len(EventsOf[rollback.DesyncDetectedEvent](p)) > 0
-	return spoiled || doubted || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
+	return spoiled || doubted || w.mayLackVerified() || int(p.confirmed-p.Player.LastVerifiedFrame()) < 3*w.FPS+w.SumInterval
+}
+
+// mayLackVerified reports whether a successor may have gone on without most of those who could verify a frame before it.
+func (w *World) mayLackVerified() bool {
+	late := 0
+	for _, p := range w.Processes {
+		gone := p.dead || p.leaving || p.kicked || errors.Is(p.Session.Err(), rollback.ErrHostLost)
+		if p.Seat != spectator && (gone || !w.honest(p.Seat)) {
+			late++
+		}
+	}
+	return w.befalls(0, Die) && 2*late >= len(w.Seats)-w.Open
 }
 
 // checkHealth: a healthy player never stalls and has no input replaced, whatever the others do.

@@ -28,10 +28,13 @@ func (p *Process) chat() {
 func (w *World) checkChat(p *Process) {
 	first, next := map[int]int{}, map[int]int{}
 	missed := 0
+	// warned is the seats whose last texts it was told may be lost.
+	warned := map[int]bool{}
 	for _, e := range p.Events {
 		switch e := e.(type) {
 		case rollback.MessagesMissedEvent:
 			missed += e.Count
+			warned[w.seatOf(e.Handles[0])] = true
 		case rollback.MessageEvent:
 			var sender, number int
 			if !w.honest(w.seatOf(e.Handles[0])) {
@@ -50,10 +53,34 @@ func (w *World) checkChat(p *Process) {
 	if missed > 0 && !w.has(func(f Fault) bool { return f.Kind.dishonest() }) {
 		w.problem("%v has missed %d texts", p, missed)
 	}
+	for seat := range warned {
+		if !w.befalls(0, Die) && w.honest(seat) {
+			w.problem("%v was told of lost texts of seat %d, with no takeover", p, seat)
+		}
+	}
 	for i, sender := range w.Processes {
+		if known := w.textsKnown(i); p.alive() && p.playedAt > 0 && known > next[i] && sender.said[known-1] > p.playedAt && !warned[sender.Seat] && w.honest(sender.Seat) {
+			w.problem("%v has %d of the %d texts of %v that got out, and was not told", p, next[i], known, sender)
+		}
 		owed := slices.IndexFunc(sender.said, func(at time.Duration) bool { return p.playedAt > 0 && at > p.playedAt })
 		if owed >= 0 && p.alive() && sender.alive() && w.honest(sender.Seat) && (next[i] != len(sender.said) || first[i] > owed) {
 			w.problem("%v has texts %d to %d of %v, and is owed %d to %d", p, first[i], next[i], sender, owed, len(sender.said))
 		}
 	}
+}
+
+// textsKnown counts the texts of a process that another has had, or all if it left in good order on a good line.
+func (w *World) textsKnown(sender int) (count int) {
+	if p := w.Processes[sender]; p.leaving && p.ended && p.leftAt < p.leaveAt+time.Second && !p.kicked {
+		return len(p.said)
+	}
+	for i, p := range w.Processes {
+		for _, e := range EventsOf[rollback.MessageEvent](p) {
+			var from, number int
+			if _, err := fmt.Sscan(e.Text, &from, &number); err == nil && from == sender && i != sender {
+				count = max(count, min(number+1, len(w.Processes[sender].said)))
+			}
+		}
+	}
+	return count
 }

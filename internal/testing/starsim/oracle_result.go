@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
 // What the oracle holds a match's result to, and what the players call verified.
@@ -35,7 +36,7 @@ func (w *World) checkVerified() {
 	for _, p := range w.Processes {
 		detected := EventsOf[rollback.DesyncDetectedEvent](p)
 		for _, c := range p.verified {
-			if digest, ok := first[c.frame]; ok && digest != c.digest && !w.forked() {
+			if digest, ok := first[c.frame]; ok && digest != c.digest {
 				w.problem("%v and another have verified different states of frame %d", p, c.frame)
 			}
 			first[c.frame] = c.digest
@@ -64,8 +65,19 @@ func (w *World) shared(p *Process, c claim) bool {
 // leaverDiffered reports whether a player with a good line has left after confirming and saving another state of a frame.
 func (w *World) leaverDiffered(c claim) bool {
 	return slices.ContainsFunc(w.Processes, func(p *Process) bool {
-		return p.leaving && p.confirmed >= c.frame && p.row(c.frame) != nil && p.frames[c.frame].saved && !p.had[c] && w.only(p.Seat, Leave, Corrupt)
+		if !p.leaving || !w.only(p.Seat, Leave, Corrupt) {
+			return false
+		}
+		return p.confirmed >= c.frame && p.row(c.frame) != nil && p.frames[c.frame].saved && !p.had[c] || w.tookDesync(p, c)
 	})
+}
+
+// tookDesync reports whether one of two players has left with a wrong state of a landmark before a frame.
+func (w *World) tookDesync(p *Process, c claim) bool {
+	const landmarks = synclayer.LandmarkInterval
+	landmark := (p.State.WrongSince/landmarks + 1) * landmarks
+	wrong := p.State.WrongSince > 0 && landmark < p.confirmedAtLeave && p.frames[landmark].saved && landmark <= c.frame
+	return wrong && len(w.Seats) == 2 && w.healthy(1-p.Seat) && w.SumInterval > landmarks && !w.Lockstep && !p.had[c]
 }
 
 // checkDonor: a state does not come from a player whom two others have outvoted.

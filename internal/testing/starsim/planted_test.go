@@ -61,6 +61,10 @@ var planted = []plant.Fault{
 		Old: "	case ours != vote.Sum:\n", New: "	case ours != vote.Sum && !PLANTED:\n",
 	},
 	{
+		Name: "a successor verifies whatever log it has", File: "internal/star/server/quorum.go", Caught: "verified different states",
+		Old: "	if s.cfg.KeepQuorum == nil {\n", New: "	if s.cfg.KeepQuorum == nil || PLANTED {\n",
+	},
+	{
 		Name: "a successor is sent no old text", File: "internal/star/chat.go", Caught: "has missed",
 		Old: "if epoch != s.epoch {", New: "if epoch != s.epoch && !PLANTED {",
 	},

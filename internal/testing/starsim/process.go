@@ -45,6 +45,9 @@ type Process struct {
 	// gained is how far its clock has run ahead of the world's.
 	gained, tickAt, startedAt time.Duration
 	dead, leaving, kicked     bool
+	// leaveAt is when it called Leave, and leftAt when its session ended.
+	leaveAt, leftAt  time.Duration
+	confirmedAtLeave rollback.Frame
 	// corruptAt, unless 0, is the frame in which its state goes wrong. mended is set by a snapshot after that.
 	corruptAt rollback.Frame
 	mended    bool
@@ -211,6 +214,7 @@ func (p *Process) tick() {
 	p.noteVerified()
 	if !p.ended {
 		p.result, p.ended = s.Result()
+		p.leftAt = p.w.Now
 	}
 	for _, e := range s.Events() {
 		p.Events = append(p.Events, e)

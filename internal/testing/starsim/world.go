@@ -40,6 +40,9 @@ type World struct {
 	// kept is the result that an arbiter has stored for its successors, at keptAt.
 	kept   *result.Result
 	keptAt time.Duration
+	// quorum is the seats that it has stored likewise, at quorumAt.
+	quorum   base.Set
+	quorumAt time.Duration
 	// begun and ended say which faults have.
 	begun, ended []bool
 	serials      []uint32
@@ -91,7 +94,7 @@ func (w *World) startArbiter() {
 	cfg := server.Config{
 		Players: w.players(), MatchID: matchID, BroadcastDelay: w.BroadcastDelay, LogLimit: w.LogLimit,
 		Spectators: server.MaxSpectators, Secret: [32]byte{byte(w.arbiters)}, Key: [32]byte{1}, Epoch: w.arbiters, Successor: w.arbiters > 0,
-		Result: w.kept, Keep: w.keep, Hosted: w.Hosted,
+		Result: w.kept, Keep: w.keep, Quorum: w.quorum, KeepQuorum: w.keepQuorum, Hosted: w.Hosted,
 		Send: func(to socket.Addr, packet []byte) { _ = w.sock.SendTo(packet, to) }, // a loss like any other
 	}
 	if !w.HostsTolerance {
@@ -112,6 +115,14 @@ func (w *World) keep(r result.Result) bool {
 		w.keptAt = w.Now
 	}
 	return w.Now-w.keptAt >= w.KeepAfter
+}
+
+func (w *World) keepQuorum(seats base.Set) bool {
+	if seats != w.quorum {
+		w.quorum = seats
+		w.quorumAt = w.Now
+	}
+	return w.Now-w.quorumAt >= w.KeepAfter
 }
 
 func (w *World) vouch(addr socket.Addr) (handles base.Set, ok bool) {
@@ -235,6 +246,8 @@ func (w *World) begin(f Fault) {
 	case f.Kind == Leave:
 		p.Player.Leave()
 		p.leaving = true
+		p.leaveAt = w.Now
+		p.confirmedAtLeave = p.confirmed
 	case f.Kind == Kick:
 		p.kicked = !w.Seated[0].dead && w.Seated[0].Player.DisconnectPlayer(p.handles[0]) == nil
 	}
