@@ -35,7 +35,11 @@ func (g *game[I, S]) Encode(buf []byte, number synclayer.Cell, use contract.Use)
 		buf, err := cell.Encode(buf, walk.Checked)
 		return buf, stateError(err)
 	}
-	encoded, err := cell.Encode(buf, walk.Whole)
+	encode := cell.Encode
+	if use == contract.ForKeyframe && g.frames[number] == 0 {
+		encode = cell.EncodeAlone // whoever could load its image has that state already
+	}
+	encoded, err := encode(buf, walk.Whole)
 	switch {
 	case err == nil || !g.vault.InPlace():
 		return encoded, stateError(err)
@@ -82,7 +86,11 @@ func (g *game[I, S]) Diff(local, remote []byte) ([]contract.Difference, error) {
 // MatchKeyframe returns two numbers that are equal if a saved state is the one in a keyframe.
 func (g *game[I, S]) MatchKeyframe(number synclayer.Cell, keyframe []byte) (played, recorded uint64, err error) {
 	cell := g.cells[number]
-	if recorded, ok := replay.ParseMark(keyframe); ok {
+	recorded, hashed := replay.ParseMark(keyframe)
+	if !hashed {
+		recorded, hashed = g.vault.ImageHash(keyframe)
+	}
+	if hashed {
 		played, err = cell.Hash()
 		return played, recorded, stateError(err)
 	}

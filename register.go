@@ -28,6 +28,18 @@ func RegisterTypeOf(examples ...any) error {
 	return nil
 }
 
+// RegisterFunc lets the snapshots of a state that is saved in place carry each of funcs, such as
+// the functions that a state machine switches between. It is not needed for a func that the
+// state holds when the session starts. A func is sent by the name of its code.
+func RegisterFunc(funcs ...any) error {
+	for _, f := range funcs {
+		if err := rules.RegisterFunc(f); err != nil {
+			return stateError(err)
+		}
+	}
+	return nil
+}
+
 // Codec is a type's own way of being copied, encoded and decoded.
 type Codec[T any] struct {
 	// Copy makes dst a deep copy of src.

@@ -19,15 +19,18 @@ type Cell[S any] struct {
 	copy      *walk.Store[S]
 	version   inplace.Save
 	undecoded []byte
+	image     *image[S]
 	// shown, if set, is a live state that is read in place of all those.
 	shown *S
 
 	// decoded is set if the state is from a snapshot, and so lacks its shared and local fields.
 	decoded bool
-	filled  bool
-	ownSum  bool
-	sum     uint64
-	source  *S // what Save last saved; nil after SaveFunc
+	// attached names the shared fields that the snapshot's maker had set.
+	attached []string
+	filled   bool
+	ownSum   bool
+	sum      uint64
+	source   *S // what Save last saved; nil after SaveFunc
 }
 
 var errSaveFunc = errors.New("SaveFunc cannot be used in a session that is built WithSaveInPlace(true); call Save, or save by copy")
@@ -110,11 +113,13 @@ func (c *Cell[S]) Load(into *S) bool {
 	v.Learn(into)
 	var carry *rules.Carry
 	if c.decoded {
-		carry = v.rules.TakeCarry(into)
+		carry = v.rules.TakeCarry(into, c.attached)
 	}
 	err := c.finishDecoding()
 	switch {
 	case err != nil:
+	case c.image != nil:
+		err = c.image.load(v.images, into)
 	case v.history == nil:
 		err = v.walker.Load(into, c.copy)
 	case c.copy == nil:
@@ -164,6 +169,9 @@ func (c *Cell[S]) Common(other *Cell[S]) string {
 }
 
 func (c *Cell[S]) view() walk.View[S] {
+	if c.image != nil {
+		c.showImage()
+	}
 	if c.shown != nil {
 		return walk.View[S]{Root: c.shown}
 	}

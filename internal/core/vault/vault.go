@@ -39,6 +39,8 @@ type Vault[S any] struct {
 	rules   *rules.Set
 	walker  *walk.Walker[S]
 	history *inplace.History[S] // nil unless states are saved in place
+	images  *walk.Images[S]     // the same, and until the first state has been seen
+	head    []byte              // scratch of a preface
 	err     error
 
 	// learnt is set once the walker has seen the session's first state, and blind if
@@ -106,14 +108,22 @@ func (v *Vault[S]) NewCell() *Cell[S] { return &Cell[S]{vault: v} }
 // Shape returns a fingerprint of the checked part of the state's type.
 func (v *Vault[S]) Shape() uint64 { return v.walker.ShapeOf(walk.Checked) }
 
-// Learn makes the types that first holds known, unless an earlier state has been seen.
+// Learn makes what first holds known, unless an earlier state has been seen: its types and,
+// if it is saved in place, its objects and funcs.
 func (v *Vault[S]) Learn(first *S) {
-	if !v.learnt {
-		v.learnt = true
-		v.walker.Learn(first)
-		v.blind = v.walker.Blind(first)
+	if v.learnt {
+		return
+	}
+	v.learnt = true
+	v.walker.Learn(first)
+	v.blind = v.walker.Blind(first)
+	if v.history != nil {
+		v.images = walk.NewImages(v.rules, first)
 	}
 }
+
+// NeedsFirst reports whether the vault has yet to see frame 0, without which it cannot make or read an image.
+func (v *Vault[S]) NeedsFirst() bool { return v.history != nil && !v.learnt }
 
 // noticeTypes looks for unknown types in a state, if the last walk over it met any new ones.
 func (v *Vault[S]) noticeTypes(state *S) {

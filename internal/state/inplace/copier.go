@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"sync"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/state/rules"
 )
 
 // An action is what a copier does where a value differs from its shadow.
@@ -113,7 +115,7 @@ func (c *copier) spans(l *layout, shadow, live unsafe.Pointer) {
 			c.codec(s, saved, now)
 		case spanPool:
 			if c.action == restoreBytes {
-				emptyPool((*sync.Pool)(now))
+				rules.EmptyPool((*sync.Pool)(now))
 			}
 		}
 	}
@@ -220,18 +222,3 @@ func (c *copier) restore(l *layout, shadow, live unsafe.Pointer, n int) {
 func isZero(ptr unsafe.Pointer, size uintptr) bool {
 	return len(bytes.TrimLeft(bytesAt(ptr, size), "\x00")) == 0
 }
-
-// emptyPool drops what a pool holds, since a load may have put that back to use.
-// Get would not do: it cannot take from another processor's private place.
-func emptyPool(p *sync.Pool) {
-	if empty := (sync.Pool{New: p.New}); equal(unsafe.Pointer(p), unsafe.Pointer(&empty), unsafe.Sizeof(empty)) {
-		return
-	}
-	// A collection that begins in the middle of the first can move the contents
-	// to the part that is already cleared.
-	resetPool(p)
-	resetPool(p)
-}
-
-//go:noinline
-func resetPool(p *sync.Pool) { *p = sync.Pool{New: p.New} }

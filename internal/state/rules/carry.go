@@ -18,7 +18,12 @@ import (
 type Carry struct {
 	set    *Set
 	fields map[fieldKey]*carried
+	// attached names the shared fields that the snapshot's maker had set.
+	attached []string
 }
+
+// FieldName is how errors and snapshots name a field.
+func FieldName(owner reflect.Type, field string) string { return RootName(owner) + "." + field }
 
 // carried is what the old state had in one field of one struct type.
 type carried struct {
@@ -42,12 +47,13 @@ func (p place) then(step string) place {
 	return place(xxhash.Sum64String(fmt.Sprint(uint64(p), step)) | 1)
 }
 
-// TakeCarry notes the fields of the state that root points to. It returns nil if all are zero.
-func (s *Set) TakeCarry(root any) *Carry {
-	c, found := &Carry{set: s, fields: map[fieldKey]*carried{}}, false
+// TakeCarry notes the fields of the state that root points to. attached names those that the
+// snapshot's maker had set. It returns nil if all are zero, here and there.
+func (s *Set) TakeCarry(root any, attached []string) *Carry {
+	c, found := &Carry{set: s, fields: map[fieldKey]*carried{}, attached: attached}, len(attached) > 0
 	s.visitTagged(root, func(key fieldKey, _ Rule, at place, slot reflect.Value) {
 		value := reflect.New(slot.Type()).Elem()
-		if !s.isDefinition(slot) { // which a snapshot has by name
+		if !s.IsDefinition(slot) { // which a snapshot has by name
 			value.Set(slot)
 		}
 		found = found || !value.IsZero()
@@ -72,8 +78,12 @@ func (s *Set) TakeCarry(root any) *Carry {
 func (c *Carry) Put(root any) {
 	c.set.visitTagged(root, func(key fieldKey, rule Rule, at place, slot reflect.Value) {
 		f := c.fields[key]
-		if f == nil {
+		if f == nil && !slices.Contains(c.attached, FieldName(key.owner, key.name)) {
 			return
+		}
+		if f == nil { // the old state had no such object, so nothing says what belongs there
+			f = &carried{varies: true}
+			c.fields[key] = f
 		}
 		switch value, placed := f.byPlace[at]; {
 		case !slot.IsZero():
@@ -104,13 +114,13 @@ func (c *Carry) Check(root any) error {
 	for key, f := range c.fields {
 		// A registered field is another package's, which the game cannot attach, and has found to do without.
 		if _, registered := c.set.fields[key]; f.lost && filled[key] <= f.filled && !registered {
-			names = append(names, RootName(key.owner)+"."+key.name)
+			names = append(names, FieldName(key.owner, key.name))
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("a snapshot has left %s zero, since its values differ and the objects may have moved; "+
+	return fmt.Errorf("a snapshot has left %s zero, since no value for it is known, or its values differ and the objects may have moved; "+
 		"name what it points to with RegisterShared, or set it again on the SnapshotLoadedEvent", slices.Min(names))
 }
 
@@ -119,8 +129,8 @@ func sameBytes(a, b reflect.Value) bool {
 	return bytesOf(a) == bytesOf(b)
 }
 
-// isDefinition reports whether v is a reference to registered memory.
-func (s *Set) isDefinition(v reflect.Value) bool {
+// IsDefinition reports whether v is a reference to registered memory.
+func (s *Set) IsDefinition(v reflect.Value) bool {
 	switch {
 	case !isReference(v.Kind()) || v.IsNil():
 		return false
@@ -229,7 +239,7 @@ func (w *tagWalk) boxed(v reflect.Value, at place, store func(reflect.Value)) {
 
 // enter visits what a reference leads to.
 func (w *tagWalk) enter(v reflect.Value, at place) {
-	if w.seen[referenceOf(v)] || w.set.isDefinition(v) {
+	if w.seen[referenceOf(v)] || w.set.IsDefinition(v) {
 		return
 	}
 	w.seen[referenceOf(v)] = true

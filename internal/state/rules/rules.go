@@ -22,6 +22,7 @@ type Set struct {
 	Shared *Definitions
 	// constants is the pointers of those that are named as constant.
 	constants map[string]reflect.Value
+	funcs     map[string]reflect.Value
 }
 
 var registry = struct {
@@ -49,7 +50,7 @@ func change(edit func(*Set) error) error {
 	registry.Lock()
 	defer registry.Unlock()
 	old := registry.current
-	next := &Set{maps.Clone(old.codecs), maps.Clone(old.fields), maps.Clone(old.roots), old.Shared, old.constants}
+	next := &Set{maps.Clone(old.codecs), maps.Clone(old.fields), maps.Clone(old.roots), old.Shared, old.constants, old.funcs}
 	if err := edit(next); err != nil {
 		return err
 	}

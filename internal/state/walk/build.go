@@ -1,9 +1,11 @@
 package walk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/rollback/rollback/internal/state/rules"
 )
@@ -92,6 +94,9 @@ func (b *builder) build(t reflect.Type, path string) (*plan, *refusal) {
 		p.leaves = max(p.leaves, 1)
 	}
 	p.layout = b.layoutOf(p)
+	if b.catalog.image {
+		p.forImage()
+	}
 	return p, nil
 }
 
@@ -178,6 +183,8 @@ func (b *builder) fields(t reflect.Type) []rules.Field {
 
 func (b *builder) fillStruct(p *plan, path string) *refusal {
 	p.kind = kindStruct
+	_, name := rules.Origin(p.typ)
+	p.isPool = name == "sync.Pool"
 	for _, f := range b.fields(p.typ) {
 		if err := b.fillField(p, f, path+"."+f.Name); err != nil {
 			return err
@@ -193,6 +200,7 @@ func (b *builder) fillField(p *plan, f rules.Field, path string) *refusal {
 	}
 	if f.Rule == rules.Shared {
 		p.traits |= hasShared
+		p.shared = append(p.shared, sharedField{rules.FieldName(p.typ, f.Name), f.Offset, &plan{typ: f.Type, size: f.Type.Size()}})
 	}
 	switch {
 	case f.Mistake != nil:
@@ -207,6 +215,9 @@ func (b *builder) fillField(p *plan, f rules.Field, path string) *refusal {
 		child, err := b.build(f.Type, path)
 		if err != nil {
 			return err
+		}
+		if len(c.views) > 0 {
+			child = cmp.Or(c.views.plan(p.typ, f.Name, child), child)
 		}
 		p.addField(field{f.Name, f.Offset, child})
 	}
@@ -289,7 +300,7 @@ func (b *builder) layoutOf(p *plan) *plan {
 	case kindMap:
 		key += fmt.Sprintf(" %p %p", t.Key(), t.Elem())
 	case kindStruct:
-		if p.roots != nil {
+		if p.roots != nil || slices.ContainsFunc(p.fields, func(f field) bool { return f.plan.kind == kindSelfView }) {
 			return p
 		}
 		for i, f := range b.fields(t) {

@@ -3,6 +3,7 @@ package walk
 import (
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/rollback/rollback/internal/state/rules"
@@ -14,6 +15,9 @@ type mode struct {
 	inPlace bool
 	// checked leaves out the unchecked fields. It is for checksums and comparisons.
 	checked bool
+	// image is for the images of a state that is saved in place, and viewNames stands for its self views.
+	image     bool
+	viewNames string
 }
 
 // A catalog caches the plans that follow from one set of rules in one mode. A
@@ -21,6 +25,7 @@ type mode struct {
 type catalog struct {
 	mode
 	rules   *rules.Set
+	views   selfViews
 	plans   map[reflect.Type]*plan
 	layouts map[string]*plan
 
@@ -40,15 +45,28 @@ func newCatalog(set *rules.Set, m mode) *catalog {
 	return &catalog{mode: m, rules: set, plans: map[reflect.Type]*plan{}, layouts: map[string]*plan{}}
 }
 
-func catalogFor(set *rules.Set, m mode) *catalog {
+func catalogFor(set *rules.Set, m mode) *catalog { return catalogWith(set, m, nil) }
+
+func imageCatalog(set *rules.Set, views selfViews) *catalog {
+	return catalogWith(set, mode{inPlace: true, image: true, viewNames: views.String()}, views)
+}
+
+func catalogWith(set *rules.Set, m mode, views selfViews) *catalog {
 	registry.Lock()
 	defer registry.Unlock()
 	c := registry.catalogs[m]
 	if c == nil || c.rules != set {
 		c = newCatalog(set, m)
+		c.views = views
 		registry.catalogs[m] = c
 	}
 	return c
+}
+
+func registeredTypes() []reflect.Type {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.Clone(registry.types)
 }
 
 func (c *catalog) plan(t reflect.Type) (*plan, *refusal) {

@@ -25,6 +25,7 @@ type decoder struct {
 	depth     int
 	// unordered is set if the data only sums up a part of the state.
 	unordered bool
+	image     imageReader
 }
 
 // A decodedPart is a block or map that has been allocated.
@@ -48,14 +49,10 @@ func (d *decoder) decode(root unsafe.Pointer) error {
 	d.unclaimed = len(d.data)
 	d.values(d.root, root, 1)
 	for i := 1; i < len(d.parts) && d.err == nil; i++ {
-		part := d.parts[i]
-		switch {
-		case part.isMap:
+		if part := d.parts[i]; part.isMap {
 			d.mapEntries(part)
-		case part.plan.minSize == 0:
-			d.take(uint64(part.count))
-		default:
-			d.values(part.plan, part.ptr, part.count)
+		} else {
+			d.elements(part.plan, part.ptr, part.count)
 		}
 	}
 	const sumSize = 8
@@ -65,6 +62,14 @@ func (d *decoder) decode(root unsafe.Pointer) error {
 		d.fail(errTrailing)
 	}
 	return d.err
+}
+
+// elements reads the values of a block, each of which takes at least one byte.
+func (d *decoder) elements(p *plan, ptr unsafe.Pointer, n int) {
+	d.values(p, ptr, n)
+	if p.minSize == 0 {
+		d.take(uint64(n))
+	}
 }
 
 func (d *decoder) values(p *plan, ptr unsafe.Pointer, n int) {
@@ -97,6 +102,8 @@ func (d *decoder) values(p *plan, ptr unsafe.Pointer, n int) {
 				d.opaqueValue(o.plan, at)
 			case opNamed:
 				d.namedValue(o.plan, at)
+			case opImage:
+				d.imageValue(o.plan, at)
 			default:
 				d.scalars(o.code, at, o.n)
 			}
@@ -217,12 +224,16 @@ func (d *decoder) blockType(target *plan) *plan {
 
 func (d *decoder) taggedType(tag []byte, orReachable bool) *plan {
 	p := d.byTag(string(tag), orReachable)
-	if p == nil && d.err == nil {
-		name := string(tag[:max(len(tag)-shapeSize, 0)])
-		d.fail(fmt.Errorf("the type %q %w, or has other fields here: start from a state that holds one, "+
-			"or call RegisterType or RegisterTypeOf for it", rules.Shorten(name, maxPathLength), ErrUnknownType))
+	if p == nil {
+		d.failUnknown(tag)
 	}
 	return p
+}
+
+func (d *decoder) failUnknown(tag []byte) {
+	name := string(tag[:max(len(tag)-shapeSize, 0)])
+	d.fail(fmt.Errorf("the type %q %w, or has other fields here: start from a state that holds one, "+
+		"or call RegisterType or RegisterTypeOf for it", rules.Shorten(name, maxPathLength), ErrUnknownType))
 }
 
 func (d *decoder) mapReference(p *plan) unsafe.Pointer {
@@ -273,9 +284,14 @@ func (d *decoder) heldValue(p *plan, slot unsafe.Pointer) {
 	if len(tag) == 0 {
 		return
 	}
-	held := d.taggedType(tag, false)
+	if held := d.taggedType(tag, false); held != nil {
+		d.fillHeld(p, held, slot)
+	}
+}
+
+// fillHeld reads the value that an interface holds.
+func (d *decoder) fillHeld(p, held *plan, slot unsafe.Pointer) {
 	switch {
-	case held == nil:
 	case held.typ.Kind() == reflect.Interface || p.class != rules.Reflected && !held.typ.Implements(p.typ):
 		d.fail(fmt.Errorf("a %s cannot hold a %s", p.typ, held.typ))
 	case d.depth == maxDepth:

@@ -58,15 +58,18 @@ type encoder struct {
 	depth   int
 	failure error
 
+	// attached is the shared fields that have been found set. None is looked for unless notes is hasShared.
+	attached []string
+	notes    traits
+	tags     map[*plan]int // that an image has written
+
 	keys     keySorter
 	digests  digester
 	codecBuf []byte
 	packed   []byte // a stack of the batches that are being written
 }
 
-// encode appends the encoding of the value at root to buf. When hashing, it
-// moves the front of buf to the digest as it goes.
-func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int64) ([]byte, error) {
+func (e *encoder) start(buf []byte, hashing bool) {
 	e.buf, e.hashing, e.flushed, e.depth, e.failure, e.current = buf, hashing, 0, 0, nil, 0
 	e.limit = flushSize
 	if !hashing {
@@ -74,6 +77,16 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 	}
 	e.digests.active = false
 	e.packed = e.packed[:0]
+	e.attached = e.attached[:0]
+	if !e.catalog.checked {
+		e.notes = hasShared
+	}
+}
+
+// encode appends the encoding of the value at root to buf. When hashing, it
+// moves the front of buf to the digest as it goes.
+func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int64) ([]byte, error) {
+	e.start(buf, hashing)
 	data, err := e.read(e.root.base, root, e.root.repeat)
 	if err != nil {
 		return buf, err
@@ -141,16 +154,16 @@ func (e *encoder) uvarint(v int) { e.buf = binary.AppendUvarint(e.buf, uint64(v)
 
 // elements writes the values of a block, each in at least one byte.
 func (e *encoder) elements(p *plan, ptr unsafe.Pointer, n int) {
-	if p.minSize > 0 {
-		e.values(p, ptr, n)
-		return
-	}
-	for range n {
-		e.buf = append(e.buf, 0)
+	e.values(p, ptr, n)
+	if p.minSize == 0 {
+		e.buf = append(e.buf, make([]byte, n)...)
 	}
 }
 
 func (e *encoder) values(p *plan, ptr unsafe.Pointer, n int) {
+	if p.has(e.notes) {
+		e.noteAttached(p, ptr, n)
+	}
 	ops := p.encodes
 	switch dense := isDense(ops, p.size); {
 	case len(ops) == 0:
@@ -195,6 +208,8 @@ func (e *encoder) run(p *plan, ops []op, ptr unsafe.Pointer, n int, packed []byt
 				e.opaqueValue(o.plan, at)
 			case opNamed:
 				e.namedValue(o.plan, at)
+			case opImage:
+				e.imageValue(o.plan, at)
 			default:
 				e.buf = appendScalars(e.buf, o.code, at, o.n)
 			}

@@ -20,6 +20,10 @@ type env struct {
 	// met is the values of heldPlans, in the order in which they were met.
 	met []*plan
 	own ownTypes
+
+	// These are for images.
+	origin *origin
+	known  *knownTypes
 }
 
 // held returns the plan and address of what the interface at slot holds. The
@@ -84,7 +88,9 @@ func (e *env) checkKeys(p *plan, ptr unsafe.Pointer, n, depth int) *refusal {
 	switch {
 	case depth > maxDepth:
 		return &refusal{"", errTooDeep}
-	case n > 0 && (p.has(notInKeys) || !p.typ.Comparable()):
+	case n > 0 && e.catalog.image && (p.has(hasCodec|hasShared|hasIgnored) || !p.typ.Comparable()):
+		return refuse("", "a key of type %s has a tagged field or a codec, so a copy would not equal it", p.typ)
+	case n > 0 && !e.catalog.image && (p.has(notInKeys) || !p.typ.Comparable()):
 		return &refusal{"", keyError(p)}
 	}
 	for i := 0; i < n && p.slots > 0; i++ {
@@ -110,6 +116,9 @@ func (e *env) checkKeySlot(key *plan, o op, slot unsafe.Pointer, depth int) *ref
 			return err
 		}
 		return e.checkKeys(held, value, 1, depth+1)
+	}
+	if e.catalog.image {
+		return nil
 	}
 	if to := *(*unsafe.Pointer)(slot); to == nil || e.hasShared(o.plan.elem, to, 1) {
 		return nil

@@ -64,8 +64,9 @@ type graph struct {
 	// onHeld, if set, sees what each interface holds.
 	onHeld func(*plan)
 
-	mode scanMode
-	work int64 // slots that may still be scanned
+	mode     scanMode
+	scanning int32 // the node whose slots are being followed
+	work     int64 // slots that may still be scanned
 
 	coverage  coverage // in place of blocks and order, in mode scanDisjoint
 	tallies   perPlan[tally]
@@ -85,6 +86,7 @@ const (
 	scanToEncode scanMode = iota // a slice's run ends at its length
 	scanToCopy                   // a slice's run ends at its capacity
 	scanDisjoint                 // as scanToCopy, but it makes no blocks, and fails if runs overlap
+	scanToImage                  // what lies in a slice's capacity is followed too, and so is every key
 )
 
 // maxWork keeps edge numbers within an int32.
@@ -118,6 +120,7 @@ func (g *graph) scan(root unsafe.Pointer, mode scanMode, work int64) error {
 	for i := 0; i < len(g.nodes) && g.err == nil; i++ {
 		n := &g.nodes[i]
 		n.edge = int32(len(g.edges))
+		g.scanning = int32(i)
 		if n.kind == nodeMap {
 			g.scanMap(i)
 		} else if n.plan.slots > 0 {
@@ -181,6 +184,8 @@ func (g *graph) scanValues(p *plan, ptr unsafe.Pointer, n int) {
 				edge = g.visitMap(o.plan, *(*unsafe.Pointer)(slot))
 			case opOpaque:
 				g.scanOpaque(o.plan, slot)
+			case opSelfView:
+				g.scanSelfView(o.plan, slot)
 			case opRoots:
 				edge = g.scanRoots(o.plan, slot)
 			case opInterface:
@@ -225,6 +230,11 @@ func (g *graph) scanInterface(p *plan, slot unsafe.Pointer) {
 	if held != nil && g.onHeld != nil {
 		g.onHeld(held)
 	}
+	if err == nil && g.mode == scanToImage {
+		if reason := g.checkHeld(p, held); reason != nil {
+			err = &refusal{"", reason}
+		}
+	}
 	switch {
 	case err != nil:
 		g.refuse(err)
@@ -254,7 +264,7 @@ func (g *graph) scanMap(i int) {
 	if p.elem.slots > 0 {
 		g.scanNode(p.elem, e.values, e.len)
 	}
-	if p.key.slots > 0 && (e.unordered || g.onHeld != nil) {
+	if p.key.slots > 0 && (e.unordered || g.onHeld != nil || g.mode == scanToImage) {
 		g.scanNode(p.key, e.keys, e.len)
 	}
 }
@@ -284,6 +294,12 @@ func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
 	}
 	if elem.onlyShared != nil { // an empty slice, whose spare room cannot be copied
 		return sharedTarget
+	}
+	if g.mode == scanToImage {
+		if s.len == 0 && g.hasShared(elem, s.data, 1) {
+			return sharedTarget
+		}
+		length = capacity
 	}
 	if g.mode == scanDisjoint && !elem.has(hasPointers|needsWalk) && uintptr(s.len)*elem.size < pageSize {
 		g.cover(s.data, elem.base, capacity)
@@ -327,7 +343,7 @@ func (g *graph) add(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity
 		g.cover(ptr, p, capacity)
 	}
 	i := len(g.nodes)
-	if length > 1 && g.mode != scanToEncode {
+	if length > 1 && (g.mode == scanToCopy || g.mode == scanDisjoint) {
 		if l, size := &g.longest[p.id&15], uintptr(length)*p.size; size > l.size {
 			*l = longRun{p, uintptr(ptr), size, int32(i)}
 		}

@@ -184,7 +184,8 @@ func (w *Walker[T]) Unknowns(v *T) []Unknown {
 	return found
 }
 
-func (e *env) unknown(path string, t reflect.Type) error {
+// registration is the line of Go that registers a type.
+func (e *env) registration(t reflect.Type) string {
 	line := "rollback.RegisterTypeOf(&state) on a state that holds one"
 	if name, ok := rules.Spell(t, rules.Home(e.root.typ)); ok && e.catalog.inPlace {
 		line = fmt.Sprintf("rollback.RegisterTypeOf(new(%s))", name)
@@ -194,6 +195,10 @@ func (e *env) unknown(path string, t reflect.Type) error {
 	} else if ok {
 		line = fmt.Sprintf("rollback.RegisterType[%s]()", name)
 	}
+	return line
+}
+
+func (e *env) unknown(path string, t reflect.Type) error {
 	return fmt.Errorf("%s holds a %s, which %w and which the first state did not hold, so a player who joins "+
-		"or a replay could not read it; before the session starts, call %s", path, t, ErrUnknownType, line)
+		"or a replay could not read it; before the session starts, call %s", path, t, ErrUnknownType, e.registration(t))
 }

@@ -38,6 +38,8 @@ const (
 	opRoots  // what a struct's function names
 	opNamed  // a shared field that may hold a definition
 	opPacked // n bytes at an offset in the value's packed form
+	opSelfView
+	opImage // a reference or an opaque value, as an image has it
 )
 
 // maxUnrolled is the most ops that an array is unrolled to.

@@ -11,7 +11,7 @@ import (
 
 // A state that is saved in place may hold what has no encoding: funcs, handles,
 // and pointers to what is not the simulation's. Such a value is opaque. A
-// checksum shows at most whether it is zero, and a snapshot can carry only zero.
+// checksum shows at most whether it is zero, and a snapshot carries any other in an image.
 
 // fillOpaque makes p opaque if its type is, and reports whether it did.
 func (b *builder) fillOpaque(p *plan) bool {
@@ -19,6 +19,9 @@ func (b *builder) fillOpaque(p *plan) bool {
 	p.class = rules.ClassOf(t)
 	if t.Kind() == reflect.Pointer && set.IsOutside(t.Elem()) {
 		p.class = rules.Outside
+	}
+	if t.Kind() == reflect.Uintptr && b.catalog.image {
+		p.class = rules.Untyped
 	}
 	switch {
 	case p.class == rules.Ordinary:
@@ -38,9 +41,14 @@ func isZero(p *plan, ptr unsafe.Pointer) bool {
 // scanOpaque refuses an opaque value where the scan cannot take one.
 func (g *graph) scanOpaque(p *plan, slot unsafe.Pointer) {
 	switch {
-	case p.class == rules.Unsavable && !isZero(p, slot):
+	case p.class != rules.Unsavable && g.lenient, isZero(p, slot):
+	case p.class == rules.Unsavable:
 		g.refuse(refuse("", "a %s cannot be saved", p.typ))
-	case !g.lenient && !isZero(p, slot):
+	case g.mode == scanToImage:
+		if err := g.checkOpaque(p, slot); err != nil {
+			g.refuse(&refusal{"", err})
+		}
+	default:
 		g.refuse(refuse("", "a %s cannot be encoded", p.typ))
 	}
 }

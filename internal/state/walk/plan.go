@@ -22,6 +22,7 @@ const (
 	kindCodec
 	kindOpaque // it has no encoding
 	kindNamed  // a shared field that may hold a definition
+	kindSelfView
 )
 
 // traits says what a value holds in its own memory, without following anything.
@@ -61,6 +62,9 @@ type plan struct {
 	class    rules.Class // in a catalog for saving in place
 	roots    rules.Roots
 	rootPlan *plan // of what roots names
+	isPool   bool  // it is a sync.Pool
+	view     selfView
+	shared   []sharedField
 
 	// sharable is set if a map of this type, or a value of it, may be a shared definition.
 	sharable bool

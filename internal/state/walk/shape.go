@@ -69,6 +69,8 @@ func (p *plan) label() string {
 		return "opaque"
 	case kindNamed:
 		return "named"
+	case kindSelfView:
+		return "view"
 	}
 	return p.typ.Kind().String()
 }
