@@ -24,6 +24,8 @@ type game[I, S any] struct {
 	slots    []*vault.Cell[S] // a spectator's, to rewind to
 	snapshot *vault.Cell[S]
 	unsaved  []pendingSave[S] // the last call's saves
+	// imageWaits is set once a snapshot has come that needs frame 0 to be seen first.
+	imageWaits bool
 
 	requests []Request[I, S]
 	inputs   []PlayerInput[I]
@@ -192,6 +194,9 @@ func (g *game[I, S]) LoadSlot(f base.Frame, slot rewind.Slot) {
 }
 
 func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bool) {
+	if f == 0 {
+		g.showFirst()
+	}
 	start, end := len(g.inputs), len(g.inputs)+g.players
 	if end > cap(g.inputs) {
 		g.inputs = slices.Grow(g.inputs, g.players)

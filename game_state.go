@@ -61,10 +61,39 @@ func unsendable(cause error) error {
 
 func (g *game[I, S]) Decode(state []byte) error {
 	cell, err := g.vault.Decode(state)
+	if errors.Is(err, vault.ErrOtherOrigin) {
+		return fmt.Errorf("%w: %w", contract.ErrOtherOrigin, err)
+	}
 	if err == nil {
 		g.snapshot = cell
 	}
 	return err
+}
+
+// mustWait holds an image back until a save has shown the vault frame 0.
+func (g *game[I, S]) mustWait(state []byte) bool {
+	if !g.vault.NeedsFirst() {
+		return false
+	}
+	_, isImage := g.vault.ImageHash(state)
+	g.imageWaits = g.imageWaits || isImage
+	return isImage
+}
+
+// Prepare reports whether it has asked for a save of frame 0, which must come before Decode of this keyframe.
+func (g *game[I, S]) Prepare(keyframe []byte) bool {
+	if !g.mustWait(keyframe) {
+		return false
+	}
+	g.showFirst()
+	return true
+}
+
+// showFirst asks for a save of frame 0, unless the vault has seen it or a request of this call will show it.
+func (g *game[I, S]) showFirst() {
+	if g.vault.NeedsFirst() && len(g.requests) == 0 {
+		g.saveIn(g.vault.NewCell(), 0, false)
+	}
 }
 
 func (g *game[I, S]) LoadSnapshot(f base.Frame) {

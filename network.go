@@ -224,6 +224,9 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 	n.game.begin()
 	n.receive()
 	err := n.topology.Advance()
+	if n.game.imageWaits {
+		n.game.showFirst()
+	}
 	n.checkFailures()
 	switch {
 	case n.ended():

@@ -126,6 +126,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 	cfg.Format, cfg.Zero, cfg.InputShape = g.format(), g.zeroInput(), g.codec.Shape()
 	cfg.Constants = g.vault.Constants()
 	cfg.InPlace = g.vault.InPlace()
+	cfg.MustWait = g.mustWait
 	cfg.Predictor = g.predictor(b.predictor.value)
 	if len(cfg.Zero) > MaxInputSize {
 		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)

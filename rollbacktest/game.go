@@ -88,6 +88,8 @@ type rig[I, S any] struct {
 	steps int // counts the frames that probes have compared
 	// sums is the first two different checksums that have been observed.
 	sums []uint64
+	// byLog is why a state that is saved in place could not travel, the first time.
+	byLog error
 
 	// With the Replay option: its inputs, the frame that they start at, and why
 	// the game did not reproduce it.

@@ -45,7 +45,8 @@ func Runs(n int) Option { return func(s *settings) { s.runs = n } }
 func Seed(seed uint64) Option { return func(s *settings) { s.seed = seed } }
 
 // Snapshots makes [SyncTest] also check that the state survives being encoded and
-// decoded, which replays, rejoining, late spectators and desync repair rely on.
+// decoded, which replays, rejoining, late spectators and desync repair rely on. It
+// fails a state that no snapshot can carry.
 func Snapshots() Option { return func(s *settings) { s.snapshots = true } }
 
 // Network sets the conditions of every link in a [Match]. The default is 40 to

@@ -1,12 +1,9 @@
 package rollbacktest
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rollback/rollback"
-	"github.com/rollback/rollback/internal/core/vault"
-	"github.com/rollback/rollback/internal/state/walk"
 )
 
 // A probe steps a state beside one that is stepped plainly. The two differ in
@@ -18,6 +15,8 @@ type probe[I, S any] struct {
 	// tagged is set if fields that a save leaves out are suspects.
 	tagged bool
 	begin  func(r *rig[I, S], state *S, inputs script) (stepper[I, S], error)
+	// beginMoving stands in for begin in a probe that puts other states in the probed one's place.
+	beginMoving func(r *rig[I, S], state **S) (stepper[I, S], error)
 }
 
 // stepper advances the probed state by one frame.
@@ -67,12 +66,8 @@ func (r *rig[I, S]) probes() []probe[I, S] {
 	if r.keeper.InPlace() {
 		all = slices.Insert(all, 0, sharingProbe[I, S]())
 	}
-	if r.snapshots {
-		all = append(all, probe[I, S]{
-			cause: "the state does not survive a snapshot", plain: "without", probed: "after a snapshot",
-			remedy: "A snapshot has neither a slice's capacity nor tagged fields, which keep the values of frame 0. Set those fields in Game.Attach, as the game must when it loads one.",
-			tagged: true, begin: beginSnapshots[I, S],
-		})
+	if r.snapshots || r.keeper.InPlace() {
+		all = append(all, r.snapshotProbe())
 	}
 	return all
 }
@@ -162,44 +157,4 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 		}
 		return session.Close()
 	}, err
-}
-
-// beginSnapshots moves the game to a joiner's state before each step.
-func beginSnapshots[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], error) {
-	sender, err := r.newKeeper()
-	if err != nil {
-		return nil, err
-	}
-	receiver, err := r.newKeeper()
-	if err != nil {
-		return nil, err
-	}
-	receiver.Learn(state)
-	sent := sender.NewCell()
-	var encoded []byte
-	return func(request rollback.Request[I, S]) error {
-		f := request.Frame + r.first
-		err := sender.save(sent, state, f)
-		if err != nil {
-			return err
-		}
-		var received *vault.Cell[S]
-		if encoded, err = sent.Encode(encoded[:0], walk.Whole); err == nil {
-			received, err = receiver.Decode(encoded)
-		}
-		if err != nil {
-			return fmt.Errorf("the state cannot be put into a snapshot and read back: %w", err)
-		}
-		joiner, err := r.start()
-		if err != nil {
-			return err
-		}
-		*state = *joiner
-		if err := receiver.load(received, state, f, true); err != nil {
-			return err
-		}
-		r.Attach(state)
-		r.Step(state, request)
-		return nil
-	}, nil
 }

@@ -16,7 +16,8 @@ import (
 // [rollback.SyncTestSession], and after wrong predictions. With an even seed, a
 // player is disconnected for a while. It fails if the checksum never changes.
 //
-// If states are saved in place, it looks for memory that two sessions both change.
+// If states are saved in place, it looks for memory that two sessions both change. It
+// moves a state with funcs into a fresh build at many frames, or logs why it cannot.
 // If they are copied, and point to a definition that [rollback.RegisterShared] has
 // not named, it plays ten times the default length to see whether that matters.
 //
@@ -40,6 +41,9 @@ func SyncTest[I, S any](t testing.TB, game Game[I, S], options ...Option) {
 	// The probes come first, since they may know why.
 	if err := cmp.Or(r.unfaithful, r.checkedSomething()); err != nil {
 		t.Fatalf("rollbacktest: %v", err)
+	}
+	if r.byLog != nil {
+		t.Logf("rollbacktest: %v", r.byLog)
 	}
 	r.checkDefinitions(t, inputs)
 }
@@ -111,7 +115,12 @@ func (r *rig[I, S]) compare(found *finding[I, S], inputs script, from *source[I,
 	if plain == probed && !isEmpty[S]() {
 		return errors.New("Game.New returned the same pointer twice; it must make a new state each time")
 	}
-	step, err := found.probe.begin(r, probed, inputs)
+	var step stepper[I, S]
+	if p := found.probe; p.beginMoving != nil {
+		step, err = p.beginMoving(r, &probed)
+	} else {
+		step, err = p.begin(r, probed, inputs)
+	}
 	for f := 0; err == nil; f++ {
 		found.differences, err = r.differences(plain, probed, f)
 		if err != nil || found.differences != nil || f == len(inputs) {

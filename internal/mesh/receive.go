@@ -130,6 +130,8 @@ func (p *Player) hear(l *links.Link, m session.Message) error {
 	switch {
 	case m.Kind == wire.MsgRequest:
 		return p.hearRequest(l, m.Body)
+	case m.Kind == wire.MsgWholeLog:
+		p.feed.RestartByLog(l)
 	case m.Kind == wire.MsgTextKey:
 		return l.HearTextKey(m.Body)
 	case l.Role == links.Spectator:

@@ -250,6 +250,9 @@ func (s *Spectator) hearText(body []byte) {
 // restart goes on from the host's snapshot, or from its whole log.
 func (s *Spectator) restart(p *wire.Snapshot) {
 	s.endIf(s.follower.Restart(&s.link.Link, p))
+	if s.follower.State() == follower.Waiting {
+		return // it has asked for the log
+	}
 	s.phase.Start()
 	s.hurrying = s.follower.ByLog()
 }

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -19,6 +21,8 @@ type transfer struct {
 	sent uint32
 	// receiver is nil until a snapshot that was expected begins.
 	receiver *snapshot.Receiver
+	// held is a whole snapshot that the game is not ready for. No later message passes it.
+	held *Message
 
 	// request is nil unless the peer needs a snapshot that has not been taken.
 	request *request
@@ -127,6 +131,10 @@ type Message struct {
 func (l *Link) Messages(expected bool) iter.Seq2[Message, error] {
 	const mostMessages, mostRestored = 256, 1 << 20
 	return func(yield func(Message, error) bool) {
+		if l.held != nil {
+			l.release(yield)
+			return
+		}
 		start := l.restored()
 		for i := 0; i < mostMessages && l.Running() && l.restored()-start < mostRestored; i++ {
 			data, ok := l.Channel().Receive()
@@ -139,11 +147,30 @@ func (l *Link) Messages(expected bool) iter.Seq2[Message, error] {
 					return
 				}
 			} else if m, last := l.restore(kind, body, expected); last {
-				yield(m, nil)
+				l.held = new(m)
+				l.release(yield)
 				return
 			}
 		}
 	}
+}
+
+func (l *Link) release(yield func(Message, error) bool) {
+	if m, mustWait := *l.held, l.port.cfg.MustWait; mustWait == nil || !mustWait(m.Snapshot.State) {
+		l.held = nil
+		yield(m, nil)
+	}
+}
+
+// AskForLog asks for every input since frame 0, in place of a snapshot that Decode has refused
+// with this error. It reports whether it did: that helps only a game that is still at frame 0.
+func (l *Link) AskForLog(refusal error, current base.Frame) bool {
+	if !errors.Is(refusal, contract.ErrOtherOrigin) || current > 0 {
+		return false
+	}
+	l.port.host.Warn(contract.AboutState, "%v; joining by the inputs since frame 0", l.BadSnapshot(refusal))
+	l.Say([]byte{byte(wire.MsgWholeLog)})
+	return true
 }
 
 // Restored returns the bytes that have come of the peer's present snapshot, and its size.

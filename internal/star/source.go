@@ -176,6 +176,10 @@ func (s *source) takeSnapshot(p *wire.Snapshot) error {
 		return s.rejectSnapshot(s.link.BadSnapshot(codec.ErrMalformed))
 	}
 	if err := s.game.Decode(p.State); err != nil {
+		if s.link.AskForLog(err, s.driver.Current()) {
+			s.origin = unstarted
+			return nil
+		}
 		return s.rejectSnapshot(s.link.BadSnapshot(err))
 	}
 	s.origin = decoded

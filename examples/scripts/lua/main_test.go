@@ -98,7 +98,7 @@ func TestSyncTestsOnTwoGoroutines(t *testing.T) {
 	for name, script := range map[string]string{"rules": rules, "churn": churn} {
 		wg.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				rollbacktest.SyncTest(t, gameOf(script, func(*builder) {}), rollbacktest.Frames(100), rollbacktest.Runs(1))
+				rollbacktest.SyncTest(t, gameOf(script, func(*builder) {}), rollbacktest.Frames(100), rollbacktest.Runs(1), rollbacktest.Snapshots())
 			})
 		})
 	}

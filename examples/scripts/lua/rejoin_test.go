@@ -14,14 +14,18 @@ import (
 // process is one run of the game, with an interpreter of its own.
 type process struct {
 	*rollback.P2PSession[Input, World]
-	sock  *socket.MemorySocket
-	world *World
+	sock      *socket.MemorySocket
+	world     *World
+	snapshots int
 }
 
 func (p *process) tick(t *testing.T) {
 	read := func(h rollback.PlayerHandle) Input { return Input{Move: int8((int(p.CurrentFrame())/7+int(h))%3 - 1)} }
 	require.NoError(t, rollback.Tick(p.P2PSession, p.world, read, (*World).run))
 	for _, event := range p.Events() {
+		if _, loaded := event.(rollback.SnapshotLoadedEvent); loaded {
+			p.snapshots++
+		}
 		_, desync := event.(rollback.DesyncDetectedEvent)
 		require.False(t, desync, event)
 	}
@@ -40,7 +44,7 @@ func TestEachPlayerIsKilledAndComesBack(t *testing.T) {
 		session, err := newBuilder().WithClock(clock).WithSeatToken(tokens[me]).WithReconnectWindow(10*time.Second).
 			AddPlayer(rollback.Local(), me).AddPlayer(rollback.Remote(addrs[1-me]), 1-me).StartP2PSession(sock)
 		require.NoError(t, err)
-		return &process{session, sock, worldOf(churn)}
+		return &process{P2PSession: session, sock: sock, world: worldOf(churn)}
 	}
 	players := [2]*process{start(0), start(1)}
 	verify := func(frame rollback.Frame) {
@@ -57,6 +61,7 @@ func TestEachPlayerIsKilledAndComesBack(t *testing.T) {
 		require.NoError(t, players[me].sock.Close())
 		players[me] = start(me)
 		verify(killedAt + 60)
+		assert.Equal(t, 1, players[me].snapshots)
 		assert.Empty(t, players[me].world.Fault)
 		assert.Greater(t, players[me].world.Scores[1], int64(20))
 	}

@@ -49,6 +49,8 @@ type Config struct {
 	Constants uint64
 	// InPlace says that the state may come to hold what no snapshot can carry.
 	InPlace bool
+	// MustWait, if set, reports whether Decode cannot judge a snapshot until the game has carried out another call's requests.
+	MustWait func(state []byte) bool
 
 	Local      base.Set
 	Remotes    []SeatConfig

@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"errors"
+
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/synclayer"
 )
@@ -21,6 +23,10 @@ const (
 	ForDiagnosis            // for Diff
 	ForKeyframe             // for a Recorder; only a checksum for such a state
 )
+
+// ErrOtherOrigin is matched by Decode's error for a snapshot that only a game with another frame 0
+// can load. The inputs since frame 0 may still lead to that state.
+var ErrOtherOrigin = errors.New("this process cannot load it")
 
 // Game is the typed half of a session: it turns requests into the public ones,
 // and owns the saved states.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -22,6 +23,8 @@ const (
 // Game is the typed half of a replay session.
 type Game interface {
 	contract.Game
+	// Prepare reports whether it has made a request that must be carried out before Decode of a keyframe.
+	Prepare(keyframe []byte) bool
 	// MatchKeyframe returns two numbers that are equal if a saved state is the one in a keyframe or mark.
 	MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, recorded uint64, err error)
 	// DiffKeyframe names the fields in which a saved state differs from a keyframe.
@@ -45,6 +48,8 @@ type Player struct {
 
 	// keptFirst is set once firstCell has been asked for.
 	keptFirst bool
+	// byPlaying is set once a keyframe has needed another frame 0 than the game's. They then all count as marks.
+	byPlaying bool
 
 	checks   []check // the saves of the last call
 	verified base.Frame
@@ -83,7 +88,7 @@ func (p *Player) Seek(f base.Frame, reload bool) error {
 	if last := p.file.Segments[segment].End; f > last {
 		return fmt.Errorf("%w: cannot seek to frame %d; the recorded session skipped from %d to %d", base.ErrInvalidFrame, f, last, p.file.Segments[segment+1].Start)
 	}
-	for !p.file.Segments[segment].Origin && p.file.Segments[segment].Mark {
+	for !p.file.Segments[segment].Origin && (p.file.Segments[segment].Mark || p.byPlaying) {
 		segment--
 	}
 	p.target = f
@@ -128,10 +133,15 @@ func (p *Player) Advance() (over bool, err error) {
 func (p *Player) loadKeyframe() error {
 	f := p.file.Segments[p.load].Start
 	state, err := p.file.Keyframe(p.load, p.limit)
-	if err != nil {
+	if err != nil || p.game.Prepare(state) {
 		return err
 	}
-	if err := p.game.Decode(state); err != nil {
+	err = p.game.Decode(state)
+	if errors.Is(err, contract.ErrOtherOrigin) && !p.file.Segments[p.load].Origin && p.Seeking() {
+		p.byPlaying = true
+		return p.Seek(p.target, true)
+	}
+	if err != nil {
 		return fmt.Errorf("%w the keyframe of frame %d: %w", base.ErrSerialization, f, err)
 	}
 	if p.Recorder != nil {

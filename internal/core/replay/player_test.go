@@ -46,6 +46,7 @@ func (c *counter) MatchKeyframe(cell synclayer.Cell, keyframe []byte) (played, r
 
 func (*counter) DiffKeyframe(synclayer.Cell, []byte) ([]contract.Difference, error) { return nil, nil }
 
+func (*counter) Prepare([]byte) bool                        { return false }
 func (*counter) Sendable() error                            { return nil }
 func (c *counter) Load(base.Frame, synclayer.Cell)          { c.t.Fatal("a replay never rolls back") }
 func (c *counter) Decode(state []byte) error                { c.decoded = state[0]; return nil }

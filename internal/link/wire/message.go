@@ -25,6 +25,7 @@ const (
 	MsgAddress                           // a seat and the address that its player has moved to, for a member whose packets to it we carry
 	MsgOutcome                           // the sender's result, for a player who has come back too late to play the end
 	MsgTextKey                           // 1 if it asks for the receiver's, and the sender's TextKey
+	MsgWholeLog                          // nothing: the sender can load none of our snapshots, and needs the inputs since frame 0
 )
 
 // Outcome returns a MsgOutcome.

@@ -34,6 +34,8 @@ type reader struct {
 	needs base.Frame
 	// restarts counts those since it last kept up.
 	restarts int
+	// byLog is set if it can load none of our snapshots.
+	byLog bool
 }
 
 // Feed is the readers of one session.
@@ -101,6 +103,14 @@ func (f *Feed) released() base.Frame {
 func (f *Feed) Restart(l *links.Link) {
 	l.Stop(wire.SourceFeed)
 	f.Request(l, 0)
+}
+
+// RestartByLog is Restart for a reader that can load none of our snapshots. It gets the whole log.
+func (f *Feed) RestartByLog(l *links.Link) {
+	if r := f.readers[l]; r != nil && !r.byLog {
+		r.byLog = true
+		f.Restart(l)
+	}
 }
 
 // Request gives a reader a state of frame from or later. It plays on meanwhile, since behind

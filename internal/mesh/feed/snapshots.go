@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -9,6 +10,8 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/links"
 )
+
+var errOtherOrigin = errors.New("its frame 0 differs from the joiner's in the objects or funcs that it holds")
 
 // Serve moves a running link's snapshots along. It gets no state from frame
 // doubt on. Encoding and compressing are slow, so a poll does them for one
@@ -65,6 +68,10 @@ func (f *Feed) serveReader(l *links.Link, doubt base.Frame) bool {
 	snap.Generation = r.generation
 	snap.Row = before.Record
 	data := snap.Append(nil)
+	if r.byLog {
+		f.serveLog(l, from, errOtherOrigin)
+		return true
+	}
 	if snap.State == nil {
 		var err error
 		if data, err = f.game.Encode(data, cell, contract.ForSnapshot); err != nil {

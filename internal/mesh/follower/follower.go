@@ -89,6 +89,10 @@ func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
 		return f.replay(from, p)
 	}
 	if err := f.game.Decode(p.State); err != nil {
+		if from.AskForLog(err, f.driver.Current()) {
+			f.state = Waiting
+			return nil
+		}
 		return from.BadSnapshot(err)
 	}
 	f.skipTo(p.Frame)

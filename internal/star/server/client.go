@@ -47,7 +47,9 @@ type client struct {
 	// unread is set while its channel may hold messages.
 	unread bool
 	// told is set once it has been sent a result.
-	told   bool
+	told bool
+	// byLog is set once it has been started again from frame 0.
+	byLog  bool
 	grants ratelimit.Bucket
 
 	inputStream

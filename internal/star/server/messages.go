@@ -50,6 +50,8 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		c.build = wire.ParseBuild(body)
 	case wire.MsgRequest, wire.MsgRestart:
 		return s.hearRequest(c, kind, body)
+	case wire.MsgWholeLog:
+		s.startByLog(c)
 	case wire.MsgChat:
 		return s.hearChat(c, body)
 	case wire.MsgMended:

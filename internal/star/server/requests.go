@@ -57,6 +57,19 @@ func (s *Server) requestStart(c *client, from base.Frame) {
 	c.request = request{kind: toStart, from: from, fresh: max(from, fresh), since: s.now}
 }
 
+// startByLog starts a client again that can load none of the players' snapshots.
+func (s *Server) startByLog(c *client) {
+	switch {
+	case c.stage != following || s.phase != running || c.byLog:
+	case s.log.First() > 0:
+		s.refuse(c, wire.NoState, "the first inputs are no longer kept, and our frame 0 differs from the players' in the objects or funcs that it holds")
+	default:
+		c.byLog = true
+		c.enterStage(admitted)
+		s.start(c, wire.FromZero, 0)
+	}
+}
+
 // serveRequests grants the requests that it can, and asks a player for what is lacking.
 func (s *Server) serveRequests() {
 	need, requested := s.broadcastNeed(), false

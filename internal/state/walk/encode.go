@@ -61,7 +61,8 @@ type encoder struct {
 	// attached is the shared fields that have been found set. None is looked for unless notes is hasShared.
 	attached []string
 	notes    traits
-	tags     map[*plan]int // that an image has written
+	tags     map[*plan]int   // that an image has written
+	leftOut  map[*block]bool // of an image, since the reader has their contents
 
 	keys     keySorter
 	digests  digester

@@ -48,9 +48,8 @@ func (e *engine) begin(set *rules.Set, t reflect.Type, root unsafe.Pointer) erro
 		if err := e.initWith(imageCatalog(set, table.views), t); err != nil {
 			return err
 		}
-		for i := range table.objects {
-			o := &table.objects[i]
-			o.plan, _ = e.catalog.plan(o.plan.typ) // it had one without the views
+		for i, p := range table.plans {
+			table.plans[i], _ = e.catalog.plan(p.typ) // it had one without the views
 		}
 	}
 	table.index()

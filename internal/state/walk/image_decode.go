@@ -18,6 +18,8 @@ type imagePart struct {
 	built, home unsafe.Pointer
 	// room is how many values fit at home.
 	room int
+	// isKept is set if the image leaves its contents out.
+	isKept bool
 }
 
 // An imageReader is what a decoder needs for an image.
@@ -25,6 +27,7 @@ type imageReader struct {
 	parts   []imagePart
 	current int
 	tags    []*plan
+	taken   map[unsafe.Pointer]bool // those whose kept contents have been asked for
 	// detached gives no part a home among the originals.
 	detached bool
 	// outgrown is the parts of which more is in use than their original has room for here, where
@@ -37,7 +40,7 @@ func (e *engine) decodeImage(data []byte, detached bool) ([]imagePart, error) {
 	for {
 		moved := len(outgrown)
 		d := decoder{env: &e.env, reader: reader{data: data}, unclaimed: len(data)}
-		d.image = imageReader{detached: detached, outgrown: outgrown}
+		d.image = imageReader{detached: detached, outgrown: outgrown, taken: map[unsafe.Pointer]bool{}}
 		d.imageParts()
 		// The second reading meets the same references, so there is no third.
 		if d.err != nil || len(outgrown) == moved {
@@ -56,7 +59,7 @@ func (d *decoder) imageParts() {
 	for ; r.current < len(r.parts) && d.err == nil; r.current++ {
 		if part := r.parts[r.current]; part.isMap {
 			d.imageEntries(part)
-		} else {
+		} else if !part.isKept {
 			d.elements(part.plan, part.built, part.count)
 		}
 	}
@@ -164,18 +167,29 @@ func (d *decoder) announceBlock(target *plan) {
 		p = d.imageTag(form)
 	}
 	count := d.uvarint()
-	if p == nil || p.base != p || p.size == 0 || p.onlyShared != nil || count == 0 || !d.claim(count, p.elementSize()) {
+	if p == nil || p.base != p || p.size == 0 || p.onlyShared != nil || count == 0 || count > maxLength {
 		d.fail(errBadReference)
 		return
 	}
-	part := imagePart{plan: p, count: int(count), room: int(count), built: p.allocate(int(count))}
+	part := imagePart{plan: p, count: int(count), room: int(count)}
+	var home unsafe.Pointer
+	var room int
+	var kept []byte
+	o := d.original()
+	if o != nil {
+		home, room = d.place(o, part)
+		kept = d.keptContents(o, p, count)
+	}
+	part.isKept = kept != nil
+	if d.err != nil || !part.isKept && !d.claim(count, p.elementSize()) {
+		return
+	}
+	part.built = p.allocate(part.count)
 	part.home = part.built
-	if o := d.original(); o != nil {
-		home, room := d.place(o, part)
-		if !r.detached && !r.outgrown[len(r.parts)] {
-			part.home = home
-			part.room = room
-		}
+	copy(bytesAt(part.built, len(kept)), kept)
+	if o != nil && !r.detached && !r.outgrown[len(r.parts)] {
+		part.home = home
+		part.room = room
 	}
 	r.parts = append(r.parts, part)
 }
@@ -186,7 +200,7 @@ func (d *decoder) original() *original {
 	case number > uint64(len(d.origin.objects)):
 		d.fail(errBadReference)
 	case number != refNil:
-		return &d.origin.objects[number-1]
+		return new(d.origin.object(int(number - 1)))
 	}
 	return nil
 }
@@ -194,7 +208,7 @@ func (d *decoder) original() *original {
 // place reads where a block lies in an original, and returns how many of its values fit there.
 func (d *decoder) place(o *original, part imagePart) (home unsafe.Pointer, room int) {
 	leaf := d.uvarint()
-	if o.isMap || o.plan.size == 0 {
+	if o.room == aMap || o.plan.size == 0 {
 		d.fail(errBadReference)
 		return nil, 0
 	}
@@ -229,7 +243,7 @@ func (d *decoder) imageMap(p *plan, form uint64) unsafe.Pointer {
 
 func (d *decoder) announceMap(p *plan) unsafe.Pointer {
 	count, o := d.uvarint(), d.original()
-	if p.elem.onlyShared != nil || o != nil && (!o.isMap || o.plan.layout != p) || !d.claim(count, p.key.elementSize()+p.elem.elementSize()) {
+	if p.elem.onlyShared != nil || o != nil && (o.room != aMap || o.plan.layout != p) || !d.claim(count, p.key.elementSize()+p.elem.elementSize()) {
 		d.fail(errBadReference)
 		return nil
 	}

@@ -44,6 +44,7 @@ func (e *encoder) image(buf []byte) ([]byte, error) {
 	e.numbers = make([]int32, len(e.blocks)+len(e.maps))
 	e.queue = e.queue[:0]
 	e.tags = map[*plan]int{}
+	e.leftOut = map[*block]bool{}
 	e.mention(0)
 	for i := 0; i < len(e.queue) && e.failure == nil; i++ {
 		e.current = e.queue[i]
@@ -51,8 +52,7 @@ func (e *encoder) image(buf []byte) ([]byte, error) {
 			e.imageEntries(n.plan, e.maps[n.part])
 		} else if i == 0 {
 			e.elements(n.plan, e.data(0), n.len)
-		} else {
-			b := &e.blocks[n.part]
+		} else if b := &e.blocks[n.part]; !e.leftOut[b] {
 			e.elements(b.plan, e.blockData(b), b.count)
 		}
 	}
@@ -61,6 +61,7 @@ func (e *encoder) image(buf []byte) ([]byte, error) {
 	}
 	buf = e.buf
 	e.buf = nil
+	e.leftOut = nil
 	return buf, e.failure
 }
 
@@ -151,6 +152,9 @@ func (e *encoder) announce(target *plan, b *block) {
 	}
 	e.uvarint(at.number + 1)
 	e.buf = binary.AppendUvarint(e.buf, at.leaf)
+	if !e.contents(b, at) {
+		e.leftOut[b] = true
+	}
 }
 
 func (e *encoder) imageMap(p *plan, m unsafe.Pointer) {

@@ -15,8 +15,9 @@ import (
 // later object has one of its addresses.
 type origin struct {
 	// objects and handles are in the order of their numbers. The root is the first object.
-	objects []original
+	objects []originalEntry
 	handles []handle
+	plans   []*plan // of the objects
 	// shape is a hash of how they were found, which two tables that number alike share.
 	shape uint64
 	// held is the types that interfaces held.
@@ -24,9 +25,12 @@ type origin struct {
 	// empties has an address for each type without a size, as == may tell those apart.
 	empties map[reflect.Type]unsafe.Pointer
 	views   selfViews
+	// kept has copies of some objects' bytes at frame 0.
+	kept      map[unsafe.Pointer][]byte
+	keptBytes int
 
 	// outermost is the numbers of the runs that lie in no other, by address.
-	outermost []int
+	outermost []int32
 	maps      map[unsafe.Pointer]int
 	byBytes   map[string][]int // of the handles
 }
@@ -35,13 +39,25 @@ type origin struct {
 type original struct {
 	ptr  unsafe.Pointer
 	plan *plan
-	// room is how many values there is room for, which differs between platforms. It is 0 for a map.
-	room  int
-	isMap bool
+	// room is how many values there is room for, which differs between platforms, or aMap.
+	room int
 }
 
-func (o *original) start() uintptr { return uintptr(o.ptr) }
-func (o *original) end() uintptr   { return o.start() + uintptr(o.room)*o.plan.size }
+const aMap = -1
+
+func (o original) start() uintptr { return uintptr(o.ptr) }
+func (o original) end() uintptr   { return o.start() + uintptr(o.room)*o.plan.size }
+
+// An originalEntry is an original in little room, since the table lasts as long as the match.
+type originalEntry struct {
+	ptr        unsafe.Pointer
+	plan, room int32
+}
+
+func (o *origin) object(number int) original {
+	entry := o.objects[number]
+	return original{entry.ptr, o.plans[entry.plan], int(entry.room)}
+}
 
 // A handle is a copy of a value that has no encoding, such as a func or a pointer to a file.
 type handle struct {
@@ -56,25 +72,27 @@ func (h handle) fits(t reflect.Type) bool {
 // index makes the ways from an address to a number.
 func (o *origin) index() {
 	o.maps = map[unsafe.Pointer]int{}
-	var runs []int
+	var runs []int32
 	for number, object := range o.objects {
-		if object.isMap {
+		if object.room == aMap {
 			o.maps[object.ptr] = number
 		} else if object.room > 0 {
-			runs = append(runs, number)
+			runs = append(runs, int32(number))
 		}
 	}
-	slices.SortStableFunc(runs, func(i, j int) int {
-		a, b := &o.objects[i], &o.objects[j]
+	slices.SortStableFunc(runs, func(i, j int32) int {
+		a, b := o.object(int(i)), o.object(int(j))
 		return cmp.Or(cmp.Compare(a.start(), b.start()), cmp.Compare(b.end(), a.end()), cmp.Compare(b.plan.depth, a.plan.depth))
 	})
 	var end uintptr
 	for _, number := range runs {
-		if object := &o.objects[number]; object.end() > end {
+		if object := o.object(int(number)); object.end() > end {
 			o.outermost = append(o.outermost, number)
 			end = object.end()
 		}
 	}
+	o.objects = slices.Clone(o.objects) // without spare room, since they are kept for the whole match
+	o.outermost = slices.Clone(o.outermost)
 	o.byBytes = map[string][]int{}
 	for number, h := range o.handles {
 		key := string(bytesAt(h.value, int(h.typ.Size())))
@@ -111,18 +129,18 @@ const (
 
 // homeOf finds the original that a block lies in.
 func (o *origin) homeOf(b *block) (home, placement) {
-	after := sort.Search(len(o.outermost), func(i int) bool { return o.objects[o.outermost[i]].start() > b.start() })
+	after := sort.Search(len(o.outermost), func(i int) bool { return uintptr(o.objects[o.outermost[i]].ptr) > b.start() })
 	if after > 0 {
 		number := o.outermost[after-1]
-		if object := &o.objects[number]; object.end() > b.start() {
+		if object := o.object(int(number)); object.end() > b.start() {
 			pos, ok := locate(object.plan, object.room, uint64(b.start()-object.start()), inBytes, b.plan, b.count)
 			if !ok {
 				return home{}, astride
 			}
-			return home{number, pos.leaf}, atHome
+			return home{int(number), pos.leaf}, atHome
 		}
 	}
-	if after < len(o.outermost) && o.objects[o.outermost[after]].start() < b.end() {
+	if after < len(o.outermost) && uintptr(o.objects[o.outermost[after]].ptr) < b.end() {
 		return home{}, astride
 	}
 	return home{}, madeLater

@@ -24,6 +24,7 @@ type numberer struct {
 	table   origin
 	lengths []int // of each object
 	numbers map[originalKey]int
+	indexes map[*plan]int32
 	// byPointer is the maps whose keys hold pointers. They wait until all else has its number.
 	byPointer []int
 
@@ -42,9 +43,10 @@ type originalKey struct {
 }
 
 func number(e *env, root unsafe.Pointer) (*origin, error) {
-	n := numberer{env: e, numbers: map[originalKey]int{}}
+	n := numberer{env: e, numbers: map[originalKey]int{}, indexes: map[*plan]int32{}}
 	n.table.empties = map[reflect.Type]unsafe.Pointer{}
 	n.table.views = selfViews{}
+	n.table.kept = map[unsafe.Pointer][]byte{}
 	n.digest.Reset()
 	n.object(original{ptr: root, plan: e.root.base, room: e.root.repeat}, e.root.repeat)
 	for next := 0; n.err == nil && (next < len(n.table.objects) || len(n.byPointer) > 0); {
@@ -60,7 +62,7 @@ func number(e *env, root unsafe.Pointer) (*origin, error) {
 	for _, p := range e.met {
 		n.table.held = append(n.table.held, p.typ)
 	}
-	return &n.table, n.err
+	return new(n.table), n.err
 }
 
 // note adds to the shape something that was found in the current slot.
@@ -79,20 +81,31 @@ func (n *numberer) object(o original, length int) {
 	if !met || length == 0 {
 		number = len(n.table.objects)
 		n.numbers[key] = number
-		n.table.objects = append(n.table.objects, o)
+		n.table.keep(o, length)
+		n.table.objects = append(n.table.objects, originalEntry{o.ptr, n.planIndex(o.plan), aMap})
 		n.lengths = append(n.lengths, length)
 		n.note(o.plan.label(), length)
 	}
-	n.table.objects[number].room = max(n.table.objects[number].room, o.room)
+	n.table.objects[number].room = max(n.table.objects[number].room, int32(o.room))
 	n.note("", number)
 }
 
+func (n *numberer) planIndex(p *plan) int32 {
+	index, met := n.indexes[p]
+	if !met {
+		index = int32(len(n.table.plans))
+		n.indexes[p] = index
+		n.table.plans = append(n.table.plans, p)
+	}
+	return index
+}
+
 func (n *numberer) enter(number int, byPointer bool) {
-	o := n.table.objects[number]
+	o := n.table.object(number)
 	n.current = number
 	n.slot = 0
 	n.key = nil
-	if !o.isMap {
+	if o.room != aMap {
 		n.values(o.plan, o.ptr, n.lengths[number])
 		return
 	}
@@ -160,7 +173,7 @@ func (n *numberer) value(p *plan, at unsafe.Pointer) {
 		n.slice(p.elem, *(*sliceHeader)(at))
 	case kindMap:
 		if m := *(*unsafe.Pointer)(at); m != nil && !n.hasSharedMap(p, m) && p.elem.onlyShared == nil {
-			n.object(original{ptr: m, plan: p, isMap: true}, 1)
+			n.object(original{ptr: m, plan: p, room: aMap}, 1)
 		}
 	case kindInterface:
 		n.heldValue(p, at)
@@ -183,7 +196,7 @@ func (n *numberer) pointer(elem *plan, ptr unsafe.Pointer) {
 
 func (n *numberer) slice(elem *plan, s sliceHeader) {
 	if s.data != nil && elem.size > 0 && elem.onlyShared == nil && (s.len == 0 || !n.hasShared(elem, s.data, s.len)) {
-		n.object(original{ptr: s.data, plan: elem.base, room: s.cap * elem.repeat}, s.len*elem.repeat)
+		n.object(original{ptr: s.data, plan: elem.base, room: min(s.cap*elem.repeat, maxLength)}, s.len*elem.repeat)
 	}
 }
 

@@ -151,7 +151,7 @@ func fickleGame(holdsFunc func(rollback.Frame) bool) title[fickle] {
 		s.Total = s.Total*31 + int64(inputs[0]) + int64(inputs[1])
 		s.Held = nil
 		if holdsFunc(f + 1) {
-			s.Held = func() {}
+			s.Held = func() { s.Total++ }
 		}
 	}
 	return title[fickle]{inPlace: true, step: step, fresh: func() *fickle {

@@ -15,7 +15,7 @@ import (
 
 // A state that no snapshot can carry is joined by the log.
 
-// abacus is a cheap game whose state holds a func.
+// abacus is a cheap game whose state holds a closure that was made in the match.
 type abacus struct {
 	Sum  uint64
 	Rule func(uint64) uint64
@@ -23,8 +23,11 @@ type abacus struct {
 
 var abacusGame = title[abacus]{
 	inPlace: true,
-	fresh:   func() *abacus { return &abacus{Rule: func(n uint64) uint64 { return n*31 + 7 }} },
-	step: func(s *abacus, _ rollback.Frame, in [2]uint8) {
+	fresh:   func() *abacus { return new(abacus) },
+	step: func(s *abacus, f rollback.Frame, in [2]uint8) {
+		if f == 0 {
+			s.Rule = func(n uint64) uint64 { return n*31 + 7 + uint64(f) }
+		}
 		s.Sum = s.Rule(s.Sum) + uint64(in[0]) + uint64(in[1])<<8
 	},
 }
@@ -152,5 +155,5 @@ func TestPastTheBoundOfTheLogAJoinerIsRefused(t *testing.T) {
 	late := v.start("late", abacusGame, abacusGame.builder().WithDesyncDetection(0))
 	v.run(2 * second)
 	assert.ErrorIs(t, late.Err(), rollback.ErrSerialization)
-	assert.Regexp(t, "inputs before frame .* are no longer kept.*abacus.Rule: a func", late.Err())
+	assert.Regexp(t, "inputs before frame .* are no longer kept.*abacus.Rule: this closure", late.Err())
 }

@@ -112,3 +112,40 @@ func TestASnapshotInPlaceKeepsALocalFieldBehindAPointer(t *testing.T) {
 	s.isRight(t, 250)
 	assert.Equal(t, []*sprite{{1}, {2}}, []*sprite{s.state.Heroes[0].Camera, s.state.Heroes[1].Camera})
 }
+
+func TestASharedFieldOfAnObjectThatTheJoinerNeverHadIsAttachedOrNamed(t *testing.T) {
+	type herd struct{ Flock []sheep }
+	inBothModes(t, title[herd]{
+		fresh: func() *herd { return new(herd) },
+		step: func(h *herd, f rollback.Frame, _ [2]uint8) {
+			if f == 10 {
+				h.Flock = []sheep{{Sprite: &sprite{3}}}
+			}
+			for i, s := range h.Flock {
+				h.Flock[i].Wool += s.Sprite.size
+			}
+		},
+	}, func(t *testing.T, g title[herd]) {
+		rejoined := func(afterTick func(*herd)) *seat[herd] {
+			v := newVenue[herd](t)
+			v.start("0", g, g.builder().WithSeatToken(tokenOf(0)))
+			s := v.start("1", g, g.builder().WithSeatToken(tokenOf(1)))
+			v.run(second)
+			s = restart(v, s, "1", g.builder().WithSeatToken(tokenOf(1)))
+			for range 4 * second {
+				v.run(1)
+				afterTick(s.state)
+			}
+			return s
+		}
+		s := rejoined(func(*herd) {})
+		assert.ErrorIs(t, s.Err(), rollback.ErrSerialization)
+		assert.ErrorContains(t, s.Err(), "sheep.Sprite")
+
+		rejoined(func(h *herd) {
+			for i := range h.Flock {
+				h.Flock[i].Sprite = &sprite{3}
+			}
+		}).isRight(t, 200)
+	})
+}

@@ -18,7 +18,7 @@ type State struct {
 	Digest uint64
 	// WrongSince, unless 0, is the frame in which it was corrupted.
 	WrongSince rollback.Frame
-	// Ballast makes a snapshot large. Closure, if it holds a func, makes one impossible.
+	// Ballast makes a snapshot large. Closure, if it holds a func, makes one an image, or impossible.
 	Ballast []byte
 	Closure any
 }

@@ -81,7 +81,7 @@ func tokenOf(seat int) rollback.SeatToken { return rollback.SeatToken{1, byte(se
 func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	b := rollback.NewSessionBuilder[Input, State]().WithArbiter(arbiterAddr).WithNumPlayers(w.players()).WithMatchID(matchID).
 		WithFPS(w.FPS).WithInputDelay(w.Delay).WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithDesyncDiagnosis(w.Diagnose).
-		WithSyncTimeout(syncTimeout).WithSaveInPlace(w.InPlace).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
+		WithSyncTimeout(syncTimeout).WithSaveInPlace(w.InPlace || w.Funcs).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
 		WithClock(func() time.Time { return w.clock().Add(p.gained) })
 	b.WithTimeline(w.Timelines[len(w.Processes)])
 	switch {
@@ -133,7 +133,7 @@ func (w *World) startProcess(seat int) {
 		p.State.Ballast = make([]byte, w.Ballast)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(p.State.Ballast) // it never fails
 	}
-	if w.InPlace {
+	if w.InPlace || w.Funcs {
 		p.State.Closure = func() {}
 	}
 	var err error
@@ -293,6 +293,9 @@ func (p *Process) save(r rollback.Request[Input, State]) {
 func (p *Process) step(r rollback.Request[Input, State]) {
 	for int(r.Frame) >= len(p.frames) {
 		p.frames = append(p.frames, played{})
+	}
+	if r.Frame == 0 && p.w.InPlace {
+		p.State.Closure = func() { _ = p }
 	}
 	f := &p.frames[r.Frame]
 	p.playedAt = cmp.Or(p.playedAt, p.w.Now)

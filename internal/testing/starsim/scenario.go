@@ -24,7 +24,9 @@ type Scenario struct {
 	// Window is chosen by the game if it is positive.
 	Window                                         int
 	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
-	Repair, Diagnose                               bool
+	// Funcs saves in place a state that has had a func since frame 0. InPlace makes its func in the match, and so has no snapshots.
+	Funcs            bool
+	Repair, Diagnose bool
 	// Vouched has the arbiter told who is at each address, as a relay does, in place of keys.
 	Vouched                   bool
 	Pacing                    rollback.Pacing
