@@ -62,6 +62,8 @@ func publicEvent(e *contract.Event) Event {
 		return StallEndedEvent{addr, handles}
 	case contract.Paused:
 		return PausedEvent{addr, handles, e.Remaining}
+	case contract.CatchingUp:
+		return CatchingUpEvent{addr, handles, e.Received, e.Played, e.Remaining}
 	case contract.Message:
 		return MessageEvent{addr, handles, e.Text}
 	case contract.MessagesMissed:

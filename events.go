@@ -198,6 +198,24 @@ func (e PausedEvent) String() string {
 	return fmt.Sprintf("paused: %s has %v to return", peerName(e.Addr, e.Handles), e.Remaining.Round(100*time.Millisecond))
 }
 
+// CatchingUpEvent comes each second in which a join gets further, once it has taken a second. It comes to the one who
+// joins, with its own handles if it plays, and about a player to the other players and a mesh's live spectators.
+// A [PausedEvent] about that player does not count down meanwhile.
+type CatchingUpEvent struct {
+	Addr    socket.Addr
+	Handles []PlayerHandle
+	// Received and Played are as from [P2PSession.Progress].
+	Received, Played float64
+	// Remaining is how long the frames will yet take at the present pace. It is 0 until they are being played, and
+	// while the match runs faster than they are.
+	Remaining time.Duration
+}
+
+func (e CatchingUpEvent) String() string {
+	return fmt.Sprintf("%s is catching up: %.0f%% received, %.0f%% played, %v to go",
+		peerName(e.Addr, e.Handles), 100*e.Received, 100*e.Played, e.Remaining.Round(time.Second))
+}
+
 // ResumedEvent reports that the match no longer waits for anyone.
 type ResumedEvent struct{}
 
@@ -255,6 +273,7 @@ func (InputDelayChangedEvent) event()  {}
 func (StalledEvent) event()            {}
 func (StallEndedEvent) event()         {}
 func (PausedEvent) event()             {}
+func (CatchingUpEvent) event()         {}
 func (ResumedEvent) event()            {}
 func (JoinedEvent) event()             {}
 func (SnapshotLoadedEvent) event()     {}

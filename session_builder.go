@@ -8,6 +8,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/link/snapshot"
+	"github.com/rollback/rollback/internal/mesh/liveness"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -62,7 +63,7 @@ type participant struct {
 // NewSessionBuilder returns a builder with the default settings.
 func NewSessionBuilder[I, S any]() *SessionBuilder[I, S] {
 	b := &SessionBuilder[I, S]{checkDistance: 2, clock: time.Now}
-	b.cfg = contract.Config{FPS: 60, Repair: true, SyncTimeout: time.Minute, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
+	b.cfg = contract.Config{FPS: 60, Repair: true, SyncTimeout: time.Minute, RejoinPause: liveness.MaxExtension, MaxBehind: 10, CatchupSpeed: 2, SnapshotLimit: snapshot.DefaultLimit}
 	b.cfg.Players, b.cfg.QueueLength, b.cfg.SumInterval = 2, 128, 60
 	return b
 }
@@ -189,6 +190,15 @@ func (b *SessionBuilder[I, S]) WithReconnectWindow(window time.Duration) *Sessio
 // default is EndMatch. All players must set the same.
 func (b *SessionBuilder[I, S]) WithReconnectExpiry(expiry ReconnectExpiry) *SessionBuilder[I, S] {
 	b.expiry = expiry
+	return b
+}
+
+// WithRejoinPause sets how long a match with a reconnect window stays paused for a restarted player who is back, and
+// catching up, as one whose state has no snapshot does from frame 0. Once that has taken so long, or is estimated
+// to, the others play on until it has caught up. The default is the most, 10 minutes. If players differ the
+// shortest counts. With an arbiter they always play on.
+func (b *SessionBuilder[I, S]) WithRejoinPause(longest time.Duration) *SessionBuilder[I, S] {
+	b.cfg.RejoinPause = longest
 	return b
 }
 

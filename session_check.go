@@ -13,6 +13,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/reliable"
+	"github.com/rollback/rollback/internal/mesh/liveness"
 )
 
 // mistakes gathers everything that is wrong with a builder.
@@ -74,6 +75,7 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	}
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
+	within(found, "the rejoin pause", cfg.RejoinPause, 0, liveness.MaxExtension)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)
 	within(found, "the broadcast delay", cfg.BroadcastDelay, 0, contract.MaxBroadcastDelay)
 	if b.tolerance != 0 {

@@ -201,6 +201,8 @@ type Stats struct {
 	Players, Spectators int
 	// Inputs counts those that came in time, and FilledInputs those that did not.
 	Inputs, FilledInputs uint64
+	// Bytes is the memory that its log, snapshots and messages take.
+	Bytes int
 }
 
 // Stats returns how the match is going.
@@ -208,6 +210,6 @@ func (a *Arbiter) Stats() Stats {
 	s := a.server.Stats()
 	return Stats{
 		ConfirmedFrame: rollback.Frame(s.Frame - 1), Players: s.Players, Spectators: s.Spectators,
-		Inputs: s.Inputs, FilledInputs: s.Filled,
+		Inputs: s.Inputs, FilledInputs: s.Filled, Bytes: s.Bytes,
 	}
 }

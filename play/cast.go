@@ -26,6 +26,16 @@ type Player struct {
 	Ping time.Duration
 	// Until is when the match goes on without an Awaited or Idle player.
 	Until time.Time
+	// Loading is zero unless the player is on its way into the match, and that takes long.
+	Loading Progress
+}
+
+// Progress is how far a player or a spectator is on its way into a match.
+type Progress struct {
+	// Received is the share that has come of what it needs, and Played that of the frames which it must catch up on.
+	Received, Played float64
+	// Remaining is an estimate for those frames, or 0.
+	Remaining time.Duration
 }
 
 // Presence says whether a player is there.
@@ -48,6 +58,8 @@ type cast struct {
 	// parts are the players', in a match.
 	parts  []part
 	paused bool
+	// own is our way into the match.
+	own Progress
 }
 
 // part is what a match knows of one player, beyond what the game is shown.
@@ -57,6 +69,8 @@ type part struct {
 	// played says that the seat has been played in this match.
 	played bool
 	line   lateness
+	// loadingAt is when its progress was last told.
+	loadingAt time.Time
 }
 
 // tellApart gives a name to those without, and a number to those who share one.
@@ -108,6 +122,7 @@ func (c *cast) fromSetup(setup Setup, local bool) {
 	c.players = nil
 	c.parts = make([]part, len(setup.Names))
 	c.paused = false
+	c.own = Progress{}
 	for i, name := range setup.Names {
 		c.players = append(c.players, Player{Handle: rollback.PlayerHandle(i), Name: name, Choice: setup.Choices[i], Local: local})
 	}

@@ -48,6 +48,9 @@ type Game[I, S any] struct {
 	Choices bool
 	// InPlace saves the state in place, as one with funcs needs; see [rollback.SessionBuilder.WithSaveInPlace].
 	InPlace bool
+	// PlayOn has the others play on while a returning player catches up for more than 3 s, as one does whose state
+	// has no snapshot. Otherwise, without an arbiter, they wait for up to 10 minutes.
+	PlayOn bool
 	// Attach, if set, is called after another player's state has been loaded, to set its shared fields and to
 	// check it. An error closes the Match.
 	Attach func(*S) error
@@ -107,6 +110,7 @@ const (
 	// largestMesh is the most players that meet without an arbiter.
 	largestMesh = 4
 	spectators  = 8
+	briefPause  = 3 * time.Second
 )
 
 func invalid(format string, args ...any) error {
@@ -133,6 +137,9 @@ func (g *Game[I, S]) explain(err error) error {
 
 func (g *Game[I, S]) configure(b *rollback.SessionBuilder[I, S]) *rollback.SessionBuilder[I, S] {
 	b.WithGameVersion(g.Name).WithFPS(cmp.Or(g.FPS, 60)).WithSaveInPlace(g.InPlace)
+	if g.PlayOn {
+		b.WithRejoinPause(briefPause)
+	}
 	if g.Configure != nil {
 		g.Configure(b)
 	}

@@ -51,9 +51,9 @@ func (c *cast) hearSession(now time.Time, event rollback.Event) {
 		c.set(e.Handles, Awaited, now.Add(e.Remaining))
 		c.pause()
 	case rollback.ResumedEvent:
-		c.replace(nil, Awaited, Present)
-		c.paused = false
-		c.tell(Event{Kind: EventResumed, Text: "The match goes on"})
+		c.resume()
+	case rollback.CatchingUpEvent:
+		c.hearProgress(now, e)
 	case rollback.StalledEvent:
 		c.set(e.Handles, Idle, now.Add(longestHoldUp))
 	case rollback.StallEndedEvent:
@@ -81,6 +81,42 @@ func (c *cast) pause() {
 	c.tell(Event{Kind: EventPaused, Text: text})
 }
 
+func (c *cast) resume() {
+	for i := range c.players {
+		if p := &c.players[i]; p.Presence == Awaited && c.out(p) != "" {
+			p.Presence = Away
+		}
+	}
+	c.replace(nil, Awaited, Present)
+	c.paused = false
+	c.tell(Event{Kind: EventResumed, Text: "The match goes on"})
+}
+
+func (c *cast) hearProgress(now time.Time, e rollback.CatchingUpEvent) {
+	progress := Progress{e.Received, e.Played, e.Remaining}
+	if len(e.Handles) == 0 {
+		c.own = progress
+	}
+	for _, handle := range e.Handles {
+		if p := c.find(handle); p != nil && p.Local {
+			c.own = progress
+		} else if p != nil {
+			p.Loading = progress
+			c.parts[handle].loadingAt = now
+		}
+	}
+}
+
+// forgetProgress drops that of the players who have stopped telling it.
+func (c *cast) forgetProgress(now time.Time) {
+	const stale = 3 * time.Second
+	for i := range c.parts {
+		if now.Sub(c.parts[i].loadingAt) > stale {
+			c.players[i].Loading = Progress{}
+		}
+	}
+}
+
 func (c *cast) takeIn(e rollback.JoinedEvent) {
 	for _, handle := range e.Handles {
 		p := c.find(handle)
@@ -92,6 +128,7 @@ func (c *cast) takeIn(e rollback.JoinedEvent) {
 			verb = "is back"
 		}
 		c.parts[handle] = part{played: true}
+		p.Loading = Progress{}
 		c.tell(Event{Kind: EventIn, Name: p.Name, Handle: handle, Text: fmt.Sprintf("%s %s at frame %d", p.Name, verb, e.Frame)})
 	}
 }

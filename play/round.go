@@ -177,6 +177,11 @@ func (m *Match[I, S]) playDue(now time.Time, input func(rollback.PlayerHandle) I
 	for early := m.session.TickInterval() / 2; m.session != nil && !now.Add(early).Before(m.tickAt); early = 0 {
 		m.tickAt = m.tickAt.Add(m.session.TickInterval())
 		m.tick(now, input)
+		// A tick that catches up takes all the time that it can, and the game must still draw.
+		if m.phase == Loading && m.session != nil && m.now().Sub(now) > m.session.TickInterval() {
+			m.tickAt = now
+			return
+		}
 	}
 }
 
@@ -207,9 +212,19 @@ func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 	case state == rollback.StatePaused:
 		m.phase = Paused
 	// A session that is catching up may say that it runs.
-	case state == rollback.StateRunning && m.session.ConfirmedFrame() >= 0 || m.phase == Paused:
+	case state == rollback.StateRunning && m.caughtUp() || m.phase == Paused:
 		m.phase = Playing
 	}
+}
+
+// caughtUp reports whether the game has a state of the present.
+func (m *Match[I, S]) caughtUp() bool {
+	if watcher, ok := m.session.(*rollback.SpectatorSession[I, S]); ok && m.phase == Loading {
+		if _, played := watcher.Progress(); played < 1 {
+			return false
+		}
+	}
+	return m.session.ConfirmedFrame() >= 0
 }
 
 // lostOnlyItsHost reports whether a spectator's session has ended while the room's match goes on.

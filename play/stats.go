@@ -15,6 +15,8 @@ type Stats struct {
 	// Rollbacks and Stalls count the last second's, and Depth is the most frames that one of those rollbacks played
 	// again. Late counts its inputs, of any player, that the arbiter replaced. A spectator knows none of them.
 	Rollbacks, Depth, Stalls, Late int
+	// Loading is our own way into the match, once that has taken a second.
+	Loading Progress
 	// Pauses counts the whole match's.
 	Pauses int
 	// Verified is the last frame whose state is known to be the other players' too, or [rollback.NullFrame].
@@ -57,7 +59,11 @@ func (m *Match[I, S]) Stats() Stats {
 	if m.phase < Loading {
 		return Stats{Ping: m.relayPing, Verified: rollback.NullFrame}
 	}
-	return m.stats
+	stats := m.stats
+	if m.phase == Loading {
+		stats.Loading = m.cast.own
+	}
+	return stats
 }
 
 func (m *Match[I, S]) measure(now time.Time) {
@@ -73,6 +79,7 @@ func (m *Match[I, S]) measure(now time.Time) {
 		return
 	}
 	m.measureAt = now.Add(time.Second)
+	m.cast.forgetProgress(now)
 	if m.client != nil {
 		m.relayPing = m.client.Ping()
 	}

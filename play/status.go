@@ -34,7 +34,7 @@ func (m *Match[I, S]) Status() string {
 	case m.phase == Lobby:
 		return m.lobbyStatus()
 	case m.phase == Loading:
-		return "Loading"
+		return m.cast.own.words("Loading", "Catching up")
 	}
 	return m.matchStatus()
 }
@@ -63,6 +63,11 @@ const (
 
 // matchStatus names those whom the match waits for, or else all who are missing or late.
 func (m *Match[I, S]) matchStatus() string {
+	for _, p := range m.cast.players {
+		if p.Presence == Awaited && p.Loading != (Progress{}) && !m.cast.awaitsAbsent() {
+			return p.Loading.words("Waiting for "+p.Name+" to load", "Waiting for "+p.Name+" to catch up")
+		}
+	}
 	for _, holdsUp := range [...]Presence{Awaited, Idle} {
 		if names := m.cast.others(func(p *Player) bool { return p.Presence == holdsUp }); names != "" {
 			return "Waiting for " + names + m.countdown(holdsUp)
@@ -80,6 +85,11 @@ func (m *Match[I, S]) matchStatus() string {
 			text += names + what
 		}
 	}
+	for _, p := range m.cast.players {
+		if p.Loading != (Progress{}) && p.Presence != Left {
+			say(p.Name, p.Loading.words(" is loading", " is catching up"))
+		}
+	}
 	for _, why := range [...]string{reconnecting, lostConnection, stoppedPlaying, left} {
 		say(m.cast.others(func(p *Player) bool { return m.cast.whyMissing(p) == why }), why)
 	}
@@ -94,6 +104,7 @@ func (m *Match[I, S]) matchStatus() string {
 // whyMissing is empty for a player who is there.
 func (c *cast) whyMissing(p *Player) string {
 	switch why := c.out(p); {
+	case p.Presence != Left && p.Loading != Progress{}:
 	case p.Presence == Left && why != lostConnection:
 		return left
 	case p.Presence == Left || p.Presence == Away:
@@ -102,13 +113,33 @@ func (c *cast) whyMissing(p *Player) string {
 	return ""
 }
 
+// awaitsAbsent reports whether the match is paused for somebody who is not on the way back.
+func (c *cast) awaitsAbsent() bool {
+	return slices.ContainsFunc(c.players, func(p Player) bool { return p.Presence == Awaited && p.Loading == Progress{} })
+}
+
+// words puts the figures after the phrase for the stage.
+func (p Progress) words(receiving, playing string) string {
+	switch {
+	case p == Progress{}:
+		return receiving
+	case p.Played == 0:
+		return fmt.Sprintf("%s: %d%%", receiving, int(100*p.Received))
+	case p.Remaining == 0:
+		return fmt.Sprintf("%s: %d%%", playing, int(100*p.Played))
+	case p.Remaining < 100*time.Second:
+		return fmt.Sprintf("%s: %d%%, about %.0f s", playing, int(100*p.Played), math.Ceil(p.Remaining.Seconds()))
+	}
+	return fmt.Sprintf("%s: %d%%, about %.0f min", playing, int(100*p.Played), p.Remaining.Minutes())
+}
+
 func isLagging(p Player) bool { return p.Lagging && p.Presence == Present }
 
 // countdown is empty once an Idle player's time is up, since it is that player who steps out.
 func (m *Match[I, S]) countdown(of Presence) string {
 	var most time.Duration
 	for _, p := range m.cast.players {
-		if p.Presence == of {
+		if p.Presence == of && p.Loading == (Progress{}) {
 			most = max(most, p.Until.Sub(m.now()))
 		}
 	}

@@ -131,6 +131,8 @@ func (p *Player) carryOut(n *membership.Notice) {
 	case membership.Awaiting:
 		p.phase.SetPaused(n.Paused)
 		p.feed.Await(n.Seats)
+	case membership.CatchingUp:
+		p.feed.PassOn(n.CatchUp)
 	case membership.Started:
 		p.start(n.Paused)
 	case membership.MustJoin:

@@ -54,6 +54,7 @@ type Spectator struct {
 	follower *follower.Follower
 	// hurrying is set from a whole log's arrival until it has been played.
 	hurrying bool
+	meter    session.CatchUpMeter
 	audit    *verifier.Audit
 	// expected is a ring, by frame, of the host's checksums for the frames not yet collected.
 	expected []uint64
@@ -201,6 +202,7 @@ func (s *Spectator) update() {
 	case s.phase == session.Ended:
 	case l.Running():
 		s.listen()
+		s.reportCatchUp()
 		s.watchHost()
 	case s.driver.Finished():
 	case s.gone != base.Present:
@@ -226,6 +228,8 @@ func (s *Spectator) listen() {
 			s.expelHost(err)
 		case m.Kind == wire.MsgText:
 			s.hearText(m.Body)
+		case m.Kind == wire.MsgCatchUp:
+			s.hearCatchUp(m.Body)
 		case m.Kind == wire.MsgNoSnapshot:
 			s.End(m.Cause)
 		case m.Kind == wire.MsgSnapshot && m.Snapshot.Purpose.Feeds():

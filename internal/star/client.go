@@ -50,6 +50,7 @@ type client struct {
 	driver *driver.Driver
 	port   *session.Port
 	link   *session.Link
+	meter  session.CatchUpMeter
 	connection
 	silence
 	verdict

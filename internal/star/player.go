@@ -82,6 +82,8 @@ func (p *Player) hear(m session.Message) error {
 			p.verifier.sendEvidence(f)
 		}
 		return err
+	case wire.MsgCatchUp:
+		return p.players.hearCatchUp(m.Body)
 	case wire.MsgStart:
 		return p.hearStart(m.Body)
 	}

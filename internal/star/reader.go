@@ -1,12 +1,17 @@
 package star
 
 import (
+	"time"
+
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
 )
+
+// recentLog is how far an arbiter lets a session fall behind.
+const recentLog = 2 * time.Minute
 
 // reader turns the log's entries into final inputs, votes and events. It implements journal.Visitor.
 type reader struct {
@@ -38,6 +43,10 @@ func (r *reader) read(ahead, keep int) {
 			r.players.tell(base.SetOf(handle), contract.Event{Kind: contract.InputReplaced, Frame: found.first, Count: found.count})
 			found.count = 0
 		}
+	}
+	// A successor can do no more with a long log that lacks its start than with a short one.
+	if s.log.First() > 0 {
+		keep = min(keep, r.cfg.Frames(recentLog+s.start.BroadcastDelay))
 	}
 	s.log.Forget(s.cursor.Complete()-base.Frame(keep), driver.MaxHistoryBytes, s.cursor.Position)
 }

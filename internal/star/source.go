@@ -49,6 +49,8 @@ type source struct {
 	log    *journal.Log
 	cursor journal.Ledger
 	early  []wire.LogPiece
+	// clock is the arbiter's, as last read.
+	clock wire.ClockReading
 	// told is the last acknowledgement that was sent.
 	told wire.LogAck
 	// acksEveryTick has one sent although it is the same.
@@ -95,8 +97,7 @@ func (s *source) played() float64 {
 	if s.caughtUp || s.nearTip() {
 		return 1
 	}
-	played := max(float64(s.driver.Current()-s.from), 0)
-	return played / (played + float64(s.behind()) + 1)
+	return s.arrears().Played
 }
 
 // detach forgets what belonged to an endpoint that is gone.
@@ -223,6 +224,7 @@ func (s *source) load() bool {
 
 // store takes some bytes of the log.
 func (s *source) store(p *wire.LogPiece) error {
+	s.clock = p.Clock
 	switch {
 	case len(p.Data) == 0 || s.log.End()-s.cursor.Position > driver.MaxHistoryBytes:
 		return nil

@@ -82,6 +82,7 @@ func (s *Spectator) update() {
 		s.endIf(err)
 	}
 	s.listen(s.hear)
+	s.reportCatchUp(s.source.started && !s.source.caughtUp && s.playback.Live())
 	if s.phase == session.Starting && s.source.origin >= decoded {
 		s.start()
 	}

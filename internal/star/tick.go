@@ -135,6 +135,7 @@ func (p *Player) service() {
 	if p.link.Running() {
 		p.serveSnapshots()
 	}
+	p.reportCatchUp(p.phase == session.Joining)
 	p.watchArbiter()
 	if p.lost {
 		p.giveUp()

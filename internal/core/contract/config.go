@@ -64,6 +64,8 @@ type Config struct {
 	Timeout, Notify, SyncTimeout time.Duration
 	ReconnectWindow              time.Duration
 	PlayOn                       bool
+	// RejoinPause is the longest that a mesh pauses for a player who is back, and catching up.
+	RejoinPause time.Duration
 
 	GameVersion string
 	MatchID     uint64

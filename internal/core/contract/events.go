@@ -31,6 +31,7 @@ const (
 	Message                             // Text
 	InputReplaced                       // Frame, Count
 	MessagesMissed                      // Count
+	CatchingUp                          // Received, Played, Remaining
 )
 
 // Event is something that the game is told.
@@ -41,6 +42,7 @@ type Event struct {
 	Frame               base.Frame
 	Count               int
 	Remaining           time.Duration
+	Received, Played    float64
 	Reason              base.Reason
 	LocalSum, RemoteSum uint64
 	Text                string

@@ -26,6 +26,7 @@ const (
 	MsgOutcome                           // the sender's result, for a player who has come back too late to play the end
 	MsgTextKey                           // 1 if it asks for the receiver's, and the sender's TextKey
 	MsgWholeLog                          // nothing: the sender can load none of our snapshots, and needs the inputs since frame 0
+	MsgCatchUp                           // a CatchUp, from a newcomer or passed on for one
 )
 
 // Outcome returns a MsgOutcome.

@@ -192,6 +192,15 @@ func (f *Feed) Await(seats base.Set) {
 	}
 }
 
+// PassOn tells the spectators of a newcomer's progress, unless they are watching another moment, or not listening.
+func (f *Feed) PassOn(report wire.CatchUp) {
+	for l := range f.Spectators() {
+		if l.Running() && !l.Interrupted() && f.cfg.BroadcastDelay == 0 {
+			l.Say(report.Message())
+		}
+	}
+}
+
 func (f *Feed) announce(l *links.Link) {
 	news := wire.SpectatorNews{Delay: f.cfg.Frames(f.cfg.BroadcastDelay)}
 	// Behind a delay, the spectator is watching another moment.

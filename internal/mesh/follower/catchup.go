@@ -30,6 +30,11 @@ func (f *Follower) Played() float64 {
 	return 1
 }
 
+// Arrears is how far it is from the end of the log, with a state in hand.
+func (f *Follower) Arrears() session.Arrears {
+	return session.Arrears{Received: 1, Played: f.Played(), Frame: f.next.Frame, Behind: f.Behind()}
+}
+
 // ByLog reports whether the last Restart was from the whole log.
 func (f *Follower) ByLog() bool { return f.byLog }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/liveness"
 )
 
@@ -83,7 +84,14 @@ func (s *Search) Receive(now time.Duration, bytes int) {
 }
 
 // Advance notes that the join has got further.
-func (s *Search) Advance(now time.Duration) { s.progressAt = min(now, s.began+liveness.MaxExtension) }
+func (s *Search) Advance(now time.Duration) {
+	s.progressAt = max(s.progressAt, min(now, s.began+liveness.MaxExtension))
+}
+
+// Gain is Advance for a join that closes in on the match, and so will end.
+func (s *Search) Gain(now time.Duration) {
+	s.progressAt = max(s.progressAt, min(now, s.began+wire.LongestCatchUp))
+}
 
 // Outlook is whether a search is worth going on with.
 type Outlook uint8

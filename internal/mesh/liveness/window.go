@@ -118,6 +118,9 @@ func (w *Window) Remaining(now time.Duration, seat base.Handle) time.Duration {
 	return w.countdown.Remaining(now, seat)
 }
 
+// Extended is for how long one's window has stood still.
+func (w *Window) Extended(seat base.Handle) time.Duration { return w.countdown.extended[seat] }
+
 // Paused reports whether play stands still for them.
 func (w *Window) Paused() bool { return w.paused }
 

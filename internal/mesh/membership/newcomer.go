@@ -23,6 +23,7 @@ type attempt struct {
 	log *follower.Follower
 	// heartbeatAt is the earliest time to tell the sponsor again that we are busy.
 	heartbeatAt time.Duration
+	meter       session.CatchUpMeter
 }
 
 func (m *Membership) newAttempt() {
@@ -149,12 +150,8 @@ func (m *Membership) CatchUp() {
 	for range a.log.Share(now) {
 		a.log.Play(true)
 	}
-	if a.log.Behind() == 0 {
-		return
-	}
-	m.search.Advance(now)
-	if a.log.ByLog() {
-		m.heartbeat() // playing a whole log may take long
+	if a.log.Behind() > 0 {
+		m.search.Advance(now)
 	}
 }
 
@@ -176,6 +173,7 @@ func (m *Membership) watchJoin() {
 		m.fail(err, base.Left)
 		return
 	}
+	m.reportCatchUp()
 	switch step := a.Next(progress); {
 	case step == joiner.Retry:
 		m.retryJoin()
@@ -260,7 +258,7 @@ func (m *Membership) joinObstacle() string {
 	case !m.HasState():
 		return "the snapshot did not arrive"
 	}
-	return "we did not catch up; call AdvanceFrame every tick"
+	return "we did not catch up; call AdvanceFrame every tick, with steps that are faster than the match's"
 }
 
 func (m *Membership) takeSeat() {

@@ -20,6 +20,7 @@ const (
 	Sponsoring                      // Link is a candidate's, which needs a snapshot and the log from there
 	Watching                        // a stranger at Addr has met our challenge with Hello, and wants to watch
 	Awaiting                        // the match waits for Seats, which may be none
+	CatchingUp                      // a candidate has got as far as CatchUp
 	Started                         // the match starts, at frame 0
 	MustJoin                        // it has started without us
 	Joined                          // we have joined, and play From a frame
@@ -37,6 +38,7 @@ type Notice struct {
 	Last        wire.Last
 	Addr        contract.Addr
 	Hello       *wire.Hello
+	CatchUp     wire.CatchUp
 	// Paused says, with Awaiting, Started and Joined, that play stands still for some seat.
 	Paused bool
 	Event  contract.Event

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/driver"
@@ -18,6 +19,8 @@ type candidate struct {
 	link *links.Link
 	// sponsored is set once we have acted as its sponsor.
 	sponsored bool
+	// nextReportAt is the earliest time at which its progress is told again.
+	nextReportAt time.Duration
 	// introduced is the links of the members that have been sent its seat's key.
 	introduced [base.MaxSeats]*links.Link
 }
@@ -35,7 +38,12 @@ func (m *Membership) DropCandidate(l *links.Link) { m.dropCandidate(m.seats[l.Se
 // hearCandidate takes a candidate's message. An error means that it broke the protocol.
 func (m *Membership) hearCandidate(l *links.Link, msg *session.Message) error {
 	c := m.seats[l.Seat()].candidate
-	if msg.Kind != wire.MsgReady || c == nil || c.link != l {
+	switch {
+	case c == nil || c.link != l:
+		return nil
+	case msg.Kind == wire.MsgCatchUp:
+		return m.hearCatchUp(l, c, msg.Body)
+	case msg.Kind != wire.MsgReady:
 		return nil
 	}
 	version, err := wire.ParseReady(msg.Body)

@@ -22,7 +22,6 @@ type arbiter struct {
 	schedule      *schedule
 	members       map[socket.Addr]*Member
 	dueAt         time.Duration
-	keepsLog      bool          // from frame 0, for the summary
 	closeAt       time.Duration // Never until it lingers
 	quorumVersion uint64        // the room's that has the newest quorum
 	index         int           // in the schedule
@@ -36,7 +35,7 @@ func (r *room) openArbiter(now time.Duration) error {
 	}
 	t, m := r.table, r.match
 	w := m.witness
-	a := &arbiter{room: r, witness: w, keepsLog: t.cfg.Summarize != nil, schedule: &t.arbiters, members: map[socket.Addr]*Member{}, closeAt: Never}
+	a := &arbiter{room: r, witness: w, schedule: &t.arbiters, members: map[socket.Addr]*Member{}, closeAt: Never}
 	for _, member := range r.members {
 		a.seat(member)
 	}
@@ -50,7 +49,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
 		Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
-		Result: decided, Keep: a.keep, KeepLog: a.keepsLog, Quorum: m.quorum, KeepQuorum: a.keepQuorum,
+		Result: decided, Keep: a.keep, KeepLog: t.cfg.Summarize != nil, Quorum: m.quorum, KeepQuorum: a.keepQuorum,
 	}, timeZero.Add(now))
 	if err != nil {
 		return err

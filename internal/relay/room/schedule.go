@@ -126,19 +126,18 @@ func (t *Table) weighArbiters(now time.Duration) {
 	}
 }
 
-// forgetLogs gives up replays before any match, the largest first, and reports whether there were any.
+// forgetLogs gives up replays, and joining by the log, before any match, the largest first, and reports whether there were any.
 func (t *Table) forgetLogs(excess int) (some bool) {
 	if excess <= 0 {
 		return false
 	}
-	keepers := slices.DeleteFunc(slices.Clone(t.arbiters.due), func(a *arbiter) bool { return !a.keepsLog })
+	keepers := slices.DeleteFunc(slices.Clone(t.arbiters.due), func(a *arbiter) bool { return !a.KeepsOldLog() })
 	slices.SortFunc(keepers, func(a, b *arbiter) int { return cmp.Compare(b.Stats().Bytes, a.Stats().Bytes) })
 	for i := 0; i < len(keepers) && excess > 0; i++ {
 		a := keepers[i]
 		excess -= a.Stats().Bytes
-		a.keepsLog = false
 		a.ForgetOldLog()
-		t.cfg.Logger.Warn("the arbiters are short of memory, so a match's replay is given up", "room", a.room.number)
+		t.cfg.Logger.Warn("the arbiters are short of memory, so a match's old log is given up", "room", a.room.number)
 	}
 	return len(keepers) > 0
 }

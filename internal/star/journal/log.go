@@ -9,36 +9,6 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// window is the newest bytes of a stream.
-type window struct {
-	// buf[head:] is the bytes from position first on.
-	buf   []byte
-	head  int
-	first wire.Position
-}
-
-func (t *window) end() wire.Position { return t.first + wire.Position(len(t.buf)-t.head) }
-
-func (t *window) from(p wire.Position) []byte { return t.buf[t.head+int(p-t.first):] }
-
-func (t *window) append(data []byte) {
-	if len(t.buf)+len(data) > cap(t.buf) {
-		// Growing well past what is live lets a steady stream stop allocating.
-		live := t.buf[t.head:]
-		if need := len(live) + len(data); need > cap(t.buf)*3/4 {
-			t.buf = make([]byte, 0, max(2*need, 4<<10))
-		}
-		t.buf = append(t.buf[:0], live...)
-		t.head = 0
-	}
-	t.buf = append(t.buf, data...)
-}
-
-func (t *window) forget(before wire.Position) {
-	t.head += int(before - t.first)
-	t.first = before
-}
-
 // mark is a place where a reader can start.
 type mark struct {
 	position wire.Position
@@ -61,7 +31,7 @@ type Log struct {
 
 // NewLog returns a log that goes on from a ledger, which it then owns.
 func NewLog(from Ledger) *Log {
-	l := &Log{Tip: from, bytes: window{first: from.Position}, marks: make([]mark, 0, 32)}
+	l := &Log{Tip: from, bytes: newWindow(from.Position), marks: make([]mark, 0, 32)}
 	l.mark()
 	return l
 }
@@ -70,7 +40,7 @@ func (l *Log) mark() {
 	everyone := base.SetBelow(len(l.Tip.Columns))
 	l.marks = append(l.marks, mark{position: l.Tip.Position, tag: l.Tip.Tag, reach: l.Tip.Reach(everyone), ledger: l.ledgers.end()})
 	l.scratch = l.Tip.Append(l.scratch[:0])
-	l.ledgers.append(l.scratch)
+	l.ledgers.append(l.scratch, l.ledgers.end())
 }
 
 // First is the position of the oldest byte held.
@@ -82,12 +52,18 @@ func (l *Log) End() wire.Position { return l.bytes.end() }
 // Size is the bytes held.
 func (l *Log) Size() int { return int(l.End() - l.First() + l.ledgers.end() - l.ledgers.first) }
 
-// Bytes returns a part of what is held. It is valid until the next Append.
-func (l *Log) Bytes(from, until wire.Position) []byte { return l.bytes.from(from)[:until-from] }
+// Bytes returns a part of what is held, which in a long log may stop short, between two batches. It is valid until the next Append.
+func (l *Log) Bytes(from, until wire.Position) []byte {
+	part := l.bytes.from(from)
+	return part[:min(wire.Position(len(part)), until-from)]
+}
+
+// Share returns every whole batch, in parts that stay as they are. It copies only the newest.
+func (l *Log) Share() [][]byte { return l.bytes.share(l.Tip.Position) }
 
 // Append adds the bytes at End. After an error the log is of no use.
 func (l *Log) Append(data []byte) error {
-	l.bytes.append(data)
+	l.bytes.append(data, l.Tip.Position)
 	for {
 		b, whole, err := split(l.bytes.from(l.Tip.Position))
 		if !whole {
@@ -103,7 +79,7 @@ func (l *Log) Append(data []byte) error {
 }
 
 // DropPartial forgets what has come of a batch that is not whole.
-func (l *Log) DropPartial() { l.bytes.buf = l.bytes.buf[:len(l.bytes.buf)-int(l.End()-l.Tip.Position)] }
+func (l *Log) DropPartial() { l.bytes.truncate(l.Tip.Position) }
 
 // Forget drops what a reader of the rows from frame f on would not need, and more if the
 // rest is over limit bytes. It spares everything from position needed on.
@@ -163,5 +139,11 @@ func (l *Log) Read(reader *Ledger, until wire.Position, v Visitor) bool {
 // AppendAll appends what Adopt takes: the oldest ledger, and every whole batch.
 func (l *Log) AppendAll(b []byte) []byte {
 	oldest := l.Oldest()
-	return append(oldest.Append(b), l.Bytes(l.First(), l.Tip.Position)...)
+	b = slices.Grow(oldest.Append(b), int(l.Tip.Position-l.First()))
+	for from := l.First(); from < l.Tip.Position; {
+		part := l.Bytes(from, l.Tip.Position)
+		b = append(b, part...)
+		from += wire.Position(len(part))
+	}
+	return b
 }

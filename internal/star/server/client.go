@@ -44,6 +44,8 @@ type client struct {
 	addr   socket.Addr
 	stage  stage
 	since  time.Duration // of the stage
+	// nextReportAt is the earliest time at which its progress is passed on again.
+	nextReportAt time.Duration
 	// unread is set while its channel may hold messages.
 	unread bool
 	// told is set once it has been sent a result.

@@ -18,8 +18,11 @@ import (
 const (
 	DefaultTolerance = 100 * time.Millisecond
 	MaxSpectators    = 1000
-	DefaultLogLimit  = 32 << 20
 	MinLogLimit      = 64 << 10
+	// DefaultLogLimit holds an hour of 64 players whose inputs of 16 bytes all change in every frame.
+	DefaultLogLimit = 256 << 20
+	// recentLogLimit bounds a log that is not kept from its start, and one that a player hands over.
+	recentLogLimit = 32 << 20
 )
 
 // Config is fixed for the life of a Server.

@@ -129,8 +129,8 @@ func (c *client) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	piece := wire.LogPiece{Clock: c.server.clockReading(), Position: c.sent}
 	if until := min(c.goal, c.sent+wire.Position(b.Room()-wire.LogOverhead)); until > c.sent {
 		piece.Data = c.server.log.Bytes(c.sent, until)
-		c.sent = until
-		c.furthest = max(c.furthest, until)
+		c.sent += wire.Position(len(piece.Data))
+		c.furthest = max(c.furthest, c.sent)
 	}
 	b.Log(piece)
 	return c.sent < c.goal
@@ -214,7 +214,12 @@ func (s *Server) oldestFor(c *client) wire.Position {
 	return max(s.recent, s.log.First())
 }
 
-// ForgetOldLog gives up the log that only replays need, for an owner that is short of memory.
+// KeepsOldLog reports whether the log is kept from its start, for a replay or for those who must join by it.
+func (s *Server) KeepsOldLog() bool {
+	return !s.short && (s.cfg.KeepLog || s.settings != nil && s.settings.InPlace)
+}
+
+// ForgetOldLog gives that up, for an owner that is short of memory.
 func (s *Server) ForgetOldLog() { s.short = true }
 
 // forget drops the oldest log, and starts again whoever still needed it.
@@ -225,14 +230,16 @@ func (s *Server) forget() {
 	}
 	// The snapshot that a delayed spectator starts from is up to a delay older than what it sees.
 	keep := s.broadcastFrame() - s.frames(retention+s.cfg.BroadcastDelay)
-	if s.settings.InPlace {
+	if s.settings.InPlace && !s.short {
 		keep = base.NullFrame
 	}
 	s.recent = s.log.Since(keep)
-	if s.cfg.KeepLog && !s.short {
+	limit := min(s.cfg.LogLimit, recentLogLimit)
+	if s.KeepsOldLog() {
 		keep = base.NullFrame
+		limit = s.cfg.LogLimit
 	}
-	s.log.Forget(keep, s.cfg.LogLimit, s.log.End())
+	s.log.Forget(keep, limit, s.log.End())
 	s.recent = max(s.recent, s.log.First())
 	for _, c := range s.clients {
 		if c.stage == following && c.acked < s.log.First() && c.there() {

@@ -60,6 +60,8 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		return s.hearLast(c, body)
 	case wire.MsgCast:
 		return s.hearBallot(c, body)
+	case wire.MsgCatchUp:
+		return s.hearCatchUp(c, body)
 	case wire.MsgKick:
 		return s.hearKick(c, body)
 	}
@@ -76,6 +78,22 @@ func (s *Server) hearRequest(c *client, kind wire.MessageKind, body []byte) erro
 		s.requestStart(c, from)
 	} else {
 		c.request = request{kind: toRepair, from: from, fresh: from, since: s.now}
+	}
+	return nil
+}
+
+// hearCatchUp passes a player's progress on to the others who are listening, at most twice a second.
+func (s *Server) hearCatchUp(c *client, body []byte) error {
+	report, err := wire.ParseCatchUp(body)
+	if err != nil || !c.plays() || s.now < c.nextReportAt {
+		return err
+	}
+	c.nextReportAt = s.now + time.Second/2
+	report.Seat = c.Handles.First()
+	for _, other := range s.clients {
+		if other != c && other.plays() && other.there() && other.Channel().Hungry() {
+			other.say(report.Message())
+		}
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func (s *Server) askForLog(c *client) {
 	}
 	r.donor = c
 	r.slow = r.slow.With(c.Handles.First())
-	r.receiver = snapshot.NewReceiver(DefaultLogLimit + journal.MaxLedger)
+	r.receiver = snapshot.NewReceiver(recentLogLimit + journal.MaxLedger)
 	r.received = 0
 	c.ask(logUpload, wire.MsgHandOver, 0)
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -24,7 +25,7 @@ type Replay struct {
 
 	header replay.Header
 	terms  wire.Terms
-	log    []byte
+	log    [][]byte
 }
 
 // Replay copies the log. It returns nil if there is none: the match never began, or a predecessor ended it.
@@ -43,7 +44,7 @@ func (s *Server) Replay() *Replay {
 	}
 	if s.log.First() == 0 {
 		r.Whole = s.phase == over
-		r.log = append(r.log, s.log.Bytes(0, s.log.Tip.Position)...)
+		r.log = s.log.Share()
 	}
 	return r
 }
@@ -66,7 +67,7 @@ func (r *Replay) Write(w io.Writer) error {
 
 func (r *Replay) writeRows(file *replay.Writer) error {
 	var record []byte
-	return journal.Rows(r.log, &r.terms, func(f base.Frame, row *inputlog.Row) error {
+	return journal.Rows(slices.Concat(r.log...), &r.terms, func(f base.Frame, row *inputlog.Row) error {
 		if f%replay.MaxKeyInterval == 0 {
 			if err := file.Keyframe(f, contract.BlankKeyframe(), f == 0); err != nil {
 				return err
