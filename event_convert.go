@@ -5,6 +5,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/tools/saves"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -14,7 +15,11 @@ type eventQueue struct {
 	drained []Event
 }
 
-func (q *eventQueue) drain() []Event {
+// drain also tells of the saves that have been written.
+func (q *eventQueue) drain(writes *saves.Queue) []Event {
+	for _, e := range writes.Take() {
+		q.Push(e)
+	}
 	q.drained = q.drained[:0]
 	waiting := q.Take()
 	for i := range waiting {
@@ -48,6 +53,8 @@ func publicEvent(e *contract.Event) Event {
 		return DesyncDiagnosedEvent{addr, handles, frame, publicDifferences(e.Differences), exemptions(e.Differences)}
 	case contract.ReportWritten:
 		return DesyncReportEvent{Frame: frame, Path: e.Path, Err: e.Err}
+	case contract.Saved:
+		return SavedEvent{File: e.Path, Frame: frame, Err: e.Err}
 	case contract.DesyncResolved:
 		return DesyncResolvedEvent{addr, handles, frame}
 	case contract.WaitRecommendation:

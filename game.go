@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/core/rewind"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/core/vault"
@@ -37,6 +38,13 @@ type game[I, S any] struct {
 	// onFinish takes the game's call of Finish in a frame, and reports whether the rest of the call is void.
 	onFinish func(f base.Frame, absent base.Set) bool
 	timeline *Timeline // may be nil
+
+	// first is the game's number for the session's frame 0. opening is zero until opened.
+	first     base.Frame
+	opening   replay.Opening
+	opened    bool
+	recording *recording // may be nil
+	saver[S]
 
 	input   I // scratch, so that a caller's input need not move to the heap
 	encoded []byte
@@ -115,7 +123,7 @@ func (g *game[I, S]) reserve(depth int) {
 func (g *game[I, S]) closeRequests() error {
 	for _, save := range g.unsaved {
 		if !save.cell.Filled() {
-			return fmt.Errorf("%w: the SaveGameState request for frame %d was skipped; carry out every request, in order, before the next AdvanceFrame", ErrInvalidRequest, save.frame)
+			return fmt.Errorf("%w: the SaveGameState request for frame %d was skipped; carry out every request, in order, before the next AdvanceFrame", ErrInvalidRequest, g.shown(save.frame))
 		}
 	}
 	g.unsaved = g.unsaved[:0]
@@ -130,7 +138,7 @@ func (g *game[I, S]) forgetSaves() { g.unsaved = g.unsaved[:0] }
 func (g *game[I, S]) savingFrame() Frame {
 	for _, save := range slices.Backward(g.unsaved) {
 		if save.cell.Filled() {
-			return Frame(save.frame)
+			return g.shown(save.frame)
 		}
 	}
 	if last := len(g.requests) - 1; last >= 0 {
@@ -139,8 +147,18 @@ func (g *game[I, S]) savingFrame() Frame {
 	return NullFrame
 }
 
+// shown is the game's number for a frame of the session's, and own the reverse.
+func (g *game[I, S]) shown(f base.Frame) Frame { return Frame(f.After(g.first)) }
+func (g *game[I, S]) own(f Frame) base.Frame   { return base.Frame(f) - g.first }
+
 // begin starts a new list of requests.
-func (g *game[I, S]) begin() { g.requests, g.inputs = g.requests[:0], g.inputs[:0] }
+func (g *game[I, S]) begin() {
+	if !g.fulfilled && len(g.requests) > 0 {
+		g.live = nil
+	}
+	g.fulfilled = false
+	g.requests, g.inputs = g.requests[:0], g.inputs[:0]
+}
 
 func (g *game[I, S]) cell(number synclayer.Cell) *vault.Cell[S] {
 	for int(number) >= len(g.cells) {
@@ -155,7 +173,7 @@ func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
 	g.requests = append(g.requests, Request[I, S]{})
 	r := &g.requests[len(g.requests)-1]
 	r.Kind = kind
-	r.Frame = Frame(f)
+	r.Frame = Frame(g.first + f)
 	r.game = g
 	return r
 }

@@ -36,7 +36,7 @@ func (g *game[I, S]) Encode(buf []byte, number synclayer.Cell, use contract.Use)
 		return buf, stateError(err)
 	}
 	encode := cell.Encode
-	if use == contract.ForKeyframe && g.frames[number] == 0 {
+	if use == contract.ForKeyframe && g.first+g.frames[number] == 0 {
 		encode = cell.EncodeAlone // whoever could load its image has that state already
 	}
 	encoded, err := encode(buf, walk.Whole)
@@ -92,7 +92,7 @@ func (g *game[I, S]) Prepare(keyframe []byte) bool {
 // showFirst asks for a save of frame 0, unless the vault has seen it or a request of this call will show it.
 func (g *game[I, S]) showFirst() {
 	if g.vault.NeedsFirst() && len(g.requests) == 0 {
-		g.saveIn(g.vault.NewCell(), 0, false)
+		g.saveIn(g.vault.NewCell(), g.own(0), false)
 	}
 }
 

@@ -38,6 +38,7 @@ type topology interface {
 	Result() result.Result
 	TickInterval() time.Duration
 	Progress() (received, played float64)
+	Opening() *session.Opening
 
 	// Awaited and Sample are for a timeline: whose input is latest, and how the links stand.
 	Awaited() base.Handle
@@ -51,6 +52,9 @@ type network[I, S any] struct {
 	// phase and driver are the topology's, which a tick reads many times.
 	phase  *session.Phase
 	driver *driver.Driver
+	cfg    *contract.Config
+	// opener is nil once the game stands at the match's first frame.
+	opener *opener
 
 	game    *game[I, S]
 	sock    socket.NonBlockingSocket
@@ -76,6 +80,8 @@ func (n *network[I, S]) attach(t topology, verified func() base.Frame) {
 	n.phase = t.Phase()
 	n.driver = t.Driver()
 	n.game.onFinish = n.finish
+	n.opener = &opener{Opening: t.Opening()}
+	n.watchOpening()
 	if n.reports != nil {
 		n.game.onCompared = func(f base.Frame, cell synclayer.Cell) { n.reports.Keep(f, cell, verified()) }
 	}
@@ -109,12 +115,18 @@ func (n *network[I, S]) Send(packet []byte, to contract.Addr) error {
 func (n *network[I, S]) Event(e contract.Event) {
 	n.reports.Observe(&e, n.elapsed)
 	e.Evidence = contract.Evidence{} // the queue would keep it alive
+	e.Frame = n.cfg.Shown(e.Frame)
+	n.tell(e)
+}
+
+// tell takes an event whose frame is as the game counts.
+func (n *network[I, S]) tell(e contract.Event) {
 	n.report.event(&e)
 	n.events.Push(e)
 }
 
 func (n *network[I, S]) Violation(v contract.Violation) {
-	n.report.fromTopology(v, Frame(n.driver.Current()))
+	n.report.fromTopology(v, n.game.shown(n.driver.Current()))
 }
 
 func (n *network[I, S]) socketFailed(err error) {
@@ -167,6 +179,9 @@ func (n *network[I, S]) receive() {
 func (n *network[I, S]) checkFailures() {
 	if n.socketClosed != nil || n.game.vault.Err() != nil {
 		n.fail()
+	}
+	if n.opener != nil {
+		n.watchOpening()
 	}
 	if n.reports != nil {
 		n.reports.Poll(n.elapsed, n.ended(), n)
@@ -222,12 +237,19 @@ func (n *network[I, S]) advance() ([]Request[I, S], error) {
 		return nil, err
 	}
 	n.game.begin()
+	var stateWas SessionState
+	if n.opener != nil {
+		stateWas = n.state()
+	}
 	n.receive()
 	err := n.topology.Advance()
 	if n.game.imageWaits {
 		n.game.showFirst()
 	}
 	n.checkFailures()
+	if n.opener != nil {
+		n.advanceOpening(stateWas)
+	}
 	switch {
 	case n.ended():
 		return nil, n.lastError()
@@ -245,5 +267,5 @@ func (n *network[I, S]) close() error {
 	}
 	n.sock = nil
 	n.reports.Close(n)
-	return nil
+	return n.game.writes.Wait()
 }

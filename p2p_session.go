@@ -52,16 +52,16 @@ var _ Session[int, int] = (*P2PSession[int, int])(nil)
 func (s *P2PSession[I, S]) PollRemoteClients() { s.net.poll() }
 
 // Events returns what has happened since the last call.
-func (s *P2PSession[I, S]) Events() []Event { return s.net.events.drain() }
+func (s *P2PSession[I, S]) Events() []Event { return s.net.events.drain(s.net.game.writes) }
 
 // CurrentState returns the stage of the session.
-func (s *P2PSession[I, S]) CurrentState() SessionState { return SessionState(s.player.State()) }
+func (s *P2PSession[I, S]) CurrentState() SessionState { return s.net.state() }
 
 // CurrentFrame is the frame that the next new AdvanceFrame request advances from.
-func (s *P2PSession[I, S]) CurrentFrame() Frame { return Frame(s.net.driver.Current()) }
+func (s *P2PSession[I, S]) CurrentFrame() Frame { return s.net.game.shown(s.net.driver.Current()) }
 
 // ConfirmedFrame is the last frame that was handed out with final inputs.
-func (s *P2PSession[I, S]) ConfirmedFrame() Frame { return Frame(s.net.driver.Confirmed()) }
+func (s *P2PSession[I, S]) ConfirmedFrame() Frame { return s.net.game.shown(s.net.driver.Confirmed()) }
 
 // NumPlayers is the number of players in the match, connected or not.
 func (s *P2PSession[I, S]) NumPlayers() int { return s.cfg.Players }
@@ -119,7 +119,7 @@ func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if timed {
 		s.noteTick(before)
 	}
-	if s.ahead.frames > 0 && len(requests) > 0 && !s.net.driver.Finished() {
+	if s.ahead.frames > 0 && len(requests) > 0 && !s.net.driver.Finished() && s.net.opener == nil {
 		s.ahead.wrap(s.net.game, s.net.driver.Current(), s.net.driver.Ahead())
 		requests = s.net.game.requests
 	}
@@ -134,6 +134,12 @@ func (s *P2PSession[I, S]) Err() error { return s.player.Err() }
 
 // Result is how the match ended, once the session has.
 func (s *P2PSession[I, S]) Result() (Result, bool) { return s.net.result() }
+
+// Opening is what the match begins with, once that has come.
+func (s *P2PSession[I, S]) Opening() (Opening, bool) { return s.net.opening() }
+
+// Save writes the match at its last confirmed frame.
+func (s *P2PSession[I, S]) Save(file string) error { return s.net.save(file, s.ConfirmedFrame()) }
 
 // Close ends the session now, with a best-effort goodbye. The socket stays open.
 func (s *P2PSession[I, S]) Close() error { return s.net.close() }
@@ -151,12 +157,12 @@ func (s *P2PSession[I, S]) Leave() {
 // LastVerifiedFrame is the last frame whose checksum matched with every peer, or NullFrame. It stops
 // before a difference until that is repaired, and while we may be the ones who were cut off.
 // Otherwise, with detection off or no peer left, it is ConfirmedFrame.
-func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return Frame(s.player.Verified()) }
+func (s *P2PSession[I, S]) LastVerifiedFrame() Frame { return s.net.game.shown(s.player.Verified()) }
 
 // SyncHealth returns the outcome of comparing checksums with a remote player.
 func (s *P2PSession[I, S]) SyncHealth(handle PlayerHandle) (SyncHealth, error) {
 	h, err := s.player.Health(int(handle))
-	return publicHealth(h), err
+	return publicHealth(h, s.cfg.First), err
 }
 
 // RequestResync replaces our state with that of the longest-standing other
@@ -169,10 +175,10 @@ func (s *P2PSession[I, S]) RequestResync() error {
 	return s.player.Resync()
 }
 
-// Progress is for a progress bar during a join or a repair. It returns the share that
-// has arrived of the state, and the share that has been played of the frames after it,
+// Progress is for a progress bar during a join, a repair, or the wait for a save or content. It returns the share that
+// has arrived of those or, at the player who brings them, has gone to the slowest peer, and the share that has been played of the frames after it,
 // each from 0 to 1. Both are 0 in the handshake and 1 in normal play.
-func (s *P2PSession[I, S]) Progress() (received, played float64) { return s.player.Progress() }
+func (s *P2PSession[I, S]) Progress() (received, played float64) { return s.net.progress() }
 
 // FramesAhead is how far we run ahead of the slowest peer; negative if behind all.
 func (s *P2PSession[I, S]) FramesAhead() int { return s.player.FramesAhead() }

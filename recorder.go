@@ -112,15 +112,16 @@ func (b *SessionBuilder[I, S]) record(cfg *contract.Config, g *game[I, S], found
 		return
 	}
 	cfg.KeyInterval = cmp.Or(cfg.KeyInterval, r.options.KeyframeInterval, 10*cfg.FPS)
-	err := r.writer.Begin(&replay.Header{
+	header := replay.Header{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval, KeyInterval: cfg.KeyInterval,
 		Format: cfg.Format, MatchID: cfg.MatchID, StateShape: g.vault.Shape(),
 		GameVersion: cfg.GameVersion, InputShape: cfg.InputShape, Metadata: r.options.Metadata,
-	})
-	if err != nil {
+	}
+	if err := r.writer.Begin(&header); err != nil {
 		found.add("%w", err)
 	}
-	cfg.Recorder = &recording{writer: r.writer, report: b.report}
+	g.recording = &recording{writer: r.writer, report: b.report, header: header}
+	cfg.Recorder = g.recording
 }
 
 // watchTypes has a session whose state may be sent or recorded report each type
@@ -144,18 +145,36 @@ func (b *SessionBuilder[I, S]) watchTypes(cfg *contract.Config, g *game[I, S]) {
 type recording struct {
 	writer  *replay.Writer
 	report  reporter
+	header  replay.Header
 	stopped bool
+	// first is the game's number for the session's frame 0. save is what that came from, until the first keyframe.
+	first base.Frame
+	save  *replay.Save
+}
+
+func (r *recording) open(opening *replay.Opening, first base.Frame, save *replay.Save) {
+	if !opening.Blank() {
+		r.writer.Open(opening)
+	}
+	r.first = first
+	r.save = save
 }
 
 func (r *recording) Keyframe(f base.Frame, state []byte, origin bool) {
-	r.notice(f, r.writer.Keyframe(f, state, origin))
+	save := r.save
+	r.save = nil
+	// No game could build that state by itself.
+	if _, isMark := replay.ParseMark(state); isMark && f == 0 && save != nil && save.Lead(r.writer, &r.header, state) {
+		return
+	}
+	r.notice(f, r.writer.Keyframe(r.first+f, state, origin))
 }
 
-func (r *recording) Row(f base.Frame, row []byte) { r.notice(f, r.writer.Row(f, row)) }
+func (r *recording) Row(f base.Frame, row []byte) { r.notice(f, r.writer.Row(r.first+f, row)) }
 
 func (r *recording) notice(f base.Frame, err error) {
 	if err != nil && !r.stopped {
 		r.stopped = true
-		r.report.here(SeverityError, ViolationStateManagement, Frame(f), err.Error())
+		r.report.here(SeverityError, ViolationStateManagement, Frame(r.first+f), err.Error())
 	}
 }

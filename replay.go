@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/replay"
 )
 
@@ -35,7 +36,8 @@ type ReplayInfo struct {
 	MatchID          uint64
 	NumPlayers, FPS  int
 	KeyframeInterval int
-	// FirstFrame is 0 unless the session joined late. EndFrame is the frame after
+	// FirstFrame is 0 unless the session joined late, or began from a save. In a save it is EndFrame.
+	// EndFrame is the frame after
 	// the last: the session's CurrentFrame once it has played all.
 	FirstFrame, EndFrame Frame
 	// MissingFrames counts those between them that the session was away for, and could not get.
@@ -53,7 +55,7 @@ func (i ReplayInfo) Duration() time.Duration {
 	return time.Duration(i.EndFrame-i.FirstFrame) * time.Second / time.Duration(max(i.FPS, 1))
 }
 
-// ReadReplayInfo reads a replay to its end, checks its blocks and describes it.
+// ReadReplayInfo reads a replay to its end, checks its blocks and describes it. A save is one too.
 // It needs none of the game's types, and takes any game version.
 func ReadReplayInfo(r io.Reader) (ReplayInfo, error) {
 	if isNil(r) {
@@ -134,20 +136,13 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
-	open := replay.Open
-	if b.playDamaged {
-		open = replay.Salvage
-	}
-	file, err := open(r)
-	switch {
-	case err != nil:
+	file, err := b.openReplay(r, &cfg, g)
+	if err != nil {
 		return nil, err
-	case file.GameVersion != cfg.GameVersion:
-		return nil, fmt.Errorf("%w: it is of game version %q, and this is %q", ErrIncompatibleReplay, file.GameVersion, cfg.GameVersion)
-	case file.InputShape != cfg.InputShape:
-		return nil, fmt.Errorf("%w: its input type is %s, and this game's is %s", ErrIncompatibleReplay, file.InputShape, cfg.InputShape)
-	case file.StateShape != g.vault.Shape() && !file.InputsOnly():
-		return nil, fmt.Errorf("%w: its state type is not laid out as this game's %v is", ErrIncompatibleReplay, reflect.TypeFor[S]())
+	}
+	opening, err := file.Opening()
+	if err != nil {
+		return nil, err
 	}
 	for _, segment := range file.Segments {
 		if segment.StateSize > cfg.SnapshotLimit {
@@ -166,10 +161,37 @@ func (b *SessionBuilder[I, S]) StartReplaySession(r io.Reader) (*ReplaySession[I
 		return nil, errors.Join(found...)
 	}
 	g.players = file.Players
+	g.header.Players, g.header.FPS, g.header.MatchID, g.header.Metadata = file.Players, file.FPS, file.MatchID, file.Metadata
+	g.begins(&opening, nil)
 	g.reserve(replay.MaxAdvances)
 	s := &ReplaySession[I, S]{game: g, file: file, report: b.report}
 	s.player = replay.NewPlayer(file, g, cfg.SnapshotLimit, s.event)
 	s.player.Recorder = cfg.Recorder
 	g.onFinish = s.finish
 	return s, nil
+}
+
+// openReplay refuses a file that is damaged, or of another game.
+func (b *SessionBuilder[I, S]) openReplay(r io.Reader, cfg *contract.Config, g *game[I, S]) (*replay.File, error) {
+	open := replay.Open
+	if b.playDamaged {
+		open = replay.Salvage
+	}
+	file, err := open(r)
+	if err != nil {
+		return nil, err
+	}
+	return file, g.checkHeader(&file.Header, cfg, !file.InputsOnly())
+}
+
+func (g *game[I, S]) checkHeader(h *replay.Header, cfg *contract.Config, hasState bool) error {
+	switch {
+	case h.GameVersion != cfg.GameVersion:
+		return fmt.Errorf("%w: it is of game version %q, and this is %q", ErrIncompatibleReplay, h.GameVersion, cfg.GameVersion)
+	case h.InputShape != cfg.InputShape:
+		return fmt.Errorf("%w: its input type is %s, and this game's is %s", ErrIncompatibleReplay, h.InputShape, cfg.InputShape)
+	case hasState && h.StateShape != g.vault.Shape():
+		return fmt.Errorf("%w: its state type is not laid out as this game's %v is", ErrIncompatibleReplay, reflect.TypeFor[S]())
+	}
+	return nil
 }

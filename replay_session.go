@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
 // ReplaySession plays a replay, a frame a call, in the game's usual loop. Its
@@ -138,10 +139,26 @@ func (s *ReplaySession[I, S]) event(e contract.Event) {
 func (s *ReplaySession[I, S]) Close() error {
 	s.closed = true
 	if s.ended != nil {
-		return nil
+		return s.game.writes.Wait()
 	}
 	s.end(s.player.Finish())
-	return s.err
+	return cmp.Or(s.err, s.game.writes.Wait())
+}
+
+// Opening is what the match began with.
+func (s *ReplaySession[I, S]) Opening() (Opening, bool) { return s.game.publicOpening() }
+
+// Save writes the match at CurrentFrame.
+func (s *ReplaySession[I, S]) Save(file string) error {
+	if err := s.game.save(file, s.ConfirmedFrame(), base.NullFrame, synclayer.NoCell); !errors.Is(err, ErrNotSynchronized) {
+		return err
+	}
+	// The game's state is not to hand, so the keyframe and the inputs since then stand for it.
+	save, err := s.file.SaveAt(base.Frame(s.CurrentFrame()), s.game.stateLimit)
+	if err != nil {
+		return err
+	}
+	return s.game.write(file, save)
 }
 
 // PollRemoteClients does nothing.
@@ -149,7 +166,7 @@ func (s *ReplaySession[I, S]) PollRemoteClients() {}
 
 // Events returns a SnapshotLoadedEvent for each keyframe that was loaded, and a
 // DesyncDetectedEvent for a state that differs from the recording.
-func (s *ReplaySession[I, S]) Events() []Event { return s.events.drain() }
+func (s *ReplaySession[I, S]) Events() []Event { return s.events.drain(s.game.writes) }
 
 // CurrentState is StateRunning until the replay is over, fails or is closed.
 func (s *ReplaySession[I, S]) CurrentState() SessionState {

@@ -67,4 +67,7 @@ func fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request
 			step(state, *r)
 		}
 	}
+	if n := len(requests); n > 0 && requests[n-1].game != nil {
+		requests[n-1].game.noteFulfilled(&requests[n-1], state)
+	}
 }

@@ -40,7 +40,7 @@ type Result struct {
 }
 
 func publicResult(r result.Result) Result {
-	return Result{Outcome: r.Outcome, Frame: Frame(r.Frame), Checksum: r.Sum, Absent: appendHandleSet(nil, r.Absent), Away: r.Away}
+	return Result{Outcome: r.Outcome, Frame: Frame(r.Shown()), Checksum: r.Sum, Absent: appendHandleSet(nil, r.Absent), Away: r.Away}
 }
 
 // localResult is that of a session with no peers.
@@ -67,7 +67,7 @@ func (r Request[I, S]) Finish() {
 // finish asks the session whether the match ends with a frame of this call, and if so drops the rest of the call.
 func (g *game[I, S]) finish(f Frame) {
 	i := slices.IndexFunc(g.requests, func(r Request[I, S]) bool { return r.Kind == AdvanceFrame && r.Frame == f })
-	if i < 0 {
+	if i < 0 || g.own(f) < 0 { // the saved match may have finished, and this one goes on
 		return
 	}
 	var absent base.Set
@@ -76,11 +76,11 @@ func (g *game[I, S]) finish(f Frame) {
 			absent = absent.With(base.Handle(handle))
 		}
 	}
-	if !g.onFinish(base.Frame(f), absent) {
+	if !g.onFinish(g.own(f), absent) {
 		return
 	}
 	for later := i + 1; later < len(g.requests); later++ {
 		g.requests[later] = Request[I, S]{Kind: SaveGameState, Frame: f + 1, game: g}
 	}
-	g.unsaved = slices.DeleteFunc(g.unsaved, func(save pendingSave[S]) bool { return Frame(save.frame) > f })
+	g.unsaved = slices.DeleteFunc(g.unsaved, func(save pendingSave[S]) bool { return g.shown(save.frame) > f })
 }

@@ -41,12 +41,12 @@ func newRunahead[I, S any](frames int, g *game[I, S]) runahead[I, S] {
 func (a *runahead[I, S]) wrap(g *game[I, S], current base.Frame, inputs synclayer.Inputs) {
 	first, last := g.requests[0], g.requests[len(g.requests)-1]
 	if a.from != base.NullFrame && first.Kind != LoadGameState {
-		back := Request[I, S]{Kind: LoadGameState, Frame: Frame(a.from), Cell: (*GameStateCell[S])(a.cell), game: g}
+		back := Request[I, S]{Kind: LoadGameState, Frame: g.shown(a.from), Cell: (*GameStateCell[S])(a.cell), game: g}
 		g.requests = slices.Insert(g.requests, 0, back)
 	}
 	a.from = base.NullFrame
 	// A session that loads a snapshot or catches up has nothing to show yet.
-	if inputs == nil || last.Kind == LoadGameState || last.Kind == AdvanceFrame && last.Frame != Frame(current-1) {
+	if inputs == nil || last.Kind == LoadGameState || last.Kind == AdvanceFrame && g.own(last.Frame) != current-1 {
 		return
 	}
 	a.from = current

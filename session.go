@@ -56,7 +56,16 @@ type Session[I, S any] interface {
 	Err() error
 	// Result is how the match ended. It reports false until the session has.
 	Result() (Result, bool)
-	// Close ends the session now, with a best-effort goodbye. The socket stays open.
+	// Opening is what the match begins with. It reports false until that has come, so a game that builds its
+	// frame 0 from content, or from a save's metadata, polls until then and only then ticks. Progress tells how far it is.
+	Opening() (Opening, bool)
+	// Save writes the match at its last confirmed frame, with its content, for [SessionBuilder.WithStartFrom]. Call it
+	// between ticks, or after the session has ended. It encodes the state, and leaves the rest to a goroutine: a
+	// [SavedEvent] follows. The file is replaced whole, or not at all. It fails with ErrNotSynchronized while no state is
+	// confirmed, and with ErrSerialization for one that no snapshot can carry.
+	Save(file string) error
+	// Close ends the session now, with a best-effort goodbye. The socket stays open. It waits for
+	// the saves that are being written, and returns any failure that no event has told.
 	Close() error
 
 	// wantedInputs is the handles whose input would be taken now.

@@ -46,6 +46,10 @@ type SessionBuilder[I, S any] struct {
 	recorder  *Recorder
 	timeline  *Timeline
 	reportDir string
+
+	content   []byte
+	startFrom string
+	saves     SaveOptions
 	repairSet bool
 }
 

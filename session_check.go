@@ -11,6 +11,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/replay"
 	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/internal/mesh/liveness"
@@ -74,6 +75,7 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 		within(found, "the snapshot rate", cfg.SnapshotRate, reliable.MinRate, math.MaxInt32)
 	}
 	within(found, "the length of the game version", len(cfg.GameVersion), 0, base.MaxGameVersion)
+	within(found, "the size of a save's metadata", len(b.saves.Metadata), 0, replay.MaxMetadata)
 	within(found, "the sync timeout", cfg.SyncTimeout, 0, math.MaxInt64)
 	within(found, "the rejoin pause", cfg.RejoinPause, 0, liveness.MaxExtension)
 	within(found, "the reconnect window", cfg.ReconnectWindow, 0, day)

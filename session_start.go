@@ -35,6 +35,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 		}
 	}
 	b.checkNetworked(&cfg, &found)
+	b.bring(&cfg, g, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
@@ -75,6 +76,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	b.addOtherHosts(&cfg, sock, &found)
 	within(&found, "the history to rewind", b.rewind, 0, maxRewind)
 	b.checkNetworked(&cfg, &found)
+	b.bring(&cfg, g, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
@@ -100,7 +102,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 }
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g *game[I, S], sock socket.NonBlockingSocket) {
-	*n = network[I, S]{game: g, sock: sock, report: b.report, clock: b.clock, last: b.clock(), reports: b.collectReports(cfg, g)}
+	*n = network[I, S]{cfg: cfg, game: g, sock: sock, report: b.report, clock: b.clock, last: b.clock(), reports: b.collectReports(cfg, g)}
 	g.timeline = b.timeline
 }
 
@@ -127,6 +129,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 	cfg.Constants = g.vault.Constants()
 	cfg.InPlace = g.vault.InPlace()
 	cfg.MustWait = g.mustWait
+	b.prepareSaves(&cfg, g)
 	cfg.Predictor = g.predictor(b.predictor.value)
 	if len(cfg.Zero) > MaxInputSize {
 		found.addAs(ErrSerialization, "the input type takes at least %d bytes; at most %d are allowed", len(cfg.Zero), MaxInputSize)

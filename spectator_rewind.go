@@ -48,7 +48,7 @@ func (s *SpectatorSession[I, S]) Seek(frame Frame) error {
 	if first, last := s.SeekRange(); frame < first || frame > last {
 		return fmt.Errorf("%w: cannot seek to frame %d; the spectator has %d to %d", ErrInvalidFrame, frame, first, last)
 	}
-	s.tape.Seek(base.Frame(frame))
+	s.tape.Seek(s.net.game.own(frame))
 	return nil
 }
 
@@ -63,7 +63,7 @@ func (s *SpectatorSession[I, S]) ReturnToLive() {
 // that has arrived. A snapshot, as after a repair or from a new host, starts it afresh,
 // and so does catching up by the log.
 func (s *SpectatorSession[I, S]) SeekRange() (first, last Frame) {
-	return Frame(s.tape.First(base.Frame(s.CurrentFrame()))), s.CurrentFrame() + Frame(s.FramesBehindHost())
+	return s.net.game.shown(s.tape.First(s.here())), s.CurrentFrame() + Frame(s.FramesBehindHost())
 }
 
 // Seeking reports whether the frame given to Seek, or the newest, is yet to be reached.
@@ -86,14 +86,14 @@ func (s *SpectatorSession[I, S]) checkRewind() error {
 
 // advanceShifted is AdvanceFrame for a spectator that has paused or gone back.
 func (s *SpectatorSession[I, S]) advanceShifted() (requests []Request[I, S], err error) {
-	step, frames := s.tape.Next(base.Frame(s.CurrentFrame()), s.FramesBehindHost())
+	step, frames := s.tape.Next(s.here(), s.FramesBehindHost())
 	if step == rewind.Advance {
 		s.spectator.Playback().SetStride(frames)
 		requests, err = s.advanceLive()
 	} else {
 		requests, err = s.advanceOnTape(step)
 	}
-	s.tape.Arrive(base.Frame(s.CurrentFrame()), s.FramesBehindHost())
+	s.tape.Arrive(s.here(), s.FramesBehindHost())
 	if s.Live() {
 		s.spectator.Playback().SetStride(0)
 	}
@@ -104,7 +104,7 @@ func (s *SpectatorSession[I, S]) advanceOnTape(step rewind.Step) ([]Request[I, S
 	if err := s.net.game.closeRequests(); err != nil {
 		return nil, err
 	}
-	here := base.Frame(s.CurrentFrame())
+	here := s.here()
 	s.net.poll() // which also hands the tape the rows of the last call
 	s.net.game.begin()
 	switch {
@@ -126,7 +126,10 @@ func (s *SpectatorSession[I, S]) advanceLive() ([]Request[I, S], error) {
 	if d := s.net.driver; requests[0].FromSnapshot || !d.Uncollected() {
 		s.tape.Restart(d.Current())
 	} else {
-		s.tape.Follow(base.Frame(requests[0].Frame), d.Current())
+		s.tape.Follow(s.net.game.own(requests[0].Frame), d.Current())
 	}
 	return s.net.game.requests, nil
 }
+
+// here is the picture's frame, as the session counts.
+func (s *SpectatorSession[I, S]) here() base.Frame { return s.net.game.own(s.CurrentFrame()) }

@@ -40,7 +40,7 @@ func (s *SpectatorSession[I, S]) PollRemoteClients() { s.net.poll() }
 
 // Events returns what has happened since the last call. Those about a player
 // other than the host have no Addr.
-func (s *SpectatorSession[I, S]) Events() []Event { return s.net.events.drain() }
+func (s *SpectatorSession[I, S]) Events() []Event { return s.net.events.drain(s.net.game.writes) }
 
 // CurrentState returns the stage of the session.
 func (s *SpectatorSession[I, S]) CurrentState() SessionState {
@@ -48,20 +48,20 @@ func (s *SpectatorSession[I, S]) CurrentState() SessionState {
 	if _, inPast := s.tape.Past(); inPast && s.net.sock != nil && s.spectator.Err() == nil {
 		return StateRunning
 	}
-	return SessionState(s.spectator.State())
+	return s.net.state()
 }
 
 // CurrentFrame is the frame that the next AdvanceFrame request advances from.
 func (s *SpectatorSession[I, S]) CurrentFrame() Frame {
 	if f, inPast := s.tape.Past(); inPast {
-		return Frame(f)
+		return s.net.game.shown(f)
 	}
-	return Frame(s.net.driver.Current())
+	return s.net.game.shown(s.net.driver.Current())
 }
 
 // ConfirmedFrame is the last frame that was handed out.
 func (s *SpectatorSession[I, S]) ConfirmedFrame() Frame {
-	return min(Frame(s.net.driver.Confirmed()), s.CurrentFrame()-1)
+	return min(s.net.game.shown(s.net.driver.Confirmed()), s.CurrentFrame()-1)
 }
 
 // NumPlayers is the number of players in the match.
@@ -107,19 +107,27 @@ func (s *SpectatorSession[I, S]) Err() error { return s.spectator.Err() }
 // Result is how the match ended, once the session has. It is the players' result, or Disputed if our state was not theirs.
 func (s *SpectatorSession[I, S]) Result() (Result, bool) { return s.net.result() }
 
+// Opening is what the match begins with, once that has come.
+func (s *SpectatorSession[I, S]) Opening() (Opening, bool) { return s.net.opening() }
+
+// Save writes the match at its last confirmed frame.
+func (s *SpectatorSession[I, S]) Save(file string) error { return s.net.save(file, s.ConfirmedFrame()) }
+
 // Close ends the session now, with a best-effort goodbye. The socket stays open.
 func (s *SpectatorSession[I, S]) Close() error { return s.net.close() }
 
 // FramesBehindHost is the number of frames that have arrived and are not yet played.
 func (s *SpectatorSession[I, S]) FramesBehindHost() int {
-	return s.spectator.Behind() + int(Frame(s.net.driver.Current())-s.CurrentFrame())
+	return s.spectator.Behind() + int(s.net.driver.Current()-s.here())
 }
 
 // Progress is as [P2PSession.Progress], for a spectator that comes late.
-func (s *SpectatorSession[I, S]) Progress() (received, played float64) { return s.spectator.Progress() }
+func (s *SpectatorSession[I, S]) Progress() (received, played float64) { return s.net.progress() }
 
 // SyncHealth returns the outcome of comparing checksums with the host.
-func (s *SpectatorSession[I, S]) SyncHealth() SyncHealth { return publicHealth(s.spectator.Health()) }
+func (s *SpectatorSession[I, S]) SyncHealth() SyncHealth {
+	return publicHealth(s.spectator.Health(), s.net.cfg.First)
+}
 
 // NetworkStats returns the condition of the link to the host. It fails as
 // [P2PSession.NetworkStats] does.

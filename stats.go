@@ -3,6 +3,7 @@ package rollback
 import (
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/session/desync"
 )
@@ -104,6 +105,6 @@ type SyncHealth struct {
 	LocalChecksum, RemoteChecksum uint64
 }
 
-func publicHealth(h desync.Health) SyncHealth {
-	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}
+func publicHealth(h desync.Health, first base.Frame) SyncHealth {
+	return SyncHealth{Status: SyncStatus(h.Status), Frame: Frame(h.Frame.After(first)), LocalChecksum: h.LocalSum, RemoteChecksum: h.RemoteSum}
 }

@@ -1,6 +1,7 @@
 package rollback
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -18,10 +19,12 @@ import (
 // which names the fields, and the session ends. Make one with
 // [SessionBuilder.StartSyncTestSession]. [Session] describes the common methods.
 type SyncTestSession[I, S any] struct {
-	game   *game[I, S]
-	test   *synctest.Test
-	cfg    contract.Config
-	report reporter
+	game    *game[I, S]
+	test    *synctest.Test
+	cfg     contract.Config
+	report  reporter
+	events  eventQueue
+	prelude prelude
 
 	distance int
 	locals   []PlayerHandle
@@ -57,13 +60,20 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 	if b.checkDistance > 0 && b.checkDistance >= cfg.Window {
 		found.add("the check distance is %d; it must be below the prediction window, which is %d", b.checkDistance, cfg.Window)
 	}
+	b.bring(&cfg, g, &found)
 	b.record(&cfg, g, &found)
 	if err := errors.Join(found...); err != nil {
 		return nil, err
 	}
 	cfg.Local = base.SetBelow(cfg.Players)
 	g.reserve(b.checkDistance)
-	return newSyncTestSession(g, cfg, b.checkDistance, b.report), nil
+	prelude, err := g.open(cfg.Parcel, &cfg)
+	if err != nil {
+		return nil, err
+	}
+	s := newSyncTestSession(g, cfg, b.checkDistance, b.report)
+	s.prelude = prelude
+	return s, nil
 }
 
 func newSyncTestSession[I, S any](g *game[I, S], cfg contract.Config, distance int, report reporter) *SyncTestSession[I, S] {
@@ -88,8 +98,8 @@ func (s *SyncTestSession[I, S]) keepLive(live *S) {
 // PollRemoteClients does nothing.
 func (s *SyncTestSession[I, S]) PollRemoteClients() {}
 
-// Events is always empty.
-func (s *SyncTestSession[I, S]) Events() []Event { return nil }
+// Events tells only of a save that was loaded, or written.
+func (s *SyncTestSession[I, S]) Events() []Event { return s.events.drain(s.game.writes) }
 
 // CurrentState is StateRunning until the session ends.
 func (s *SyncTestSession[I, S]) CurrentState() SessionState {
@@ -100,10 +110,10 @@ func (s *SyncTestSession[I, S]) CurrentState() SessionState {
 }
 
 // CurrentFrame is the frame that the next new AdvanceFrame request advances from.
-func (s *SyncTestSession[I, S]) CurrentFrame() Frame { return Frame(s.test.Current()) }
+func (s *SyncTestSession[I, S]) CurrentFrame() Frame { return s.game.shown(s.test.Current()) }
 
 // ConfirmedFrame is the last frame that was handed out.
-func (s *SyncTestSession[I, S]) ConfirmedFrame() Frame { return s.CurrentFrame() - 1 }
+func (s *SyncTestSession[I, S]) ConfirmedFrame() Frame { return s.game.shown(s.test.Current() - 1) }
 
 // NumPlayers is the number of players.
 func (s *SyncTestSession[I, S]) NumPlayers() int { return s.cfg.Players }
@@ -121,6 +131,8 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 		return s.ended
 	case s.finished:
 		return session.ErrFinishing
+	case s.prelude.save != nil:
+		return session.ErrCatchingUp
 	case !handle.IsValidPlayerFor(s.cfg.Players):
 		return fmt.Errorf("%w: %d is not a player; those are 0 to %d", ErrInvalidPlayerHandle, handle, s.cfg.Players-1)
 	case !s.test.Missing().Has(base.Handle(handle)):
@@ -134,7 +146,7 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 }
 
 func (s *SyncTestSession[I, S]) wantedInputs() (base.Set, bool) {
-	if s == nil || s.ended != nil || s.finished {
+	if s == nil || s.ended != nil || s.finished || s.prelude.save != nil {
 		return base.Set{}, s != nil
 	}
 	return s.test.Missing(), true
@@ -143,6 +155,9 @@ func (s *SyncTestSession[I, S]) wantedInputs() (base.Set, bool) {
 // AdvanceFrame compares the states of the last call, and returns the rollback
 // and the new frame.
 func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+	if s.game.vault.Carrying() {
+		s.game.vault.CheckCarried()
+	}
 	if s.ended == nil && s.game.vault.Err() != nil {
 		s.end(stateError(s.game.vault.Err()))
 	}
@@ -151,6 +166,9 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	}
 	if err := s.game.closeRequests(); err != nil {
 		return nil, err
+	}
+	if s.prelude.save != nil {
+		return s.loadSave()
 	}
 	if err := s.compare(); err != nil {
 		s.end(err)
@@ -167,12 +185,26 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	return s.game.requests, nil
 }
 
+func (s *SyncTestSession[I, S]) loadSave() ([]Request[I, S], error) {
+	s.game.begin()
+	loaded, err := s.game.play(&s.prelude)
+	if err != nil {
+		s.end(err)
+		return nil, err
+	}
+	if loaded != nil {
+		s.events.Push(*loaded)
+	}
+	return s.game.requests, nil
+}
+
 // finish voids no request: a new frame is the last of its call, and one that is played again must run its course.
 func (s *SyncTestSession[I, S]) finish(f base.Frame, _ base.Set) bool {
 	newest := s.game.requests[len(s.game.requests)-1]
 	switch {
-	case newest.Kind == AdvanceFrame && newest.Frame == Frame(f):
+	case newest.Kind == AdvanceFrame && newest.Frame == s.game.shown(f):
 		s.final.Frame = f
+		s.final.First = s.cfg.First
 		s.finished = true
 	case s.again == base.NullFrame:
 		s.again = f
@@ -189,9 +221,9 @@ func (s *SyncTestSession[I, S]) conclude() ([]Request[I, S], error) {
 	var err error
 	switch {
 	case s.again != base.NullFrame && (!s.finished || s.again != s.final.Frame):
-		err = fmt.Errorf("%w: frame %d called Finish when it was played again, but not the first time", ErrMismatchedChecksum, s.again)
+		err = fmt.Errorf("%w: frame %d called Finish when it was played again, but not the first time", ErrMismatchedChecksum, s.game.shown(s.again))
 	case s.again == base.NullFrame && s.distance > 0 && int(s.final.Frame) >= s.distance-1:
-		err = fmt.Errorf("%w: frame %d called Finish the first time, but not when it was played again", ErrMismatchedChecksum, s.final.Frame)
+		err = fmt.Errorf("%w: frame %d called Finish the first time, but not when it was played again", ErrMismatchedChecksum, s.final.Shown())
 	default:
 		s.final.Sum, err = s.test.FinalSum()
 	}
@@ -216,7 +248,7 @@ func (s *SyncTestSession[I, S]) compare() error {
 	}
 	mismatch := &MismatchedChecksumError{CurrentFrame: s.CurrentFrame(), Differences: publicDifferences(found), exemptions: exemptions(found)}
 	for _, m := range mismatches {
-		mismatch.MismatchedFrames = append(mismatch.MismatchedFrames, Frame(m.Frame))
+		mismatch.MismatchedFrames = append(mismatch.MismatchedFrames, s.game.shown(m.Frame))
 	}
 	s.report.here(SeverityError, ViolationChecksumMismatch, mismatch.MismatchedFrames[0], mismatch.Error())
 	return mismatch
@@ -242,7 +274,16 @@ func (s *SyncTestSession[I, S]) Close() error {
 		err = s.compare()
 	}
 	s.end(err)
-	return err
+	return cmp.Or(err, s.game.writes.Wait())
+}
+
+// Opening is what the match begins with.
+func (s *SyncTestSession[I, S]) Opening() (Opening, bool) { return s.game.publicOpening() }
+
+// Save writes the match at its last confirmed frame.
+func (s *SyncTestSession[I, S]) Save(file string) error {
+	f, cell := s.test.Newest()
+	return s.game.save(file, s.ConfirmedFrame(), f, cell)
 }
 
 // CheckDistance is the number of frames that are simulated again every frame.

@@ -78,7 +78,7 @@ func (t *Timeline) begin(cfg *contract.Config, arbitrated bool, clock func() tim
 
 // record adds a tick to the session's timeline, with the links as they are now.
 func (n *network[I, S]) record(tick lag.Tick) {
-	tick.Frame = n.driver.Current()
+	tick.Frame = n.cfg.Shown(n.driver.Current())
 	if tick.Wait == lag.ForInput {
 		tick.Awaited = uint8(n.topology.Awaited())
 	}

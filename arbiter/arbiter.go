@@ -209,7 +209,7 @@ type Stats struct {
 func (a *Arbiter) Stats() Stats {
 	s := a.server.Stats()
 	return Stats{
-		ConfirmedFrame: rollback.Frame(s.Frame - 1), Players: s.Players, Spectators: s.Spectators,
+		ConfirmedFrame: rollback.Frame((s.Frame - 1).After(s.First)), Players: s.Players, Spectators: s.Spectators,
 		Inputs: s.Inputs, FilledInputs: s.Filled, Bytes: s.Bytes,
 	}
 }

@@ -16,14 +16,15 @@ func (a *Arbiter) Result() (rollback.Result, bool) {
 	if !ok {
 		return rollback.Result{Frame: rollback.NullFrame}, false
 	}
-	public := rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Frame), Checksum: match.Sum}
+	public := rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Shown()), Checksum: match.Sum}
 	for handle := range match.Absent.All() {
 		public.Absent = append(public.Absent, rollback.PlayerHandle(handle))
 	}
 	return public, true
 }
 
-// WriteReplay writes the match's inputs as a replay. It holds no state and no checksum, so
+// WriteReplay writes the match's inputs as a replay. It holds no checksum, and no state but that of a save
+// which the match began from, so
 // [rollback.SessionBuilder.StartReplaySession] plays it from the game's own frame 0, to a result
 // that no majority of players can change. It waits for w, so call it when the arbiter is Done.
 //

@@ -223,7 +223,7 @@ func roomOf(m *relayclient.Machine) Room {
 	}
 	r.Lineup, r.Members = r.take(m.Lineup().Players), r.take(s.Members)
 	if match, ok := m.Result(); ok {
-		r.Result = &rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Frame), Checksum: match.Sum}
+		r.Result = &rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Shown()), Checksum: match.Sum}
 		for handle := range match.Absent.All() {
 			r.Result.Absent = append(r.Result.Absent, rollback.PlayerHandle(handle))
 		}

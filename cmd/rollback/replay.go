@@ -152,6 +152,12 @@ func (r namedReplay) describe() (text []byte) {
 			line("snapshot", "loaded at frame %d, skipping %d frames", s.Start, s.Start-r.Segments[i-1].End)
 		}
 	}
+	if r.First > 0 {
+		line("began at", "frame %d", r.First)
+	}
+	if r.ContentSize() > 0 {
+		line("content", "%d bytes", r.ContentSize())
+	}
 	if utf8.Valid(r.Metadata) && len(r.Metadata) <= 512 {
 		line("metadata", "%q", r.Metadata)
 	} else {

@@ -169,3 +169,6 @@ func (p *Player) Awaited() base.Handle { return p.links.Local.Settings.SeatOf(p.
 
 // Sample tells a timeline how the links stand.
 func (p *Player) Sample(r *lag.Recorder) { p.links.Sample(r) }
+
+// Opening is how the session comes by the match's save or content.
+func (p *Player) Opening() *session.Opening { return &p.links.Opening }

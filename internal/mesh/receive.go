@@ -6,6 +6,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/link/parcel"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/links"
@@ -111,6 +112,9 @@ func (p *Player) serviceChannels() {
 			spent = p.feed.Serve(l, p.verifier.Doubt(l), spent)
 		}
 	}
+	if err := p.links.ShareOpening(); err != nil {
+		p.fail(err) // so that our offer gets there, and a player with another parcel is told too
+	}
 }
 
 func (p *Player) listen(l *links.Link) {
@@ -128,6 +132,8 @@ func (p *Player) listen(l *links.Link) {
 // hear routes one message. An error means that the peer broke the protocol.
 func (p *Player) hear(l *links.Link, m session.Message) error {
 	switch {
+	case parcel.Concerns(m.Kind):
+		return p.links.Opening.Hear(&l.Link, &m)
 	case m.Kind == wire.MsgRequest:
 		return p.hearRequest(l, m.Body)
 	case m.Kind == wire.MsgWholeLog:

@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/result"
+	"github.com/rollback/rollback/internal/link/parcel"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/follower"
@@ -176,6 +177,9 @@ func (s *Spectator) Handle(packet []byte, from contract.Addr) {
 	p, err := s.links.HandlePacket(l, packet)
 	if p != nil {
 		err = s.follower.Receive(&l.Link, p)
+		if s.follower.Behind() > 0 {
+			s.endIf(s.links.Opening.Followed(&l.Link))
+		}
 	}
 	switch {
 	case errors.Is(err, base.ErrSerialization):
@@ -213,6 +217,9 @@ func (s *Spectator) update() {
 	case s.clock.Expired(s.cfg.SyncTimeout):
 		s.End(fmt.Errorf("%w after %v: the host %s", base.ErrSyncTimeout, s.cfg.SyncTimeout, l.Unanswered()))
 	}
+	if s.phase != session.Ended {
+		s.endIf(s.links.ShareOpening())
+	}
 }
 
 func (s *Spectator) listen() {
@@ -220,8 +227,8 @@ func (s *Spectator) listen() {
 		return
 	}
 	for m, err := range s.link.Messages(true) {
-		if err == nil && m.Kind == wire.MsgTextKey {
-			err = s.link.HearTextKey(m.Body)
+		if err == nil {
+			err = s.hearAside(s.link, &m)
 		}
 		switch {
 		case err != nil:
@@ -238,6 +245,20 @@ func (s *Spectator) listen() {
 	}
 }
 
+// hearAside takes a message that any player may send, whether or not it is our host yet. An error means that it broke the protocol.
+func (s *Spectator) hearAside(l *links.Link, m *session.Message) error {
+	switch {
+	case m.Kind == wire.MsgTextKey:
+		return l.HearTextKey(m.Body)
+	case parcel.Concerns(m.Kind):
+		return s.links.Opening.Hear(&l.Link, m)
+	}
+	return nil
+}
+
+// Opening is how the session comes by the match's save or content.
+func (s *Spectator) Opening() *session.Opening { return &s.links.Opening }
+
 // hearText takes a player's text from the host.
 func (s *Spectator) hearText(body []byte) {
 	t, err := s.link.OpenText(body)
@@ -253,6 +274,7 @@ func (s *Spectator) hearText(body []byte) {
 
 // restart goes on from the host's snapshot, or from its whole log.
 func (s *Spectator) restart(p *wire.Snapshot) {
+	s.endIf(s.links.Opening.Followed(&s.link.Link))
 	s.endIf(s.follower.Restart(&s.link.Link, p))
 	if s.follower.State() == follower.Waiting {
 		return // it has asked for the log

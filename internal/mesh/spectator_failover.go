@@ -30,7 +30,7 @@ type failover struct {
 
 // startFailover starts the search, and reports whether there is anyone to ask.
 func (s *Spectator) startFailover(reason base.Reason) bool {
-	if reason == base.Kicked || reason == base.TooFarBehind || reason == base.Expired || !s.phase.Started() {
+	if reason == base.Kicked || reason == base.TooFarBehind || reason == base.Expired || !s.phase.Started() && !s.links.Opening.Expected() {
 		return false
 	}
 	s.failover = failover{since: s.clock.Now()}
@@ -56,7 +56,7 @@ func (s *Spectator) continueFailover() bool {
 			return true
 		}
 		silent := l.Age(now) >= s.cfg.Timeout && l.TimedOut() && s.clock.MayTimeOut()
-		if silent || s.cfg.SyncTimeout > 0 && now-h.since >= s.cfg.SyncTimeout {
+		if silent || s.cfg.SyncTimeout > 0 && now-max(h.since, s.links.Opening.MovedAt()) >= s.cfg.SyncTimeout {
 			s.dropCandidate(l, false)
 		}
 	}
@@ -70,8 +70,8 @@ func (s *Spectator) listenToCandidate(l *links.Link) bool {
 	}
 	s.failover.nextAt = s.clock.Now() + dialGap
 	for m, err := range l.Messages(true) {
-		if err == nil && m.Kind == wire.MsgTextKey {
-			err = l.HearTextKey(m.Body)
+		if err == nil {
+			err = s.hearAside(l, &m)
 		}
 		switch {
 		case err != nil || m.Kind == wire.MsgNoSnapshot:

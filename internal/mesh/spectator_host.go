@@ -160,21 +160,21 @@ func (s *Spectator) endOncePlayed() {
 	playing := s.follower.State() == follower.Loading || s.Behind() > 0 || s.driver.Uncollected()
 	switch last := s.follower.Rows().Next() - 1; {
 	case s.gone == base.TooFarBehind:
-		s.End(fmt.Errorf("%w: the host %s no longer holds frame %d", base.ErrSpectatorTooFarBehind, s.link, last+1))
+		s.End(fmt.Errorf("%w: the host %s no longer holds frame %d", base.ErrSpectatorTooFarBehind, s.link, s.cfg.Shown(last+1)))
 	case s.gone == base.Kicked:
 		s.End(fmt.Errorf("%w: the host %s removed us", base.ErrRefused, s.link))
 	case playing:
 	case s.gone == base.Left && last+1 < s.hostEnd:
-		s.End(fmt.Errorf("%w: %s left after frame %d, and we have only up to %d", base.ErrHostLost, s.link, s.hostEnd-1, last))
+		s.End(fmt.Errorf("%w: %s left after frame %d, and we have only up to %d", base.ErrHostLost, s.link, s.cfg.Shown(s.hostEnd-1), s.cfg.Shown(last)))
 	case s.gone == base.Left:
 		if s.hostResult.Outcome != result.Abandoned {
 			s.ending.Decide(s.hostResult)
 		}
 		s.End(nil)
 	case s.gone == base.Expired:
-		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, last))
+		s.End(fmt.Errorf("%w: the match at %s ended after frame %d", base.ErrReconnectTimeout, s.link, s.cfg.Shown(last)))
 	default:
-		s.End(fmt.Errorf("%w: %s, after frame %d", base.ErrHostLost, s.link, last))
+		s.End(fmt.Errorf("%w: %s, after frame %d", base.ErrHostLost, s.link, s.cfg.Shown(last)))
 	}
 }
 

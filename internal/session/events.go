@@ -23,7 +23,7 @@ type EventQueue struct {
 
 func routine(e contract.Event) bool {
 	switch e.Kind {
-	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.ReportWritten,
+	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.ReportWritten, contract.Saved,
 		contract.Joined, contract.SnapshotLoaded, contract.Message, contract.MessagesMissed:
 		return false
 	}

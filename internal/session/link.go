@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/link/parcel"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -35,6 +36,9 @@ type Link struct {
 	sendErr  error
 	transfer
 	texts
+	// parcel is nil until the link has had to do with the match's, on the endpoint parcelOn.
+	parcel   *parcel.Peer
+	parcelOn *protocol.UdpProtocol
 }
 
 // Seat is that of a link to a player.
@@ -62,6 +66,9 @@ func (l *Link) String() string {
 	}
 	return fmt.Sprintf("%s (handles %v)", l.Addr, l.Handles)
 }
+
+// Shown is the game's number for a frame.
+func (l *Link) Shown(f base.Frame) base.Frame { return l.port.cfg.Shown(f) }
 
 // Tell gives the game an event about the peer.
 func (l *Link) Tell(e contract.Event) {

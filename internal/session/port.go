@@ -13,8 +13,9 @@ type Drops struct{ UnknownSender, BadCheck, Duplicate, Malformed, Unexpected uin
 // Port is a session's own end of all its links.
 type Port struct {
 	// Local is what their endpoints say of us.
-	Local protocol.Local
-	Drops Drops
+	Local   protocol.Local
+	Drops   Drops
+	Opening Opening
 
 	cfg    *contract.Config
 	host   Host
@@ -27,7 +28,10 @@ type Port struct {
 
 // NewPort returns the port of a session at time zero.
 func NewPort(cfg *contract.Config, host Host, clock *Clock) *Port {
-	return &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock, sealer: NewSealer(&cfg.Secret)}
+	p := &Port{Local: identity(cfg), cfg: cfg, host: host, clock: clock, sealer: NewSealer(&cfg.Secret)}
+	p.Opening = Opening{port: p}
+	p.Opening.hold(cfg.Parcel)
+	return p
 }
 
 // NewLink returns a link that has no endpoint yet.

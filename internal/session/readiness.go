@@ -97,7 +97,7 @@ func (r *Readiness) State(phase Phase, hasState bool) State {
 func (r *Readiness) Check(phase Phase, d *driver.Driver) error {
 	wasBlocked := r.blocked
 	r.blocked = phase != Playing
-	switch f, missing := d.Current(), d.Missing(); {
+	switch f, missing := d.Shown(d.Current()), d.Missing(); {
 	case r.blocked:
 		return phase.Wait()
 	case !missing.Empty() && wasBlocked:

@@ -103,6 +103,9 @@ func (c *client) Driver() *driver.Driver { return c.driver }
 // Err is why the session ended, or nil.
 func (c *client) Err() error { return c.err }
 
+// Opening is how the session comes by the match's save or content.
+func (c *client) Opening() *session.Opening { return &c.port.Opening }
+
 // Awaited is a player that the next row waits for.
 func (c *client) Awaited() base.Handle { return c.driver.Slowest() }
 
@@ -165,6 +168,7 @@ func (c *client) receive(packet []byte, from contract.Addr) *wire.Packet {
 		return nil
 	}
 	if p.Has&wire.HasLog != 0 && c.source.started {
+		c.endIf(c.port.Opening.Followed(c.link))
 		c.blameIf(c.source.store(&p.Log))
 	}
 	if news, ok := c.link.TakeNews(); ok && len(news) > 0 {
@@ -189,6 +193,10 @@ func (c *client) listen(hear func(session.Message) error) {
 	}
 	if !c.heard.unsure.Empty() && c.source.level() {
 		c.heard.giveUpOnAbsent(&c.source.log.Tip)
+	}
+	c.endIf(c.port.Opening.Work())
+	if c.link.Running() {
+		c.endIf(c.port.Opening.Talk(c.link, session.Arbiter))
 	}
 }
 
@@ -221,6 +229,8 @@ func (c *client) hear(m session.Message) error {
 			return c.source.rejectSnapshot(m.Cause)
 		}
 		c.repair.Miss(c.link, m.Cause)
+	case wire.MsgOffer, wire.MsgFetch, wire.MsgPiece, wire.MsgProgress:
+		return c.port.Opening.Hear(c.link, &m)
 	case wire.MsgHandOver:
 		c.source.handOver()
 	}
@@ -232,6 +242,9 @@ func (c *client) hearStart(body []byte) error {
 		return err
 	}
 	start := &c.source.start
+	if start.Late {
+		c.endIf(c.port.Opening.Followed(c.link))
+	}
 	c.cfg.Timeout = start.Timeout
 	c.cfg.Notify = start.Notify
 	c.cfg.ReconnectWindow = start.ReconnectWindow

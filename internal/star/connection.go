@@ -91,7 +91,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		Holds: c.source.hasState(), Vouches: c.source.vouches, Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
 		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance,
-		Ballot: c.cast, Credit: c.verifier.credit, Chat: c.heard.place, Records: cfg.Recorder != nil,
+		Ballot: c.cast, Credit: c.verifier.credit, Chat: c.heard.place, Records: cfg.Recorder != nil, Opens: c.port.Opening.Expected(),
 	}
 	if len(cfg.InputShape) > wire.MaxShape && len(cfg.InputShape) <= wire.MaxLongShape {
 		e.LongShape = cfg.InputShape

@@ -134,7 +134,7 @@ func (v *verifier) compare() (err error) {
 		return desync.DifferentStart(v.link)
 	}
 	if err == nil && v.stranded() {
-		return fmt.Errorf("%w: frame %d differs from the majority's, and none of them is left to give a state", base.ErrMismatchedChecksum, v.lostAt)
+		return fmt.Errorf("%w: frame %d differs from the majority's, and none of them is left to give a state", base.ErrMismatchedChecksum, v.cfg.Shown(v.lostAt))
 	}
 	return err
 }

@@ -76,12 +76,12 @@ func recordOf(s *room.Summary) Record {
 		ID: idOf(s.MatchID), MatchID: s.MatchID, Seed: s.Seed, Code: s.Code, GameVersion: s.GameVersion,
 		Seats: int(s.Settings.Players), Netcode: relay.Netcode(s.Settings.Netcode), Data: append([]byte(nil), s.Settings.Data...),
 		Public: s.Settings.Public, Arbiter: s.Settings.Arbiter, Started: s.Started.UTC(), Ended: s.Ended.UTC(),
-		Outcome: s.Result.Outcome, Frame: rollback.Frame(s.Result.Frame), Checksum: s.Result.Sum, Absent: handlesOf(s.Result.Absent),
+		Outcome: s.Result.Outcome, Frame: rollback.Frame(s.Result.Shown()), Checksum: s.Result.Sum, Absent: handlesOf(s.Result.Absent),
 	}
 	for _, p := range s.Players {
 		r.Players = append(r.Players, PlayerRecord{
 			Handles: handlesOf(base.SetFromBits(uint64(p.Seats()))), Identity: p.Identity, Name: p.Name, Data: p.Data,
-			Outcome: p.Result.Outcome, Frame: rollback.Frame(p.Result.Frame), Checksum: p.Result.Sum, Away: p.Result.Away,
+			Outcome: p.Result.Outcome, Frame: rollback.Frame(p.Result.Shown()), Checksum: p.Result.Sum, Away: p.Result.Away,
 		})
 	}
 	return r

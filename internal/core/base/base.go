@@ -66,3 +66,11 @@ const (
 
 // CeilPow2 returns the least power of two that is at least n.
 func CeilPow2(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
+
+// After returns the number of a frame that is counted from another. The null frame stays.
+func (f Frame) After(first Frame) Frame {
+	if f == NullFrame {
+		return f
+	}
+	return first + f
+}

@@ -88,6 +88,12 @@ type Config struct {
 	// SnapshotRate is in bytes a second, or 0 for no limit.
 	SnapshotRate int
 	Recorder     Recorder
+	// Parcel is the save or the content that this session brings, or nil. ParcelLimit bounds the size of another's.
+	Parcel      []byte
+	ParcelLimit int
+	// First is the game's number for our frame 0: every session counts from the frame that its match began at.
+	// It is that of Parcel until the match's is known, which is before the first frame.
+	First base.Frame
 	// Lobby is never nil.
 	Lobby Lobby
 }
@@ -100,6 +106,9 @@ func (c *Config) MaxStride() int {
 	}
 	return c.CatchupSpeed
 }
+
+// Shown is the game's number for a frame of ours.
+func (c *Config) Shown(f base.Frame) base.Frame { return f.After(c.First) }
 
 // Tick is the length of a frame.
 func (c *Config) Tick() time.Duration { return time.Second / time.Duration(c.FPS) }

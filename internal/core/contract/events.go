@@ -30,6 +30,7 @@ const (
 	StallEnded                          //
 	Message                             // Text
 	InputReplaced                       // Frame, Count
+	Saved                               // Frame, Path, Err
 	MessagesMissed                      // Count
 	CatchingUp                          // Received, Played, Remaining
 )

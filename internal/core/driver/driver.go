@@ -138,6 +138,17 @@ func (d *Driver) Stable() (base.Frame, synclayer.Cell) {
 	return d.layer.Stable()
 }
 
+// Newest returns the newest saved state that is final, or the null frame. All requests must have been carried out.
+func (d *Driver) Newest() (base.Frame, synclayer.Cell) {
+	if d.end.saving {
+		return d.end.final.Frame + 1, finalCell
+	}
+	return d.layer.Newest()
+}
+
+// Shown is the game's number for a frame.
+func (d *Driver) Shown(f base.Frame) base.Frame { return d.cfg.Shown(f) }
+
 // Saved returns the cell that still holds the final state of a frame, or NoCell.
 func (d *Driver) Saved(f base.Frame) synclayer.Cell {
 	if d.Finished() || d.mode != Live || f > d.Collected() {

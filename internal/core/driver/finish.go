@@ -86,4 +86,8 @@ func (d *Driver) RedoFinish() { d.layer.RedoFinish(d.played) }
 func (d *Driver) SaveFinal() { d.end.Save(d.game) }
 
 // Final returns where the match ended, and whether that has its checksum yet.
-func (d *Driver) Final() (final result.Final, summed bool) { return d.end.Final() }
+func (d *Driver) Final() (final result.Final, summed bool) {
+	final, summed = d.end.Final()
+	final.First = d.cfg.First
+	return final, summed
+}

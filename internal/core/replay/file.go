@@ -24,7 +24,7 @@ type extent struct {
 }
 
 // Segment is a keyframe and the frames that follow it, of which there is at
-// least one.
+// least one, except in a save.
 type Segment struct {
 	// Start is the keyframe's frame, and End the one after the last row.
 	Start, End base.Frame
@@ -45,6 +45,9 @@ type Segment struct {
 type File struct {
 	Header
 	Version int
+	// First and Inherited are those of its Opening.
+	First     base.Frame
+	Inherited []byte
 	// Segments ascend. There may be a gap before one that is an origin.
 	Segments []Segment
 	// Truncated is set if the file has no end block.
@@ -54,8 +57,9 @@ type File struct {
 	// Size is the number of bytes in whole blocks and before them.
 	Size int64
 
-	source io.ReadSeeker
-	start  int64
+	content content
+	source  io.ReadSeeker
+	start   int64
 }
 
 // Scan reads r to its end and checks every block. The result describes the
@@ -66,7 +70,9 @@ func scan(r io.Reader) (*File, error) {
 	s := scanner{file: &File{}, in: bufio.NewReaderSize(r, 32<<10), next: base.NullFrame}
 	err := s.scan()
 	s.file.Size = s.offset
-	s.file.Segments = dropEmpty(s.file.Segments)
+	if err != nil || !s.isSave() {
+		s.file.Segments = dropEmpty(s.file.Segments)
+	}
 	if errors.Is(err, ErrDamaged) && len(s.file.Segments) > 0 {
 		s.file.Damage = err
 	} else if err != nil {

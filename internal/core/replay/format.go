@@ -32,13 +32,16 @@ const (
 	headSize     = 7
 	crcSize      = 4
 
-	// Version is the format that is written. It differs from version 1 only in having marks.
-	Version = 2
+	// Version is the format that is written. Version 2 added marks, and version 3 openings and saves.
+	Version = 3
 )
 
 // The kinds of block. A reader skips those from kindOptional up.
 const (
 	kindHeader   = 'H'
+	kindOpening  = 'O'
+	kindContent  = 'C'
+	kindArrivals = 'A'
 	kindKeyframe = 'K'
 	kindRows     = 'R'
 	kindEnd      = 'E'
@@ -48,7 +51,10 @@ const (
 // Limits on a file.
 const (
 	MaxMetadata    = 1 << 20
+	MaxContent     = 64 << 20
 	MaxKeyInterval = 1 << 20
+	// maxPlayers is what the format has room for.
+	maxPlayers     = 256
 	maxSumInterval = 1 << 20
 	maxFPS         = 10_000
 	maxShape       = 1 << 16
@@ -102,11 +108,6 @@ type Header struct {
 	Metadata                 []byte
 }
 
-// Compared reports whether the row of frame f has that frame's checksum.
-func (h *Header) Compared(f base.Frame) bool {
-	return h.SumInterval > 0 && int(f)%h.SumInterval == 0
-}
-
 func (h *Header) append(b []byte) []byte {
 	for _, v := range [...]int{h.Players, h.FPS, h.SumInterval, h.KeyInterval, h.Format.Size + 1} {
 		b = codec.AppendInt(b, v)
@@ -121,7 +122,7 @@ func (h *Header) append(b []byte) []byte {
 // parseHeader ignores what follows the fields that it knows.
 func parseHeader(body []byte) (h Header, ok bool) {
 	r := codec.NewReader(body)
-	h.Players, h.FPS = r.Int(base.MaxPlayers), r.Int(maxFPS)
+	h.Players, h.FPS = r.Int(maxPlayers), r.Int(maxFPS)
 	h.SumInterval, h.KeyInterval = r.Int(maxSumInterval), r.Int(MaxKeyInterval)
 	h.Format.Size = r.Int(base.MaxInputSize+1) - 1
 	h.MatchID, h.StateShape = r.Uint64(), r.Uint64()

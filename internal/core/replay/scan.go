@@ -23,6 +23,7 @@ type scanner struct {
 	body   []byte
 	rows   rowDecoder
 	next   base.Frame
+	opened bool
 }
 
 // errCut is the end of the bytes, in a block or between two.
@@ -86,6 +87,9 @@ func (s *scanner) block() (ended bool, err error) {
 	}
 	kind, size := head[0], int64(binary.LittleEndian.Uint32(head[1:]))
 	keep, limit := size, int64(maxPlainBody)
+	if kind == kindContent {
+		keep = 0
+	}
 	if kind == kindKeyframe || kind >= kindOptional {
 		keep, limit = min(size, maxKeyHead), math.MaxInt32-crcSize
 	}
@@ -98,8 +102,22 @@ func (s *scanner) block() (ended bool, err error) {
 	if mistake := s.index(kind, extent{s.offset, int(size)}); mistake != "" {
 		return false, damaged(s.offset, "%s", mistake)
 	}
+	if err := s.supported(kind); err != nil {
+		return false, err
+	}
 	s.offset += headSize + size + crcSize
 	return kind == kindEnd, nil
+}
+
+// supported refuses what the format has room for, and this build cannot play.
+func (s *scanner) supported(kind byte) error {
+	switch {
+	case s.file.Players > base.MaxPlayers:
+		return fmt.Errorf("%w: it has %d players, and this build plays up to %d", ErrIncompatible, s.file.Players, base.MaxPlayers)
+	case kind == kindArrivals:
+		return fmt.Errorf("%w: players arrive and depart in it, which this build cannot play", ErrIncompatible)
+	}
+	return nil
 }
 
 // readBody checks a body of size bytes, and keeps the start of it.
@@ -159,10 +177,17 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 	case kind == kindHeader:
 		var ok bool
 		f.Header, ok = parseHeader(s.body)
-		if !ok {
+		if !ok || f.Version < 3 && f.Players > base.MaxPlayers {
 			return "is a malformed header"
 		}
 		s.rows = newRowDecoder(&f.Header)
+	case kind == kindOpening && f.Version >= 3:
+		return s.opening()
+	case kind == kindContent && f.Version >= 3:
+		return s.content(at)
+	case f.content.found < f.content.size && kind < kindOptional:
+		return "comes before the content is whole"
+	case kind == kindArrivals && f.Version >= 3:
 	case kind == kindKeyframe:
 		return s.keyframe(at)
 	case kind == kindRows:

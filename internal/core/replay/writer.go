@@ -30,6 +30,7 @@ type queued struct {
 	size    int
 	version uint16  // of a header
 	key     keyHead // of a keyframe, whose body here is the state, not yet packed
+	content []byte  // of an opening, which follows it
 }
 
 func newBatch() batch { return batch{make([]queued, 0, 256), make([]byte, 0, 64<<10)} }
@@ -215,8 +216,8 @@ func (w *Writer) drain(out io.Writer) {
 		last = w.closed || w.err != nil
 		w.mu.Unlock()
 
-		sealed = taken.seal(sealed[:0])
-		if err := write(out, sealed); err != nil {
+		var err error
+		if sealed, err = taken.writeTo(out, sealed); err != nil {
 			w.mu.Lock()
 			w.fail(fmt.Errorf("writing: %w", err))
 			w.queue = batch{}
@@ -226,9 +227,9 @@ func (w *Writer) drain(out io.Writer) {
 	}
 }
 
-// seal appends the batch as it stands in the file.
-func (b batch) seal(out []byte) []byte {
-	rest := b.bodies
+// writeTo writes the batch as it stands in the file, by way of a buffer that it returns.
+func (b batch) writeTo(file io.Writer, out []byte) ([]byte, error) {
+	rest, out := b.bodies, out[:0]
 	for _, block := range b.blocks {
 		var head []byte
 		body := rest[:block.size]
@@ -245,8 +246,17 @@ func (b batch) seal(out []byte) []byte {
 			head = block.key.append(nil)
 		}
 		out = appendBlock(out, block.kind, head, body)
+		if len(block.content) > 0 {
+			if err := write(file, out); err != nil {
+				return out, err
+			}
+			if err := writeContent(file, block.content); err != nil {
+				return out, err
+			}
+			out = out[:0]
+		}
 	}
-	return out
+	return out, write(file, out)
 }
 
 // write also flushes a writer that buffers, or a crash would lose its buffer.

@@ -6,6 +6,7 @@ package result
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
@@ -57,18 +58,29 @@ type Final struct {
 	Sum   uint64
 	// Absent is the handles that were disconnected in that frame.
 	Absent base.Set
+	// First is the game's number for the match's frame 0, which is not 0 if that began from a save.
+	First base.Frame
 }
 
-// Append appends the frame plus one as a uvarint, eight bytes of Sum, and Absent as a uvarint.
+// Shown is the game's number for Frame.
+func (f Final) Shown() base.Frame { return f.Frame.After(f.First) }
+
+// Append appends as one uvarint the frame plus one and First times 2^32, eight bytes of Sum, and Absent as a uvarint.
 func (f Final) Append(b []byte) []byte {
-	b = codec.AppendFrame(b, f.Frame)
+	b = binary.AppendUvarint(b, uint64(f.Frame+1)|uint64(f.First)<<32)
 	b = binary.LittleEndian.AppendUint64(b, f.Sum)
 	return codec.AppendHandles(b, f.Absent)
 }
 
 // ReadFinal reads what Final.Append wrote.
 func ReadFinal(r *codec.Reader) Final {
-	return Final{Frame: r.Frame(), Sum: r.Uint64(), Absent: r.Handles(base.MaxPlayers)}
+	frames := r.Uvarint(math.MaxInt64)
+	first, end := frames>>32, frames&math.MaxUint32
+	if first+end > uint64(base.MaxFrame)+1 {
+		r.Fail()
+		return Final{}
+	}
+	return Final{Frame: base.Frame(end) - 1, First: base.Frame(first), Sum: r.Uint64(), Absent: r.Handles(base.MaxPlayers)}
 }
 
 // Result is an outcome and the end that it is about.

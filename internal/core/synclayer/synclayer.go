@@ -288,6 +288,9 @@ func (l *SyncLayer) Stable() (base.Frame, Cell) {
 	return l.cells.latest(min(l.collected, l.confirmed+1))
 }
 
+// Newest returns the newest saved state that is final.
+func (l *SyncLayer) Newest() (base.Frame, Cell) { return l.cells.latest(l.confirmed + 1) }
+
 // Saved returns the cell that holds frame f, or NoCell.
 func (l *SyncLayer) Saved(f base.Frame) Cell { return l.cells.find(f) }
 

@@ -178,3 +178,11 @@ func (t *Test) record(f base.Frame) (err error) {
 	t.cfg.Recorder.Row(f, t.scratch)
 	return nil
 }
+
+// Newest returns the newest frame that has been saved, or the null frame.
+func (t *Test) Newest() (base.Frame, synclayer.Cell) {
+	if t.current == 0 {
+		return base.NullFrame, synclayer.NoCell
+	}
+	return t.current - 1, t.first(t.current - 1)
+}

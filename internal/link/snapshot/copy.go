@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/pack"
@@ -58,6 +60,27 @@ func (c *Copy) Size() int { return len(c.packed) }
 
 // Messages is the number of messages in a Whole copy.
 func (c *Copy) Messages() int { return len(c.ends) + 2 }
+
+// Held is the number of them that have come.
+func (c *Copy) Held() int {
+	if c.whole {
+		return c.Messages()
+	}
+	return len(c.ends) + 1
+}
+
+// Share is how much of the packed state the first so many messages hold, from 0 to 1.
+func (c *Copy) Share(messages int) float64 {
+	if chunks := min(messages-1, len(c.ends)); chunks > 0 {
+		return float64(c.ends[chunks-1]) / float64(c.begin.packedSize)
+	}
+	return 0
+}
+
+// SameState reports whether two first messages announce one state, however it is packed.
+func SameState(a, b []byte) bool {
+	return len(a) == beginLen && len(b) == beginLen && bytes.Equal(a[beginLen-sha256.Size:], b[beginLen-sha256.Size:])
+}
 
 // AppendMessage appends one of them.
 func (c *Copy) AppendMessage(buf []byte, i int) []byte {

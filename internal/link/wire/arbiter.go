@@ -172,6 +172,8 @@ type EnterRequest struct {
 	LongShape string
 	// Records says that it would rather play all that it has missed than load a snapshot.
 	Records bool
+	// Opens says that it brings a save or content, or knows that the match has one.
+	Opens bool
 
 	Standing          base.Standing
 	Diagnose, InPlace bool
@@ -194,7 +196,7 @@ func (e *EnterRequest) Message() []byte {
 	b = e.Tip.Append(append(b, bit(e.Holds)+2*bit(e.Vouches)))
 	b = e.Ballot.Append(codec.AppendInt(b, int(e.Summed)))
 	b = e.Chat.append(append(b, byte(e.Credit)))
-	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records))
+	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records)+2*bit(e.Opens))
 	b = append(b, byte(e.Standing), bit(e.Diagnose), bit(e.InPlace))
 	for _, d := range e.durations() {
 		b = appendMillis(b, *d)
@@ -222,7 +224,9 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	e.Credit = Credit(r.Int(int(Outvoted)))
 	e.Chat = readChatPlace(&r)
 	e.LongShape = string(r.Prefixed(MaxLongShape))
-	e.Records = r.Bool()
+	wishes := r.Int(3)
+	e.Records = wishes&1 != 0
+	e.Opens = wishes&2 != 0
 	e.Standing = base.Standing(r.Int(int(base.Veteran)))
 	e.Diagnose = r.Bool()
 	e.InPlace = r.Bool()

@@ -27,6 +27,10 @@ const (
 	MsgTextKey                           // 1 if it asks for the receiver's, and the sender's TextKey
 	MsgWholeLog                          // nothing: the sender can load none of our snapshots, and needs the inputs since frame 0
 	MsgCatchUp                           // a CatchUp, from a newcomer or passed on for one
+	MsgOffer                             // the first message of the match's parcel, as package snapshot has it, or nothing if it has none
+	MsgFetch                             // uvarint: send the parcel's messages from that one on, or with 0 no more
+	MsgPiece                             // the uvarint index of one of those, and the message
+	MsgProgress                          // one byte: how far the sender has got with the parcel
 )
 
 // Outcome returns a MsgOutcome.

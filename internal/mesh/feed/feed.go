@@ -36,6 +36,8 @@ type reader struct {
 	restarts int
 	// byLog is set if it can load none of our snapshots.
 	byLog bool
+	// invited is set while a spectator that was known at the start waits for its feed.
+	invited bool
 }
 
 // Feed is the readers of one session.
@@ -102,6 +104,7 @@ func (f *Feed) released() base.Frame {
 // Restart gives a reader a snapshot, and the log from there.
 func (f *Feed) Restart(l *links.Link) {
 	l.Stop(wire.SourceFeed)
+	f.reader(l).invited = false
 	f.Request(l, 0)
 }
 

@@ -21,6 +21,7 @@ func newFeed(adjust func(*contract.Config)) (*sessiontest.Bench, *Feed, *links.L
 	adjust(&cfg)
 	b := sessiontest.New(cfg)
 	b.Phase.Start()
+	_, _ = b.Links.Opening.Start(nil) // there is no parcel to wait for
 	return b, New(b.Config, b.Host, b.Notes, b.Driver, b.Links, b.Clock, b.Phase), b.Link(links.Spectator, 3)
 }
 

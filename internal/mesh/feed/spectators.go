@@ -50,6 +50,11 @@ func (f *Feed) isLate(l *links.Link) bool {
 // Welcome starts the feed of an invited spectator. If we joined late, it may
 // have watched our earlier session, and waits for a snapshot.
 func (f *Feed) Welcome(l *links.Link) {
+	r := f.reader(l)
+	r.invited = !f.links.Opening.ReadyFor(&l.Link)
+	if r.invited {
+		return
+	}
 	if f.driver.Original() && f.driver.Rows().First() == 0 {
 		f.open(l, 0)
 	} else {
@@ -134,6 +139,9 @@ func (f *Feed) Watch() {
 }
 
 func (f *Feed) watchRunning(l *links.Link) {
+	if f.reader(l).invited {
+		f.Welcome(l)
+	}
 	if l.WatchSilence() >= f.cfg.Timeout+f.cfg.ReconnectWindow && f.clock.MayTimeOut() {
 		f.Drop(l, wire.Goodbye{Reason: base.TimedOut})
 	} else if !f.Retain(l, f.cfg.LateSpectators > 0) {

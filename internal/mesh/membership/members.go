@@ -34,6 +34,7 @@ func (m *Membership) addMember(l *links.Link, from base.Frame) {
 		m.driver.KeepHistory()
 	}
 	m.members = append(m.members, l)
+	m.links.Opening.Meet(&l.Link)
 	if from > 0 || m.announced != m.initial {
 		m.announce(l)
 	}

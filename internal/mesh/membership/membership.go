@@ -255,13 +255,29 @@ func (m *Membership) begin() {
 	case len(m.members) == m.roster.Survivors().Len() && m.orphaned():
 		m.fail(fmt.Errorf("%w: every player that is left has restarted, so nobody holds its state", base.ErrMatchGone), base.Left)
 	case len(m.members) == m.roster.Survivors().Len():
-		m.notify(Notice{Kind: Started, Paused: m.Paused()})
+		m.startIfReady()
 	case m.clock.Expired(m.cfg.SyncTimeout):
 		err := fmt.Errorf("%w after %v: %s", base.ErrSyncTimeout, m.cfg.SyncTimeout, m.unanswered(m.roster.Survivors()))
 		if m.orphaned() {
 			err = fmt.Errorf("%w: %w", base.ErrMatchGone, err)
 		}
 		m.fail(err, base.Left)
+	}
+}
+
+// startIfReady waits for everyone to have the match's save or content, if there is any.
+func (m *Membership) startIfReady() {
+	ready, err := m.links.Opening.Start(func(yield func(*session.Link) bool) {
+		for _, l := range m.members {
+			if !yield(&l.Link) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		m.fail(err, base.Left)
+	} else if ready {
+		m.notify(Notice{Kind: Started, Paused: m.Paused()})
 	}
 }
 

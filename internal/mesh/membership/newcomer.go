@@ -100,7 +100,9 @@ func (m *Membership) hearUpstream(l *links.Link, msg *session.Message) error {
 	case msg.Kind == wire.MsgNoSnapshot && a.Follow(l.Seat()):
 		m.fail(msg.Cause, base.Left)
 	case msg.Kind == wire.MsgSnapshot && msg.Snapshot.Purpose.Feeds() && a.Follow(l.Seat()):
-		if err := a.log.Restart(&l.Link, &msg.Snapshot); err != nil {
+		if err := m.links.Opening.Followed(&l.Link); err != nil {
+			m.fail(err, base.Left)
+		} else if err := a.log.Restart(&l.Link, &msg.Snapshot); err != nil {
 			m.fail(err, base.Left)
 		}
 	default:
@@ -169,6 +171,12 @@ func (m *Membership) Played() float64 { return m.attempt.log.Played() }
 
 func (m *Membership) watchJoin() {
 	a, progress := m.attempt, m.survey()
+	if o := &m.links.Opening; o.Expected() && m.clock.Now()-o.MovedAt() < time.Second && !m.HasState() {
+		m.search.Advance(o.MovedAt())
+		if a.Stage() != joiner.Seeking {
+			m.heartbeat() // the match's save or content may be coming from another member
+		}
+	}
 	if err := m.joinFailure(progress); err != nil {
 		m.fail(err, base.Left)
 		return
@@ -255,6 +263,8 @@ func (m *Membership) joinObstacle() string {
 		return missing
 	case m.attempt.Stage() == joiner.Seeking:
 		return "its longest-standing member did not answer"
+	case !m.HasState() && m.links.Opening.Expected() && m.links.Opening.Share() < 1:
+		return "its save or content did not arrive"
 	case !m.HasState():
 		return "the snapshot did not arrive"
 	}

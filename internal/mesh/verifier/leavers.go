@@ -101,7 +101,7 @@ func (v *Verifier) compareLast(m *member) {
 		v.doubt(found.Frame, seat, v.dispute.winners)
 	case found.Frame == 0 && last.Landmark.Frame > after && alone:
 		v.uncompared = true
-		v.host.Warn(contract.AboutChecksum, "%s left with a checksum of frame %d, whose state we no longer hold, so nothing more is verified", m.link, last.Landmark.Frame)
+		v.host.Warn(contract.AboutChecksum, "%s left with a checksum of frame %d, whose state we no longer hold, so nothing more is verified", m.link, v.cfg.Shown(last.Landmark.Frame))
 	}
 }
 

@@ -174,7 +174,7 @@ func (v *Verifier) pursueDispute() error {
 	if d.frame == 0 {
 		return desync.DifferentStart(d.with)
 	}
-	return fmt.Errorf("%w: frame %d differs from %s, which left before that was repaired", base.ErrMismatchedChecksum, d.frame, d.with)
+	return fmt.Errorf("%w: frame %d differs from %s, which left before that was repaired", base.ErrMismatchedChecksum, v.cfg.Shown(d.frame), d.with)
 }
 
 // seniorOf is the link to the longest-standing member among some seats, or nil.

@@ -72,6 +72,8 @@ func (c *coder) frame(f *base.Frame) {
 
 func (c *coder) final(f *result.Final) {
 	c.frame(&f.Frame)
+	c.frame(&f.First)
+	c.require(f.First >= 0 && f.Frame <= base.MaxFrame-f.First, "a result's frames are out of range")
 	number(c, &f.Sum, 8)
 	absent := SeatSet(f.Absent.Bits())
 	absent.fields(c)

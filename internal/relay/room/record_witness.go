@@ -41,12 +41,15 @@ type finalRecord struct {
 	Frame  base.Frame `json:"frame"`
 	Sum    uint64     `json:"sum"`
 	Absent uint64     `json:"absent,omitempty"`
+	First  base.Frame `json:"first,omitempty"`
 }
 
-func recordOfFinal(f result.Final) finalRecord { return finalRecord{f.Frame, f.Sum, f.Absent.Bits()} }
+func recordOfFinal(f result.Final) finalRecord {
+	return finalRecord{f.Frame, f.Sum, f.Absent.Bits(), f.First}
+}
 
 func (f finalRecord) final() result.Final {
-	return result.Final{Frame: f.Frame, Sum: f.Sum, Absent: base.SetFromBits(f.Absent)}
+	return result.Final{Frame: f.Frame, Sum: f.Sum, Absent: base.SetFromBits(f.Absent), First: f.First}
 }
 
 func (r *resultRecord) result() result.Result {

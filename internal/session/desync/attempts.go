@@ -40,7 +40,7 @@ func (a *Attempts) Begin(f base.Frame, with *session.Link) error {
 		return DifferentStart(with)
 	}
 	if err := a.game.Sendable(); err != nil {
-		return fmt.Errorf("%w: frame %d differs from %s, and cannot be repaired: %w", base.ErrMismatchedChecksum, f, with, err)
+		return fmt.Errorf("%w: frame %d differs from %s, and cannot be repaired: %w", base.ErrMismatchedChecksum, with.Shown(f), with, err)
 	}
 	if int64(f-a.last) > int64(a.cfg.Frames(relapse))+4*int64(a.cfg.SumInterval) {
 		a.count = 0
@@ -51,7 +51,7 @@ func (a *Attempts) Begin(f base.Frame, with *session.Link) error {
 	if a.count <= MaxRepairs {
 		return nil
 	}
-	err := fmt.Errorf("%w: frame %d differs from %s again after %d repairs", base.ErrMismatchedChecksum, f, with, MaxRepairs)
+	err := fmt.Errorf("%w: frame %d differs from %s again after %d repairs", base.ErrMismatchedChecksum, with.Shown(f), with, MaxRepairs)
 	if a.cause != nil {
 		return fmt.Errorf("%w; the last failed: %w", err, a.cause)
 	}

@@ -95,7 +95,7 @@ func (d *Diagnosis) Pending() bool { return d.ours.state != nil }
 func (e *Evidence) TakeOurs(d *Diagnosis, l *session.Link, f base.Frame) {
 	state := e.find(f)
 	if state == nil {
-		e.host.Warn(contract.AboutChecksum, "cannot diagnose frame %d: its state is no longer kept", f)
+		e.host.Warn(contract.AboutChecksum, "cannot diagnose frame %d: its state is no longer kept", l.Shown(f))
 		return
 	}
 	d.ours = frameState{f, slices.Clone(state)}
@@ -117,7 +117,7 @@ func (e *Evidence) diagnose(pending *Diagnosis, l *session.Link) {
 	*pending = Diagnosis{}
 	differences, err := e.game.Diff(d.ours.state, d.theirs.state)
 	if err != nil {
-		e.host.Fail(contract.AboutState, "cannot diagnose frame %d with %s: %v", d.ours.frame, l, err)
+		e.host.Fail(contract.AboutState, "cannot diagnose frame %d with %s: %v", l.Shown(d.ours.frame), l, err)
 		return
 	}
 	evidence := contract.Evidence{State: d.theirs.state, Build: d.Build}

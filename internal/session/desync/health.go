@@ -39,7 +39,7 @@ func (h *Health) Record(host session.Host, l *session.Link, f base.Frame, ours, 
 	case was != Desynced:
 		*h = Health{Desynced, f, ours, theirs}
 		l.Tell(contract.Event{Kind: contract.DesyncDetected, Frame: f, LocalSum: ours, RemoteSum: theirs})
-		host.Warn(contract.AboutChecksum, "frame %d has checksum %016x here and %016x at %s", f, ours, theirs, l)
+		host.Warn(contract.AboutChecksum, "frame %d has checksum %016x here and %016x at %s", l.Shown(f), ours, theirs, l)
 		return true
 	}
 	return false

@@ -219,7 +219,7 @@ func (r *Repair) load() bool {
 		return false
 	}
 	if r.donor.Closed() || r.driver.Rewind(r.frame) != nil {
-		r.attempts.cause = fmt.Errorf("the snapshot of frame %d came too late", r.frame)
+		r.attempts.cause = fmt.Errorf("the snapshot of frame %d came too late", r.cfg.Shown(r.frame))
 		r.Cancel()
 		return false
 	}

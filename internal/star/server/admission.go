@@ -149,7 +149,12 @@ func (s *Server) admit(c *client) {
 	case c.Holds && c.Tip.Position >= s.log.First() && !s.log.Has(c.Tip):
 		s.vouch(c)
 		s.refuse(c, wire.Diverged, "it took the match over without us, and decided some of our last frames otherwise; start a new session to rejoin")
+	case s.phase == running && !c.opened():
+		c.held = true
 	default:
+		if s.phase == gathering {
+			s.expectParcel(c)
+		}
 		known := s.take(c)
 		c.enterStage(admitted)
 		s.vouch(c)

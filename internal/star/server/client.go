@@ -58,6 +58,7 @@ type client struct {
 	feed
 	checksums
 	chatter
+	opener
 	transfer
 }
 

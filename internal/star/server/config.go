@@ -95,8 +95,8 @@ func (c *Config) applyDefaults() error {
 type Stats struct {
 	// Running is set from the start of the clock to the end of the match.
 	Running bool
-	// Frame is the first whose row is not complete.
-	Frame base.Frame
+	// Frame is the first whose row is not complete, counted from First, the one that the match began at.
+	Frame, First base.Frame
 	// Players counts the handles that are present.
 	Players, Spectators int
 	// Inputs counts those that players gave, Filled those filled at their deadline,

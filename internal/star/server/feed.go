@@ -110,7 +110,7 @@ func (c *client) end() wire.Position {
 }
 
 func (c *client) hasClock() bool {
-	return c.inside() && (c.server.phase == running || c.server.phase == over)
+	return c.inside() && c.opened() && (c.server.phase == running || c.server.phase == over)
 }
 
 // Fresh implements protocol.Piggyback.
@@ -242,7 +242,7 @@ func (s *Server) forget() {
 	s.log.Forget(keep, limit, s.log.End())
 	s.recent = max(s.recent, s.log.First())
 	for _, c := range s.clients {
-		if c.stage == following && c.acked < s.log.First() && c.there() {
+		if c.stage == following && c.acked < s.log.First() && c.there() && c.opened() {
 			s.requestStart(c, 0)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Server) gather() {
 
 // ready reports whether a player is there, and has had time to measure its round trip.
 func (c *client) ready() bool {
-	return c.there() && (c.RTT.Samples() > 0 || c.Age(c.server.now) >= lately)
+	return c.there() && c.opened() && (c.RTT.Samples() > 0 || c.Age(c.server.now) >= lately)
 }
 
 func (s *Server) overdue(timeout time.Duration) bool {

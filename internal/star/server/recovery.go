@@ -150,6 +150,7 @@ func (s *Server) takeLog(c *client, part []byte) {
 		settings = host.EnterRequest
 	}
 	s.recovery = recovery{}
+	s.expectParcel(c)
 	s.adopt(&settings, log)
 	s.resume()
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/link/parcel"
+	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
 )
@@ -26,6 +29,9 @@ type Replay struct {
 	header replay.Header
 	terms  wire.Terms
 	log    [][]byte
+	// parcel is nil unless the match began with a save or content.
+	parcel     *snapshot.Copy
+	stateLimit int
 }
 
 // Replay copies the log. It returns nil if there is none: the match never began, or a predecessor ended it.
@@ -35,14 +41,17 @@ func (s *Server) Replay() *Replay {
 		return nil
 	}
 	terms := s.settings.Terms
-	r := &Replay{terms: terms, header: replay.Header{
+	r := &Replay{terms: terms, stateLimit: s.cfg.SnapshotLimit, header: replay.Header{
 		Players: terms.Players, FPS: terms.FPS, KeyInterval: replay.MaxKeyInterval, Format: terms.Format(),
 		MatchID: s.cfg.MatchID, GameVersion: terms.GameVersion, InputShape: terms.InputShape,
 	}}
 	if xxhash.Sum64String(s.settings.LongShape) == terms.ShapeHash {
 		r.header.InputShape = s.settings.LongShape
 	}
-	if s.log.First() == 0 {
+	if s.opening.Whole() {
+		r.parcel = s.opening.Copy()
+	}
+	if s.log.First() == 0 && (r.parcel != nil || !s.opening.expected) {
 		r.Whole = s.phase == over
 		r.log = s.log.Share()
 	}
@@ -51,10 +60,20 @@ func (s *Server) Replay() *Replay {
 
 // Write writes the file.
 func (r *Replay) Write(w io.Writer) error {
+	save, opening, err := r.unpack()
+	if err != nil {
+		return err
+	}
+	header := r.header
+	if save != nil {
+		header.StateShape = save.StateShape
+	}
 	file := replay.NewWriter(w, math.MaxInt)
-	err := file.Begin(&r.header)
-	if err == nil {
-		err = r.writeRows(file)
+	if err = file.Begin(&header); err == nil {
+		if !opening.Blank() {
+			file.Open(&opening)
+		}
+		err = r.writeRows(file, save, opening.First)
 	}
 	if err != nil || !r.Whole {
 		file.Cut()
@@ -65,15 +84,32 @@ func (r *Replay) Write(w io.Writer) error {
 	return err
 }
 
-func (r *Replay) writeRows(file *replay.Writer) error {
+// unpack returns what the match began with.
+func (r *Replay) unpack() (*replay.Save, replay.Opening, error) {
+	if r.parcel == nil {
+		return nil, replay.Opening{}, nil
+	}
+	data, err := parcel.NewUnpacker().Work(r.parcel, math.MaxInt)
+	if err != nil {
+		return nil, replay.Opening{}, fmt.Errorf("%w: the match's save or content: %w", replay.ErrDamaged, err)
+	}
+	return replay.ParseParcel(data, r.stateLimit)
+}
+
+func (r *Replay) writeRows(file *replay.Writer, save *replay.Save, first base.Frame) error {
 	var record []byte
 	return journal.Rows(slices.Concat(r.log...), &r.terms, func(f base.Frame, row *inputlog.Row) error {
-		if f%replay.MaxKeyInterval == 0 {
-			if err := file.Keyframe(f, contract.BlankKeyframe(), f == 0); err != nil {
+		switch {
+		case f == 0 && save != nil:
+			if !save.Lead(file, &r.header, contract.BlankKeyframe()) {
+				return fmt.Errorf("%w: the match went on from inputs of %d players, and has %d", replay.ErrIncompatible, save.Players, r.header.Players)
+			}
+		case f%replay.MaxKeyInterval == 0:
+			if err := file.Keyframe(first+f, contract.BlankKeyframe(), f == 0); err != nil {
 				return err
 			}
 		}
 		record = r.header.Format.AppendRow(record[:0], row)
-		return file.Row(f, record)
+		return file.Row(first+f, record)
 	})
 }

@@ -74,6 +74,7 @@ type Server struct {
 	broadcast broadcast
 	news      news
 	chats     chatLog
+	opening   opening
 	stats     Stats
 
 	packet  wire.Packet // scratch
@@ -163,6 +164,7 @@ func (s *Server) Tick(now time.Time) {
 	for _, c := range s.clients {
 		s.passChats(c)
 	}
+	s.shareParcel()
 	s.announce()
 	s.flush()
 	s.sweep()
@@ -197,7 +199,7 @@ func (s *Server) flush() {
 		switch {
 		case !c.watches():
 			c.pump(&s.scratch)
-		case (s.ticks+i)%spectatorEvery != 0 && len(c.downloads) == 0:
+		case (s.ticks+i)%spectatorEvery != 0 && len(c.downloads) == 0 && c.opened():
 			continue
 		case pumps > 0 && c.pump(&s.scratch):
 			pumps--
@@ -267,6 +269,7 @@ func (s *Server) Done() bool {
 func (s *Server) Stats() Stats {
 	stats := s.stats
 	stats.Running = s.phase == running
+	stats.First = s.opening.First()
 	stats.Spectators = s.spectators()
 	for _, c := range s.clients {
 		if c.upload != nil {
@@ -276,7 +279,7 @@ func (s *Server) Stats() Stats {
 	for _, held := range s.cache.copies {
 		stats.Bytes += held.Size()
 	}
-	stats.Bytes += s.chats.size
+	stats.Bytes += s.chats.size + s.opening.size()
 	if r := s.recovery.receiver; r != nil {
 		have, _ := r.Received()
 		stats.Bytes += have

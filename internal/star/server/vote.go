@@ -276,7 +276,7 @@ func (s *Server) review(c *client) {
 	}
 	for c.reported = max(c.reported, end-most); c.reported < end; c.reported++ {
 		if sum, ok := c.votes.Get(c.reported); ok && s.cfg.OnChecksum != nil {
-			s.cfg.OnChecksum(c.Handles, base.Frame(s.voting.frame(c.reported)), sum)
+			s.cfg.OnChecksum(c.Handles, s.opening.First()+base.Frame(s.voting.frame(c.reported)), sum)
 		}
 	}
 	end = min(end, s.voting.next)

@@ -87,6 +87,9 @@ func goodSettings[I, S any](reportDir string) []setting[I, S] {
 		{method: "WithRewind", apply: calling((*b).WithRewind, time.Minute)},
 		{method: "WithDamagedReplays", apply: calling((*b).WithDamagedReplays, true)},
 		{method: "WithTimeline", apply: func(b *b) { b.WithTimeline(rollback.NewTimeline(time.Nanosecond)) }},
+		{method: "WithContent", apply: calling((*b).WithContent, []byte("a level"))},
+		{method: "WithStartFrom", apply: calling((*b).WithStartFrom, "")},
+		{method: "WithSaves", apply: calling((*b).WithSaves, rollback.SaveOptions{Metadata: make([]byte, 1<<20)})},
 		{method: "WithRecorder", apply: nil}, // the test has to close it
 	}
 }

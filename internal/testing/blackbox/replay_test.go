@@ -184,9 +184,9 @@ func TestReplayRefusalsNameTheCause(t *testing.T) {
 	refused(err, rollback.ErrReplayDamaged, "another kind of file")
 	_, err = buildDuel().StartReplaySession(bytes.NewReader(append(bytes.Clone(file), file...)))
 	refused(err, rollback.ErrReplayDamaged, "more bytes follow")
-	file[8], file[10] = 3, ^byte(3)
+	file[8], file[10] = 4, ^byte(4)
 	_, err = buildDuel().StartReplaySession(bytes.NewReader(file))
-	refused(err, rollback.ErrIncompatibleReplay, "newer format version 3")
+	refused(err, rollback.ErrIncompatibleReplay, "newer format version 4")
 }
 
 func TestADamagedReplayPlaysUpToTheDamageIfAsked(t *testing.T) {

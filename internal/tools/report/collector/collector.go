@@ -48,6 +48,8 @@ type Collector struct {
 // A draft is a report that is not yet being written.
 type draft struct {
 	report.Report
+	// frame is the session's own number for the report's.
+	frame base.Frame
 	// deadline is when it goes without the other peer's state.
 	deadline time.Duration
 	// replay, if not nil, is writing into replayFile.
@@ -90,7 +92,7 @@ func (c *Collector) Observe(e *contract.Event, now time.Duration) {
 		c.begin(e, now)
 	case contract.DesyncDiagnosed:
 		c.finish(func(d *draft) bool {
-			isAnswer := d.Frame == e.Frame && slices.Equal(d.Theirs.Handles, e.Handles)
+			isAnswer := d.frame == e.Frame && slices.Equal(d.Theirs.Handles, e.Handles)
 			if isAnswer {
 				d.complete(e)
 			}
@@ -106,8 +108,8 @@ func (c *Collector) begin(e *contract.Event, now time.Duration) {
 		return
 	}
 	c.begun++
-	d := &draft{deadline: now + reportPatience, Report: report.Report{
-		Frame: e.Frame, Agreed: base.NullFrame, Settings: c.settings,
+	d := &draft{frame: e.Frame, deadline: now + reportPatience, Report: report.Report{
+		Frame: c.history.cfg.Shown(e.Frame), Agreed: base.NullFrame, Settings: c.settings,
 		Ours:   report.Side{Handles: c.local, Checksum: e.LocalSum, Build: report.Build()},
 		Theirs: report.Side{Handles: e.Handles, Checksum: e.RemoteSum},
 	}}
@@ -137,7 +139,7 @@ func (c *Collector) finish(ready func(*draft) bool) {
 		}
 		c.writers.Go(func() {
 			path, err := d.save(c.dir)
-			c.done <- contract.Event{Kind: contract.ReportWritten, Frame: d.Frame, Path: path, Err: err}
+			c.done <- contract.Event{Kind: contract.ReportWritten, Frame: d.frame, Path: path, Err: err}
 		})
 		return true
 	})

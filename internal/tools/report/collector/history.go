@@ -26,6 +26,7 @@ const (
 // last that all agreed on, and the confirmed rows.
 type history struct {
 	driver.Tap
+	cfg      *contract.Config
 	game     Game
 	interval base.Frame
 	inPlace  bool
@@ -47,7 +48,7 @@ func newHistory(cfg *contract.Config, g Game) *history {
 	if cfg.InPlace {
 		kept = keptPlayInPlace
 	}
-	h := &history{game: g, inPlace: cfg.InPlace, interval: base.Frame(cfg.SumInterval)}
+	h := &history{cfg: cfg, game: g, inPlace: cfg.InPlace, interval: base.Frame(cfg.SumInterval)}
 	h.Tap = driver.NewTap(cfg, min(cfg.Frames(kept)+cfg.SumInterval, replay.MaxKeyInterval-1))
 	return h
 }
@@ -106,30 +107,33 @@ func (h *history) at(f base.Frame) (keptState, bool) {
 
 // fill gives a draft our state, and the way to it from the last one that agreed.
 func (h *history) fill(d *draft, header *replay.Header) {
-	if ours, ok := h.at(d.Frame); ok {
+	if ours, ok := h.at(d.frame); ok {
 		d.Ours.State = slices.Clone(ours.checked)
 	} else {
 		d.Omitted = append(d.Omitted, "our state was no longer kept")
 	}
-	start, ok := h.at(d.Frame - h.interval)
+	start, ok := h.at(d.frame - h.interval)
 	if !ok {
 		d.Omitted = append(d.Omitted, "no earlier state is known to have agreed, so there are no inputs: the peers may have started from different states")
 		return
 	}
-	d.Agreed = start.frame
+	d.Agreed = h.cfg.Shown(start.frame)
 	if _, isMark := replay.ParseMark(start.keyframe); isMark {
 		start = keptState{frame: 0, keyframe: h.first}
 	}
 	var row inputlog.Cursor
-	if start.keyframe == nil || h.Rows.Next() < d.Frame || h.Rows.Seek(&row, start.frame) != nil {
-		d.Omitted = append(d.Omitted, fmt.Sprintf("the inputs from frame %d on were no longer kept", start.frame))
+	if start.keyframe == nil || h.Rows.Next() < d.frame || h.Rows.Seek(&row, start.frame) != nil {
+		d.Omitted = append(d.Omitted, fmt.Sprintf("the inputs from frame %d on were no longer kept", h.cfg.Shown(start.frame)))
 		return
 	}
 	// A failure stays with the writer, until it is closed.
 	d.replay = replay.NewWriter(&d.replayFile, 2*report.MaxPart)
 	_ = d.replay.Begin(header)
-	_ = d.replay.Keyframe(start.frame, start.keyframe, true)
-	for f := start.frame; f < d.Frame; f++ {
-		_ = d.replay.Row(f, h.Rows.Read(&row))
+	if h.cfg.First > 0 {
+		d.replay.Open(&replay.Opening{First: h.cfg.First})
+	}
+	_ = d.replay.Keyframe(h.cfg.Shown(start.frame), start.keyframe, true)
+	for f := start.frame; f < d.frame; f++ {
+		_ = d.replay.Row(h.cfg.Shown(f), h.Rows.Read(&row))
 	}
 }
