@@ -111,6 +111,9 @@ func (g *game[I, S]) checkSave(save *replay.Save, cfg *contract.Config) error {
 	}
 	row := inputlog.NewRow(save.Players)
 	for i, record := range save.Rows {
+		if i > 0 && &record[0] == &save.Rows[i-1][0] {
+			continue
+		}
 		err := cfg.Format.ParseRow(record, &row)
 		for player := 0; err == nil && player < save.Players; player++ {
 			err = g.CheckInput(row.Inputs[player])

@@ -81,6 +81,25 @@ func TestAnArbitersSuccessorTakesBackNothing(t *testing.T) {
 	}
 }
 
+func TestASuccessorVerifiesNothingThatAnAbsentPlayerMayHaveVerifiedAlone(t *testing.T) {
+	f := arbitratedFleet(t, relay.Rollback)
+	p := f.start(f.players)
+	f.agree(p...)
+	verified := func(p *peer) rollback.Frame {
+		return f.games[p].Session.(*rollback.P2PSession[uint8, tally]).LastVerifiedFrame()
+	}
+	p[1].frozen = true
+	p[2].frozen = true
+	lostAt := f.games[p[0]].CurrentFrame()
+	f.until("a frame that is verified alone", func() bool { return verified(p[0]) > lostAt+60 })
+	f.owner().dead = true
+	p[0].frozen = true
+	p[1].frozen = false
+	p[2].frozen = false
+	f.until("the others play on", func() bool { return f.games[p[1]].ConfirmedFrame() > lostAt+600 })
+	assert.LessOrEqual(t, verified(p[1]), verified(p[0]))
+}
+
 // rejoinGame kills a peer's process, and starts another with its ticket.
 func (f *fleet) rejoinGame(p *peer) *peer {
 	p.frozen = true

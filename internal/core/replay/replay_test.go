@@ -176,6 +176,7 @@ func FuzzOpen(f *testing.F) {
 	require.NoError(f, err)
 	f.Add(golden)
 	f.Add(record(f, span{5, 23}, span{18, 22}, span{40, 42}))
+	f.Add(sampleSave(f, 0))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, data := range [][]byte{data, reseal(data)} {
 			file, err := Open(bytes.NewReader(data))
@@ -183,11 +184,14 @@ func FuzzOpen(f *testing.F) {
 				continue
 			}
 			for i, s := range file.Segments {
-				require.True(t, s.Start < s.End && int(s.End-s.Start) <= file.KeyInterval)
+				require.True(t, (s.Start < s.End || s.Start == s.End && len(file.Segments) == 1) && int(s.End-s.Start) <= file.KeyInterval)
 				require.True(t, i == 0 || file.Segments[i-1].End == s.Start || s.Origin && file.Segments[i-1].End < s.Start)
 				if state, err := file.Keyframe(i, 1<<16); err == nil {
 					require.Len(t, state, s.StateSize)
 				}
+			}
+			if opening, err := file.Opening(); err == nil {
+				require.Len(t, opening.Content, file.ContentSize())
 			}
 			frames := 0
 			for c := file.Cursor(); c.More() && frames < 5000; frames++ {

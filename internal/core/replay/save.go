@@ -24,7 +24,8 @@ type Save struct {
 	// State is the keyframe, of frame Start.
 	Start base.Frame
 	State []byte
-	Rows  [][]byte
+	// Rows has the same slice for each frame that repeats the one before.
+	Rows [][]byte
 }
 
 // End is the frame that a match goes on from.
