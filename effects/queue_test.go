@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/effects"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 type position struct{ current, confirmed rollback.Frame }
@@ -157,6 +158,6 @@ func TestNoAllocationOnceSteady(t *testing.T) {
 			}
 		}
 	}
-	assert.Zero(t, testing.AllocsPerRun(1, second))
+	assert.Zero(t, allocs.PerRun(1, second))
 	assert.Len(t, seen, 4, "every kind but Skipped")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/testing/allocs"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -96,7 +97,7 @@ func TestPlayMakesNoGarbage(t *testing.T) {
 		}
 	}
 	second()
-	assert.Zero(t, testing.AllocsPerRun(5, second))
+	assert.Zero(t, allocs.PerRun(5, second))
 	assert.Greater(t, received, 400)
 }
 

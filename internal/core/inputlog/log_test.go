@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 var unbounded = Bounds{Room: base.MaxFrame, Possible: base.MaxFrame}
@@ -167,7 +168,7 @@ func (discard) Take(base.Frame, []byte, bool) error { return nil }
 func TestASteadyStreamDoesNotAllocate(t *testing.T) {
 	from, to, record := New(128, 8), New(128, 8), make([]byte, 8)
 	var body []byte
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	assert.Zero(t, allocs.PerRun(1, func() {
 		for range 5000 {
 			record[from.Next()%8]++
 			from.Append(record)

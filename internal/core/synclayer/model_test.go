@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 const modelPlayers = 3
@@ -134,7 +135,7 @@ func FuzzArrivals(f *testing.F) {
 func TestRollbacksDoNotAllocate(t *testing.T) {
 	for _, sparse := range []bool{false, true} {
 		m := newModel(t, Config{Window: 8, SumInterval: 60, Sparse: sparse})
-		assert.Zero(t, testing.AllocsPerRun(1, func() {
+		assert.Zero(t, allocs.PerRun(1, func() {
 			for i := range 5000 {
 				player := 1 + i%2
 				m.tick(player, int(m.layer.Current()-m.layer.Next(player))-2)

@@ -24,10 +24,17 @@ func (c *Cell[S]) Encode(buf []byte, part walk.Part) ([]byte, error) {
 		return append(buf, c.image.whole...), nil
 	}
 	encoded, err := c.EncodeAlone(buf, part)
-	if err == nil || part == walk.Checked || c.vault.images == nil {
+	if part == walk.Checked || c.vault.images == nil || err == nil && c.vault.walker.AllKnown() {
 		return encoded, err
 	}
-	return c.encodeImage(buf)
+	if err != nil {
+		return c.encodeImage(buf)
+	}
+	// An image can name more types. If there is none, the reader may yet have registered them.
+	if image, err := c.encodeImage(nil); err == nil {
+		return append(buf, image...), nil
+	}
+	return encoded, nil
 }
 
 // EncodeAlone is Encode without images, which need the reader's frame 0.

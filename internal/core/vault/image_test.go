@@ -395,3 +395,12 @@ func TestACartridgeThatHasNotChangedIsLeftOut(t *testing.T) {
 	joiner.load(t, donor.snapshot(t))
 	assert.Equal(t, donor.state.ROM, joiner.state.ROM)
 }
+
+func TestAStateWithoutFuncsTakesAnImageForATypeThatFrameZeroLacks(t *testing.T) {
+	type farm struct{ Animals []animal }
+	donor, joiner := start(t, new(farm)), start(t, new(farm))
+	donor.vault.OnUnknown = func(err error) { t.Error(err) }
+	donor.state.Animals = []animal{snake(true)}
+	joiner.load(t, donor.snapshot(t))
+	assert.Equal(t, donor.state, joiner.state)
+}

@@ -139,7 +139,7 @@ func (v *Vault[S]) noticeTypes(state *S) {
 		v.reported = map[reflect.Type]bool{}
 	}
 	for _, unknown := range v.walker.Unknowns(state) {
-		if !v.reported[unknown.Type] {
+		if !v.reported[unknown.Type] && !v.images.Knows(unknown.Type) {
 			v.reported[unknown.Type] = true
 			v.OnUnknown(unknown.Err)
 		}

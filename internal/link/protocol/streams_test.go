@@ -12,6 +12,7 @@ import (
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 func TestALostPacketCostsOneTick(t *testing.T) {
@@ -133,7 +134,7 @@ func (discard) Take(base.Frame, []byte, bool) error { return nil }
 func TestASteadyLinkDoesNotAllocate(t *testing.T) {
 	p, record := connected(t, 0), make([]byte, 4)
 	p.a.out, p.b.out = direct{p, p.b}, direct{p, p.a}
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	assert.Zero(t, allocs.PerRun(1, func() {
 		for range 3000 {
 			record[0]++
 			p.a.ours.Append(record)

@@ -15,6 +15,7 @@ import (
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
 	"github.com/rollback/rollback/internal/relay/secure"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 // bench is a hub with clients that say whatever a test tells them to.
@@ -135,7 +136,7 @@ func TestAnUnprovedAddressCostsNoMemoryAndGetsLessThanItSent(t *testing.T) {
 	assert.Less(t, len(b.sent[at][0]), len(init))
 
 	b.sent = nil
-	assert.Zero(t, testing.AllocsPerRun(5, func() {
+	assert.Zero(t, allocs.PerRun(5, func() {
 		for range 1000 {
 			b.Handle(0, b.newEndpoint(), init)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rollback/rollback/internal/state/rules"
 	"github.com/rollback/rollback/internal/state/walk"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 // A script cannot be walked without its codec.
@@ -82,7 +83,7 @@ func TestCodecsApplyAtAnyDepth(t *testing.T) {
 	s.Held = nil
 	w, store := mustWalker[state](t), new(walk.Store[state])
 	require.NoError(t, w.Save(store, s))
-	assert.Zero(t, testing.AllocsPerRun(3, func() { _ = w.Save(store, s) }), "a codec can reuse its storage")
+	assert.Zero(t, allocs.PerRun(3, func() { _ = w.Save(store, s) }), "a codec can reuse its storage")
 
 	table := []byte("table")
 	s.Main.text, store.Value.Main.text = table, table

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rollback/rollback/internal/state/walk"
 	"github.com/rollback/rollback/internal/state/walkbench"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 func encode[T any](t testing.TB, v *T) []byte {
@@ -249,7 +250,7 @@ func TestHandWrittenCopiesAreCorrect(t *testing.T) {
 func checkHandCopy[T any](t *testing.T, state *T, byHand func(dst, src *T)) {
 	plain, store := new(T), new(walk.Store[T])
 	byHand(plain, state)
-	assert.Zero(t, testing.AllocsPerRun(2, func() { byHand(plain, state) }))
+	assert.Zero(t, allocs.PerRun(2, func() { byHand(plain, state) }))
 	require.NoError(t, mustWalker[T](t).Save(store, state))
 	for _, got := range []*T{plain, &store.Value} {
 		o, err := alike(reflect.ValueOf(state), reflect.ValueOf(got), false)

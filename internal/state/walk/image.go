@@ -78,6 +78,15 @@ func (m *Images[T]) Encode(buf []byte, v View[T]) ([]byte, error) {
 	return encoded, nil
 }
 
+// Knows reports whether an image can name a type that an interface holds. m may be nil.
+func (m *Images[T]) Knows(t reflect.Type) bool {
+	if m == nil || m.refusal != nil {
+		return false
+	}
+	p, err := m.catalog.plan(t)
+	return err == nil && m.imageTypes().knows(p)
+}
+
 // Attached is [Walker.Attached] for the last image.
 func (m *Images[T]) Attached() []string { return m.encoder.attached }
 

@@ -94,6 +94,8 @@ type ownTypes struct {
 	// byTag covers them, the state's type, and the first `indexed` of env.met.
 	byTag   tagIndex
 	indexed int
+	// fresh is the types that the state's type and the first state lead to, once they have been needed.
+	fresh map[reflect.Type]bool
 }
 
 // leadsTo returns the plans that the state's type and the first state lead to.
@@ -105,6 +107,22 @@ func (e *env) leadsTo() []*plan {
 		}
 	}
 	return closure(plans...)
+}
+
+// isKnown reports whether a process that had only learnt the first state could decode a value of p.
+func (e *env) isKnown(p *plan) bool {
+	if e.own.fresh == nil {
+		e.own.fresh = map[reflect.Type]bool{}
+		for _, q := range e.leadsTo() {
+			e.own.fresh[formsOf(q.typ)[0]] = true
+		}
+	}
+	return e.own.fresh[formsOf(p.typ)[0]] || e.catalog.byTag(p.tag(), false) == p
+}
+
+// AllKnown reports whether that holds for every type that Encode has met in an interface so far.
+func (w *Walker[T]) AllKnown() bool {
+	return !slices.ContainsFunc(w.whole.met, func(p *plan) bool { return !w.whole.isKnown(p) })
 }
 
 // byTag returns the known type that has a tag, or nil.
@@ -162,19 +180,15 @@ func (w *Walker[T]) Unknowns(v *T) []Unknown {
 		return nil
 	}
 	e.own.first = w.whole.own.first
-	fresh := map[reflect.Type]bool{}
-	for _, p := range e.leadsTo() {
-		fresh[formsOf(p.typ)[0]] = true
-	}
 	var found []Unknown
 	var seen []*plan
 	g := &e.source
 	g.onHeld = func(p *plan) {
-		if fresh[formsOf(p.typ)[0]] || slices.Contains(seen, p) {
+		if slices.Contains(seen, p) {
 			return
 		}
 		seen = append(seen, p)
-		if e.catalog.byTag(p.tag(), false) != p {
+		if !e.isKnown(p) {
 			found = append(found, Unknown{p.typ, e.unknown(g.pathToEdge(len(g.edges)), p.typ)})
 		}
 	}

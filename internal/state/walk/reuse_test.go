@@ -9,6 +9,7 @@ import (
 
 	"github.com/rollback/rollback/internal/state/walk"
 	"github.com/rollback/rollback/internal/state/walkbench"
+	"github.com/rollback/rollback/internal/testing/allocs"
 )
 
 type inventory struct {
@@ -126,7 +127,7 @@ func requireNoAllocation[T any](t *testing.T, state *T) {
 		}
 	}
 	frame()
-	assert.Zero(t, testing.AllocsPerRun(3, frame), reflect.TypeFor[T]())
+	assert.Zero(t, allocs.PerRun(3, frame), reflect.TypeFor[T]())
 	require.NoError(t, err)
 	assert.Equal(t, encode(t, state), encode(t, live))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/testing/allocs"
 	"github.com/rollback/rollback/internal/testing/workload"
 )
 
@@ -226,7 +227,7 @@ func TestRecorderAllocatesNothingOnTheGamesGoroutine(t *testing.T) {
 	m, recorder := recordSteady(t, disk)
 	<-entered
 	var err error
-	assert.Zero(t, testing.AllocsPerRun(3, func() { err = m.Run(1200) }), "in 1,200 frames, with two keyframes")
+	assert.Zero(t, allocs.PerRun(3, func() { err = m.Run(1200) }), "in 1,200 frames, with two keyframes")
 	release()
 	assert.NoError(t, err)
 	assert.NoError(t, recorder.Close())
