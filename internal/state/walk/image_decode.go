@@ -27,6 +27,7 @@ type imageReader struct {
 	parts   []imagePart
 	current int
 	tags    []*plan
+	work    int64 // slots that references may still cover
 	taken   map[unsafe.Pointer]bool // those whose kept contents have been asked for
 	// detached gives no part a home among the originals.
 	detached bool
@@ -41,6 +42,7 @@ func (e *engine) decodeImage(data []byte, detached bool) ([]imagePart, error) {
 		moved := len(outgrown)
 		d := decoder{env: &e.env, reader: reader{data: data}, unclaimed: len(data)}
 		d.image = imageReader{detached: detached, outgrown: outgrown, taken: map[unsafe.Pointer]bool{}}
+		d.image.work = decodeWorkBase + decodeWorkPerByte*int64(len(data))
 		d.imageParts()
 		// The second reading meets the same references, so there is no third.
 		if d.err != nil || len(outgrown) == moved {
@@ -140,6 +142,11 @@ func (d *decoder) imageReference(form uint64, p *plan, used, n int) (ptr unsafe.
 	}
 	if number >= uint64(len(r.parts)) || r.parts[number].isMap || r.parts[number].plan.size == 0 {
 		d.fail(errBadReference)
+		return nil, 0
+	}
+	r.work -= int64(used) * int64(p.slots)
+	if r.work < 0 {
+		d.fail(errTooMuchWork)
 		return nil, 0
 	}
 	b := &r.parts[number]

@@ -43,7 +43,7 @@ func (e *env) update(p *plan, dst, src unsafe.Pointer, n int) (wrote bool) {
 	if p.kind == kindArray {
 		return e.update(p.elem, dst, src, n*p.length)
 	}
-	if !p.has(hasPointers | hasShared | hasIgnored) {
+	if !p.has(hasPointers | hasShared | hasIgnored | hasOpaque) {
 		to, from := bytesAt(dst, n*int(p.size)), bytesAt(src, n*int(p.size))
 		wrote = !bytes.Equal(to, from)
 		if wrote {
