@@ -41,7 +41,7 @@ func (s *ReplaySession[I, S]) Info() ReplayInfo { return replayInfo(s.file) }
 // Seek makes the next calls of AdvanceFrame or Tick lead to frame, which is from
 // the replay's FirstFrame to its EndFrame. They load the keyframe before it if
 // need be, and replay at most one keyframe interval, up to 64 frames a call,
-// marked Resimulated. A state that has no encoding has no keyframes, and is played
+// marked Resimulated. A state that has no snapshots has no keyframes, and is played
 // on, or from frame 0. Seek also revives a session that has ended, unless by Close.
 func (s *ReplaySession[I, S]) Seek(frame Frame) error {
 	if s.closed {

@@ -130,8 +130,10 @@ func (b *SessionBuilder[I, S]) WithSaveMode(mode SaveMode) *SessionBuilder[I, S]
 // own objects, maps with pointer keys, and other people's physics worlds, ECSs and
 // script engines. A variable that only a closure captures cannot be saved.
 //
-// A state that holds such things has no snapshot: it is replayed from frame 0,
-// and a desync cannot be repaired. It is off by default, and peers may differ.
+// A snapshot of such a state is loaded into the objects that the reader built for
+// frame 0. One with a closure that was made later has no snapshot: it is joined from
+// frame 0, and a desync cannot be repaired. It is off by default, and peers whose
+// state a copy could take may differ.
 func (b *SessionBuilder[I, S]) WithSaveInPlace(on bool) *SessionBuilder[I, S] {
 	b.saving = vault.Choose(on)
 	return b
