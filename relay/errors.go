@@ -3,6 +3,7 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"github.com/rollback/rollback"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
@@ -57,6 +58,19 @@ var (
 	ErrInvalidRequest = errors.New("relay: invalid request")
 )
 
+// MissedResultError is the [ErrSeatLost] of a player whose match has ended while it was away. The relay keeps
+// that result for an hour.
+type MissedResultError struct {
+	Result rollback.Result
+}
+
+func (e *MissedResultError) Error() string {
+	return fmt.Sprintf("%v: it expired, and the match ended as %v", ErrSeatLost, e.Result.Outcome)
+}
+
+// Unwrap returns ErrSeatLost.
+func (*MissedResultError) Unwrap() error { return ErrSeatLost }
+
 var causes = map[relaywire.Cause]error{
 	relaywire.CauseKicked:          ErrKicked,
 	relaywire.CauseSeatExpired:     ErrSeatLost,
@@ -94,6 +108,10 @@ func errorOf(e *relaywire.Error) error {
 	switch kind := causes[e.Cause]; {
 	case e.Cause == relaywire.CauseLeft:
 		return nil
+	case e.Missed.Outcome != rollback.Abandoned:
+		missed := &MissedResultError{Result: publicResult(e.Missed)}
+		missed.Result.Away = true
+		return missed
 	case kind == nil: // no relay of this version sends it
 		return fmt.Errorf("%w: cause %d: %s", ErrDenied, e.Cause, e.Detail)
 	case e.Detail == "":

@@ -153,6 +153,29 @@ func TestAPlayerWhoCrashesOnTheWinningFrameLearnsTheResult(t *testing.T) {
 	}
 }
 
+func TestAPlayerWhoseSeatHasExpiredStillLearnsTheResult(t *testing.T) {
+	for _, closes := range []bool{false, true} {
+		inBothTopologies(t, 2, func(t *testing.T, m *match, _ *backend) {
+			p := m.players
+			m.toTheEnd(func(at *peer, _ *tally, r request) { at.frozen = at.frozen || at == p[1] && r.Frame == lastFrame/2 })
+			m.start(p)
+			want := m.result(p[0])
+			require.Equal(t, rollback.Forfeited, want.Outcome)
+			want.Away = true
+			if closes {
+				p[0].Leave()
+			}
+			m.run(2 * time.Minute)
+			err := m.rejoin(m.ticket(p[1])).Err()
+			assert.ErrorIs(t, err, relay.ErrStaleTicket)
+			assert.ErrorIs(t, err, relay.ErrSeatLost)
+			missed, ok := errors.AsType[*relay.MissedResultError](err)
+			require.True(t, ok, err)
+			assert.Equal(t, want, missed.Result)
+		})
+	}
+}
+
 func TestOfTwoWhoLoseEachOtherOnlyTheOneInTouchIsTrusted(t *testing.T) {
 	inBothTopologies(t, 2, func(t *testing.T, m *match, b *backend) {
 		m.toTheEnd(nil)

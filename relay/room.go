@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
@@ -223,10 +224,7 @@ func roomOf(m *relayclient.Machine) Room {
 	}
 	r.Lineup, r.Members = r.take(m.Lineup().Players), r.take(s.Members)
 	if match, ok := m.Result(); ok {
-		r.Result = &rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Shown()), Checksum: match.Sum}
-		for handle := range match.Absent.All() {
-			r.Result.Absent = append(r.Result.Absent, rollback.PlayerHandle(handle))
-		}
+		r.Result = new(publicResult(match))
 	}
 	r.Watching = m.Unnamed()
 	for _, member := range s.Members {
@@ -247,4 +245,12 @@ func (r *Room) take(members []relaywire.Member) (converted []Member) {
 		}
 	}
 	return converted
+}
+
+func publicResult(match result.Result) rollback.Result {
+	public := rollback.Result{Outcome: match.Outcome, Frame: rollback.Frame(match.Shown()), Checksum: match.Sum}
+	for handle := range match.Absent.All() {
+		public.Absent = append(public.Absent, rollback.PlayerHandle(handle))
+	}
+	return public
 }

@@ -16,8 +16,7 @@ import (
 
 func packed(data []byte) *Parcel {
 	var p Parcel
-	for packer := NewPacker(data, 5); !packer.Work(&p, 1); {
-	}
+	NewPacker(data, 5).Work(&p, 100)
 	return &p
 }
 

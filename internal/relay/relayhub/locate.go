@@ -47,7 +47,7 @@ func (l *link) locate(e *relaywire.Enter) {
 	create := e.Intent == relaywire.IntentCreate
 	random := create && e.Code == ""
 	switch {
-	case h.table.Knows(e.Token): // an earlier link was admitted meanwhile
+	case h.table.Knows(e.Token), h.table.Missed(e) != nil: // an earlier link was admitted meanwhile, or the seat has expired here
 		l.enter(e)
 		return
 	case e.Intent == relaywire.IntentList:

@@ -1,5 +1,7 @@
 package relaywire
 
+import "github.com/rollback/rollback/internal/core/result"
+
 // The bounds of the texts in messages, in bytes.
 const (
 	MaxName        = 64
@@ -219,6 +221,8 @@ type Error struct {
 	Fatal  bool
 	Detail string
 	About  Request // unless Fatal
+	// Missed is, with CauseSeatExpired, the result of a match that the seat was lost in. Otherwise it is zero.
+	Missed result.Result
 }
 
 func (*Welcome) kind() kind     { return kindWelcome }
@@ -320,4 +324,7 @@ func (m *Error) fields(c *coder) {
 	c.flag(&m.Fatal)
 	c.text(&m.Detail, MaxDetail)
 	number(c, &m.About, 1)
+	if m.Cause == CauseSeatExpired {
+		c.result(&m.Missed)
+	}
 }

@@ -55,10 +55,14 @@ func (m *Verdict) fields(c *coder) {
 	c.flag(&m.Dismissed)
 	c.flag(&m.Decided)
 	if m.Decided {
-		number(c, &m.Result.Outcome, 1)
-		c.require(m.Result.Outcome <= result.Agreed, "there is no such outcome")
-		c.final(&m.Result.Final)
+		c.result(&m.Result)
 	}
+}
+
+func (c *coder) result(r *result.Result) {
+	number(c, &r.Outcome, 1)
+	c.require(r.Outcome <= result.Agreed, "there is no such outcome")
+	c.final(&r.Final)
 }
 
 // frame is one more than the frame, so that the null frame is zero.

@@ -106,6 +106,7 @@ func (w *witness) summarize() {
 		return
 	}
 	w.summarized = true
+	w.keepForExpired()
 	w.hand(w.ended, w.log)
 	w.log = Log{}
 	if !w.room.closed {

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
@@ -73,6 +74,7 @@ type Table struct {
 	order   list.List // of *room, so that a sweep does not depend on map order
 	seats   map[tokenHash]*Member
 	passes  map[tokenHash]pass
+	missed  missedResults
 	opened  uint64
 	indexes map[directory.Index][]*room // the listed rooms, by their codes' keys
 
@@ -94,6 +96,7 @@ func NewTable(cfg Config) *Table {
 	return &Table{
 		cfg: cfg, rooms: map[relaywire.CodeKey]*room{}, seats: map[tokenHash]*Member{}, passes: map[tokenHash]pass{},
 		indexes: map[directory.Index][]*room{}, closing: map[relaywire.CodeKey]bool{},
+		missed: missedResults{byToken: map[tokenHash]result.Result{}},
 	}
 }
 
@@ -117,6 +120,9 @@ func (t *Table) Knows(token relaywire.Token) bool { return t.seats[sha256.Sum256
 func (t *Table) Enter(now time.Duration, link Link, e *relaywire.Enter, quota *Quota) (*Member, *relaywire.Error) {
 	if m := t.seats[sha256.Sum256(e.Token[:])]; m != nil {
 		return t.reclaim(now, m, link, e)
+	}
+	if refusal := t.Missed(e); refusal != nil {
+		return nil, refusal
 	}
 	r, refusal := t.roomFor(now, link.Address(), e, quota)
 	if refusal == nil {

@@ -51,6 +51,8 @@ type player struct {
 	// so once an end is claimed it cannot vote, and heardAt stands still.
 	joining bool
 	heardAt time.Duration
+	// expired is the token of its seat, if that ran out on this node.
+	expired tokenHash
 	// done says that it has returned to the lobby.
 	done bool
 	// left says that it has given up its seat by its own choice.
@@ -121,6 +123,10 @@ func (w *witness) unseat(now time.Duration, m *Member, cause relaywire.Cause) {
 	if p := w.playerOf(m); p != nil {
 		p.left = cause == relaywire.CauseLeft
 		p.member = nil
+		if cause == relaywire.CauseSeatExpired {
+			p.expired = m.token
+			w.keepForExpired()
+		}
 		w.decide(now)
 	}
 }

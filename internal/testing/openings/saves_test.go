@@ -3,10 +3,10 @@ package openings_test
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
-	"flag"
 	"path/filepath"
 	"slices"
 	"testing"
