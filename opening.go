@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/replay"
+	"github.com/rollback/rollback/internal/tools/saves"
 )
 
 // MaxContent is the size of the largest content.
@@ -86,6 +87,9 @@ func (b *SessionBuilder[I, S]) readSave(cfg *contract.Config, g *game[I, S]) (*r
 		return nil, nil, err
 	}
 	opening, err := file.Opening()
+	if keeper, ok := b.saves.store().(saves.ContentKeeper); ok && err == nil && len(opening.Content) == 0 {
+		opening.Content, err = keeper.Content(b.startFrom)
+	}
 	if err == nil && len(b.content) > 0 && !bytes.Equal(b.content, opening.Content) {
 		err = fmt.Errorf("%w: a save goes on with the content that it began with; leave out WithContent", ErrInvalidRequest)
 	}

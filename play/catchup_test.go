@@ -2,6 +2,7 @@ package play_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -79,4 +80,35 @@ func TestAJoinByTheLogIsToldAndTheGameChoosesWhoWaits(t *testing.T) {
 			assert.Empty(t, host.Status())
 		})
 	}
+}
+
+func TestAStateWithFuncsOfFrameZeroIsSavedWithItsLevel(t *testing.T) {
+	g := play.Game[uint8, script]{
+		Name: "script 1", InPlace: true,
+		New: func(s play.Setup) *script {
+			return &script{Rule: func(n int) int { return (n*len(s.Content) + 1) % 1009 }}
+		},
+		Step: func(s *script, r rollback.Request[uint8, script]) {
+			if s.Sum = s.Rule(s.Sum); r.Frame == 120 {
+				r.Finish()
+			}
+		},
+	}
+	w, save := newWorld(t), filepath.Join(t.TempDir(), "save")
+	playOut := func(options play.Options) int {
+		options.Clock = w.clock
+		m, err := play.Offline(g, options)
+		require.NoError(t, err)
+		defer m.Close()
+		for tick := 0; m.Phase() != play.Finished; tick++ {
+			require.Less(t, tick, 200, m.Status())
+			if tick == 60 && options.StartFrom == "" {
+				m.Save(save)
+			}
+			w.run(w.period)
+			m.Update(pedal)
+		}
+		return m.State().Sum
+	}
+	assert.Equal(t, playOut(play.Options{Content: []byte("hills")}), playOut(play.Options{StartFrom: save}))
 }

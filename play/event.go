@@ -14,7 +14,7 @@ type Event struct {
 	Handle rollback.PlayerHandle
 	// Text is a message's, or else says in plain English what has happened.
 	Text string
-	// Err is the reason for an EventRefused.
+	// Err is the reason for an EventRefused, or for a save that has failed.
 	Err error
 }
 
@@ -39,6 +39,7 @@ const (
 	EventOut                             // the match goes on without a player
 	EventIn                              // and with one again, or with a latecomer
 	EventDesync                          // one is found, named or repaired; Text is for a log
+	EventSaved                           // or, with an Err, not; see Match.Save
 	EventFinished                        // see Result
 	EventRefused                         // the room has not done what this player asked
 )

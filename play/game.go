@@ -58,7 +58,8 @@ type Game[I, S any] struct {
 	Configure func(*rollback.SessionBuilder[I, S])
 }
 
-// Setup is what a match starts from. It is the same for everyone.
+// Setup is what a match starts from. It is the same for everyone. A match that goes on from a save has that of the
+// first match, so its Names may be others, and more, than the Players.
 type Setup struct {
 	// Seed is for the game's random numbers, and new for each match.
 	Seed uint64
@@ -66,6 +67,8 @@ type Setup struct {
 	Names, Choices []string
 	// Data is the host's, from [Options.Room]. The host may be anybody, so check it.
 	Data []byte `json:",omitempty"`
+	// Content is the host's [Options.Content]. Check it too, and do not change it.
+	Content []byte `json:"-"`
 }
 
 // Options says where and as whom to play. The zero value hosts in this process.
@@ -81,7 +84,12 @@ type Options struct {
 	// Room has the settings of a room that Host opens or Quick looks for. Its Players defaults to the game's, and
 	// its Spectators to 8. It always has PlayOn. It has an arbiter above four players, and for Quick unless it is Direct.
 	Room relay.Settings
-	// Dir keeps the ticket by which a crashed game gets its seat back. The default is under
+	// Content is a level or a mod of up to 64 MiB. The host's reaches everyone's New, in a rematch too.
+	Content []byte
+	// StartFrom is a file of [Match.Save], or a replay, that the first match goes on from. One player gives it, in any
+	// seat, and it brings its own content. The room may have fewer seats than the saved match, but not more.
+	StartFrom string
+	// Dir keeps the autosave, and the ticket by which a crashed game gets its seat back. The default is under
 	// [os.UserConfigDir], and [os.DevNull] keeps nothing. A browser uses its own storage.
 	Dir string
 	// Listen is the UDP address of a relay in this process. The default is a free port on every interface.

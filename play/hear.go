@@ -107,11 +107,10 @@ func (c *cast) hearProgress(now time.Time, e rollback.CatchingUpEvent) {
 	}
 }
 
-// forgetProgress drops that of the players who have stopped telling it.
-func (c *cast) forgetProgress(now time.Time) {
-	const stale = 3 * time.Second
+// forgetProgress drops that of the players who have not told it since a time.
+func (c *cast) forgetProgress(since time.Time) {
 	for i := range c.parts {
-		if now.Sub(c.parts[i].loadingAt) > stale {
+		if !c.parts[i].loadingAt.After(since) {
 			c.players[i].Loading = Progress{}
 		}
 	}

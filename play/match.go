@@ -68,6 +68,16 @@ type Match[I, S any] struct {
 	// outOfTouch is set while the relay does not answer.
 	outOfTouch bool
 
+	// next is what we would begin a match with. nextChanged says that it was set during this one, for the one after.
+	next        start
+	nextChanged bool
+	saver       *saver
+	// autosavedAt is when the autosave was made, or zero without one. autosaved says that it is of this room's last match.
+	autosavedAt time.Time
+	autosaved   bool
+	// unsaved and notAutosaved are why the last of each kind of save has failed.
+	unsaved, notAutosaved error
+
 	// busy is held while the session is used, since a goroutine polls it while the game does not.
 	busy sync.Mutex
 	round[I, S]
@@ -92,6 +102,8 @@ func (m *Match[I, S]) Update(input func(rollback.PlayerHandle) I) {
 		m.playDue(now, input)
 	}
 	m.measure(now)
+	m.hearWrites(now)
+	m.autosave(now)
 }
 
 // Phase returns where the match stands.
@@ -125,9 +137,9 @@ func (m *Match[I, S]) Result() (rollback.Result, bool) { return m.result, m.phas
 // Err is why the Match has closed, or why the last match was abandoned. It is nil after Leave or Close.
 func (m *Match[I, S]) Err() error { return m.err }
 
-// Warning is what has gone wrong beside the match, with the ticket, a replay or the announcement, or nil.
+// Warning is what has gone wrong beside the match, with the ticket, a save, a replay or the announcement, or nil.
 func (m *Match[I, S]) Warning() error {
-	return errors.Join(m.wallet.trouble(), m.warning, *cmp.Or(m.unwritten.Load(), new(error)))
+	return errors.Join(m.wallet.trouble(), m.warning, m.unsaved, m.notAutosaved, *cmp.Or(m.unwritten.Load(), new(error)))
 }
 
 // Players lists those in the lobby, or those of the match, by handle. The slice is valid until the next Update.
@@ -170,7 +182,7 @@ func (m *Match[I, S]) Leave() {
 	}
 }
 
-// Close frees everything, and finishes any replay. In a match, unless Leave came first, it keeps the seat for a
+// Close frees everything, and finishes any replay or save. In a match, unless Leave came first, it keeps the seat for a
 // while as a crash would, since it also runs on a panic.
 func (m *Match[I, S]) Close() {
 	m.busy.Lock()
@@ -180,6 +192,8 @@ func (m *Match[I, S]) Close() {
 	m.shut(nil)
 	m.busy.Unlock()
 	m.writing.Wait()
+	m.saver.wait()
+	m.hearWrites(m.now())
 	m.wallet.wait()
 }
 
@@ -195,6 +209,9 @@ func (m *Match[I, S]) sayGoodbye(then heading) bool {
 }
 
 func (m *Match[I, S]) giveUpSeat() {
+	if m.session != nil || m.heading != nowhere {
+		m.dropAutosave()
+	}
 	m.dropSession(true)
 	if m.client != nil {
 		m.client.Leave()
@@ -218,11 +235,14 @@ func (m *Match[I, S]) shut(cause error) {
 	}
 	m.phase = Closed
 	m.err = m.game.explain(cause)
+	if !errors.Is(cause, rollback.ErrSerialization) { // or the state is not to be trusted
+		m.autosaveNow()
+	}
 	m.dropSession(false)
 	if m.client != nil {
 		m.warn(m.client.Close())
 	}
-	m.wallet.close()
+	m.wallet.close(m.saver.pending(autosaveFile))
 	if m.own != nil {
 		m.warn(m.own.close())
 	}

@@ -83,7 +83,7 @@ func Replay[I, S any](game Game[I, S], r io.Reader, options Options) (*Match[I, 
 	if err != nil {
 		return nil, err
 	}
-	session, err := game.configure(rollback.NewSessionBuilder[I, S]()).StartReplaySession(r)
+	session, err := game.configure(rollback.NewSessionBuilder[I, S]().WithSaves(rollback.SaveOptions{Store: m.saver})).StartReplaySession(r)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func blankSetup(players int, first string) Setup {
 }
 
 func (s *Setup) fits(players int) bool {
-	return len(s.Names) == players && len(s.Choices) == players && !slices.ContainsFunc(slices.Concat(s.Names, s.Choices), func(text string) bool { return !base.IsText(text) })
+	return players > 0 && players <= base.MaxPlayers && len(s.Names) == players && len(s.Choices) == players && !slices.ContainsFunc(slices.Concat(s.Names, s.Choices), func(text string) bool { return !base.IsText(text) })
 }
 
 func newMatch[I, S any](game Game[I, S], options Options, how way) (*Match[I, S], error) {
@@ -115,7 +115,12 @@ func newMatch[I, S any](game Game[I, S], options Options, how way) (*Match[I, S]
 	if m.now == nil {
 		m.now = time.Now
 	}
-	return m, game.check()
+	m.next = start{options.Content, options.StartFrom}
+	m.saver = &saver{writing: map[string]chan struct{}{}}
+	if err := game.check(); err != nil || how == watching || how == replaying {
+		return m, err
+	}
+	return m, m.try(m.next)
 }
 
 func open[I, S any](game Game[I, S], options Options, how way, code string) (*Match[I, S], error) {
@@ -127,8 +132,12 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 	if err := m.findRelay(code); err != nil {
 		return nil, err
 	}
-	if m.own == nil && how != watching && options.Dir != os.DevNull {
-		m.wallet = openWallet(options.Dir, game.Name+" "+m.config.Address, cmp.Or(m.invitation.code, options.Room.Code))
+	if lasting := m.config.Address; how != watching && options.Dir != os.DevNull {
+		if m.own != nil {
+			lasting = "" // a seat there ends with this process
+		}
+		m.wallet = openWallet(options.Dir, game.Name, lasting, cmp.Or(m.invitation.code, options.Room.Code))
+		m.saver.wallet = m.wallet
 	}
 	if err := m.enter(); err != nil {
 		m.shut(nil)
@@ -171,6 +180,7 @@ func (m *Match[I, S]) enter() (err error) {
 	if !m.wallet.open() {
 		return nil
 	}
+	m.autosavedAt = m.wallet.unfinished()
 	ticket, returning := m.wallet.found()
 	if !returning {
 		return m.askForSeat()

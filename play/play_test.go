@@ -291,19 +291,37 @@ func TestAHostIsItsOwnRelay(t *testing.T) {
 	defer guest.Close()
 	until(play.Playing, host, guest)
 
+	seed := host.State().Seed
 	host.Close()
 	until(play.Closed, guest)
-	assert.Equal(t, "The host's game has stopped, and the room is gone", guest.Status())
+	guest.AwaitDisk()
+	guest.Update(pedal)
+	assert.Regexp(t, "^The host's game has stopped, and the room is gone. The match is saved", guest.Status())
+	guest.Close()
+
+	host, err = play.Host(game, options)
+	require.NoError(t, err)
+	defer host.Close()
+	require.True(t, host.GoOn())
+	until(play.Lobby, host)
+	guest, err = play.Join(game, host.Code(), options)
+	require.NoError(t, err)
+	defer guest.Close()
+	until(play.Playing, host, guest)
+	assert.Equal(t, seed, guest.State().Seed)
 }
 
-func TestAFrameAllocatesNothing(t *testing.T) {
+func TestAFrameBetweenTwoAutosavesAllocatesNothing(t *testing.T) {
 	w := newWorld(t)
-	host, _ := w.pair(game)
-	w.run(3 * second)
-	assert.Zero(t, testing.AllocsPerRun(300, func() {
+	host, guest := w.pair(game)
+	w.run(3*second + second/4)
+	host.AwaitDisk()
+	guest.AwaitDisk()
+	assert.Zero(t, testing.AllocsPerRun(150, func() {
 		w.run(w.period / 2)
 		_, _, _ = host.Status(), host.Events(), host.Players()
 		_, _ = host.Stats(), host.Room()
 	}))
 	assert.Equal(t, play.Playing, host.Phase())
+	assert.Len(t, w.files("*.save"), 2)
 }

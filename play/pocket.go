@@ -2,9 +2,7 @@ package play
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/rollback/rollback/relay"
@@ -24,10 +22,10 @@ const (
 	taken   rank = iota // by a live process, so not ours to have
 	used                // by a ticket that is of no use to us, and may be to another run
 	empty               //
-	fitting             // by a ticket for our room
+	fitting             // by a ticket for our room, or an autosave
 )
 
-// A pocket is the place for one process's ticket. Nobody else uses it until it is unlocked.
+// A pocket is the place for one process's ticket, or its autosave. Nobody else uses it until it is unlocked.
 type pocket struct {
 	store   store
 	name    string
@@ -37,21 +35,21 @@ type pocket struct {
 	written time.Time
 }
 
-// takePocket locks the pocket of the newest ticket that fits, or else an empty one, or else that of the
-// oldest ticket. It may return a pocket together with an error.
-func takePocket(dir, owner string, fits func(relay.Ticket) bool) (best pocket, trouble error) {
+// takePocket locks the newest pocket that fits, or else an empty one, or else the oldest. names has a %d for the
+// number, and weigh ranks one that is locked and not empty. It may return a pocket together with an error.
+func takePocket(dir, names string, weigh func(*pocket) error) (best pocket, trouble error) {
 	s, err := openStore(dir)
 	if err != nil {
 		return best, fmt.Errorf("%w: %w", errNoTicket, err)
 	}
 	for i := range maxPockets {
-		p := pocket{store: s, name: fmt.Sprintf("%s-%d.ticket", owner, i)}
+		p := pocket{store: s, name: fmt.Sprintf(names, i)}
 		var exists bool
 		p.written, exists = s.written(p.name)
 		if !exists && best.rank >= empty {
 			continue
 		}
-		trouble = cmp.Or(trouble, p.inspect(fits))
+		trouble = cmp.Or(trouble, p.inspect(weigh))
 		if p.beats(best) {
 			best, p = p, best
 		}
@@ -72,11 +70,14 @@ func (p *pocket) beats(other pocket) bool {
 	if p.rank != other.rank {
 		return p.rank > other.rank
 	}
+	if p.rank == fitting && p.store.own(p.name) != other.store.own(other.name) {
+		return p.store.own(p.name)
+	}
 	return p.rank == fitting && p.written.After(other.written) || p.rank == used && p.written.Before(other.written)
 }
 
 // inspect locks the pocket and ranks it, unless it is taken.
-func (p *pocket) inspect(fits func(relay.Ticket) bool) (err error) {
+func (p *pocket) inspect(weigh func(*pocket) error) (err error) {
 	p.unlock, err = p.store.lock(p.name)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoTicket, err)
@@ -84,17 +85,24 @@ func (p *pocket) inspect(fits func(relay.Ticket) bool) (err error) {
 	if p.unlock == nil {
 		return nil
 	}
+	p.rank = empty
+	if _, exists := p.store.written(p.name); !exists {
+		return nil
+	}
 	p.rank = used
+	return weigh(p)
+}
+
+// weighTicket finds a ticket fitting if it is for the room, or with no code for any.
+func (p *pocket) weighTicket(code string) error {
 	text, err := p.store.read(p.name, maxTicket)
 	if err == nil {
 		err = p.ticket.UnmarshalText(text)
 	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		p.rank = empty
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%w: %s: %w", errUnreadableTicket, p.name, err)
-	case fits(p.ticket):
+	}
+	if code == "" || relay.SameCode(code, p.ticket.Code()) {
 		p.rank = fitting
 	}
 	return nil

@@ -63,6 +63,8 @@ func (m *Match[I, S]) entered() {
 		m.result = *m.room.Result
 		m.result.Away = true
 		m.phase = Finished
+		m.autosaved = m.result.Outcome != rollback.Abandoned
+		m.dropAutosave()
 		m.cast.fromRoom(&m.room, m.room.Started, m.id)
 		m.cast.tell(matchOver)
 		return

@@ -45,14 +45,21 @@ type round[I, S any] struct {
 	again bool
 	// steppedOut says that the session was closed because the game's loop had stopped.
 	steppedOut bool
-	heading    heading
+	// fromAutosave says that we have brought that.
+	fromAutosave bool
+	heading      heading
 
 	session  rollback.Session[I, S]
 	stopPoll func()
-	state    *S
-	result   rollback.Result
+	// state is nil until the opening has come. It is built from that and setup.
+	state *S
+	setup Setup
+	// autosaveAt is when the next is due, and zero until the match is played.
+	autosaveAt time.Time
+	result     rollback.Result
 	// tickAt is when the next frame is due, and needlessAt when a stopped loop was last seen to hold up nobody.
 	tickAt, needlessAt time.Time
+	received           float64
 	stats              Stats
 	// totals are those at the start of this second.
 	totals rollback.Stats
@@ -90,7 +97,7 @@ func (m *Match[I, S]) startSession() error {
 	if m.room.Netcode == relay.Lockstep {
 		builder.WithInputDelay(firstLockstepDelay).WithAutoInputDelay(leastLockstepDelay, mostLockstepDelay, 0)
 	}
-	m.game.configure(m.record(builder, setup))
+	m.prepare(builder, setup)
 	if m.way == watching {
 		session, err := builder.StartSpectatorSession(m.room.Host.Addr(), m.sock)
 		if err != nil {
@@ -127,7 +134,7 @@ func (m *Match[I, S]) startOffline() error {
 	setup := blankSetup(min(max(players, 1), base.MaxPlayers), fitName(m.options.Name))
 	setup.Seed = rand.Uint64()
 	setup.Data = m.options.Room.Data
-	session, err := m.game.configure(m.record(builder, setup)).StartP2PSession(nil)
+	session, err := m.prepare(builder, setup).StartP2PSession(nil)
 	if err != nil {
 		m.dropSession(false)
 		return err
@@ -136,36 +143,77 @@ func (m *Match[I, S]) startOffline() error {
 	return m.begin(session, setup)
 }
 
-func (m *Match[I, S]) record(builder *rollback.SessionBuilder[I, S], setup Setup) *rollback.SessionBuilder[I, S] {
+// prepare gives a builder all that does not depend on the room.
+func (m *Match[I, S]) prepare(builder *rollback.SessionBuilder[I, S], setup Setup) *rollback.SessionBuilder[I, S] {
+	metadata, _ := json.Marshal(setup) // it has only strings, bytes and a number
+	m.bring(builder, metadata)
+	m.record(builder, metadata)
+	return m.game.configure(builder)
+}
+
+func (m *Match[I, S]) record(builder *rollback.SessionBuilder[I, S], metadata []byte) {
 	if m.options.Record == nil {
-		return builder
+		return
 	}
 	file, err := m.options.Record()
 	if err != nil {
 		m.warn(fmt.Errorf("this match is not recorded: %w", err))
-		return builder
+		return
 	}
-	metadata, _ := json.Marshal(setup) // it has only strings, bytes and a number
 	m.recorder = rollback.NewRecorder(file, rollback.RecorderOptions{Metadata: metadata})
 	m.file = file
-	return builder.WithRecorder(m.recorder)
+	builder.WithRecorder(m.recorder)
 }
 
 func (m *Match[I, S]) begin(session rollback.Session[I, S], setup Setup) error {
 	m.session = session
-	m.state = m.game.New(setup)
-	if m.state == nil {
-		return invalid("Game.New has returned nil")
-	}
-	if m.options.Clock == nil && m.client != nil {
-		m.stopPoll = m.keepAlive()
-	}
+	m.setup = setup
 	m.tickAt = m.now()
 	m.currentAt = m.tickAt
 	m.phase = Loading
 	m.err = nil
 	m.cast.tell(Event{Kind: EventStarted, Text: "The match starts"})
+	if m.client == nil {
+		return m.build()
+	}
+	if m.options.Clock == nil {
+		m.stopPoll = m.keepAlive()
+	}
 	return nil
+}
+
+// build makes the state of frame 0, if the opening has come.
+func (m *Match[I, S]) build() error {
+	opening, ok := m.session.Opening()
+	if !ok {
+		return nil
+	}
+	setup, err := setupFrom(opening, m.setup)
+	if err != nil {
+		return err
+	}
+	if !m.nextChanged {
+		m.next = start{content: opening.Content}
+	}
+	if m.stopPoll != nil { // a level may take long to build, and the session is polled meanwhile
+		m.busy.Unlock()
+		defer m.busy.Lock()
+	}
+	if m.state = m.game.New(setup); m.state == nil {
+		return invalid("Game.New has returned nil")
+	}
+	return nil
+}
+
+// advance polls until the state can be built, and from then on ticks.
+func (m *Match[I, S]) advance(input func(rollback.PlayerHandle) I) error {
+	if m.state == nil {
+		m.session.PollRemoteClients()
+		if err := m.build(); err != nil || m.state == nil {
+			return err
+		}
+	}
+	return rollback.Tick(m.session, m.state, input, m.game.Step)
 }
 
 // playDue makes the ticks that are due. The first may come half a tick early, so that a loop at the
@@ -186,7 +234,7 @@ func (m *Match[I, S]) playDue(now time.Time, input func(rollback.PlayerHandle) I
 }
 
 func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
-	err := rollback.Tick(m.session, m.state, input, m.game.Step)
+	err := m.advance(input)
 	for _, event := range m.session.Events() {
 		if refused := m.hearSession(now, event); refused != nil {
 			m.shut(refused)
@@ -213,14 +261,23 @@ func (m *Match[I, S]) tick(now time.Time, input func(rollback.PlayerHandle) I) {
 		m.phase = Paused
 	// A session that is catching up may say that it runs.
 	case state == rollback.StateRunning && m.caughtUp() || m.phase == Paused:
+		if m.phase == Loading {
+			m.autosaved = m.autosaved || m.fromAutosave || m.returning
+			m.cast.forgetProgress(now) // of those who have loaded beside us
+		}
 		m.phase = Playing
 	}
 }
 
+// progressing is a session with peers.
+type progressing interface {
+	Progress() (received, played float64)
+}
+
 // caughtUp reports whether the game has a state of the present.
 func (m *Match[I, S]) caughtUp() bool {
-	if watcher, ok := m.session.(*rollback.SpectatorSession[I, S]); ok && m.phase == Loading {
-		if _, played := watcher.Progress(); played < 1 {
+	if s, ok := m.session.(progressing); ok && m.phase == Loading {
+		if _, played := s.Progress(); played < 1 {
 			return false
 		}
 	}
@@ -259,14 +316,20 @@ func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) error {
 
 func (m *Match[I, S]) finish() {
 	cause := m.session.Err()
-	m.warn(m.session.Close())
+	if m.session.CurrentState() != rollback.StateEnded { // or it would only wait for the disk
+		m.warn(m.session.Close())
+	}
 	m.result, _ = m.session.Result()
+	if m.result.Outcome == rollback.Abandoned && m.heading == nowhere && !errors.Is(cause, rollback.ErrMismatchedChecksum) {
+		m.autosaveNow()
+	}
 	m.dropSession(false)
 	switch m.heading {
 	case toExit:
 		m.giveUpSeat()
 	case toLobby:
 		m.again = false
+		m.dropAutosave()
 		m.toLobby()
 	default:
 		m.conclude(cause)
@@ -283,6 +346,10 @@ func (m *Match[I, S]) conclude(cause error) {
 		m.result = *m.room.Result
 		m.result.Away = true
 		cause = nil
+	}
+	if m.result.Outcome != rollback.Abandoned {
+		m.autosaved = m.autosaved || m.returning
+		m.dropAutosave()
 	}
 	m.err = m.game.explain(cause)
 	m.phase = Finished

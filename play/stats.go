@@ -15,7 +15,7 @@ type Stats struct {
 	// Rollbacks and Stalls count the last second's, and Depth is the most frames that one of those rollbacks played
 	// again. Late counts its inputs, of any player, that the arbiter replaced. A spectator knows none of them.
 	Rollbacks, Depth, Stalls, Late int
-	// Loading is our own way into the match, once that has taken a second.
+	// Loading is our own way into the match, while that is Loading.
 	Loading Progress
 	// Pauses counts the whole match's.
 	Pauses int
@@ -61,12 +61,23 @@ func (m *Match[I, S]) Stats() Stats {
 	}
 	stats := m.stats
 	if m.phase == Loading {
-		stats.Loading = m.cast.own
+		stats.Loading = m.loading()
 	}
 	return stats
 }
 
+// loading is the opening's progress until the state is built, and then that of any catching up.
+func (m *Match[I, S]) loading() Progress {
+	if m.cast.own != (Progress{}) && m.state != nil {
+		return m.cast.own
+	}
+	return Progress{Received: m.received}
+}
+
 func (m *Match[I, S]) measure(now time.Time) {
+	if s, ok := m.session.(progressing); ok && m.phase == Loading {
+		m.received, _ = s.Progress()
+	}
 	switch s := m.session.(type) {
 	case *rollback.P2PSession[I, S]:
 		m.stats.Verified = s.LastVerifiedFrame()
@@ -79,7 +90,7 @@ func (m *Match[I, S]) measure(now time.Time) {
 		return
 	}
 	m.measureAt = now.Add(time.Second)
-	m.cast.forgetProgress(now)
+	m.cast.forgetProgress(now.Add(-3 * time.Second))
 	if m.client != nil {
 		m.relayPing = m.client.Ping()
 	}

@@ -14,8 +14,10 @@ import (
 )
 
 // Status says in plain English how things stand, or is empty while a match simply goes on. For another
-// language, the same facts are in Phase, Players, Code, Result, Err and Warning.
-func (m *Match[I, S]) Status() string {
+// language, the same facts are in Phase, Players, Code, Result, Stats, Unfinished, Err and Warning.
+func (m *Match[I, S]) Status() string { return m.standing() + m.offer() }
+
+func (m *Match[I, S]) standing() string {
 	switch {
 	case m.phase == Closed && m.err == nil:
 		return "You have left"
@@ -34,7 +36,7 @@ func (m *Match[I, S]) Status() string {
 	case m.phase == Lobby:
 		return m.lobbyStatus()
 	case m.phase == Loading:
-		return m.cast.own.words("Loading", "Catching up")
+		return m.loading().words("Loading", "Catching up")
 	}
 	return m.matchStatus()
 }
@@ -184,6 +186,9 @@ var troubles = []struct {
 	{errNoCode, "Type the room's code, which is 3 to 32 letters and digits, or paste its link"},
 	{errBadLink, "That link leads to no room; ask the host for another"},
 	{errBadInvitation, "That invitation is cut short or mistyped"},
+	{errTooManyForSave, "The room has more seats than the saved match had"},
+	{rollback.ErrIncompatibleReplay, "That file is of another version of the game"},
+	{rollback.ErrReplayDamaged, "That file is damaged"},
 	{relay.ErrNoSuchRoom, "There is no room with that code"},
 	{relay.ErrRoomFull, "That room is full"},
 	{relay.ErrMatchStarted, "That match has begun without you"},
@@ -202,7 +207,7 @@ var troubles = []struct {
 	{relay.ErrRateLimited, "That was too much at once; wait a minute"},
 	{relay.ErrDenied, "The server does not let you in"},
 	{relay.ErrOtherVersion, "The room or the server has another version of the game"},
-	{rollback.ErrIncompatiblePeer, "Another player has another version of the game"},
+	{rollback.ErrIncompatiblePeer, "Another player has another version of the game, or has brought another save"},
 	{rollback.ErrMismatchedChecksum, "Your game does not agree with the others'"},
 	{rollback.ErrMatchGone, "Nobody was left to go on with it"},
 	{rollback.ErrRefused, "It has gone on without you"},

@@ -12,7 +12,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/rollback/rollback/internal/relay/keytext"
+	"github.com/rollback/rollback/internal/tools/saves"
 )
+
+// ownFiles is where the game's own saves are.
+var ownFiles saves.Disk
 
 // store is the folder in which a game keeps what must outlive its process.
 type store string
@@ -29,6 +33,9 @@ func openStore(dir string) (store, error) {
 }
 
 func (s store) path(name string) string { return filepath.Join(string(s), name) }
+
+// own reports whether this very window wrote a name, which only a browser's tab can know.
+func (store) own(string) bool { return false }
 
 // written returns when a name was last written, or false if it does not exist.
 func (s store) written(name string) (time.Time, bool) {

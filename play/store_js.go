@@ -1,9 +1,12 @@
 package play
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"strconv"
 	"strings"
 	"syscall/js"
@@ -13,6 +16,22 @@ import (
 // store is a prefix of keys in the browser's local storage, which outlives a reload, a closed tab and a crash.
 // A value is its time in milliseconds, a space, and its bytes in base 64.
 type store string
+
+// ownFiles is where the game's own saves are.
+const ownFiles store = "rollback-saves/"
+
+func (s store) Open(file string) (io.ReadCloser, error) {
+	data, err := s.read(file, math.MaxInt32)
+	return io.NopCloser(bytes.NewReader(data)), err
+}
+
+func (s store) Replace(file string, data io.Reader) error {
+	all, err := io.ReadAll(data)
+	if err != nil {
+		return err
+	}
+	return s.write(file, all)
+}
 
 // markLife is how long a relay keeps a room.
 const markLife = 24 * time.Hour
@@ -54,21 +73,21 @@ func (s store) get(name string) (at time.Time, text string, err error) {
 	return time.UnixMilli(milliseconds), text, nil
 }
 
-// written counts what this tab wrote before a reload as the newest, so that two tabs never swap seats.
 func (s store) written(name string) (time.Time, bool) {
 	at, _, err := s.get(name)
-	if has("sessionStorage", string(s)+name) {
-		at = at.Add(markLife)
-	}
 	return at, err == nil
 }
+
+// own reports whether this tab wrote a name before a reload, so that two tabs never swap seats.
+func (s store) own(name string) bool { return has("sessionStorage", string(s)+name) }
 
 func (s store) read(name string, limit int64) ([]byte, error) {
 	_, text, err := s.get(name)
 	if err != nil {
 		return nil, err
 	}
-	return base64.StdEncoding.DecodeString(text[:min(len(text), base64.StdEncoding.EncodedLen(int(limit)))])
+	data, err := base64.StdEncoding.DecodeString(text[:min(int64(len(text)), (limit+2)/3*4)])
+	return data[:min(int64(len(data)), limit)], err
 }
 
 func (s store) write(name string, data []byte) error {
@@ -132,7 +151,7 @@ var marked = map[string]bool{}
 // mark is a lock that a page lifts as it closes. That of a crashed page yields to the same tab, or after markLife.
 func (s store) mark(name string) (unlock func(), err error) {
 	key := string(s) + name
-	if at, _, err := s.get(name); marked[key] || err == nil && time.Since(at) < markLife && !has("sessionStorage", key) {
+	if at, _, err := s.get(name); marked[key] || err == nil && time.Since(at) < markLife && !s.own(name) {
 		return nil, nil
 	}
 	if err := s.write(name, nil); err != nil {

@@ -1,9 +1,11 @@
 package play
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -22,30 +24,50 @@ var finished = func() chan struct{} {
 	return c
 }()
 
-// wallet keeps a seat's ticket where the next process finds it. Its jobs are done in order, and
+// wallet keeps a seat's ticket, and its match's autosave, where the next process finds them. Its jobs are done in order, and
 // off the game's loop. A nil one keeps nothing.
 type wallet struct {
-	// pocket is set when opened is closed.
-	pocket pocket
-	// last is closed when the newest job is done.
-	opened, last <-chan struct{}
-	failure      atomic.Pointer[error]
+	// pocket is the ticket's. Both are set when opened is closed.
+	pocket, autosave pocket
+	// last is closed when the newest job is done, and dropped when the newest removal of an autosave is.
+	opened, last, dropped <-chan struct{}
+	failure               atomic.Pointer[error]
 }
 
-// openWallet takes a pocket: one with a ticket for the room, or with no code for any room, if there is one.
-// owner is the game and the relay. In a browser it is open only later.
-func openWallet(dir, owner, code string) *wallet {
+// openWallet takes a pocket for the game's autosave and, unless the relay is empty, one for its ticket there: with a
+// ticket for the room, or with no code for any room, if there is one. In a browser it is open only later.
+func openWallet(dir, game, relay, code string) *wallet {
 	w := &wallet{last: storeIdle()}
 	w.later(func() {
-		var err error
-		w.pocket, err = takePocket(dir, fmt.Sprintf("%016x", xxhash.Sum64String(owner)), func(t relay.Ticket) bool {
-			return code == "" || relay.SameCode(code, t.Code())
+		var ticketErr, saveErr error
+		if relay != "" {
+			w.pocket, ticketErr = takePocket(dir, pocketNames(game+" "+relay, "ticket"), func(p *pocket) error { return p.weighTicket(code) })
+		}
+		w.autosave, saveErr = takePocket(dir, pocketNames(game, "save"), func(p *pocket) error {
+			p.rank = fitting
+			return nil
 		})
-		w.failure.Store(&err)
+		w.failure.Store(new(cmp.Or(ticketErr, saveErr)))
 	})
 	w.opened = w.last
+	w.dropped = w.last
 	awaitStore(w.opened)
 	return w
+}
+
+func pocketNames(owner, kind string) string {
+	return fmt.Sprintf("%016x-%%d.%s", xxhash.Sum64String(owner), kind)
+}
+
+// mayAutosave reports whether there is a pocket for that, in which no removal is under way.
+func (w *wallet) mayAutosave() bool { return w != nil && isDone(w.dropped) && w.autosave.rank != taken }
+
+// unfinished is when the autosave was made that a process before us has left, once the wallet is open.
+func (w *wallet) unfinished() time.Time {
+	if w == nil || w.autosave.rank != fitting {
+		return time.Time{}
+	}
+	return w.autosave.written
 }
 
 func (w *wallet) open() bool { return w == nil || isDone(w.opened) }
@@ -89,7 +111,30 @@ func (w *wallet) save(ticket relay.Ticket) {
 // discard may fail: a ticket that stays is refused by the relay next time.
 func (w *wallet) discard() { w.inPocket(func(p *pocket) { _ = p.store.remove(p.name) }) }
 
-func (w *wallet) close() { w.inPocket(func(p *pocket) { p.unlock() }) }
+func (w *wallet) dropAutosave(written <-chan struct{}) {
+	if w != nil {
+		w.atAutosave(written, (*pocket).removeAutosave)
+		w.dropped = w.last
+	}
+}
+
+func (w *wallet) close(written <-chan struct{}) {
+	w.inPocket(func(p *pocket) { p.unlock() })
+	w.atAutosave(written, func(p *pocket) { p.unlock() })
+}
+
+// atAutosave does a job once the autosave that is on its way has been written.
+func (w *wallet) atAutosave(written <-chan struct{}, job func(*pocket)) {
+	if w == nil {
+		return
+	}
+	w.later(func() {
+		<-written
+		if w.autosave.rank != taken {
+			job(&w.autosave)
+		}
+	})
+}
 
 func (w *wallet) inPocket(job func(*pocket)) {
 	if w == nil {

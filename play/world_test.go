@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
@@ -17,6 +18,8 @@ import (
 type race struct {
 	Seed     uint64
 	Choices  []string
+	Names    []string
+	Level    uint64
 	Distance [8]int
 }
 
@@ -24,7 +27,9 @@ const raceFrames = 600
 
 var game = play.Game[uint8, race]{
 	Name: "race 1",
-	New:  func(s play.Setup) *race { return &race{Seed: s.Seed, Choices: s.Choices} },
+	New: func(s play.Setup) *race {
+		return &race{Seed: s.Seed, Choices: s.Choices, Names: s.Names, Level: xxhash.Sum64(s.Content)}
+	},
 	Step: func(r *race, request rollback.Request[uint8, race]) {
 		for i, in := range request.Inputs {
 			r.Distance[i] += int(in.Input)
@@ -51,6 +56,9 @@ type world struct {
 	period time.Duration
 	// bubbled says that the test runs in package synctest, whose time the matches use.
 	bubbled bool
+	// diskKeepsUp has each write take no virtual time.
+	diskKeepsUp bool
+	relaySocket *socket.MemorySocket
 }
 
 func newWorld(t *testing.T) *world { return newWorldWith(t, server.Config{}) }
@@ -59,11 +67,20 @@ func newWorldWith(t *testing.T, cfg server.Config) *world {
 	w := &world{t: t, now: time.Unix(1e9, 0), dir: t.TempDir(), period: time.Second / 60}
 	w.net = socket.NewNetwork(1, w.clock)
 	require.NoError(t, w.net.SetConditions(socket.Conditions{Delay: 15 * time.Millisecond, Loss: 0.02}))
-	sock, err := w.net.Listen("relay")
-	require.NoError(t, err)
-	w.relay, err = server.New(sock, w.clock, cfg)
-	require.NoError(t, err)
+	w.restartRelay(cfg)
 	return w
+}
+
+func (w *world) restartRelay(cfg server.Config) {
+	if w.relaySocket != nil {
+		require.NoError(w.t, w.relay.Close())
+		require.NoError(w.t, w.relaySocket.Close())
+	}
+	var err error
+	w.relaySocket, err = w.net.Listen("relay")
+	require.NoError(w.t, err)
+	w.relay, err = server.New(w.relaySocket, w.clock, cfg)
+	require.NoError(w.t, err)
 }
 
 func (w *world) clock() time.Time {
@@ -105,6 +122,9 @@ func (w *world) run(d time.Duration) {
 			w.relay.Poll()
 		}
 		for _, m := range w.running {
+			if w.diskKeepsUp {
+				m.AwaitDisk()
+			}
 			m.Update(pedal)
 		}
 	}

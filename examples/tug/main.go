@@ -28,7 +28,7 @@ func main() {
 	check(p.loop(func(arrow Input, up bool) (*World, string) {
 		match.Update(func(rollback.PlayerHandle) Input { return arrow })
 		if up {
-			match.Rematch()
+			match.GoOn() // with an unfinished match, or else to a rematch
 		}
 		return match.State(), match.Status()
 	}))

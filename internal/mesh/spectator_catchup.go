@@ -12,7 +12,7 @@ func (s *Spectator) reportCatchUp() {
 	case s.hurrying:
 		arrears = s.follower.Arrears()
 	case !s.phase.Started():
-		arrears.Received = s.links.Downloaded(0)
+		arrears = s.links.Opening.Downloading(s.links.Downloaded(0))
 	default:
 		s.meter.Stop()
 		return

@@ -19,6 +19,17 @@ type Arrears struct {
 	Behind int
 }
 
+// Fetching reports whether the match's parcel is on its way here. That comes before any state.
+func (o *Opening) Fetching() bool { return o.unpacker != nil }
+
+// Downloading returns the arrears of a newcomer without a state, given the share that has come of that.
+func (o *Opening) Downloading(state float64) Arrears {
+	if o.Fetching() {
+		return Arrears{Received: o.Share()}
+	}
+	return Arrears{Received: state}
+}
+
 // CatchUpMeter times a newcomer, to say how long it will yet take. Its zero value is stopped.
 type CatchUpMeter struct {
 	running   bool

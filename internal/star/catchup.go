@@ -30,11 +30,15 @@ func (s *source) arrears() session.Arrears {
 
 // reportCatchUp tells the game how far we have got, and for a player the arbiter too.
 func (c *client) reportCatchUp(catchingUp bool) {
-	if !catchingUp {
+	if !catchingUp && !c.port.Opening.Fetching() {
 		c.meter.Stop()
 		return
 	}
-	report, due := c.meter.Sample(c.clock.Now(), c.source.arrears())
+	arrears := c.source.arrears()
+	if !c.source.hasState() {
+		arrears = c.port.Opening.Downloading(arrears.Received)
+	}
+	report, due := c.meter.Sample(c.clock.Now(), arrears)
 	if !due {
 		return
 	}

@@ -96,6 +96,9 @@ func (c *Client) begin(s play.Setup) *rules.World {
 	c.motion = motion{off: c.motion.off}
 	c.hud.Outcome = ""
 	c.err = cmp.Or(c.err, checkPlayers(len(s.Names))) // the host may be anybody
+	if c.Match != nil && len(s.Names) != len(c.Players()) {
+		c.err = fmt.Errorf("the unfinished match needs a room of %d", len(s.Names))
+	}
 	c.world = rules.New(min(len(s.Names), rules.MaxPlayers), s.Seed, c.terms.length)
 	c.world.Cues = &c.cues
 	return &c.world

@@ -31,6 +31,8 @@ type View struct {
 	// Hosting says that we may start early, change the seats and remove players, and Alone that
 	// all the others have left the match.
 	Hosting, Alone, Replay bool
+	// Unfinished says that a match has died, and can go on.
+	Unfinished bool
 	// Rounds is how many win the match, or 0.
 	Rounds int
 	// World is nil in the lobby. It must not be changed.
@@ -82,6 +84,7 @@ func (c *Client) View() View {
 		Hosting: room.Code != "" && room.Self == room.Host, Rounds: termsOf(room.Data).rounds,
 		Motion: c.offsets(c.motion.ships.Latest, c.motion.tickedAt), Smoothing: !c.motion.off, Cues: c.changes, Net: c.Stats(), Lag: c.cfg.Lag,
 	}
+	_, v.Unfinished = c.Unfinished()
 	if v.Status != "" && (v.Phase == play.Playing || c.OutOfTouch()) {
 		v.Standing = []string{v.Status}
 	}

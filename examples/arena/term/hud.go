@@ -2,6 +2,7 @@ package term
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -167,6 +168,9 @@ func helpLine(v client.View) []span {
 		keys = append(keys, [][2]string{{"r", "ready"}, {"c", "ship"}, {"t", "chat"}}...)
 		if v.Hosting {
 			keys = append(keys, [][2]string{{"g", "go"}, {"p", "seats"}, {"1-4", "kick"}}...)
+		}
+		if v.Hosting && v.Unfinished {
+			keys = slices.Insert(keys, 2, [2]string{"u", "go on"})
 		}
 	case v.Alone:
 		keys = append(keys, [2]string{"l", "you are alone: back to the lobby"})

@@ -80,6 +80,8 @@ func pressInLobby(r rune, v client.View, c *client.Client) {
 		c.Choose(v.Hulls[v.Self].Next().String())
 	case r == 'g':
 		c.Start()
+	case r == 'u':
+		c.GoOn()
 	case r == 'p':
 		c.Resize(nextSize(v.Seats))
 	case r >= '1' && r < '1'+rules.MaxPlayers:

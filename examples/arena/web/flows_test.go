@@ -174,6 +174,25 @@ func (s site) returning(p tab, script string) {
 	p.shows("status", "^You have left the match")
 }
 
+func (s site) goingOn(p tab) {
+	p.open(s.url)
+	p.click("#host")
+	p.shows("ready", "Not yet")
+	p.click("#start")
+	p.exceeds("verified", 120)
+	p.eval(`Object.keys(localStorage).filter(key => key.endsWith(".save")).forEach(key => localStorage.removeItem(key))`)
+	p.until(`Object.keys(localStorage).some(key => key.endsWith(".save"))`)
+	p.do(chromedp.Reload())
+	p.shows("detail", "You can also go on")
+	p.click("#go-on")
+	p.shows("detail", "will go on from a save")
+	p.click("#start")
+	assert.Greater(p, len(p.shows("verified", `\d`)), 2, "the first frame that it shows is past that")
+	p.click("#leave")
+	p.shows("status", "^You have left the match")
+	p.until(`!Object.keys(localStorage).some(key => key.endsWith(".save"))`)
+}
+
 // holdTimers makes a page's timers and frames behave, from hold() on, as in a tab that
 // has been hidden for long.
 const holdTimers = `

@@ -66,6 +66,7 @@ func TestThePageInChromium(t *testing.T) {
 	t.Run("a link to a full room offers to watch, and a spectator reloads", func(t *testing.T) { s.watching(tab{t, second}) })
 	t.Run("a host keeps its room without timers", func(t *testing.T) { s.throttled(tab{t, second}) })
 	t.Run("a closed tab gets its seat back, and a live one keeps it", func(t *testing.T) { s.returning(tab{t, second}, "") })
+	t.Run("a match that dies with its only tab goes on from the autosave", func(t *testing.T) { s.goingOn(tab{t, second}) })
 	t.Run("a phone steers by touch", func(t *testing.T) { s.touching(tab{t, second}) })
 	t.Run("a lone visitor plays a bot", func(t *testing.T) { s.alone(tab{t, second}) })
 }

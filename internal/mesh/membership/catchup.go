@@ -12,7 +12,7 @@ import (
 // reportCatchUp tells the game and the members how far we have got.
 func (m *Membership) reportCatchUp() {
 	a, now := m.attempt, m.clock.Now()
-	arrears := session.Arrears{Received: m.links.Downloaded(0)}
+	arrears := m.links.Opening.Downloading(m.links.Downloaded(0))
 	if m.HasState() {
 		arrears = a.log.Arrears()
 	}

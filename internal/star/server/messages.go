@@ -87,7 +87,7 @@ func (s *Server) hearRequest(c *client, kind wire.MessageKind, body []byte) erro
 // hearCatchUp passes a player's progress on to the others who are listening, at most twice a second.
 func (s *Server) hearCatchUp(c *client, body []byte) error {
 	report, err := wire.ParseCatchUp(body)
-	if err != nil || !c.plays() || s.now < c.nextReportAt {
+	if err != nil || !c.shares() || c.Handles.Empty() || s.now < c.nextReportAt {
 		return err
 	}
 	c.nextReportAt = s.now + time.Second/2

@@ -27,6 +27,14 @@ type Store interface {
 	Replace(file string, data io.Reader) error
 }
 
+// ContentKeeper is a Store that keeps some files' content by itself, so that it is not packed and written with every save.
+type ContentKeeper interface {
+	// KeepContent comes before Replace, and reports whether the file is to be without its content.
+	KeepContent(file string, content []byte) bool
+	// Content returns what it has kept for a file, or nil.
+	Content(file string) ([]byte, error)
+}
+
 type job struct {
 	file string
 	save *replay.Save
@@ -89,6 +97,9 @@ func (q *Queue) take() (next job, ok bool) {
 }
 
 func (q *Queue) write(j job) error {
+	if keeper, ok := q.store.(ContentKeeper); ok && keeper.KeepContent(j.file, j.save.Content) {
+		j.save.Content = nil
+	}
 	r, w := io.Pipe()
 	written := make(chan error)
 	go func() {

@@ -61,13 +61,14 @@ function showFigures({ InMatch, Arbiter, PingMS, Net, Direct, Seats }) {
   figure("route", Arbiter ? "arbiter" : Direct === 0 ? "relay" : Direct === rivals ? "direct" : `${Direct}/${rivals} direct`);
 }
 
-function showLobby({ Lobby, Hosting, Rematch, Seats }) {
+function showLobby({ Lobby, Hosting, Rematch, Unfinished, Seats }) {
   const self = Seats.find(seat => seat.Self);
   $("lobby").hidden = !Lobby || !self;
   if ($("lobby").hidden) return;
   setText($("ready"), self.Ready ? "Not yet" : Rematch ? "Rematch" : "Ready");
   $("ready").classList.toggle("primary", !self.Ready);
   $("hosting").hidden = !Hosting;
+  $("go-on").hidden = !Unfinished;
   $("start").hidden = Seats.every(seat => seat.Taken);
   for (const [id, value] of [["lobby-ship", self.Ship], ["lobby-seats", Seats.length]]) {
     if (document.activeElement !== $(id)) $(id).value = value;

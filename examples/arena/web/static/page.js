@@ -11,7 +11,7 @@ const HUD_INTERVAL_MS = 80;
 const relay = new URL("relay", location).href.replace(/^http/, "ws");
 
 let mode = null; // solo, host, quick, join, rejoin or watch; null in the menu
-let room = "", leaving = false, inMatch = false, hudShownAt = 0;
+let room = "", leaving = false, inMatch = false, inLobby = false, hudShownAt = 0;
 
 const byCode = way => ["join", "rejoin", "watch"].includes(way);
 
@@ -41,7 +41,7 @@ function enter(newMode) {
 
 function setMode(newMode) {
   mode = newMode;
-  leaving = inMatch = false;
+  leaving = inMatch = inLobby = false;
   $("confirm").hidden = true;
   $("menu").hidden = mode !== null;
   $("leave").hidden = mode === null;
@@ -116,8 +116,9 @@ function frame(now) {
   showHUD(hud);
   $("invite").hidden = !hud.Lobby || mode === "solo";
   showTouch(hud.InMatch && hud.Seats.some(seat => seat.Self));
-  if (hud.InMatch && !inMatch && mode !== "watch") document.activeElement.blur(); // the keys now fly the ship
+  if ((hud.InMatch && !inMatch || inLobby && !hud.Lobby) && mode !== "watch") document.activeElement.blur(); // the keys now fly the ship
   inMatch = hud.InMatch;
+  inLobby = hud.Lobby;
   if (hud.Done) return backToMenu(hud);
   if (mode === "solo" || !hud.Code) return;
   remember(hud.Code, { past: hud.Past, direct: $("direct").checked }, mode === "watch");

@@ -28,6 +28,7 @@ type hud struct {
 	Seats                   []seat
 	PingMS                  int64
 	Net                     play.Stats
+	Unfinished              bool
 	Direct                  int
 	Seatless                bool // a rejoin has found no seat
 }
@@ -56,7 +57,7 @@ func (g *game) hud() *hud {
 		Lobby: v.Phase == play.Lobby, InMatch: v.World != nil, Done: g.client.Done() || g.err != nil,
 		Code: v.Code, Netcode: v.Netcode.String(), Notice: v.Notice, PingMS: v.Net.Ping.Milliseconds(), Net: v.Net,
 		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing, Arbiter: v.Arbiter,
-		Past: v.Past, Direct: v.Direct, Seatless: errors.Is(g.client.Err(), relay.ErrStaleTicket),
+		Past: v.Past, Unfinished: v.Unfinished, Direct: v.Direct, Seatless: errors.Is(g.client.Err(), relay.ErrStaleTicket),
 	}
 	for _, l := range v.Chat {
 		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})
