@@ -34,6 +34,7 @@ func (k *Packer) Work(into *Parcel, milliseconds int) (done bool) {
 				_ = into.copy.Add(k.message)
 			} else {
 				_ = into.Begin(k.message, math.MaxInt32)
+				into.copy.Reserve()
 			}
 		}
 	}

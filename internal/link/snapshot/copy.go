@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback/internal/core/pack"
 )
@@ -29,6 +30,9 @@ func NewCopy(msg []byte, limit int) (*Copy, error) {
 	}
 	return &Copy{begin: b}, err
 }
+
+// Reserve makes room for all that was announced, so that no Add has to move what has come.
+func (c *Copy) Reserve() { c.packed = slices.Grow(c.packed, int(c.begin.packedSize)-len(c.packed)) }
 
 // Add takes the next message of a copy that is not Whole.
 func (c *Copy) Add(msg []byte) error {
