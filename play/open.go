@@ -132,11 +132,8 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 	if err := m.findRelay(code); err != nil {
 		return nil, err
 	}
-	if lasting := m.config.Address; how != watching && options.Dir != os.DevNull {
-		if m.own != nil {
-			lasting = "" // a seat there ends with this process
-		}
-		m.wallet = openWallet(options.Dir, game.Name, lasting, cmp.Or(m.invitation.code, options.Room.Code))
+	if how != watching && options.Dir != os.DevNull {
+		m.wallet = openWallet(options.Dir, game.Name, m.relayName(), cmp.Or(m.invitation.code, options.Room.Code))
 		m.saver.wallet = m.wallet
 	}
 	if err := m.enter(); err != nil {
@@ -145,6 +142,17 @@ func open[I, S any](game Game[I, S], options Options, how way, code string) (*Ma
 		return nil, err
 	}
 	return m, nil
+}
+
+// relayName is what tickets are kept under. It is empty for our own relay, whose seats end with this process.
+func (m *Match[I, S]) relayName() string {
+	switch {
+	case m.own != nil:
+		return ""
+	case m.invitation.address != "":
+		return "invited" // each run of a host has another address, and their tickets must not pile up
+	}
+	return m.config.Address
 }
 
 // findRelay works out where the room is, and starts the relay if that is here.

@@ -309,6 +309,9 @@ func TestAHostIsItsOwnRelay(t *testing.T) {
 	defer guest.Close()
 	until(play.Playing, host, guest)
 	assert.Equal(t, seed, guest.State().Seed)
+	locks, err := filepath.Glob(filepath.Join(options.Dir, "*-0.ticket.lock"))
+	require.NoError(t, err)
+	assert.Len(t, locks, 1, "the tickets of all such hosts share one bounded set of files")
 }
 
 func TestAFrameBetweenTwoAutosavesAllocatesNothing(t *testing.T) {

@@ -188,7 +188,7 @@ var troubles = []struct {
 	{errBadInvitation, "That invitation is cut short or mistyped"},
 	{errTooManyForSave, "The room has more seats than the saved match had"},
 	{rollback.ErrIncompatibleReplay, "That file is of another version of the game"},
-	{rollback.ErrReplayDamaged, "That file is damaged"},
+	{rollback.ErrReplayDamaged, "That file is damaged, or is no save or replay"},
 	{relay.ErrNoSuchRoom, "There is no room with that code"},
 	{relay.ErrRoomFull, "That room is full"},
 	{relay.ErrMatchStarted, "That match has begun without you"},
