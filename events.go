@@ -248,7 +248,7 @@ func (e SnapshotLoadedEvent) String() string {
 
 // InputReplacedEvent reports that Count inputs of a local player, the first for Frame, came
 // too late for the arbiter, which filled their frames otherwise. The session rolls back.
-// With [PredictDefault] a command is not lost, but played in a later frame.
+// One that the guess after it would change, such as a press, is not lost, but played in a later frame.
 type InputReplacedEvent struct {
 	Handles []PlayerHandle
 	Frame   Frame
@@ -259,6 +259,15 @@ func (e InputReplacedEvent) String() string {
 	return fmt.Sprintf("the input of handles %v was replaced in %s, from frame %d", e.Handles, countFrames(e.Count), e.Frame)
 }
 
+// BacklogFullEvent reports that 64 presses of a local player wait for their frames. Its input is not
+// taken until one has been played.
+type BacklogFullEvent struct{ Handles []PlayerHandle }
+
+func (e BacklogFullEvent) String() string {
+	return fmt.Sprintf("%d presses of handles %v are waiting, and no more are taken", maxPresses, e.Handles)
+}
+
+func (BacklogFullEvent) event()        {}
 func (InputReplacedEvent) event()      {}
 func (SynchronizingEvent) event()      {}
 func (SynchronizedEvent) event()       {}

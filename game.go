@@ -95,15 +95,19 @@ func (g *game[I, S]) encodeInput(handle PlayerHandle, input I) ([]byte, error) {
 	return g.encoded, nil
 }
 
-// predictor wraps the game's own. A guess too large to send becomes the zero input.
+// predictor wraps the game's own, and clears the once fields. A guess too large to send becomes the zero input.
 func (g *game[I, S]) predictor(predict func(I) I) synclayer.Predictor {
-	if predict == nil {
+	if predict == nil && !g.codec.HasOnce() {
 		return nil
+	}
+	if predict == nil {
+		predict = PredictRepeatLast[I]
 	}
 	zero := g.zeroInput()
 	return func(buf, last []byte) []byte {
 		_ = g.codec.Decode(last, &g.input) // checked on its way in
 		g.input = predict(g.input)
+		g.codec.ClearOnce(&g.input)
 		buf = g.codec.Append(buf, &g.input)
 		if len(buf) > MaxInputSize {
 			return append(buf[:0], zero...)

@@ -18,6 +18,8 @@ type P2PSession[I, S any] struct {
 	player player
 	cfg    *contract.Config
 	ahead  runahead[I, S]
+	// presses is by handle, and nil unless the input has once fields.
+	presses []presses
 	// watchers lists the spectators that we serve.
 	watchers func() []int
 
@@ -72,7 +74,8 @@ func (s *P2PSession[I, S]) LocalPlayerHandles() []PlayerHandle {
 	return s.locals
 }
 
-// AddLocalInput gives a local player's input for the current frame.
+// AddLocalInput gives a local player's input for the current frame. If it has one already, an
+// input with a once field set waits for a later frame, behind at most 63 others.
 func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
 	if s.net.ended() {
 		return s.net.endedError()
@@ -81,14 +84,19 @@ func (s *P2PSession[I, S]) AddLocalInput(handle PlayerHandle, input I) error {
 	if err != nil {
 		return err
 	}
-	if err := session.WantsInput(*s.net.phase, s.net.driver, local); err != nil {
+	if err := s.refusesInput(local); err != nil {
 		return err
 	}
-	encoded, err := s.net.game.encodeInput(handle, input)
-	if err == nil {
-		s.player.AddInput(local, encoded)
+	g := s.net.game
+	encoded, err := g.encodeInput(handle, input)
+	switch {
+	case err != nil:
+		return err
+	case s.presses != nil:
+		return s.addWithPresses(local, encoded, g.codec.IsPress(&g.input))
 	}
-	return err
+	s.player.AddInput(local, encoded)
+	return nil
 }
 
 func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
@@ -101,7 +109,7 @@ func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 	}
 	var wanted base.Set
 	for handle := range s.cfg.Local.All() {
-		if session.WantsInput(*s.net.phase, s.net.driver, handle) == nil {
+		if s.refusesInput(handle) == nil {
 			wanted = wanted.With(handle)
 		}
 	}

@@ -75,7 +75,8 @@ type Session[I, S any] interface {
 
 // Tick runs one turn of the game loop: it asks input for each local player,
 // advances the session, and carries out its requests on state with step. It
-// calls input only when the input will be taken, and returns nil while waiting.
+// calls input only when the input will be taken, and returns nil while waiting. An input
+// with once fields is read in every tick of play, and a press waits for its frame.
 // A session with no local player needs no input function.
 func Tick[I, S any](s Session[I, S], state *S, input func(PlayerHandle) I, step func(*S, Request[I, S])) error {
 	var wanted base.Set

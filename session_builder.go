@@ -105,7 +105,7 @@ func (b *SessionBuilder[I, S]) WithInputDelay(frames int) *SessionBuilder[I, S] 
 // most, as low as it can while our inputs cause rollbacks no deeper than depth.
 // It follows the measured round trip and jitter, changes rarely, and reports each
 // change with an InputDelayChangedEvent. WithInputDelay gives the starting value.
-// One-shot commands need [PredictDefault], or a rise would repeat the last. In
+// One-shot commands need a once field or [PredictDefault], or a rise would repeat the last. In
 // lockstep they do not: a rise there waits a tick for each frame.
 func (b *SessionBuilder[I, S]) WithAutoInputDelay(least, most, depth int) *SessionBuilder[I, S] {
 	b.cfg.AutoDelay = &contract.DelayRange{Min: least, Max: most, Depth: depth}
@@ -270,8 +270,8 @@ func (b *SessionBuilder[I, S]) WithInputQueueLength(frames int) *SessionBuilder[
 
 // WithInputPredictor sets how a player's missing inputs are guessed from the
 // last one that arrived. The default is [PredictRepeatLast]. The guess also fills
-// in for a local player whose delay rises, so a game with one-shot commands needs
-// [PredictDefault], in lockstep too.
+// in for a local player whose delay rises, and for an input that is late at an arbiter.
+// A field of the input that is tagged `rollback:"once"` is zero in every guess.
 func (b *SessionBuilder[I, S]) WithInputPredictor(predict func(last I) I) *SessionBuilder[I, S] {
 	b.predictor = option[func(I) I]{predict, true}
 	return b

@@ -23,7 +23,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	servesSpectators := len(cfg.Spectators)+cfg.LateSpectators > 0
 	var arbiter star.Config
 	if b.arbiter.set {
-		arbiter = b.starConfig(&cfg, g, sock, &found)
+		arbiter = b.starConfig(&cfg, sock, &found)
 	}
 	if b.arbiter.set && servesSpectators {
 		found.add("the arbiter serves the spectators; leave out Spectator and WithLateSpectators")
@@ -43,6 +43,9 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 
 	cfg.Landmarks = cfg.SumInterval > synclayer.LandmarkInterval && (len(cfg.Remotes) > 0 || b.arbiter.set)
 	g.reserve(cfg.Window + 2 + b.runahead)
+	if g.codec.HasOnce() {
+		s.presses = make([]presses, cfg.Players)
+	}
 	s.ahead = newRunahead(b.runahead, g)
 	b.connect(&s.net, &cfg, g, sock)
 	if b.arbiter.set {
@@ -69,7 +72,7 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 	}
 	var arbiter star.Config
 	if b.arbiter.set {
-		arbiter = b.starConfig(&cfg, g, sock, &found)
+		arbiter = b.starConfig(&cfg, sock, &found)
 	} else {
 		host = resolve(sock, host, "the host", &found)
 	}

@@ -45,7 +45,6 @@ func TestTheHostsSettingsStand(t *testing.T) {
 		"FPS is 30 here and 60 there":        func(b *builder) { b.WithFPS(30) },
 		`game version is "2" here`:           func(b *builder) { b.WithGameVersion("2") },
 		"number of players is 3 here and 2":  func(b *builder) { b.WithNumPlayers(3) },
-		"the zero input here and the last":   func(b *builder) { b.WithInputPredictor(rollback.PredictDefault[input]) },
 		"(desync detection) is 0 here and 6": func(b *builder) { b.WithDesyncDetection(0) },
 	} {
 		r := newRig(t, arbiter.Config{Players: 2})
@@ -87,24 +86,6 @@ func TestTheToleranceIsTheArbitersOrElseTheHosts(t *testing.T) {
 		assert.Equal(t, c.forgiven, r.arbiter.Stats().FilledInputs == before, name)
 		assert.Zero(t, host.player.Stats().Stalls, name)
 		r.inSync(host, guest)
-	}
-}
-
-func TestOnlyAPredictorThatForgetsMakesCommands(t *testing.T) {
-	for name, c := range map[string]struct {
-		predict func(input) input
-		forgets bool
-	}{
-		"its own zero":    {func(input) input { return input{} }, true},
-		"keeps one field": {func(last input) input { return input{Move: last.Move} }, false},
-		"a constant":      {func(input) input { return input{Move: 3} }, false},
-		"panics":          {func(last input) input { return [1]input{}[last.Move] }, false},
-	} {
-		r := newRig(t, arbiter.Config{Players: 2})
-		r.play(r.builder(0).WithInputPredictor(rollback.PredictDefault[input]))
-		guest := r.play(r.builder(1).WithInputPredictor(c.predict))
-		r.run(second)
-		assert.Equal(t, c.forgets, guest.Err() == nil, "%s: %v", name, guest.Err())
 	}
 }
 

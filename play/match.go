@@ -87,7 +87,8 @@ type Match[I, S any] struct {
 }
 
 // Update plays the frames that are due by the clock, so it may be called at any rate. It calls input once for
-// each frame and local player; a spectator needs none. It never waits.
+// each frame and local player; a spectator needs none. An input with once fields is read once in each call
+// instead, so it can say which keys have just been pressed. It never waits.
 func (m *Match[I, S]) Update(input func(rollback.PlayerHandle) I) {
 	m.busy.Lock()
 	defer m.busy.Unlock()
@@ -98,6 +99,9 @@ func (m *Match[I, S]) Update(input func(rollback.PlayerHandle) I) {
 		m.followRoom()
 	}
 	now := m.now()
+	if m.session != nil {
+		input = m.readPads(input)
+	}
 	if m.session != nil {
 		m.playDue(now, input)
 	}

@@ -51,6 +51,7 @@ type round[I, S any] struct {
 
 	session  rollback.Session[I, S]
 	stopPoll func()
+	pads     *pads[I]
 	// state is nil until the opening has come. It is built from that and setup.
 	state *S
 	setup Setup
@@ -71,7 +72,7 @@ type round[I, S any] struct {
 }
 
 func newRound[I, S any](id uint64) round[I, S] {
-	return round[I, S]{id: id, stats: Stats{Verified: rollback.NullFrame}}
+	return round[I, S]{id: id, pads: newPads[I](), stats: Stats{Verified: rollback.NullFrame}}
 }
 
 func (m *Match[I, S]) startSession() error {

@@ -218,7 +218,7 @@ func taggedFields(t reflect.Type, path string, seen map[reflect.Type]bool) (fiel
 	case reflect.Struct:
 		for field := range t.Fields() {
 			name := strings.TrimPrefix(path+"."+field.Name, ".")
-			if tag := field.Tag.Get("rollback"); tag != "" && tag != "unchecked" {
+			if tag := field.Tag.Get("rollback"); tag == "shared" || tag == "-" {
 				fields = append(fields, fmt.Sprintf("%s (rollback:%q)", name, tag))
 			} else {
 				fields = append(fields, taggedFields(field.Type, name, seen)...)

@@ -28,8 +28,6 @@ type Config struct {
 	Tolerance time.Duration
 	// FixedWindow says that the game chose the prediction window.
 	FixedWindow bool
-	// Commands says that the predictor forgets its argument, so a gap is filled with the zero input.
-	Commands bool
 }
 
 var errArbiterLate = fmt.Errorf("%w: for the arbiter's next frame", base.ErrPredictionThreshold)
@@ -75,7 +73,7 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	c.terms = wire.Terms{
 		Players: cfg.Players, FPS: cfg.FPS, SumInterval: cfg.SumInterval,
 		GameVersion: cfg.GameVersion, InputShape: settings.InputShape, ShapeHash: settings.ShapeHash, Constants: cfg.Constants,
-		Zero: string(cfg.Zero), Variable: cfg.Format.Size == inputlog.Variable, Commands: star.Commands,
+		Zero: string(cfg.Zero), Variable: cfg.Format.Size == inputlog.Variable,
 	}
 	// To the game the link stands for all the others.
 	others := base.SetBelow(cfg.Players).Minus(cfg.Local)

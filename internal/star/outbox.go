@@ -19,7 +19,7 @@ const maxPending = base.MaxWindow + base.MaxDelay
 // pending is a record that the log does not hold yet.
 type pending struct {
 	frame  base.Frame
-	inputs []byte
+	inputs []byte // and the fills that follow them
 	// commands counts those among its inputs, and number is the sequence number of the last.
 	commands, number uint32
 }
@@ -29,8 +29,6 @@ type pending struct {
 type outbox struct {
 	cfg  *contract.Config
 	link *session.Link
-	// commands says that every input but the zero one is played exactly once.
-	commands bool
 
 	// endpoint is the one that stream belongs to, or nil before the first.
 	endpoint *protocol.UdpProtocol
@@ -39,14 +37,14 @@ type outbox struct {
 	pending []pending // oldest first
 	spare   [][]byte
 	// last is the frame of the newest record, and issued the sequence number of the newest command.
-	last    base.Frame
-	issued  uint32
-	scratch []byte
+	last           base.Frame
+	issued         uint32
+	scratch, guess []byte
 }
 
-func newOutbox(cfg *contract.Config, commands bool, l *session.Link) outbox {
+func newOutbox(cfg *contract.Config, l *session.Link) outbox {
 	return outbox{
-		cfg: cfg, link: l, commands: commands, last: base.NullFrame, stream: inputlog.NewStream(2*maxPending, cfg.Format.MaxRecord(cfg.Local.Len())),
+		cfg: cfg, link: l, last: base.NullFrame, stream: inputlog.NewStream(2*maxPending, journal.MaxRecord(cfg.Format, cfg.Local.Len())),
 	}
 }
 
@@ -108,12 +106,12 @@ func (o *outbox) hasRoom() bool {
 // add sends the local inputs that were placed at a frame.
 func (o *outbox) add(f base.Frame, record []byte) {
 	o.last = max(f, o.last+1)
-	p := pending{frame: o.last, commands: o.count(record)}
+	p := pending{frame: o.last}
 	if last := len(o.spare) - 1; last >= 0 {
 		p.inputs = o.spare[last][:0]
 		o.spare = o.spare[:last]
 	}
-	p.inputs = append(p.inputs, record...)
+	p.inputs, p.commands = o.appendFills(append(p.inputs, record...), record)
 	o.issued += p.commands
 	p.number = o.issued
 	o.pending = append(o.pending, p)
@@ -122,13 +120,20 @@ func (o *outbox) add(f base.Frame, record []byte) {
 	}
 }
 
-// count returns the commands in a record.
-func (o *outbox) count(record []byte) (commands uint32) {
-	r := codec.NewReader(record)
-	for i := 0; o.commands && i < o.cfg.Local.Len(); i++ {
-		if string(o.cfg.Format.ReadInput(&r)) != string(o.cfg.Zero) {
+// appendFills appends what is to follow each input of a record, and counts the commands: the
+// inputs that the guess after them would change. If there are none, it appends nothing.
+func (o *outbox) appendFills(buf, record []byte) (_ []byte, commands uint32) {
+	r, start := codec.NewReader(record), len(buf)
+	for i := 0; o.cfg.Predictor != nil && i < o.cfg.Local.Len(); i++ {
+		input := o.cfg.Format.ReadInput(&r)
+		o.guess = o.cfg.Predictor(o.guess[:0], input)
+		buf = journal.AppendFill(buf, input, o.guess, string(o.guess) == string(o.cfg.Zero))
+		if string(o.guess) != string(input) {
 			commands++
 		}
 	}
-	return commands
+	if commands == 0 {
+		return buf[:start], 0
+	}
+	return buf, commands
 }

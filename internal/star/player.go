@@ -42,7 +42,7 @@ func NewPlayer(cfg *contract.Config, star Config, host contract.Host, game contr
 	c := newClient(cfg, star, host, game)
 	return &Player{
 		client: c, pacer: newPacer(cfg, star.FixedWindow), rate: session.NewLoopRate(&c.port.Local.Report, cfg.Tick()),
-		outbox: newOutbox(cfg, star.Commands, c.link), donor: session.NewDonor(cfg, game, c.driver, c.clock, &c.phase),
+		outbox: newOutbox(cfg, c.link), donor: session.NewDonor(cfg, game, c.driver, c.clock, &c.phase),
 		chat: session.NewChat(cfg.Local, c.host),
 	}
 }

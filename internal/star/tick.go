@@ -191,7 +191,7 @@ func (p *Player) fitToLink() {
 }
 
 // submit places the inputs that are held at a frame, and sends them.
-func (p *Player) submit(f base.Frame) { p.outbox.add(f, p.driver.Place(f, p.star.Commands)) }
+func (p *Player) submit(f base.Frame) { p.outbox.add(f, p.driver.Place(f)) }
 
 // play rolls back if a guess was wrong, and plays so many frames, if any.
 func (p *Player) play(frames int) {

@@ -29,10 +29,11 @@ const (
 	Stalled                             //
 	StallEnded                          //
 	Message                             // Text
-	InputReplaced                       // Frame, Count
-	Saved                               // Frame, Path, Err
-	MessagesMissed                      // Count
-	CatchingUp                          // Received, Played, Remaining
+	BacklogFull
+	InputReplaced  // Frame, Count
+	Saved          // Frame, Path, Err
+	MessagesMissed // Count
+	CatchingUp     // Received, Played, Remaining
 )
 
 // Event is something that the game is told.

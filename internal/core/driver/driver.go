@@ -65,8 +65,8 @@ type Driver struct {
 	// borrowedEnd is the newest frame that called Finish while CatchingUp.
 	end, borrowedEnd End
 
-	row     inputlog.Row // scratch
-	scratch []byte
+	row            inputlog.Row // scratch
+	scratch, guess []byte
 }
 
 // New returns a driver at frame 0.

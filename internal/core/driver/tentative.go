@@ -32,19 +32,13 @@ func (d *Driver) Head() (head base.Frame) {
 }
 
 // Place puts the inputs that are held at a frame from Head on, or zero inputs if none
-// is, and fills the frames before it: with the last input or, with zeroFill, the zero one. It
+// is, and fills the frames before it: with the guess that follows the last. It
 // returns them as a record, which is valid until the next call on the driver.
-func (d *Driver) Place(f base.Frame, zeroFill bool) []byte {
+func (d *Driver) Place(f base.Frame) []byte {
 	d.scratch = d.scratch[:0]
 	for handle := range d.cfg.Local.All() {
 		player, given, input := int(handle), d.local.given.Has(handle), d.cfg.Zero
-		for d.layer.Head(player) < f {
-			fill := d.cfg.Zero
-			if !zeroFill {
-				fill = d.layer.Last(player)
-			}
-			d.layer.AddTentative(player, fill, false)
-		}
+		d.fillUntil(player, f)
 		if given {
 			input = d.local.held[handle]
 		}
@@ -53,6 +47,17 @@ func (d *Driver) Place(f base.Frame, zeroFill bool) []byte {
 	}
 	d.local.given = base.Set{}
 	return d.scratch
+}
+
+// fillUntil gives the frames that a player skips what an arbiter will.
+func (d *Driver) fillUntil(player int, f base.Frame) {
+	if predict := d.cfg.Predictor; predict != nil && d.layer.Head(player) < f {
+		d.guess = predict(d.guess[:0], d.layer.Last(player))
+		d.layer.AddTentative(player, d.guess, false)
+	}
+	for d.layer.Head(player) < f {
+		d.layer.AddTentative(player, d.layer.Last(player), false)
+	}
 }
 
 // Finalize takes a player's final input, and reports whether it replaces one that the game

@@ -60,7 +60,6 @@ func CompareTerms(ours, theirs *wire.Terms) error {
 	differ(&d, "number of players", ours.Players, theirs.Players)
 	differ(&d, "FPS", ours.FPS, theirs.FPS)
 	differ(&d, "checksum interval (desync detection)", ours.SumInterval, theirs.SumInterval)
-	differ(&d, "the fill (the input predictor)", fillOf(ours), fillOf(theirs))
 	differConstants(&d, ours.Constants, theirs.Constants)
 	switch {
 	case differ(&d, "input type", fmt.Sprintf("%q", ours.InputShape), fmt.Sprintf("%q", theirs.InputShape)):
@@ -75,13 +74,6 @@ func differConstants(d *differences, ours, theirs uint64) {
 	if ours != theirs {
 		*d = append(*d, "the tables of definitions that are given to RegisterConstant differ, as with a mod or another version")
 	}
-}
-
-func fillOf(t *wire.Terms) string {
-	if t.Commands {
-		return "the zero input"
-	}
-	return "the last input"
 }
 
 type differences []string

@@ -89,8 +89,6 @@ type Terms struct {
 	// Zero is the encoded zero input. Unless Variable, every input has its length.
 	Zero     string
 	Variable bool
-	// Commands says that the fill is Zero, and not the last input.
-	Commands bool
 }
 
 // Format is that of the match's records and rows.
@@ -111,7 +109,7 @@ func (t *Terms) Append(b []byte) []byte {
 	}
 	b = binary.LittleEndian.AppendUint64(b, t.ShapeHash)
 	b = binary.AppendUvarint(b, t.Constants)
-	return append(b, bit(t.Variable), bit(t.Commands))
+	return append(b, bit(t.Variable))
 }
 
 func readTerms(r *codec.Reader) Terms {
@@ -119,7 +117,7 @@ func readTerms(r *codec.Reader) Terms {
 		Players: r.Int(base.MaxPlayers), FPS: r.Int(MaxArbitratedFPS), SumInterval: r.Int(1 << 20),
 		GameVersion: string(r.Prefixed(base.MaxGameVersion)), InputShape: string(r.Prefixed(MaxShape)),
 		Zero: string(r.Prefixed(base.MaxInputSize)), ShapeHash: r.Uint64(), Constants: r.Uvarint(math.MaxUint64),
-		Variable: r.Bool(), Commands: r.Bool(),
+		Variable: r.Bool(),
 	}
 	if t.Players == 0 || t.FPS == 0 {
 		r.Fail()

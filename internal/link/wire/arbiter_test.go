@@ -16,7 +16,7 @@ import (
 var (
 	sampleEnterRequest = EnterRequest{
 		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
-		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00", Commands: true},
+		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00"},
 		Ballot: result.Ballot{Passed: 7}, Credit: Outranked, Chat: ChatPlace{true, 5, 6}, LongShape: "{", Records: true,
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
 		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
@@ -58,7 +58,7 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, last, last.Message()[1:], ParseLast)
 	roundTrips(t, 300, ChatTaken(300)[1:], ParseChatTaken)
 	zeros := strings.Repeat("00", 31)
-	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"0001"+"84808080808080808001"+"07"+zeros+
+	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"00"+"84808080808080808001"+"07"+zeros+
 		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807020100", fmt.Sprintf("%x", sampleStart.Message()))

@@ -20,6 +20,7 @@ const (
 	entryTie                       // the same, and 8 bytes of its strongest rival
 	entryAlone                     // as entryMajority
 	entryLast                      // a wire.Last
+	entryCommands                  // uvarints of a handle and of the commands among its inputs in the entry before, and its fill
 
 	// entryUnsafe is added to entryMajority or entryAlone.
 	entryUnsafe entryKind = 8
@@ -106,6 +107,8 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 			l.readInputs(&r, before, v)
 		case entryPresence:
 			l.readPresence(&r, v)
+		case entryCommands:
+			l.readCommands(&r)
 		case entryEpoch:
 			l.Epoch = r.Uint32()
 		case entryMajority, entryTie, entryAlone, entryMajority | entryUnsafe, entryAlone | entryUnsafe:
@@ -168,7 +171,7 @@ func (l *Ledger) repeat(handle base.Handle, inputs int, limit base.Frame, v Visi
 	for i := 0; i < inputs && v != nil; i++ {
 		v.Input(handle, c.Next+base.Frame(i), c.Input, c.Absent)
 	}
-	l.count(c, inputs)
+	c.count(inputs)
 	return true
 }
 

@@ -25,8 +25,11 @@ type Column struct {
 	Input []byte
 	// Absent, unless Present, makes the inputs from Next on those of an empty seat.
 	Absent base.Reason
-	// Commands counts the inputs so far that are not the zero input. It wraps.
+	// Commands counts those so far. It wraps.
 	Commands uint32
+	// Fill follows Input, if hasFill says that Input is a command.
+	Fill    []byte
+	hasFill bool
 }
 
 // Ledger is all that a reader must remember of the log up to its Tip.
@@ -40,7 +43,7 @@ type Ledger struct {
 }
 
 // MaxLedger bounds the encoding of a ledger.
-const MaxLedger = 32 + base.MaxPlayers*(16+base.MaxInputSize)
+const MaxLedger = 32 + base.MaxPlayers*(24+3*base.MaxInputSize)
 
 // NewLedger returns that of an empty log.
 func NewLedger(terms *wire.Terms) Ledger {
@@ -85,6 +88,7 @@ func (l *Ledger) Append(b []byte) []byte {
 		b = codec.AppendInt(b, int(c.Next))
 		b = codec.AppendPrefixed(b, c.Input)
 		b = binary.LittleEndian.AppendUint32(append(b, byte(c.Absent)), c.Commands)
+		b = l.appendFill(b, &c)
 	}
 	return b
 }
@@ -101,6 +105,7 @@ func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
 		c.Input = append(c.Input[:0], r.Prefixed(base.MaxInputSize)...)
 		c.Absent = r.Reason()
 		c.Commands = r.Uint32()
+		l.readFill(&r, c)
 		if !l.fits(c.Input) {
 			r.Fail()
 		}
@@ -118,17 +123,16 @@ func (l *Ledger) Clone() Ledger {
 func (l *Ledger) fits(input []byte) bool { return l.terms.Variable || len(input) == len(l.terms.Zero) }
 
 // count moves a column past so many frames of its Input.
-func (l *Ledger) count(c *Column, inputs int) {
+func (c *Column) count(inputs int) {
 	c.Next += base.Frame(inputs)
-	if string(c.Input) != l.terms.Zero {
-		c.Commands += uint32(inputs)
-	}
+	c.hasFill = c.hasFill && inputs == 0
 }
 
 func (l *Ledger) setPresence(handles base.Set, absent base.Reason) {
 	for handle := range handles.All() {
 		c := &l.Columns[handle]
 		c.Absent = absent
+		c.hasFill = false
 		c.Input = append(c.Input[:0], l.terms.Zero...)
 	}
 }

@@ -16,6 +16,7 @@ type run struct {
 	// body is that of a codec.Run, up to the last change. still counts the inputs after that.
 	body          []byte
 	inputs, still int
+	commands      int // among them
 }
 
 // Writer adds to a log. Its Ledger includes what is not yet sealed, apart from the Tip.
@@ -52,21 +53,16 @@ func (w *Writer) Add(handle base.Handle, input []byte) (bytes int) {
 		c.Input = append(c.Input[:0], input...)
 	}
 	r.inputs++
-	w.count(c, 1)
+	c.count(1)
 	w.waiting += bytes
 	w.longest = max(w.longest, int(c.Next-w.log.Tip.Columns[handle].Next))
 	return bytes
 }
 
-// Fill writes a player's inputs before a frame with the match's fill, and returns their number.
+// Fill writes a player's inputs before a frame with its fill, and returns their number.
 func (w *Writer) Fill(handle base.Handle, until base.Frame) (inputs int) {
 	for c := &w.Columns[handle]; c.Next < until; inputs++ {
-		input := c.Input
-		if w.terms.Commands {
-			w.scratch = append(w.scratch[:0], w.terms.Zero...)
-			input = w.scratch
-		}
-		w.Add(handle, input)
+		w.Add(handle, c.fill())
 	}
 	return inputs
 }
@@ -124,8 +120,9 @@ func (w *Writer) endInputs() {
 		}
 		kind := w.appendRun(r)
 		w.entries[forms+i/4] |= byte(kind) << (i % 4 * 2)
-		*r = run{body: r.body[:0]}
+		*r = run{body: r.body[:0], commands: r.commands}
 	}
+	w.endCommands()
 	w.waiting = 0
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/link/wire"
+	"github.com/rollback/rollback/internal/star/journal"
 )
 
 // The match's clock, and the inputs that are written by it.
@@ -102,11 +103,11 @@ func (s *Server) fill() {
 }
 
 // inputStream is a player's stream of records. Each is four bytes of its frame less its
-// number in the stream, and then the inputs of the player's handles.
+// number in the stream, the inputs of the player's handles and, if any is a command, their fills.
 type inputStream struct {
-	records *inputlog.Log
-	format  inputlog.Format
-	inputs  [][]byte // scratch
+	records       *inputlog.Log
+	format        inputlog.Format
+	inputs, fills [][]byte // of the record in hand
 	// last is the frame of the newest record.
 	last base.Frame
 	// limit is the first record that is not taken in the tick numbered limitTick.
@@ -119,8 +120,8 @@ type inputStream struct {
 func (c *client) openInputStream() {
 	format := c.Terms.Format()
 	c.inputStream = inputStream{
-		records: inputlog.NewStream(1, format.MaxRecord(c.Handles.Len())), format: format,
-		inputs: make([][]byte, c.Handles.Len()), last: base.NullFrame, limitTick: -1,
+		records: inputlog.NewStream(1, journal.MaxRecord(format, c.Handles.Len())), format: format,
+		inputs: make([][]byte, c.Handles.Len()), fills: make([][]byte, c.Handles.Len()), last: base.NullFrame, limitTick: -1,
 	}
 	c.Exchange(nil, c.records, 0)
 }
@@ -157,11 +158,12 @@ func (c *client) Take(number base.Frame, record []byte, _ bool) error {
 	for i := range c.inputs {
 		c.inputs[i] = c.format.ReadInput(&r)
 	}
+	commands := c.readFills(&r)
 	if r.Err() != nil || r.Len() > 0 || frame <= int64(c.last) || frame >= int64(base.MaxFrame) {
 		return fmt.Errorf("%w: record %d", codec.ErrMalformed, number)
 	}
 	c.last = base.Frame(frame)
-	c.server.write(c, c.last)
+	c.server.write(c, c.last, commands)
 	if c.overdrawn() {
 		return inputlog.ErrStop
 	}
@@ -170,14 +172,14 @@ func (c *client) Take(number base.Frame, record []byte, _ bool) error {
 
 // write puts the record in hand into the log, if its frame is still open. A command that is
 // late takes the next frame that is.
-func (s *Server) write(c *client, f base.Frame) {
+func (s *Server) write(c *client, f base.Frame, commands bool) {
 	w := s.writer
 	for handle := range c.Handles.All() {
 		// Nothing more is due of it before that frame, which at the start is a whole input delay away.
 		s.seats[handle].lastInput = min(max(s.clock.time, time.Duration(f)*s.local.Tick), s.clock.time+horizon)
 	}
 	open := w.Reach(c.Handles)
-	if f < open && !c.commands() {
+	if f < open && !commands {
 		return
 	}
 	f = max(f, open)
@@ -195,7 +197,11 @@ func (s *Server) write(c *client, f base.Frame) {
 	}
 	bytes, i := 0, 0
 	for handle := range c.Handles.All() {
-		bytes += w.Add(handle, c.inputs[i])
+		if commands && string(c.fills[i]) != string(c.inputs[i]) {
+			bytes += w.AddCommand(handle, c.inputs[i], c.fills[i])
+		} else {
+			bytes += w.Add(handle, c.inputs[i])
+		}
 		i++
 	}
 	c.logBytes.Charge(s.now, inputRate, bytes)
@@ -205,12 +211,14 @@ func (s *Server) write(c *client, f base.Frame) {
 	}
 }
 
-// commands reports whether the record in hand holds any.
-func (c *client) commands() bool {
-	for _, input := range c.inputs {
-		if c.Terms.Commands && string(input) != c.Terms.Zero {
-			return true
-		}
+// readFills reads the rest of the record in hand, and reports whether that holds a command.
+func (c *client) readFills(r *codec.Reader) (commands bool) {
+	if r.Len() == 0 {
+		return false
 	}
-	return false
+	for i, input := range c.inputs {
+		c.fills[i] = journal.ReadFill(r, c.fills[i], input, &c.Terms)
+		commands = commands || string(c.fills[i]) != string(input)
+	}
+	return commands
 }

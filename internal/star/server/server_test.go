@@ -168,10 +168,15 @@ func (b *bench) flows() {
 
 func TestAnInputIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 	for commands, want := range map[bool][]byte{false: {1, 1, 1, 1, 1, 1, 4, 4}, true: {1, 0, 0, 0, 2, 3, 4, 0}} {
-		terms := bytewise
-		terms.Commands = commands
-		b, p := pair(t, terms)
-		p.give(30, 1)
+		b, p := pair(t, bytewise)
+		give := func(f base.Frame, input byte) {
+			record := []byte{input}
+			if commands && input != 0 {
+				record = journal.AppendFill(record, record, []byte{0}, true)
+			}
+			p.give(f, record...)
+		}
+		give(30, 1)
 		b.run(1)
 		assert.Equal(t, []byte{1}, b.inputs(1, 30, 31), "it does not wait for its row")
 		assert.Less(t, b.Stats().Frame, base.Frame(20))
@@ -179,10 +184,10 @@ func TestAnInputIsFinalWhenItComesOrAtItsDeadline(t *testing.T) {
 			b.run(1)
 		}
 		assert.InDelta(t, 33*tick+DefaultTolerance, b.clock.time, float64(tick-1))
-		p.give(31, 2)
-		p.give(32, 0)
-		p.give(33, 3)
-		p.give(36, 4)
+		give(31, 2)
+		give(32, 0)
+		give(33, 3)
+		give(36, 4)
 		b.run(10)
 		assert.Equal(t, want, b.inputs(1, 30, 38))
 	}

@@ -20,7 +20,13 @@ const (
 
 const tagKey = "rollback"
 
-var tags = map[string]Rule{"shared": Shared, "-": Local, "unchecked": Unchecked}
+// onceTag is for inputs. It means nothing in a state, which may well hold one.
+const onceTag = "once"
+
+var tags = map[string]Rule{"shared": Shared, "-": Local, "unchecked": Unchecked, onceTag: None}
+
+// IsOnce reports whether a field of an input is tagged as once.
+func IsOnce(f reflect.StructField) bool { return f.Tag.Get(tagKey) == onceTag }
 
 // A Field is a field of a struct, as the state's walks see it.
 type Field struct {

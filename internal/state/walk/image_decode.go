@@ -27,7 +27,7 @@ type imageReader struct {
 	parts   []imagePart
 	current int
 	tags    []*plan
-	work    int64 // slots that references may still cover
+	work    int64                   // slots that references may still cover
 	taken   map[unsafe.Pointer]bool // those whose kept contents have been asked for
 	// detached gives no part a home among the originals.
 	detached bool

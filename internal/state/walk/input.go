@@ -20,6 +20,7 @@ type InputCodec[I any] struct {
 	shape string
 	raw   bool  // the encoding is the value's memory
 	bools []int // where a raw encoding has them
+	once  []onceField
 }
 
 // NewInputCodec returns the codec for I, which is made of bools, numbers and
@@ -34,7 +35,7 @@ func NewInputCodec[I any]() (*InputCodec[I], error) {
 	if err != nil {
 		return nil, err.below(rules.RootName(t))
 	}
-	c := &InputCodec[I]{plan: p, shape: shape, raw: p.minSize == uint64(p.size)}
+	c := &InputCodec[I]{plan: p, shape: shape, raw: p.minSize == uint64(p.size), once: onceFields(t, 0)}
 	for _, o := range p.encodes {
 		c.raw = c.raw && (o.code == opBytes || o.code == opBool)
 		for i := 0; o.code == opBool && i < o.n; i++ {
@@ -62,12 +63,15 @@ func inputShape(t reflect.Type, path string, open map[reflect.Type]bool) (string
 		if err == nil && t.Elem().Size() > 0 && isBlank(t.Elem()) {
 			err = refuse(path, "the elements of %s take memory but hold only blank fields", t)
 		}
+		if err == nil && len(onceFields(t.Elem(), 0)) > 0 {
+			err = refuse(path, "the elements of %s have a once field; tag the whole list instead", t)
+		}
 		return "[]" + elem, err
 	case reflect.Struct:
 		var fields []string
 		for f := range t.Fields() {
 			if rule, err := rules.Tag(f); rule != rules.None || err != nil {
-				return "", refuse(path+"."+f.Name, "rollback tags are for states: all of an input is sent")
+				return "", refuse(path+"."+f.Name, "all of an input is sent, and its only tag is `rollback:\"once\"`; the other rollback tags are for states")
 			}
 			if f.Name == "_" {
 				continue

@@ -23,6 +23,7 @@ func inEveryMode(t *testing.T, s Scenario, test func(t *testing.T, s Scenario)) 
 		"lockstep": func(s *Scenario) { s.Lockstep, s.Commands = true, true },
 		"sparse":   func(s *Scenario) { s.Sparse = true },
 		"in place": func(s *Scenario) { s.InPlace = true },
+		"presses":  func(s *Scenario) { s.Presses = true },
 		"funcs":    func(s *Scenario) { s.Funcs = true },
 	} {
 		s := s

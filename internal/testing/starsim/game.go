@@ -10,6 +10,8 @@ type Input struct {
 	Serial uint32
 	// Odd is that of Serial. It gives the type byte strings that do not decode.
 	Odd bool
+	// Press counts the presses of a match that has those too. It is 0 for none.
+	Press uint32 `rollback:"once"`
 }
 
 // State is a digest of every input so far.
@@ -30,7 +32,7 @@ type cell struct {
 }
 
 func mix(digest uint64, c cell) uint64 {
-	value := uint64(c.Serial) << 2
+	value := uint64(c.Serial)<<2 ^ uint64(c.Press)<<36
 	if c.Odd {
 		value |= 1
 	}

@@ -28,6 +28,8 @@ func Generate(seed uint64) Scenario {
 		Pacing: oneOf(d, rollback.PaceBySkipping, rollback.PaceByInterval, rollback.PaceManually), Ballast: oneOf(d, 0, 0, 0, 0, 3000, 20_000),
 		Tolerance: oneOf[time.Duration](d, 0, 0, 0, 70, 150, 250, 500) * time.Millisecond, BroadcastDelay: oneOf(d, 0, 0, 0, 2*time.Second),
 	}
+	s.Presses = seed%3 == 0
+	s.Funcs = seed%5 == 0 && !s.InPlace
 	if d.chance(0.1) {
 		ample := 64
 		if s.Tolerance > 250*time.Millisecond {

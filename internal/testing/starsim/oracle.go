@@ -60,6 +60,7 @@ func (w *World) Check() error {
 		for _, p := range w.Processes {
 			if w.honest(p.Seat) && truth != nil {
 				w.checkInputs(p, truth)
+				w.checkPresses(p, truth)
 				w.checkState(p, truth)
 				w.checkHealth(p)
 			}
@@ -139,6 +140,34 @@ func (w *World) checkLog() (truth *Process) {
 // undone reports whether a frame may have been decided again by a successor that a process never reached.
 func (w *World) undone(p *Process, f rollback.Frame) bool {
 	return !p.alive() && slices.ContainsFunc(w.takeovers, func(first rollback.Frame) bool { return f >= first && int(p.confirmed-first) < 10*w.FPS })
+}
+
+// checkPresses: the log holds each press once and in order, and none is lost.
+func (w *World) checkPresses(p, truth *Process) {
+	for _, handle := range p.handles {
+		var logged []uint32
+		for f := range truth.confirmed + 1 {
+			row := truth.row(f)
+			if row == nil {
+				return
+			}
+			press := row[handle].Press
+			if press > 0 && (len(logged) > 0 && press <= logged[len(logged)-1] || press > w.presses[handle]) {
+				w.problem("player %d has press %d again, or out of order, in frame %d", handle, press, f)
+				return
+			}
+			if press > 0 {
+				logged = append(logged, press)
+			}
+		}
+		const onTheirWay = 12
+		for _, press := range p.pressed[handle][:max(len(p.pressed[handle])-onTheirWay, 0)] {
+			if _, found := slices.BinarySearch(logged, press); !found && p.alive() {
+				w.problem("%v: press %d of player %d was lost", p, press, handle)
+				return
+			}
+		}
+	}
 }
 
 // checkInputs: the log holds only what a player gave, in order; and all of it, if that was

@@ -5,6 +5,8 @@ package starsim
 import (
 	"os"
 	"os/exec"
+	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,17 +72,30 @@ var planted = []plant.Fault{
 	},
 }
 
+// plantedInPlay show in matches that do not end.
+var plantedInPlay = []plant.Fault{
+	{
+		Name: "a press is its own fill", File: "internal/star/journal/fill.go", Caught: "again, or out of order|has input",
+		Old: "	if c.hasFill {", New: "	if c.hasFill && !PLANTED {",
+	},
+	{
+		Name: "a late press is dropped", File: "internal/star/server/inputs.go", Caught: "was lost|was never played",
+		Old: "if f < open && !commands {", New: "if f < open && (PLANTED || !commands) {",
+	},
+}
+
 func TestTheOracleCatchesPlantedFaults(t *testing.T) {
-	binary := plant.Build(t, "../../..", "./simulate", planted)
+	binary := plant.Build(t, "../../..", "./simulate", slices.Concat(planted, plantedInPlay))
 	simulate := func(fault, seeds string) (string, error) {
-		cmd := exec.Command(binary, "-ends", "-seeds", seeds, "-failures", "1")
+		ends := !slices.ContainsFunc(plantedInPlay, func(f plant.Fault) bool { return f.Name == fault })
+		cmd := exec.Command(binary, "-ends="+strconv.FormatBool(ends), "-seeds", seeds, "-failures", "1")
 		cmd.Env = append(os.Environ(), plant.Variable+"="+fault)
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}
 	out, err := simulate("", "100")
 	require.NoError(t, err, "with no fault switched on: %s", out)
-	for _, fault := range planted {
+	for _, fault := range slices.Concat(planted, plantedInPlay) {
 		t.Run(fault.Name, func(t *testing.T) {
 			out, err := simulate(fault.Name, "10000")
 			require.Error(t, err, "the fault went unnoticed")

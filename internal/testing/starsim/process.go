@@ -59,9 +59,9 @@ type Process struct {
 	// confirmed is the last frame whose row must never change. presentAt is when its own input last stood.
 	confirmed rollback.Frame
 	presentAt time.Duration
-	// given is the serials that each handle has had accepted, and holding the input that it holds.
-	given   map[rollback.PlayerHandle][]uint32
-	holding map[rollback.PlayerHandle]Input
+	// given and pressed are the serials and presses that each handle has had accepted, and holding the input that it holds.
+	given, pressed map[rollback.PlayerHandle][]uint32
+	holding        map[rollback.PlayerHandle]Input
 
 	// had is every state that it has played a compared frame from, and verified those that it has called so.
 	had      map[claim]bool
@@ -125,7 +125,7 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 func (w *World) startProcess(seat int) {
 	p := &Process{
 		w: w, Seat: seat, startedAt: w.Now, tickAt: w.Now + time.Duration(w.dice.Int64N(int64(w.tick()))), confirmed: rollback.NullFrame, polls: w.dice.chance(0.2),
-		given: map[rollback.PlayerHandle][]uint32{}, holding: map[rollback.PlayerHandle]Input{}, had: map[claim]bool{},
+		given: map[rollback.PlayerHandle][]uint32{}, pressed: map[rollback.PlayerHandle][]uint32{}, holding: map[rollback.PlayerHandle]Input{}, had: map[claim]bool{},
 		line: &line{w: w, seat: seat, name: fmt.Sprint("process", len(w.Processes))},
 	}
 	p.line.move()
@@ -240,7 +240,16 @@ func (p *Process) give(handle rollback.PlayerHandle) {
 		serial := w.serials[handle] + 1
 		input = Input{Serial: serial, Odd: serial%2 == 1}
 	}
-	switch err := p.Session.AddLocalInput(handle, input); {
+	offered := input
+	if w.Presses && w.dice.chance(0.1) {
+		offered.Press = w.presses[handle] + 1
+	}
+	err := p.Session.AddLocalInput(handle, offered)
+	if err == nil && offered.Press > 0 {
+		w.presses[handle]++
+		p.pressed[handle] = append(p.pressed[handle], offered.Press)
+	}
+	switch {
 	case err == nil && fresh:
 		w.serials[handle]++
 		p.holding[handle] = input

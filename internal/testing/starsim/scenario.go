@@ -24,6 +24,8 @@ type Scenario struct {
 	// Window is chosen by the game if it is positive.
 	Window                                         int
 	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
+	// Presses has players give inputs with a once field set, also while they are stalled.
+	Presses bool
 	// Funcs saves in place a state that has had a func since frame 0. InPlace makes its func in the match, and so has no snapshots.
 	Funcs            bool
 	Repair, Diagnose bool

@@ -44,8 +44,8 @@ type World struct {
 	quorum   base.Set
 	quorumAt time.Duration
 	// begun and ended say which faults have.
-	begun, ended []bool
-	serials      []uint32
+	begun, ended     []bool
+	serials, presses []uint32
 	// garble is the chance that a packet of the arbiter's is changed, and sealed again.
 	garble float64
 	trace  io.Writer
@@ -59,7 +59,7 @@ type World struct {
 func New(s Scenario) *World {
 	w := &World{
 		Scenario: s, dice: dice{rand.New(rand.NewPCG(s.Seed, 1))}, Seated: make([]*Process, len(s.Seats)),
-		begun: make([]bool, len(s.Faults)), ended: make([]bool, len(s.Faults)), serials: make([]uint32, s.players()),
+		begun: make([]bool, len(s.Faults)), ended: make([]bool, len(s.Faults)), serials: make([]uint32, s.players()), presses: make([]uint32, s.players()),
 	}
 	w.Net = socket.NewNetwork(s.Seed, w.clock)
 	w.startArbiter()
