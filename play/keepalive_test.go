@@ -1,7 +1,6 @@
 package play_test
 
 import (
-	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,13 +14,6 @@ import (
 
 // withGoroutines runs a test on a world whose matches have no Clock, and so run their goroutines, on virtual time.
 func withGoroutines(t *testing.T, test func(t *testing.T, w *world, host, guest *match)) {
-	// The pooled zstd coders have channels, which must neither enter a bubble nor leave one. Two collections empty a pool.
-	emptyPools := func() {
-		runtime.GC()
-		runtime.GC()
-	}
-	emptyPools()
-	defer emptyPools()
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.bubbled = true

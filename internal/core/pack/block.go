@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"sync"
@@ -30,16 +31,28 @@ const (
 	blockHeader = 3
 )
 
-// The pools lend a coder for one block, so that nothing holds on to their tables.
-// With a concurrency of one, EncodeAll and DecodeAll run on the caller's goroutine.
-var encoders, decoders sync.Pool
+// A channel that is made in a bubble of package synctest is fatal outside it, and games' tests use
+// those. So encoders are used as streams, which needs no channel, and the decoder is made at the start.
+// Both run on the caller's goroutine.
+var (
+	// encoders lends one for one block, so that nothing holds on to their tables.
+	encoders sync.Pool
+	// decoder takes as many callers at once as there are processors.
+	decoder, errDecoder = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true),
+		zstd.WithDecoderMaxMemory(BlockSize), zstd.WithDecoderMaxWindow(BlockSize))
+)
+
+type encoder struct {
+	*zstd.Encoder
+	out bytes.Buffer
+}
 
 // AppendBlock packs one block. A block that zstd cannot shrink is stored.
 func AppendBlock(dst, block []byte) []byte {
 	body := len(dst) + blockHeader
 	dst = append(dst, 0, 0, 0)
 	if enc, err := borrowEncoder(); err == nil {
-		dst = enc.EncodeAll(block, dst)
+		dst = append(dst, enc.pack(block)...)
 		encoders.Put(enc)
 	}
 	if len(dst) == body || len(dst)-body >= len(block) {
@@ -56,12 +69,10 @@ func bodyLength(header []byte) int {
 
 // inflate unpacks the zstd body of a block into all of dst.
 func inflate(dst, body []byte) error {
-	dec, err := borrowDecoder()
-	if err != nil {
-		return err
+	if errDecoder != nil {
+		return errDecoder
 	}
-	defer decoders.Put(dec)
-	out, err := dec.DecodeAll(body, dst[:0:len(dst)])
+	out, err := decoder.DecodeAll(body, dst[:0:len(dst)])
 	if err != nil {
 		return err
 	}
@@ -72,18 +83,21 @@ func inflate(dst, body []byte) error {
 	return nil
 }
 
-func borrowEncoder() (*zstd.Encoder, error) {
-	if enc, ok := encoders.Get().(*zstd.Encoder); ok {
+func borrowEncoder() (*encoder, error) {
+	if enc, ok := encoders.Get().(*encoder); ok {
 		return enc, nil
 	}
-	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
+	enc, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
 		zstd.WithWindowSize(BlockSize), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
+	return &encoder{Encoder: enc}, err
 }
 
-func borrowDecoder() (*zstd.Decoder, error) {
-	if dec, ok := decoders.Get().(*zstd.Decoder); ok {
-		return dec, nil
+// pack returns a zstd frame that is valid until its next call, or nil.
+func (e *encoder) pack(block []byte) []byte {
+	e.out.Reset()
+	e.ResetContentSize(&e.out, int64(len(block)))
+	if _, err := e.Write(block); err != nil || e.Close() != nil {
+		return nil
 	}
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-		zstd.WithDecoderMaxMemory(BlockSize), zstd.WithDecoderMaxWindow(BlockSize))
+	return e.out.Bytes()
 }
