@@ -24,6 +24,15 @@ func (smallInput) of(c command, _, _ int) smallInput { return smallInput{c} }
 
 func (in smallInput) read() (command, uint64) { return in.Command, 0 }
 
+// pressInput is played once by its tag, and waits if it is given in a stall.
+type pressInput struct {
+	Command command `rollback:"once"`
+}
+
+func (pressInput) of(c command, _, _ int) pressInput { return pressInput{c} }
+
+func (in pressInput) read() (command, uint64) { return in.Command, 0 }
+
 type largeInput struct {
 	Command command
 	Noise   string

@@ -57,6 +57,7 @@ func Generate(seed uint64) *Scenario {
 
 func (g *generator) settings() {
 	g.InputBytes = pick(g, 0, 0, 0, 0, 0, 0, 8, 8, 40, 40, 200, 1000)
+	g.Presses = g.InputBytes == 0 && g.Seed%5 == 0
 	g.SumInterval = pick(g, 0, 1, 1, 3, 10, 10, 30, 60)
 	g.Timeout = g.between(600*ms, 1500*ms)
 	g.Heal = g.between(2000*ms, 5000*ms)
@@ -80,7 +81,7 @@ func (g *generator) settings() {
 		} else {
 			p.AutoDelay = g.chance(8)
 		}
-		p.Sparse, p.OneShot, p.Pacing = g.chance(30), g.chance(30), pick(g, 0, 0, 1, 2)
+		p.Sparse, p.OneShot, p.Pacing = g.chance(30), g.chance(30) || g.Presses, pick(g, 0, 0, 1, 2)
 		p.SkewPPM = pick(g, 0, 0, g.IntN(2001)-1000, g.IntN(20001)-10000)
 		p.Start = g.between(0, pick(g, 20*ms, 20*ms, 300*ms))
 		g.Peers = append(g.Peers, p)

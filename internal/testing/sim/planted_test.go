@@ -48,6 +48,10 @@ var planted = []struct{ name, file, old, new, caught string }{
 		`, "another peer a different one",
 	},
 	{
+		"a press that waits is overtaken", "presses.go", "if wanted && len(backlog.waiting) == 0 {",
+		"if wanted && (PLANTED || len(backlog.waiting) == 0) {", "lost, doubled or made up",
+	},
+	{
 		"a command lost when the delay falls", "internal/core/synclayer/local.go", "if q.next > due && bytes.Equal(input, l.Guess(player)) {",
 		"if q.next > due && (PLANTED || bytes.Equal(input, l.Guess(player))) {", "lost, doubled or made up",
 	},

@@ -88,7 +88,7 @@ func (w *world[I]) launch(s *slot[I]) {
 		p.peer.Timeout = cmp.Or(p.peer.Timeout, w.Timeout)
 		b.WithDisconnectTimeout(p.peer.Timeout)
 		p.newcomer = s.runs > 1 || p.peer.Reserved
-		p.exactDelay = !w.Tokens && !p.peer.AutoDelay
+		p.exactDelay = !w.Tokens && !p.peer.AutoDelay && !w.Presses
 		p.player, err = p.configure(b).StartP2PSession(p.sock)
 		p.session = p.player
 	} else {
@@ -110,7 +110,7 @@ func (p *process[I]) configure(b *rollback.SessionBuilder[I, state]) *rollback.S
 	if c.Sparse {
 		b.WithSaveMode(rollback.SaveSparse)
 	}
-	if c.OneShot {
+	if c.OneShot && !w.Presses {
 		b.WithInputPredictor(rollback.PredictDefault[I])
 	}
 	if c.AutoDelay {

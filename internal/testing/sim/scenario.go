@@ -30,6 +30,8 @@ type Match struct {
 	Seed uint64
 	// InputBytes is the most that an input carries; 0 is a fixed-size type.
 	InputBytes int
+	// Presses gives that type a once field. Every peer must then be OneShot, and needs no predictor.
+	Presses bool
 	// StateBytes of noise in the state make a snapshot take some time.
 	StateBytes         int
 	SumInterval        int

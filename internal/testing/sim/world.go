@@ -54,6 +54,9 @@ func Run(s *Scenario, trace io.Writer) (Result, error) {
 	if s.InputBytes > 0 {
 		return run[largeInput](s, trace)
 	}
+	if s.Presses {
+		return run[pressInput](s, trace)
+	}
 	return run[smallInput](s, trace)
 }
 
