@@ -3,6 +3,7 @@ package play_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -327,4 +328,25 @@ func TestAFrameBetweenTwoAutosavesAllocatesNothing(t *testing.T) {
 	}))
 	assert.Equal(t, play.Playing, host.Phase())
 	assert.Len(t, w.files("*.save"), 2)
+}
+
+func TestAPlayerWhoseSeatHasExpiredIsToldTheResultAndGetsANewSeat(t *testing.T) {
+	w := newWorld(t)
+	host, guest := w.pair(game)
+	w.run(2 * second)
+	guest.Close()
+	w.reach(play.Finished, time.Minute, host)
+	w.run(time.Minute)
+
+	guest = w.add(play.Quick(game, w.options("Bo")))
+	w.reach(play.Lobby, second, guest)
+	var told []rollback.Result
+	for _, e := range guest.Events() {
+		if missed, ok := errors.AsType[*relay.MissedResultError](e.Err); ok {
+			told = append(told, missed.Result)
+		}
+	}
+	want := resultOf(host)
+	want.Away = true
+	assert.Equal(t, []rollback.Result{want}, told)
 }

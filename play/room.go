@@ -91,6 +91,9 @@ func (m *Match[I, S]) beReady() {
 func (m *Match[I, S]) roomClosed(cause error) {
 	if errors.Is(cause, relay.ErrStaleTicket) {
 		m.wallet.discard()
+		if missed, ok := errors.AsType[*relay.MissedResultError](cause); ok {
+			m.cast.tell(Event{Kind: EventRefused, Handle: nobody, Text: "Your last match has ended without you", Err: missed})
+		}
 		m.warn(m.client.Close())
 		m.closeIf(m.askForSeat())
 		return

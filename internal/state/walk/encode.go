@@ -340,10 +340,18 @@ func (e *encoder) heldValue(p *plan, slot unsafe.Pointer) {
 	case e.depth == maxDepth:
 		e.fail(errTooDeep)
 	default:
-		e.buf = appendString(e.buf, held.tag())
+		e.typeTag(held)
 		e.depth++
 		e.values(held, value, 1)
 		e.depth--
+	}
+}
+
+func (e *encoder) typeTag(p *plan) {
+	if e.catalog.image {
+		e.imageTag(p)
+	} else {
+		e.buf = appendString(e.buf, p.tag())
 	}
 }
 

@@ -67,7 +67,7 @@ func (e *encoder) image(buf []byte) ([]byte, error) {
 
 func (e *encoder) imageValue(p *plan, slot unsafe.Pointer) {
 	if p.kind == kindInterface {
-		e.imageHeld(p, slot)
+		e.heldValue(p, slot)
 		return
 	}
 	if isZero(p, slot) {
@@ -192,21 +192,6 @@ func (e *encoder) imageEntries(p *plan, entries mapEntries) {
 	for entry := range slices.Values(order) {
 		e.elements(p.key, p.key.at(entries.keys, entry.index), 1)
 		e.elements(p.elem, p.elem.at(entries.values, entry.index), 1)
-	}
-}
-
-func (e *encoder) imageHeld(p *plan, slot unsafe.Pointer) {
-	held, value, _ := e.held(p, slot) // the scan checked it
-	switch {
-	case held == nil:
-		e.uvarint(refNil)
-	case e.depth == maxDepth:
-		e.fail(errTooDeep)
-	default:
-		e.imageTag(held)
-		e.depth++
-		e.values(held, value, 1)
-		e.depth--
 	}
 }
 
