@@ -238,6 +238,9 @@ func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bo
 	}
 	r := g.request(AdvanceFrame, f)
 	r.Inputs, r.Resimulated = inputs, resimulated
+	if turnover := from.Turnover(f); !turnover.Empty() {
+		r.setTurnover(turnover)
+	}
 }
 
 func (g *game[I, S]) Fulfilled() bool {

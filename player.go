@@ -18,7 +18,7 @@ func (h PlayerHandle) IsValidPlayerFor(players int) bool { return h >= 0 && int(
 func (h PlayerHandle) IsSpectatorFor(players int) bool { return h >= 0 && int(h) >= players }
 
 // PlayerType says where a participant is. Make one with [Local], [Remote],
-// [Spectator] or [Reserved].
+// [Spectator], [Reserved] or [Vacant].
 type PlayerType struct {
 	kind playerKind
 	addr socket.Addr
@@ -33,6 +33,7 @@ const (
 	remotePlayer
 	spectatorPlayer
 	reservedPlayer
+	vacantPlayer
 )
 
 // Local is a player at this peer.
@@ -49,9 +50,13 @@ func Spectator(addr socket.Addr) PlayerType { return PlayerType{kind: spectatorP
 // with the same key are one peer's.
 func Reserved(key SeatKey) PlayerType { return PlayerType{kind: reservedPlayer, key: key} }
 
+// Vacant is a seat of an open world that starts empty, with InputDisconnected. Whoever comes first can take
+// it mid-match. See [SessionBuilder.WithOpenWorld].
+func Vacant() PlayerType { return PlayerType{kind: vacantPlayer} }
+
 // String returns the kind of participant, and its address if it has one.
 func (p PlayerType) String() string {
-	name := enumName(p.kind, "no player", "local", "remote", "spectator", "reserved")
+	name := enumName(p.kind, "no player", "local", "remote", "spectator", "reserved", "vacant")
 	if p.kind == remotePlayer || p.kind == spectatorPlayer {
 		return fmt.Sprintf("%s %s", name, p.addr)
 	}

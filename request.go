@@ -28,6 +28,12 @@ type Request[I, S any] struct {
 	NeedsChecksum bool
 	// Inputs is indexed by player handle, on an advance.
 	Inputs []PlayerInput[I]
+	// Arrivals is the players who enter in this frame, with their first input, and Departures those who
+	// are gone for good from it on. Both are in the order of the handles, and no handle is in both. Those who
+	// start a match arrive in its first frame. One who is only away is InputDisconnected, and has not departed.
+	// Like inputs, they are the same at every peer in the end, and a guess may be rolled back.
+	Arrivals   []Arrival
+	Departures []PlayerHandle
 	// Resimulated is set on the advance of a frame that was simulated before,
 	// perhaps with other inputs. It must not change the resulting state.
 	Resimulated bool

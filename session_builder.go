@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/link/snapshot"
@@ -23,6 +24,7 @@ import (
 type SessionBuilder[I, S any] struct {
 	saving
 	lobbySlot
+	guests
 	cfg     contract.Config
 	players []participant
 
@@ -53,10 +55,11 @@ type SessionBuilder[I, S any] struct {
 	repairSet bool
 }
 
-// These are embedded, so that package rollbacktest can read the one and package relay fill the other.
+// These are embedded, so that package rollbacktest can read them, and package relay fill the lobby.
 type (
 	saving    = vault.Choice
 	lobbySlot = contract.LobbySlot
+	guests    = cast.Options
 )
 
 type participant struct {

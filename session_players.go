@@ -86,11 +86,15 @@ func (s seating) add(p participant) {
 		s.found.addHandle("player handle %d is out of range; it must be 0 to %d", p.handle, cfg.Players-1)
 	case p.kind == localPlayer:
 		cfg.Local = cfg.Local.Union(base.SetOf(p.handle))
+	case p.kind == vacantPlayer && cfg.SeatHold == 0:
+		s.found.add("handle %d is vacant, and nobody could take it; add WithOpenWorld", p.handle)
+	case p.kind == vacantPlayer:
+		cfg.Remotes = append(cfg.Remotes, contract.SeatConfig{Handles: base.SetOf(p.handle), Vacant: true})
 	case p.kind == reservedPlayer && p.key == SeatKey{}:
 		s.found.add("the key of reserved handle %d is all zeros; get one from SeatToken.Key", p.handle)
 	default:
 		remote := contract.SeatConfig{Addr: addr, Key: base.SeatKey(p.key)}
-		i := slices.IndexFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key })
+		i := slices.IndexFunc(cfg.Remotes, func(r contract.SeatConfig) bool { return r.Addr == addr && r.Key == remote.Key && !r.Vacant })
 		if i < 0 {
 			i, cfg.Remotes = len(cfg.Remotes), append(cfg.Remotes, remote)
 		}

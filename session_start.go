@@ -28,6 +28,9 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	if b.arbiter.set && servesSpectators {
 		found.add("the arbiter serves the spectators; leave out Spectator and WithLateSpectators")
 	}
+	if cfg.SeatHold > 0 && cfg.Token == nil && !b.arbiter.set {
+		found.add("the world is open, and the session has no seat token; add WithSeatToken(NewSeatToken())")
+	}
 	if isNil(sock) {
 		sock = nil
 		if len(cfg.Remotes) > 0 || servesSpectators || b.arbiter.set {
@@ -119,6 +122,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 	cfg.Lobby = contract.LobbyOf(&b.lobbySlot)
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
 	b.check(&cfg, found)
+	b.addProfiles(&cfg, found)
 	within(found, "the runahead", b.runahead, 0, maxRunahead)
 	if auto := cfg.AutoDelay; auto != nil {
 		cfg.Delay = min(max(cfg.Delay, auto.Min), auto.Max)

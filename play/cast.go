@@ -48,7 +48,7 @@ const (
 	Away             // out of touch, or out of the match; it may come back
 	Awaited          // away, and the match is paused for it
 	Left             // for good
-	Vacant           // nobody has taken this seat of a match that was started early
+	Vacant           // an empty seat of an open world, or of a match that was started early
 )
 
 // cast is who plays, and what the game is to be told of them.
@@ -69,6 +69,8 @@ type part struct {
 	// played says that the seat has been played in this match.
 	played bool
 	line   lateness
+	// holder is the room's number for the player, or 0 until it has been seen there.
+	holder uint32
 	// loadingAt is when its progress was last told.
 	loadingAt time.Time
 }
@@ -93,13 +95,13 @@ func unlike(taken []string, wanted string) string {
 
 // seatLatecomer gives a vacant seat to one who joins a running match.
 func (c *cast) seatLatecomer(p *Player, member relay.Member) {
-	if member.Name != "" {
-		var taken []string
-		for _, other := range c.players {
+	var taken []string
+	for _, other := range c.players {
+		if other.Handle != p.Handle && other.Presence != Vacant {
 			taken = append(taken, other.Name)
 		}
-		p.Name = unlike(taken, member.Name)
 	}
+	p.Name = unlike(taken, cmp.Or(member.Name, fmt.Sprint("Player ", p.Handle+1)))
 	p.Choice = member.Data
 	p.Presence = Present
 }
@@ -142,6 +144,9 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 		p.Local = seated && member.Seat == room.Self
 		// During a match the relay calls those ready who have yet to return from it.
 		p.Ready = seated && member.Ready != (room.Started && room.MatchID == id)
+		if inMatch && room.Open && room.Started && room.MatchID == id {
+			c.followSeat(p, room)
+		}
 		if p.Presence == Vacant && seated && room.Started && room.MatchID == id {
 			c.seatLatecomer(p, member)
 		}
@@ -155,6 +160,15 @@ func (c *cast) fromRoom(room *relay.Room, inMatch bool, id uint64) {
 		case member.Connected && p.Presence == Away && c.out(p) == "":
 			p.Presence = Present
 		}
+	}
+}
+
+// followSeat forgets a player of an open world whose seat is empty now, or somebody else's.
+func (c *cast) followSeat(p *Player, room *relay.Room) {
+	_, seated := room.Member(relay.Seat(p.Handle))
+	if holder := room.Holder(relay.Seat(p.Handle)); !seated || holder != c.parts[p.Handle].holder {
+		*p = Player{Handle: p.Handle, Name: p.Name, Local: p.Local, Ready: p.Ready, Presence: Vacant}
+		c.parts[p.Handle] = part{holder: holder}
 	}
 }
 

@@ -51,6 +51,9 @@ type Game[I, S any] struct {
 	// PlayOn has the others play on while a returning player catches up for more than 3 s, as one does whose state
 	// has no snapshot. Otherwise, without an arbiter, they wait for up to 10 minutes.
 	PlayOn bool
+	// Open makes a world that players drop into and out of, as [relay.Settings] says. Step learns of them from
+	// the request's Arrivals, whose Data is the player's choice, and Departures.
+	Open bool
 	// Attach, if set, is called after another player's state has been loaded, to set its shared fields and to
 	// check it. An error closes the Match.
 	Attach func(*S) error
@@ -82,7 +85,7 @@ type Options struct {
 	// Name is shown to the others, cut to 64 bytes. Choice is the player's until [Match.Choose].
 	Name, Choice string
 	// Room has the settings of a room that Host opens or Quick looks for. Its Players defaults to the game's, and
-	// its Spectators to 8. It always has PlayOn. It has an arbiter above four players, and for Quick unless it is Direct.
+	// its Spectators to 8. It always has PlayOn. It has an arbiter above four players, and for Quick or an open game unless it is Direct.
 	Room relay.Settings
 	// Content is a level or a mod of up to 64 MiB. The host's reaches everyone's New, in a rematch too.
 	Content []byte

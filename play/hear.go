@@ -126,7 +126,7 @@ func (c *cast) takeIn(e rollback.JoinedEvent) {
 		if c.parts[handle].played {
 			verb = "is back"
 		}
-		c.parts[handle] = part{played: true}
+		c.parts[handle] = part{played: true, holder: c.parts[handle].holder}
 		p.Loading = Progress{}
 		c.tell(Event{Kind: EventIn, Name: p.Name, Handle: handle, Text: fmt.Sprintf("%s %s at frame %d", p.Name, verb, e.Frame)})
 	}

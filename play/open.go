@@ -204,7 +204,8 @@ func (m *Match[I, S]) settings() relay.Settings {
 	s.Players = cmp.Or(s.Players, m.game.Players, 2)
 	s.Spectators = cmp.Or(s.Spectators, spectators)
 	s.PlayOn = true
-	s.Arbiter = s.Arbiter || s.Players > largestMesh || m.way == seeking && !s.Direct
+	s.Open = s.Open || m.game.Open
+	s.Arbiter = s.Arbiter || s.Players > largestMesh || (m.way == seeking || s.Open) && !s.Direct
 	return s
 }
 

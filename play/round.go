@@ -135,6 +135,9 @@ func (m *Match[I, S]) startOffline() error {
 	setup := blankSetup(min(max(players, 1), base.MaxPlayers), fitName(m.options.Name))
 	setup.Seed = rand.Uint64()
 	setup.Data = m.options.Room.Data
+	for handle, name := range setup.Names {
+		builder.WithProfile(rollback.PlayerHandle(handle), name, []byte(setup.Choices[handle]))
+	}
 	session, err := m.prepare(builder, setup).StartP2PSession(nil)
 	if err != nil {
 		m.dropSession(false)

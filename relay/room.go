@@ -74,6 +74,10 @@ type Settings struct {
 	// replaced. The match then never pauses for a player, whatever PlayOn says, and
 	// members exchange packets only with the relay, whatever Direct says.
 	Arbiter bool
+	// Open makes the match a world that players drop into and out of. It starts as soon as those who
+	// are there are ready, a seat that is given up takes a new player, and it lasts while anyone plays.
+	// It implies PlayOn. Without Arbiter, each client has one player.
+	Open bool
 }
 
 // Seat is a place in a room. A player's seat is its handle, or the lowest of its
@@ -165,7 +169,8 @@ type Room struct {
 	// Disputed, at [rollback.NullFrame].
 	Result *rollback.Result
 
-	guests [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats, by its first handle
+	guests  [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats, by its first handle
+	holders [relaywire.MaxPlayers]uint32
 }
 
 // Member returns the holder of a seat, if there is one. For the further seats of a
@@ -197,6 +202,14 @@ func (r *Room) seatsOf(seat Seat) relaywire.SeatSet {
 	return r.guests[seat] | 1<<seat
 }
 
+// Holder tells one player of a seat from the next, in an open room. It is the same while that player keeps the seat.
+func (r Room) Holder(seat Seat) uint32 {
+	if seat < 0 || int(seat) >= len(r.holders) {
+		return 0
+	}
+	return r.holders[seat]
+}
+
 func memberOf(m relaywire.Member) Member {
 	return Member{Seat: Seat(m.Seat), Name: m.Name, Identity: m.Identity, Ready: m.Ready, Connected: m.Connected, Data: m.Data}
 }
@@ -204,14 +217,14 @@ func memberOf(m relaywire.Member) Member {
 func (s Settings) wire() relaywire.Settings {
 	return relaywire.Settings{
 		Players: uint16(s.Players), Spectators: uint16(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
-		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter,
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter, Open: s.Open,
 	}
 }
 
 func settingsOf(s relaywire.Settings, code string) Settings {
 	return Settings{
 		Players: int(s.Players), Spectators: int(s.Spectators), Netcode: Netcode(s.Netcode), Code: code, Data: bytes.Clone(s.Data),
-		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter,
+		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter, Open: s.Open,
 	}
 }
 
@@ -242,6 +255,7 @@ func (r *Room) take(members []relaywire.Member) (converted []Member) {
 		converted = append(converted, memberOf(m))
 		if !m.Seat.IsSpectator() {
 			r.guests[m.Seat] = m.Guests
+			r.holders[m.Seat] = m.Serial
 		}
 	}
 	return converted

@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/contract"
@@ -14,13 +15,17 @@ import (
 // and for the relay's own headers.
 const snapshotRate = 896 << 10
 
+// openSeatHold is how long a player of an open room may be out of the match before it departs. One
+// who is out of touch with the relay too departs sooner, with its seat.
+const openSeatHold = 2 * relaywire.SeatHold
+
 // NewSessionBuilder returns a builder for the match of a started room. A player
 // calls StartP2PSession(client) on it, and a spectator
 // StartSpectatorSession(room.Host.Addr(), client). After [Rejoin], or a late
 // [Join], the same calls take the seat in the running match.
 //
 // The builder has a handle for each seat, the room's match id, game version,
-// spectators and PlayOn, and the ticket's seat token. It has a prediction window of 8, or 0
+// spectators and PlayOn, the members' names and data as profiles, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
 // repair, and sends snapshots within a relay's default allowance. A spectator's goes on
 // through another player if its host leaves. In a room with [Settings.Arbiter] it has the
@@ -50,7 +55,10 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithSnapshotRate(snapshotRate).
 		WithClock(c.now)
 	contract.SetLobby(b, sessionLobby{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})
-	if room.Settings.PlayOn {
+	if room.Settings.Open {
+		b.WithOpenWorld(openSeatHold)
+	}
+	if room.Settings.PlayOn || room.Settings.Open {
 		b.WithReconnectExpiry(rollback.PlayOn)
 	}
 	switch {
@@ -60,9 +68,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		b.WithMaxPredictionWindow(8)
 	}
 	if !room.Self.IsSpectator() {
-		for handle := range int(room.Settings.Players) {
-			b.AddPlayer(playerAt(relaywire.Seat(handle), room.Self, c.machine.Lineup()), rollback.PlayerHandle(handle))
-		}
+		addPlayers(b, room, c.lineupFor(room))
 		b.WithSeatToken(cmp.Or(room.Invitation, c.ticket.seatToken))
 	}
 	if room.Settings.Arbiter {
@@ -91,6 +97,37 @@ func withMeshSpectators[I, S any](b *rollback.SessionBuilder[I, S], room *relayw
 	// Any player may become the host, whom spectators follow. The relay enforces
 	// the room's limit; a session needs slack for those who have left it.
 	return b.WithLateSpectators(2 * int(room.Settings.Spectators))
+}
+
+// lineupFor is who a new session is to look for. In an open room that has changed since its start, that is
+// anyone at any seat, and the lineup has only ourselves.
+func (c *Client) lineupFor(room *relaywire.RoomState) relaywire.Lineup {
+	lineup := c.machine.Lineup()
+	starting := !c.machine.CameLate() && (c.played == nil || *c.played != room.Start.MatchID)
+	players := slices.DeleteFunc(slices.Clone(room.Members), func(m relaywire.Member) bool { return m.Seat.IsSpectator() })
+	unchanged := slices.EqualFunc(players, lineup.Players, func(a, b relaywire.Member) bool { return a.Serial == b.Serial })
+	if !room.Settings.Open || starting || unchanged {
+		return lineup
+	}
+	self := slices.IndexFunc(players, func(m relaywire.Member) bool { return m.Seat == room.Self })
+	return relaywire.Lineup{Players: players[self : self+1]}
+}
+
+// addPlayers adds every handle, with the profiles of those who start and our own.
+func addPlayers[I, S any](b *rollback.SessionBuilder[I, S], room *relaywire.RoomState, lineup relaywire.Lineup) {
+	for seat := range relaywire.Seat(room.Settings.Players) {
+		handle, player := rollback.PlayerHandle(seat), playerAt(seat, room.Self, lineup)
+		if room.Settings.Open && seat != room.Self && lineup.OpenSeats().Has(seat) {
+			player = rollback.Vacant()
+		}
+		b.AddPlayer(player, handle)
+		for _, m := range slices.Concat(lineup.Players, room.Members) {
+			starts := slices.ContainsFunc(lineup.Players, func(o relaywire.Member) bool { return o.Serial == m.Serial })
+			if m.Seats().Has(seat) && (starts || m.Seat == room.Self) {
+				b.WithProfile(handle, m.Name, []byte(m.Data))
+			}
+		}
+	}
 }
 
 // playerAt says who plays a seat, for the session of the member at self.

@@ -12,7 +12,7 @@ import (
 )
 
 // sessionLobby tells a session what its client knows of one started room. It implements
-// contract.Lobby and contract.Witness.
+// contract.Lobby, contract.Usher and contract.Witness.
 type sessionLobby struct {
 	client *Client
 	// matchID is the room's, and cameLate says that it had started when the client got its seat.
@@ -68,6 +68,14 @@ func (w sessionLobby) Departure(addr contract.Addr) base.Reason {
 		}
 	}
 	return base.Left
+}
+
+// Seats goes by the address alone, since the relay lets only a seat's holder send from it.
+func (sessionLobby) Seats(addr contract.Addr) base.Set {
+	if seat, ok := SeatOf(socket.Addr(addr)); ok && !seat.IsSpectator() {
+		return base.SetOf(int(seat))
+	}
+	return base.Set{}
 }
 
 var errOutOfTouch = fmt.Errorf("%w: it has stopped answering", ErrUnreachable)

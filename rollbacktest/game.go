@@ -22,6 +22,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/det"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/state/walk"
 )
@@ -44,7 +45,8 @@ type Game[I, S any] struct {
 	// a snapshot or a replay.
 	Attach func(*S)
 	// Configure sets the game's own options on the sessions of a [Match] or a [Replay].
-	// If it calls WithSaveInPlace(true), every check saves in place.
+	// If it calls WithSaveInPlace(true), every check saves in place. Players arrive with the profiles that
+	// it gives and, if it calls WithOpenWorld, come and go all through a [SyncTest] and a [Golden].
 	Configure func(*rollback.SessionBuilder[I, S])
 	// Save and Load carry out those requests, for a game whose loop does more than
 	// call the cell's Save and Load: one that uses SaveFunc, Data or SetChecksum.
@@ -78,6 +80,7 @@ type rig[I, S any] struct {
 	settings
 	codec  *walk.InputCodec[I]
 	how    vault.Choice
+	guests cast.Given
 	keeper keeper[I, S]
 	// observed are the cells of the two states that are being compared.
 	observed [2]*vault.Cell[S]
@@ -133,6 +136,7 @@ func (r *rig[I, S]) prepare(options []Option) (err error) {
 	}
 	r.configured = r.nextBuilder()
 	r.how = vault.ChoiceOf(r.configured)
+	r.guests = *cast.OptionsOf(r.configured)
 	r.keeper, err = r.newKeeper()
 	if err != nil {
 		return err
@@ -170,6 +174,7 @@ func (r *rig[I, S]) request(f int, inputs row) rollback.Request[I, S] {
 	request := rollback.Request[I, S]{Kind: rollback.AdvanceFrame, Frame: rollback.Frame(f)}
 	request.Inputs = make([]rollback.PlayerInput[I], len(inputs))
 	r.fill(request.Inputs, inputs)
+	addTurns(&request, inputs)
 	return request
 }
 
@@ -186,8 +191,9 @@ func (r *rig[I, S]) fill(dst []rollback.PlayerInput[I], inputs row) {
 func (r *rig[I, S]) appendRow(dst row, request rollback.Request[I, S]) row {
 	for i := range request.Inputs {
 		in := &request.Inputs[i]
-		dst = append(dst, entry{string(r.codec.Append(nil, &in.Input)), in.Status == rollback.InputDisconnected})
+		dst = append(dst, entry{data: string(r.codec.Append(nil, &in.Input)), absent: in.Status == rollback.InputDisconnected})
 	}
+	takeTurns(dst[len(dst)-len(request.Inputs):], &request)
 	return dst
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/det"
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 )
 
 // Golden files depend on every number that this file draws, and on their order.
@@ -17,6 +19,9 @@ import (
 type entry struct {
 	data   string
 	absent bool
+	// gone says that an absent player is more than away.
+	gone bool
+	turn
 }
 
 // row is a frame's inputs by player, and script the rows from frame 0.
@@ -30,8 +35,9 @@ type source[I, S any] struct {
 	rig  *rig[I, S]
 	dice []det.Rand
 	last []string
-	// The player away is disconnected on the frames from leaves until returns.
+	// The player away is disconnected on the frames from leaves until returns. It departs half-way.
 	away, leaves, returns int
+	before                row
 }
 
 // newSource returns the inputs of a seed. With dropouts, one player is away for a while.
@@ -59,10 +65,14 @@ func (s *source[I, S]) row(f int, state *S) (row, error) {
 		}
 		inputs[player].data = data
 		if player == s.away && s.leaves <= f && f < s.returns {
-			inputs[player] = entry{string(s.rig.zero), true}
+			inputs[player] = entry{data: string(s.rig.zero), absent: true, gone: f >= (s.leaves+min(s.returns, s.rig.frames))/2}
+		}
+		if visit := cast.VisitAt(base.Handle(player), base.Frame(f)); s.rig.guests.Open && visit.Absent != base.Present {
+			inputs[player] = entry{data: string(s.rig.zero), absent: true, gone: visit.Absent == base.Left}
 		}
 	}
-	return inputs, nil
+	s.before = s.rig.settle(f, s.before, inputs)
+	return s.before, nil
 }
 
 // next returns a player's encoded input.

@@ -201,6 +201,9 @@ func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (roll
 	if own >= m.Players {
 		return builder.StartSpectatorSession(m.address(0), sock)
 	}
+	if m.guests.Open {
+		builder.WithSeatToken(rollback.SeatToken{1, byte(own)})
+	}
 	for handle := range m.Players + m.spectators {
 		switch addr := m.address(handle); {
 		case handle == own:

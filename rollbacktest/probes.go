@@ -118,7 +118,7 @@ func beginReloaded[I, S any](r *rig[I, S], state *S, _ script) (stepper[I, S], e
 func beginMispredicted[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S], error) {
 	return aroundSave(r, state, func(f int) {
 		for i := range wrongFrames {
-			r.Step(state, r.request(f+i, inputs[(f+i+1)%len(inputs)]))
+			r.Step(state, r.request(f+i, wrongRow(inputs, f, i)))
 		}
 	})
 }
@@ -149,7 +149,9 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 	step := func(state *S, request rollback.Request[I, S]) {
 		r.fill(request.Inputs, inputs[request.Frame])
 		// Like the other probes it plays on past the end, so Finish must not reach the session.
-		r.Step(state, rollback.Request[I, S]{Kind: request.Kind, Frame: request.Frame, Inputs: request.Inputs, Resimulated: request.Resimulated})
+		scripted := rollback.Request[I, S]{Kind: request.Kind, Frame: request.Frame, Inputs: request.Inputs, Resimulated: request.Resimulated}
+		addTurns(&scripted, inputs[request.Frame])
+		r.Step(state, scripted)
 	}
 	return func(request rollback.Request[I, S]) error {
 		if _, err := r.tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {

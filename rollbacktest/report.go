@@ -146,6 +146,7 @@ func writeDifferences(text *strings.Builder, differences []walk.Difference, a, b
 
 // writeInputs lists a script, with equal frames on one line.
 func (r *rig[I, S]) writeInputs(text *strings.Builder, inputs script) {
+	inputs = inputs.withoutStarters()
 	const maxLines = 40
 	for from, lines := 0, 0; from < len(inputs); lines++ {
 		if lines == maxLines {
@@ -168,7 +169,12 @@ func (r *rig[I, S]) writeInputs(text *strings.Builder, inputs script) {
 func (r *rig[I, S]) describeRow(inputs row) string {
 	var parts []string
 	for player, in := range inputs {
-		if in.absent {
+		if in.arrives {
+			parts = append(parts, fmt.Sprintf("player %d arrives", player))
+		}
+		if in.departs {
+			parts = append(parts, fmt.Sprintf("player %d departs", player))
+		} else if in.absent {
 			parts = append(parts, fmt.Sprintf("player %d disconnected", player))
 		} else if in.data != string(r.zero) {
 			parts = append(parts, fmt.Sprintf("player %d %s", player, describe(r.decode(in.data))))

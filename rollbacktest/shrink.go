@@ -47,7 +47,7 @@ func (s *shrinker[I, S]) accept(inputs script) bool {
 	if s.rig.steps >= s.until {
 		return false
 	}
-	found := s.rig.try(s.best.probe, inputs, nil)
+	found := s.rig.try(s.best.probe, s.rig.settleAll(inputs), nil)
 	if found == nil || found.err != nil || !found.panicked.sameAs(s.best.panicked) {
 		return false
 	}
@@ -72,10 +72,10 @@ func (s *shrinker[I, S]) dropFrames() {
 }
 
 func (s *shrinker[I, S]) releaseInputs() {
-	idle := entry{data: string(s.rig.zero)}
+	idle := string(s.rig.zero)
 	for player := range s.rig.Players {
 		s.spans(func(from, to int) bool {
-			return s.replace(player, from, to, func(entry) entry { return idle })
+			return s.replace(player, from, to, func(e entry) entry { return entry{data: idle, turn: e.turn} })
 		})
 	}
 }

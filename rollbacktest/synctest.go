@@ -14,7 +14,7 @@ import (
 // It plays each input sequence plainly, and beside that in every way that a
 // session might: as predicted, as resimulated, across saves and loads, through a
 // [rollback.SyncTestSession], and after wrong predictions. With an even seed, a
-// player is disconnected for a while. It fails if the checksum never changes.
+// player is disconnected for a while, departs, and arrives again. It fails if the checksum never changes.
 //
 // If states are saved in place, it looks for memory that two sessions both change. It
 // moves a state with funcs into a fresh build at many frames, or logs why it cannot.

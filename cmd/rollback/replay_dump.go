@@ -118,8 +118,25 @@ func (r namedReplay) appendFrame(b []byte, f base.Frame, row *inputlog.Row) []by
 		}
 		b[len(b)-1] = ']'
 	}
+	b = appendTurnover(b, row)
 	if r.Compared(f) {
 		b = fmt.Appendf(b, `,"checksum":"%016x"`, row.Sum)
 	}
 	return append(b, "}\n"...)
+}
+
+func appendTurnover(b []byte, row *inputlog.Row) []byte {
+	if len(row.Arrivals) > 0 {
+		b = append(b, `,"arrivals":[`...)
+		for _, a := range row.Arrivals {
+			name, _ := json.Marshal(a.Name) // every string has an encoding
+			b = fmt.Appendf(b, `{"player":%d,"name":%s,"data":"%x"},`, a.Handle, name, a.Data)
+		}
+		b[len(b)-1] = ']'
+	}
+	if !row.Departures.Empty() {
+		handles, _ := json.Marshal(row.Departures.List())
+		b = fmt.Appendf(b, `,"departures":%s`, handles)
+	}
+	return b
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/examples/arena/client"
+	"github.com/rollback/rollback/examples/arena/rules"
 	"github.com/rollback/rollback/examples/arena/scene"
 	"github.com/rollback/rollback/relay"
 	_ "github.com/rollback/rollback/relay/websocket" // for --relay ws://...
@@ -22,6 +23,7 @@ const usage = `Usage:
   arena host  --relay HOST:PORT --players N   open a room, and show its code
   arena join  --relay HOST:PORT --code CODE   play in a room
   arena quick --relay HOST:PORT --players N   play with whoever is looking too
+  arena quick --relay HOST:PORT --open        drop into an open world, or begin one
   arena list  --relay HOST:PORT               show the public rooms
   arena watch --relay HOST:PORT --code CODE   watch a room
   arena replay FILE                           play what --record wrote
@@ -119,6 +121,7 @@ func (o *options) flags() *flag.FlagSet {
 	if o.Role == client.Host || o.Role == client.Quick {
 		f.IntVar(&o.Rounds, "rounds", client.DefaultRounds, "how many rounds win a match, after which comes the lobby; 0, the default with --frames or a hosting --bot, is no end")
 		f.IntVar(&o.Room.Players, "players", 2, "the number of players, from 1 to 4")
+		f.BoolVar(&o.Room.Open, "open", false, "start at once, and let pilots drop in and out; there are then four seats and no end by default")
 		f.TextVar(&o.Room.Netcode, "netcode", relay.Rollback, "the `mode`: rollback or lockstep")
 		f.BoolVar(&o.Room.Arbiter, "arbiter", false, "have the relay confirm the inputs, so that a bad line stalls only its owner; a quick match always does")
 	}
@@ -141,9 +144,12 @@ func (o *options) complete(flags *flag.FlagSet) error {
 		return fmt.Errorf("%s needs --code CODE", o.command)
 	}
 	o.Frames, o.AlwaysReady = rollback.Frame(o.frames), o.bot
-	chosen := false
-	flags.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "rounds" })
-	if !chosen && (o.frames > 0 || o.bot && o.Role == client.Host) {
+	chosen := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { chosen[f.Name] = true })
+	if o.Room.Open && !chosen["players"] {
+		o.Room.Players = rules.MaxPlayers
+	}
+	if !chosen["rounds"] && (o.frames > 0 || o.Room.Open || o.bot && o.Role == client.Host) {
 		o.Rounds = 0
 	}
 	if o.record != "" {

@@ -90,7 +90,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		Session: session.Derive(&cfg.Secret, "session"), Terms: c.terms, Handles: cfg.Local, Key: local.Settings.Key,
 		Holds: c.source.hasState(), Vouches: c.source.vouches, Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
-		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance,
+		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance, SeatHold: cfg.SeatHold,
 		Ballot: c.cast, Credit: c.verifier.credit, Chat: c.heard.place, Records: cfg.Recorder != nil, Opens: c.port.Opening.Expected(),
 	}
 	if len(cfg.InputShape) > wire.MaxShape && len(cfg.InputShape) <= wire.MaxLongShape {
@@ -106,8 +106,11 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		e.BroadcastDelay = c.source.start.BroadcastDelay
 		e.Tolerance = c.source.start.Tolerance
 	}
+	for handle := range cfg.Local.All() {
+		e.Profiles = append(e.Profiles, cfg.Profiles[handle])
+	}
 	for _, remote := range cfg.Remotes {
-		if remote.Key != (base.SeatKey{}) {
+		if remote.Key != (base.SeatKey{}) || remote.Vacant {
 			e.Reserved = append(e.Reserved, wire.Reservation{Handles: remote.Handles, Key: remote.Key})
 		}
 	}

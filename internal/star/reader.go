@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/link/wire"
@@ -79,6 +80,10 @@ func (r *reader) Presence(handles base.Set, from base.Frame, absent base.Reason)
 		r.players.tell(handles, contract.Event{Kind: contract.Disconnected, Frame: from - 1, Reason: absent})
 	}
 }
+
+func (r *reader) Introduce(f base.Frame, a cast.Arrival) { r.driver.Introduce(f, a) }
+
+func (r *reader) Depart(f base.Frame, handles base.Set) { r.driver.Depart(f, handles) }
 
 func (r *reader) Vote(v journal.Vote) {
 	if s := r.source; !v.Unsafe && !v.Tied && s.cursor.Position >= s.enteredAt {

@@ -217,7 +217,7 @@ func (s *source) load() bool {
 		return false
 	}
 	s.origin = holding
-	s.driver.StartFrom(s.from)
+	s.driver.StartFrom(s.from, s.cursor.Seated())
 	s.link.Tell(contract.Event{Kind: contract.SnapshotLoaded, Frame: s.from})
 	return true
 }

@@ -37,7 +37,9 @@ type peer struct {
 	sock *Socket
 	addr socket.Addr
 	asks bool
-	path path
+	// holder is the room's number for it.
+	holder uint32
+	path   path
 
 	attempt *attempt  // nil between attempts
 	working bool      // a call that waits is under way; there is one at a time

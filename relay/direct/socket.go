@@ -205,7 +205,7 @@ func (s *Socket) run() {
 }
 
 // followRoom keeps a peer for each other player, so that a kick ends a link too.
-// Links last for one match, in which a seat never passes to somebody else.
+// Links last for one match, and one holder of a seat.
 func (s *Socket) followRoom(now time.Time) {
 	room, ok := s.client.Room()
 	var players []relay.Member
@@ -225,7 +225,8 @@ func (s *Socket) followRoom(now time.Time) {
 		})
 	}
 	for addr, p := range s.peers {
-		if room.MatchID != s.matchID || !slices.ContainsFunc(players, func(m relay.Member) bool { return m.Seat.Addr() == addr }) {
+		same := func(m relay.Member) bool { return m.Seat.Addr() == addr && room.Holder(m.Seat) == p.holder }
+		if room.MatchID != s.matchID || !slices.ContainsFunc(players, same) {
 			p.end(now, s.noPeer)
 			delete(s.peers, addr)
 		}
@@ -233,7 +234,7 @@ func (s *Socket) followRoom(now time.Time) {
 	s.matchID = room.MatchID
 	for _, m := range players {
 		if addr := m.Seat.Addr(); s.peers[addr] == nil {
-			s.peers[addr] = &peer{sock: s, addr: addr, asks: room.Self > m.Seat}
+			s.peers[addr] = &peer{sock: s, addr: addr, holder: room.Holder(m.Seat), asks: room.Self > m.Seat}
 		}
 	}
 }

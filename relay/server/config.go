@@ -66,7 +66,8 @@ type Limits struct {
 	SeatBytesPerSecond int
 	// LobbyTimeout closes a room that has been a lobby for this long: an hour.
 	LobbyTimeout time.Duration
-	// MatchTimeout closes a room this long after the start of its match: 24 hours.
+	// MatchTimeout closes a room this long after the start of its match, or an open room
+	// this long after anyone last played: 24 hours.
 	MatchTimeout time.Duration
 	// ArbitratedRooms is the most of the open rooms that may have an arbiter: 1,000.
 	// Rooms that come from another node of a fleet are taken beyond it.

@@ -73,20 +73,26 @@ func (cfg *Config) check() error {
 	return nil
 }
 
-// terms say when a match ends. They are the room's data.
+// terms say when a match ends, and whether its world is open. They are the room's data.
 type terms struct {
 	length rollback.Frame
 	rounds int
+	open   bool
 }
 
 func (t terms) data() []byte {
-	return append(binary.BigEndian.AppendUint32(nil, uint32(t.length)), byte(t.rounds))
+	data := append(binary.BigEndian.AppendUint32(nil, uint32(t.length)), byte(t.rounds))
+	if t.open {
+		return append(data, 1)
+	}
+	return data
 }
 
 // termsOf takes any other data for a match with no end.
 func termsOf(data []byte) terms {
-	if len(data) != 5 {
+	open := len(data) == 6 && data[5] == 1
+	if len(data) != 5 && !open {
 		return terms{}
 	}
-	return terms{rollback.Frame(min(binary.BigEndian.Uint32(data), MaxFrames)), int(data[4])}
+	return terms{rollback.Frame(min(binary.BigEndian.Uint32(data), MaxFrames)), int(data[4]), open}
 }

@@ -26,9 +26,10 @@ const (
 // SeatConfig is one remote peer that plays, or a seat kept for one.
 type SeatConfig struct {
 	Handles base.Set
-	// Addr is empty for a reserved seat, which has a Key instead.
-	Addr Addr
-	Key  base.SeatKey
+	// Addr is empty for a reserved seat, which has a Key instead, and for a vacant one.
+	Addr   Addr
+	Key    base.SeatKey
+	Vacant bool
 }
 
 // SpectatorConfig is one spectator that is known at the start.
@@ -66,6 +67,8 @@ type Config struct {
 	PlayOn                       bool
 	// RejoinPause is the longest that a mesh pauses for a player who is back, and catching up.
 	RejoinPause time.Duration
+	// SeatHold is how long an open world keeps a lost player's seat, or 0 if the world is not open.
+	SeatHold time.Duration
 
 	GameVersion string
 	MatchID     uint64

@@ -69,3 +69,9 @@ type Witness interface {
 	// Result returns what it has told us, as result.Witness.Told does.
 	Result(matchID uint64) (result.Result, bool)
 }
+
+// An Usher is a Lobby that gives out the seats of an open world.
+type Usher interface {
+	// Seats is the handles that it has given to whoever is at an address now.
+	Seats(addr Addr) base.Set
+}

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
@@ -31,4 +32,18 @@ func (d *aheadInputs) Input(player int, f base.Frame) ([]byte, synclayer.Status)
 		return input, synclayer.Confirmed
 	}
 	return d.layer.Guess(player), synclayer.Predicted
+}
+
+func (d *aheadInputs) Turnover(f base.Frame) cast.Turnover { return d.layer.Foresee(f, d) }
+
+func (d *aheadInputs) Present(handle base.Handle, f base.Frame) bool {
+	_, status := d.Input(int(handle), f)
+	return status != synclayer.Disconnected
+}
+
+func (d *aheadInputs) Stranger(handle base.Handle, f base.Frame) cast.Profile {
+	if f < d.layer.Next(int(handle)) {
+		return cast.Profile{}
+	}
+	return d.cfg.Profiles[handle]
 }

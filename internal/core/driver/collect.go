@@ -89,6 +89,8 @@ func (d *Driver) commit(final Final) error {
 		d.row.Inputs[player], d.row.Absent[player] = d.layer.Final(player, final.Frame)
 	}
 	d.row.Sum = d.sum
+	d.row.Turnover = d.layer.Turnover(final.Frame)
+	d.row.Seat(d.layer.Seated(final.Frame + 1))
 	d.scratch = d.cfg.Format.AppendRow(d.scratch[:0], &d.row)
 	if d.historic {
 		MakeRoom(d.rows, 1)

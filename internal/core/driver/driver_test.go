@@ -64,7 +64,7 @@ func TestEachModeWithEachInput(t *testing.T) {
 			driver.CatchingUp, base.NullFrame, "snapshot50 A50[9 9 0-]",
 		},
 		"a seat in it": {
-			driver.CatchingUp, func(l *line) { l.Load(50); l.TakeSeat(l.Rows(), 0); assert.False(t, l.Original()) },
+			driver.CatchingUp, func(l *line) { l.Load(50); l.TakeSeat(l.Rows(), &inputlog.Row{}); assert.False(t, l.Original()) },
 			driver.Live, 49, "snapshot50",
 		},
 	} {

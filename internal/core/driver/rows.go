@@ -2,6 +2,7 @@ package driver
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
 )
@@ -9,12 +10,14 @@ import (
 // Play requests the advance of frame f with the inputs of a confirmed row. It is
 // how spectators, newcomers, repairs and replays all play.
 func Play(game synclayer.Game, f base.Frame, row *inputlog.Row, resimulated bool) {
-	game.Advance(f, (*rowInputs)(row), resimulated)
+	game.Advance(f, rowInputs{row}, resimulated)
 }
 
-type rowInputs inputlog.Row
+type rowInputs struct{ *inputlog.Row }
 
-func (r *rowInputs) Input(player int, _ base.Frame) ([]byte, synclayer.Status) {
+func (r rowInputs) Turnover(base.Frame) cast.Turnover { return r.Row.Turnover }
+
+func (r rowInputs) Input(player int, _ base.Frame) ([]byte, synclayer.Status) {
 	if r.Absent[player] != base.Present {
 		return r.Inputs[player], synclayer.Disconnected
 	}
@@ -66,6 +69,7 @@ func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
 		for player, input := range row.Inputs {
 			d.layer.AddStatus(player, input, row.Absent[player])
 		}
+		d.layer.Adopt(row.Turnover, row.Seated())
 		d.layer.Pass(d.game)
 	}
 	d.rowHash.Add(row)
@@ -73,14 +77,15 @@ func (d *Driver) Follow(row *inputlog.Row, hurried bool) {
 }
 
 // TakeSeat makes the borrowed log, all of which has been played, our own, and
-// goes Live at its end. sum is the checksum in its last row.
-func (d *Driver) TakeSeat(rows *inputlog.Log, sum uint64) {
+// goes Live at its end. last is its last row.
+func (d *Driver) TakeSeat(rows *inputlog.Log, last *inputlog.Row) {
 	d.mode = Live
 	d.first = d.layer.Current()
 	d.rows = rows
-	d.sum = sum
+	d.sum = last.Sum
 	d.local.given = base.Set{}
 	d.layer.Reset(d.first)
+	d.layer.Seat(last.Seated())
 	d.FillDelay()
 	if d.borrowedEnd.final.Frame == d.first-1 {
 		d.end = d.borrowedEnd

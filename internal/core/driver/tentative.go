@@ -65,6 +65,9 @@ func (d *Driver) fillUntil(player int, f base.Frame) {
 func (d *Driver) Finalize(handle base.Handle, f base.Frame, input []byte, absent base.Reason) (replaced bool) {
 	player := int(handle)
 	if f != d.layer.Next(player) {
+		if absent == base.Present && f < d.layer.Origin() {
+			d.layer.Reseat(player, true)
+		}
 		return false
 	}
 	if before, _ := d.layer.Final(player, f-1); string(input) != string(before) && d.game.CheckInput(input) != nil {
@@ -76,9 +79,11 @@ func (d *Driver) Finalize(handle base.Handle, f base.Frame, input []byte, absent
 // Stride is Advance for so many frames, which the window must allow.
 func (d *Driver) Stride(frames int) (depth int) { return d.layer.Stride(d.played, frames) }
 
-// StartFrom is Load for a session that stays Live and keeps a log of its own.
-func (d *Driver) StartFrom(f base.Frame) {
+// StartFrom is Load for a session that stays Live and keeps a log of its own. seated is who is held
+// where the log is read from, which is not after f.
+func (d *Driver) StartFrom(f base.Frame, seated base.Set) {
 	d.Load(f)
+	d.layer.Seat(seated)
 	d.mode = Live
 	if d.rows != nil {
 		d.rows.Reset(f, nil)

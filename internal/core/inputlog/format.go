@@ -4,17 +4,19 @@ import (
 	"encoding/binary"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 )
 
 // Format says how encoded inputs are put together into records.
 //
-// A peer's record is the inputs of its players in handle order, then an
-// optional note about the roster. Inputs of a type whose size varies each have
+// A peer's record is the inputs of its players in handle order, then
+// optional notes about the roster. Inputs of a type whose size varies each have
 // a uvarint length in front.
 //
 // A row of the confirmed log is the inputs of all players in the same way,
 // then one base.Reason a player, then the eight bytes of the newest checksum.
+// If anyone is away, arrives or departs, the handles that are away and a cast.Turnover follow.
 type Format struct {
 	// Size is that of every input, or Variable.
 	Size int
@@ -25,7 +27,7 @@ const Variable = -1
 
 // MaxRecord bounds the record or row of so many players.
 func (f Format) MaxRecord(players int) int {
-	const framing, noteOrSum = 3, 16
+	const framing, noteOrSum = 3 + cast.MaxProfile, 64
 	size := f.Size
 	if size == Variable {
 		size = base.MaxInputSize
@@ -58,6 +60,24 @@ type Row struct {
 	// Sum is the checksum of the state at the start of the newest compared
 	// frame, this one included.
 	Sum uint64
+	cast.Turnover
+	// Away is the absent players who have arrived, and have not departed.
+	Away base.Set
+}
+
+// Seated is the handles that are held after the frame.
+func (r *Row) Seated() base.Set { return r.Away.Union(r.present()) }
+
+// Seat sets Away, so that Seated returns these handles. They include all who are present.
+func (r *Row) Seat(seated base.Set) { r.Away = seated.Minus(r.present()) }
+
+func (r *Row) present() (handles base.Set) {
+	for i, reason := range r.Absent {
+		if reason == base.Present {
+			handles = handles.With(base.Handle(i))
+		}
+	}
+	return handles
 }
 
 // NewRow returns a row with room for so many players.
@@ -73,7 +93,11 @@ func (f Format) AppendRow(b []byte, row *Row) []byte {
 	for _, reason := range row.Absent {
 		b = append(b, byte(reason))
 	}
-	return binary.LittleEndian.AppendUint64(b, row.Sum)
+	b = binary.LittleEndian.AppendUint64(b, row.Sum)
+	if row.Empty() && row.Away.Empty() {
+		return b
+	}
+	return row.Append(codec.AppendHandles(b, row.Away))
 }
 
 // ParseRow decodes b into a row from NewRow, whose inputs then point into b.
@@ -86,6 +110,12 @@ func (f Format) ParseRow(b []byte, row *Row) error {
 		row.Absent[i] = r.Reason()
 	}
 	row.Sum = r.Uint64()
+	row.Away = base.Set{}
+	row.Turnover = cast.Turnover{}
+	if r.Len() > 0 {
+		row.Away = r.Handles(len(row.Absent))
+		row.Turnover = cast.ReadTurnover(&r, len(row.Absent))
+	}
 	if r.Len() > 0 {
 		r.Fail()
 	}

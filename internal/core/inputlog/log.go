@@ -115,6 +115,14 @@ func (l *Log) Append(record []byte) {
 	l.push(l.scratch)
 }
 
+// AppendWhole is Append for a record that must decode whatever its reader takes the last one to be. That was not empty.
+func (l *Log) AppendWhole(record []byte) {
+	if len(record) == len(l.last) {
+		l.last = l.last[:0] // a delta that changes the length starts from zeros
+	}
+	l.Append(record)
+}
+
 func (l *Log) push(delta []byte) {
 	if int(l.next-l.first) == l.Capacity() {
 		if !l.forwardOnly && *l.start(l.first) != *l.start(l.first + 1) {

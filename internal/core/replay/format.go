@@ -32,7 +32,7 @@ const (
 	headSize     = 7
 	crcSize      = 4
 
-	// Version is the format that is written. Version 2 added marks, and version 3 openings and saves.
+	// Version is the format that is written. Version 2 added marks, and version 3 openings, saves and arrivals.
 	Version = 3
 )
 
@@ -41,7 +41,6 @@ const (
 	kindHeader   = 'H'
 	kindOpening  = 'O'
 	kindContent  = 'C'
-	kindArrivals = 'A'
 	kindKeyframe = 'K'
 	kindRows     = 'R'
 	kindEnd      = 'E'

@@ -67,7 +67,6 @@ func TestWhatTheFormatHasRoomForIsRefusedByName(t *testing.T) {
 		is   error
 	}{
 		"256 players":               {begin(256), ErrIncompatible},
-		"arrive and depart":         {appendBlock(begin(2), kindArrivals, []byte{0, 0}), ErrIncompatible},
 		"67108865 bytes of content": {appendBlock(begin(2), kindOpening, tooMuch), ErrDamaged},
 		"does not declare":          {appendBlock(begin(2), kindContent, []byte{0, 1}), ErrDamaged},
 	} {

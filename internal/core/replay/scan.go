@@ -114,8 +114,6 @@ func (s *scanner) supported(kind byte) error {
 	switch {
 	case s.file.Players > base.MaxPlayers:
 		return fmt.Errorf("%w: it has %d players, and this build plays up to %d", ErrIncompatible, s.file.Players, base.MaxPlayers)
-	case kind == kindArrivals:
-		return fmt.Errorf("%w: players arrive and depart in it, which this build cannot play", ErrIncompatible)
 	}
 	return nil
 }
@@ -187,7 +185,6 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 		return s.content(at)
 	case f.content.found < f.content.size && kind < kindOptional:
 		return "comes before the content is whole"
-	case kind == kindArrivals && f.Version >= 3:
 	case kind == kindKeyframe:
 		return s.keyframe(at)
 	case kind == kindRows:

@@ -42,6 +42,12 @@ func (w *Witness) Cast(seat base.Handle, b Ballot) {
 	w.tally.Cast(seat, b)
 }
 
+// Replace forgets the ballot of a seat that a stranger has taken.
+func (w *Witness) Replace(seat base.Handle) {
+	w.dismissed = w.dismissed.Without(seat)
+	w.tally.Clear(seat)
+}
+
 // Claimed returns the newest frame at which a member says that the match ended, or the null frame.
 func (w *Witness) Claimed() base.Frame {
 	newest := base.NullFrame

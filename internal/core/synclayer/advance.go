@@ -1,10 +1,15 @@
 package synclayer
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
+)
 
 // Inputs gives a frame's encoded inputs, one player at a time.
 type Inputs interface {
 	Input(player int, f base.Frame) ([]byte, Status)
+	// Turnover is who comes and goes in the frame.
+	Turnover(f base.Frame) cast.Turnover
 }
 
 // Game receives the requests that a layer makes, in order.
@@ -25,7 +30,7 @@ func (l *SyncLayer) Advance(game Game) (depth int) {
 	depth = l.correct(game, arrived)
 	f := l.current
 	l.saveIf(game, f, l.savesNew(f, arrived))
-	game.Advance(f, l, false)
+	l.play(game, f, false)
 	l.current++
 	l.confirm(arrived)
 	return depth
@@ -102,7 +107,7 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 		default:
 			l.saveIf(game, f, true)
 		}
-		game.Advance(f, l, true)
+		l.play(game, f, true)
 	}
 	l.incorrect, l.resumeAt, l.finishAt = never, never, never
 	return int(l.current - from)

@@ -21,6 +21,9 @@ type InputQueue struct {
 	staysAbsent base.Reason
 	// gone, unless Present, makes the player absent from next on.
 	gone base.Reason
+	// While next is unknownAt, the guess is that the player has not arrived. guessedAt is the last
+	// frame that was played with a guess of its profile.
+	unknownAt, guessedAt base.Frame
 
 	guess    []byte
 	guessFor base.Frame // the value of next that guess was made at
@@ -72,6 +75,8 @@ func (q *InputQueue) reset(next base.Frame, zero []byte) {
 	q.next, q.gone, q.guessFor = next, base.Present, base.NullFrame
 	q.tentativeEnd = next
 	q.staysAbsent = base.Present
+	q.unknownAt = base.NullFrame
+	q.guessedAt = base.NullFrame
 	q.slot(next-1).set(zero, base.Present)
 }
 

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 )
 
 // Predictor appends to buf the guess that follows the input last.
@@ -35,6 +36,8 @@ type Config struct {
 	WindowVaries bool
 	// Landmarks says that a player may leave with a checksum of a frame between two compared ones.
 	Landmarks bool
+	// Profiles is those of the local players, and guesses of others'. Unless it is nil, no arrival is guessed without one.
+	Profiles map[base.Handle]cast.Profile
 }
 
 // QueueSlack is what a queue needs beyond the window and the delay: the
@@ -58,6 +61,7 @@ type SyncLayer struct {
 	cfg    Config
 	queues []InputQueue
 	cells  cells
+	cast   cast.Cast
 
 	current   base.Frame // the first frame never simulated
 	arrived   base.Frame // the last frame for which every input is here
@@ -79,7 +83,7 @@ type SyncLayer struct {
 // New returns a layer at frame 0.
 func New(cfg Config) *SyncLayer {
 	cfg.Sparse = cfg.Sparse && cfg.Window > 0
-	l := &SyncLayer{cfg: cfg, queues: make([]InputQueue, cfg.Players)}
+	l := &SyncLayer{cfg: cfg, queues: make([]InputQueue, cfg.Players), cast: cast.New(cfg.Players)}
 	for i := range l.queues {
 		l.queues[i] = newInputQueue(max(min(cfg.QueueLength, 64), cfg.Window+QueueSlack+2), cfg.Zero)
 	}
@@ -89,6 +93,11 @@ func New(cfg Config) *SyncLayer {
 		l.cells.ring = cfg.Window + 1
 	}
 	l.Reset(0)
+	for player := range l.queues {
+		if _, known := cfg.Profiles[base.Handle(player)]; !known {
+			l.await(player)
+		}
+	}
 	return l
 }
 
@@ -97,6 +106,7 @@ func (l *SyncLayer) Reset(f base.Frame) {
 	l.current, l.confirmed, l.collected, l.origin = f, f-1, f, f
 	l.incorrect, l.resumeAt, l.finishAt = never, never, never
 	l.cells.clear()
+	l.cast.Reset(base.Set{})
 	for i := range l.queues {
 		l.queues[i].reset(f, l.cfg.Zero)
 	}
@@ -161,7 +171,7 @@ func (l *SyncLayer) AddStatus(player int, input []byte, absent base.Reason) {
 	if f == l.arrived+1 && !l.lacks(player+1, f) {
 		l.findArrived()
 	}
-	if f >= l.current || s.absent != absent || string(s.data) != string(input) {
+	if f >= l.current || s.absent != absent || f == q.guessedAt || string(s.data) != string(input) {
 		s.set(input, absent)
 		l.mispredicted(f)
 	}
@@ -194,6 +204,7 @@ func (l *SyncLayer) Revive(player int, f base.Frame) {
 		q.slot(q.next).set(l.cfg.Zero, q.gone)
 	}
 	q.gone, q.guessFor = base.Present, base.NullFrame
+	l.await(player)
 	l.findArrived()
 	l.mispredicted(f)
 }
@@ -225,6 +236,9 @@ func (l *SyncLayer) Input(player int, f base.Frame) ([]byte, Status) {
 		return s.data, Predicted
 	case q.staysAbsent != base.Present:
 		s.set(l.cfg.Zero, q.staysAbsent)
+		return s.data, Disconnected
+	case q.unknownAt == q.next:
+		s.set(l.cfg.Zero, base.Vacant)
 		return s.data, Disconnected
 	default:
 		s.set(q.predict(l.cfg.Predictor), base.Present)
@@ -278,6 +292,7 @@ func (l *SyncLayer) Collect() (f base.Frame, cell Cell, ok bool) {
 			return f, cell, false
 		}
 	}
+	l.cast.Forget(l.oldest())
 	l.collected++
 	return f, cell, true
 }

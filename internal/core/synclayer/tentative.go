@@ -18,8 +18,11 @@ func (l *SyncLayer) Tentative(player int, f base.Frame) []byte {
 	return l.queues[player].slot(min(f, l.Head(player)-1)).data
 }
 
-// StaysAbsent reports whether a player's newest final input is that of an empty seat.
-func (l *SyncLayer) StaysAbsent(player int) bool { return l.queues[player].staysAbsent != base.Present }
+// StaysAbsent reports whether a player's newest final input is that of an empty seat, or it has yet to arrive.
+func (l *SyncLayer) StaysAbsent(player int) bool {
+	q := &l.queues[player]
+	return q.staysAbsent != base.Present || q.unknownAt == q.next
+}
 
 // AddTentative stores a player's input for frame Head. given says that the game
 // gave it, and it does not merely fill a gap.
@@ -66,7 +69,7 @@ func (l *SyncLayer) Stride(game Game, frames int) (depth int) {
 		} else {
 			l.saveIf(game, f, l.savesNew(f, arrived))
 		}
-		game.Advance(f, l, false)
+		l.play(game, f, false)
 		l.current++
 	}
 	l.confirm(arrived)

@@ -4,6 +4,7 @@ package synctest
 
 import (
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/synclayer"
@@ -34,13 +35,14 @@ type Test struct {
 	// concluded is set once the frames up to the last have been played again, with no new one.
 	concluded bool
 
+	cast    cast.Cast
 	row     inputlog.Row
 	scratch []byte
 }
 
 // New returns a test at frame 0.
 func New(cfg *contract.Config, distance int, game contract.Game) *Test {
-	t := &Test{cfg: cfg, game: game, distance: distance, row: inputlog.NewRow(cfg.Players)}
+	t := &Test{cfg: cfg, game: game, distance: distance, cast: cast.New(cfg.Players), row: inputlog.NewRow(cfg.Players)}
 	t.sums = make([]uint64, distance+1)
 	t.inputs = make([][][]byte, distance+cfg.Delay+2)
 	for i := range t.inputs {
@@ -71,6 +73,9 @@ func (t *Test) Add(player int, input []byte) {
 
 // Input implements synclayer.Inputs.
 func (t *Test) Input(player int, f base.Frame) ([]byte, synclayer.Status) {
+	if !t.Present(base.Handle(player), f) {
+		return t.cfg.Zero, synclayer.Disconnected
+	}
 	return t.inputs[int(f)%len(t.inputs)][player], synclayer.Confirmed
 }
 
@@ -90,6 +95,7 @@ func (t *Test) KeptLive() { t.keptLive = true }
 func (t *Test) Advance() {
 	f := t.current
 	t.playAgain(f)
+	t.turn(f)
 	t.game.Advance(f, t, false)
 	t.current, t.given = f+1, base.Set{}
 }
@@ -173,7 +179,12 @@ func (t *Test) record(f base.Frame) (err error) {
 	if t.cfg.SumInterval > 0 && int(f)%t.cfg.SumInterval == 0 {
 		t.row.Sum = t.sums[t.first(f)]
 	}
-	copy(t.row.Inputs, t.inputs[int(f)%len(t.inputs)])
+	for player := range t.row.Inputs {
+		t.row.Inputs[player], _ = t.Input(player, f)
+		t.row.Absent[player] = t.visit(base.Handle(player), f).Absent
+	}
+	t.row.Turnover = t.cast.At(f)
+	t.row.Seat(t.cast.Seated(f + 1))
 	t.scratch = t.cfg.Format.AppendRow(t.scratch[:0], &t.row)
 	t.cfg.Recorder.Row(f, t.scratch)
 	return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/core/result"
@@ -154,6 +155,8 @@ type EnterRequest struct {
 	Handles base.Set
 	Key     base.SeatKey
 	Proof   []byte
+	// Profiles has one for each of Handles. Those that it lacks are sent blank.
+	Profiles []cast.Profile
 	// Holds says that it has a state to go on from, and the log up to Tip.
 	Holds bool
 	Tip   Tip
@@ -176,12 +179,13 @@ type EnterRequest struct {
 	Standing          base.Standing
 	Diagnose, InPlace bool
 	// The host's values of these stand for the match.
-	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay, Tolerance time.Duration
-	Reserved                                                                 []Reservation
+	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay, Tolerance, SeatHold time.Duration
+	// A reservation with no key is a seat that starts vacant.
+	Reserved []Reservation
 }
 
-func (e *EnterRequest) durations() [6]*time.Duration {
-	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay, &e.Tolerance}
+func (e *EnterRequest) durations() [7]*time.Duration {
+	return [...]*time.Duration{&e.Timeout, &e.Notify, &e.SyncTimeout, &e.ReconnectWindow, &e.BroadcastDelay, &e.Tolerance, &e.SeatHold}
 }
 
 // Message returns the MsgEnter.
@@ -202,6 +206,11 @@ func (e *EnterRequest) Message() []byte {
 	b = codec.AppendInt(b, len(e.Reserved))
 	for _, seat := range e.Reserved {
 		b = append(codec.AppendHandles(b, seat.Handles), seat.Key[:]...)
+	}
+	profiles := make([]cast.Profile, e.Handles.Len())
+	copy(profiles, e.Profiles)
+	for _, profile := range profiles {
+		b = profile.Append(b)
 	}
 	return b
 }
@@ -233,6 +242,9 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	}
 	for count := r.Int(base.MaxPlayers); count > 0 && r.Err() == nil; count-- {
 		e.Reserved = append(e.Reserved, Reservation{Handles: r.Handles(e.Terms.Players), Key: readKey(&r)})
+	}
+	for range e.Handles.Len() {
+		e.Profiles = append(e.Profiles, cast.ReadProfile(&r))
 	}
 	if e.Session == 0 {
 		r.Fail()

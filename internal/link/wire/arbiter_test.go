@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/result"
 )
 
@@ -19,7 +20,8 @@ var (
 		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00"},
 		Ballot: result.Ballot{Passed: 7}, Credit: Outranked, Chat: ChatPlace{true, 5, 6}, LongShape: "{", Records: true,
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
-		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}},
+		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}}, SeatHold: 3 * time.Millisecond,
+		Profiles: []cast.Profile{{Name: "A", Data: "\x00"}, {}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second, Timeout: 2 * time.Millisecond, Notify: time.Millisecond}
 	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
@@ -59,7 +61,7 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, 300, ChatTaken(300)[1:], ParseChatTaken)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"00"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"01"+"808080808020"+"08"+zeros,
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807020100", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))

@@ -16,6 +16,7 @@ import (
 //	   uvarint of From + 1
 //	8  Nonce
 //	1  Votes
+//	32 Key, unless that is zero
 type JoinNote struct {
 	Seat base.Handle
 	From base.Frame
@@ -23,6 +24,8 @@ type JoinNote struct {
 	Nonce Nonce
 	// Votes says that it becomes a voter.
 	Votes bool
+	// Key is that of a stranger, who takes the place of the seat's last player.
+	Key base.SeatKey
 }
 
 // Append appends the encoding of n.
@@ -30,13 +33,20 @@ func (n JoinNote) Append(b []byte) []byte {
 	b = append(b, byte(n.Seat))
 	b = codec.AppendFrame(b, n.From)
 	b = binary.LittleEndian.AppendUint64(b, uint64(n.Nonce))
-	return append(b, bit(n.Votes))
+	b = append(b, bit(n.Votes))
+	if n.Key != (base.SeatKey{}) {
+		b = append(b, n.Key[:]...)
+	}
+	return b
 }
 
 // ParseJoinNote decodes the rest of a record, which must be one note.
 func ParseJoinNote(b []byte) (JoinNote, error) {
 	r := codec.NewReader(b)
 	n := JoinNote{Seat: r.Seat(), From: r.Frame(), Nonce: Nonce(r.Uint64()), Votes: r.Bool()}
+	if r.Len() > 0 {
+		n.Key = readKey(&r)
+	}
 	if r.Len() > 0 {
 		r.Fail()
 	}
@@ -48,7 +58,6 @@ func ParseJoinNote(b []byte) (JoinNote, error) {
 //	uvarint Version
 //	uvarint of Target + 1
 //	uvarint length, and Note
-//	uvarint of NoteFrame + 1
 //	View
 //	for each seat: uvarint of From + 1, 32 bytes of Key, 1 if Moved, and the
 //	uvarint length and bytes of Addr
@@ -58,11 +67,10 @@ type MemberList struct {
 	Version int
 	// Target is the frame that the newcomer must reach before it is ready.
 	Target base.Frame
-	// Note is nil until the sponsor has written the JoinNote, in its record of NoteFrame.
-	Note      []byte
-	NoteFrame base.Frame
-	View      News
-	Seats     [base.MaxSeats]Member
+	// Note is nil until the sponsor has written the JoinNote.
+	Note  []byte
+	View  News
+	Seats [base.MaxSeats]Member
 }
 
 // Member is one seat of a MemberList.
@@ -85,7 +93,6 @@ func (l *MemberList) Append(b []byte, seats base.Set) []byte {
 	b = codec.AppendInt(b, l.Version)
 	b = codec.AppendFrame(b, l.Target)
 	b = codec.AppendPrefixed(b, l.Note)
-	b = codec.AppendFrame(b, l.NoteFrame)
 	b = l.View.Append(b)
 	for seat := range seats.All() {
 		m := &l.Seats[seat]
@@ -102,7 +109,6 @@ func ParseMemberList(body []byte, seats base.Set) (*MemberList, error) {
 	r := codec.NewReader(body)
 	l := &MemberList{Version: r.Count(), Target: r.Frame()}
 	l.Note = append(l.Note, r.Prefixed(MaxPacket)...)
-	l.NoteFrame = r.Frame()
 	l.View = readNews(&r)
 	for seat := range seats.All() {
 		m := &l.Seats[seat]

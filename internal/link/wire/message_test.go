@@ -29,7 +29,7 @@ func parser[T any](parse func([]byte) (T, error)) func([]byte) (any, error) {
 func codings() []coding {
 	note, news := JoinNote{Seat: 2, From: 299, Nonce: 7, Votes: true}, SpectatorNews{Awaited: base.SetOf(9), Delay: 300}
 	snap := Snapshot{Purpose: ForRepair, Frame: 5, Generation: 3, Row: []byte("hi"), State: []byte{}}
-	list := &MemberList{Version: 1, Target: 9, Note: []byte("n"), NoteFrame: 8, View: News{Settled: true}}
+	list := &MemberList{Version: 1, Target: 9, Note: []byte("n"), View: News{Settled: true}}
 	list.Seats[1] = Member{From: 4, Key: base.SeatKey{0xaa}, Moved: true, Addr: "hi"}
 	agreed := result.Result{Outcome: result.Agreed, Final: result.Final{Frame: 299, Sum: 7, Absent: base.SetOf(1)}}
 	key := "aa" + strings.Repeat("00", 31)
@@ -41,7 +41,7 @@ func codings() []coding {
 		{"outcome", agreed, Outcome(agreed)[1:], "04 ac02 0700000000000000 02", parser(ParseOutcome)},
 		{"ready", 300, Ready(300)[1:], "ac02", parser(ParseReady)},
 		{
-			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 09 0000 0000 01 0000 0000 0000 00 0000 05" + key + "01 026869",
+			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 0000 0000 01 0000 0000 0000 00 0000 05" + key + "01 026869",
 			parser(func(b []byte) (*MemberList, error) { return ParseMemberList(b, base.SetOf(1)) }),
 		},
 		{"key", [2]any{base.Handle(3), base.SeatKey{0xaa}}, KeyOfSeat(3, base.SeatKey{0xaa})[1:], "03" + key, func(b []byte) (any, error) {

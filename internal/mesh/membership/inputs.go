@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
@@ -30,7 +31,7 @@ func (m *Membership) publish() {
 		if newcomer := m.admissible(); newcomer != nil {
 			m.admit(newcomer, record)
 		} else {
-			log.Append(record)
+			m.write(record, wire.Notes{Turnover: m.turnover(log.Next())})
 		}
 	}
 }
@@ -136,7 +137,7 @@ func (in *intake) Take(f base.Frame, record []byte, changed bool) error {
 	return err
 }
 
-// check returns nil for a good record, or ErrStop if it also has a good note.
+// check returns nil for a good record, or ErrStop if it also has a good join note. The driver is told its other notes.
 func (in *intake) check(f base.Frame, record []byte, changed bool) error {
 	r := codec.NewReader(record)
 	for handle := range in.handles.All() {
@@ -154,15 +155,36 @@ func (in *intake) check(f base.Frame, record []byte, changed bool) error {
 	if r.Len() == 0 {
 		return nil
 	}
-	note, err := wire.ParseJoinNote(r.Rest())
-	if err != nil || note.From <= f || note.From > in.driver.LocalEnd()+2*base.MaxQueueLength {
+	notes, err := wire.ParseNotes(r.Rest())
+	if err != nil || !in.allows(f, &notes) {
 		return fmt.Errorf("%w: the note in frame %d", codec.ErrMalformed, f)
 	}
-	if err := in.roster.CheckJoin(note.Seat, note.From); err != nil {
-		return err
+	if notes.Join != nil {
+		if err := in.roster.CheckJoin(notes.Join.Seat, notes.Join.From); err != nil {
+			return err
+		}
+		in.note = *notes.Join
+		err = inputlog.ErrStop
 	}
-	in.note = note
-	return inputlog.ErrStop
+	takeTurnover(in.driver, f, notes.Turnover)
+	return err
+}
+
+// allows reports whether an honest peer can have put these notes in its record of frame f.
+func (in *intake) allows(f base.Frame, notes *wire.Notes) bool {
+	if join := notes.Join; join != nil && (join.From <= f || join.From > in.driver.LocalEnd()+2*base.MaxQueueLength) {
+		return false
+	}
+	return len(notes.Arrivals) == 0 || f == in.roster.From(in.handles.First()) && notes.Arrived().Minus(in.handles).Empty()
+}
+
+func takeTurnover(d *driver.Driver, f base.Frame, t cast.Turnover) {
+	for _, a := range t.Arrivals {
+		d.Introduce(f, a)
+	}
+	if !t.Departures.Empty() {
+		d.Depart(f, t.Departures)
+	}
 }
 
 // Awaits is the members whom a stalled session is waiting for.

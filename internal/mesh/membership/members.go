@@ -240,6 +240,7 @@ func (m *Membership) reconcile() {
 	for id := range r.Decide().All() {
 		s, e := m.seats[id], r.Entry(id)
 		m.driver.Cut(s.handles, e.Lost)
+		s.lostAt = m.clock.Now()
 		if !m.finishedWithUs(id) {
 			m.tell(s, contract.Event{Kind: contract.Disconnected, Frame: e.Held, Reason: e.Lost})
 		}
@@ -283,6 +284,11 @@ func (m *Membership) forward(l *links.Link, lost *seat) {
 func (m *Membership) join(note wire.JoinNote) {
 	s := m.seats[note.Seat]
 	was, barred := m.roster.Entry(s.id).Lost, m.roster.Barred(s.id)
+	if note.Key != (base.SeatKey{}) {
+		s.key = note.Key
+		barred = false
+		m.kicked = m.kicked.Without(s.id)
+	}
 	m.roster.Join(note)
 	m.driver.Join(s.handles, note.From)
 	s.log.Reset(note.From, nil)

@@ -56,6 +56,9 @@ type seat struct {
 	missedInOutage bool
 	// recallAt is the earliest time for another recall of its player.
 	recallAt time.Duration
+	// lostAt is when its last cut was decided, and departsAt the frame of the last departure that we wrote for it.
+	lostAt    time.Duration
+	departsAt base.Frame
 }
 
 // Membership is one player's view of the match.
@@ -93,6 +96,8 @@ type Membership struct {
 	expired bool
 	// kicked is whom our game has removed. That stands if we go on to join a match that has them.
 	kicked base.Set
+	// noted is set if our last record had notes.
+	noted bool
 
 	notices  []Notice
 	scratch  []byte
@@ -130,7 +135,7 @@ func New(cfg *contract.Config, game contract.Game, d *driver.Driver, table *link
 
 func (m *Membership) addSeat(c contract.SeatConfig) *seat {
 	s := &seat{
-		id: c.Handles.First(), handles: c.Handles, addr: c.Addr, key: c.Key,
+		id: c.Handles.First(), handles: c.Handles, addr: c.Addr, key: c.Key, departsAt: base.NullFrame,
 		log:    inputlog.NewStream(retention(m.cfg.QueueLength), m.cfg.Format.MaxRecord(c.Handles.Len())),
 		intake: m.newIntake(c.Handles),
 	}

@@ -24,6 +24,8 @@ type attempt struct {
 	// heartbeatAt is the earliest time to tell the sponsor again that we are busy.
 	heartbeatAt time.Duration
 	meter       session.CatchUpMeter
+	// left is the members of an open world that have said goodbye since the sponsor's last list. The next will lack them.
+	left base.Set
 }
 
 func (m *Membership) newAttempt() {
@@ -86,6 +88,9 @@ func (m *Membership) upstreamLeft(l *links.Link, reason base.Reason) {
 	switch reason {
 	case base.Left:
 		m.search.Left(l.Seat())
+		if a := m.attempt; m.cfg.SeatHold > 0 && a.List().Version > 0 && a.Stage() != joiner.Named && l.Seat() != a.Sponsor() {
+			a.left = a.left.With(l.Seat())
+		}
 	case base.Expired:
 		m.search.Expired(l.Seat())
 	}
@@ -119,6 +124,7 @@ func (m *Membership) takeList(l *links.Link, body []byte) error {
 	if use, err := m.attempt.TakeList(l.Seat(), list, m.roster.Seats()); !use {
 		return err
 	}
+	m.attempt.left = base.Set{}
 	for id := range m.others().All() {
 		s, told := m.seats[id], &list.Seats[id]
 		s.key = cmp.Or(told.Key, s.key)
@@ -126,6 +132,9 @@ func (m *Membership) takeList(l *links.Link, body []byte) error {
 		// Our own settings know best, unless the member has come from elsewhere since.
 		addr := contract.Addr(told.Addr)
 		live, linked := list.View.Seats[id].Lost == base.Present, s.link != nil && s.link.Running()
+		if !live && m.cfg.SeatHold > 0 && s.link != nil && s.link.Closed() {
+			m.redirect(s, s.addr) // for whoever takes it next
+		}
 		if live && !linked && (s.link == nil || told.Moved && addr != "" && addr != s.addr) {
 			m.redirect(s, addr)
 		}
@@ -215,6 +224,7 @@ func (m *Membership) survey() joiner.Progress {
 			m.search.Left(id)
 		}
 		switch {
+		case a.left.Has(id):
 		case l.Closed(), l.Running() && l.TimedOut():
 			p.Broken = p.Broken.With(id)
 		case l.Running():
@@ -279,7 +289,7 @@ func (m *Membership) takeSeat() {
 	m.notify(Notice{Kind: Joined, From: list.Target, Paused: m.Paused()})
 	m.roster.Restore(list)
 	m.announced = m.roster.Ours()
-	m.driver.TakeSeat(a.log.Rows(), a.log.Last().Sum)
+	m.driver.TakeSeat(a.log.Rows(), a.log.Last())
 	m.own.log.Reset(list.Target, nil)
 	for id := range m.others().All() {
 		s := m.seats[id]
@@ -289,6 +299,7 @@ func (m *Membership) takeSeat() {
 			continue
 		}
 		m.driver.Cut(s.handles, list.View.Seats[id].Lost)
+		s.lostAt = m.clock.Now()
 		if s.link != nil {
 			m.hangUp(s.link, base.Restarted)
 			s.link = nil
@@ -302,13 +313,10 @@ func (m *Membership) takeSeat() {
 }
 
 // lastRecord rebuilds, from the last row, a member's record of the frame before
-// our first. Its next delta is against that.
+// our first. Its next delta is against that, or stands alone.
 func (m *Membership) lastRecord(a *attempt, s *seat) (record []byte) {
 	for handle := range s.handles.All() {
 		record = m.cfg.Format.AppendInput(record, a.log.Last().Inputs[handle])
-	}
-	if list := a.List(); s.id == a.Sponsor() && list.NoteFrame == list.Target-1 {
-		record = append(record, list.Note...)
 	}
 	return record
 }

@@ -1,7 +1,6 @@
 package membership
 
 import (
-	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
@@ -60,7 +59,7 @@ func (m *Membership) serveCandidate(s *seat) {
 	}
 	switch c := s.candidate; {
 	case c == nil:
-	case c.link.Closed(), m.roster.Barred(s.id), c.link.TimedOut():
+	case c.link.Closed(), m.bars(s, c.link.Peer.Key), c.link.TimedOut():
 		m.dropCandidate(s)
 	case !m.phase.Started() || m.phase.Departing() || m.driver.Finished() || !m.roster.Lost().Has(s.id):
 	case m.roster.Sponsor() == m.own.id:
@@ -69,7 +68,7 @@ func (m *Membership) serveCandidate(s *seat) {
 		m.dropCandidate(s) // we have been outvoted since, and it starts again with another
 	default:
 		if list, due := c.Refer(m.roster.Version()); due {
-			m.sendList(c.link, list, nil, base.NullFrame)
+			m.sendList(c.link, list, nil)
 		}
 	}
 }
@@ -95,8 +94,8 @@ func finishFeed(l *links.Link) {
 	}
 }
 
-func (m *Membership) sendList(l *links.Link, head admission.List, note []byte, noteFrame base.Frame) {
-	list := wire.MemberList{Version: head.Version, Target: head.Target, Note: note, NoteFrame: noteFrame, View: m.roster.Ours()}
+func (m *Membership) sendList(l *links.Link, head admission.List, note []byte) {
+	list := wire.MemberList{Version: head.Version, Target: head.Target, Note: note, View: m.roster.Ours()}
 	for id := range m.roster.Seats().All() {
 		s := m.seats[id]
 		list.Seats[id] = wire.Member{From: m.roster.From(id), Key: s.key, Moved: s.moved, Addr: string(s.addr)}
@@ -109,11 +108,11 @@ func (m *Membership) sponsor(s *seat) {
 	if list, first := c.Sponsor(view); first {
 		c.sponsored = true
 		m.notify(Notice{Kind: Sponsoring, Link: c.link})
-		m.sendList(c.link, list, nil, base.NullFrame)
+		m.sendList(c.link, list, nil)
 	}
 	fed := c.link.Stream(wire.SourceFeed) != nil
 	if list, due := c.Update(view, fed, m.driver.Collected()); due {
-		m.sendList(c.link, list, nil, base.NullFrame)
+		m.sendList(c.link, list, nil)
 	}
 	// The note goes with our next frame. If none is coming, we add one.
 	due := m.admissible() == s
@@ -143,8 +142,11 @@ func (m *Membership) sponsorQueueFull() bool {
 func (m *Membership) admissible() *seat {
 	for id := range m.roster.Lost().All() {
 		c := m.seats[id].candidate
-		if c == nil || !c.Ready(m.roster.Version()) || !c.link.Running() || m.phase.Departing() || m.roster.Barred(id) {
+		if c == nil || !c.Ready(m.roster.Version()) || !c.link.Running() || m.phase.Departing() || m.bars(m.seats[id], c.link.Peer.Key) {
 			continue
+		}
+		if m.isStranger(m.seats[id], c.link.Peer.Key) && m.own.log.Next() <= m.roster.Entry(id).Held {
+			continue // the last player departs in the frame of the note, and so after its cut
 		}
 		if m.ending() || m.roster.Sponsor() != m.own.id {
 			return nil
@@ -165,10 +167,15 @@ func (m *Membership) admit(s *seat, record []byte) {
 	for id := range m.roster.Lost().All() {
 		note.From = max(note.From, m.roster.Entry(id).Held+1)
 	}
-	m.own.log.Append(note.Append(slices.Clone(record)))
+	notes := wire.Notes{Turnover: m.turnover(at), Join: &note}
+	if key := c.link.Peer.Key; m.isStranger(s, key) {
+		note.Key = key
+		notes.Departures = notes.Departures.Union(s.handles)
+	}
+	m.write(record, notes)
 	m.join(note)
 	if c.link.Running() {
-		m.sendList(c.link, c.Tell(note.From, m.roster.Version()), note.Append(nil), at)
+		m.sendList(c.link, c.Tell(note.From, m.roster.Version()), note.Append(nil))
 		c.link.Stream(wire.SourceFeed).Until = note.From
 	}
 }

@@ -71,7 +71,7 @@ func (m *Membership) opensTo(h *wire.Hello, s *seat, incumbent *links.Link) bool
 	case h.Version != wire.Version:
 		return m.driver.Rows() != nil
 	case s != nil:
-		return s.key != base.SeatKey{} || m.mayReplace(s, incumbent)
+		return s.key != base.SeatKey{} || m.cfg.SeatHold > 0 || m.mayReplace(s, incumbent)
 	}
 	return h.Settings.Claims.Empty() && m.cfg.LateSpectators > 0
 }
@@ -131,10 +131,16 @@ func (m *Membership) examine(h *wire.Hello, from contract.Addr, s *seat, incumbe
 // letPlay gives a link to a stranger who has met our challenge, or returns the refusal.
 func (m *Membership) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbent *links.Link) (refusal wire.Status, admitted bool) {
 	lost := m.roster.Lost().Has(s.id)
+	key, stranger := s.key, m.isStranger(s, h.Settings.Key)
+	if stranger {
+		key = h.Settings.Key
+	}
 	switch {
-	case !m.challenger.Verify(h, s.key, protocol.ForSeat):
+	case !m.challenger.Verify(h, key, protocol.ForSeat), m.cfg.SeatHold > 0 && key == base.SeatKey{}:
 		return wire.StatusBadToken, false
-	case m.roster.Barred(s.id):
+	case stranger && !m.yields(s, from):
+		return wire.StatusRunning, false
+	case m.bars(s, key):
 		return wire.StatusBarred, false
 	case m.roster.LostFor(base.DroppedUs).Without(s.id).Len() > m.roster.Live().Len():
 		// The match went on without us, and is where it should go.
@@ -146,8 +152,11 @@ func (m *Membership) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbe
 		// Somebody else is at that address, until they time out.
 		return wire.StatusRunning, false
 	}
-	replace := m.mayReplace(s, incumbent)
-	if replace {
+	replace := !stranger && m.mayReplace(s, incumbent)
+	if stranger && !lost {
+		// The lobby has given its seat away.
+		m.lose(base.SetOf(s.id), base.Left)
+	} else if replace {
 		m.removeMember(s.link)
 		m.hangUp(s.link, base.DroppedUs)
 	} else if !lost {

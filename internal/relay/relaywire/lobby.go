@@ -12,7 +12,7 @@ const (
 // Equal reports whether two settings are the same.
 func (m Settings) Equal(o Settings) bool {
 	return m.Players == o.Players && m.Spectators == o.Spectators && m.Netcode == o.Netcode && bytes.Equal(m.Data, o.Data) &&
-		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn && m.Arbiter == o.Arbiter
+		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn && m.Arbiter == o.Arbiter && m.Open == o.Open
 }
 
 // Round counts a room's changes of settings and returns to the lobby. A request

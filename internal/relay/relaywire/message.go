@@ -107,6 +107,7 @@ type Settings struct {
 	Public     bool   `json:"public,omitempty"`
 	PlayOn     bool   `json:"playOn,omitempty"`
 	Arbiter    bool   `json:"arbiter,omitempty"`
+	Open       bool   `json:"open,omitempty"`
 }
 
 // Bounds returns the most players and spectators of a room of this kind.
@@ -116,6 +117,9 @@ func (m Settings) Bounds() (players, spectators int) {
 	}
 	return MeshPlayers, NamedSpectators
 }
+
+// TakesGuests reports whether a client may have several players. A mesh cannot regroup its seats in mid-match.
+func (m Settings) TakesGuests() bool { return m.Arbiter || !m.Open }
 
 // Valid reports whether the room's size is within its bounds.
 func (m Settings) Valid() bool {
@@ -263,6 +267,7 @@ func (m *Settings) fields(c *coder) {
 	c.flag(&m.Public)
 	c.flag(&m.PlayOn)
 	c.flag(&m.Arbiter)
+	c.flag(&m.Open)
 }
 
 func (m *Ready) fields(c *coder) {

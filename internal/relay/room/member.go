@@ -80,7 +80,14 @@ func (m *Member) RouteSignal(to relaywire.Seat) Link {
 
 // Spend reports whether the seat may send so many bytes now, and counts them.
 func (m *Member) Spend(now time.Duration, bytes int) bool {
+	m.notePlay(now)
 	return m.bytes.Take(now, m.room.table.cfg.SeatRate, bytes)
+}
+
+func (m *Member) notePlay(now time.Duration) {
+	if !m.state.Seat.IsSpectator() {
+		m.room.playedAt = now
+	}
 }
 
 // refuse turns a request down, and leaves the seat alone.

@@ -194,7 +194,7 @@ func (t *Table) Restore(now time.Duration, code relaywire.CodeKey, epoch directo
 	}
 	r := &room{
 		table: t, code: rec.Code, settings: rec.Settings, gameVersion: rec.GameVersion, host: rec.Host, round: rec.Round,
-		arrivals: rec.Arrivals, arrivedAt: now, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
+		arrivals: rec.Arrivals, arrivedAt: now, playedAt: now, lastSpectator: rec.LastSpectator, lastAudience: rec.LastAudience,
 		since: now - min(max(rec.Age, 0), max(t.cfg.LobbyTimeout, t.cfg.MatchTimeout)),
 		bans:  rec.Bans, chat: chat{last: rec.ChatAfter, restored: rec.Said, first: max(relaywire.TextNumber(epoch)<<epochShift, rec.Said+1)},
 		quota: &Quota{Most: math.MaxInt}, saves: saves{epoch: epoch, queuedAt: now},

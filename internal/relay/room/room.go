@@ -32,6 +32,7 @@ type room struct {
 	arbiter       *arbiter       // of the match, or for some moments of the last one; or nil
 	witnesses     []*witness     // of its latest matches, oldest first
 	since         time.Duration  // when the lobby or the match began
+	playedAt      time.Duration  // when a player last sent a packet
 	rollCall      *time.Duration // since when the lobby has been ready to start, or nil
 	bans          []addressHash
 	chat          chat
@@ -132,6 +133,9 @@ func (r *room) remove(now time.Duration, m *Member, why *relaywire.Error) {
 		r.close(relaywire.Refuse(relaywire.CauseRoomClosed, "its last player has left"))
 		return
 	}
+	if r.reopensSeats() {
+		r.match.open = r.emptySeats()
+	}
 	if m.state.Seat == r.host {
 		r.host = slices.MinFunc(players, bySeniority).state.Seat
 	}
@@ -192,6 +196,14 @@ func (r *room) sweep(now time.Duration) {
 	switch cfg := &r.table.cfg; {
 	case r.match == nil && now-r.since >= cfg.LobbyTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "its match did not start within %v", cfg.LobbyTimeout))
+	case r.match != nil && r.settings.Open:
+		// One who plays alone in a mesh sends no packet.
+		if len(r.players()) == 1 && !r.settings.Arbiter {
+			r.playedAt = max(r.playedAt, r.members[0].lastHeard())
+		}
+		if now-max(r.since, r.playedAt) >= cfg.MatchTimeout {
+			r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "nobody has played in it for %v", cfg.MatchTimeout))
+		}
 	case r.match != nil && now-r.since >= cfg.MatchTimeout:
 		r.close(relaywire.Refuse(relaywire.CauseRoomExpired, "this relay ends a match after %v", cfg.MatchTimeout))
 	}

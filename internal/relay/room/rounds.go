@@ -12,7 +12,7 @@ import (
 type match struct {
 	start   relaywire.Start
 	lineup  relaywire.Lineup
-	open    relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet
+	open    relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet, or an open room's empty ones
 	witness *witness
 	// takeovers counts the nodes that have had the match before this one, if it has an arbiter.
 	takeovers uint32
@@ -90,6 +90,8 @@ func (m *Member) refusesSettings(s relaywire.Settings) *relaywire.Error {
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d players and %d spectators are here, and would not fit", players, r.spectators())
 	case !r.settings.Arbiter && r.table.refusesArbiter(s) != nil:
 		return r.table.refusesArbiter(s)
+	case players > len(r.players()) && !s.TakesGuests():
+		return refuseGuests(r.code)
 	case !s.Arbiter && len(r.audience()) > 0:
 		return relaywire.Refuse(relaywire.CauseRoomFull, "%d spectators have seats that only a room with an arbiter has", len(r.audience()))
 	}
@@ -178,7 +180,7 @@ func (r *room) invite(matchID uint64, seats relaywire.SeatSet) (open []relaywire
 
 // invitation returns the session's token for a seat that was open at the start, or zero.
 func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
-	if r.match != nil && r.match.lineup.OpenSeats().Has(seat) {
+	if r.match != nil && !r.settings.Open && r.match.lineup.OpenSeats().Has(seat) {
 		token, _ = r.table.cfg.Invite(r.match.start.MatchID, seat)
 	}
 	return token

@@ -40,7 +40,7 @@ func (r *room) emptySeats() relaywire.SeatSet {
 }
 
 // freeSeats are those that a newcomer may take. A seat that has been played stays
-// its player's, in the others' sessions, until the match ends.
+// its player's, in the others' sessions, until the match ends, unless the room is open.
 func (r *room) freeSeats() relaywire.SeatSet {
 	if r.match != nil {
 		return r.match.open
@@ -62,7 +62,9 @@ func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s takes %d spectators", r.code, r.settings.Spectators)
 	case watching:
 		return nil
-	case r.match != nil && free == 0:
+	case e.Guests > 0 && !r.settings.TakesGuests():
+		return refuseGuests(r.code)
+	case r.match != nil && free == 0 && !r.reopensSeats():
 		return relaywire.Refuse(relaywire.CauseMatchStarted, "room %s takes no new players", r.code)
 	case r.match != nil && e.Guests > 0:
 		return relaywire.Refuse(relaywire.CauseMatchStarted, "room %s takes late players only one at a client", r.code)
@@ -72,6 +74,15 @@ func (r *room) refuses(from string, e *relaywire.Enter) *relaywire.Error {
 		return relaywire.Refuse(relaywire.CauseRoomFull, "room %s has seats for %d more, not %d", r.code, free, int(e.Guests)+1)
 	}
 	return nil
+}
+
+func refuseGuests(code string) *relaywire.Error {
+	return relaywire.Refuse(relaywire.CauseBadRequest, "room %s is open and has no arbiter, so it takes only one player at a client", code)
+}
+
+// reopensSeats reports whether a seat that is given up takes a new player in the match that is on.
+func (r *room) reopensSeats() bool {
+	return r.settings.Open && r.match != nil && r.match.witness.decidedAt == Never && (r.arbiter == nil || r.arbiter.closeAt == Never)
 }
 
 // add seats a newcomer whom the room does not refuse.

@@ -27,7 +27,7 @@ type witness struct {
 	matchID  uint64
 	seed     uint64
 	settings relaywire.Settings
-	players  []*player // all who have had a seat in it
+	players  []*player // the last to have had each seat in it
 	started  time.Time
 
 	heardAt   time.Duration // when any player was last heard
@@ -107,6 +107,13 @@ func (w *witness) claimed() bool { return w.Claimed() != base.NullFrame }
 
 // seat adds a player who takes an open seat.
 func (w *witness) seat(now time.Duration, m *Member) {
+	for _, p := range w.players {
+		p.Guests &^= m.state.Seats()
+	}
+	w.players = slices.DeleteFunc(w.players, func(p *player) bool { return p.Seat == m.state.Seat })
+	if !w.settings.Arbiter {
+		w.Replace(base.Handle(m.state.Seat))
+	}
 	w.players = append(w.players, &player{Member: m.state, member: m, heardAt: now, joining: true})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -21,6 +22,9 @@ const (
 	entryAlone                     // as entryMajority
 	entryLast                      // a wire.Last
 	entryCommands                  // uvarints of a handle and of the commands among its inputs in the entry before, and its fill
+
+	entryArrival   entryKind = 16 // a handle, a uvarint Holder, a cast.Profile
+	entryDeparture entryKind = 17 // a handle
 
 	// entryUnsafe is added to entryMajority or entryAlone.
 	entryUnsafe entryKind = 8
@@ -65,6 +69,9 @@ type Visitor interface {
 	Input(handle base.Handle, f base.Frame, input []byte, absent base.Reason)
 	// Presence says that some players are absent from a frame on or, with Present, are back.
 	Presence(handles base.Set, from base.Frame, absent base.Reason)
+	// Introduce gives the profile of a player, and Depart says that some depart. Each comes before that frame's Input.
+	Introduce(f base.Frame, a cast.Arrival)
+	Depart(f base.Frame, handles base.Set)
 	Vote(v Vote)
 	// Last is the checksums that a player leaves with.
 	Last(last wire.Last)
@@ -109,6 +116,10 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 			l.readPresence(&r, v)
 		case entryCommands:
 			l.readCommands(&r)
+		case entryArrival:
+			l.readArrival(&r, v)
+		case entryDeparture:
+			l.readDeparture(&r, v)
 		case entryEpoch:
 			l.Epoch = r.Uint32()
 		case entryMajority, entryTie, entryAlone, entryMajority | entryUnsafe, entryAlone | entryUnsafe:

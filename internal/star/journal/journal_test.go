@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -28,6 +29,10 @@ func (n *notes) Input(handle base.Handle, f base.Frame, input []byte, absent bas
 func (n *notes) Presence(handles base.Set, from base.Frame, absent base.Reason) {
 	n[5] = append(n[5], fmt.Sprint(handles, from, absent))
 }
+
+func (*notes) Introduce(base.Frame, cast.Arrival) {}
+
+func (*notes) Depart(base.Frame, base.Set) {}
 
 func (*notes) Last(wire.Last) {}
 
@@ -90,7 +95,7 @@ func TestABatchHasTheseBytes(t *testing.T) {
 	w.Fill(2, 3)
 	w.Presence(base.SetOf(2), base.Left)
 	require.NoError(t, w.Seal())
-	assert.Equal(t, "1d"+"0203000000"+"0039"+"8105"+"0103"+"010405"+"bbb35bd8", fmt.Sprintf("%x", log.Bytes(0, log.End())))
+	assert.Equal(t, "1d"+"0203000000"+"0039"+"8105"+"0103"+"010405"+"1b08c08c", fmt.Sprintf("%x", log.Bytes(0, log.End())))
 }
 
 func TestAReaderSeesWhatWasWrittenHoweverTheBytesAreCut(t *testing.T) {

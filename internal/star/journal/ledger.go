@@ -12,6 +12,7 @@ package journal
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
@@ -25,6 +26,9 @@ type Column struct {
 	Input []byte
 	// Absent, unless Present, makes the inputs from Next on those of an empty seat.
 	Absent base.Reason
+	// Seated is set from a player's first input to its departure. Holder is the newest to be introduced.
+	Seated bool
+	Holder Holder
 	// Commands counts those so far. It wraps.
 	Commands uint32
 	// Fill follows Input, if hasFill says that Input is a command.
@@ -43,7 +47,7 @@ type Ledger struct {
 }
 
 // MaxLedger bounds the encoding of a ledger.
-const MaxLedger = 32 + base.MaxPlayers*(24+3*base.MaxInputSize)
+const MaxLedger = 32 + base.MaxPlayers*(40+3*base.MaxInputSize)
 
 // NewLedger returns that of an empty log.
 func NewLedger(terms *wire.Terms) Ledger {
@@ -89,8 +93,9 @@ func (l *Ledger) Append(b []byte) []byte {
 		b = codec.AppendPrefixed(b, c.Input)
 		b = binary.LittleEndian.AppendUint32(append(b, byte(c.Absent)), c.Commands)
 		b = l.appendFill(b, &c)
+		b = binary.AppendUvarint(b, uint64(c.Holder))
 	}
-	return b
+	return codec.AppendHandles(b, l.Seated())
 }
 
 // ParseLedger decodes what Append wrote, and returns the bytes after it.
@@ -106,9 +111,13 @@ func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
 		c.Absent = r.Reason()
 		c.Commands = r.Uint32()
 		l.readFill(&r, c)
+		c.Holder = Holder(r.Uvarint(math.MaxUint64))
 		if !l.fits(c.Input) {
 			r.Fail()
 		}
+	}
+	for handle := range r.Handles(len(l.Columns)).All() {
+		l.Columns[handle].Seated = true
 	}
 	rest := r.Rest()
 	return l, rest, r.Err()
@@ -126,6 +135,7 @@ func (l *Ledger) fits(input []byte) bool { return l.terms.Variable || len(input)
 func (c *Column) count(inputs int) {
 	c.Next += base.Frame(inputs)
 	c.hasFill = c.hasFill && inputs == 0
+	c.Seated = c.Seated || inputs > 0 && c.Absent == base.Present
 }
 
 func (l *Ledger) setPresence(handles base.Set, absent base.Reason) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 )
@@ -12,7 +13,7 @@ import (
 // The rows have no checksum.
 func Rows(data []byte, terms *wire.Terms, yield func(base.Frame, *inputlog.Row) error) error {
 	ledger, row := NewLedger(terms), inputlog.NewRow(terms.Players)
-	ahead := make(columns, terms.Players)
+	ahead := &columns{cells: make([][]cell, terms.Players), Cast: cast.New(terms.Players)}
 	for f := base.Frame(0); ; {
 		b, whole, err := split(data)
 		if !whole {
@@ -23,7 +24,7 @@ func Rows(data []byte, terms *wire.Terms, yield func(base.Frame, *inputlog.Row) 
 		}
 		data = data[b.size():]
 		for ; f < ledger.Complete(); f++ {
-			ahead.take(&row)
+			ahead.take(f, &row)
 			if err := yield(f, &row); err != nil {
 				return err
 			}
@@ -32,27 +33,41 @@ func Rows(data []byte, terms *wire.Terms, yield func(base.Frame, *inputlog.Row) 
 }
 
 // columns is each player's inputs whose rows are not complete. It implements Visitor.
-type columns [][]cell
+type columns struct {
+	cells [][]cell
+	cast.Cast
+}
 
 type cell struct {
 	input  []byte
 	absent base.Reason
 }
 
-func (c columns) Input(handle base.Handle, _ base.Frame, input []byte, absent base.Reason) {
-	c[handle] = append(c[handle], cell{bytes.Clone(input), absent})
+func (c *columns) Input(handle base.Handle, _ base.Frame, input []byte, absent base.Reason) {
+	c.cells[handle] = append(c.cells[handle], cell{bytes.Clone(input), absent})
 }
 
-func (columns) Presence(base.Set, base.Frame, base.Reason) {}
+func (*columns) Presence(base.Set, base.Frame, base.Reason) {}
 
-func (columns) Vote(Vote) {}
+func (*columns) Vote(Vote) {}
 
-func (columns) Last(wire.Last) {}
+func (*columns) Last(wire.Last) {}
 
-func (c columns) take(row *inputlog.Row) {
-	for i, column := range c {
+// Present and Stranger implement cast.Inputs, for the row that is next.
+func (c *columns) Present(handle base.Handle, _ base.Frame) bool {
+	return c.cells[handle][0].absent == base.Present
+}
+
+func (*columns) Stranger(base.Handle, base.Frame) cast.Profile { return cast.Profile{} }
+
+func (c *columns) take(f base.Frame, row *inputlog.Row) {
+	c.Play(f, c)
+	for i, column := range c.cells {
 		row.Inputs[i] = column[0].input
 		row.Absent[i] = column[0].absent
-		c[i] = column[1:]
+		c.cells[i] = column[1:]
 	}
+	row.Turnover = c.At(f)
+	row.Seat(c.Seated(f + 1))
+	c.Forget(f + 1)
 }

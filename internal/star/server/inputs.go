@@ -194,6 +194,7 @@ func (s *Server) write(c *client, f base.Frame, commands bool) {
 	}
 	if absent {
 		w.Presence(c.Handles, base.Present)
+		s.introduce(c.Handles)
 	}
 	bytes, i := 0, 0
 	for handle := range c.Handles.All() {

@@ -102,6 +102,7 @@ func (s *Server) adopt(settings *wire.EnterRequest, log *journal.Log) {
 // begin starts a new match with the players who are ready.
 func (s *Server) begin(ready base.Set) {
 	s.startClock()
+	s.introduce(ready)
 	for handle := range s.everyone().Minus(ready).All() {
 		switch seat := &s.seats[handle]; {
 		case seat.gone != base.Present:

@@ -159,6 +159,7 @@ func (s *Server) takeLog(c *client, part []byte) {
 func (s *Server) resume() {
 	s.broadcast.held = s.log.End()
 	s.startClock()
+	s.resumeTenants()
 	for handle := range s.everyone().All() {
 		seat, absent := &s.seats[handle], s.writer.Columns[handle].Absent
 		if barred(absent) || absent == base.Left && seat.gone == base.Present {

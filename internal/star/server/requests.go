@@ -16,6 +16,9 @@ const (
 	// A newcomer is given a snapshot up to this old, rather than ask a player for another.
 	freshForPlayer    = 10 * time.Second
 	freshForSpectator = time.Minute
+	// In an open world, one who has waited for impatientAfter takes one up to staleForPlayer old. Its donor may be slow, or gone.
+	impatientAfter = 300 * time.Millisecond
+	staleForPlayer = 30 * time.Second
 	// Spectators together cause one snapshot in spectatorGap.
 	spectatorGap = 30 * time.Second
 	// awaitDonor is how long a request waits while there is nobody to ask.
@@ -79,7 +82,7 @@ func (s *Server) serveRequests() {
 			continue
 		}
 		requested = true
-		held, coming := s.pick(c, c.request.fresh)
+		held, coming := s.pick(c, s.oldestWanted(c))
 		switch {
 		case s.voting.contested:
 			c.request.since = s.now // no state is given until we know whose is right
@@ -108,6 +111,15 @@ func (s *Server) serveRequests() {
 	} else if !requested {
 		s.cache.clearDeclined()
 	}
+}
+
+// oldestWanted is the earliest frame of a snapshot that a client would take now.
+func (s *Server) oldestWanted(c *client) base.Frame {
+	r := &c.request
+	if !s.openWorld() || r.kind != toStart || s.now-c.since < impatientAfter {
+		return r.fresh
+	}
+	return max(r.from, min(r.fresh, s.visible(c)-s.frames(staleForPlayer)))
 }
 
 // pick returns the newest snapshot from a frame on that a client can use. If there is none,

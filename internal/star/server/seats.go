@@ -31,6 +31,7 @@ type seat struct {
 	lastInput time.Duration
 	filled    int
 	voter
+	tenant
 	// uploads limits the snapshots that other players make for it, and chats its texts.
 	uploads, chats ratelimit.Bucket
 }
@@ -49,6 +50,7 @@ func (s *Server) objection(c *client) string {
 		// Before the start, a player without a token may restart too.
 		abandoned := s.phase == gathering && (seat.owner == nil || seat.owner.silence() >= displaceAfter)
 		switch {
+		case s.yields(handle, c):
 		case barred(seat.gone):
 			return fmt.Sprintf("player %d was removed from the match", handle)
 		case s.cfg.Vouch != nil:
@@ -64,6 +66,7 @@ func (s *Server) objection(c *client) string {
 // take gives a client its handles, and reports whether another session has had any.
 func (s *Server) take(c *client) (known bool) {
 	s.openChat(c, !c.Handles.Empty() && c.seat().session == 0 && s.phase == gathering)
+	s.moveIn(c)
 	for handle := range c.Handles.All() {
 		if seat := &s.seats[handle]; seat.session != 0 && seat.session != c.Session {
 			known = true

@@ -174,6 +174,7 @@ func (s *Server) Tick(now time.Time) {
 func (s *Server) play() {
 	s.admitWaiting()
 	s.advanceClock()
+	s.seeOff()
 	s.fill()
 	s.countVotes()
 	s.judge()

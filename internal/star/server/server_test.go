@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/protocol"
@@ -145,6 +146,8 @@ func (c *column) Input(handle base.Handle, _ base.Frame, input []byte, _ base.Re
 	}
 }
 func (*column) Presence(base.Set, base.Frame, base.Reason) {}
+func (*column) Introduce(base.Frame, cast.Arrival)         {}
+func (*column) Depart(base.Frame, base.Set)                {}
 func (*column) Last(wire.Last)                             {}
 
 func (*column) Vote(journal.Vote) {}

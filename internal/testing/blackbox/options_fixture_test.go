@@ -65,6 +65,8 @@ func goodSettings[I, S any](reportDir string) []setting[I, S] {
 		{method: "WithRejoinPause", apply: calling((*b).WithRejoinPause, 0)},
 		{method: "WithReconnectExpiry", apply: calling((*b).WithReconnectExpiry, rollback.PlayOn)},
 		{method: "WithSeatToken", apply: func(b *b) { b.WithSeatToken(rollback.NewSeatToken()) }},
+		{method: "WithProfile", apply: func(b *b) { b.WithProfile(0, "Al", make([]byte, rollback.MaxArrivalData)) }},
+		{method: "WithOpenWorld", apply: func(b *b) { b.WithOpenWorld(24 * time.Hour).WithSeatToken(rollback.NewSeatToken()) }},
 		{"WithLateSpectators", calling((*b).WithLateSpectators, 256), starPlayer, "WithLateSpectators"},
 		{"WithOtherHosts", func(b *b) { b.WithOtherHosts(addrOf(1)) }, starSpectator, "WithOtherHosts"},
 		{method: "WithBroadcastDelay", apply: calling((*b).WithBroadcastDelay, 100*time.Millisecond)},

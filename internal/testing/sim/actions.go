@@ -111,6 +111,9 @@ func (w *world[I]) restart(a Action) {
 	if a.B == 1 {
 		w.readdress(s)
 	}
+	if w.Strangers && s.process != nil && s.process.confirmed >= 0 && a.A < len(w.Peers) {
+		s.token[1]++
+	}
 	w.launch(s)
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/rollback/rollback/internal/testing/guestbook"
 )
 
 // command is what a player does in a frame. Each new one of a process has the
@@ -82,6 +84,7 @@ type state struct {
 	// Recent is changed in place, so a shallow save would show.
 	Recent  []uint64
 	Ballast string
+	Guests  guestbook.Book
 }
 
 // played is one player's part in a frame.

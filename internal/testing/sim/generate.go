@@ -51,11 +51,18 @@ func Generate(seed uint64) *Scenario {
 		g.overlap()
 	}
 	g.homeLines()
+	// The oracle takes a kick to be of a seat, and a reconnect window to be for its player.
+	kicks := slices.ContainsFunc(g.Actions, func(a Action) bool { return a.Do == Kick })
+	g.Strangers = g.Tokens && g.SeatHold > 0 && g.Reconnect == 0 && !kicks && seed%2 == 0
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
 	return g.Scenario
 }
 
 func (g *generator) settings() {
+	g.Named = g.Seed%3 != 0
+	if g.Seed%3 == 1 {
+		g.SeatHold = time.Duration(1+g.Seed%1000) * ms
+	}
 	g.InputBytes = pick(g, 0, 0, 0, 0, 0, 0, 8, 8, 40, 40, 200, 1000)
 	g.Presses = g.InputBytes == 0 && g.Seed%5 == 0
 	g.SumInterval = pick(g, 0, 1, 1, 3, 10, 10, 30, 60)

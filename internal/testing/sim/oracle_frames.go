@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/testing/guestbook"
 )
 
 // The half of the oracle that watches one process: the contract of requests,
@@ -150,6 +152,7 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 	}
 	inputs := hashFrame(players)
 	p.state.step(inputs)
+	inputs = p.stepGuests(r, inputs)
 	if r.Frame == p.bugAt {
 		p.state.Taint, p.tainted = uint32(p.slot.index+1), true
 		p.world.spoiltAt = p.world.now
@@ -164,6 +167,21 @@ func (p *process[I]) step(r *rollback.Request[I, state]) {
 		p.world.result.Frames++
 	}
 	p.mayFinish(r)
+}
+
+// stepGuests checks a frame's arrivals and departures, and mixes them into the hash of its inputs.
+func (p *process[I]) stepGuests(r *rollback.Request[I, state], inputs uint64) uint64 {
+	err := guestbook.Step(&p.state.Guests, r)
+	if p.world.Named {
+		err = cmp.Or(err, guestbook.Named(r))
+	}
+	if err != nil {
+		p.failf("saw that %v", err)
+	}
+	for handle := 0; handle < len(r.Inputs) && len(r.Arrivals)+len(r.Departures) > 0; handle++ {
+		inputs = mix(inputs, guestbook.Hash(r, handle)) | 1
+	}
+	return inputs
 }
 
 // audit takes the frames that the session has just confirmed.

@@ -108,6 +108,10 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"return (PLANTED && 2*side.Len() == voters.Len() || result.Majority(side, voters)) &&", "trusts|both verified",
 	},
 	{
+		"a departure that comes late is not played again", "internal/core/synclayer/cast.go", "	l.cast.Depart(f, handles)\n",
+		"l.cast.Depart(f, handles)\nif PLANTED { return }\n", "differ|arrive|desync",
+	},
+	{
 		"end: a silent voter counts as gone", "internal/mesh/roster/voters.go", "if agreed && r.Quorum(r.Live()) {",
 		"if agreed && (PLANTED || r.Quorum(r.Live())) {", "trusts|both verified",
 	},

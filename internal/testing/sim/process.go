@@ -10,6 +10,7 @@ import (
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/session"
+	"github.com/rollback/rollback/internal/testing/guestbook"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -121,6 +122,14 @@ func (p *process[I]) configure(b *rollback.SessionBuilder[I, state]) *rollback.S
 	}
 	if w.Tokens {
 		b.WithSeatToken(p.slot.token)
+	}
+	if w.Tokens && w.SeatHold > 0 {
+		b.WithOpenWorld(w.SeatHold)
+	}
+	for handle := range p.slot.handles.All() {
+		if name, data := guestbook.Profile(int(handle)); w.Named {
+			b.WithProfile(rollback.PlayerHandle(handle), name, data)
+		}
 	}
 	for i, s := range w.slots {
 		// Like a game that has only its first settings, it is not told who has moved.

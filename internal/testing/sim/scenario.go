@@ -40,6 +40,11 @@ type Match struct {
 	Diagnose, Repair   bool
 	Heal               time.Duration // when the faults end
 	Expect             Expect
+	// Named gives the players profiles. SeatHold, if they have tokens, opens the world.
+	Named    bool
+	SeatHold time.Duration
+	// Strangers gives a new token to each restart of one who has played in an open world.
+	Strangers bool
 }
 
 // Peer is one playing process.

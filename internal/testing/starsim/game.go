@@ -2,7 +2,10 @@
 // arbiter, under a seeded schedule of faults, and an oracle for the arbiter's promises.
 package starsim
 
-import "github.com/rollback/rollback"
+import (
+	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/testing/guestbook"
+)
 
 // Input is one that says who gave it, and when.
 type Input struct {
@@ -23,12 +26,15 @@ type State struct {
 	// Ballast makes a snapshot large. Closure, if it holds a func, makes one an image, or impossible.
 	Ballast []byte
 	Closure any
+	Guests  guestbook.Book
 }
 
 // cell is one player's input for one frame, as the game may tell it apart.
 type cell struct {
 	Input
 	absent bool
+	// turn is the hash of its arrival or departure.
+	turn uint64
 }
 
 func mix(digest uint64, c cell) uint64 {

@@ -45,6 +45,7 @@ func Generate(seed uint64) Scenario {
 	}
 	s.HostsTolerance = seed%2 == 0
 	s.Chat = seed%3 == 0
+	s.nameGuests()
 	s.seat(d)
 	for range 1 + d.IntN(5) {
 		s.addFault(d)
@@ -106,4 +107,11 @@ func (s *Scenario) allows(f Fault) bool {
 		return s.SumInterval > 0 && !s.has(wrong) && (f.Kind != Forge || !s.InPlace)
 	}
 	return true
+}
+
+func (s *Scenario) nameGuests() {
+	s.Named = s.Seed%5 >= 2
+	if s.Seed%5 >= 3 {
+		s.SeatHold = time.Duration(1+s.Seed%1000) * time.Millisecond
+	}
 }

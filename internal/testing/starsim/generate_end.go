@@ -20,6 +20,7 @@ func GenerateEnd(seed uint64) Scenario {
 		Hosted: d.chance(0.2), Chat: d.chance(0.2),
 	}
 	s.Repair = s.SumInterval > 0 && d.chance(0.85)
+	s.nameGuests()
 	end := d.millis(700, 1500)
 	s.FinishFrom = rollback.Frame(int(end) * s.FPS / int(time.Second))
 	for range oneOf(d, 1, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4) {

@@ -67,6 +67,10 @@ var planted = []plant.Fault{
 		Old: "	if s.cfg.KeepQuorum == nil {\n", New: "	if s.cfg.KeepQuorum == nil || PLANTED {\n",
 	},
 	{
+		Name: "a snapshot's reader forgets who has arrived", File: "internal/core/driver/tentative.go", Caught: "is held already",
+		Old: "if absent == base.Present && f <", New: "if !PLANTED && absent == base.Present && f <",
+	},
+	{
 		Name: "a successor is sent no old text", File: "internal/star/chat.go", Caught: "has missed",
 		Old: "if epoch != s.epoch {", New: "if epoch != s.epoch && !PLANTED {",
 	},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/testing/guestbook"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -101,6 +102,13 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	if w.Timeout > 0 && (p.Seat == 0 || w.Vouched) {
 		b.WithDisconnectTimeout(w.Timeout).WithDisconnectNotifyStart(w.Timeout / 2)
 	}
+	if w.SeatHold > 0 {
+		b.WithOpenWorld(w.SeatHold)
+	}
+	// A room gives the seat of one who has crashed to a stranger.
+	if w.SeatHold > 0 && w.Vouched && w.Seed%2 == 0 {
+		b.WithSeatToken(rollback.SeatToken{2, byte(len(w.Processes))})
+	}
 	if w.Sparse {
 		b.WithSaveMode(rollback.SaveSparse)
 	}
@@ -111,6 +119,9 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 			case seat == p.Seat:
 				b.AddPlayer(rollback.Local(), handle)
 				p.handles = append(p.handles, handle)
+				if name, data := guestbook.Profile(int(handle)); w.Named {
+					b.WithProfile(handle, name, data)
+				}
 			case seat >= len(w.Seats)-w.Open:
 				b.AddPlayer(rollback.Reserved(tokenOf(seat).Key()), handle)
 			default:
@@ -318,13 +329,14 @@ func (p *Process) step(r rollback.Request[Input, State]) {
 		f.row = make([]cell, len(r.Inputs))
 	}
 	for handle, in := range r.Inputs {
-		c := cell{Input: in.Input, absent: in.Status == rollback.InputDisconnected}
+		c := cell{Input: in.Input, absent: in.Status == rollback.InputDisconnected, turn: guestbook.Hash(&r, handle)}
 		if settled && c != f.row[handle] {
 			p.w.problem("%v: confirmed frame %d changed for player %d, from %v to %v", p, r.Frame, handle, f.row[handle], c)
 		}
 		f.row[handle] = c
 		p.State.Digest = mix(p.State.Digest, c)
 	}
+	p.stepGuests(&r)
 	if r.Frame == p.corruptAt && r.Frame > 0 && !p.mended {
 		p.State.Digest++
 		p.State.WrongSince = r.Frame

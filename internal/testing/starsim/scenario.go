@@ -40,6 +40,9 @@ type Scenario struct {
 	Timeout time.Duration
 	// Chat has the players send texts until the Length.
 	Chat bool
+	// Named gives the players profiles, and SeatHold opens the world.
+	Named    bool
+	SeatHold time.Duration
 
 	// Unless FinishOdds is 0, the game finishes in the first frame from FinishFrom on whose digest that divides.
 	FinishFrom rollback.Frame
