@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,6 +16,8 @@ import (
 
 // Variable is the environment variable that names the fault to switch on.
 const Variable = "PLANTED_FAULT"
+
+var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 
 // Fault replaces some of the library's source. In New, PLANTED is true only while that fault is switched on.
 type Fault struct {
@@ -35,8 +38,8 @@ func Build(t *testing.T, root, command string, faults []Fault) string {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
 			sources[file] = strings.ReplaceAll(string(text), "\r\n", "\n")
-			dir := filepath.Dir(file)
-			sources[filepath.Join(dir, "planted.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar planted = os.Getenv(%q)", filepath.Base(dir), Variable)
+			clause := packageClause.FindString(sources[file])
+			sources[filepath.Join(filepath.Dir(file), "planted.go")] = fmt.Sprintf("%s\nimport \"os\"\nvar planted = os.Getenv(%q)", clause, Variable)
 		}
 		require.Equal(t, 1, strings.Count(sources[file], fault.Old), "the code for %q has moved", fault.Name)
 		faulty := strings.ReplaceAll(fault.New, "PLANTED", fmt.Sprintf("(planted == %q)", fault.Name))
