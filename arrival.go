@@ -34,7 +34,7 @@ type Arrival struct {
 // player who starts the match it is only a guess, which the game sees until that player's own has come.
 // Once a session has any profile, it guesses that a player whose profile it lacks has not arrived yet.
 func (b *SessionBuilder[I, S]) WithProfile(handle PlayerHandle, name string, data []byte) *SessionBuilder[I, S] {
-	given := cast.OptionsOf(b)
+	given := cast.OptionsOf(&b.guests)
 	if given.Profiles == nil {
 		given.Profiles = map[int]cast.Profile{}
 	}
@@ -47,7 +47,7 @@ func (b *SessionBuilder[I, S]) WithProfile(handle PlayerHandle, name string, dat
 // [SessionBuilder.WithSeatToken], by which the others tell it from a stranger. In a sync test, players then
 // come and go by themselves.
 func (b *SessionBuilder[I, S]) WithOpenWorld(hold time.Duration) *SessionBuilder[I, S] {
-	given := cast.OptionsOf(b)
+	given := cast.OptionsOf(&b.guests)
 	given.Open = true
 	given.SeatHold = hold
 	return b
@@ -55,7 +55,7 @@ func (b *SessionBuilder[I, S]) WithOpenWorld(hold time.Duration) *SessionBuilder
 
 // addProfiles checks those two options, and puts them in cfg.
 func (b *SessionBuilder[I, S]) addProfiles(cfg *contract.Config, found *mistakes) {
-	given := cast.OptionsOf(b)
+	given := cast.OptionsOf(&b.guests)
 	if given.Open {
 		within(found, "the time that an open world holds a seat", given.SeatHold, time.Millisecond, 24*time.Hour)
 		cfg.SeatHold = given.SeatHold

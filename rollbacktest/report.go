@@ -172,11 +172,12 @@ func (r *rig[I, S]) describeRow(inputs row) string {
 		if in.arrives {
 			parts = append(parts, fmt.Sprintf("player %d arrives", player))
 		}
-		if in.departs {
+		switch {
+		case in.departs:
 			parts = append(parts, fmt.Sprintf("player %d departs", player))
-		} else if in.absent {
+		case in.absent:
 			parts = append(parts, fmt.Sprintf("player %d disconnected", player))
-		} else if in.data != string(r.zero) {
+		case in.data != string(r.zero):
 			parts = append(parts, fmt.Sprintf("player %d %s", player, describe(r.decode(in.data))))
 		}
 	}

@@ -102,7 +102,7 @@ func (s *scanner) block() (ended bool, err error) {
 	if mistake := s.index(kind, extent{s.offset, int(size)}); mistake != "" {
 		return false, damaged(s.offset, "%s", mistake)
 	}
-	if err := s.supported(kind); err != nil {
+	if err := s.supported(); err != nil {
 		return false, err
 	}
 	s.offset += headSize + size + crcSize
@@ -110,9 +110,8 @@ func (s *scanner) block() (ended bool, err error) {
 }
 
 // supported refuses what the format has room for, and this build cannot play.
-func (s *scanner) supported(kind byte) error {
-	switch {
-	case s.file.Players > base.MaxPlayers:
+func (s *scanner) supported() error {
+	if s.file.Players > base.MaxPlayers {
 		return fmt.Errorf("%w: it has %d players, and this build plays up to %d", ErrIncompatible, s.file.Players, base.MaxPlayers)
 	}
 	return nil

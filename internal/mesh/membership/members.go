@@ -284,7 +284,7 @@ func (m *Membership) forward(l *links.Link, lost *seat) {
 func (m *Membership) join(note wire.JoinNote) {
 	s := m.seats[note.Seat]
 	was, barred := m.roster.Entry(s.id).Lost, m.roster.Barred(s.id)
-	if note.Key != (base.SeatKey{}) {
+	if note.Key != (base.SeatKey{}) && m.isStranger(s, note.Key) {
 		s.key = note.Key
 		barred = false
 		m.kicked = m.kicked.Without(s.id)

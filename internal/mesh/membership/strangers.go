@@ -153,13 +153,14 @@ func (m *Membership) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbe
 		return wire.StatusRunning, false
 	}
 	replace := !stranger && m.mayReplace(s, incumbent)
-	if stranger && !lost {
+	switch {
+	case stranger && !lost:
 		// The lobby has given its seat away.
 		m.lose(base.SetOf(s.id), base.Left)
-	} else if replace {
+	case replace:
 		m.removeMember(s.link)
 		m.hangUp(s.link, base.DroppedUs)
-	} else if !lost {
+	case !lost:
 		// The token proves that the session we knew is gone.
 		m.lose(base.SetOf(s.id), base.Restarted)
 	}

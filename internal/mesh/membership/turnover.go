@@ -61,8 +61,15 @@ func (m *Membership) write(record []byte, notes wire.Notes) {
 
 // isStranger reports whether whoever has a key would be a new holder of a seat in an open world.
 func (m *Membership) isStranger(s *seat, key base.SeatKey) bool {
-	reserved := m.roster.Entry(s.id).Lost == base.Vacant && s.key != base.SeatKey{}
-	return m.cfg.SeatHold > 0 && key != s.key && !reserved
+	if m.cfg.SeatHold == 0 || key == s.key {
+		return false
+	}
+	if s.key != (base.SeatKey{}) {
+		return m.roster.Entry(s.id).Lost != base.Vacant // which is reserved
+	}
+	// One who was removed before we learnt its key could pass for anybody, unless a lobby gives out the seats.
+	_, ushered := m.cfg.Lobby.(contract.Usher)
+	return ushered || !m.roster.Barred(s.id)
 }
 
 // bars reports whether whoever has a key may never have a seat.

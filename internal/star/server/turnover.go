@@ -42,6 +42,10 @@ func (s *seat) goneForGood() bool { return s.gone != base.Present && s.gone != b
 // yields reports whether a seat's last player has made way for a client who is somebody else.
 func (s *Server) yields(handle base.Handle, c *client) bool {
 	seat := &s.seats[handle]
+	// One who was removed before it had entered could pass for anybody, unless a room gives out the seats.
+	if barred(seat.gone) && seat.holder == 0 && s.cfg.Vouch == nil {
+		return false
+	}
 	return s.openWorld() && seat.goneForGood() && seat.holder != c.holder() && s.cfg.Keys[handle] == base.SeatKey{}
 }
 
