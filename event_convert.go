@@ -71,6 +71,10 @@ func publicEvent(e *contract.Event) Event {
 		return StallEndedEvent{addr, handles}
 	case contract.Paused:
 		return PausedEvent{addr, handles, e.Remaining}
+	case contract.MatchPaused:
+		return MatchPausedEvent{Addr: addr, Handles: handles, Frame: frame, Remaining: e.Remaining}
+	case contract.MatchResumed:
+		return resumedEvent(e)
 	case contract.CatchingUp:
 		return CatchingUpEvent{addr, handles, e.Received, e.Played, e.Remaining}
 	case contract.Message:

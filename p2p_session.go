@@ -37,6 +37,8 @@ type player interface {
 	Send(text string) error
 	Kick(handle int) error
 	Resync() error
+	Pause() error
+	Resume() error
 	Leave()
 
 	Verified() base.Frame

@@ -14,7 +14,7 @@ type SessionState uint8
 const (
 	StateSynchronizing SessionState = iota // shaking hands, or joining a running match
 	StateRunning                           // playing
-	StatePaused                            // waiting for a peer to reconnect
+	StatePaused                            // paused by a player, or waiting for a peer to reconnect
 	StateEnded                             // over; see Err
 )
 
@@ -64,6 +64,14 @@ type Session[I, S any] interface {
 	// [SavedEvent] follows. The file is replaced whole, or not at all. It fails with ErrNotSynchronized while no state is
 	// confirmed, and with ErrSerialization for one that no snapshot can carry.
 	Save(file string) error
+	// PauseMatch stops everybody at one frame, a round trip and about a sixth of a second from now, where each gets a
+	// [MatchPausedEvent]. Keep ticking, or at least polling: messages, joins and saves work meanwhile, and a silent player
+	// times out. It does nothing if the match is pausing already. It fails with ErrInvalidRequest if the
+	// [PauseRules] do not let this session pause, and with ErrRateLimited if it has no pause left.
+	PauseMatch() error
+	// ResumeMatch starts everybody again, with a [MatchResumedEvent]. Whoever may pause may end anyone's
+	// pause. It does nothing if there is none.
+	ResumeMatch() error
 	// Close ends the session now, with a best-effort goodbye. The socket stays open. It waits for
 	// the saves that are being written, and returns any failure that no event has told.
 	Close() error

@@ -38,10 +38,12 @@ type SessionBuilder[I, S any] struct {
 	checkDistance   int
 	arbiter         option[socket.Addr]
 	tolerance       time.Duration
-	otherHosts      []socket.Addr
-	rewind          time.Duration
-	runahead        int
-	playDamaged     bool
+	// hasPauses says that WithPauses has been called.
+	hasPauses   bool
+	otherHosts  []socket.Addr
+	rewind      time.Duration
+	runahead    int
+	playDamaged bool
 
 	report    reporter
 	clock     func() time.Time

@@ -90,6 +90,9 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	within(found, "the pacing", b.pacing, PaceBySkipping, PaceManually)
 	within(found, "the preset", b.preset, PresetDefault, PresetHighLatency)
 	within(found, "the reconnect expiry", b.expiry, EndMatch, PlayOn)
+	if err := cfg.Pauses.Check(ErrInvalidRequest); err != nil {
+		*found = append(*found, err)
+	}
 	checkQueue(cfg, found)
 	if cfg.Token != nil && *cfg.Token == (SeatToken{}) {
 		found.add("the seat token is all zeros; make one with NewSeatToken")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/core/synctest"
 	"github.com/rollback/rollback/internal/session"
@@ -25,6 +26,7 @@ type SyncTestSession[I, S any] struct {
 	report  reporter
 	events  eventQueue
 	prelude prelude
+	pause   testPause
 
 	distance int
 	locals   []PlayerHandle
@@ -73,6 +75,9 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 	}
 	s := newSyncTestSession(g, cfg, b.checkDistance, b.report)
 	s.prelude = prelude
+	if b.hasPauses && cfg.Pauses.Who != pause.Nobody {
+		s.pause.nextAt = firstTestPause
+	}
 	return s, nil
 }
 
@@ -95,16 +100,19 @@ func (s *SyncTestSession[I, S]) keepLive(live *S) {
 	}
 }
 
-// PollRemoteClients does nothing.
-func (s *SyncTestSession[I, S]) PollRemoteClients() {}
+// PollRemoteClients only brings the end of a pause nearer.
+func (s *SyncTestSession[I, S]) PollRemoteClients() { s.spendPausedTick() }
 
-// Events tells only of a save that was loaded, or written.
+// Events tells only of pauses, and of a save that was loaded or written.
 func (s *SyncTestSession[I, S]) Events() []Event { return s.events.drain(s.game.writes) }
 
-// CurrentState is StateRunning until the session ends.
+// CurrentState is StateRunning until the session ends, but for its pauses.
 func (s *SyncTestSession[I, S]) CurrentState() SessionState {
 	if s.ended != nil {
 		return StateEnded
+	}
+	if s.paused() {
+		return StatePaused
 	}
 	return StateRunning
 }
@@ -133,6 +141,8 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 		return session.ErrFinishing
 	case s.prelude.save != nil:
 		return session.ErrCatchingUp
+	case s.paused():
+		return session.ErrMatchPaused
 	case !handle.IsValidPlayerFor(s.cfg.Players):
 		return fmt.Errorf("%w: %d is not a player; those are 0 to %d", ErrInvalidPlayerHandle, handle, s.cfg.Players-1)
 	case !s.test.Missing().Has(base.Handle(handle)):
@@ -146,7 +156,7 @@ func (s *SyncTestSession[I, S]) AddLocalInput(handle PlayerHandle, input I) erro
 }
 
 func (s *SyncTestSession[I, S]) wantedInputs() (base.Set, bool) {
-	if s == nil || s.ended != nil || s.finished || s.prelude.save != nil {
+	if s == nil || s.ended != nil || s.finished || s.prelude.save != nil || s.paused() {
 		return base.Set{}, s != nil
 	}
 	return s.test.Missing(), true
@@ -177,8 +187,14 @@ func (s *SyncTestSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
 	if s.finished || s.again != base.NullFrame {
 		return s.conclude()
 	}
+	if s.spendPausedTick() {
+		return nil, session.ErrMatchPaused
+	}
 	if missing := s.test.Missing(); !missing.Empty() {
 		return nil, fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", ErrMissingInput, appendHandleSet(nil, missing), s.CurrentFrame())
+	}
+	if s.pauseIfDue() {
+		return nil, session.ErrMatchPaused
 	}
 	s.game.begin()
 	s.test.Advance()

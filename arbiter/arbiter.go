@@ -17,6 +17,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/star/server"
 	"github.com/rollback/rollback/socket"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// Tolerance is how late an input may be before it is replaced, at most 500 ms. If it is
 	// set, it stands in place of the host's [rollback.SessionBuilder.WithInputTolerance].
 	Tolerance time.Duration
+	// Pauses, unless it is all zero, stands in place of the host's [rollback.SessionBuilder.WithPauses].
+	Pauses rollback.PauseRules
 	// Keys guards the seats: only a session with the matching [rollback.SessionBuilder.WithSeatToken]
 	// gets that handle. Every handle needs one, unless Open is set.
 	Keys map[rollback.PlayerHandle]rollback.SeatKey
@@ -114,6 +117,7 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 	inner := server.Config{
 		Players: cfg.Players, MatchID: cfg.MatchID, Tolerance: cfg.Tolerance, Spectators: cfg.Spectators,
 		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send, Hosted: !cfg.Dedicated, KeepLog: true,
+		Pauses: pause.Rules{Who: pause.Who(cfg.Pauses.Who), Count: cfg.Pauses.Count, Every: cfg.Pauses.Every, Longest: cfg.Pauses.Longest},
 	}
 	_, _ = rand.Read(inner.Secret[:]) // documented never to fail
 	_, _ = rand.Read(inner.Key[:])

@@ -167,6 +167,7 @@ func (s Settings) check() error {
 		size,
 		checkRange("the length of Settings.Data", len(s.Data), 0, relaywire.MaxData),
 		netcode,
+		s.wire().Pauses.Check(ErrInvalidRequest),
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
@@ -71,13 +72,15 @@ type Settings struct {
 	PlayOn bool
 	// Arbiter has the relay confirm the inputs on its own clock, so that a player with
 	// a bad line or a slow machine stalls nobody else: an input that comes too late is
-	// replaced. The match then never pauses for a player, whatever PlayOn says, and
+	// replaced. The match then never waits for a player, whatever PlayOn says, and
 	// members exchange packets only with the relay, whatever Direct says.
 	Arbiter bool
 	// Open makes the match a world that players drop into and out of. It starts as soon as those who
 	// are there are ready, a seat that is given up takes a new player, and it lasts while anyone plays.
 	// It implies PlayOn. Without Arbiter, each client has one player.
 	Open bool
+	// Pauses says who may pause a match, how often and for how long. The zero value suits strangers.
+	Pauses rollback.PauseRules
 }
 
 // Seat is a place in a room. A player's seat is its handle, or the lowest of its
@@ -218,13 +221,19 @@ func (s Settings) wire() relaywire.Settings {
 	return relaywire.Settings{
 		Players: uint16(s.Players), Spectators: uint16(s.Spectators), Netcode: uint8(s.Netcode), Data: bytes.Clone(s.Data),
 		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter, Open: s.Open,
+		Pauses: pause.Rules{Who: pause.Who(s.Pauses.Who), Count: s.Pauses.Count, Every: s.Pauses.Every, Longest: s.Pauses.Longest},
 	}
+}
+
+func publicPauses(r pause.Rules) rollback.PauseRules {
+	return rollback.PauseRules{Who: rollback.Pausers(r.Who), Count: r.Count, Every: r.Every, Longest: r.Longest}
 }
 
 func settingsOf(s relaywire.Settings, code string) Settings {
 	return Settings{
 		Players: int(s.Players), Spectators: int(s.Spectators), Netcode: Netcode(s.Netcode), Code: code, Data: bytes.Clone(s.Data),
 		Direct: s.Direct, Public: s.Public, PlayOn: s.PlayOn, Arbiter: s.Arbiter, Open: s.Open,
+		Pauses: publicPauses(s.Pauses),
 	}
 }
 

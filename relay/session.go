@@ -25,7 +25,7 @@ const openSeatHold = 2 * relaywire.SeatHold
 // [Join], the same calls take the seat in the running match.
 //
 // The builder has a handle for each seat, the room's match id, game version,
-// spectators and PlayOn, the members' names and data as profiles, and the ticket's seat token. It has a prediction window of 8, or 0
+// spectators, PlayOn and Pauses, the members' names and data as profiles, and the ticket's seat token. It has a prediction window of 8, or 0
 // for [Lockstep], an input delay of 1, a reconnect window of 15 s and desync
 // repair, and sends snapshots within a relay's default allowance. A spectator's goes on
 // through another player if its host leaves. In a room with [Settings.Arbiter] it has the
@@ -52,6 +52,7 @@ func NewSessionBuilder[I, S any](c *Client) (*rollback.SessionBuilder[I, S], err
 		WithInputDelay(1).
 		WithReconnectWindow(relaywire.SeatHold).
 		WithDesyncRepair(true).
+		WithPauses(publicPauses(room.Settings.Pauses)).
 		WithSnapshotRate(snapshotRate).
 		WithClock(c.now)
 	contract.SetLobby(b, sessionLobby{client: c, matchID: room.Start.MatchID, cameLate: c.machine.CameLate()})

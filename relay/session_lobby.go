@@ -32,6 +32,12 @@ func (w sessionLobby) Standing(matchID uint64) base.Standing {
 	return base.Fresh
 }
 
+func (w sessionLobby) Host() base.Handle {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	return base.Handle(w.client.machine.Room().Host)
+}
+
 func (w sessionLobby) Played(matchID uint64) {
 	w.client.mu.Lock()
 	defer w.client.mu.Unlock()

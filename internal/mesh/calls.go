@@ -29,7 +29,7 @@ func (p *Player) Send(text string) error {
 			return fmt.Errorf("%w: %s has yet to take too many of our messages", base.ErrRateLimited, l)
 		}
 	}
-	if err := p.chat.Accept(p.clock.Now(), p.phase, text); err != nil {
+	if err := p.chat.Accept(p.clock.Now(), p.pause.AsSeated(p.phase), text); err != nil {
 		return err
 	}
 	p.serviceAt = session.AtOnce

@@ -24,6 +24,7 @@ import (
 type Player struct {
 	cfg  *contract.Config
 	host session.Host
+	game contract.Game
 
 	phase session.Phase
 	// err is nil unless the session has Ended, and not in good order.
@@ -41,6 +42,9 @@ type Player struct {
 	pacer    *pacer.Pacer
 	chat     *session.Chat
 	ending   *session.Ending
+	pause    *session.Pause
+	// pauseVersion counts the changes to that.
+	pauseVersion int
 	// exit is nil until the session leaves, and failure is the error that it then ends with.
 	exit    *session.Exit
 	failure error
@@ -63,13 +67,14 @@ type Player struct {
 
 // NewPlayer returns a session at time zero, which starts shaking hands when polled.
 func NewPlayer(cfg *contract.Config, host contract.Host, game contract.Game) *Player {
-	p := &Player{cfg: cfg, host: session.Host{Host: host}, clock: session.NewClock(cfg.Timeout), driver: driver.New(cfg, game)}
+	p := &Player{cfg: cfg, host: session.Host{Host: host}, game: game, clock: session.NewClock(cfg.Timeout), driver: driver.New(cfg, game)}
 	p.driver.FillDelay()
 	p.links = links.NewTable(cfg, p.host, p.clock)
 	p.repair = desync.NewRepair(cfg, p.host, game, p.driver, p.clock, &p.phase)
 	p.feed = feed.New(cfg, p.host, game, p.driver, p.links, p.clock, &p.phase)
 	p.pacer = pacer.New(cfg, &p.links.Local.Report)
 	p.chat = session.NewChat(cfg.Local, p.host)
+	p.pause = session.NewPause(cfg, p.driver, p.clock, p.tellOfSeat)
 	p.ending = session.NewEnding(p.driver, p.clock)
 	p.members = membership.New(cfg, game, p.driver, p.links, p.clock, &p.phase)
 	p.verifier = verifier.New(cfg, p.host, game, p.driver, p.repair, p.members)
@@ -98,7 +103,7 @@ func (p *Player) State() session.State {
 	if p.phase.Started() && p.members.Paused() {
 		return session.StatePaused
 	}
-	return p.readiness.State(p.phase, p.members.HasState())
+	return p.pause.Shown(p.readiness.State(p.phase, p.members.HasState()))
 }
 
 // apply carries out what the membership has asked for.
@@ -137,6 +142,7 @@ func (p *Player) carryOut(n *membership.Notice) {
 		p.start(n.Paused)
 	case membership.MustJoin:
 		p.phase.Join()
+		p.forgetPause()
 		p.endStall()
 	case membership.Joined:
 		p.start(n.Paused)

@@ -143,6 +143,8 @@ func (p *Player) hear(l *links.Link, m session.Message) error {
 	case l.Role == links.Spectator:
 	case m.Kind == wire.MsgText:
 		return p.hearText(l, m.Body)
+	case m.Kind == wire.MsgPause:
+		return p.hearPause(l, m.Body)
 	case m.Kind == wire.MsgOutcome:
 		return p.hearOutcome(l, m.Body)
 	case l.Role == links.Member && m.Kind == wire.MsgSnapshot:

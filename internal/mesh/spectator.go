@@ -40,6 +40,9 @@ type Spectator struct {
 	links    *links.Table
 	playback *session.Playback
 	ending   *session.Ending
+	pause    *session.Pause
+	// heldBack is the frames of the host's broadcast delay.
+	heldBack int
 
 	link     *links.Link
 	failover failover
@@ -83,6 +86,7 @@ func NewSpectator(cfg *contract.Config, hostAddr contract.Addr, host contract.Ho
 	s.links = links.NewTable(cfg, s.host, s.clock)
 	s.link = s.links.Dial(hostAddr, links.Upstream, nil, base.Set{})
 	s.playback = session.NewPlayback(cfg, s.host, s.driver)
+	s.pause = session.NewPause(cfg, s.driver, s.clock, s.tell)
 	s.ending = session.NewEnding(s.driver, s.clock)
 	s.audit = verifier.NewAudit(cfg, s.host, game)
 	s.expected = make([]uint64, cfg.MaxStride())
@@ -128,7 +132,7 @@ func (s *Spectator) State() session.State {
 	case phase == session.Paused && s.Behind() == 0:
 		return session.StatePaused
 	}
-	return session.StateRunning
+	return s.pause.Shown(session.StateRunning)
 }
 
 // Behind is the number of frames that have arrived and are not yet played.
@@ -199,6 +203,9 @@ func (s *Spectator) Poll() {
 
 func (s *Spectator) update() {
 	s.collect()
+	if s.phase.Started() && s.game.Fulfilled() {
+		s.pause.Update(s.heldBack)
+	}
 	if s.driver.Finished() && s.phase != session.Ended {
 		s.conclude()
 	}
@@ -250,6 +257,8 @@ func (s *Spectator) hearAside(l *links.Link, m *session.Message) error {
 	switch {
 	case m.Kind == wire.MsgTextKey:
 		return l.HearTextKey(m.Body)
+	case m.Kind == wire.MsgPause:
+		return s.hearPause(m.Body)
 	case parcel.Concerns(m.Kind):
 		return s.links.Opening.Hear(&l.Link, m)
 	}

@@ -109,6 +109,7 @@ func (s *Spectator) watchHost() {
 	if data, ok := l.TakeNews(); ok {
 		news, _ := wire.ParseSpectatorNews(data, cfg.Frames(contract.MaxBroadcastDelay)) // what is wrong reads as zero
 		s.hostAwaits = news.Awaited
+		s.heldBack = news.Delay
 		s.follower.Rows().Reserve(cfg.Frames(driver.Backlog) + news.Delay + cfg.Rewind)
 	}
 	silence, awaited := l.WatchSilence(), s.hostAwaits

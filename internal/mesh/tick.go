@@ -23,6 +23,7 @@ var (
 func (p *Player) Begin(now time.Duration) {
 	p.clock.Begin(now)
 	p.readiness.BeginPoll(p.phase)
+	p.readiness.NoteStop(p.driver)
 }
 
 // AddInput takes the input of a local player that wants one.
@@ -86,6 +87,14 @@ func (p *Player) tick() error {
 	}
 	p.driver.SaveIfWanted()
 
+	// At a player's pause, only what was guessed wrong is played.
+	if p.driver.Stopped() && !p.phase.Departing() {
+		p.pacer.Hold()
+		p.endStall()
+		p.stats.CountRollback(p.driver.Correct())
+		return session.ErrMatchPaused
+	}
+
 	// The phase and the local players must allow a frame.
 	if err := p.readiness.Check(p.phase, p.driver); err != nil {
 		p.cannotPlay(err)
@@ -96,6 +105,10 @@ func (p *Player) tick() error {
 	}
 
 	// So must the other players: by their inputs, and by their pace.
+	if p.awaitsPauseAnswer() {
+		p.pacer.Stall()
+		return errPauseUnanswered
+	}
 	if p.owedDelay > 0 {
 		p.owedDelay--
 		p.driver.Lengthen()
@@ -109,7 +122,7 @@ func (p *Player) tick() error {
 		return errLate[p.driver.Slowest()]
 	}
 	p.endStall()
-	if p.pacer.ChoosesDelay() {
+	if p.pacer.ChoosesDelay() && !p.driver.HasStop() {
 		p.adjustDelay()
 	}
 	if p.pace() {
@@ -144,6 +157,9 @@ func (p *Player) service() {
 	p.serviceAt = session.Never
 	p.serviceChannels()
 	p.apply(p.members.Watch())
+	if p.phase != session.Ended {
+		p.servicePause()
+	}
 	if p.phase != session.Joining && p.phase != session.Ended {
 		p.compare()
 		p.feed.Archive()
@@ -158,7 +174,7 @@ func (p *Player) service() {
 		p.continueLeaving()
 	}
 	p.linksAt = p.links.Deadline(p.members.Count())
-	p.serviceAt = min(p.serviceAt, p.linksAt, p.members.Deadline(), p.repair.Deadline(), p.verifier.Deadline(), p.feed.Deadline())
+	p.serviceAt = min(p.serviceAt, p.linksAt, p.members.Deadline(), p.repair.Deadline(), p.verifier.Deadline(), p.feed.Deadline(), p.pause.Deadline())
 }
 
 func (p *Player) compare() {

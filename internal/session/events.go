@@ -24,7 +24,7 @@ type EventQueue struct {
 func routine(e contract.Event) bool {
 	switch e.Kind {
 	case contract.Disconnected, contract.DesyncDetected, contract.DesyncDiagnosed, contract.ReportWritten, contract.Saved,
-		contract.Joined, contract.SnapshotLoaded, contract.Message, contract.MessagesMissed:
+		contract.Joined, contract.SnapshotLoaded, contract.Message, contract.MessagesMissed, contract.MatchPaused, contract.MatchResumed:
 		return false
 	}
 	return true

@@ -24,6 +24,7 @@ var (
 	ErrCatchingUp   = fmt.Errorf("%w: catching up with the match", base.ErrNotSynchronized)
 	ErrJustResumed  = fmt.Errorf("%w: play starts with the next tick's input", base.ErrPredictionThreshold)
 	ErrPaused       = fmt.Errorf("%w: the match is paused until a peer returns", base.ErrPredictionThreshold)
+	ErrMatchPaused  = fmt.Errorf("%w: a player has paused the match", base.ErrPredictionThreshold)
 	ErrFinishing    = fmt.Errorf("%w: the match is over; keep ticking until the session has ended with its result", base.ErrPredictionThreshold)
 	ErrLeaving      = fmt.Errorf("%w: leaving; keep polling until the session has ended", base.ErrPredictionThreshold)
 
@@ -51,6 +52,8 @@ func WantsInput(phase Phase, d *driver.Driver, handle base.Handle) error {
 	switch {
 	case phase != Playing:
 		return phase.Wait()
+	case d.Stopped():
+		return ErrMatchPaused
 	case !d.Missing().Has(handle):
 		return errHasInput[handle]
 	}
@@ -67,6 +70,9 @@ type Readiness struct {
 
 // BeginPoll takes the phase in which the game has last seen the session.
 func (r *Readiness) BeginPoll(phase Phase) { r.blocked = r.blocked || phase != Playing }
+
+// NoteStop takes a driver that may have refused input since the last Check, for a pause.
+func (r *Readiness) NoteStop(d *driver.Driver) { r.blocked = r.blocked || d.Stopped() }
 
 // AdvancedIn notes the state in which the game has asked for a tick.
 func (r *Readiness) AdvancedIn(state State) {

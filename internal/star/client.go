@@ -60,6 +60,7 @@ type client struct {
 	verifier *verifier
 	repair   *desync.Repair
 	ending   *session.Ending
+	pause    *session.Pause
 }
 
 // newClient starts shaking hands with the arbiter.
@@ -85,6 +86,7 @@ func newClient(cfg *contract.Config, star Config, host contract.Host, game contr
 	c.repair = desync.NewRepair(cfg, c.host, game, c.driver, c.clock, &c.phase)
 	c.verifier = newVerifier(cfg, c.players, game, c.driver, c.link, c.repair)
 	c.reader = &reader{cfg: cfg, driver: c.driver, source: c.source, players: c.players, verifier: c.verifier, chat: &c.heard}
+	c.pause = session.NewPause(cfg, c.driver, c.clock, c.players.tellOfSeat)
 	c.ending = session.NewEnding(c.driver, c.clock)
 	c.said = chatSender{link: c.link, count: wire.ChatCount{Stream: uint32(session.Derive(&cfg.Secret, "chat"))}}
 	c.heard.players = c.players
@@ -207,6 +209,8 @@ func (c *client) hear(m session.Message) error {
 		return c.source.hearLedger(m.Body)
 	case wire.MsgStart:
 		return c.hearStart(m.Body)
+	case wire.MsgPause:
+		return c.hearPause(m.Body)
 	case wire.MsgTold:
 		return c.hearTold(m.Body)
 	case wire.MsgChat:

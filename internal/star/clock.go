@@ -42,6 +42,9 @@ func (c *arbiterClock) restart() {
 	c.unread = false
 }
 
+// forget makes the newest reading the whole estimate, of a clock that has stood still.
+func (c *arbiterClock) forget() { c.readings = 0 }
+
 func (c *arbiterClock) hear(reading wire.ClockReading, when protocol.Arrival) {
 	if !c.unread || when.Now != c.when.Now || reading > c.newest {
 		c.newest = reading

@@ -91,6 +91,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		Holds: c.source.hasState(), Vouches: c.source.vouches, Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
 		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance, SeatHold: cfg.SeatHold,
+		Pauses: cfg.Pauses,
 		Ballot: c.cast, Credit: c.verifier.credit, Chat: c.heard.place, Records: cfg.Recorder != nil, Opens: c.port.Opening.Expected(),
 	}
 	if len(cfg.InputShape) > wire.MaxShape && len(cfg.InputShape) <= wire.MaxLongShape {
@@ -105,6 +106,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		// These are for a successor that the host does not reach.
 		e.BroadcastDelay = c.source.start.BroadcastDelay
 		e.Tolerance = c.source.start.Tolerance
+		e.Pauses = c.source.start.Pauses
 	}
 	for handle := range cfg.Local.All() {
 		e.Profiles = append(e.Profiles, cfg.Profiles[handle])

@@ -98,6 +98,9 @@ func (o *outbox) send(p *pending) {
 	o.stream.Append(o.scratch)
 }
 
+// idle reports whether the stream is open, and the log has all that we have sent.
+func (o *outbox) idle() bool { return o.open() && len(o.pending) == 0 }
+
 // hasRoom reports whether another record fits.
 func (o *outbox) hasRoom() bool {
 	return len(o.pending) < maxPending && o.link.Own().Unacked() < maxPending

@@ -30,6 +30,9 @@ type Player struct {
 	tickedAt time.Duration
 	// delayFilled is set once the frames before the first input have been submitted.
 	delayFilled bool
+	// resuming is set from a pause until the arbiter's clock has come up to our inputs.
+	resuming bool
+	wished   wishSent
 	// kicks is the players that we have asked to remove.
 	kicks base.Set
 	// last is zero until Leave. It has been sent on the endpoint declaredOn.
@@ -48,7 +51,9 @@ func NewPlayer(cfg *contract.Config, star Config, host contract.Host, game contr
 }
 
 // State returns the stage of the session.
-func (p *Player) State() session.State { return p.readiness.State(p.phase, p.source.hasState()) }
+func (p *Player) State() session.State {
+	return p.pause.Shown(p.readiness.State(p.phase, p.source.hasState()))
+}
 
 // Handle takes one packet.
 func (p *Player) Handle(packet []byte, from contract.Addr) {

@@ -77,7 +77,11 @@ func (s *source) behind() int {
 	if !s.hasState() {
 		return 0
 	}
-	return max(int(s.log.Tip.Complete()-s.driver.Current()), 0)
+	end := s.log.Tip.Complete()
+	if pause := &s.log.Tip.Pause; pause.Holds() {
+		end = min(end, pause.Frame)
+	}
+	return max(int(end-s.driver.Current()), 0)
 }
 
 // level reports whether we hold the log as it was at the last Start.

@@ -50,7 +50,7 @@ func (s *Spectator) Advance() error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	ready := int(s.driver.Arrived() + 1 - s.driver.Current())
+	ready := min(int(s.driver.Arrived()+1-s.driver.Current()), s.untilPause())
 	if ready == 0 {
 		return errArbiterLate
 	}
@@ -82,6 +82,7 @@ func (s *Spectator) update() {
 		s.endIf(err)
 	}
 	s.listen(s.hear)
+	s.readPause()
 	s.reportCatchUp(s.source.started && !s.source.caughtUp && s.playback.Live())
 	if s.phase == session.Starting && s.source.origin >= decoded {
 		s.start()
@@ -121,7 +122,7 @@ func (s *Spectator) State() session.State {
 	case session.Ended:
 		return session.StateEnded
 	}
-	return session.StateRunning
+	return s.pause.Shown(session.StateRunning)
 }
 
 // Playback is how fast it plays.

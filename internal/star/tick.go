@@ -17,6 +17,7 @@ var errAheadOfClock = fmt.Errorf("%w: one tick, for the arbiter's clock", base.E
 func (p *Player) Begin(now time.Duration) {
 	p.clock.Begin(now)
 	p.readiness.BeginPoll(p.phase)
+	p.readiness.NoteStop(p.driver)
 }
 
 // AddInput takes the input of a local player that wants one. A tick chooses its frame.
@@ -65,6 +66,10 @@ func (p *Player) tick() error {
 		return session.ErrFinishing
 	}
 
+	if d.Stopped() || p.clockStands() {
+		return p.standBy()
+	}
+
 	// The match waits for nobody, so frames are played also while we have no input to give.
 	noInput := p.readiness.Check(p.phase, d)
 	switch {
@@ -92,12 +97,13 @@ func (p *Player) tick() error {
 		p.submit(plan.place)
 	}
 	p.play(plan.frames)
+	p.resuming = p.resuming && p.pacer.lag < -mayLead
 
 	switch {
 	case p.phase == session.Joining && plan.level:
 		p.start()
 	case plan.frames > 0 || noInput != nil:
-	case plan.stalled:
+	case plan.stalled && !p.resuming:
 		p.stats.Stalls++
 		return errArbiterLate
 	default:
@@ -113,6 +119,10 @@ func (p *Player) update() {
 		return
 	}
 	p.reader.read(driver.MaxStride, p.source.start.Keep)
+	if p.clockStands() {
+		p.arbiterClock.forget()
+	}
+	p.readPause()
 	p.arbiterClock.update(p.port.Local.Tick)
 	if p.link.Running() {
 		p.arbiterClock.measure(p.clock.Now(), p.link.RTT.Mean)
@@ -135,6 +145,7 @@ func (p *Player) service() {
 	if p.link.Running() {
 		p.serveSnapshots()
 	}
+	p.sendWish()
 	p.reportCatchUp(p.phase == session.Joining)
 	p.watchArbiter()
 	if p.lost {
@@ -173,7 +184,7 @@ func (p *Player) startOnTime() {
 			p.submit(last)
 		}
 	}
-	if due >= float64(p.driver.Head())-0.5 {
+	if due >= float64(p.driver.Head())-0.5 || p.clockStands() {
 		p.start()
 	}
 }
@@ -195,7 +206,7 @@ func (p *Player) submit(f base.Frame) { p.outbox.add(f, p.driver.Place(f)) }
 
 // play rolls back if a guess was wrong, and plays so many frames, if any.
 func (p *Player) play(frames int) {
-	if frames > 0 {
+	if frames = min(frames, p.untilPause()); frames > 0 {
 		p.stats.CountRollback(p.driver.Stride(frames))
 	} else {
 		p.driver.RedoFinish()

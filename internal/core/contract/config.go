@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/synclayer"
 )
 
@@ -69,6 +70,7 @@ type Config struct {
 	RejoinPause time.Duration
 	// SeatHold is how long an open world keeps a lost player's seat, or 0 if the world is not open.
 	SeatHold time.Duration
+	Pauses   pause.Rules
 
 	GameVersion string
 	MatchID     uint64

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/pause"
 )
 
 // EventKind says which public event an Event becomes.
@@ -34,6 +35,8 @@ const (
 	Saved          // Frame, Path, Err
 	MessagesMissed // Count
 	CatchingUp     // Received, Played, Remaining
+	MatchPaused    // Frame, Remaining
+	MatchResumed   // Frame, PauseEnd, Nameless
 )
 
 // Event is something that the game is told.
@@ -52,6 +55,9 @@ type Event struct {
 	Evidence            Evidence
 	Path                string
 	Err                 error
+	PauseEnd            pause.End
+	// Nameless says that Addr and Handles are not those of whoever did it.
+	Nameless bool
 }
 
 // Evidence is what a peer has sent about a desync.

@@ -9,7 +9,7 @@ import (
 )
 
 // Lobby is what a service that brought the players together knows, and their
-// packets cannot say. A session asks it only at its start, and about a silent peer.
+// packets cannot say. A session asks it only at its start, about a silent peer, and for a pause.
 type Lobby interface {
 	// Standing says what this process has had to do with a match.
 	Standing(matchID uint64) base.Standing
@@ -22,6 +22,8 @@ type Lobby interface {
 	Outage() error
 	// GivesUpIn is how much of that time is left.
 	GivesUpIn() time.Duration
+	// Host is a handle of the player who hosts just now.
+	Host() base.Handle
 }
 
 // NoLobby is the Lobby of players who found each other by themselves.
@@ -41,6 +43,9 @@ func (NoLobby) Outage() error { return nil }
 
 // GivesUpIn implements Lobby.
 func (NoLobby) GivesUpIn() time.Duration { return 0 }
+
+// Host implements Lobby.
+func (NoLobby) Host() base.Handle { return 0 }
 
 // OutagePause is the event for a pause that is our own lobby's fault. It names no player.
 func OutagePause(lobby Lobby) Event {

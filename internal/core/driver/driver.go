@@ -64,6 +64,8 @@ type Driver struct {
 	saveWanted bool
 	// borrowedEnd is the newest frame that called Finish while CatchingUp.
 	end, borrowedEnd End
+	// stop is base.MaxFrame unless a pause holds.
+	stop base.Frame
 
 	row            inputlog.Row // scratch
 	scratch, guess []byte
@@ -71,7 +73,7 @@ type Driver struct {
 
 // New returns a driver at frame 0.
 func New(cfg *contract.Config, game contract.Game) *Driver {
-	d := &Driver{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players)}
+	d := &Driver{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players), stop: base.MaxFrame}
 	for handle := range cfg.Local.All() {
 		d.local.delay[handle] = cfg.Delay
 	}

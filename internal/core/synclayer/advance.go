@@ -48,11 +48,12 @@ func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
 	return true
 }
 
-// Correct brings the game back to the current frame after Resume.
-func (l *SyncLayer) Correct(game Game) {
+// Correct brings the game back to the current frame after Resume, or a wrong guess. It returns the number of frames simulated again.
+func (l *SyncLayer) Correct(game Game) (depth int) {
 	arrived := l.Arrived()
-	l.correct(game, arrived)
+	depth = l.correct(game, arrived)
 	l.confirm(arrived)
+	return depth
 }
 
 // SaveCurrent saves the current frame if it is final, for a session that needs

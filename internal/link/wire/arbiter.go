@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/inputlog"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 )
 
@@ -182,6 +183,7 @@ type EnterRequest struct {
 	Timeout, Notify, SyncTimeout, ReconnectWindow, BroadcastDelay, Tolerance, SeatHold time.Duration
 	// A reservation with no key is a seat that starts vacant.
 	Reserved []Reservation
+	Pauses   pause.Rules
 }
 
 func (e *EnterRequest) durations() [7]*time.Duration {
@@ -203,6 +205,7 @@ func (e *EnterRequest) Message() []byte {
 	for _, d := range e.durations() {
 		b = appendMillis(b, *d)
 	}
+	b = e.Pauses.Append(b)
 	b = codec.AppendInt(b, len(e.Reserved))
 	for _, seat := range e.Reserved {
 		b = append(codec.AppendHandles(b, seat.Handles), seat.Key[:]...)
@@ -240,6 +243,7 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	for _, d := range e.durations() {
 		*d = readMillis(&r)
 	}
+	e.Pauses = pause.ReadRules(&r)
 	for count := r.Int(base.MaxPlayers); count > 0 && r.Err() == nil; count-- {
 		e.Reserved = append(e.Reserved, Reservation{Handles: r.Handles(e.Terms.Players), Key: readKey(&r)})
 	}
@@ -323,6 +327,7 @@ type Start struct {
 	Late bool
 	// These are the match's, which the session takes for its own.
 	Tolerance, BroadcastDelay, Timeout, Notify, ReconnectWindow time.Duration
+	Pauses                                                      pause.Rules
 }
 
 func (s *Start) durations() [5]*time.Duration {
@@ -338,7 +343,7 @@ func (s *Start) Message() []byte {
 	for _, d := range s.durations() {
 		b = appendMillis(b, *d)
 	}
-	return b
+	return s.Pauses.Append(b)
 }
 
 // ParseStart decodes the body of a MsgStart.
@@ -351,5 +356,6 @@ func ParseStart(body []byte) (Start, error) {
 	for _, d := range s.durations() {
 		*d = readMillis(&r)
 	}
+	s.Pauses = pause.ReadRules(&r)
 	return s, r.Err()
 }

@@ -88,6 +88,12 @@ func (s *Search) Advance(now time.Duration) {
 	s.progressAt = max(s.progressAt, min(now, s.began+liveness.MaxExtension))
 }
 
+// Restart gives the join all of its time again. It is for one that a player's pause holds up.
+func (s *Search) Restart(now time.Duration) {
+	s.began = now
+	s.progressAt = now
+}
+
 // Gain is Advance for a join that closes in on the match, and so will end.
 func (s *Search) Gain(now time.Duration) {
 	s.progressAt = max(s.progressAt, min(now, s.began+wire.LongestCatchUp))

@@ -32,10 +32,19 @@ type Link struct {
 	Role Role
 	// Dropped is why we stopped serving a spectator, or Present.
 	Dropped base.Reason
+	// PauseSaid is the player's count of changes to the pause when the peer was last sent it. PauseHeard is the last that the peer sent.
+	PauseSaid  int
+	PauseHeard PauseMark
 
 	// index is the link's place in Table.All, or -1 once it is removed.
 	index int
 	route
+}
+
+// PauseMark names a pause, and where it stops.
+type PauseMark struct {
+	Number int
+	Frame  base.Frame
 }
 
 // Removed reports whether the link is no longer one of the session's.

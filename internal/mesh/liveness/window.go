@@ -44,6 +44,9 @@ func (w *Window) Visit(seat base.Handle, session wire.Nonce, heardAt, patience t
 	*v = visit{session, heardAt, heardAt + patience}
 }
 
+// Restart gives a seat its whole window again, from some time on.
+func (w *Window) Restart(from time.Duration, seat base.Handle) { w.countdown.Restart(from, seat) }
+
 // Absence is what we know of those who are missing.
 type Absence struct {
 	// Overdue is the survivors that have timed out here.

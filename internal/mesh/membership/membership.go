@@ -170,6 +170,11 @@ func (m *Membership) Count() int { return len(m.members) }
 // Paused reports whether the match waits for a player to return.
 func (m *Membership) Paused() bool { return m.window.Paused() }
 
+// Lost reports whether a seat is empty, and whether the match waits for its player.
+func (m *Membership) Lost(seat base.Handle) (lost, awaited bool) {
+	return m.roster.Lost().Has(seat), m.window.Awaited().Has(seat)
+}
+
 // HandleHello takes a hello that a player's link has handled.
 func (m *Membership) HandleHello(l *links.Link, h *wire.Hello, outcome protocol.Outcome) []Notice {
 	answersUs := !h.Request && h.Echo == m.links.Local.Nonce

@@ -186,6 +186,9 @@ func (m *Membership) watchJoin() {
 			m.heartbeat() // the match's save or content may be coming from another member
 		}
 	}
+	if m.driver.Stopped() {
+		m.search.Restart(m.clock.Now())
+	}
 	if err := m.joinFailure(progress); err != nil {
 		m.fail(err, base.Left)
 		return

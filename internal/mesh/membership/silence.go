@@ -165,7 +165,11 @@ func (m *Membership) await(overdue base.Set) base.Set {
 	absence := liveness.Absence{Overdue: overdue, Behind: m.driver.Collected() < m.roster.NewestFrom() || m.sponsorQueueFull()}
 	for id := range m.window.Awaited().All() {
 		absence.Ours = absence.Ours || m.cfg.Lobby.Outage() != nil
-		if c := m.seats[id].candidate; c != nil && c.link.Running() && m.makesProgress(id, c) {
+		switch c := m.seats[id].candidate; {
+		case c == nil || !c.link.Running():
+		case m.driver.Stopped():
+			m.window.Restart(c.link.LastHeard(), id) // its join may need frames that a player's pause holds back
+		case m.makesProgress(id, c):
 			m.window.Visit(id, c.link.PeerNonce(), c.link.LastHeard(), m.detector.Suspicion())
 		}
 	}

@@ -1,6 +1,11 @@
 package relaywire
 
-import "bytes"
+import (
+	"bytes"
+	"time"
+
+	"github.com/rollback/rollback/internal/core/pause"
+)
 
 // The bounds of the lobby's messages, the texts' in bytes.
 const (
@@ -12,7 +17,7 @@ const (
 // Equal reports whether two settings are the same.
 func (m Settings) Equal(o Settings) bool {
 	return m.Players == o.Players && m.Spectators == o.Spectators && m.Netcode == o.Netcode && bytes.Equal(m.Data, o.Data) &&
-		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn && m.Arbiter == o.Arbiter && m.Open == o.Open
+		m.Direct == o.Direct && m.Public == o.Public && m.PlayOn == o.PlayOn && m.Arbiter == o.Arbiter && m.Open == o.Open && m.Pauses == o.Pauses
 }
 
 // Round counts a room's changes of settings and returns to the lobby. A request
@@ -200,4 +205,16 @@ func (m *ListEnd) fields(c *coder) { c.flag(&m.More) }
 func (m *Unnamed) fields(c *coder) {
 	number(c, &m.Count, 2)
 	c.require(m.Count <= MaxSpectators, "it counts too many spectators")
+}
+
+// pauseRules keeps whole milliseconds.
+func pauseRules(c *coder, r *pause.Rules) {
+	count, every, longest := uint8(r.Count), uint32(r.Every.Milliseconds()), uint32(r.Longest.Milliseconds())
+	number(c, &r.Who, 1)
+	number(c, &count, 1)
+	number(c, &every, 4)
+	number(c, &longest, 4)
+	if c.reading {
+		*r = pause.Rules{Who: r.Who, Count: int(count), Every: time.Duration(every) * time.Millisecond, Longest: time.Duration(longest) * time.Millisecond}
+	}
 }

@@ -1,6 +1,9 @@
 package relaywire
 
-import "github.com/rollback/rollback/internal/core/result"
+import (
+	"github.com/rollback/rollback/internal/core/pause"
+	"github.com/rollback/rollback/internal/core/result"
+)
 
 // The bounds of the texts in messages, in bytes.
 const (
@@ -108,6 +111,8 @@ type Settings struct {
 	PlayOn     bool   `json:"playOn,omitempty"`
 	Arbiter    bool   `json:"arbiter,omitempty"`
 	Open       bool   `json:"open,omitempty"`
+
+	Pauses pause.Rules `json:"pauses,omitzero"`
 }
 
 // Bounds returns the most players and spectators of a room of this kind.
@@ -121,10 +126,10 @@ func (m Settings) Bounds() (players, spectators int) {
 // TakesGuests reports whether a client may have several players. A mesh cannot regroup its seats in mid-match.
 func (m Settings) TakesGuests() bool { return m.Arbiter || !m.Open }
 
-// Valid reports whether the room's size is within its bounds.
+// Valid reports whether the room's size and its rules for pauses are within their bounds.
 func (m Settings) Valid() bool {
 	players, spectators := m.Bounds()
-	return m.Players >= 1 && int(m.Players) <= players && int(m.Spectators) <= spectators
+	return m.Players >= 1 && int(m.Players) <= players && int(m.Spectators) <= spectators && m.Pauses.Check(ErrMalformed) == nil
 }
 
 // Ready says whether a player wants to start.
@@ -268,6 +273,7 @@ func (m *Settings) fields(c *coder) {
 	c.flag(&m.PlayOn)
 	c.flag(&m.Arbiter)
 	c.flag(&m.Open)
+	pauseRules(c, &m.Pauses)
 }
 
 func (m *Ready) fields(c *coder) {

@@ -48,7 +48,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		SnapshotRate: t.cfg.SeatRate.Count / 8 * 7, // the rest is for the log
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
 		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
-		Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
+		Pauses: r.settings.Pauses, Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
 		Result: decided, Keep: a.keep, KeepLog: t.cfg.Summarize != nil, Quorum: m.quorum, KeepQuorum: a.keepQuorum,
 	}, timeZero.Add(now))
 	if err != nil {

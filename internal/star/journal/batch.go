@@ -7,6 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/cast"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -28,6 +29,8 @@ const (
 
 	// entryUnsafe is added to entryMajority or entryAlone.
 	entryUnsafe entryKind = 8
+
+	entryPause entryKind = 24 // a pause.State
 )
 
 // form says which inputs of one player an entry holds.
@@ -120,6 +123,8 @@ func (l *Ledger) apply(b *batch, v Visitor) error {
 			l.readArrival(&r, v)
 		case entryDeparture:
 			l.readDeparture(&r, v)
+		case entryPause:
+			l.Pause = pause.ReadState(&r, len(l.Columns))
 		case entryEpoch:
 			l.Epoch = r.Uint32()
 		case entryMajority, entryTie, entryAlone, entryMajority | entryUnsafe, entryAlone | entryUnsafe:

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -42,12 +43,13 @@ type Ledger struct {
 	// NextVote is the index of the first checksum that may yet be decided.
 	NextVote int32
 	Columns  []Column
+	Pause    pause.State
 
 	terms *wire.Terms
 }
 
 // MaxLedger bounds the encoding of a ledger.
-const MaxLedger = 32 + base.MaxPlayers*(40+3*base.MaxInputSize)
+const MaxLedger = 32 + pause.MaxSize + base.MaxPlayers*(40+3*base.MaxInputSize)
 
 // NewLedger returns that of an empty log.
 func NewLedger(terms *wire.Terms) Ledger {
@@ -95,7 +97,7 @@ func (l *Ledger) Append(b []byte) []byte {
 		b = l.appendFill(b, &c)
 		b = binary.AppendUvarint(b, uint64(c.Holder))
 	}
-	return codec.AppendHandles(b, l.Seated())
+	return l.Pause.Append(codec.AppendHandles(b, l.Seated()))
 }
 
 // ParseLedger decodes what Append wrote, and returns the bytes after it.
@@ -119,6 +121,7 @@ func ParseLedger(b []byte, terms *wire.Terms) (Ledger, []byte, error) {
 	for handle := range r.Handles(len(l.Columns)).All() {
 		l.Columns[handle].Seated = true
 	}
+	l.Pause = pause.ReadState(&r, len(l.Columns))
 	rest := r.Rest()
 	return l, rest, r.Err()
 }

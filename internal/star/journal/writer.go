@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -103,6 +104,13 @@ func (w *Writer) Majority(v Vote) {
 func (w *Writer) Last(last wire.Last) {
 	w.endInputs()
 	w.entries = last.Append(append(w.entries, byte(entryLast)))
+}
+
+// SetPause writes the match's newest pause.
+func (w *Writer) SetPause(s *pause.State) {
+	w.endInputs()
+	w.Pause = *s
+	w.entries = s.Append(append(w.entries, byte(entryPause)))
 }
 
 // endInputs turns the runs into an entry.

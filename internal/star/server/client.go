@@ -164,6 +164,7 @@ func (s *Server) receive(c *client, packet []byte) error {
 	}
 	if c.plays() && s.phase == running {
 		s.clock.heardAt = s.now
+		s.hearInPause(c)
 		if err := s.takeInputs(c, p); err != nil {
 			return err
 		}

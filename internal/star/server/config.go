@@ -9,6 +9,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/bounds"
 	"github.com/rollback/rollback/internal/core/contract"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/socket"
@@ -35,6 +36,8 @@ type Config struct {
 	// BroadcastDelay holds back what spectators see. The host may ask for more.
 	BroadcastDelay time.Duration
 	Spectators     int
+	// Pauses, unless zero, stands in place of the host's.
+	Pauses pause.Rules
 	// SnapshotLimit and LogLimit are in bytes.
 	SnapshotLimit, LogLimit int
 	// SnapshotRate, unless zero, bounds the bytes a second of a snapshot to any one client.
@@ -82,6 +85,7 @@ func (c *Config) applyDefaults() error {
 	c.SnapshotLimit = cmp.Or(c.SnapshotLimit, snapshot.DefaultLimit)
 	c.LogLimit = cmp.Or(c.LogLimit, DefaultLogLimit)
 	return errors.Join(
+		c.Pauses.Check(base.ErrInvalidRequest),
 		bounds.Check(base.ErrInvalidRequest, "the number of players", c.Players, 1, base.MaxPlayers),
 		bounds.Check(base.ErrInvalidRequest, "the tolerance", cmp.Or(c.Tolerance, DefaultTolerance), time.Millisecond, contract.MaxTolerance),
 		bounds.Check(base.ErrInvalidRequest, "the broadcast delay", c.BroadcastDelay, 0, contract.MaxBroadcastDelay),

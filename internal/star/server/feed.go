@@ -61,11 +61,13 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 		Keep: int(s.frames(handOverDepth + s.cfg.BroadcastDelay)), Late: s.phase == running,
 		Tolerance: s.cfg.Tolerance, BroadcastDelay: s.cfg.BroadcastDelay,
 		Timeout: s.settings.Timeout, Notify: s.settings.Notify, ReconnectWindow: s.settings.ReconnectWindow,
+		Pauses: s.pauseTerms().Rules,
 	}
 	if s.settings.InPlace {
 		message.Keep = int(base.MaxFrame)
 	}
 	c.say(message.Message())
+	s.tellPause(c)
 	if c.plays() {
 		s.openVotes(c, origin)
 	}

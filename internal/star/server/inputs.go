@@ -49,16 +49,21 @@ func (s *Server) clockReading() wire.ClockReading {
 	return wire.ClockReading(s.clock.time / (s.local.Tick / wire.ReadingsPerFrame))
 }
 
-// startClock sets the clock so that every player hears of it before its first input is due.
-func (s *Server) startClock() {
+// leadIn is a time from which every player hears of the clock before its input for a frame is due.
+func (s *Server) leadIn(f base.Frame) time.Duration {
 	var trip time.Duration
 	for _, c := range s.clients {
 		if c.plays() {
 			trip = max(trip, c.RTT.Mean)
 		}
 	}
+	return time.Duration(f-3)*s.local.Tick - min(trip, longestLeadIn)
+}
+
+// startClock sets the clock for the first frame that is not complete.
+func (s *Server) startClock() {
 	first := time.Duration(s.writer.Complete()) * s.local.Tick
-	s.clock = clock{time: first - min(trip, longestLeadIn) - 3*s.local.Tick, movedAt: s.now, heardAt: s.now}
+	s.clock = clock{time: s.leadIn(s.writer.Complete()), movedAt: s.now, heardAt: s.now}
 	for handle := range s.writer.Present().All() {
 		s.seats[handle].lastInput = first
 	}
@@ -79,7 +84,7 @@ func (s *Server) advanceClock() {
 
 // fill writes the inputs whose deadline has passed.
 func (s *Server) fill() {
-	deadline, onTime := s.due(s.cfg.Tolerance), s.due(0)
+	deadline, onTime := min(s.due(s.cfg.Tolerance), s.stop()), min(s.due(0), s.stop())
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]
 		idle := s.clock.time-seat.lastInput >= s.settings.Timeout
@@ -170,13 +175,18 @@ func (c *client) Take(number base.Frame, record []byte, _ bool) error {
 	return nil
 }
 
+// expectAfter notes that a player has been heard, and that nothing more is due of it before
+// frame f. When the clock starts, that is a whole input delay away.
+func (s *Server) expectAfter(handle base.Handle, f base.Frame) {
+	s.seats[handle].lastInput = min(max(s.clock.time, time.Duration(f)*s.local.Tick), s.clock.time+horizon)
+}
+
 // write puts the record in hand into the log, if its frame is still open. A command that is
 // late takes the next frame that is.
 func (s *Server) write(c *client, f base.Frame, commands bool) {
 	w := s.writer
 	for handle := range c.Handles.All() {
-		// Nothing more is due of it before that frame, which at the start is a whole input delay away.
-		s.seats[handle].lastInput = min(max(s.clock.time, time.Duration(f)*s.local.Tick), s.clock.time+horizon)
+		s.expectAfter(handle, f)
 	}
 	open := w.Reach(c.Handles)
 	if f < open && !commands {

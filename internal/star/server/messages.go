@@ -64,6 +64,8 @@ func (s *Server) hear(c *client, kind wire.MessageKind, body []byte) error {
 		return s.hearCatchUp(c, body)
 	case wire.MsgOffer, wire.MsgFetch, wire.MsgPiece, wire.MsgProgress:
 		return s.hearParcel(c, kind, body)
+	case wire.MsgPauseWish:
+		return s.hearPauseWish(c, body)
 	case wire.MsgKick:
 		return s.hearKick(c, body)
 	}

@@ -66,6 +66,7 @@ type Server struct {
 	short bool
 
 	clock     clock
+	pausing   pausing
 	recovery  recovery
 	voting    voting
 	quorum    quorum
@@ -176,6 +177,7 @@ func (s *Server) play() {
 	s.advanceClock()
 	s.seeOff()
 	s.fill()
+	s.watchPause()
 	s.countVotes()
 	s.judge()
 	s.seal()

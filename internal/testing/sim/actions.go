@@ -172,6 +172,8 @@ func (p *process[I]) suffer(a Action) {
 		w.must(p.session.Close())
 	case Desync:
 		p.bugAt = p.session.CurrentFrame() + 1
+	case Pause, Resume:
+		p.pauseOrResume(a.Do)
 	case Leave, Kick, Delay, Resync:
 		if p.player != nil {
 			p.command(a)

@@ -45,6 +45,7 @@ func GenerateEnding(seed uint64) *Scenario {
 	}
 	g.Heal = min(g.Heal, last)
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
+	g.addPauses(30)
 	return g.Scenario
 }
 

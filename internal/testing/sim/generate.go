@@ -55,6 +55,7 @@ func Generate(seed uint64) *Scenario {
 	kicks := slices.ContainsFunc(g.Actions, func(a Action) bool { return a.Do == Kick })
 	g.Strangers = g.Tokens && g.SeatHold > 0 && g.Reconnect == 0 && !kicks && seed%2 == 0
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
+	g.addPauses(30)
 	return g.Scenario
 }
 

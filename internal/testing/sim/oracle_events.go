@@ -49,6 +49,10 @@ func (p *process[I]) notice(event rollback.Event) {
 		p.skip += e.SkipFrames
 	case rollback.PausedEvent:
 		w.result.Pauses++
+	case rollback.MatchPausedEvent:
+		p.noticePause(e)
+	case rollback.MatchResumedEvent:
+		p.noticeResume(e)
 	case rollback.DisconnectedEvent:
 		w.result.Losses++
 		p.silent = p.silent.Without(base.Handle(e.Handles[0]))

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -67,7 +68,7 @@ func (p *process[I]) playerTrouble() string {
 	if !p.stalling.Empty() {
 		return fmt.Sprintf("has not been told that the stall for %v is over", p.stalling)
 	}
-	if trouble := p.effectTrouble(); trouble != "" {
+	if trouble := cmp.Or(p.effectTrouble(), p.pauseTrouble()); trouble != "" {
 		return trouble
 	}
 	for _, s := range p.companions() {

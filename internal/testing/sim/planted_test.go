@@ -88,8 +88,8 @@ var planted = []struct{ name, file, old, new, caught string }{
 		"if !PLANTED && echoed && ", "though they could reach each other|after the network healed",
 	},
 	{
-		"rule 2: the window runs while its player is back", "internal/mesh/membership/silence.go", "c != nil && c.link.Running() && ",
-		"!PLANTED && c != nil && c.link.Running() && ", "away for only",
+		"rule 2: the window runs while its player is back", "internal/mesh/membership/silence.go", "case c == nil || !c.link.Running():",
+		"case PLANTED || c == nil || !c.link.Running():", "away for only",
 	},
 	{
 		"rule 3: a resync is forgotten with its donor", "internal/session/desync/repair.go", "r.donor.Closed() || r.driver.Finished() {\n		r.Cancel()\n",
@@ -102,6 +102,10 @@ var planted = []struct{ name, file, old, new, caught string }{
 	{
 		"rule 5: a stall has no event", "internal/mesh/stall.go", "if !p.clock.Passed(",
 		"if PLANTED || !p.clock.Passed(", "its game was not told why",
+	},
+	{
+		"a pause does not wait for the others to hear of it", "internal/mesh/pause.go", "if counts && l.Running() &&",
+		"if !PLANTED && counts && l.Running() &&", "in a pause",
 	},
 	{
 		"end: half is a majority", "internal/mesh/roster/voters.go", "return result.Majority(side, voters) &&",

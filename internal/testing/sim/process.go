@@ -43,6 +43,7 @@ type process[I input[I]] struct {
 	ledger
 	notes
 	standing
+	pausing
 }
 
 // plug is a socket that can be swapped for another.
@@ -80,7 +81,7 @@ func (w *world[I]) launch(s *slot[I]) {
 	}
 	p.sock = &plug{sock}
 	b := rollback.NewSessionBuilder[I, state]().WithNumPlayers(w.players).WithClock(p.clock).WithViolationObserver(p).
-		WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithSyncTimeout(syncTimeout)
+		WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithSyncTimeout(syncTimeout).WithPauses(pauseRules)
 	if s.runs == 1 {
 		b.WithTimeline(w.Timelines[s.index])
 	}
@@ -189,7 +190,7 @@ func (p *process[I]) OnViolation(v rollback.Violation) {
 
 func (p *process[I]) tick() {
 	s := p.session
-	interval := s.TickInterval()
+	interval, before := s.TickInterval(), s.CurrentFrame()
 	p.wake += interval - interval*time.Duration(p.peer.SkewPPM)/1e6
 	if p.skip > 0 || p.world.now < p.idleUntil {
 		p.skip = max(p.skip-1, 0)
@@ -198,6 +199,9 @@ func (p *process[I]) tick() {
 		p.advance()
 	}
 	p.noticeEvents()
+	if s.CurrentFrame() == before+1 {
+		p.checkPassing(before)
+	}
 	// One that restarts before any of its frames is confirmed may simply start again.
 	if p.newcomer && !p.late && !p.loaded && !p.peer.Reserved && (s.CurrentState() == rollback.StateRunning || s.CurrentFrame() > 0) {
 		p.newcomer = false
@@ -207,6 +211,7 @@ func (p *process[I]) tick() {
 		p.ended(s.Err())
 	} else {
 		p.checkWait()
+		p.checkPause()
 	}
 }
 

@@ -107,6 +107,8 @@ const (
 	Delay     Verb = "delay"  // one of A's players gets the input delay B
 	Desync    Verb = "desync" // A's game goes wrong once
 	Resync    Verb = "resync" // A asks for a state
+	Pause     Verb = "pause"  // A calls PauseMatch
+	Resume    Verb = "resume" // A calls ResumeMatch
 	Finish    Verb = "finish" // the game ends some B frames on; if A is 1, a desync moves that frame
 )
 

@@ -27,7 +27,7 @@ type Result struct {
 	Time   time.Duration
 	Frames int
 	// These count events at all sessions.
-	Losses, Joins, Pauses, Desyncs, Snapshots int
+	Losses, Joins, Pauses, Desyncs, Snapshots, MatchPauses int
 	// Overlapping counts the scenarios in which one fault began during another.
 	Overlapping int
 	// HomeLines counts those with a home line.
@@ -40,7 +40,7 @@ type Result struct {
 func (r *Result) Add(o Result) {
 	*r = Result{
 		r.Time + o.Time, r.Frames + o.Frames,
-		r.Losses + o.Losses, r.Joins + o.Joins, r.Pauses + o.Pauses, r.Desyncs + o.Desyncs, r.Snapshots + o.Snapshots,
+		r.Losses + o.Losses, r.Joins + o.Joins, r.Pauses + o.Pauses, r.Desyncs + o.Desyncs, r.Snapshots + o.Snapshots, r.MatchPauses + o.MatchPauses,
 		r.Overlapping + o.Overlapping, r.HomeLines + o.HomeLines, r.Outcomes,
 	}
 	for outcome, count := range o.Outcomes {

@@ -53,6 +53,7 @@ func Generate(seed uint64) Scenario {
 	for _, f := range s.Faults {
 		s.Length = max(s.Length, f.At+f.For)
 	}
+	s.addPauses(0.3)
 	return s
 }
 

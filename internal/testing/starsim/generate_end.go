@@ -36,6 +36,7 @@ func GenerateEnd(seed uint64) Scenario {
 	for _, f := range s.Faults {
 		s.Length = max(s.Length, f.At+f.For)
 	}
+	s.addPauses(0.3)
 	return s
 }
 

@@ -56,6 +56,7 @@ func (w *World) Check() error {
 		w.checkEnds()
 	}
 	if len(w.problems) == 0 && w.FinishOdds == 0 {
+		w.checkPauses()
 		truth := w.checkLog()
 		for _, p := range w.Processes {
 			if w.honest(p.Seat) && truth != nil {

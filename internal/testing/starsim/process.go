@@ -74,6 +74,7 @@ type Process struct {
 	// said is when each of its texts was accepted, and chatAt when the next is due. playedAt is when it first played a frame.
 	said             []time.Duration
 	chatAt, playedAt time.Duration
+	pausing
 }
 
 func tokenOf(seat int) rollback.SeatToken { return rollback.SeatToken{1, byte(seat)} }
@@ -84,7 +85,7 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 		WithFPS(w.FPS).WithInputDelay(w.Delay).WithDesyncDetection(w.SumInterval).WithDesyncRepair(w.Repair).WithDesyncDiagnosis(w.Diagnose).
 		WithSyncTimeout(syncTimeout).WithSaveInPlace(w.InPlace || w.Funcs).WithPacing(w.Pacing).WithSeatToken(tokenOf(p.Seat)).WithViolationObserver(&p.Violations).
 		WithClock(func() time.Time { return w.clock().Add(p.gained) })
-	b.WithTimeline(w.Timelines[len(w.Processes)])
+	b.WithPauses(w.Pauses).WithTimeline(w.Timelines[len(w.Processes)])
 	switch {
 	case w.Lockstep:
 		b.WithMaxPredictionWindow(0)
@@ -229,10 +230,12 @@ func (p *Process) tick() {
 	}
 	for _, e := range s.Events() {
 		p.Events = append(p.Events, e)
+		p.noticePause(e)
 		if p.w.trace != nil {
 			p.w.note("%s: %v", p.line.name, e)
 		}
 	}
+	p.checkPause()
 }
 
 // near reports whether a frame is within a second of the arbiter's.

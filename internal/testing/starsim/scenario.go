@@ -52,6 +52,10 @@ type Scenario struct {
 	// Hosted says that the arbiter may be inside a player's process.
 	Hosted bool
 
+	// Pauses is the rules for the Calls.
+	Pauses rollback.PauseRules
+	Calls  []Call
+
 	Faults []Fault
 	// Length is when the last fault is over. The match then has Settle to come right.
 	Length time.Duration

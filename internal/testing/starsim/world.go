@@ -46,6 +46,8 @@ type World struct {
 	// begun and ended say which faults have.
 	begun, ended     []bool
 	serials, presses []uint32
+	// called says which calls have been made.
+	called []bool
 	// garble is the chance that a packet of the arbiter's is changed, and sealed again.
 	garble float64
 	trace  io.Writer
@@ -60,6 +62,7 @@ func New(s Scenario) *World {
 	w := &World{
 		Scenario: s, dice: dice{rand.New(rand.NewPCG(s.Seed, 1))}, Seated: make([]*Process, len(s.Seats)),
 		begun: make([]bool, len(s.Faults)), ended: make([]bool, len(s.Faults)), serials: make([]uint32, s.players()), presses: make([]uint32, s.players()),
+		called: make([]bool, len(s.Calls)),
 	}
 	w.Net = socket.NewNetwork(s.Seed, w.clock)
 	w.startArbiter()
@@ -149,6 +152,7 @@ func (w *World) Run(until time.Duration) {
 		w.Now = next
 		if w.Now >= w.pollAt {
 			w.applyFaults()
+			w.makeCalls()
 			w.pollArbiter()
 		}
 		for _, p := range w.Processes {

@@ -51,8 +51,8 @@ func search() error {
 	}
 	fmt.Fprintf(os.Stdout, "seeds %d to %d passed: %.1f simulated hours, %d frames, %d seeds with overlapping faults, %d with home lines\n",
 		*from, *from+*seeds-1, total.Time.Hours(), total.Frames, total.Overlapping, total.HomeLines)
-	fmt.Fprintf(os.Stdout, "events at all sessions: %d losses, %d joins, %d pause notices, %d desyncs, %d snapshots loaded\n",
-		total.Losses, total.Joins, total.Pauses, total.Desyncs, total.Snapshots)
+	fmt.Fprintf(os.Stdout, "events at all sessions: %d losses, %d joins, %d pause notices, %d desyncs, %d snapshots loaded, %d pauses by players\n",
+		total.Losses, total.Joins, total.Pauses, total.Desyncs, total.Snapshots, total.MatchPauses)
 	fmt.Fprintf(os.Stdout, "sessions that ended abandoned, unconfirmed, disputed, forfeited and agreed: %v\n", total.Outcomes)
 	return nil
 }
