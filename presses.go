@@ -47,6 +47,8 @@ func (s *P2PSession[I, S]) refusesInput(handle base.Handle) error {
 	switch {
 	case err == nil || s.presses == nil || *s.net.phase != session.Playing:
 		return err
+	case s.net.driver.Stopped() && s.player.State() == session.StatePaused:
+		return err
 	case s.presses[handle].full():
 		return errBacklogFull[handle]
 	}

@@ -56,8 +56,9 @@ type cast struct {
 	news
 	players []Player
 	// parts are the players', in a match.
-	parts  []part
-	paused bool
+	parts []part
+	// paused is set while the match waits for a player or the relay, and held while a player has paused it.
+	paused, held bool
 	// own is our way into the match.
 	own Progress
 }
@@ -124,6 +125,7 @@ func (c *cast) fromSetup(setup Setup, local bool) {
 	c.players = nil
 	c.parts = make([]part, len(setup.Names))
 	c.paused = false
+	c.held = false
 	c.own = Progress{}
 	for i, name := range setup.Names {
 		c.players = append(c.players, Player{Handle: rollback.PlayerHandle(i), Name: name, Choice: setup.Choices[i], Local: local})

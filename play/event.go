@@ -34,7 +34,7 @@ const (
 	EventMessagesMissed                  // stands where some are lost for good
 	EventSettings                        // the host has changed the room, and nobody is ready
 	EventStarted                         // a match, or our return to one
-	EventPaused                          // see Players for whom
+	EventPaused                          // by the player that it names, or else see Players for whom
 	EventResumed                         // after a pause
 	EventOut                             // the match goes on without a player
 	EventIn                              // and with one again, or with a latecomer

@@ -54,6 +54,9 @@ type Game[I, S any] struct {
 	// Open makes a world that players drop into and out of, as [relay.Settings] says. Step learns of them from
 	// the request's Arrivals, whose Data is the player's choice, and Departures.
 	Open bool
+	// Pauses is the rules for [Match.Pause], unless [Options.Room] has its own. If both are zero, a room that strangers
+	// can find has the defaults of that type. In any other a player has 10 pauses of up to 15 minutes, and earns one in 10 s.
+	Pauses rollback.PauseRules
 	// Attach, if set, is called after another player's state has been loaded, to set its shared fields and to
 	// check it. An error closes the Match.
 	Attach func(*S) error
@@ -133,7 +136,7 @@ func (g *Game[I, S]) check() error {
 	if g.Name == "" || g.New == nil || g.Step == nil {
 		return invalid("a play.Game needs Name, New and Step")
 	}
-	trial := rollback.NewSessionBuilder[I, S]().WithSaveInPlace(g.InPlace).WithNumPlayers(1).WithFPS(cmp.Or(g.FPS, 60))
+	trial := rollback.NewSessionBuilder[I, S]().WithSaveInPlace(g.InPlace).WithNumPlayers(1).WithFPS(cmp.Or(g.FPS, 60)).WithPauses(g.Pauses)
 	_, err := trial.AddPlayer(rollback.Local(), 0).StartP2PSession(nil)
 	return g.explain(err)
 }

@@ -74,6 +74,9 @@ func (c *cast) pause() {
 		return
 	}
 	c.paused = true
+	if c.held {
+		return
+	}
 	text := "Paused"
 	if names := c.others(func(p *Player) bool { return p.Presence == Awaited }); names != "" {
 		text += " for " + names
@@ -89,7 +92,9 @@ func (c *cast) resume() {
 	}
 	c.replace(nil, Awaited, Present)
 	c.paused = false
-	c.tell(Event{Kind: EventResumed, Text: "The match goes on"})
+	if !c.held {
+		c.tell(Event{Kind: EventResumed, Text: "The match goes on"})
+	}
 }
 
 func (c *cast) hearProgress(now time.Time, e rollback.CatchingUpEvent) {

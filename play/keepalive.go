@@ -46,7 +46,7 @@ func (m *Match[I, S]) pollIdle(stopped <-chan struct{}) (again bool) {
 	}
 	m.session.PollRemoteClients()
 	player, plays := m.session.(*rollback.P2PSession[I, S])
-	if !plays || m.room.Arbiter || !othersRun(player) {
+	if !plays || m.room.Arbiter || player.CurrentState() == rollback.StatePaused && m.pause != nil || !othersRun(player) {
 		m.needlessAt = now
 	}
 	if m.session.CurrentState() != rollback.StateEnded && now.Sub(m.tickAt) >= longestHoldUp && now.Sub(m.needlessAt) >= longestHoldUp {

@@ -22,7 +22,7 @@ const (
 	Lobby                   // waiting for players, or for them to be ready
 	Loading                 // meeting them, or catching up with a match that is running
 	Playing
-	Paused   // for a player to return, or for the relay
+	Paused   // by a player, for a player to return, or for the relay
 	Finished // see Result; Rematch leads to the lobby
 	Closed   // see Err
 )
@@ -158,7 +158,7 @@ func (m *Match[I, S]) Rematch() {
 	m.busy.Lock()
 	defer m.busy.Unlock()
 	switch {
-	case m.phase == Playing && m.cast.alone():
+	case (m.phase == Playing || m.phase == Paused && m.pause != nil) && m.cast.alone():
 		m.sayGoodbye(toLobby)
 	case m.phase != Finished || m.way == replaying:
 	case m.way == offline:

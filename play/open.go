@@ -204,6 +204,10 @@ func (m *Match[I, S]) settings() relay.Settings {
 	s.Players = cmp.Or(s.Players, m.game.Players, 2)
 	s.Spectators = cmp.Or(s.Spectators, spectators)
 	s.PlayOn = true
+	s.Pauses = cmp.Or(s.Pauses, m.game.Pauses)
+	if !s.Public && m.way != seeking {
+		s.Pauses = cmp.Or(s.Pauses, friendlyPauses)
+	}
 	s.Open = s.Open || m.game.Open
 	s.Arbiter = s.Arbiter || s.Players > largestMesh || (m.way == seeking || s.Open) && !s.Direct
 	return s

@@ -48,6 +48,8 @@ type round[I, S any] struct {
 	// fromAutosave says that we have brought that.
 	fromAutosave bool
 	heading      heading
+	// pause is nil unless a player has paused the match.
+	pause *Pause
 
 	session  rollback.Session[I, S]
 	stopPoll func()
@@ -127,7 +129,8 @@ func setupOf(room *relay.Room) Setup {
 
 func (m *Match[I, S]) startOffline() error {
 	players := m.settings().Players
-	builder := rollback.NewSessionBuilder[I, S]().WithNumPlayers(players).WithClock(m.now)
+	builder := rollback.NewSessionBuilder[I, S]().WithNumPlayers(players).WithClock(m.now).
+		WithPauses(cmp.Or(m.options.Room.Pauses, m.game.Pauses, offlinePauses))
 	for handle := range rollback.PlayerHandle(min(players, base.MaxPlayers)) {
 		builder.AddPlayer(rollback.Local(), handle)
 	}
@@ -300,6 +303,7 @@ func (m *Match[I, S]) lostOnlyItsHost(now time.Time) bool {
 func (m *Match[I, S]) hearSession(now time.Time, event rollback.Event) error {
 	wasPaused := m.cast.paused
 	m.cast.hearSession(now, event)
+	m.hearPause(now, event)
 	if m.cast.paused && !wasPaused {
 		m.stats.Pauses++
 	}

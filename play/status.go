@@ -75,10 +75,13 @@ func (m *Match[I, S]) matchStatus() string {
 			return "Waiting for " + names + m.countdown(holdsUp)
 		}
 	}
-	if m.phase == Paused {
+	var text string
+	switch {
+	case m.phase == Paused && m.pause != nil:
+		text = m.pause.words(m.now())
+	case m.phase == Paused:
 		return "Paused"
 	}
-	var text string
 	say := func(names, what string) {
 		if names != "" && text != "" {
 			text += ". "

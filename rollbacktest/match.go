@@ -32,7 +32,8 @@ type Result[S any] struct {
 // over a simulated bad network, in virtual time. On every frame, each peer's final
 // state must be that of a referee who steps once with the confirmed inputs. It also
 // fails if a peer is lost or a session ends without an agreed result, or if the checksum never changes.
-// The players meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
+// The players pause it now and then, as far as the game's rules allow, and no state may change meanwhile.
+// They meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
 	m := &match[I, S]{rig: newFaithfulRig(t, game, options)}
@@ -64,6 +65,7 @@ type match[I, S any] struct {
 	inputs  *source[I, S]
 	arbiter *arbiter.Arbiter // nil in a mesh
 
+	pauses  pauses
 	referee *S
 	checked int // the frames before it were the same everywhere
 }
@@ -78,6 +80,9 @@ type peer[I, S any] struct {
 	spare    []*outcome[S]
 	keeper   keeper[I, S] // of the outcomes
 	desync   rollback.Event
+	// pausedAt is the frame at which it was paused in its last tick, or 0, and pausedSum the checksum that it had.
+	pausedAt  rollback.Frame
+	pausedSum uint64
 }
 
 // outcome is what a peer stepped a frame with, and what came of it.
@@ -225,6 +230,7 @@ func (m *match[I, S]) tick(p *peer[I, S]) error {
 	case ended:
 		return fmt.Errorf("the match is %v; Finish must depend on nothing but the state and the inputs", got.Outcome)
 	}
+	m.pauseIfDue(p)
 	var failed error
 	input := func(handle rollback.PlayerHandle) I {
 		data, err := m.inputs.next(int(p.session.CurrentFrame()), int(handle), p.state)
@@ -248,5 +254,5 @@ func (m *match[I, S]) tick(p *peer[I, S]) error {
 			}
 		}
 	}
-	return nil
+	return m.notePause(p)
 }

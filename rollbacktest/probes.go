@@ -144,7 +144,7 @@ func aroundSave[I, S any](r *rig[I, S], state *S, between func(f int)) (stepper[
 // because it has no way of disconnecting a player.
 func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S], error) {
 	builder := rollback.NewSessionBuilder[I, S]().WithNumPlayers(r.Players).WithSaveInPlace(r.keeper.InPlace())
-	session, err := builder.WithCheckDistance(checkDistance).StartSyncTestSession()
+	session, err := builder.WithCheckDistance(checkDistance).WithPauses(rollback.PauseRules{}).StartSyncTestSession()
 	idle := func(rollback.PlayerHandle) (zero I) { return zero }
 	step := func(state *S, request rollback.Request[I, S]) {
 		r.fill(request.Inputs, inputs[request.Frame])
@@ -154,8 +154,13 @@ func beginSession[I, S any](r *rig[I, S], state *S, inputs script) (stepper[I, S
 		r.Step(state, scripted)
 	}
 	return func(request rollback.Request[I, S]) error {
-		if _, err := r.tick(session, state, idle, step); err != nil || int(request.Frame) < len(inputs)-1 {
-			return err
+		for session.CurrentFrame() <= request.Frame { // more than once in a pause
+			if _, err := r.tick(session, state, idle, step); err != nil {
+				return err
+			}
+		}
+		if int(request.Frame) < len(inputs)-1 {
+			return nil
 		}
 		return session.Close()
 	}, err

@@ -183,21 +183,33 @@ func (p *Player) judgePause(theirs *pause.State, handles base.Set) {
 	p.takePause(next)
 }
 
-// awaitsPauseAnswer reports whether another input of ours could take a peer past a pause of ours that it has not heard of.
-func (p *Player) awaitsPauseAnswer() bool {
+// standBy is a tick at the pause's frame. It plays only what was guessed wrong.
+func (p *Player) standBy() error {
+	p.pacer.Hold()
+	p.stats.CountRollback(p.driver.Correct())
+	if p.driver.Arrived()+1 < p.driver.Current() && p.phase == session.Playing {
+		p.noteStall(p.members.Awaits)
+	} else {
+		p.endStall()
+	}
+	return session.ErrMatchPaused
+}
+
+// unaware is the seats that have not heard of a pause of ours, and that our next input could take past it.
+func (p *Player) unaware() (seats base.Set) {
 	s := p.pause.State()
 	if !s.Holds() || !p.cfg.Local.Has(s.By) {
-		return false
+		return seats
 	}
 	for _, l := range p.links.All() {
 		// A candidate may be seated at any time, unless it has fallen silent.
 		counts := l.Role == links.Member || l.Role == links.Candidate && p.clock.Now()-l.LastHeard() < p.cfg.Notify
 		knows := l.PauseHeard.Number == s.Number && l.PauseHeard.Frame <= s.Frame
 		if counts && l.Running() && !knows && p.nextInput()+base.Frame(reachOf(l)) > s.Frame {
-			return true
+			seats = seats.With(l.Seat())
 		}
 	}
-	return false
+	return seats
 }
 
 // hearPause takes a player's word. An error means that it broke the protocol.

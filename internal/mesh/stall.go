@@ -18,7 +18,7 @@ type stall struct {
 
 // noteStall names those whom we wait for, once that has taken the notify time. A
 // peer that is silent has an event of its own.
-func (p *Player) noteStall() {
+func (p *Player) noteStall(awaited func() base.Set) {
 	if !p.stall.active {
 		p.stall.active = true
 		p.stall.since = p.clock.Now()
@@ -26,9 +26,9 @@ func (p *Player) noteStall() {
 	if !p.clock.Passed(p.stall.since + p.cfg.Notify) {
 		return
 	}
-	seats := p.members.Awaits()
+	seats := awaited()
 	for seat := range seats.Minus(p.stall.told).All() {
-		if p.clock.Now()-p.members.Link(seat).LastHeard() >= p.links.Local.Missing() {
+		if l := p.members.Link(seat); l == nil || p.clock.Now()-l.LastHeard() >= p.links.Local.Missing() {
 			seats = seats.Without(seat)
 		}
 	}

@@ -87,12 +87,8 @@ func (p *Player) tick() error {
 	}
 	p.driver.SaveIfWanted()
 
-	// At a player's pause, only what was guessed wrong is played.
 	if p.driver.Stopped() && !p.phase.Departing() {
-		p.pacer.Hold()
-		p.endStall()
-		p.stats.CountRollback(p.driver.Correct())
-		return session.ErrMatchPaused
+		return p.standBy()
 	}
 
 	// The phase and the local players must allow a frame.
@@ -105,8 +101,9 @@ func (p *Player) tick() error {
 	}
 
 	// So must the other players: by their inputs, and by their pace.
-	if p.awaitsPauseAnswer() {
+	if p.driver.HasStop() && !p.unaware().Empty() {
 		p.pacer.Stall()
+		p.noteStall(p.unaware)
 		return errPauseUnanswered
 	}
 	if p.owedDelay > 0 {
@@ -118,7 +115,7 @@ func (p *Player) tick() error {
 	if !p.driver.CanAdvance() {
 		p.stats.Stalls++
 		p.pacer.Stall()
-		p.noteStall()
+		p.noteStall(p.members.Awaits)
 		return errLate[p.driver.Slowest()]
 	}
 	p.endStall()

@@ -30,7 +30,7 @@ type Player struct {
 	tickedAt time.Duration
 	// delayFilled is set once the frames before the first input have been submitted.
 	delayFilled bool
-	// resuming is set from a pause until the arbiter's clock has come up to our inputs.
+	// resuming is set from a pause to the next frame, which waits for the arbiter's clock.
 	resuming bool
 	wished   wishSent
 	// kicks is the players that we have asked to remove.

@@ -97,7 +97,7 @@ func (p *Player) tick() error {
 		p.submit(plan.place)
 	}
 	p.play(plan.frames)
-	p.resuming = p.resuming && p.pacer.lag < -mayLead
+	p.resuming = p.resuming && plan.frames == 0
 
 	switch {
 	case p.phase == session.Joining && plan.level:

@@ -155,6 +155,15 @@ func (c *Client) Tick() {
 	}
 }
 
+// TogglePause pauses the match for everyone, or ends a player's pause.
+func (c *Client) TogglePause() {
+	if _, paused := c.PausedBy(); paused {
+		c.Resume()
+	} else {
+		c.Pause()
+	}
+}
+
 // matchOver takes the client to the lobby, unless it has failed.
 func (c *Client) matchOver(result rollback.Result) {
 	switch err := c.Match.Err(); {

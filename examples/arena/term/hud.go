@@ -176,7 +176,7 @@ func helpLine(v client.View) []span {
 		keys = append(keys, [2]string{"l", "you are alone: back to the lobby"})
 	default:
 		keys = append(keys, [][2]string{
-			{"arrows", "steer"}, {"space", "fire"}, {"x", "dash"}, {"z", "stop"}, {"t", "chat"},
+			{"arrows", "steer"}, {"space", "fire"}, {"x", "dash"}, {"z", "stop"}, {"p", "pause"}, {"t", "chat"},
 			{"+/-", fmt.Sprintf("lag %d ms", v.Lag.Delay.Milliseconds())},
 			{"g", map[bool]string{true: "glide", false: "jump"}[v.Smoothing]},
 		}...)

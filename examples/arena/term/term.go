@@ -101,6 +101,8 @@ func (t *Terminal) press(e *tcell.EventKey, c *client.Client) (quit bool) {
 		c.Rematch()
 	case view.Phase == play.Lobby:
 		pressInLobby(unicode.ToLower(r), view, c)
+	case unicode.ToLower(r) == 'p':
+		c.TogglePause()
 	case unicode.ToLower(r) == 'g':
 		c.SetSmoothing(!view.Smoothing)
 	default:

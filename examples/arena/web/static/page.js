@@ -142,7 +142,8 @@ function onKey(event) {
   } else if (event.code === "KeyT" && down && !$("chat").hidden) {
     event.preventDefault();
     $("draft").focus();
-  } else if (event.code === "Escape" && down && !event.repeat) onEscape();
+  } else if (event.code === "KeyP" && down && !event.repeat && event.target === document.body) act({ do: "pause" });
+  else if (event.code === "Escape" && down && !event.repeat) onEscape();
   else if (event.key?.toLowerCase() === "y" && down && !$("confirm").hidden) leave();
   // A control that has the focus keeps its keys. One that is clicked gives the focus back.
   else if ((!down || event.target === document.body) && arena.key(event.code, down) && down) event.preventDefault();

@@ -124,6 +124,8 @@ func (g *game) act(r request) error {
 		g.client.Resize(min(r.Number, rules.MaxPlayers))
 	case "kick", "ban":
 		g.client.Kick(rollback.PlayerHandle(r.Number), r.Do == "ban")
+	case "pause":
+		g.client.TogglePause()
 	case "go-on":
 		g.client.GoOn()
 	case "lobby":
