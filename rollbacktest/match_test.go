@@ -127,3 +127,27 @@ func TestAGameThatFinishes(t *testing.T) {
 	g.Players = 2
 	assert.Contains(t, failure.Of(t, func(t testing.TB) { rollbacktest.Match(t, g) }), "the match is disputed")
 }
+
+func TestAMatchIsPausedAsFarAsTheGamesRulesAllow(t *testing.T) {
+	for _, topology := range []rollbacktest.Option{nil, rollbacktest.Arbiter()} {
+		// A paused peer's state is looked at in each tick, with no step between.
+		longestGap := func(rules rollback.PauseRules) (gap int) {
+			g, ticks := sound, 0
+			g.Configure = func(b *builder) { b.WithPauses(rules) }
+			g.Save = func(d *duel, r request) {
+				ticks++
+				gap = max(gap, ticks)
+				r.Cell.Save(d)
+			}
+			g.Load = func(d *duel, r request) { r.Cell.Load(d) }
+			g.Step = func(d *duel, r request) {
+				ticks = 0
+				d.step(r)
+			}
+			rollbacktest.Match(t, g, rollbacktest.Frames(200), topology)
+			return gap
+		}
+		assert.Greater(t, longestGap(rollback.PauseRules{}), 100)
+		assert.Less(t, longestGap(rollback.PauseRules{Who: rollback.NobodyPauses}), 10)
+	}
+}

@@ -96,6 +96,20 @@ func TestAHostComesBackWithItsTicketAndItsSpectatorFollows(t *testing.T) {
 	assert.Empty(t, tickets)
 }
 
+func TestOnePlayerPausesAndTheOtherResumes(t *testing.T) {
+	s := newStage(t)
+	host := s.open(client.Config{Options: play.Options{Room: relay.Settings{Players: 2}}, Frames: 400})
+	guest := s.open(joiner)
+	s.untilFrame(host, 150)
+	host.TogglePause()
+	s.until(func() bool { return host.Phase() == play.Paused && guest.Phase() == play.Paused })
+	banner, _ := guest.View().Banner()
+	assert.Equal(t, "PAUSED Paused by Player 1", banner.Title+" "+banner.Detail)
+	assert.Equal(t, host.View().World.Frame, guest.View().World.Frame)
+	guest.TogglePause()
+	s.agreed(host, guest)
+}
+
 func TestASpectatorOutlastsItsHost(t *testing.T) {
 	s := newStage(t)
 	host := s.open(client.Config{Options: room(relay.Settings{Players: 2}), Frames: 500})

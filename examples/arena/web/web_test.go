@@ -144,6 +144,12 @@ func (s site) alone(p tab) {
 	p.exceeds("ping", 250)
 	assert.Equal(p, "1 frame", p.text("input-delay"))
 
+	p.hold("KeyP")
+	p.shows("title", "^PAUSED$")
+	p.shows("pause", "^Resume$")
+	p.click("#pause")
+	p.shows("pause", "^Pause$")
+
 	p.click("#netcode label:last-child")
 	p.exceeds("input-delay", 2)
 	assert.Equal(p, "0/s", p.text("rollbacks"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/cast"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 )
 
@@ -23,7 +24,7 @@ var (
 		Tolerance: 250 * time.Millisecond, Reserved: []Reservation{{base.SetOf(40), base.SeatKey{8}}}, SeatHold: 3 * time.Millisecond,
 		Profiles: []cast.Profile{{Name: "A", Data: "\x00"}, {}},
 	}
-	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second, Timeout: 2 * time.Millisecond, Notify: time.Millisecond}
+	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second, Timeout: 2 * time.Millisecond, Notify: time.Millisecond, Pauses: pause.Rules{Who: pause.Host, Count: 2, Every: time.Second, Longest: 2 * time.Second}}
 	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
 )
 
@@ -59,11 +60,18 @@ func TestTheArbitersMessages(t *testing.T) {
 	last := Last{Newest: Checksum{Frame: 33, Sum: 1}, Landmark: Checksum{Frame: 30, Sum: 2}}
 	roundTrips(t, last, last.Message()[1:], ParseLast)
 	roundTrips(t, 300, ChatTaken(300)[1:], ParseChatTaken)
+	terms := pause.Terms{FPS: 60}
+	first, _ := terms.Next(&pause.State{}, base.SetOf(1), 10)
+	second, _ := terms.Next(&first, base.SetOf(0), 20)
+	roundTrips(t, second, Pause(&second)[1:], func(body []byte) (pause.State, error) { return ParsePause(body, 2) })
+	assert.Equal(t, "30"+"0214"+"000000"+"b0ea01"+"01"+"019638", fmt.Sprintf("%x", Pause(&second)))
+	wish := pause.Wish{Number: 2, Resume: true, Frame: 300}
+	roundTrips(t, wish, PauseWish(wish)[1:], ParsePauseWish)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"00"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"00000000"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
-	assert.Equal(t, "43020201ac0204840764e807020100", fmt.Sprintf("%x", sampleStart.Message()))
+	assert.Equal(t, "43020201ac0204840764e807020100"+"0102e807d00f", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))

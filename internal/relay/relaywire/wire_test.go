@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 )
 
@@ -26,7 +28,8 @@ const (
 	memberHex   = "0001 00000002 01 00 00014e 0000 0000 000149"
 	finalHex    = "00000004 00000001 0000000000000005 000103"
 	startHex    = "0000000000000001 0000000000000002 0003 0001 0100"
-	settingsHex = "0002 0000 00 0000 00000000 00"
+	settingsHex = "0002 0000 00 0000 00000000 00" + pausesHex
+	pausesHex   = "00 00 00000000 00000000"
 )
 
 // layouts are the protocol. A change to them raises secure.Version.
@@ -36,9 +39,9 @@ var layouts = []struct {
 }{
 	{&Welcome{Boot: 3}, "01 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false, true}, 2, 3, "D", true, ""},
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false, true, pause.Rules{Who: pause.Host, Count: 2, Every: time.Second, Longest: time.Minute}}, 2, 3, "D", true, ""},
 		"02 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107" +
-			"0002 0003 01 000108 0100010001 02 0000000000000003 000144 01",
+			"0002 0003 01 000108 0100010001 01 02 000003e8 0000ea60 02 0000000000000003 000144 01",
 	},
 	{&Ready{true, 2, false}, "03 01 00000002 00"},
 	{&Leave{}, "04"},
@@ -58,11 +61,11 @@ var layouts = []struct {
 	{&Nodes{[]Address{{"a", "b"}}}, "0b 0001 000161 000162"},
 	{&Redirect{Address{UDP: "a"}}, "0c 000161 0000"},
 	{&SetData{"D"}, "0d 000144"},
-	{&SetSettings{1, Settings{Players: 2, Public: true}, []byte{7}}, "0e 00000001 0002 0000 00 0000 0001000000 000107"},
+	{&SetSettings{1, Settings{Players: 2, Public: true}, []byte{7}}, "0e 00000001 0002 0000 00 0000 0001000000" + pausesHex + "000107"},
 	{&Return{1, true}, "0f 00000001 01"},
 	{
 		&Lobby{1, Settings{Players: 64, Spectators: 1000, Arbiter: true}, 63, []Place{{2, 1 << 63}}},
-		"10 00000001 0040 03e8 00 0000 0000000100 003f 0001 00000002 0008 0000000000000080",
+		"10 00000001 0040 03e8 00 0000 0000000100" + pausesHex + "003f 0001 00000002 0008 0000000000000080",
 	},
 	{&Lineup{[]Member{member}, []OpenSeat{{2, [32]byte{9}}}}, "11 0001" + memberHex + "0001 0002 09" + strings.Repeat("00", 31)},
 	{&Say{1, "T"}, "12 00000001 000154"},

@@ -71,15 +71,30 @@ func (s *Server) startClock() {
 }
 
 // advanceClock counts the time since the last tick, but not a long gap between our own
-// polls, nor a time in which we heard nobody: neither is a player's fault.
+// polls, nor a time in which we heard nobody or nobody played: none is one player's fault.
 func (s *Server) advanceClock() {
 	c := &s.clock
 	until := min(s.now, c.heardAt+s.cfg.Tolerance/2)
-	c.time += min(max(until-c.movedAt, 0), s.cfg.Tolerance)
+	if !s.allIdle() {
+		c.time += min(max(until-c.movedAt, 0), s.cfg.Tolerance)
+	}
 	c.movedAt = s.now
 	if s.due(0) >= base.MaxFrame-base.MaxQueueLength {
 		s.finish(base.Expired)
 	}
+}
+
+// allIdle reports whether every player who is present is there, and has stopped giving inputs, as when all are loading a level.
+// The clock has by then passed the deadline of the last, so nobody is waiting for a fill.
+func (s *Server) allIdle() bool {
+	present, idleAfter := s.writer.Present(), s.cfg.Tolerance+3*s.local.Tick
+	for handle := range s.everyone().All() {
+		seat := &s.seats[handle]
+		if s.clock.time-seat.lastInput < idleAfter || present.Has(handle) && (seat.owner == nil || !seat.owner.there()) {
+			return false
+		}
+	}
+	return !present.Empty() && s.verdict.finished.Empty() && !s.writer.Pause.Holds()
 }
 
 // fill writes the inputs whose deadline has passed.

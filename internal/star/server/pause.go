@@ -76,6 +76,15 @@ func (s *Server) timePause(p *pause.State) {
 	s.pausing = pausing{endsAt: s.now + p.Remaining, latest: p.Frame + base.MaxWindow}
 }
 
+// takeOverPause goes on with a predecessor's pause. Its player may be away, and has the whole time to return.
+func (s *Server) takeOverPause() {
+	p := &s.writer.Pause
+	s.timePause(p)
+	if seat := &s.seats[p.By]; p.Holds() && !seat.goneForGood() {
+		seat.lastInput = s.clock.time
+	}
+}
+
 func (s *Server) writePause(next pause.State) {
 	last := &s.writer.Pause
 	changed := next.Number != last.Number || next.Frame != last.Frame || next.End != last.End

@@ -160,7 +160,7 @@ func (s *Server) resume() {
 	s.broadcast.held = s.log.End()
 	s.startClock()
 	s.resumeTenants()
-	s.timePause(&s.writer.Pause)
+	s.takeOverPause()
 	for handle := range s.everyone().All() {
 		seat, absent := &s.seats[handle], s.writer.Columns[handle].Absent
 		if barred(absent) || absent == base.Left && seat.gone == base.Present {

@@ -74,6 +74,10 @@ var planted = []plant.Fault{
 		Name: "a successor is sent no old text", File: "internal/star/chat.go", Caught: "has missed",
 		Old: "if epoch != s.epoch {", New: "if epoch != s.epoch && !PLANTED {",
 	},
+	{
+		Name: "a player is paused before its guesses are put right", File: "internal/session/pause.go", Caught: "has confirmed only frame",
+		Old: "if d.Mode() == driver.CatchingUp {", New: "if PLANTED || d.Mode() == driver.CatchingUp {",
+	},
 }
 
 // plantedInPlay show in matches that do not end.

@@ -53,6 +53,8 @@ type Process struct {
 	corruptAt rollback.Frame
 	mended    bool
 	polls     bool
+	// onlyPolls is set while its game makes no tick.
+	onlyPolls bool
 	// forged is set while its state is wrong on purpose.
 	forged bool
 
@@ -200,6 +202,10 @@ func (p *Process) tick() {
 		return
 	}
 	s, before := p.Session, p.Session.CurrentFrame()
+	if p.onlyPolls {
+		s.PollRemoteClients()
+		return
+	}
 	// Some games poll before each tick, and Tick does unless the session is running.
 	if p.polls || s.CurrentState() != rollback.StateRunning {
 		s.PollRemoteClients()

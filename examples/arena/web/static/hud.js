@@ -104,6 +104,8 @@ export function showHUD(hud) {
   showLobby(hud);
   showStanding(hud);
   showChat(hud.Chat ?? []);
+  $("pause").hidden = !hud.InMatch || hud.Done || !hud.Seats.some(seat => seat.Self);
+  setText($("pause"), hud.Paused ? "Resume" : "Pause");
   setText($("notice"), hud.Done ? "" : hud.Notice);
   $("banner").hidden = !hud.Banner || hud.Done;
   if (hud.Banner) {

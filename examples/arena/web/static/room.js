@@ -24,6 +24,7 @@ export function listenInRoom() {
   $("ready").onclick = () => act({ do: ownSeat()?.Ready ? "unready" : "ready" });
   $("start").onclick = () => act({ do: "start" });
   $("go-on").onclick = () => act({ do: "go-on" });
+  $("pause").onclick = ({ target }) => { act({ do: "pause" }); target.blur(); };
   $("to-lobby").onclick = () => act({ do: "lobby" });
   $("lobby-seats").onchange = () => act({ do: "seats", number: Number($("lobby-seats").value) });
   $("lobby").onchange = ({ target }) => target.blur();

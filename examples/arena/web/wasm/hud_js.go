@@ -16,7 +16,7 @@ import (
 type hud struct {
 	Lobby, InMatch, Done    bool
 	Code, Netcode, Notice   string
-	Arbiter                 bool
+	Arbiter, Paused         bool
 	Hosting, Alone, Rematch bool
 	Result, Error           string
 	Next                    client.Step // about Error
@@ -59,6 +59,7 @@ func (g *game) hud() *hud {
 		Hosting: v.Hosting && g.bots == nil, Alone: v.Alone, Rematch: v.Outcome != "", Standing: v.Standing, Arbiter: v.Arbiter,
 		Past: v.Past, Unfinished: v.Unfinished, Direct: v.Direct, Seatless: errors.Is(g.client.Err(), relay.ErrStaleTicket),
 	}
+	_, h.Paused = g.client.PausedBy()
 	for _, l := range v.Chat {
 		h.Chat = append(h.Chat, line{l.Number, l.Name, l.Text, cssColor(l.Seat)})
 	}
