@@ -2,6 +2,7 @@ package play_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -15,7 +16,12 @@ func TestFriendsPauseAndOneRestartsMeanwhile(t *testing.T) {
 	withAndWithoutArbiter(t, func(t *testing.T, w *world, options func(string) play.Options) {
 		host := w.add(play.Host(game, options("Al")))
 		w.reach(play.Lobby, time.Second, host)
-		guest := w.add(play.Join(game, host.Code(), w.options("Bo")))
+		bo := func() play.Options {
+			options := w.options("Bo")
+			options.Dir = filepath.Join(w.dir, "Bo")
+			return options
+		}
+		guest := w.add(play.Join(game, host.Code(), bo()))
 		w.reach(play.Playing, 3*time.Second, host, guest)
 		viewer := w.add(play.Watch(game, host.Code(), w.options("Cy")))
 		w.reach(play.Playing, 3*time.Second, viewer)
@@ -29,7 +35,7 @@ func TestFriendsPauseAndOneRestartsMeanwhile(t *testing.T) {
 
 		w.crash(guest)
 		w.run(3 * time.Second)
-		guest = w.add(play.Join(game, host.Code(), w.options("Bo")))
+		guest = w.add(play.Join(game, host.Code(), bo()))
 		w.run(time.Minute)
 		for _, m := range []*match{host, guest, viewer} {
 			assert.Equal(t, "Paused by Al", m.Status())

@@ -70,10 +70,7 @@ func TestAPauseHoldsForTenMinutesThroughARejoinAndAFailover(t *testing.T) {
 		stand(2 * time.Minute)
 		all = append(all, comes(f.watch("ROOM", at(f.nodes...))))
 		stand(time.Minute)
-		// The pauser itself restarts, and the node goes while it does.
-		all[1] = f.rejoinGame(all[1])
-		f.owner().drain()
-		comes(all[1])
+		all[1] = comes(f.rejoinGame(all[1])) // the pauser itself
 		stand(4 * time.Minute)
 
 		require.NoError(t, f.player(all[2]).Send("ready?"))
@@ -87,6 +84,24 @@ func TestAPauseHoldsForTenMinutesThroughARejoinAndAFailover(t *testing.T) {
 		f.agree(all...)
 		f.run(5 * time.Second)
 		f.allPresent(all[0])
+	})
+}
+
+func TestAPauseWaitsForItsPlayerThoughTheNodeGoesWhileItIsAway(t *testing.T) {
+	withPauses(t, rollback.PauseRules{Longest: time.Minute}, func(t *testing.T, f *fleet) {
+		pauser, other := f.players[1], f.players[0]
+		require.NoError(t, f.games[pauser].PauseMatch())
+		frame := told[rollback.MatchPausedEvent](f, other).Frame
+		pauser.frozen = true
+		f.run(3 * time.Second)
+		f.owner().drain()
+		f.run(5 * time.Second)
+		pauser = f.rejoinGame(pauser)
+		assert.Equal(t, frame, told[rollback.MatchPausedEvent](f, pauser).Frame)
+		f.run(20 * time.Second)
+		assert.Equal(t, frame, f.games[other].CurrentFrame())
+		require.NoError(t, f.games[pauser].ResumeMatch())
+		f.agree(other, pauser)
 	})
 }
 

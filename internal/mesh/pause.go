@@ -186,7 +186,7 @@ func (p *Player) judgePause(theirs *pause.State, handles base.Set) {
 // standBy is a tick at the pause's frame. It plays only what was guessed wrong.
 func (p *Player) standBy() error {
 	p.pacer.Hold()
-	p.stats.CountRollback(p.driver.Correct())
+	p.stats.CountRollback(p.driver.StandBy())
 	if p.driver.Arrived()+1 < p.driver.Current() && p.phase == session.Playing {
 		p.noteStall(p.members.Awaits)
 	} else {

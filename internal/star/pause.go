@@ -106,7 +106,7 @@ func (p *Player) standBy() error {
 		p.play(p.pacer.share(p.clock.Now(), frames))
 		return session.ErrCatchingUp
 	}
-	p.stats.CountRollback(d.Correct())
+	p.stats.CountRollback(d.StandBy())
 	if !d.Stopped() {
 		return session.ErrCatchingUp
 	}

@@ -16,5 +16,12 @@ func (d *Driver) UntilStop() int { return max(int(d.stop-d.layer.Current()), 0) 
 // Stopped reports whether that is none.
 func (d *Driver) Stopped() bool { return d.layer.Current() >= d.stop }
 
-// Correct requests any rollback that is due, with no new frame. It returns the number of frames simulated again.
-func (d *Driver) Correct() (depth int) { return d.layer.Correct(d.played) }
+// StandBy requests any rollback that is due, with no new frame, and then once a save of the final state that the game
+// stands in. It returns the number of frames simulated again.
+func (d *Driver) StandBy() (depth int) {
+	depth = d.layer.Correct(d.played)
+	if newest, _ := d.layer.Newest(); depth == 0 && newest != d.layer.Current() {
+		d.layer.SaveCurrent(d.game)
+	}
+	return depth
+}

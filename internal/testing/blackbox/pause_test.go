@@ -76,7 +76,8 @@ func TestAPauseHasItsSavesRepairsAndLossesAndNoPlaceInTheReplay(t *testing.T) {
 		paused := r.stand(p...)
 		assert.NotZero(t, p[1].snapshots, "it was repaired")
 
-		require.NoError(t, p[0].Save(filepath.Join(t.TempDir(), "paused")))
+		save := filepath.Join(t.TempDir(), "paused")
+		require.NoError(t, p[0].Save(save))
 		p[2].crash()
 		r.run(4 * second)
 		assert.Equal(t, handles(2), p[0].lost())
@@ -84,8 +85,10 @@ func TestAPauseHasItsSavesRepairsAndLossesAndNoPlaceInTheReplay(t *testing.T) {
 		require.NoError(t, p[1].ResumeMatch())
 		r.play(second, p[0])
 		require.NoError(t, p[0].Close())
-		saved := append(p[0].events, p[0].Events()...)
-		assert.Contains(t, describe(saved), "frame "+paused.Frame.String()+" is saved")
+		later, err := newBuilder().WithNumPlayers(3).WithStartFrom(save).StartSyncTestSession()
+		require.NoError(t, err)
+		opening, _ := later.Opening()
+		assert.Equal(t, paused.Frame, opening.Frame)
 
 		require.NoError(t, recorder.Close())
 		replay, err := newBuilder().StartReplaySession(&file)
