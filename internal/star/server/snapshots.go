@@ -116,13 +116,21 @@ func (s *Server) nextDonor(to *client) (donor *client) {
 		handle := base.Handle((int(s.cache.turn) + i) % s.cfg.Players)
 		switch c := s.seats[handle].owner; {
 		case c == nil || c == to || c.Handles.First() != handle || s.cache.declined.Has(handle) || !s.healthy(c):
-		case c.request.kind == noRequest:
+		case c.request.kind == noRequest && !s.hasNearerDonor(c, to):
 			return c
 		case donor == nil:
 			donor = c
 		}
 	}
 	return donor
+}
+
+// hasNearerDonor reports whether a visitor of an open world would be served much sooner by another than this player.
+func (s *Server) hasNearerDonor(far, to *client) bool {
+	return s.openWorld() && to != nil && to.request.kind == toStart && slices.ContainsFunc(s.clients, func(c *client) bool {
+		free := c != to && c.plays() && c.request.kind == noRequest && !s.cache.declined.Has(c.Handles.First())
+		return free && s.healthy(c) && 3*c.RTT.Mean < 2*far.RTT.Mean
+	})
 }
 
 // uploading reports whether a donor is still at work, or will be free to be one.

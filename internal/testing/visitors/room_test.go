@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"testing"
@@ -195,11 +196,16 @@ func (r *room) pass(total int) {
 	}
 }
 
+// heap is the least of some readings, since pools take two collections to empty, and the recorder may be at work.
 func heap() int {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
+	least := math.MaxInt
+	for range 8 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		least = min(least, int(stats.HeapAlloc))
+	}
+	return least
 }
 
 // settle runs until everyone has arrived, and all but the last few have gone.
