@@ -113,7 +113,7 @@ var planted = []struct{ name, file, old, new, caught string }{
 	},
 	{
 		"a departure that comes late is not played again", "internal/core/synclayer/cast.go", "	l.cast.Depart(f, handles)\n",
-		"l.cast.Depart(f, handles)\nif PLANTED { return }\n", "disagree on confirmed frame",
+		"l.cast.Depart(f, handles)\nif PLANTED { return }\n", "disagree on confirmed frame|desync that never was",
 	},
 	{
 		"end: a silent voter counts as gone", "internal/mesh/roster/voters.go", "if agreed && r.Quorum(r.Live()) {",
