@@ -33,7 +33,8 @@ func AppendFill(b, input, fill []byte, isZero bool) []byte {
 
 // ReadFill is the reverse, and reuses the storage of buf.
 func ReadFill(r *codec.Reader, buf, input []byte, terms *wire.Terms) []byte {
-	fill := append(buf[:0], input...)
+	fill := buf[:0]
+	fill = append(fill, input...)
 	var err error
 	switch r.Byte() {
 	case fillItself:

@@ -12,3 +12,5 @@ var levels []*Level
 type Def struct{}
 
 var defs []Def
+
+type Order struct{ Unit, X, Y int16 }
