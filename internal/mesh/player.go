@@ -128,7 +128,7 @@ func (p *Player) carryOut(n *membership.Notice) {
 		p.pacer.Remove(l.Seat())
 		l.DropTransfers()
 	case membership.Sponsoring:
-		p.feed.Restart(l)
+		p.feed.Begin(l)
 	case membership.Watching:
 		if refusal, admitted := p.feed.Admit(n.Hello, n.Addr); !admitted {
 			p.links.Answer(n.Addr, n.Hello, n.Hello.Echo, refusal, base.Set{})

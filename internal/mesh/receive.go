@@ -136,6 +136,8 @@ func (p *Player) hear(l *links.Link, m session.Message) error {
 		return p.links.Opening.Hear(&l.Link, &m)
 	case m.Kind == wire.MsgRequest:
 		return p.hearRequest(l, m.Body)
+	case m.Kind == wire.MsgResume:
+		return p.hearResume(l, m.Body)
 	case m.Kind == wire.MsgWholeLog:
 		p.feed.RestartByLog(l)
 	case m.Kind == wire.MsgTextKey:
@@ -167,6 +169,14 @@ func (p *Player) hearRequest(l *links.Link, body []byte) error {
 		p.feed.Request(l, from)
 	case l.Role != links.Candidate: // the others count us as a member a little before we do
 		l.Request(wire.ForRepair, from)
+	}
+	return err
+}
+
+func (p *Player) hearResume(l *links.Link, body []byte) error {
+	at, err := wire.ParsePlace(body)
+	if err == nil && (l.Role == links.Spectator || l.Role == links.Candidate) {
+		p.feed.Resume(l, at)
 	}
 	return err
 }

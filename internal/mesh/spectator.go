@@ -289,7 +289,7 @@ func (s *Spectator) restart(p *wire.Snapshot) {
 		return // it has asked for the log
 	}
 	s.phase.Start()
-	s.hurrying = s.follower.ByLog()
+	s.hurrying = s.follower.ByLog() && (s.hurrying || p.Purpose != wire.ForResuming)
 }
 
 // collect checks and records the frames that the game has played.

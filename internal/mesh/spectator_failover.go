@@ -13,7 +13,7 @@ import (
 )
 
 // How a spectator whose host is gone goes on through another player. It asks each
-// as a late spectator would, and the first to send a snapshot or its log is its new host. Until
+// as a late spectator would, and the first to resume its feed, or to send a snapshot, is its new host. Until
 // then nothing has changed, so if none does, it ends as it would have.
 
 // dialGap is the time between asking one player and the next, so that mostly one is enough.
@@ -39,6 +39,7 @@ func (s *Spectator) startFailover(reason base.Reason) bool {
 			s.failover.unasked = append(s.failover.unasked, addr)
 		}
 	}
+	s.links.Local.Settings.Resumes = s.follower.Place() != wire.Place{}
 	s.phase.SetPaused(false)
 	return len(s.failover.unasked) > 0
 }
@@ -68,7 +69,9 @@ func (s *Spectator) listenToCandidate(l *links.Link) bool {
 	if !l.Running() || !l.Talking() {
 		return false
 	}
-	s.failover.nextAt = s.clock.Now() + dialGap
+	if _, sending := l.Downloaded(); sending || !s.links.Local.Settings.Resumes {
+		s.failover.nextAt = s.clock.Now() + dialGap
+	}
 	for m, err := range l.Messages(true) {
 		if err == nil {
 			err = s.hearAside(l, &m)
@@ -92,6 +95,7 @@ func (s *Spectator) adoptHost(l *links.Link) {
 		}
 	}
 	s.failover = failover{}
+	s.links.Local.Settings.Resumes = false
 	s.reported = s.reported.With(s.link.Peer.Claims.First())
 	s.link = l
 	l.Handles = l.Peer.Claims.List()
@@ -125,7 +129,10 @@ func (s *Spectator) handleOther(l *links.Link, packet []byte) {
 	if !ok || l.Closed() {
 		return
 	}
-	if outcome, _ := l.Hello(s.clock.Now(), &h, false); outcome == protocol.Incompatible || outcome == protocol.Refused {
+	switch outcome, _ := l.Hello(s.clock.Now(), &h, false); {
+	case outcome == protocol.Incompatible, outcome == protocol.Refused:
 		s.dropCandidate(l, false)
+	case outcome == protocol.Established && s.links.Local.Settings.Resumes:
+		l.Say(s.follower.Place().Message())
 	}
 }

@@ -123,6 +123,19 @@ func (l *Log) AppendWhole(record []byte) {
 	l.Append(record)
 }
 
+// Amend replaces the newest record, which the next delta is against. It is for a log that a Cursor can read.
+func (l *Log) Amend(record []byte) {
+	var before Cursor
+	if l.Seek(&before, l.next-1) != nil {
+		l.Reset(l.next, record)
+		return
+	}
+	l.next--
+	l.data = l.data[:*l.start(l.next)-l.dataStart]
+	l.last = before.Record
+	l.Append(record)
+}
+
 func (l *Log) push(delta []byte) {
 	if int(l.next-l.first) == l.Capacity() {
 		if !l.forwardOnly && *l.start(l.first) != *l.start(l.first + 1) {

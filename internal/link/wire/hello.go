@@ -87,6 +87,8 @@ type Settings struct {
 	Timeout  time.Duration
 	// Brings says that it has a save or content for the match.
 	Brings bool
+	// Resumes says that it has a state and some of the log, and will send a MsgResume.
+	Resumes bool
 
 	// Arbitrated says that the link is with an arbiter. Then only Epoch is sent: the
 	// arbiter's own, or the newest that a session has met.
@@ -180,7 +182,7 @@ func (s *Settings) append(b []byte) []byte {
 	b = binary.AppendUvarint(b, s.Constants)
 	b = binary.LittleEndian.AppendUint64(b, s.Seats)
 	b = codec.AppendSet(codec.AppendSet(codec.AppendSet(b, s.Claims), s.Expects), s.Reserved)
-	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Repairs)<<2|byte(s.Standing)<<3|bit(s.Brings)<<5)
+	b = append(b, bit(s.PlayOn)|bit(s.Diagnose)<<1|bit(s.Repairs)<<2|byte(s.Standing)<<3|bit(s.Brings)<<5|bit(s.Resumes)<<6)
 	return append(b, s.Key[:]...)
 }
 
@@ -199,6 +201,7 @@ func parseSettings(r *codec.Reader) Settings {
 	s.Diagnose = flags&2 != 0
 	s.Repairs = flags&4 != 0
 	s.Brings = flags&32 != 0
+	s.Resumes = flags&64 != 0
 	s.Standing = base.Standing(flags >> 3 & 3)
 	copy(s.Key[:], r.Bytes(len(s.Key)))
 	return s

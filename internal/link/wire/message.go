@@ -31,6 +31,7 @@ const (
 	MsgFetch                             // uvarint: send the parcel's messages from that one on, or with 0 no more
 	MsgPiece                             // the uvarint index of one of those, and the message
 	MsgProgress                          // one byte: how far the sender has got with the parcel
+	MsgResume                            // a Place: feed us from there, or else from a snapshot
 )
 
 // Outcome returns a MsgOutcome.
@@ -119,11 +120,12 @@ const (
 	ForRepair
 	ForDiagnosis
 	ForReplaying // as ForFollowing, but State is every row before Frame, as inputlog.Log.AppendAll writes them
+	ForResuming  // as ForFollowing, but with no State: the reader has every row before Frame
 	numPurposes
 )
 
 // Feeds reports whether a feed follows a snapshot with this purpose.
-func (p Purpose) Feeds() bool { return p == ForFollowing || p == ForReplaying }
+func (p Purpose) Feeds() bool { return p == ForFollowing || p == ForReplaying || p == ForResuming }
 
 // Snapshot is what a snapshot holds:
 //

@@ -46,7 +46,7 @@ func (f *Feed) reportFailure(l *links.Link, cause error) {
 func (f *Feed) serveReader(l *links.Link, doubt base.Frame) bool {
 	from, due := f.donor.Due(&l.Link, wire.ForFollowing, doubt)
 	watches := l.Role == links.Spectator
-	if !due || !f.links.Opening.ReadyFor(&l.Link) || watches && f.mustQueue() {
+	if !due || !f.links.Opening.ReadyFor(&l.Link) || f.serveResume(l) || watches && f.mustQueue() {
 		return false
 	}
 	rows := f.driver.Rows()

@@ -85,7 +85,7 @@ func (f *Feed) Admit(h *wire.Hello, from contract.Addr) (refusal wire.Status, ad
 	}
 	l := f.links.Accept(from, links.Spectator, handles, h, wire.StatusJoining)
 	l.Tell(contract.Event{Kind: contract.Synchronized})
-	f.Restart(l)
+	f.Begin(l)
 	return 0, true
 }
 
@@ -175,7 +175,7 @@ func (f *Feed) SayGoodbye(l *links.Link, goodbye wire.Goodbye) {
 
 // Owes reports whether a spectator has yet to get a snapshot that it needs.
 func (f *Feed) Owes(l *links.Link) bool {
-	return f.phase.Started() && l.Requested() || l.Offers(wire.ForFollowing) || l.Offers(wire.ForReplaying)
+	return f.phase.Started() && l.Requested() || l.Offers(wire.ForFollowing) || l.Offers(wire.ForReplaying) || l.Offers(wire.ForResuming)
 }
 
 // Drop closes a spectator's link, and tells the game.

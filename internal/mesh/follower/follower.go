@@ -82,6 +82,9 @@ func (f *Follower) Begin() {
 
 // Restart goes on from a message that a feed follows. One with a state makes it Loading.
 func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
+	if p.Purpose == wire.ForResuming {
+		return f.resume(from, p)
+	}
 	if p.Purpose == wire.ForReplaying {
 		f.generation = p.Generation
 		f.from = 0
@@ -102,6 +105,29 @@ func (f *Follower) Restart(from *session.Link, p *wire.Snapshot) error {
 	f.from = p.Frame
 	f.byLog = false
 	f.state = Loading
+	return nil
+}
+
+// Place is where another host may go on with the feed, or zero if it must send a state.
+func (f *Follower) Place() wire.Place {
+	if f.state == Waiting {
+		return wire.Place{}
+	}
+	return wire.PlaceAfter(f.rows.Last(), f.rows.Next(), f.cfg.Format, f.cfg.Players)
+}
+
+// resume takes the rows of a host whose log passes through our Place.
+func (f *Follower) resume(from *session.Link, p *wire.Snapshot) error {
+	at := f.Place()
+	if at == (wire.Place{}) || at != wire.PlaceAfter(p.Row, p.Frame, f.cfg.Format, f.cfg.Players) {
+		return from.BadSnapshot(codec.ErrMalformed)
+	}
+	// Its row may give other reasons for an absence, and its next delta is against that.
+	f.rows.Amend(p.Row)
+	if f.Behind() == 0 {
+		copy(f.next.Record, p.Row)
+	}
+	f.generation = p.Generation
 	return nil
 }
 

@@ -21,6 +21,8 @@ import (
 type attempt struct {
 	*joiner.Joiner
 	log *follower.Follower
+	// mustAsk is set until the sponsor has been told where that is to resume.
+	mustAsk bool
 	// heartbeatAt is the earliest time to tell the sponsor again that we are busy.
 	heartbeatAt time.Duration
 	meter       session.CatchUpMeter
@@ -28,8 +30,16 @@ type attempt struct {
 	left base.Set
 }
 
+// newAttempt keeps the state and the rows that the last one had got, if any.
 func (m *Membership) newAttempt() {
-	m.attempt = &attempt{Joiner: m.search.Attempt(m.clock.Now(), m.own.id), log: follower.New(m.cfg, m.game, m.driver)}
+	log := follower.New(m.cfg, m.game, m.driver)
+	resumes := m.attempt != nil && m.attempt.log.Place() != wire.Place{}
+	if resumes {
+		log = m.attempt.log
+		log.ForgetFeed()
+	}
+	m.links.Local.Settings.Resumes = resumes
+	m.attempt = &attempt{Joiner: m.search.Attempt(m.clock.Now(), m.own.id), log: log, mustAsk: resumes}
 }
 
 func (a *attempt) receive(l *links.Link, p *wire.Packet) error {
@@ -125,6 +135,10 @@ func (m *Membership) takeList(l *links.Link, body []byte) error {
 		return err
 	}
 	m.attempt.left = base.Set{}
+	if m.attempt.mustAsk && list.Version > 0 {
+		m.attempt.mustAsk = false
+		l.Say(m.attempt.log.Place().Message())
+	}
 	for id := range m.others().All() {
 		s, told := m.seats[id], &list.Seats[id]
 		s.key = cmp.Or(told.Key, s.key)
@@ -289,6 +303,7 @@ func (m *Membership) takeSeat() {
 	list := a.List()
 	m.attempt = nil
 	m.search = nil
+	m.links.Local.Settings.Resumes = false
 	m.notify(Notice{Kind: Joined, From: list.Target, Paused: m.Paused()})
 	m.roster.Restore(list)
 	m.announced = m.roster.Ours()

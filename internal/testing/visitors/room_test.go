@@ -2,7 +2,6 @@ package visitors_test
 
 import (
 	"bytes"
-	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -264,10 +263,7 @@ func (r *room) replay(file []byte) int {
 	for !g.ended() {
 		g.tick()
 	}
-	// In a mesh the spectator skips some frames whenever its host leaves.
-	if r.settings.Arbiter || !errors.Is(session.Err(), rollback.ErrReplayGap) {
-		require.NoError(w.t, session.Err())
-	}
+	require.NoError(w.t, session.Err())
 	return g.compared
 }
 

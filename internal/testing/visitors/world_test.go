@@ -20,7 +20,7 @@ const (
 	tick  = time.Second / fps
 )
 
-var trace = flag.Bool("trace", false, "log every event")
+var trace = flag.Bool("events", false, "log every event")
 
 // state is the game's. An input is the number of the visitor who gave it, or 0.
 type state struct {
