@@ -46,8 +46,9 @@ sim:
 	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS)
 	go run ./internal/testing/starsim/simulate -from $(FROM) -seeds $(SEEDS) -ends
 
-# Plays one match of ten million frames, and one of 64 players and 1,000 spectators.
+# Plays one match of ten million frames, one of 64 players and 1,000 spectators, and a mesh with 1,000 visitors.
 long:
+	go test ./internal/testing/visitors -count=1 -v -run TestVisitorsPassThroughAMesh -mesh 1000
 	go test ./internal/testing/workload -count=1 -v -run TestALongMatch -frames 10000000
 	go test ./relay -count=1 -v -run TestALargeRoom -spectators 1000
 

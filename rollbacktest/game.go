@@ -46,7 +46,7 @@ type Game[I, S any] struct {
 	Attach func(*S)
 	// Configure sets the game's own options on the sessions of a [Match] or a [Replay].
 	// If it calls WithSaveInPlace(true), every check saves in place. Players arrive with the profiles that
-	// it gives and, if it calls WithOpenWorld, come and go all through a [SyncTest] and a [Golden].
+	// it gives and, if it calls WithOpenWorld, come and go in every check.
 	Configure func(*rollback.SessionBuilder[I, S])
 	// Save and Load carry out those requests, for a game whose loop does more than
 	// call the cell's Save and Load: one that uses SaveFunc, Data or SetChecksum.

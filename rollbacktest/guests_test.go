@@ -60,3 +60,48 @@ func TestAMistakeInADepartureIsFoundAndShrunk(t *testing.T) {
 		assert.Contains(t, r.explain(found, 2), "departs")
 	}
 }
+
+func TestStrangersJoinAMatchOfAnOpenWorld(t *testing.T) {
+	for name, options := range map[string][]Option{"mesh": nil, "arbiter": {Arbiter()}} {
+		t.Run(name, func(t *testing.T) {
+			const departure = 1 << 24
+			game := innGame(t, true, func(s *inn) { s.Sum += departure })
+			got := Match(t, game, append(options, Frames(2600), Spectators(1))...)
+			assert.Equal(t, 3, got.State.Sum/departure, "each but the first had arrived as a stranger")
+		})
+	}
+}
+
+func TestAMatchFindsWhatAStrangerLacks(t *testing.T) {
+	type lobby struct {
+		Sum    int
+		Guests int `rollback:"-"` // by mistake
+	}
+	game := Game[uint8, lobby]{Configure: func(b *rollback.SessionBuilder[uint8, lobby]) { b.WithOpenWorld(time.Second).WithSaveInPlace(true) }}
+	game.Step = func(s *lobby, r rollback.Request[uint8, lobby]) {
+		if r.Frame == 50 {
+			s.Guests = 2
+		}
+		if r.Frame > 100 {
+			s.Sum += s.Guests
+		}
+	}
+	m := &match[uint8, lobby]{rig: newRig(t, game, []Option{Frames(900)})}
+	assert.ErrorContains(t, m.play(), "visitor 1 desynced")
+}
+
+func TestAnOpenWorldMayFinishWhileAPlaceChangesHands(t *testing.T) {
+	for _, options := range [][]Option{nil, {Arbiter()}} {
+		for last := firstVisit; last < firstVisit+150; last += 7 {
+			game := innGame(t, true, func(*inn) {})
+			step := game.Step
+			game.Step = func(s *inn, r rollback.Request[uint8, inn]) {
+				step(s, r)
+				if int(r.Frame) == last {
+					r.Finish()
+				}
+			}
+			assert.True(t, Match(t, game, options...).Finished, "at frame %d", last)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package rollbacktest
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -33,6 +32,7 @@ type Result[S any] struct {
 // state must be that of a referee who steps once with the confirmed inputs. It also
 // fails if a peer is lost or a session ends without an agreed result, or if the checksum never changes.
 // The players pause it now and then, as far as the game's rules allow, and no state may change meanwhile.
+// In an open world the last player leaves now and then, and a stranger joins in its place.
 // They meet in a mesh, unless they are more than 16 or the option [Arbiter] is given.
 func Match[I, S any](t testing.TB, game Game[I, S], options ...Option) Result[S] {
 	t.Helper()
@@ -65,16 +65,19 @@ type match[I, S any] struct {
 	inputs  *source[I, S]
 	arbiter *arbiter.Arbiter // nil in a mesh
 
+	net     *socket.Network
 	pauses  pauses
+	visits  int // counts the strangers
 	referee *S
 	checked int // the frames before it were the same everywhere
 }
 
 type peer[I, S any] struct {
-	name    string
-	session rollback.Session[I, S]
-	state   *S
-	due     time.Duration
+	name     string
+	session  rollback.Session[I, S]
+	state    *S
+	due      time.Duration
+	presence presence
 	// outcomes is the newest simulation of each frame that is not yet checked.
 	outcomes map[int]*outcome[S]
 	spare    []*outcome[S]
@@ -119,6 +122,9 @@ func (m *match[I, S]) play() (err error) {
 		if err := m.tick(next); err != nil {
 			return fmt.Errorf("%s, at frame %d: %w", next.name, next.session.CurrentFrame(), err)
 		}
+		if err := m.visitIfDue(next); err != nil {
+			return err
+		}
 		for m.checked < m.frames && m.confirmedByAll() {
 			if err := m.check(); err != nil {
 				return err
@@ -139,10 +145,16 @@ func (m *match[I, S]) play() (err error) {
 
 // finished reports whether every peer has ended with the agreed result.
 func (m *match[I, S]) finished() bool {
-	return len(m.peers) > 0 && !slices.ContainsFunc(m.peers, func(p *peer[I, S]) bool {
+	return len(m.peers) > 0 && m.allPresent(func(p *peer[I, S]) bool {
 		got, _ := p.session.Result()
-		return got.Outcome != rollback.Agreed
+		return got.Outcome == rollback.Agreed
 	})
+}
+
+// ending reports whether player 0 has the result.
+func (m *match[I, S]) ending() bool {
+	_, over := m.peers[0].session.Result()
+	return over
 }
 
 func (m *match[I, S]) address(handle int) socket.Addr {
@@ -153,30 +165,18 @@ func (m *match[I, S]) address(handle int) socket.Addr {
 }
 
 func (m *match[I, S]) connect() error {
-	network, peers := socket.NewNetwork(m.searchSeed, m.clock), m.Players+m.spectators
-	if err := network.SetConditions(m.network); err != nil {
+	m.net = socket.NewNetwork(m.searchSeed, m.clock)
+	if err := m.net.SetConditions(m.network); err != nil {
 		return err
 	}
-	if err := m.startArbiter(network); err != nil {
+	if err := m.startArbiter(); err != nil {
 		return err
 	}
+	peers := m.Players + m.spectators
 	for handle := range peers {
-		p := &peer[I, S]{name: string(m.address(handle)), outcomes: map[int]*outcome[S]{}}
-		sock, err := network.Listen(m.address(handle))
+		p, err := m.newPeer(handle, m.address(handle))
 		if err != nil {
 			return err
-		}
-		p.state, err = m.start()
-		if err != nil {
-			return err
-		}
-		p.keeper, err = m.newKeeper()
-		if err != nil {
-			return err
-		}
-		p.session, err = m.startSession(handle, sock)
-		if err != nil {
-			return fmt.Errorf("%s cannot start: %w", p.name, err)
 		}
 		// Real peers do not tick at the same instant.
 		p.due = p.session.TickInterval() * time.Duration(handle) / time.Duration(peers)
@@ -185,13 +185,34 @@ func (m *match[I, S]) connect() error {
 	return nil
 }
 
+func (m *match[I, S]) newPeer(handle int, addr socket.Addr) (*peer[I, S], error) {
+	p := &peer[I, S]{name: string(addr), outcomes: map[int]*outcome[S]{}}
+	sock, err := m.net.Listen(addr)
+	if err != nil {
+		return nil, err
+	}
+	p.state, err = m.start()
+	if err != nil {
+		return nil, err
+	}
+	p.keeper, err = m.newKeeper()
+	if err != nil {
+		return nil, err
+	}
+	p.session, err = m.startSession(handle, sock)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot start: %w", p.name, err)
+	}
+	return p, nil
+}
+
 const arbiterAddress socket.Addr = "arbiter"
 
-func (m *match[I, S]) startArbiter(network *socket.Network) error {
+func (m *match[I, S]) startArbiter() error {
 	if m.Players <= base.MaxSeats && !m.arbitrated {
 		return nil
 	}
-	sock, err := network.Listen(arbiterAddress)
+	sock, err := m.net.Listen(arbiterAddress)
 	if err == nil {
 		m.arbiter, err = arbiter.New(sock, arbiter.Config{Players: m.Players, Open: true, Spectators: m.spectators, Clock: m.clock})
 	}
@@ -207,7 +228,10 @@ func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (roll
 		return builder.StartSpectatorSession(m.address(0), sock)
 	}
 	if m.guests.Open {
-		builder.WithSeatToken(rollback.SeatToken{1, byte(own)})
+		builder.WithSeatToken(rollback.SeatToken{1, byte(own), byte(m.visits), byte(m.visits >> 8)})
+	}
+	if m.visits > 0 {
+		m.introduce(builder, own)
 	}
 	for handle := range m.Players + m.spectators {
 		switch addr := m.address(handle); {
@@ -225,7 +249,7 @@ func (m *match[I, S]) startSession(own int, sock socket.NonBlockingSocket) (roll
 // tick runs one turn of a peer's game loop.
 func (m *match[I, S]) tick(p *peer[I, S]) error {
 	switch got, ended := p.session.Result(); {
-	case got.Outcome == rollback.Agreed:
+	case got.Outcome == rollback.Agreed, p.presence != present && p.session.CurrentState() == rollback.StateEnded:
 		return nil
 	case ended:
 		return fmt.Errorf("the match is %v; Finish must depend on nothing but the state and the inputs", got.Outcome)
@@ -238,13 +262,21 @@ func (m *match[I, S]) tick(p *peer[I, S]) error {
 		return m.decode(data)
 	}
 	step := func(_ *S, request rollback.Request[I, S]) { failed = cmp.Or(failed, m.step(p, request)) }
-	if _, err := m.rig.tick(p.session, p.state, input, step); err != nil || failed != nil {
+	_, err := m.rig.tick(p.session, p.state, input, step)
+	if p.presence == leaving || p.presence == vacated || p.presence == arriving && m.ending() {
+		return failed
+	}
+	if err != nil || failed != nil {
 		return cmp.Or(failed, err)
 	}
 	for _, event := range p.session.Events() {
 		switch e := event.(type) {
 		case rollback.SnapshotLoadedEvent:
 			m.Attach(p.state)
+		case rollback.JoinedEvent:
+			if p.presence == arriving {
+				p.presence = present
+			}
 		case rollback.DesyncDetectedEvent:
 			p.desync = event // the referee is about to say more
 		case rollback.DisconnectedEvent:

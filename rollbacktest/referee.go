@@ -29,7 +29,7 @@ func (m *match[I, S]) step(p *peer[I, S], request rollback.Request[I, S]) error 
 
 // confirmedByAll reports whether the next frame to check is final everywhere.
 func (m *match[I, S]) confirmedByAll() bool {
-	return !slices.ContainsFunc(m.peers, func(p *peer[I, S]) bool { return int(p.session.ConfirmedFrame()) < m.checked })
+	return m.allPresent(func(p *peer[I, S]) bool { return int(p.session.ConfirmedFrame()) >= m.checked })
 }
 
 // check steps the referee by one frame, and compares every peer with it.
@@ -39,6 +39,7 @@ func (m *match[I, S]) check() error {
 	if host == nil {
 		return fmt.Errorf("player 0 confirmed frame %d without simulating it", f)
 	}
+	m.noteTurns(host.inputs)
 	m.Step(m.referee, m.request(f, host.inputs))
 	want, _, err := m.observeSum(0, m.referee, f+1)
 	if err != nil {
@@ -46,8 +47,8 @@ func (m *match[I, S]) check() error {
 	}
 	for _, p := range m.peers {
 		o := p.outcomes[f]
-		if o == nil {
-			continue // a snapshot took it past this frame
+		if o == nil || int(p.session.ConfirmedFrame()) < f {
+			continue // a snapshot took it past this frame, or it is coming or going
 		}
 		if !slices.Equal(o.inputs, host.inputs) {
 			return fmt.Errorf("on frame %d, %s confirmed %s, and player 0 confirmed %s", f, p.name, m.describeRow(o.inputs), m.describeRow(host.inputs))

@@ -204,3 +204,20 @@ func FuzzAccept(f *testing.F) {
 		}
 	})
 }
+
+func TestAmendReplacesTheNewestRecord(t *testing.T) {
+	for _, held := range []int{0, 1, 3, 40} {
+		log := New(8, 16)
+		log.Reset(5, []byte("start"))
+		for i := range held {
+			log.Append([]byte{byte(i / 2), 1})
+		}
+		log.Amend([]byte{9, 9})
+		log.Append([]byte{9, 8})
+		var c Cursor
+		require.NoError(t, log.Seek(&c, log.Next()-1))
+		assert.EqualValues(t, 5+held, c.Frame)
+		assert.Equal(t, []byte{9, 9}, c.Record)
+		assert.Equal(t, []byte{9, 8}, log.Read(&c))
+	}
+}

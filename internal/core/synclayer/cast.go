@@ -14,11 +14,28 @@ func (l *SyncLayer) Turnover(f base.Frame) cast.Turnover { return l.cast.At(f) }
 func (l *SyncLayer) Seated(f base.Frame) base.Set { return l.cast.Seated(f) }
 
 // Seat says who is held at the frame of a Reset that has just been made.
-func (l *SyncLayer) Seat(seated base.Set) { l.cast.Reset(seated) }
+// Past frame 0, the guess is that the others stay away.
+func (l *SyncLayer) Seat(seated base.Set) {
+	l.cast.Reset(seated)
+	for player := range l.queues {
+		if l.origin > 0 {
+			l.expect(player, seated.Has(base.Handle(player)))
+		}
+	}
+}
+
+func (l *SyncLayer) expect(player int, held bool) {
+	q := &l.queues[player]
+	q.unknownAt = q.next
+	if held {
+		q.unknownAt = base.NullFrame
+	}
+}
 
 // Reseat corrects that for one player, whose input of that frame has yet to come.
 func (l *SyncLayer) Reseat(player int, held bool) {
 	if l.cast.Reseat(base.Handle(player), held) {
+		l.expect(player, held)
 		l.mispredicted(l.queues[player].next)
 	}
 }

@@ -39,6 +39,7 @@ func codings() []coding {
 		{"snapshot", snap, snap.Append(nil), "01 03 026869", parser(func(b []byte) (Snapshot, error) { return ParseSnapshot(b, 5, 2) })},
 		{"request", base.Frame(299), Request(299)[1:], "ac02", parser(ParseRequest)},
 		{"outcome", agreed, Outcome(agreed)[1:], "04 ac02 0700000000000000 02", parser(ParseOutcome)},
+		{"resume", Place{299, 7}, Place{299, 7}.Message()[1:], "ac02 0700000000000000", parser(ParsePlace)},
 		{"ready", 300, Ready(300)[1:], "ac02", parser(ParseReady)},
 		{
 			"members", list, list.Append(nil, base.SetOf(1))[1:], "01 0a 016e 0000 0000 01 0000 0000 0000 00 0000 05" + key + "01 026869",

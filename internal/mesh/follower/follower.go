@@ -61,6 +61,9 @@ func New(cfg *contract.Config, game contract.Game, d *driver.Driver) *Follower {
 // State returns the follower's state.
 func (f *Follower) State() State { return f.state }
 
+// Fed reports whether its rows are known to be those of its present host.
+func (f *Follower) Fed() bool { return f.state != Waiting && f.generation != noFeed }
+
 // Rows is the log so far.
 func (f *Follower) Rows() *inputlog.Log { return f.rows }
 

@@ -33,7 +33,7 @@ type attempt struct {
 // newAttempt keeps the state and the rows that the last one had got, if any.
 func (m *Membership) newAttempt() {
 	log := follower.New(m.cfg, m.game, m.driver)
-	resumes := m.attempt != nil && m.attempt.log.Place() != wire.Place{}
+	resumes := m.attempt != nil && m.attempt.Stage() != joiner.Weighing && m.attempt.log.Place() != wire.Place{}
 	if resumes {
 		log = m.attempt.log
 		log.ForgetFeed()
@@ -168,7 +168,7 @@ func (m *Membership) redirect(s *seat, addr contract.Addr) {
 // CatchUp makes one tick's requests of a session that is Joining.
 func (m *Membership) CatchUp() {
 	a := m.attempt
-	if a.Stage() < joiner.Following || a.log.State() == follower.Waiting || a.log.Load(&m.seats[a.Sponsor()].link.Link) {
+	if a.Stage() < joiner.Following || !a.log.Fed() || a.log.Load(&m.seats[a.Sponsor()].link.Link) {
 		return
 	}
 	now := m.clock.Now()
@@ -223,7 +223,7 @@ func (m *Membership) watchJoin() {
 // survey returns how the attempt stands, and tells the search what it has seen.
 func (m *Membership) survey() joiner.Progress {
 	a := m.attempt
-	p := joiner.Progress{Now: m.clock.Now(), Loaded: a.log.State() == follower.Following, Frame: a.log.Frame(), InHand: a.log.Behind()}
+	p := joiner.Progress{Now: m.clock.Now(), Loaded: a.log.Fed() && a.log.State() == follower.Following, Frame: a.log.Frame(), InHand: a.log.Behind()}
 	received := 0
 	for id := range m.others().All() {
 		l := m.seats[id].link

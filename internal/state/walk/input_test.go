@@ -93,7 +93,7 @@ func TestInputTypesAreRefusedWithThePath(t *testing.T) {
 		"not map[int]int":                                second(walk.NewInputCodec[map[int]int]()),
 		"not interface {}":                               second(walk.NewInputCodec[any]()),
 		"tree.Children[].Children: an input may not":     second(walk.NewInputCodec[tree]()),
-		"ignoring.Cache: rollback tags are for states":   second(walk.NewInputCodec[ignoring]()),
+		"ignoring.Cache: all of an input is sent":        second(walk.NewInputCodec[ignoring]()),
 		".Field: the elements of []walk_test.blank take": second(walk.NewInputCodec[world[[]blank]]()),
 	} {
 		assert.ErrorContains(t, err, want)

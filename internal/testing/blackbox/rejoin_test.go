@@ -307,3 +307,19 @@ func TestSnapshotAboveTheLimitIsRefused(t *testing.T) {
 	assert.True(t, ps[1].violations.HasViolation(rollback.ViolationStateManagement))
 	assert.Equal(t, rollback.SyncInSync, ps[1].health(0).Status)
 }
+
+func TestANewcomerWhoseSponsorLeavesKeepsItsState(t *testing.T) {
+	for wait := range 12 {
+		r, ps := underWay(t, 4, tokens)
+		ps[3].crash()
+		r.play(4*second, ps[:3]...)
+		back := r.comeback(3, 4, ps[3].addr)
+		await[rollback.SnapshotLoadedEvent](back, 2*second)
+		r.run(wait)
+		ps[0].p2p.Leave()
+		sponsoring(ps...)
+		await[rollback.JoinedEvent](back, 3*second)
+		r.play(2*second, ps[1], ps[2], back)
+		assert.Equal(t, 1, back.snapshots, "%d ticks later", wait)
+	}
+}

@@ -197,12 +197,31 @@ func TestASpectatorGoesOnThroughAnotherPlayer(t *testing.T) {
 			r.play(400, players[1], players[3], watcher)
 			assert.Equal(t, handles(0, 2), watcher.lost(), "each is told of once")
 			assert.Equal(t, rollback.SyncInSync, watcher.watch.SyncHealth().Status)
+			assert.Zero(t, watcher.snapshots, "it has played every frame")
 
 			players[3].p2p.Leave()
 			assert.Less(t, r.reach(rollback.StateEnded, 10*second, watcher), 4*second, "nobody is left who takes spectators")
 			assert.NoError(t, watcher.Err())
 		})
 	}
+}
+
+func TestASpectatorOfAHostThatPlayedOnAloneGoesOnFromASnapshot(t *testing.T) {
+	r := newRig(t, 2)
+	players := r.players(3, watchedBy(3), all((*padBuilder).WithLateSpectators, 1))
+	watcher := r.spectator("watcher", players[0], anyOf(3))
+	r.play(60, append(players, watcher)...)
+	r.cut(players[0], players[1:]...)
+	r.play(10*second, players[1:]...)
+	r.play(second, players[0], watcher)
+	require.Less(t, watcher.CurrentFrame(), players[1].ConfirmedFrame()+second, "so the others have a row for its place")
+
+	players[0].p2p.Leave()
+	await[rollback.SnapshotLoadedEvent](watcher, 3*second)
+	r.run(3 * second)
+	f := watcher.ConfirmedFrame()
+	assert.Equal(t, players[1].played[f].digest, watcher.played[f].digest)
+	assert.Empty(t, eventsOf[rollback.DesyncDetectedEvent](watcher))
 }
 
 func TestARemovedSpectatorDoesNotTryTheOthers(t *testing.T) {

@@ -36,7 +36,7 @@ var planted = []struct{ name, file, old, new, caught string }{
 	},
 	{
 		"a skipped rollback", "internal/core/synclayer/synclayer.go", "if f < l.current && f < l.incorrect {",
-		"if f < l.current && f < l.incorrect && !(PLANTED && f%16 == 0) {", "another peer a different one",
+		"if f < l.current && f < l.incorrect && !(PLANTED && f%16 == 8) {", "another peer a different one",
 	},
 	{
 		"a wrong input", "internal/mesh/membership/inputs.go", "			in.driver.Add(handle, in.format.ReadInput(&r))\n",

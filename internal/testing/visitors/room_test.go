@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -20,7 +22,7 @@ import (
 )
 
 var (
-	meshVisitors = flag.Int("mesh", 60, "how many visitors pass through the mesh")
+	meshVisitors = flag.Int("mesh", 200, "how many visitors pass through the mesh")
 	seed         = flag.Uint64("seed", 1, "that of the network and the visits")
 )
 
@@ -57,7 +59,7 @@ func newRoom(t *testing.T, arbiter bool) *room {
 	r := &room{world: newWorld(t, *seed), settings: relay.Settings{Players: seats, Spectators: 2, Open: true, Arbiter: arbiter}}
 	r.stay = 1200 * time.Millisecond
 	if !arbiter {
-		r.stay = 20 * time.Second // a join starts again when its sponsor leaves
+		r.stay = 20 * time.Second // a join shakes hands again when its sponsor leaves
 	}
 	var err error
 	r.relay, err = server.New(r.listen("relay"), r.clock, server.Config{Limits: server.Limits{MatchTimeout: 10 * time.Second}})
@@ -209,7 +211,7 @@ func heap() int {
 
 // settle runs until everyone has arrived, and all but the last few have gone.
 func (r *room) settle() {
-	for end := r.now.Add(2 * time.Second); r.now.Before(end) || len(r.held) > 0 || slices.ContainsFunc(r.visitors, func(v *visitor) bool {
+	for end := r.now.Add(2 * time.Second); r.now.Before(end) || len(r.held) > 0 || r.playing() > 3 || slices.ContainsFunc(r.visitors, func(v *visitor) bool {
 		return !v.watches && (v.game == nil || !v.arrived || v.leaving)
 	}); {
 		r.run()
@@ -218,9 +220,10 @@ func (r *room) settle() {
 
 func passThrough(t *testing.T, arbiter bool, total int) {
 	r := newRoom(t, arbiter)
-	var file bytes.Buffer
-	file.Grow(16 << 20)
-	r.recorder = rollback.NewRecorder(&file, rollback.RecorderOptions{})
+	file, err := os.Create(filepath.Join(t.TempDir(), "replay"))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, file.Close()) }()
+	r.recorder = rollback.NewRecorder(file, rollback.RecorderOptions{})
 	r.pass(total / 10)
 	spectator := r.enter(&visitor{watches: true})
 	r.pass(total / 3)
@@ -248,7 +251,9 @@ func passThrough(t *testing.T, arbiter bool, total int) {
 
 	require.NoError(t, spectator.session.Close())
 	require.NoError(t, r.recorder.Close())
-	replayed := r.replay(file.Bytes())
+	recorded, err := os.ReadFile(file.Name())
+	require.NoError(t, err)
+	replayed := r.replay(recorded)
 	assert.Greater(t, replayed, len(r.truth)/2)
 	t.Logf("%d visitors in %d frames, %d of them watched and %d replayed; median wait %v, 9 in 10 %v, longest %v; heap %d KiB, then %d KiB",
 		total, len(r.truth), spectator.compared, replayed, median, r.waits[len(r.waits)*9/10], longest, early>>10, late>>10)
