@@ -96,3 +96,17 @@ func TestPlayersWhoAllStopTickingLoseNeitherFramesNorSeats(t *testing.T) {
 		}
 	}
 }
+
+func TestOneWhoRejoinsInAPauseGuessesNoArrivalOfAPlayerWhoLeft(t *testing.T) {
+	for late := range 12 {
+		s := match(3, Fault{Leave, 2, 600 * ms, 0}, Fault{Crash, 1, 1050 * ms, 250 * ms})
+		s.FPS = 30
+		s.Delay = 0
+		s.Named = true
+		s.Lines = []socket.Conditions{{Delay: ms}, {Delay: 26 * ms}, {Delay: 33 * ms}}
+		s.Calls = []Call{{Seat: 1, At: 966 * ms}, {Seat: 0, At: 3*second + time.Duration(late)*3*ms, Resume: true}}
+		w := New(s)
+		w.Run(5 * second)
+		require.Empty(t, w.problems)
+	}
+}
