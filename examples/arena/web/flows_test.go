@@ -70,6 +70,26 @@ func (s site) rematch(p tab) {
 	p.shows("status", "^You have left the room")
 }
 
+func (s site) droppingIn(p tab) {
+	resident := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: rules.MaxPlayers, Open: true}), Role: client.Quick})
+	resident.until(func(v client.View) bool { return v.World != nil && v.World.Frame > 10 })
+	p.open(s.url)
+	p.click("#world")
+	p.shows("room-code", resident.code())
+	resident.until(func(v client.View) bool { return !v.World.Ships[1].Away })
+
+	p.click("#pause")
+	p.shows("pause", "Resume")
+	resident.until(func(client.View) bool {
+		_, paused := resident.client.PausedBy()
+		return paused
+	})
+	resident.do((*client.Client).TogglePause)
+	p.shows("pause", "Pause")
+	p.click("#leave")
+	resident.until(func(v client.View) bool { return v.World.Ships[1].Away })
+}
+
 func (s site) watching(p tab) {
 	code := s.guest(p.T, client.Config{Options: room(relay.Settings{Players: 1, Arbiter: true})}).code()
 	p.open(s.url)

@@ -58,6 +58,7 @@ func TestThePageInChromium(t *testing.T) {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })
 		t.Run("with an arbiter a hidden tab pauses nobody", func(t *testing.T) { s.hiddenFromArbiter(tab{t, first}) })
 		t.Run("strangers meet, choose, chat and play again", func(t *testing.T) { s.rematch(tab{t, first}) })
+		t.Run("a page drops into a process's open world, and pauses it", func(t *testing.T) { s.droppingIn(tab{t, first}) })
 		t.Run("a closed tab gets its seat back with no Web Locks, as over plain http", func(t *testing.T) {
 			s.returning(tab{t, first}, "delete Navigator.prototype.locks")
 		})

@@ -10,7 +10,7 @@ import { listenToTouch, showTouch } from "./touch.js";
 const HUD_INTERVAL_MS = 80;
 const relay = new URL("relay", location).href.replace(/^http/, "ws");
 
-let mode = null; // solo, host, quick, join, rejoin or watch; null in the menu
+let mode = null; // solo, host, quick, world, join, rejoin or watch; null in the menu
 let room = "", leaving = false, inMatch = false, inLobby = false, hudShownAt = 0;
 
 const byCode = way => ["join", "rejoin", "watch"].includes(way);
@@ -159,7 +159,7 @@ async function copyLink() {
 }
 
 function listen() {
-  for (const id of ["solo", "host", "quick", "join", "watch"]) $(id).onclick = () => enter(id);
+  for (const id of ["solo", "host", "quick", "world", "join", "watch"]) $(id).onclick = () => enter(id);
   $("code").onkeydown = event => { if (event.key === "Enter") enter("join"); };
   $("netcode").onchange = $("arbiter").onchange = () => { if (mode === "solo") enter("solo"); };
   $("browse").onclick = () => arena.list(relay, showRooms);

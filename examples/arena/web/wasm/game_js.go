@@ -64,13 +64,20 @@ type game struct {
 
 func newGame() *game { return &game{keys: keys{held: map[string]bool{}}} }
 
-var roles = map[string]client.Role{"host": client.Host, "quick": client.Quick, "join": client.Join, "rejoin": client.Rejoin, "watch": client.Watch}
+var roles = map[string]client.Role{
+	"host": client.Host, "quick": client.Quick, "world": client.Quick, "join": client.Join, "rejoin": client.Rejoin, "watch": client.Watch,
+}
 
 func (g *game) open(o options) (err error) {
 	g.close()
 	cfg := client.Config{Role: roles[o.Mode], Code: o.Code, Pilot: g.pilot, Lag: g.lag, Hull: o.Ship, Rounds: o.Rounds, Past: o.Past}
 	cfg.Relay, cfg.Name = o.Relay, o.Name
 	cfg.Room = relay.Settings{Players: o.Players, Netcode: o.Netcode, Arbiter: o.Arbiter, Public: o.Public}
+	if o.Mode == "world" {
+		cfg.Room.Open = true
+		cfg.Room.Players = rules.MaxPlayers
+		cfg.Rounds = 0
+	}
 	if o.Mode == "solo" {
 		cfg.Dir = os.DevNull
 		g.bots = &bot.Team{Options: play.Options{Relay: o.Relay}}
