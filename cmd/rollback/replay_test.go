@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -158,4 +159,23 @@ func TestAReplaysTextCannotActOnATerminal(t *testing.T) {
 	var header struct{ Metadata string }
 	require.NoError(t, json.NewDecoder(strings.NewReader(out)).Decode(&header))
 	assert.Equal(t, text, header.Metadata)
+}
+
+func TestADumpSaysWhoArrivesAndDeparts(t *testing.T) {
+	var file bytes.Buffer
+	recorder := rollback.NewRecorder(&file, rollback.RecorderOptions{})
+	s, err := rollback.NewSessionBuilder[uint8, int]().WithOpenWorld(time.Second).WithProfile(0, `"Al"`, []byte{0xab}).
+		WithRecorder(recorder).StartSyncTestSession()
+	require.NoError(t, err)
+	for range 200 {
+		require.NoError(t, rollback.Tick(s, new(int), func(rollback.PlayerHandle) uint8 { return 0 }, func(*int, rollback.Request[uint8, int]) {}))
+	}
+	require.NoError(t, s.Close())
+	require.NoError(t, recorder.Close())
+	_, out, _ := replayCommand(t, "dump", replayFile(t, file.Bytes()))
+	assert.Contains(t, out, `"arrivals":[{"player":0,"name":"\"Al\"","data":"ab"}`)
+	assert.Regexp(t, `"departures":\[[01]\]`, out)
+	for line := range strings.Lines(out) {
+		require.True(t, json.Valid([]byte(line)), line)
+	}
 }

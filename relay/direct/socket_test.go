@@ -170,6 +170,22 @@ func TestARestartedPlayerIsLinkedAgainAndAKickedOneIsNot(t *testing.T) {
 	})
 }
 
+func TestAStrangerInAnOpenRoomInheritsNoLink(t *testing.T) {
+	r := newRoom(t, relay.Settings{Players: 2, Direct: true, Open: true}, socket.Conditions{})
+	host, last := r.wrap(0), r.wrap(1)
+	r.linked(host, last)
+	last.client.Leave()
+	r.until("a free seat", func() bool {
+		room, _ := host.client.Room()
+		return len(room.Members) == 1
+	})
+
+	stranger := r.seat(relay.Join(relay.Config{Address: r.relay.Addr()}, "ROOM"))
+	r.until("a new peer", func() bool { return errors.Is(host.PeerErr(1), errNotAsked) })
+	r.reaches(host, stranger, 1, "through the relay")
+	r.linked(host, r.wrap(2))
+}
+
 func TestAPlayerWhoHasNotOptedInIsShownNoAddressAndSpoilsNothing(t *testing.T) {
 	r := newRoom(t, relay.Settings{Players: 3, Direct: true}, socket.Conditions{})
 	a, plain, c := r.wrap(0), r.clients[1], r.wrap(2)

@@ -101,6 +101,27 @@ func TestOneWhoIsAwayKeepsItsSeatUntilItDeparts(t *testing.T) {
 	})
 }
 
+func TestAStrangerGetsNoMessageOfTheLastHolder(t *testing.T) {
+	inBothTopologies(t, func(t *testing.T, d *direct) {
+		host, last := d.come(1), d.come(2)
+		say := func(g *game, text string) {
+			require.NoError(t, g.session.(*rollback.P2PSession[uint16, state]).Send(text))
+			d.run(200 * time.Millisecond)
+		}
+		say(last, "mine")
+		d.crashGuests()
+		say(host, "never acknowledged")
+		d.run(2500*time.Millisecond + hold)
+		say(host, "to an empty seat")
+
+		stranger := d.come(3)
+		say(host, "welcome")
+		say(stranger, "hello")
+		assert.Equal(t, []string{"welcome", "hello"}, stranger.heard)
+		assert.Equal(t, []string{"mine", "never acknowledged", "to an empty seat", "welcome", "hello"}, host.heard)
+	})
+}
+
 func TestAKickBarsThePlayerAndNotItsSeat(t *testing.T) {
 	inBothTopologies(t, func(t *testing.T, d *direct) {
 		host := d.come(1)
@@ -165,6 +186,10 @@ func TestASteadyFrameOfAnOpenWorldAllocatesNothing(t *testing.T) {
 			assert.Zero(t, allocs.PerRun(5, second), "with %d players", len(d.games))
 			assert.Greater(t, d.games[0].session.ConfirmedFrame(), before+4*fps)
 		}
+		require.NoError(t, d.games[0].session.PauseMatch())
+		second()
+		assert.Zero(t, allocs.PerRun(5, second), "in a pause")
+		assert.Equal(t, rollback.StatePaused, d.games[1].session.CurrentState())
 	})
 }
 

@@ -84,6 +84,7 @@ type game struct {
 	// compared counts the frames that are, and arrived is set once one of them has had our own arrival.
 	compared int
 	arrived  bool
+	heard    []string
 }
 
 func (w *world) newGame(number uint16, session rollback.Session[uint16, state]) *game {
@@ -130,7 +131,9 @@ func (g *game) tick() {
 		if *trace {
 			g.w.t.Logf("%v: %s: %v", g.w.now.Sub(time.Unix(1e9, 0)).Round(time.Millisecond), nameOf(g.number), e)
 		}
-		switch e.(type) {
+		switch e := e.(type) {
+		case rollback.MessageEvent:
+			g.heard = append(g.heard, e.Text)
 		case rollback.DesyncDetectedEvent:
 			g.w.t.Fatalf("%s: %v", nameOf(g.number), e)
 		case rollback.SnapshotLoadedEvent:
