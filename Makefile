@@ -17,7 +17,7 @@ scripts:
 
 # The detector makes a test ten times slower. So this leaves out long matches (by
 # -short), and the packages that only simulate, do arithmetic or drive other programs.
-UNRACED = sim|starsim|arbiter|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
+UNRACED = sim|starsim|openings|visitors|constants|lag|arbiter|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
 race:
 	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
 

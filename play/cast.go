@@ -22,6 +22,8 @@ type Player struct {
 	Presence     Presence
 	// Lagging says that the arbiter keeps having to replace its inputs.
 	Lagging bool
+	// Direct says that our packets to it go past the relay, as [Options.Direct] allows.
+	Direct bool
 	// Ping is the round trip to that player, or to the relay for a local one. It is zero until it is known.
 	Ping time.Duration
 	// Until is when the match goes on without an Awaited or Idle player.
@@ -69,7 +71,9 @@ type part struct {
 	out string
 	// played says that the seat has been played in this match.
 	played bool
-	line   lateness
+	// seat is that of the member who plays it.
+	seat relay.Seat
+	line lateness
 	// holder is the room's number for the player, or 0 until it has been seen there.
 	holder uint32
 	// loadingAt is when its progress was last told.
@@ -112,11 +116,13 @@ func (c *cast) fromLineup(room *relay.Room) {
 	c.fromSetup(setupOf(room), false)
 	for i := range c.players {
 		c.players[i].Presence = Vacant
+		c.parts[i].seat = relay.Seat(i)
 	}
 	for _, member := range room.Lineup {
 		for _, handle := range room.Handles(member.Seat) {
 			c.players[handle].Presence = Present
 			c.parts[handle].played = true
+			c.parts[handle].seat = member.Seat
 		}
 	}
 }

@@ -90,6 +90,9 @@ type Options struct {
 	// Room has the settings of a room that Host opens or Quick looks for. Its Players defaults to the game's, and
 	// its Spectators to 8. It always has PlayOn. It has an arbiter above four players, and for Quick or an open game unless it is Direct.
 	Room relay.Settings
+	// Direct agrees to play past the relay over UDP with each player who agrees too, where that is quicker. They learn
+	// our IP address. It sets Room.Direct, and does nothing in a room without that or with an arbiter.
+	Direct bool
 	// Content is a level or a mod of up to 64 MiB. The host's reaches everyone's New, in a rematch too.
 	Content []byte
 	// StartFrom is a file of [Match.Save], or a replay, that the first match goes on from. One player gives it, in any
@@ -105,7 +108,7 @@ type Options struct {
 	// Record, if set, is asked where to write each match's replay, for [Replay].
 	Record func() (io.WriteCloser, error)
 	// Wrap, if set, is called once, for the socket that the matches use in place of the relay's client, as for
-	// direct play or a simulated line. Another goroutine polls it while the game's loop is held up. The game closes it.
+	// WebRTC or a simulated line. Another goroutine polls it while the game's loop is held up. The game closes it.
 	Wrap func(*relay.Client) (socket.NonBlockingSocket, error)
 
 	// Socket and Clock are for tests, as in [relay.Config]. Socket needs Relay.
@@ -116,7 +119,7 @@ type Options struct {
 func (o *Options) config(game string) relay.Config {
 	return relay.Config{
 		Address: o.Relay, Key: o.Key, Credential: o.Credential,
-		GameVersion: game, Name: fitName(o.Name), Data: o.Choice, Socket: o.Socket, Clock: o.Clock,
+		GameVersion: game, Name: fitName(o.Name), Data: o.Choice, Direct: o.Direct, Socket: o.Socket, Clock: o.Clock,
 	}
 }
 

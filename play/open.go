@@ -208,6 +208,7 @@ func (m *Match[I, S]) settings() relay.Settings {
 	if !s.Public && m.way != seeking {
 		s.Pauses = cmp.Or(s.Pauses, friendlyPauses)
 	}
+	s.Direct = s.Direct || m.options.Direct
 	s.Open = s.Open || m.game.Open
 	s.Arbiter = s.Arbiter || s.Players > largestMesh || (m.way == seeking || s.Open) && !s.Direct
 	return s

@@ -138,6 +138,7 @@ func (m *Match[I, S]) measureLinks(s *rollback.P2PSession[I, S]) {
 		m.stats.Ping = max(m.stats.Ping, link.Ping)
 		p.Lagging = line.late >= badSeconds
 		p.Ping = link.Ping
+		p.Direct = known && m.options.Direct && m.client.DirectErr(m.cast.parts[i].seat) == nil
 		if p.Local {
 			p.Ping = m.relayPing
 			m.stats.InputDelay, _ = s.InputDelay(p.Handle)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/punch"
 	"github.com/rollback/rollback/internal/relay/relayclient"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
@@ -38,15 +39,19 @@ type Client struct {
 	mu        sync.Mutex
 	machine   *relayclient.Machine
 	transport transport
-	inbox     *socket.Inbox
-	signals   *socket.Inbox
-	ticket    Ticket
-	events    []Event
-	polledAt  time.Duration
-	ended     bool
-	err       error // why it ended
-	errEnded  error // the same, for the socket's methods
-	closed    bool
+	// paths is nil, for the reason noPaths, unless the client may play past the relay.
+	paths    *punch.Machine
+	noPaths  error
+	ports    ports
+	inbox    *socket.Inbox
+	signals  *socket.Inbox
+	ticket   Ticket
+	events   []Event
+	polledAt time.Duration
+	ended    bool
+	err      error // why it ended
+	errEnded error // the same, for the socket's methods
+	closed   bool
 	// played is the ID of the last match that a session played on this client, or nil.
 	played *uint64
 }
@@ -66,8 +71,9 @@ func start(cfg Config, t Ticket, enter relaywire.Enter, mistakes error) (*Client
 	c.inbox, c.signals = new(socket.Inbox), &socket.Inbox{Limit: maxSignals}
 	c.machine = relayclient.New(relayclient.Config{
 		Enter: enter, Key: cfg.Key, Random: secure.System, Addresses: c.transport.given, Send: c.transport.send,
-		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Put(packet, seatAddrs[from]) },
+		Signal: func(packet []byte, from relaywire.Seat) { c.signals.Put(packet, seatAddrs[from]) }, Punch: c.hearPunch,
 	})
+	c.openPaths(cfg.Direct)
 	if cfg.Clock != nil {
 		c.epoch, c.transport.lookUp = c.now(), func(work, done func()) { work(); done() }
 		c.Poll()
@@ -127,6 +133,7 @@ func (c *Client) finish(err error) {
 		c.errEnded = closedError{err}
 	}
 	c.machine.Close()
+	c.ports.closeAll()
 }
 
 // closedError is a cause that also matches net.ErrClosed, and so ends a session.

@@ -40,6 +40,9 @@ type Config struct {
 	// At most 4,096 bytes. It needs Key, unless TLS vouches for the relay: every address
 	// is wss://, or Socket is from package relay/websocket and checks a certificate.
 	Credential []byte
+	// Direct agrees to play past the relay over UDP, with each player who agrees too, in a room with
+	// [Settings.Direct]. Those players learn our IP address. See [Client.DirectErr].
+	Direct bool
 
 	// Socket carries the client's datagrams, of up to 1,232 bytes, in place of
 	// a UDP socket of its own. The client is its only reader until Close, and

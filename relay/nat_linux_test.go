@@ -35,8 +35,13 @@ func TestAMatchBetweenTwoPortRandomisingNATs(t *testing.T) {
 
 func TestMain(m *testing.M) {
 	netlab.Main(m, func(role, code string) error {
-		if role == "relay" {
+		switch role {
+		case "relay":
 			return natServer()
+		case "distant":
+			return distantRelay(code)
+		case "direct":
+			return directPlayer(code)
 		}
 		return natPlayer(code)
 	})

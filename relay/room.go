@@ -62,7 +62,7 @@ type Settings struct {
 	Code string
 	// Data is the game's own, such as a map's name. At most 1,024 bytes.
 	Data []byte
-	// Direct lets players link to each other past the relay, with package
+	// Direct lets players link to each other past the relay, by [Config.Direct] or with package
 	// direct. Those who do learn each other's IP addresses.
 	Direct bool
 	// Public shows the room and its code to [List] and [QuickMatch], while it has a free seat.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/rollback/rollback/internal/relay/punch"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/socket"
 )
@@ -45,7 +46,9 @@ func (c *Client) SendTo(packet []byte, to socket.Addr) error {
 	case len(packet) > relaywire.MaxPacket:
 		return errTooLong
 	}
-	c.machine.SendGame(seat, packet)
+	if c.paths == nil || c.ended || !c.paths.SendGame(seat, packet) {
+		c.machine.SendGame(seat, packet)
+	}
 	return nil
 }
 
@@ -99,6 +102,9 @@ func (c *Client) poll() {
 		c.read()
 		c.machine.Tick(c.polledAt)
 		c.transport.prune(c.machine.Uses)
+		if c.paths != nil && !c.ended {
+			c.pollPaths()
+		}
 	}
 	if end := c.machine.End(); end != nil {
 		c.finish(c.staleIf(end.Cause, c.transport.explain(errorOf(end))))
@@ -111,11 +117,13 @@ func (c *Client) poll() {
 
 func (c *Client) read() {
 	for range maxReads {
-		datagram, err := c.transport.receive()
+		datagram, sender, err := c.transport.receive()
 		switch {
 		case err == nil:
 			if packet, from, ok := c.machine.Handle(c.polledAt, datagram); ok {
 				c.inbox.Put(packet, addrOf(from))
+			} else if c.paths != nil {
+				c.handleDirect(datagram, punch.Way{Addr: sender})
 			}
 		case errors.Is(err, socket.ErrNoPacket):
 			return

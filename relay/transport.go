@@ -209,12 +209,11 @@ func (c *transport) noteAnswer(datagram []byte, from socket.Addr) {
 
 // receive takes a datagram from any sender. The link's keys tell whether it is the
 // relay, which may answer from another of its addresses.
-func (c *transport) receive() ([]byte, error) {
+func (c *transport) receive() (datagram []byte, from socket.Addr, err error) {
 	n, err := 0, socket.ErrNoPacket
 	if c.borrowed != nil {
-		n, _, err = c.borrowed.ReceiveFrom(c.buf[:])
+		n, from, err = c.borrowed.ReceiveFrom(c.buf[:])
 	} else if c.udp != nil {
-		var from socket.Addr
 		if n, from, err = c.udp.ReceiveFrom(c.buf[:]); err == nil {
 			c.noteAnswer(c.buf[:n], from)
 		}
@@ -225,9 +224,9 @@ func (c *transport) receive() ([]byte, error) {
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return c.buf[:min(max(n, 0), len(c.buf))], nil
+	return c.buf[:min(max(n, 0), len(c.buf))], from, nil
 }
 
 // prune forgets the paths that are out of use, so that a name is looked up anew.

@@ -127,6 +127,7 @@ func (o *options) flags() *flag.FlagSet {
 	}
 	if o.command != "solo" && o.command != "watch" {
 		f.StringVar(&o.Dir, "ticket", os.DevNull, "keep the seat's ticket in this `folder`; after a crash, the same command takes the seat back")
+		f.BoolVar(&o.Direct, "direct", false, "play past the relay with those who also give this, if the host has; they learn your IP address")
 	}
 	return f
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"testing"
 
-	"github.com/pion/stun/v4"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rollback/rollback/internal/testing/netlab"
@@ -18,10 +16,7 @@ import (
 	"github.com/rollback/rollback/socket/webrtc"
 )
 
-const (
-	natRelay = netlab.ServerIP + ":7777"
-	natSTUN  = netlab.ServerIP + ":3478"
-)
+const natRelay = netlab.ServerIP + ":7777"
 
 func natPlayers(lab *netlab.Lab, kind netlab.NAT, script string) (host, guest netlab.Process) {
 	lab.Start(lab.Internet, "servers").Expect("listening")
@@ -65,21 +60,7 @@ func TestMain(m *testing.M) {
 
 func natServers() error {
 	_, err := server.Listen(natRelay, server.Config{})
-	if err != nil {
-		return err
-	}
-	conn, err := net.ListenPacket("udp4", natSTUN)
 	fmt.Println("listening")
-	for buf := make([]byte, 1500); err == nil; {
-		var n int
-		var from net.Addr
-		request := new(stun.Message)
-		if n, from, err = conn.ReadFrom(buf); err == nil && stun.Decode(buf[:n], request) == nil {
-			seen := from.(*net.UDPAddr)
-			reply := stun.MustBuild(request, stun.BindingSuccess, &stun.XORMappedAddress{IP: seen.IP, Port: seen.Port})
-			_, err = conn.WriteTo(reply.Raw, from)
-		}
-	}
 	return err
 }
 
@@ -99,7 +80,7 @@ func natPlayer(ctx context.Context, script, code string) error {
 	} else if code == "" {
 		fmt.Println("room", room.Code)
 	}
-	links := webrtc.Config{ICEServers: []webrtc.ICEServer{{URL: "stun:" + natSTUN}}}
+	links := webrtc.Config{ICEServers: []webrtc.ICEServer{{URL: "stun:" + natRelay}}}
 	if script == "public" {
 		links.AllowIP = func(ip netip.Addr) bool { return ip.IsGlobalUnicast() && !ip.IsPrivate() }
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/punch"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/webrtc"
 )
@@ -19,6 +20,9 @@ const (
 	// The pause between attempts doubles from leastPause to mostPause.
 	leastPause = time.Second
 	mostPause  = time.Minute
+	// silentAfter is the silence that sends play back to the relay, and deadAfter that after which a link is made anew.
+	silentAfter = 250 * time.Millisecond
+	deadAfter   = 5 * time.Second
 )
 
 var (
@@ -39,7 +43,7 @@ type peer struct {
 	asks bool
 	// holder is the room's number for it.
 	holder uint32
-	path   path
+	path   punch.Health
 
 	attempt *attempt  // nil between attempts
 	working bool      // a call that waits is under way; there is one at a time
@@ -67,7 +71,8 @@ func (p *peer) begin(now time.Time, id attemptID) {
 
 // end gives up the attempt or the link.
 func (p *peer) end(now time.Time, why error) {
-	p.err, p.path = why, (path{})
+	p.err = why
+	p.path = punch.Health{Patience: silentAfter}
 	if p.attempt == nil {
 		return
 	}
@@ -112,13 +117,14 @@ func (p *peer) keep(now time.Time) {
 	if !a.opened {
 		a.opened, a.since = true, now
 	}
-	if p.path.usable(now) {
+	age := p.sock.age(now)
+	if p.path.Usable(age) {
 		p.pause = 0
 	}
-	if min(now.Sub(a.since), now.Sub(p.path.heardAt)) >= deadAfter {
+	if heardAt, _ := p.path.HeardAt(); min(now.Sub(a.since), age-heardAt) >= deadAfter {
 		p.end(now, errSilent)
-	} else if now.Sub(p.path.sentAt) >= beatInterval {
-		_ = p.sock.links.SendTo([]byte{byte(p.path.noteSend(now))}, p.addr) // a loss shows as silence
+	} else if p.path.Idle(age) {
+		_ = p.sock.links.SendTo([]byte{byte(p.path.Send(age))}, p.addr) // a loss shows as silence
 	}
 }
 
@@ -189,10 +195,11 @@ func (p *peer) work(reply kind, call func() (string, error)) {
 
 // why returns nil if play goes over the link.
 func (p *peer) why(now time.Time) error {
-	switch a := p.attempt; {
-	case p.path.usable(now):
+	_, heard := p.path.HeardAt()
+	switch a, age := p.attempt, p.sock.age(now); {
+	case p.path.Usable(age):
 		return nil
-	case a != nil && a.opened && !p.path.heardAt.IsZero() && !p.path.hears(now):
+	case a != nil && a.opened && heard && !p.path.Hears(age):
 		return errSilent
 	case a != nil && a.opened:
 		return errUnproved

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rollback/rollback/internal/relay/punch"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/socket"
 	"github.com/rollback/rollback/socket/webrtc"
@@ -58,6 +59,7 @@ type Socket struct {
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	work    sync.WaitGroup
+	epoch   time.Time
 
 	mu      sync.Mutex
 	peers   map[socket.Addr]*peer
@@ -84,13 +86,15 @@ func Wrap(client *relay.Client, cfg webrtc.Config) (*Socket, error) {
 
 func start(client *relay.Client, links links) *Socket {
 	s := &Socket{
-		client: client, signals: client.Signals(), links: links,
+		client: client, signals: client.Signals(), links: links, epoch: time.Now(),
 		peers: map[socket.Addr]*peer{}, noPeer: errNotStarted,
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.work.Go(s.run)
 	return s
 }
+
+func (s *Socket) age(now time.Time) time.Duration { return now.Sub(s.epoch) }
 
 // PeerErr returns nil while packets to a seat go directly, and otherwise why they
 // go through the relay, in words for a HUD or a log.
@@ -128,11 +132,11 @@ func (s *Socket) SendTo(packet []byte, to socket.Addr) error {
 func (s *Socket) sendDirectly(packet []byte, to socket.Addr) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, now := s.peers[to], time.Now()
-	if p == nil || !p.path.usable(now) {
+	p, now := s.peers[to], s.age(time.Now())
+	if p == nil || !p.path.Usable(now) {
 		return false
 	}
-	return s.links.SendTo(append(append(s.buf[:0], byte(game|p.path.noteSend(now))), packet...), to) == nil
+	return s.links.SendTo(append(append(s.buf[:0], byte(punch.Game|p.path.Send(now))), packet...), to) == nil
 }
 
 // ReceiveFrom returns the next packet, whichever way it came. It ends as the
@@ -234,7 +238,7 @@ func (s *Socket) followRoom(now time.Time) {
 	s.matchID = room.MatchID
 	for _, m := range players {
 		if addr := m.Seat.Addr(); s.peers[addr] == nil {
-			s.peers[addr] = &peer{sock: s, addr: addr, holder: room.Holder(m.Seat), asks: room.Self > m.Seat}
+			s.peers[addr] = &peer{sock: s, addr: addr, holder: room.Holder(m.Seat), asks: room.Self > m.Seat, path: punch.Health{Patience: silentAfter}}
 		}
 	}
 }
@@ -250,9 +254,9 @@ func (s *Socket) readLinks(now time.Time) {
 		case n == 0:
 			p.end(now, errors.New("direct: the peer sent a packet without a header"))
 		default:
-			h := header(s.buf[0])
-			p.path.received(now, h)
-			if h&game != 0 {
+			h := punch.Header(s.buf[0])
+			p.path.Received(s.age(now), h)
+			if h&punch.Game != 0 {
 				s.inbox.Put(s.buf[1:n], from)
 			}
 		}

@@ -59,7 +59,7 @@ func Open(cfg Config) (*Client, error) {
 	game.Choices = !cfg.AlwaysReady
 	game.New, game.Step, game.Attach, game.Configure = c.begin, c.step, c.attach, c.configure
 	cfg.Choice, cfg.Wrap = cfg.Hull.String(), c.wrap
-	cfg.Room.Code, cfg.Room.Direct, cfg.Room.Data = cfg.Code, cfg.Direct != nil, terms{cfg.Frames, cfg.Rounds, cfg.Room.Open}.data()
+	cfg.Room.Code, cfg.Room.Direct, cfg.Room.Data = cfg.Code, cfg.WebRTC != nil, terms{cfg.Frames, cfg.Rounds, cfg.Room.Open}.data()
 	switch cfg.Role {
 	case Host:
 		c.Match, err = play.Host(game, cfg.Options)

@@ -51,8 +51,8 @@ type Config struct {
 	// Pilot gives a seat's input, from a keyboard or a bot. It must not change the world.
 	Pilot func(w *rules.World, seat int) rules.Input
 	Lag   Lag
-	// Direct, if set, plays past the relay with those who also set it, if the host has, and shows them our address.
-	Direct *webrtc.Config
+	// WebRTC, if set, is as Direct, for browsers.
+	WebRTC *webrtc.Config
 	// Past is shown again if a ticket takes its seat back, and to a spectator.
 	Past Past
 	// Log, if set, gets a line for each thing that happens. The first is "room CODE".

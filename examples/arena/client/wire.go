@@ -38,8 +38,8 @@ type wire struct {
 func (c *Client) wrap(link *relay.Client) (_ socket.NonBlockingSocket, err error) {
 	w, since := &c.wire, c.now()
 	w.NonBlockingSocket, w.age = link, func() time.Duration { return c.now().Sub(since) }
-	if c.cfg.Direct != nil && c.cfg.Role != Watch {
-		if w.direct, err = direct.Wrap(link, *c.cfg.Direct); err != nil {
+	if c.cfg.WebRTC != nil && c.cfg.Role != Watch {
+		if w.direct, err = direct.Wrap(link, *c.cfg.WebRTC); err != nil {
 			return nil, err
 		}
 		w.NonBlockingSocket = w.direct
@@ -88,6 +88,10 @@ func (w *wire) ReceiveFrom(buf []byte) (int, socket.Addr, error) {
 
 // addRoute counts a rival who is reached directly, or says why not.
 func (w *wire) addRoute(v *View, p play.Player) {
+	if p.Direct {
+		v.Direct++
+		return
+	}
 	if w.direct == nil || v.Arbiter || v.World == nil || p.Local || p.Presence >= play.Left {
 		return
 	}

@@ -112,7 +112,7 @@ func (s site) hosting(p tab) {
 	assert.Equal(p, s.url+"?room="+code, p.eval(element("link")+".value"))
 
 	p.hold("KeyD")
-	guest := s.guest(p.T, client.Config{Role: client.Join, Code: code, Direct: &webrtc.Config{AllowIP: netip.Addr.IsLoopback}})
+	guest := s.guest(p.T, client.Config{Role: client.Join, Code: code, WebRTC: &webrtc.Config{AllowIP: netip.Addr.IsLoopback}})
 	p.shows("seats", "<b>GUEST") // as text
 	p.shows("route", "^direct$")
 	guest.until(func(v client.View) bool { return v.World != nil && v.World.Frame > quietUntil })

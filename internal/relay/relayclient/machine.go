@@ -42,6 +42,8 @@ type Config struct {
 	Send func(datagram []byte, to string)
 	// Signal, if set, takes a signal from another player, and does not keep it.
 	Signal func(packet []byte, from relaywire.Seat)
+	// Punch, if set, does so for a message about a UDP path.
+	Punch func(relaywire.Punch)
 }
 
 // Machine is one seat's client.
@@ -148,6 +150,13 @@ func (m *Machine) SendSignal(to relaywire.Seat, packet []byte) {
 	}
 }
 
+// SendPunch is SendGame for such a message.
+func (m *Machine) SendPunch(p relaywire.Punch) {
+	if m.seated {
+		m.send(m.link.SealPunch(&m.buf, p))
+	}
+}
+
 // Handle takes one datagram, and uses its bytes as scratch. If it is a gameplay
 // packet, Handle returns it, within those bytes. Call Tick after a batch.
 func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, from relaywire.Seat, ok bool) {
@@ -188,6 +197,10 @@ func (m *Machine) handleFrame(frame relaywire.Frame, plain []byte) {
 	case frame == relaywire.FrameSignal:
 		if from, packet, ok := relaywire.Signal(plain); ok && m.cfg.Signal != nil {
 			m.cfg.Signal(packet, from)
+		}
+	case frame == relaywire.FramePunch:
+		if p, ok := relaywire.ParsePunch(plain); ok && m.cfg.Punch != nil {
+			m.cfg.Punch(p)
 		}
 	case !hasNumber:
 	case frame == relaywire.FramePong:

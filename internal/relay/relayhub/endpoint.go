@@ -51,9 +51,9 @@ func (h *Hub) bytesOf(e Endpoint) []byte {
 
 // source is what the hub knows of an address that has proved itself.
 type source struct {
-	links                    int
-	rooms                    room.Quota
-	handshakes, joins, lists ratelimit.Bucket
+	links                          int
+	rooms                          room.Quota
+	handshakes, joins, lists, stun ratelimit.Bucket
 }
 
 func (o *source) idle(now time.Duration) bool {

@@ -125,6 +125,7 @@ type Hub struct {
 	mergeAt                time.Duration
 	excused                bool // sweepAt has been put off once
 	buf                    relaywire.Buffer
+	strangersSTUN          ratelimit.Bucket
 	name                   []byte // scratch for an endpoint's bytes
 }
 
@@ -179,11 +180,13 @@ func (h *Hub) Stats() Stats {
 // gameplay packet neither allocates nor copies.
 func (h *Hub) Handle(now time.Duration, from Endpoint, datagram []byte) {
 	h.now = max(h.now, now)
-	switch kind, id := secure.Peek(datagram); kind {
-	case secure.KindData:
+	switch kind, id := secure.Peek(datagram); {
+	case kind == secure.KindData:
 		h.handleData(from, id, datagram)
-	case secure.KindInit:
+	case kind == secure.KindInit:
 		h.handleInit(from, id, datagram)
+	case isBindingRequest(datagram):
+		h.answerSTUN(from, datagram)
 	default:
 		h.stats.Drops[DropMalformed]++
 	}

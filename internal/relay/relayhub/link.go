@@ -8,7 +8,6 @@ import (
 	"github.com/rollback/rollback/internal/link/reliable"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/room"
-	"github.com/rollback/rollback/internal/relay/secure"
 )
 
 var (
@@ -114,6 +113,8 @@ func (l *link) handleFrame(frame relaywire.Frame, plain []byte) {
 		h.drop(l)
 	case frame == relaywire.FrameSignal:
 		l.signal(plain)
+	case frame == relaywire.FramePunch:
+		l.punch(plain)
 	case !l.frames.Take(h.now, frameRate, 1):
 		h.stats.Drops[DropSeatRate]++
 	case frame == relaywire.FramePing && hasNumber:
@@ -126,26 +127,6 @@ func (l *link) handleFrame(frame relaywire.Frame, plain []byte) {
 		l.touch()
 	case frame != relaywire.FrameResponse:
 		h.stats.Drops[DropMalformed]++
-	}
-}
-
-// signal passes a packet on to another player, at the cost of a gameplay packet.
-func (l *link) signal(plain []byte) {
-	h := l.hub
-	to, packet, ok := relaywire.Signal(plain)
-	var next *link
-	if ok && l.member != nil {
-		next, _ = l.member.RouteSignal(to).(*link)
-	}
-	switch {
-	case !ok || len(packet) > relaywire.MaxSignal:
-		h.stats.Drops[DropMalformed]++
-	case next == nil:
-		h.stats.Drops[DropNoRoute]++
-	case !l.member.Spend(h.now, len(plain)+secure.Overhead+ipOverhead):
-		h.stats.Drops[DropSeatRate]++
-	default:
-		h.cfg.Send(next.SealSignal(&h.buf, l.member.Seat(), packet), next.at)
 	}
 }
 

@@ -45,6 +45,8 @@ const (
 	FrameNudge
 	// FrameArbiter carries a gameplay packet to the room's arbiter, or from it.
 	FrameArbiter
+	// FramePunch carries a Punch.
+	FramePunch
 
 	// frameSpectator plus a named spectator's seat less FirstSpectator, or framePlayer plus a
 	// player's, carries a gameplay packet: to that seat on the way to the relay, and from it on the way back.

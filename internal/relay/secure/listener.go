@@ -71,10 +71,13 @@ type Accepted struct {
 	Payload []byte // the initiator's
 }
 
-// Accept answers an Init that has passed Screen, for a link that will receive
-// under local.
+// Accept answers an Init that has passed Screen, or whose sender is known in another
+// way, for a link that will receive under local.
 func (l *Listener) Accept(init []byte, local LinkID) (Accepted, error) {
-	_, remote := Peek(init)
+	kind, remote := Peek(init)
+	if kind != KindInit || len(init) < initHeader {
+		return Accepted{}, ErrForged
+	}
 	state, err := l.suite.begin(false, remote, l.random.Key())
 	if err != nil {
 		return Accepted{}, err

@@ -23,28 +23,44 @@ import (
 
 // The addresses of the server, and of the machine in every home.
 const (
-	ServerIP = "198.18.0.1"
-	HomeIP   = "10.0.0.2"
+	ServerIP   = "198.18.0.1"
+	ServerIPv6 = "2001:2::1"
+	HomeIP     = "10.0.0.2"
 )
 
-// NAT is how a router picks its public ports, as an nftables statement.
+// NAT is a kind of router.
 type NAT string
 
 const (
-	// Ordinary keeps a socket's port, whomever it sends to.
-	Ordinary NAT = "masquerade"
+	// NoNAT is none: the machine has the public address.
+	NoNAT NAT = "no NAT"
+	// FullCone keeps a socket's port, and lets anybody send to it.
+	FullCone NAT = "full cone"
+	// Ordinary keeps a socket's port, and lets in only answers.
+	Ordinary NAT = "port-restricted"
 	// Randomising picks a new port, from 30000 to 60000, for each destination.
-	Randomising NAT = "masquerade to :30000-60000 fully-random"
+	Randomising NAT = "symmetric"
 )
 
-// Like a home router, it lets in only answers, to the home and to itself.
+var translations = map[NAT]string{
+	FullCone:    "masquerade",
+	Ordinary:    "masquerade",
+	Randomising: "masquerade to :30000-60000 fully-random",
+}
+
+const fullCone = `
+table ip nat {
+	chain in { type nat hook prerouting priority dstnat; iifname "wan" meta l4proto udp dnat to ` + HomeIP + `; }
+}`
+
+// Like a home router, it lets in only answers and what it has translated, and nothing to itself.
 const rules = `
 table ip nat {
 	chain out { type nat hook postrouting priority srcnat; oifname "wan" meta l4proto udp %s; }
 }
-table ip filter {
-	chain through { type filter hook forward priority filter; iifname "wan" ct state != established drop; }
-	chain in { type filter hook input priority filter; iifname "wan" drop; }
+table inet filter {
+	chain through { type filter hook forward priority filter; iifname "wan" ct status ! dnat ct state != established drop; }
+	chain in { type filter hook input priority filter; iifname "wan" meta l4proto udp drop; }
 }`
 
 // Lab makes network namespaces, and removes them when the test ends.
@@ -93,12 +109,45 @@ func New(t *testing.T) *Lab {
 func (l *Lab) Home(kind NAT) string {
 	l.homes++
 	n := l.homes
-	nat, home := l.namespace(fmt.Sprint("nat", n)), l.namespace(fmt.Sprint("home", n))
+	home := l.namespace(fmt.Sprint("home", n))
+	if kind == NoNAT {
+		l.cable(l.Internet, fmt.Sprint("to", n), fmt.Sprintf("198.18.%d.1", n), home, "eth0", fmt.Sprintf("198.18.%d.2", n))
+		return home
+	}
+	nat := l.namespace(fmt.Sprint("nat", n))
 	l.cable(l.Internet, fmt.Sprint("to", n), fmt.Sprintf("198.18.%d.1", n), nat, "wan", fmt.Sprintf("198.18.%d.2", n))
 	l.cable(nat, "lan", "10.0.0.1", home, "eth0", HomeIP)
 	l.forward(nat, 1)
-	l.run(fmt.Sprintf(rules, kind), "netns", "exec", nat, "nft", "-f", "-")
+	l.run(fmt.Sprintf(rules, translations[kind]), "netns", "exec", nat, "nft", "-f", "-")
+	if kind == FullCone {
+		l.run(fullCone, "netns", "exec", nat, "nft", "-f", "-")
+	}
 	return home
+}
+
+// Housemate returns another namespace behind the router of the newest home.
+func (l *Lab) Housemate() string {
+	mate := l.namespace(fmt.Sprint("mate", l.homes))
+	l.cable(l.prefix+fmt.Sprint("nat", l.homes), "lan2", "10.0.1.1", mate, "eth0", "10.0.1.2")
+	return mate
+}
+
+// AddIPv6 gives the newest home a public IPv6 address, behind its router's firewall.
+func (l *Lab) AddIPv6() {
+	n := l.homes
+	nat, home := l.prefix+fmt.Sprint("nat", n), l.prefix+fmt.Sprint("home", n)
+	wan, lan := fmt.Sprintf("2001:2:0:%d::", n), fmt.Sprintf("2001:2:0:1%02d::", n)
+	for _, namespace := range []string{l.Internet, nat} {
+		l.run("", "netns", "exec", namespace, "sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding")
+	}
+	l.ip(l.Internet, "addr replace "+ServerIPv6+"/128 dev lo")
+	l.ip(l.Internet, fmt.Sprintf("addr add %s1/64 dev to%d nodad", wan, n))
+	l.ip(nat, "addr add "+wan+"2/64 dev wan nodad")
+	l.ip(nat, "addr add "+lan+"1/64 dev lan nodad")
+	l.ip(home, "addr add "+lan+"2/64 dev eth0 nodad")
+	l.ip(l.Internet, "route add "+lan+"/64 via "+wan+"2")
+	l.ip(nat, "route add default via "+wan+"1")
+	l.ip(home, "route add default via "+lan+"1")
 }
 
 // Forward says whether the homes reach each other. They always reach the server.

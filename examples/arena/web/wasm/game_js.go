@@ -83,7 +83,7 @@ func (g *game) open(o options) (err error) {
 		g.bots = &bot.Team{Options: play.Options{Relay: o.Relay}}
 	}
 	if o.Direct {
-		cfg.Direct = &webrtc.Config{}
+		cfg.WebRTC = &webrtc.Config{}
 	}
 	if g.client, err = client.Open(cfg); err != nil {
 		return errors.New(play.Explain(err))

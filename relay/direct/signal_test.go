@@ -4,40 +4,10 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-func TestALinkIsUsedOnlyWhileItWorksBothWays(t *testing.T) {
-	var a, b path
-	now := time.Unix(1e9, 0)
-	run := func(d time.Duration, aToB, bToA bool) [2]bool {
-		for range d / beatInterval {
-			now = now.Add(beatInterval)
-			if h := a.noteSend(now); aToB {
-				b.received(now, h)
-			}
-			if h := b.noteSend(now); bToA {
-				a.received(now, h)
-			}
-		}
-		return [2]bool{a.usable(now), b.usable(now)}
-	}
-	both, neither := [2]bool{true, true}, [2]bool{}
-	assert.Equal(t, neither, run(time.Second, true, false))
-	assert.Equal(t, neither, run(400*time.Millisecond, true, true))
-	assert.Equal(t, both, run(200*time.Millisecond, true, true))
-	assert.Equal(t, both, run(150*time.Millisecond, false, false), "a short gap")
-	assert.Equal(t, both, run(50*time.Millisecond, true, true))
-	assert.Equal(t, neither, run(250*time.Millisecond, false, true), "the sender learns of it too")
-	for range 5 {
-		assert.Equal(t, neither, run(400*time.Millisecond, true, true), "it comes and goes")
-		run(300*time.Millisecond, false, false)
-	}
-	assert.Equal(t, both, run(time.Second, true, true))
-}
 
 func TestADescriptionIsPutTogetherInAnyOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -1,0 +1,3 @@
+package page
+
+var game play.Game[Input, World]
