@@ -63,7 +63,7 @@ linters:
           files:
             - "**/internal/{session,mesh,star}/**"
             - "**/internal/core/{codec,contract,driver,inputlog,rewind,synclayer}/*.go"
-            - "**/internal/link/{protocol,reliable,seqwindow,timesync,wire}/*.go"
+            - "**/internal/link/{parity,protocol,reliable,seqwindow,timesync,wire}/*.go"
             - "!$test"
           deny:
             - pkg: net

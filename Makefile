@@ -17,7 +17,7 @@ scripts:
 
 # The detector makes a test ten times slower. So this leaves out long matches (by
 # -short), and the packages that only simulate, do arithmetic or drive other programs.
-UNRACED = sim|starsim|openings|visitors|constants|lag|arbiter|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
+UNRACED = sim|starsim|crowd|openings|visitors|constants|lag|arbiter|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
 race:
 	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
 
@@ -56,6 +56,7 @@ long:
 bench:
 	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
 	go test -C examples/scripts ./lua -run '^$$' -bench .
+	go test ./internal/testing/crowd -count=1 -v -timeout 1h -full
 	go run ./internal/testing/workload/bench; figures=$$?; \
 		go test ./cmd/rollback -run '^$$' -bench ArbiterAgainstMesh -benchtime 1x && exit $$figures
 

@@ -120,7 +120,7 @@ func (p *Player) LinkStats(handle int) (session.LinkStats, error) {
 		return session.LinkStats{}, fmt.Errorf("%w: %d is not a player (0 to %d)", base.ErrInvalidPlayerHandle, handle, p.cfg.Players-1)
 	}
 	stats, err := p.link.Stats(p.pacer.framesAhead())
-	line, local := p.players.Lines[handle], p.cfg.Local.Has(base.Handle(handle))
+	line, local := p.players.lines[handle], p.cfg.Local.Has(base.Handle(handle))
 	switch {
 	case err != nil:
 		return stats, err
@@ -146,7 +146,7 @@ func (p *Player) HandlesAt(addr contract.Addr) []int {
 func (p *Player) Sample(r *lag.Recorder) {
 	p.client.Sample(r)
 	for handle := range p.players.Present.All() {
-		line := &p.players.Lines[handle]
+		line := &p.players.lines[handle]
 		r.SetLink(int(handle), lag.Sample{Ping: line.Ping, Shortfall: line.Shortfall, Filled: line.Filled})
 	}
 }

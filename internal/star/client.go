@@ -171,6 +171,12 @@ func (c *client) receive(packet []byte, from contract.Addr) *wire.Packet {
 		c.endIf(c.port.Opening.Followed(c.link))
 		c.blameIf(c.source.store(&p.Log))
 	}
+	if p.Has&wire.HasParity != 0 && c.source.started {
+		c.source.pieces.AddParity(&p.Parity)
+	}
+	if p.Has&wire.HasLines != 0 {
+		c.blameIf(p.Lines.Update(c.players.lines))
+	}
 	if news, ok := c.link.TakeNews(); ok && len(news) > 0 {
 		c.blameIf(c.players.update(news))
 	}

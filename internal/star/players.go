@@ -15,6 +15,7 @@ type players struct {
 	host session.Host
 
 	wire.ArbiterNews
+	lines []wire.Line
 	// changed is set from a new ArbiterNews to the next reportSilence.
 	changed bool
 	// interrupted is those whose Interrupted event has had no NetworkResumed.
@@ -22,10 +23,10 @@ type players struct {
 }
 
 func newPlayers(cfg *contract.Config, host session.Host) *players {
-	p := &players{cfg: cfg, host: host}
+	p := &players{cfg: cfg, host: host, lines: make([]wire.Line, cfg.Players)}
 	p.Claimed = base.NullFrame
 	for handle := range p.all().All() {
-		p.Lines[handle].Seat = handle
+		p.Seats = append(p.Seats, handle)
 	}
 	return p
 }
@@ -34,7 +35,7 @@ func (p *players) all() base.Set { return base.SetBelow(p.cfg.Players) }
 
 // update takes a new ArbiterNews. An error means that the arbiter broke the protocol.
 func (p *players) update(news []byte) error {
-	err := p.Parse(news, p.cfg.Players)
+	err := p.Parse(news)
 	p.changed = err == nil
 	return err
 }
@@ -51,7 +52,7 @@ func (p *players) added(handle base.Handle) contract.SeatConfig {
 func (p *players) group(handle base.Handle) base.Set {
 	group := base.SetOf(handle)
 	for other := range p.all().All() {
-		if p.Lines[other].Seat == p.Lines[handle].Seat {
+		if p.Seats[other] == p.Seats[handle] {
 			group = group.With(other)
 		}
 	}

@@ -2,24 +2,21 @@ package star
 
 import (
 	"fmt"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/driver"
+	"github.com/rollback/rollback/internal/link/parity"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
-const (
-	// maxEarly bounds the pieces that are kept because one before them is missing.
-	maxEarly = 256
-	// maxRejected is how many snapshots in a row may be of no use.
-	maxRejected = 4
-)
+// maxRejected is how many snapshots in a row may be of no use.
+const maxRejected = 4
 
 // origin says whether the game has the state that the log is played onto.
 type origin uint8
@@ -48,7 +45,8 @@ type source struct {
 	// log is nil while unstarted. cursor is the place up to which it is read.
 	log    *journal.Log
 	cursor journal.Ledger
-	early  []wire.LogPiece
+	// pieces is what has come of it, with the bytes after a gap.
+	pieces parity.Receiver
 	// clock is the arbiter's, as last read.
 	clock wire.ClockReading
 	// told is the last acknowledgement that was sent.
@@ -108,9 +106,9 @@ func (s *source) played() float64 {
 func (s *source) detach() {
 	s.started = false
 	s.ledger = nil
-	s.early = nil
 	if s.log != nil {
 		s.log.DropPartial()
+		s.pieces.Reset(s.log.End())
 	}
 	if s.origin != holding {
 		s.origin = unstarted
@@ -169,7 +167,7 @@ func (s *source) open(from journal.Ledger, o origin) {
 	s.origin = o
 	s.cursor = from.Clone()
 	s.log = journal.NewLog(from)
-	s.early = nil
+	s.pieces.Reset(s.log.End())
 }
 
 func (s *source) takeSnapshot(p *wire.Snapshot) error {
@@ -229,31 +227,22 @@ func (s *source) load() bool {
 // store takes some bytes of the log.
 func (s *source) store(p *wire.LogPiece) error {
 	s.clock = p.Clock
-	switch {
-	case len(p.Data) == 0 || s.log.End()-s.cursor.Position > driver.MaxHistoryBytes:
-		return nil
-	case p.Position > s.log.End():
-		known := func(e wire.LogPiece) bool { return e.Position == p.Position && len(e.Data) >= len(p.Data) }
-		if len(s.early) < maxEarly && !slices.ContainsFunc(s.early, known) {
-			s.early = append(s.early, wire.LogPiece{Position: p.Position, Data: slices.Clone(p.Data)})
-		}
+	if s.log.End()-s.cursor.Position > driver.MaxHistoryBytes {
 		return nil
 	}
-	err := s.extend(p)
-	for err == nil {
-		i := slices.IndexFunc(s.early, func(e wire.LogPiece) bool { return e.Position <= s.log.End() })
-		if i < 0 {
-			break
-		}
-		err = s.extend(&s.early[i])
-		s.early = slices.Delete(s.early, i, i+1)
-	}
-	return err
+	s.pieces.Add(p.Position, p.Data)
+	return s.extend()
 }
 
-func (s *source) extend(p *wire.LogPiece) error {
-	if held := s.log.End() - p.Position; held < wire.Position(len(p.Data)) {
-		return s.log.Append(p.Data[held:])
+// repair finds lost bytes of the log from the parity that has come.
+func (s *source) repair() error {
+	s.pieces.Repair()
+	return s.extend()
+}
+
+func (s *source) extend() error {
+	if fresh := s.pieces.Take(); len(fresh) > 0 {
+		return s.log.Append(fresh)
 	}
 	return nil
 }
@@ -268,10 +257,12 @@ func (s *source) Fresh(time.Duration) bool {
 }
 
 // AddTo implements protocol.Piggyback.
-func (s *source) AddTo(_ time.Duration, b *wire.Builder) (more bool) {
+func (s *source) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	if s.started {
 		s.told = s.ack()
-		b.LogAck(s.told)
+		ack := s.told
+		ack.Loss = wire.Loss(s.link.Rates(now).Loss * math.MaxUint8)
+		b.LogAck(ack)
 	}
 	return false
 }

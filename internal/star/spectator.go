@@ -76,6 +76,7 @@ func (s *Spectator) update() {
 	if s.source.caughtUp {
 		ahead = s.cfg.MaxStride() + s.cfg.MaxBehind
 	}
+	s.blameIf(s.source.repair())
 	s.reader.read(ahead, 0)
 	if s.phase.Started() {
 		_, err := s.driver.CollectAll(s)

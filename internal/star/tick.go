@@ -118,6 +118,7 @@ func (p *Player) update() {
 	if p.phase == session.Ended {
 		return
 	}
+	p.blameIf(p.source.repair())
 	p.reader.read(driver.MaxStride, p.source.start.Keep)
 	if p.clockStands() {
 		p.arbiterClock.forget()

@@ -129,8 +129,15 @@ func (r *Reader) Handles(players int) base.Set {
 	return base.SetFromBits(r.Uvarint(base.SetBelow(players).Bits()))
 }
 
-// Handle reads one byte that must be a player's handle.
-func (r *Reader) Handle() base.Handle { return base.Handle(r.Int(base.MaxPlayers - 1)) }
+// Handle reads one byte that must be a handle in a match of so many players.
+func (r *Reader) Handle(players int) base.Handle {
+	handle := r.Byte()
+	if int(handle) >= players {
+		r.Fail()
+		return 0
+	}
+	return base.Handle(handle)
+}
 
 // AppendInt appends v, which is not negative, as a uvarint.
 func AppendInt(b []byte, v int) []byte { return binary.AppendUvarint(b, uint64(v)) }

@@ -99,24 +99,15 @@ func ReadState(r *codec.Reader, players int) State {
 		return s
 	}
 	s.Frame = base.Frame(r.Int(int(base.MaxFrame)))
-	s.By = readHandle(r, players)
-	s.EndedBy = readHandle(r, players)
+	s.By = r.Handle(players)
+	s.EndedBy = r.Handle(players)
 	s.End = End(r.Int(int(numEnds) - 1))
 	s.Remaining = readMillis(r)
 	for range r.Int(players) {
-		seat := readHandle(r, players)
+		seat := r.Handle(players)
 		s.repaidAt[seat] = s.Frame + base.Frame(r.Int(int(base.MaxFrame-s.Frame)))
 	}
 	return s
-}
-
-func readHandle(r *codec.Reader, players int) base.Handle {
-	handle := r.Byte()
-	if int(handle) >= players {
-		r.Fail()
-		return 0
-	}
-	return base.Handle(handle)
 }
 
 // Rival returns the pause that another seat has made at the same time as s.

@@ -54,7 +54,7 @@ func Kick(handle base.Handle) []byte { return []byte{byte(MsgKick), byte(handle)
 // ParseKick decodes the body of a MsgKick.
 func ParseKick(body []byte) (base.Handle, error) {
 	r := codec.NewReader(body)
-	handle := r.Handle()
+	handle := r.Handle(base.MaxPlayers)
 	return handle, r.Err()
 }
 

@@ -62,7 +62,7 @@ func (c *Chat) Message() []byte {
 func ParseChat(body []byte, players int) (Chat, error) {
 	r := codec.NewReader(body)
 	c := Chat{
-		Kind: ChatKind(r.Int(int(ChatGone))), Seat: base.Handle(r.Int(players - 1)), ChatCount: readChatCount(&r), Epoch: r.Uint32(), Text: string(r.Rest()),
+		Kind: ChatKind(r.Int(int(ChatGone))), Seat: r.Handle(players), ChatCount: readChatCount(&r), Epoch: r.Uint32(), Text: string(r.Rest()),
 	}
 	if c.Kind == ChatText && c.Count == 0 || c.Kind != ChatText && c.Text != "" || len(c.Text) > MaxText || !base.IsText(c.Text) {
 		r.Fail()

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/binary"
-	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
@@ -34,10 +33,15 @@ type LogPiece struct {
 //
 //	1        Generation of the last Start that it has read
 //	uvarint  Position of the first byte that it lacks
+//	1        Loss
 type LogAck struct {
 	Generation uint8
 	Position   Position
+	Loss       Loss
 }
+
+// Loss is the share of the arbiter's recent packets that did not arrive, in 255ths.
+type Loss uint8
 
 // Log adds a piece of the log.
 func (b *Builder) Log(p LogPiece) {
@@ -48,7 +52,7 @@ func (b *Builder) Log(p LogPiece) {
 // LogAck adds the acknowledgement of the log.
 func (b *Builder) LogAck(a LogAck) {
 	h := head{a.Generation}
-	b.section(sectionLogAck, AppendPosition(h[:1], a.Position), nil)
+	b.section(sectionLogAck, append(AppendPosition(h[:1], a.Position), byte(a.Loss)), nil)
 }
 
 func parseLogPiece(r *codec.Reader) LogPiece {
@@ -59,58 +63,7 @@ func parseLogPiece(r *codec.Reader) LogPiece {
 // AppendPosition appends p as a uvarint.
 func AppendPosition(b []byte, p Position) []byte { return binary.AppendUvarint(b, uint64(p)) }
 
+const maxPosition = 1 << 60
+
 // readPosition reads what AppendPosition wrote.
-func readPosition(r *codec.Reader) Position { return Position(r.Uvarint(1 << 60)) }
-
-// ArbiterNews is the news that an arbiter sends its sessions:
-//
-//	1        Host
-//	uvarint  Present
-//	uvarint  Silent
-//	uvarint  Claimed plus one
-//	         a Line for each handle: Seat, Shortfall, uvarint Ping in milliseconds, uvarint Filled
-type ArbiterNews struct {
-	// Host is the handle of the player who may remove others.
-	Host base.Handle
-	// Silent is those among Present from whom no input has come for the notify time.
-	Present, Silent base.Set
-	// Claimed is the newest frame at which a player says that the match ended, or the null frame.
-	Claimed base.Frame
-	Lines   [base.MaxPlayers]Line
-}
-
-// Line is how one player is doing.
-type Line struct {
-	Seat base.Handle
-	// Shortfall is that of its Report.
-	Shortfall uint8
-	Ping      time.Duration
-	// Filled counts its inputs that the arbiter filled at their deadline.
-	Filled int
-}
-
-// Append appends the encoding of n, for so many players.
-func (n *ArbiterNews) Append(b []byte, players int) []byte {
-	b = codec.AppendHandles(append(b, byte(n.Host)), n.Present)
-	b = codec.AppendHandles(b, n.Silent)
-	b = codec.AppendFrame(b, n.Claimed)
-	for _, line := range n.Lines[:players] {
-		b = append(b, byte(line.Seat), line.Shortfall)
-		b = appendMillis(b, min(line.Ping.Round(time.Millisecond), MaxHeld))
-		b = codec.AppendInt(b, line.Filled)
-	}
-	return b
-}
-
-// Parse decodes what Append wrote. After an error n holds nothing of use.
-func (n *ArbiterNews) Parse(b []byte, players int) error {
-	r := codec.NewReader(b)
-	n.Host = r.Handle()
-	n.Present = r.Handles(players)
-	n.Silent = r.Handles(players)
-	n.Claimed = r.Frame()
-	for i := range players {
-		n.Lines[i] = Line{Seat: r.Handle(), Shortfall: r.Byte(), Ping: readMillis(&r), Filled: r.Count()}
-	}
-	return r.Err()
-}
+func readPosition(r *codec.Reader) Position { return Position(r.Uvarint(maxPosition)) }

@@ -25,7 +25,7 @@ var (
 		Profiles: []cast.Profile{{Name: "A", Data: "\x00"}, {}},
 	}
 	sampleStart = Start{Generation: 2, Origin: FromSnapshot, End: 300, Votes: 4, Keep: 900, Late: true, Tolerance: 100 * time.Millisecond, BroadcastDelay: time.Second, Timeout: 2 * time.Millisecond, Notify: time.Millisecond, Pauses: pause.Rules{Who: pause.Host, Count: 2, Every: time.Second, Longest: 2 * time.Second}}
-	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Lines: [base.MaxPlayers]Line{1: {1, 64, 33 * time.Millisecond, 200}}}
+	sampleBoard = ArbiterNews{Host: 1, Present: base.SetBelow(2), Silent: base.SetOf(1), Claimed: 8, Seats: []base.Handle{0, 0}}
 )
 
 func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T, error)) {
@@ -40,14 +40,15 @@ func roundTrips[T any](t *testing.T, want T, body []byte, parse func([]byte) (T,
 }
 
 func parseBoard(body []byte) (b ArbiterNews, err error) {
-	err = b.Parse(body, 2)
+	b.Seats = make([]base.Handle, 2)
+	err = b.Parse(body)
 	return b, err
 }
 
 func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, sampleEnterRequest, sampleEnterRequest.Message()[1:], ParseEnterRequest)
 	roundTrips(t, sampleStart, sampleStart.Message()[1:], ParseStart)
-	roundTrips(t, sampleBoard, sampleBoard.Append(nil, 2), parseBoard)
+	roundTrips(t, sampleBoard, sampleBoard.Append(nil), parseBoard)
 	roundTrips(t, Refusal{Kind: Diverged}, Refusal{Kind: Diverged}.Message()[1:], ParseRefusal)
 	roundTrips(t, 63, Kick(63)[1:], ParseKick)
 	end := result.Final{Frame: 9, Sum: 3, Absent: base.SetOf(2)}
@@ -72,7 +73,7 @@ func TestTheArbitersMessages(t *testing.T) {
 		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"00000000"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807020100"+"0102e807d00f", fmt.Sprintf("%x", sampleStart.Message()))
-	assert.Equal(t, "0103020900000000014021c801", fmt.Sprintf("%x", sampleBoard.Append(nil, 2)))
+	assert.Equal(t, "010302090200", fmt.Sprintf("%x", sampleBoard.Append(nil)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))
 	assert.Error(t, err, "a refusal is shown to the player")
@@ -86,12 +87,24 @@ func TestTheArbitersSectionsAndHello(t *testing.T) {
 	var b Builder
 	b.Begin(1, false)
 	b.Log(LogPiece{Clock: -3, Position: 300, Data: []byte{0xaa}})
-	b.LogAck(LogAck{Generation: 2, Position: 5})
+	b.LogAck(LogAck{Generation: 2, Position: 5, Loss: 9})
+	parity := Parity{Cells: Cells{Size: 64, First: 300, End: 302}, Serial: 7, Symbols: make([]byte, 64)}
+	b.Parity(parity)
+	line := Line{64, 33 * time.Millisecond, 200}
+	page := AppendLines(nil, 1, []Line{line})
+	require.True(t, b.Lines(page))
 	packet := b.Finish(0)
-	assert.Equal(t, "020100"+"100405ac02aa"+"11020205", fmt.Sprintf("%x", packet[checkSize:]))
+	assert.Equal(t, "040100"+"100405ac02aa"+"1103020509"+"124601ac02020700"+strings.Repeat("00", 64)+"1305014021c801", fmt.Sprintf("%x", packet[checkSize:]))
 	var p Packet
 	require.NoError(t, p.Parse(packet))
-	assert.Equal(t, Packet{Has: HasLog | HasLogAck, Log: LogPiece{-3, 300, []byte{0xaa}}, LogAck: LogAck{2, 5}}, p)
+	assert.Equal(t, Packet{
+		Has: HasLog | HasLogAck | HasParity | HasLines, Log: LogPiece{-3, 300, []byte{0xaa}}, LogAck: LogAck{2, 5, 9}, Parity: parity, Lines: page,
+	}, p)
+	lines := make([]Line, 2)
+	require.NoError(t, page.Update(lines))
+	assert.Equal(t, []Line{{}, line}, lines)
+	assert.Error(t, page.Update(lines[:1]))
+	assert.Error(t, AppendLines(nil, 1, lines).Update(lines), "it runs past the last player")
 
 	h := Hello{Version: ArbiterVersion, Nonce: 1, Probe: LinkProbe, Status: StatusChallenge, Settings: Settings{Arbitrated: true, Epoch: 7}}
 	got, ok := ParseHello(h.Append(nil, 3), 3)
@@ -111,12 +124,12 @@ func stable[T any](t *testing.T, body []byte, parse func([]byte) (T, error), enc
 func FuzzArbiterMessages(f *testing.F) {
 	f.Add(sampleEnterRequest.Message()[1:])
 	f.Add(sampleStart.Message()[1:])
-	f.Add(sampleBoard.Append(nil, 2))
+	f.Add(sampleBoard.Append(nil))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		stable(t, body, ParseEnterRequest, func(e EnterRequest) []byte { return e.Message()[1:] })
 		stable(t, body, ParseStart, func(s Start) []byte { return s.Message()[1:] })
 		stable(t, body, ParseRefusal, func(r Refusal) []byte { return r.Message()[1:] })
 		stable(t, body, ParseKick, func(handle base.Handle) []byte { return Kick(handle)[1:] })
-		stable(t, body, parseBoard, func(b ArbiterNews) []byte { return b.Append(nil, 2) })
+		stable(t, body, parseBoard, func(b ArbiterNews) []byte { return b.Append(nil) })
 	})
 }

@@ -33,7 +33,7 @@ func (c CatchUp) Message() []byte {
 // ParseCatchUp decodes the body of a MsgCatchUp.
 func ParseCatchUp(body []byte) (c CatchUp, err error) {
 	r := codec.NewReader(body)
-	c.Seat = base.Handle(r.Int(base.MaxPlayers - 1))
+	c.Seat = r.Handle(base.MaxPlayers)
 	c.Received = float64(r.Int(wholeShare)) / wholeShare
 	c.Played = float64(r.Int(wholeShare)) / wholeShare
 	c.Remaining = time.Duration(r.Int(int(LongestCatchUp/time.Second))) * time.Second

@@ -46,6 +46,8 @@ const (
 	sectionPathProof                            // see PathProof
 	sectionLog                                  // see LogPiece
 	sectionLogAck                               // see LogAck
+	sectionParity                               // see Parity
+	sectionLines                                // see Lines
 )
 
 // Seq numbers the packets of one direction of a link, from 1.
@@ -71,6 +73,8 @@ const (
 	HasPathProof     Parts = 1 << sectionPathProof
 	HasLog           Parts = 1 << sectionLog
 	HasLogAck        Parts = 1 << sectionLogAck
+	HasParity        Parts = 1 << sectionParity
+	HasLines         Parts = 1 << sectionLines
 	HasInputs        Parts = 1 << 31
 )
 
@@ -133,6 +137,8 @@ type Packet struct {
 
 	Log    LogPiece
 	LogAck LogAck
+	Parity Parity
+	Lines  Lines
 }
 
 // PeekSeq returns the sequence number of a packet, taking a short one to be
@@ -242,7 +248,11 @@ func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 	case sectionLog:
 		p.Log = parseLogPiece(r)
 	case sectionLogAck:
-		p.LogAck = LogAck{Generation: r.Byte(), Position: readPosition(r)}
+		p.LogAck = LogAck{Generation: r.Byte(), Position: readPosition(r), Loss: Loss(r.Byte())}
+	case sectionParity:
+		p.Parity = parseParity(r)
+	case sectionLines:
+		p.Lines = r.Rest()
 	case sectionRun, sectionFragment, sectionStreamAck:
 		p.Pieces = append(p.Pieces, parsePiece(PieceKind(kind), r))
 		return

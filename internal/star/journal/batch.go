@@ -39,8 +39,8 @@ type form uint8
 const (
 	noInput      form = iota
 	sameInput         // one, equal to the one before
-	changedInput      // one, with its delta
-	manyInputs        // a uvarint length, and the body of a codec.Run
+	changedInput      // one, with its change
+	manyInputs        // a uvarint length, and a run: in turn a uvarint that counts equal inputs, and a change
 )
 
 const (
@@ -158,7 +158,7 @@ func (l *Ledger) readInputs(r *codec.Reader, complete base.Frame, v Visitor) {
 		case sameInput:
 			ok = l.repeat(handle, 1, limit, v)
 		case changedInput:
-			ok = l.change(handle, r.Delta(), limit, v)
+			ok = l.change(handle, r, limit, v)
 		case manyInputs:
 			ok = l.readRun(handle, r.Prefixed(maxBatch), limit, v)
 		}
@@ -169,12 +169,10 @@ func (l *Ledger) readInputs(r *codec.Reader, complete base.Frame, v Visitor) {
 }
 
 func (l *Ledger) readRun(handle base.Handle, body []byte, limit base.Frame, v Visitor) bool {
-	for len(body) > 0 {
-		unchanged, delta, rest, ok := codec.NextInRun(body)
-		if !ok || !l.repeat(handle, unchanged, limit, v) || len(delta) > 0 && !l.change(handle, delta, limit, v) {
+	for r := codec.NewReader(body); r.Len() > 0; {
+		if !l.repeat(handle, r.Int(MaxSpread), limit, v) || r.Err() != nil || r.Len() > 0 && !l.change(handle, &r, limit, v) {
 			return false
 		}
-		body = rest
 	}
 	return true
 }
@@ -191,11 +189,10 @@ func (l *Ledger) repeat(handle base.Handle, inputs int, limit base.Frame, v Visi
 	return true
 }
 
-func (l *Ledger) change(handle base.Handle, delta []byte, limit base.Frame, v Visitor) bool {
+func (l *Ledger) change(handle base.Handle, r *codec.Reader, limit base.Frame, v Visitor) bool {
 	c := &l.Columns[handle]
-	input, err := codec.ApplyDelta(c.Input, delta, base.MaxInputSize)
-	c.Input = input
-	return err == nil && len(delta) > 0 && c.Absent == base.Present && l.fits(input) && l.repeat(handle, 1, limit, v)
+	c.Input = l.readChange(r, c.Input)
+	return r.Err() == nil && c.Absent == base.Present && l.repeat(handle, 1, limit, v)
 }
 
 func (l *Ledger) readPresence(r *codec.Reader, v Visitor) {

@@ -95,7 +95,7 @@ func TestABatchHasTheseBytes(t *testing.T) {
 	w.Fill(2, 3)
 	w.Presence(base.SetOf(2), base.Left)
 	require.NoError(t, w.Seal())
-	assert.Equal(t, "1d"+"0203000000"+"0039"+"8105"+"0103"+"010405"+"6f1caf1b", fmt.Sprintf("%x", log.Bytes(0, log.End())))
+	assert.Equal(t, "1d"+"0203000000"+"0039"+"0105"+"0103"+"010405"+"4916287c", fmt.Sprintf("%x", log.Bytes(0, log.End())))
 }
 
 func TestAReaderSeesWhatWasWrittenHoweverTheBytesAreCut(t *testing.T) {

@@ -44,7 +44,7 @@ func (l *Ledger) Seated() (seated base.Set) {
 }
 
 func (l *Ledger) readArrival(r *codec.Reader, v Visitor) {
-	handle := base.Handle(r.Int(len(l.Columns) - 1))
+	handle := r.Handle(len(l.Columns))
 	holder := Holder(r.Uvarint(math.MaxUint64))
 	profile := cast.ReadProfile(r)
 	c := &l.Columns[handle]
@@ -59,7 +59,7 @@ func (l *Ledger) readArrival(r *codec.Reader, v Visitor) {
 }
 
 func (l *Ledger) readDeparture(r *codec.Reader, v Visitor) {
-	handle := base.Handle(r.Int(len(l.Columns) - 1))
+	handle := r.Handle(len(l.Columns))
 	c := &l.Columns[handle]
 	if !c.Seated || c.Absent == base.Present || r.Err() != nil {
 		r.Fail()

@@ -14,7 +14,7 @@ const checkpointEvery = 64
 
 // run is one player's inputs that are not yet in an entry.
 type run struct {
-	// body is that of a codec.Run, up to the last change. still counts the inputs after that.
+	// body is its encoding, up to the last change. still counts the inputs after that.
 	body          []byte
 	inputs, still int
 	commands      int // among them
@@ -48,7 +48,7 @@ func (w *Writer) Add(handle base.Handle, input []byte) (bytes int) {
 		r.still++
 	} else {
 		before := len(r.body)
-		r.body = codec.AppendDelta(codec.AppendInt(r.body, r.still), c.Input, input)
+		r.body = w.appendChange(codec.AppendInt(r.body, r.still), c.Input, input)
 		r.still = 0
 		bytes = len(r.body) - before
 		c.Input = append(c.Input[:0], input...)

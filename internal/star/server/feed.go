@@ -7,26 +7,20 @@ import (
 
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/codec"
+	"github.com/rollback/rollback/internal/link/parity"
 	"github.com/rollback/rollback/internal/link/protocol"
 	"github.com/rollback/rollback/internal/link/wire"
-	"github.com/rollback/rollback/internal/star/journal"
 )
 
-// How the log gets to the clients, and how long it is kept.
+// How the log gets to the clients.
 
 const (
-	// retention is how far a client may fall behind before it needs a snapshot.
-	retention = 2 * time.Minute
-	// handOverDepth is how much log a player keeps for a successor, besides the broadcast delay.
-	handOverDepth = 15 * time.Second
-
 	// repeatBytes is how much of what is unacknowledged goes again in each packet, so
-	// that a loss costs a tick. A spectator can afford to wait for a resend.
+	// that a loss costs a tick. A log that grows too fast for that has parity instead.
 	repeatBytes, spectatorRepeatBytes = 600, 200
-	// A backlog goes at between leastPace and mostPace bytes a tick, and at most inFlight ahead.
+	// A backlog goes at between leastPace and mostPace bytes a tick more than the log grows by.
 	leastPace = wire.MaxPacket
 	mostPace  = 24 * wire.MaxPacket
-	inFlight  = 256 << 10
 	// quiet is the silence after which a client only gets keep-alives.
 	quiet = 500 * time.Millisecond
 )
@@ -45,6 +39,9 @@ type feed struct {
 	// goal is where the packets of the flush at goalAt end.
 	goal   wire.Position
 	goalAt time.Duration
+	// pages is the count of the last page of lines that it was sent.
+	pages int
+	protection
 }
 
 // start tells a client where its log begins, and sends it from there.
@@ -53,6 +50,7 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 		s.seal()
 	}
 	c.feed = feed{generation: c.generation + 1, acked: from, sent: from, furthest: from, pace: 2 * leastPace, goalAt: -1}
+	c.protection.from = from
 	c.request = request{}
 	c.downloads = nil
 	c.enterStage(following)
@@ -94,6 +92,7 @@ func (c *client) acknowledge(ack wire.LogAck) error {
 		c.movedAt = c.server.now
 	}
 	c.answered = true
+	c.protection.reported = ack.Loss
 	if c.plays() {
 		c.server.broadcast.held = max(c.server.broadcast.held, c.acked)
 	}
@@ -128,6 +127,9 @@ func (c *client) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	if c.goalAt != now {
 		c.plan(now)
 	}
+	if news := &c.server.news; c.pages != news.pages && c.plays() && b.Lines(news.page) {
+		c.pages = news.pages
+	}
 	piece := wire.LogPiece{Clock: c.server.clockReading(), Position: c.sent}
 	if until := min(c.goal, c.sent+wire.Position(b.Room()-wire.LogOverhead)); until > c.sent {
 		piece.Data = c.server.log.Bytes(c.sent, until)
@@ -135,16 +137,18 @@ func (c *client) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 		c.furthest = max(c.furthest, c.sent)
 	}
 	b.Log(piece)
-	return c.sent < c.goal
+	return c.sent < c.goal || c.addParity(b)
 }
 
 // plan chooses the bytes of one flush, which go from sent to goal.
 func (c *client) plan(now time.Duration) {
 	end, repeat := c.end(), wire.Position(repeatBytes)
 	slack := 3*c.server.local.Tick + 2*c.RTT.Jitter
+	growth := c.server.growth.mean()
 	if c.watches() {
 		repeat = spectatorRepeatBytes
 		slack *= 2
+		growth *= spectatorEvery
 	}
 	c.sent = min(max(c.sent, c.acked), end)
 	if c.sent > c.acked && now-c.movedAt > c.RTT.Mean+slack {
@@ -152,100 +156,17 @@ func (c *client) plan(now time.Duration) {
 		c.pace = max(c.pace/2, leastPace)
 	}
 	c.goalAt = now
-	c.goal = min(end, c.sent+wire.Position(c.pace), c.acked+inFlight)
+	c.goal = min(end, c.sent+wire.Position(growth+c.pace), c.acked+parity.MaxAhead)
 	// Until it has read its Start, it would throw a backlog away.
 	if !c.answered {
 		c.sent = c.acked
 		c.goal = min(end, c.acked+repeat)
 	}
+	if c.planParity(growth) {
+		repeat = wire.Position(c.protection.over.Size) // no symbol covers the last cell until it is full
+	}
 	c.sent = max(min(c.sent, c.goal-repeat), c.acked)
 	if c.sent == c.acked {
 		c.movedAt = now
-	}
-}
-
-// broadcast is how much of the log the spectators may see.
-type broadcast struct {
-	// held is the most that any player has acknowledged. A successor can have no more,
-	// so a spectator never sees an input that is decided again.
-	held     wire.Position
-	released wire.Position
-	// reader stands at released, if there is a broadcast delay.
-	reader journal.Ledger
-}
-
-func (s *Server) release() {
-	b := &s.broadcast
-	if s.phase != running {
-		return
-	}
-	if s.cfg.BroadcastDelay == 0 {
-		b.released = b.held
-		return
-	}
-	if b.reader.Position < s.log.First() {
-		b.reader = s.log.Oldest()
-	}
-	until := s.log.Tip.Complete() - s.frames(s.cfg.BroadcastDelay)
-	for more := true; more && b.reader.Complete() < until; {
-		more = s.log.Read(&b.reader, b.held, nil)
-	}
-	b.released = b.reader.Position
-}
-
-// visible is the first frame whose row a client may not see yet.
-func (s *Server) visible(c *client) base.Frame {
-	if c.Handles.Empty() {
-		return s.broadcastFrame()
-	}
-	return s.log.Tip.Complete()
-}
-
-func (s *Server) broadcastFrame() base.Frame {
-	if s.cfg.BroadcastDelay > 0 {
-		return s.broadcast.reader.Complete()
-	}
-	return s.log.Tip.Complete()
-}
-
-// oldestFor is the first byte from which a client that was away catches up without a snapshot.
-func (s *Server) oldestFor(c *client) wire.Position {
-	if c.Records {
-		return s.log.First()
-	}
-	return max(s.recent, s.log.First())
-}
-
-// KeepsOldLog reports whether the log is kept from its start, for a replay or for those who must join by it.
-func (s *Server) KeepsOldLog() bool {
-	return !s.short && (s.cfg.KeepLog || s.settings != nil && s.settings.InPlace)
-}
-
-// ForgetOldLog gives that up, for an owner that is short of memory.
-func (s *Server) ForgetOldLog() { s.short = true }
-
-// forget drops the oldest log, and starts again whoever still needed it.
-func (s *Server) forget() {
-	const every = 16
-	if s.ticks%every != 0 {
-		return
-	}
-	// The snapshot that a delayed spectator starts from is up to a delay older than what it sees.
-	keep := s.broadcastFrame() - s.frames(retention+s.cfg.BroadcastDelay)
-	if s.settings.InPlace && !s.short {
-		keep = base.NullFrame
-	}
-	s.recent = s.log.Since(keep)
-	limit := min(s.cfg.LogLimit, recentLogLimit)
-	if s.KeepsOldLog() {
-		keep = base.NullFrame
-		limit = s.cfg.LogLimit
-	}
-	s.log.Forget(keep, limit, s.log.End())
-	s.recent = max(s.recent, s.log.First())
-	for _, c := range s.clients {
-		if c.stage == following && c.acked < s.log.First() && c.there() && c.opened() {
-			s.requestStart(c, 0)
-		}
 	}
 }

@@ -78,6 +78,7 @@ func (s *Server) firstPlayer() (first *client) {
 func (s *Server) adopt(settings *wire.EnterRequest, log *journal.Log) {
 	s.settings = settings
 	s.log = log
+	s.growth = growth{end: log.End(), cell: wire.LeastCell, spectatorCell: wire.LeastCell}
 	s.writer = journal.NewWriter(log, journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms), s.cfg.Epoch)
 	s.local.Tick = time.Second / time.Duration(settings.Terms.FPS)
 	tolerance := cmp.Or(s.cfg.Tolerance, min(settings.Tolerance, contract.MaxTolerance), DefaultTolerance)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
@@ -112,49 +111,4 @@ func (s *Server) hearKick(c *client, body []byte) error {
 		s.Kick(handle)
 	}
 	return nil
-}
-
-// news is what the sessions are told of each other.
-type news struct {
-	wire.ArbiterNews
-	encoded []byte
-	// dueAt is when its figures are next renewed.
-	dueAt time.Duration
-}
-
-// sendNews renews the news once a second, and whenever somebody comes, goes or falls silent.
-func (s *Server) sendNews() {
-	b := &s.news
-	var silent base.Set
-	present := s.writer.Present()
-	for handle := range present.Minus(s.verdict.finished).All() {
-		// The match's clock leaves out a time in which we heard nobody.
-		if seat := &s.seats[handle]; s.clock.time-seat.lastInput >= s.settings.Notify {
-			silent = silent.With(handle)
-		}
-	}
-	s.updateHost()
-	claimed := s.verdict.witness.Claimed()
-	if s.now < b.dueAt && silent == b.Silent && present == b.Present && s.cfg.Host == b.Host && claimed == b.Claimed {
-		return
-	}
-	b.dueAt = s.now + time.Second
-	b.Present = present
-	b.Silent = silent
-	b.Claimed = claimed
-	b.Host = s.cfg.Host
-	for handle := range s.everyone().All() {
-		seat := &s.seats[handle]
-		b.Lines[handle] = wire.Line{Seat: seat.group.First(), Filled: seat.filled}
-		if seat.owner != nil {
-			b.Lines[handle].Ping = seat.owner.RTT.Mean
-			b.Lines[handle].Shortfall = seat.owner.PeerReport.Shortfall
-		}
-	}
-	b.encoded = b.Append(b.encoded[:0], s.cfg.Players)
-	for _, c := range s.clients {
-		if c.inside() {
-			c.Announce(b.encoded)
-		}
-	}
 }

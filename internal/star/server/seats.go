@@ -103,6 +103,7 @@ func (s *Server) regroup(handle base.Handle, group base.Set) {
 		s.seats[other].group = rest
 	}
 	s.seats[handle].group = group
+	s.news.regrouped = true
 }
 
 // vacate empties some seats on purpose.

@@ -31,6 +31,8 @@ const (
 	longestPeriod = 50 * time.Millisecond
 	// idlePeriod is that while there is no client.
 	idlePeriod = time.Second
+	// spectatorEvery is the ticks from one of a spectator's turns to the next.
+	spectatorEvery = 3
 )
 
 // Server is the arbiter of one match. It is for one goroutine at a time.
@@ -65,6 +67,7 @@ type Server struct {
 	// short is set by ForgetOldLog.
 	short bool
 
+	growth    growth
 	clock     clock
 	pausing   pausing
 	recovery  recovery
@@ -181,6 +184,7 @@ func (s *Server) play() {
 	s.countVotes()
 	s.judge()
 	s.seal()
+	s.growth.measure(s.log.End())
 	s.release()
 	s.serveRequests()
 	s.sendNews()
@@ -196,7 +200,7 @@ func (s *Server) seal() {
 
 // flush sends what is due. Spectators take turns, since they have no use for every tick.
 func (s *Server) flush() {
-	const spectatorEvery, spectatorPumps = 3, 8
+	const spectatorPumps = 8
 	pumps := spectatorPumps
 	for i, c := range s.clients {
 		switch {
