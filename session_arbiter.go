@@ -12,7 +12,7 @@ import (
 // WithArbiter makes the session play, or watch, through the arbiter at an address; see
 // package arbiter. It then has that one link. An input that comes late is replaced, so a
 // player with a bad line or a slow machine holds nobody else up, and the match never
-// waits for one. A match may have 64 players, at up to 240 FPS.
+// waits for one. A match may have 256 players, at up to 240 FPS.
 //
 // Only the local players need be added. The address of a [Remote] one is just passed on in
 // its events, and the start does not wait for a [Reserved] one. The session chooses its

@@ -77,7 +77,7 @@ func NewSessionBuilder[I, S any]() *SessionBuilder[I, S] {
 	return b
 }
 
-// WithNumPlayers sets the number of players, 1 to 16, or to 64 with
+// WithNumPlayers sets the number of players, 1 to 16, or to 256 with
 // [SessionBuilder.WithArbiter]. The default is 2.
 func (b *SessionBuilder[I, S]) WithNumPlayers(players int) *SessionBuilder[I, S] {
 	b.cfg.Players = players

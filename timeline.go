@@ -72,7 +72,7 @@ func (t *Timeline) begin(cfg *contract.Config, arbitrated bool, clock func() tim
 	}
 	t.clock = clock
 	t.recorder = lag.NewRecorder(lag.Header{
-		Players: uint16(cfg.Players), FPS: uint16(cfg.FPS), Window: uint16(cfg.Window), Local: cfg.Local.Bits(), Arbitrated: arbitrated,
+		Players: uint16(cfg.Players), FPS: uint16(cfg.FPS), Window: uint16(cfg.Window), Local: cfg.Local, Arbitrated: arbitrated,
 	}, t.length)
 }
 

@@ -1,7 +1,7 @@
 // Package arbiter is a server for one match that knows nothing of the game. It alone
 // decides each player's input for each frame, on its own clock, and fills in an input that is
 // late. So a player's bad line or slow machine is that player's problem, and each of up to
-// 64 players has one link.
+// 256 players has one link.
 //
 // It runs on any socket, in a dedicated server or in one player's process. Sessions reach
 // it with [rollback.SessionBuilder.WithArbiter]. A game that uses a relay does not need this
@@ -25,7 +25,7 @@ import (
 // Config describes a match. Players must be set, and Keys or Open. The rest of the match's
 // settings, such as its FPS and timeouts, are those of the host: the session that plays handle 0.
 type Config struct {
-	// Players is the number of player handles, 1 to 64.
+	// Players is the number of player handles, 1 to 256.
 	Players int
 	// MatchID is that of [rollback.SessionBuilder.WithMatchID].
 	MatchID uint64
@@ -132,8 +132,9 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 	if sock == nil {
 		noSocket = fmt.Errorf("%w: the socket is nil; pass one such as socket.ListenUDP returns", rollback.ErrInvalidRequest)
 	}
+	inner.Keys = map[base.Handle]base.SeatKey{}
 	for handle := range min(cfg.Players, base.MaxPlayers) {
-		inner.Keys[handle] = base.SeatKey(cfg.Keys[rollback.PlayerHandle(handle)])
+		inner.Keys[base.Handle(handle)] = base.SeatKey(cfg.Keys[rollback.PlayerHandle(handle)])
 	}
 	a.server, err = server.New(inner, a.clock())
 	if err = errors.Join(noSocket, cfg.checkAccess(), err); err != nil {

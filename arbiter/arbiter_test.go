@@ -20,11 +20,11 @@ import (
 
 func TestEveryMistakeInAConfigIsNamed(t *testing.T) {
 	_, err := arbiter.New(nil, arbiter.Config{
-		Players: 65, Tolerance: time.Minute, Spectators: 1001, BroadcastDelay: -1, SnapshotLimit: -1,
-		Keys: map[rollback.PlayerHandle]rollback.SeatKey{64: {1}},
+		Players: 257, Tolerance: time.Minute, Spectators: 1001, BroadcastDelay: -1, SnapshotLimit: -1,
+		Keys: map[rollback.PlayerHandle]rollback.SeatKey{256: {1}},
 	})
 	require.ErrorIs(t, err, rollback.ErrInvalidRequest)
-	for _, want := range []string{"socket is nil", "players is 65", "tolerance is 1m0s", "spectators is 1001", "broadcast delay", "snapshot limit", "handle 64"} {
+	for _, want := range []string{"socket is nil", "players is 257", "tolerance is 1m0s", "spectators is 1001", "broadcast delay", "snapshot limit", "handle 256"} {
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -241,13 +241,13 @@ func TestMessagesReachPlayersAndSpectators(t *testing.T) {
 	}
 }
 
-func TestARecordingOfSixtyFourPlaysBack(t *testing.T) {
-	r := newRig(t, arbiter.Config{Players: 64})
+func TestARecordingOfTheLargestRoomPlaysBack(t *testing.T) {
+	r := newRig(t, arbiter.Config{Players: 256})
 	var file bytes.Buffer
 	recorder := rollback.NewRecorder(&file, rollback.RecorderOptions{})
 	host := r.play(r.builder(0).WithRecorder(recorder))
 	var rest []rollback.PlayerHandle
-	for handle := range rollback.PlayerHandle(63) {
+	for handle := range rollback.PlayerHandle(255) {
 		rest = append(rest, handle+1)
 	}
 	crowd := r.play(r.builder(rest...))

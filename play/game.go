@@ -36,7 +36,7 @@ import (
 type Game[I, S any] struct {
 	// Name has the game's version in it, since only the same name meets.
 	Name string
-	// Players is the size of a room that this game opens, from 1 to 64. 0 means 2.
+	// Players is the size of a room that this game opens, from 1 to 256. 0 means 2.
 	Players int
 	// FPS is the number of steps a second. 0 means 60.
 	FPS int

@@ -223,9 +223,9 @@ func TestMembersOfAnArbitratedRoomReachOnlyTheArbiter(t *testing.T) {
 func TestOnlyAnArbiterAllowsALargeRoom(t *testing.T) {
 	cfg := relay.Config{Address: relayAddr}
 	_, err := relay.Create(cfg, relay.Settings{Players: 17})
-	assert.ErrorContains(t, err, "from 1 to 16; Settings.Arbiter allows 64 players")
-	_, err = relay.Create(cfg, relay.Settings{Players: 65, Spectators: 1001, Arbiter: true})
-	assert.ErrorContains(t, err, "from 1 to 64")
+	assert.ErrorContains(t, err, "from 1 to 16; Settings.Arbiter allows 256 players")
+	_, err = relay.Create(cfg, relay.Settings{Players: 257, Spectators: 1001, Arbiter: true})
+	assert.ErrorContains(t, err, "from 1 to 256")
 	assert.ErrorContains(t, err, "from 0 to 1000")
 }
 

@@ -100,3 +100,21 @@ func TestALargeRoomPlaysAndOutlivesItsNode(t *testing.T) {
 	assert.Len(t, slices.Compact(handles), 64)
 	assert.Zero(t, f.games[players[0]].absent)
 }
+
+func TestARoomOf256SeatsOutlivesItsNodeAndTakesALatePlayer(t *testing.T) {
+	f := newFleet(t, server.Limits{})
+	require.NoError(t, f.players[0].SetSettings(relay.Settings{Players: 256, Arbiter: true}))
+	f.run(time.Second / 2)
+	couch := func(c *relay.Config) { c.LocalPlayers = 126 }
+	f.players = append(f.players, f.join("ROOM", at(f.nodes[1]), couch), f.join("ROOM", at(f.nodes[2]), couch))
+	require.NoError(t, f.players[0].Start())
+	f.agree(f.start(f.players)...)
+
+	f.nodes[0].dead = true
+	f.agree(f.players...)
+	late := f.join("ROOM", at(f.nodes[1]))
+	f.agree(append(f.players, late)...)
+	assert.EqualValues(t, 255, f.room(late).Self)
+	assert.Len(t, f.room(late).Handles(129), 126)
+	assert.Equal(t, 256, f.successor().Stats().Arbiters.Players)
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 	"github.com/rollback/rollback/internal/relay/relayclient"
@@ -50,7 +51,7 @@ func nameOf[T ~uint8](v T, names ...string) string {
 
 // Settings are the host's choices. [Client.SetSettings] changes them in the lobby.
 type Settings struct {
-	// Players is the number of players' seats, from 1 to 16, or to 64 with Arbiter.
+	// Players is the number of players' seats, from 1 to 16, or to 256 with Arbiter.
 	Players int
 	// Spectators is how many may watch at once, from 0 to 64, or to 1,000 with Arbiter.
 	Spectators int
@@ -172,15 +173,20 @@ type Room struct {
 	// Disputed, at [rollback.NullFrame].
 	Result *rollback.Result
 
-	guests  [relaywire.MaxPlayers]relaywire.SeatSet // each member's further seats, by its first handle
-	holders [relaywire.MaxPlayers]uint32
+	holders []holder // by seat
+}
+
+// holder is the member whose first handle a seat is.
+type holder struct {
+	serial uint32
+	guests base.Set // its further seats
 }
 
 // Member returns the holder of a seat, if there is one. For the further seats of a
 // member with several local players, its Seat is not the one asked for.
 func (r Room) Member(seat Seat) (Member, bool) {
 	for _, m := range r.Members {
-		if m.Seat == seat || seat >= 0 && !seat.IsSpectator() && r.seatsOf(m.Seat).Has(relaywire.Seat(seat)) {
+		if m.Seat == seat || !r.seatsOf(m.Seat).Intersect(base.SetOf(seat)).Empty() {
 			return m, true
 		}
 	}
@@ -191,24 +197,21 @@ func (r Room) Member(seat Seat) (Member, bool) {
 // own, and one more for each further local player. During a match it knows those of
 // the Lineup who have left, too. A spectator has none.
 func (r Room) Handles(seat Seat) (handles []rollback.PlayerHandle) {
-	for left := r.seatsOf(seat); left != 0; left &= left - 1 {
-		handles = append(handles, rollback.PlayerHandle(left.Lowest()))
+	for handle := range r.seatsOf(seat).All() {
+		handles = append(handles, rollback.PlayerHandle(handle))
 	}
 	return handles
 }
 
 // seatsOf returns a player's seat, with those of its holder's further local players.
-func (r *Room) seatsOf(seat Seat) relaywire.SeatSet {
-	if seat < 0 || seat >= relaywire.MaxPlayers {
-		return 0
-	}
-	return r.guests[seat] | 1<<seat
-}
+func (r *Room) seatsOf(seat Seat) base.Set { return r.holder(seat).guests.Union(base.SetOf(seat)) }
 
 // Holder tells one player of a seat from the next, in an open room. It is the same while that player keeps the seat.
-func (r Room) Holder(seat Seat) uint32 {
+func (r Room) Holder(seat Seat) uint32 { return r.holder(seat).serial }
+
+func (r *Room) holder(seat Seat) holder {
 	if seat < 0 || int(seat) >= len(r.holders) {
-		return 0
+		return holder{}
 	}
 	return r.holders[seat]
 }
@@ -263,8 +266,8 @@ func (r *Room) take(members []relaywire.Member) (converted []Member) {
 	for _, m := range members {
 		converted = append(converted, memberOf(m))
 		if !m.Seat.IsSpectator() {
-			r.guests[m.Seat] = m.Guests
-			r.holders[m.Seat] = m.Serial
+			r.holders = append(r.holders, make([]holder, max(int(m.Seat)+1-len(r.holders), 0))...)
+			r.holders[m.Seat] = holder{m.Serial, m.Guests}
 		}
 	}
 	return converted

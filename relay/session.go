@@ -116,16 +116,19 @@ func (c *Client) lineupFor(room *relaywire.RoomState) relaywire.Lineup {
 
 // addPlayers adds every handle, with the profiles of those who start and our own.
 func addPlayers[I, S any](b *rollback.SessionBuilder[I, S], room *relaywire.RoomState, lineup relaywire.Lineup) {
+	open := lineup.OpenSeats()
 	for seat := range relaywire.Seat(room.Settings.Players) {
-		handle, player := rollback.PlayerHandle(seat), playerAt(seat, room.Self, lineup)
-		if room.Settings.Open && seat != room.Self && lineup.OpenSeats().Has(seat) {
+		player := playerAt(seat, room.Self, lineup)
+		if room.Settings.Open && seat != room.Self && seat.In(open) {
 			player = rollback.Vacant()
 		}
-		b.AddPlayer(player, handle)
-		for _, m := range slices.Concat(lineup.Players, room.Members) {
-			starts := slices.ContainsFunc(lineup.Players, func(o relaywire.Member) bool { return o.Serial == m.Serial })
-			if m.Seats().Has(seat) && (starts || m.Seat == room.Self) {
-				b.WithProfile(handle, m.Name, []byte(m.Data))
+		b.AddPlayer(player, rollback.PlayerHandle(seat))
+	}
+	for _, m := range slices.Concat(lineup.Players, room.Members) {
+		starts := slices.ContainsFunc(lineup.Players, func(o relaywire.Member) bool { return o.Serial == m.Serial })
+		for handle := range m.Seats().All() {
+			if starts || m.Seat == room.Self {
+				b.WithProfile(rollback.PlayerHandle(handle), m.Name, []byte(m.Data))
 			}
 		}
 	}
@@ -135,7 +138,7 @@ func addPlayers[I, S any](b *rollback.SessionBuilder[I, S], room *relaywire.Room
 func playerAt(seat, self relaywire.Seat, lineup relaywire.Lineup) rollback.PlayerType {
 	holder := seat
 	for _, m := range lineup.Players {
-		if m.Guests.Has(seat) {
+		if seat.In(m.Guests) {
 			holder = m.Seat
 		}
 	}

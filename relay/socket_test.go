@@ -105,7 +105,7 @@ func TestASeatHasOneAddress(t *testing.T) {
 	seat, ok := relay.SeatOf(relay.Seat(17).Addr())
 	assert.True(t, ok)
 	assert.Equal(t, relay.Seat(17), seat)
-	for _, addr := range []socket.Addr{"", "1", "seat-", "seat-01", "seat--1", "seat-176", "seat-2160", "127.0.0.1:1"} {
+	for _, addr := range []socket.Addr{"", "1", "seat-", "seat-01", "seat--1", "seat-2160", "127.0.0.1:1"} {
 		_, ok := relay.SeatOf(addr)
 		assert.False(t, ok, addr)
 	}

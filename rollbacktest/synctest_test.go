@@ -211,7 +211,7 @@ func TestMistakes(t *testing.T) {
 	one := newDuel()
 	for want, text := range map[string]string{
 		"Game.Step is nil":           syncFailure(t, game{}),
-		"Game.Players is 65":         syncFailure(t, game{Players: 65, Step: sound.Step}),
+		"Game.Players is 257":        syncFailure(t, game{Players: 257, Step: sound.Step}),
 		"Game.New returned nil":      syncFailure(t, game{New: func() *duel { return nil }, Step: sound.Step}),
 		"the same pointer twice":     syncFailure(t, game{New: func() *duel { return one }, Step: sound.Step}),
 		"the number of frames is 0":  syncFailure(t, sound, rollbacktest.Frames(0)),

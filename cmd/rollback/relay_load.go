@@ -24,7 +24,7 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	flags := flag.NewFlagSet("rollback relay load", flag.ContinueOnError)
 	flags.StringVar(&cfg.Client.Address, "relay", "", "the `HOST:PORT` of a relay of your own, or several of a fleet with commas")
 	flags.Var((*decimal)(&cfg.Rooms), "rooms", "the `number` of rooms to play")
-	flags.Var((*decimal)(&cfg.Players), "players", "the `number` of players in each room, up to 16, or 64 with --arbiter")
+	flags.Var((*decimal)(&cfg.Players), "players", "the `number` of players in each room, up to 16, or 256 with --arbiter")
 	flags.BoolVar(&cfg.Arbiter, "arbiter", false, "play real sessions in rooms with an arbiter, and count the inputs that it replaces")
 	flags.StringVar(&cfg.Metrics, "metrics", "", "the `URL` of the relay's metrics, to report its CPU and memory for each room")
 	flags.Var((*duration)(&cfg.Duration), "duration", "the `time` for which to play them, up to an hour")

@@ -80,7 +80,7 @@ func recordOf(s *room.Summary) Record {
 	}
 	for _, p := range s.Players {
 		r.Players = append(r.Players, PlayerRecord{
-			Handles: handlesOf(base.SetFromBits(uint64(p.Seats()))), Identity: p.Identity, Name: p.Name, Data: p.Data,
+			Handles: handlesOf(p.Seats()), Identity: p.Identity, Name: p.Name, Data: p.Data,
 			Outcome: p.Result.Outcome, Frame: rollback.Frame(p.Result.Shown()), Checksum: p.Result.Sum, Away: p.Result.Away,
 		})
 	}

@@ -22,8 +22,8 @@ const (
 	opSkipMax   = 15
 	opCountMax  = 7
 
-	// MaxRecord bounds every record: 64 players' largest inputs and profiles, and framing.
-	MaxRecord = 85 << 10
+	// MaxRecord bounds every record: 256 players' largest inputs and profiles, and framing.
+	MaxRecord = 340 << 10
 )
 
 // MaxDelta bounds the size of the delta for a record of n bytes.

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 
 	"github.com/rollback/rollback/internal/core/base"
 )
@@ -121,12 +122,39 @@ func (r *Reader) Seat() base.Handle { return base.Handle(r.Int(base.MaxSeats - 1
 // Reason reads one byte that must be a known reason.
 func (r *Reader) Reason() base.Reason { return base.Reason(r.Int(int(base.NumReasons) - 1)) }
 
-// AppendHandles appends a set of any handles, as the uvarint of its bits.
-func AppendHandles(b []byte, s base.Set) []byte { return binary.AppendUvarint(b, s.Bits()) }
+// maxHandles is the length of the longest encoding of a set of handles.
+const maxHandles = (base.SetWidth + 6) / 7
+
+// AppendHandles appends a set of any handles, as the uvarint of its bits, which may be longer than 64.
+func AppendHandles(b []byte, s base.Set) []byte {
+	first := len(b)
+	b = append(b, 0)
+	for handle := range s.All() {
+		for len(b) <= first+int(handle)/7 {
+			b[len(b)-1] |= 0x80
+			b = append(b, 0)
+		}
+		b[len(b)-1] |= 1 << (handle % 7)
+	}
+	return b
+}
 
 // Handles reads what AppendHandles wrote, if it fits a match of so many players.
-func (r *Reader) Handles(players int) base.Set {
-	return base.SetFromBits(r.Uvarint(base.SetBelow(players).Bits()))
+func (r *Reader) Handles(players int) (s base.Set) {
+	for i := range maxHandles {
+		group := r.Byte()
+		if group&0x7f != 0 && 7*i+bits.Len8(group&0x7f) > players || r.failed {
+			break
+		}
+		for rest := group & 0x7f; rest != 0; rest &= rest - 1 {
+			s = s.With(base.Handle(7*i + bits.TrailingZeros8(rest)))
+		}
+		if group < 0x80 {
+			return s
+		}
+	}
+	r.Fail()
+	return base.Set{}
 }
 
 // Handle reads one byte that must be a handle in a match of so many players.

@@ -39,7 +39,9 @@ type RowHash struct {
 // Add takes the next row. Why a player is absent is left out, since peers may differ on it.
 func (t *RowHash) Add(row *inputlog.Row) {
 	const prime = 0x100000001b3
-	t.hash = (t.hash ^ row.Departures.Bits()) * prime
+	for _, word := range row.Departures.Words() {
+		t.hash = (t.hash ^ word) * prime
+	}
 	for player, input := range row.Inputs {
 		t.hash = (t.hash + uint64(len(input))<<1 + uint64(min(row.Absent[player], 1)) + 1) * prime
 		for _, b := range input {

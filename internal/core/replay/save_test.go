@@ -55,7 +55,7 @@ func TestNoPartOfASaveIsTakenForTheWhole(t *testing.T) {
 	}
 }
 
-func TestWhatTheFormatHasRoomForIsRefusedByName(t *testing.T) {
+func TestWhatTheFormatHasNoRoomForIsRefusedByName(t *testing.T) {
 	begin := func(players int) []byte {
 		h := newSave(0).Header
 		h.Players = players
@@ -66,7 +66,7 @@ func TestWhatTheFormatHasRoomForIsRefusedByName(t *testing.T) {
 		file []byte
 		is   error
 	}{
-		"256 players":               {begin(256), ErrIncompatible},
+		"malformed header":          {begin(257), ErrDamaged},
 		"67108865 bytes of content": {appendBlock(begin(2), kindOpening, tooMuch), ErrDamaged},
 		"does not declare":          {appendBlock(begin(2), kindContent, []byte{0, 1}), ErrDamaged},
 	} {

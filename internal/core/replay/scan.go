@@ -102,19 +102,8 @@ func (s *scanner) block() (ended bool, err error) {
 	if mistake := s.index(kind, extent{s.offset, int(size)}); mistake != "" {
 		return false, damaged(s.offset, "%s", mistake)
 	}
-	if err := s.supported(); err != nil {
-		return false, err
-	}
 	s.offset += headSize + size + crcSize
 	return kind == kindEnd, nil
-}
-
-// supported refuses what the format has room for, and this build cannot play.
-func (s *scanner) supported() error {
-	if s.file.Players > base.MaxPlayers {
-		return fmt.Errorf("%w: it has %d players, and this build plays up to %d", ErrIncompatible, s.file.Players, base.MaxPlayers)
-	}
-	return nil
 }
 
 // readBody checks a body of size bytes, and keeps the start of it.
@@ -166,6 +155,9 @@ func (s *scanner) failedCheck(last byte, mistake string) error {
 	return damaged(s.offset, "%s", mistake)
 }
 
+// maxPlayersBefore3 is the most that a file of an earlier format has.
+const maxPlayersBefore3 = 64
+
 // index takes in a block whose checksum is right, or says what is wrong with it.
 func (s *scanner) index(kind byte, at extent) (mistake string) {
 	switch f := s.file; {
@@ -174,7 +166,7 @@ func (s *scanner) index(kind byte, at extent) (mistake string) {
 	case kind == kindHeader:
 		var ok bool
 		f.Header, ok = parseHeader(s.body)
-		if !ok || f.Version < 3 && f.Players > base.MaxPlayers {
+		if !ok || f.Version < 3 && f.Players > maxPlayersBefore3 {
 			return "is a malformed header"
 		}
 		s.rows = newRowDecoder(&f.Header)

@@ -60,7 +60,8 @@ func ReadBallot(r *codec.Reader) Ballot {
 
 // Tally holds each seat's newest ballot.
 type Tally struct {
-	ballots [base.MaxPlayers]Ballot
+	// ballots reaches to the highest seat that has cast one.
+	ballots []Ballot
 	// finished and withdrawn are the seats at those stages.
 	finished, withdrawn base.Set
 }
@@ -72,6 +73,7 @@ func (t *Tally) Cast(seat base.Handle, b Ballot) {
 		return
 	}
 	t.Clear(seat)
+	t.ballots = append(t.ballots, make([]Ballot, max(int(seat)+1-len(t.ballots), 0))...)
 	t.ballots[seat] = b
 	switch b.Stage {
 	case Finished:
@@ -83,13 +85,20 @@ func (t *Tally) Cast(seat base.Handle, b Ballot) {
 
 // Clear forgets a seat's ballot.
 func (t *Tally) Clear(seat base.Handle) {
-	t.ballots[seat] = Ballot{}
+	if int(seat) < len(t.ballots) {
+		t.ballots[seat] = Ballot{}
+	}
 	t.finished = t.finished.Without(seat)
 	t.withdrawn = t.withdrawn.Without(seat)
 }
 
 // Ballot returns a seat's.
-func (t *Tally) Ballot(seat base.Handle) Ballot { return t.ballots[seat] }
+func (t *Tally) Ballot(seat base.Handle) Ballot {
+	if int(seat) < len(t.ballots) {
+		return t.ballots[seat]
+	}
+	return Ballot{}
+}
 
 // Finished returns the seats that have voted for an end.
 func (t *Tally) Finished() base.Set { return t.finished }
@@ -104,7 +113,7 @@ type Count struct {
 func (t *Tally) Count(members base.Set, end Final) Count {
 	var c Count
 	for seat := range members.All() {
-		switch b := t.ballots[seat]; {
+		switch b := t.Ballot(seat); {
 		case b.Stage == Finished && b.Final == end:
 			c.For = c.For.With(seat)
 		case b.passed(end.Frame):

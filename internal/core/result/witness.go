@@ -1,6 +1,10 @@
 package result
 
-import "github.com/rollback/rollback/internal/core/base"
+import (
+	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
+)
 
 // Witness decides a match's result, once, at a relay or an arbiter. A seat is named by its lowest handle.
 //
@@ -22,6 +26,13 @@ type Witness struct {
 
 // NewWitness returns that of a match that starts with some seats.
 func NewWitness(seats base.Set) *Witness { return &Witness{seats: seats} }
+
+// Clone returns a witness that shares no storage with w.
+func (w *Witness) Clone() *Witness {
+	clone := *w
+	clone.tally.ballots = slices.Clone(w.tally.ballots)
+	return &clone
+}
 
 // Restore takes the result that a predecessor decided.
 func (w *Witness) Restore(match Result) {
@@ -52,7 +63,7 @@ func (w *Witness) Replace(seat base.Handle) {
 func (w *Witness) Claimed() base.Frame {
 	newest := base.NullFrame
 	for seat := range w.tally.finished.Minus(w.dismissed).All() {
-		newest = max(newest, w.tally.ballots[seat].Final.Frame)
+		newest = max(newest, w.tally.Ballot(seat).Final.Frame)
 	}
 	return newest
 }
@@ -75,7 +86,7 @@ func (w *Witness) Decide(present base.Set) (changed bool) {
 func (w *Witness) count(voters, members base.Set) bool {
 	open := Majority(members.Minus(voters), members)
 	for seat := range voters.All() {
-		ballot := w.tally.ballots[seat]
+		ballot := w.tally.Ballot(seat)
 		c := w.tally.Count(members, ballot.Final)
 		switch {
 		case Majority(c.For, members):
@@ -111,14 +122,14 @@ func (w *Witness) Match() (Result, bool) { return w.match, w.decided }
 // Told returns what a seat is to be told, for Result.For: the match's result, or that it is dismissed.
 func (w *Witness) Told(seat base.Handle) (Result, bool) {
 	if w.dismissed.Has(seat) {
-		return Result{Outcome: Disputed, Final: w.tally.ballots[seat].Final}, true
+		return Result{Outcome: Disputed, Final: w.tally.Ballot(seat).Final}, true
 	}
 	return w.match, w.decided
 }
 
 // Of returns a seat's own result as things stand, for the match's record.
 func (w *Witness) Of(seat base.Handle) Result {
-	ballot := w.tally.ballots[seat]
+	ballot := w.tally.Ballot(seat)
 	told, ok := w.Told(seat)
 	switch {
 	case ballot.Stage == Finished && !ok:

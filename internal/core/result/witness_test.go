@@ -90,7 +90,7 @@ func TestAWitnessTrustsOneEndWhateverItHears(t *testing.T) {
 			f := base.Frame(100 + random.IntN(2))
 			ballots := []Ballot{{}, {Passed: f + 1}, {Stage: Withdrew}, finished(f, random.Uint64N(2))}
 			w.Cast(base.Handle(random.IntN(players)), ballots[random.IntN(len(ballots))])
-			w.Decide(base.SetFromBits(random.Uint64N(1 << players)))
+			w.Decide(base.Words{random.Uint64N(1 << players)}.Set())
 			for seat := range base.SetBelow(players).All() {
 				if r := w.Of(seat); r.Outcome.Trusted() {
 					ends[r.Final] = true

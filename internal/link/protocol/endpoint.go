@@ -25,8 +25,8 @@ const (
 	Linger = 5 * time.Second
 	// MaxStreamPackets bounds the packets of one stream in one flush.
 	MaxStreamPackets = 32
-	// MaxMessage bounds a message on the reliable channel.
-	MaxMessage = 64 << 10
+	// MaxMessage bounds a message on the reliable channel. The longest is that of a session which enters with every player.
+	MaxMessage = 128 << 10
 )
 
 // State is the stage of an endpoint's life.

@@ -4,7 +4,7 @@ package wire
 
 const (
 	// Version is the protocol version that the handshake compares.
-	Version = 2
+	Version = 3
 	// ArbiterVersion stands for it in the hellos of a session and an arbiter, which carry an epoch in place of settings.
 	ArbiterVersion = Version | arbiterBit
 	arbiterBit     = 0x40

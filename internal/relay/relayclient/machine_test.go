@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 	"github.com/rollback/rollback/internal/relay/secure"
 )
@@ -94,9 +95,9 @@ func FuzzRelay(f *testing.F) {
 	f.Add(slices.Concat(
 		record(0, soloMember), record(0, soloRoom), record(0, relaywire.Encode(&relaywire.MemberState{Member: relaywire.Member{Seat: 3, Serial: 2}})),
 		record(0, relaywire.Encode(&relaywire.Lineup{})), record(0, relaywire.Encode(&relaywire.Start{})), record(0, relaywire.Encode(&relaywire.Said{})),
-		record(0, relaywire.Encode(&relaywire.Lobby{Round: 1, Settings: relaywire.Settings{Players: 2}, Places: []relaywire.Place{{Serial: 2, Seats: 2}}})),
+		record(0, relaywire.Encode(&relaywire.Lobby{Round: 1, Settings: relaywire.Settings{Players: 2}, Places: []relaywire.Place{{Serial: 2, Seats: base.SetOf(1)}}})),
 		record(0, soloMember), record(0, soloRoom)))
-	wide := relaywire.Member{Seat: 18, Serial: 1, Guests: 1 << 40}
+	wide := relaywire.Member{Seat: 18, Serial: 1, Guests: base.SetOf(40)}
 	f.Add(slices.Concat(
 		record(0, relaywire.Encode(&relaywire.MemberState{Member: wide})), record(0, relaywire.Encode(&relaywire.Lineup{Players: []relaywire.Member{wide}})),
 		record(0, relaywire.Encode(&relaywire.RoomState{Settings: relaywire.Settings{Players: 64, Arbiter: true}, Self: 18, Started: true})),

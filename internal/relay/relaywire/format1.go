@@ -1,5 +1,7 @@
 package relaywire
 
+import "github.com/rollback/rollback/internal/core/base"
+
 // A fleet's room records of format 1 hold four messages as version 1 of the protocol laid them out.
 // This file reads those, into today's seats. Nothing sends them.
 
@@ -68,10 +70,11 @@ func (c format1) wholeMember() Member {
 	if c.in.Len() == 0 { // a MemberState left out what is zero
 		return m
 	}
-	m.Guests = SeatSet(c.uint(2))
-	if m.Guests == 1 { // which stands for a wider set
-		m.Guests = SeatSet(c.uint(8))
+	guests := c.uint(2)
+	if guests == 1 { // which stands for a wider set
+		guests = c.uint(8)
 	}
+	m.Guests = base.Words{guests}.Set()
 	c.text(&m.Data, MaxMemberData)
 	return m
 }

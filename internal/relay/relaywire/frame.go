@@ -64,7 +64,7 @@ const (
 
 	maxMessage = 8 << 10
 	// maxQueued holds all that a newcomer is told of the largest room, and some changes.
-	maxQueued = 96 << 10
+	maxQueued = 320 << 10
 	// maxControl is the longest packet of a session, so that the lobby works on
 	// every path that a match does.
 	maxControl = 1100

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/pause"
 )
 
@@ -51,7 +52,7 @@ type Lobby struct {
 // Place says where a player sits.
 type Place struct {
 	Serial uint32
-	Seats  SeatSet
+	Seats  base.Set
 }
 
 // Lineup comes before Start, and before the RoomState of a started room.
@@ -62,17 +63,18 @@ type Lineup struct {
 
 // Parts splits a lineup into messages that fit a link. The receiver joins them.
 func (m Lineup) Parts() []Lineup {
-	first := Lineup{Players: m.Players[:min(len(m.Players), MeshPlayers)], Open: m.Open}
-	if rest := m.Players[len(first.Players):]; len(rest) > 0 {
-		return append([]Lineup{first}, Lineup{Players: rest}.Parts()...)
+	const mostPlayers, mostOpen = 16, 64
+	first := Lineup{Players: m.Players[:min(len(m.Players), mostPlayers)], Open: m.Open[:min(len(m.Open), mostOpen)]}
+	if rest := (Lineup{m.Players[len(first.Players):], m.Open[len(first.Open):]}); len(rest.Players)+len(rest.Open) > 0 {
+		return append([]Lineup{first}, rest.Parts()...)
 	}
 	return []Lineup{first}
 }
 
 // OpenSeats returns the seats of Open.
-func (m Lineup) OpenSeats() (seats SeatSet) {
+func (m Lineup) OpenSeats() (seats base.Set) {
 	for _, open := range m.Open {
-		seats |= 1 << open.Seat
+		seats = seats.Union(base.SetOf(open.Seat))
 	}
 	return seats
 }
@@ -111,7 +113,7 @@ type Listed struct {
 	Code     string
 	Settings Settings
 	Host     string // the host's name
-	Free     uint8
+	Free     uint16
 	Started  bool
 }
 
@@ -164,8 +166,8 @@ func (m *Lobby) fields(c *coder) {
 
 func (m *Place) fields(c *coder) {
 	number(c, &m.Serial, 4)
-	m.Seats.fields(c)
-	c.require(m.Seats != 0, "a player has no seat")
+	c.seats(&m.Seats)
+	c.require(!m.Seats.Empty(), "a player has no seat")
 }
 
 func (m *Lineup) fields(c *coder) {
@@ -196,7 +198,7 @@ func (m *Listed) fields(c *coder) {
 	c.text(&m.Code, maxCode)
 	m.Settings.fields(c)
 	c.text(&m.Host, MaxName)
-	number(c, &m.Free, 1)
+	number(c, &m.Free, 2)
 	c.flag(&m.Started)
 }
 

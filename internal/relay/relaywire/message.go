@@ -1,6 +1,7 @@
 package relaywire
 
 import (
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/core/pause"
 	"github.com/rollback/rollback/internal/core/result"
 )
@@ -150,13 +151,13 @@ type Kick struct {
 
 // Member is the holder of a seat.
 type Member struct {
-	Seat      Seat    `json:"seat"`
-	Serial    uint32  `json:"serial"`          // counts the room's arrivals
-	Ready     bool    `json:"ready,omitempty"` // in a match, until the player is done with it
-	Connected bool    `json:"connected,omitempty"`
-	Name      string  `json:"name,omitempty"`
-	Guests    SeatSet `json:"guests,omitempty"` // its other seats
-	Data      string  `json:"data,omitempty"`
+	Seat      Seat     `json:"seat"`
+	Serial    uint32   `json:"serial"`          // counts the room's arrivals
+	Ready     bool     `json:"ready,omitempty"` // in a match, until the player is done with it
+	Connected bool     `json:"connected,omitempty"`
+	Name      string   `json:"name,omitempty"`
+	Guests    base.Set `json:"guests,omitzero"` // its other seats
+	Data      string   `json:"data,omitempty"`
 	// Identity is the admission check's word, or empty.
 	Identity string `json:"identity,omitempty"`
 }
@@ -295,7 +296,7 @@ func (m *Member) fields(c *coder) {
 	c.flag(&m.Ready)
 	c.flag(&m.Connected)
 	c.text(&m.Name, MaxName)
-	m.Guests.fields(c)
+	c.seats(&m.Guests)
 	c.text(&m.Data, MaxMemberData)
 	c.text(&m.Identity, MaxIdentity)
 }

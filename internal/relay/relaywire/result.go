@@ -79,9 +79,5 @@ func (c *coder) final(f *result.Final) {
 	c.frame(&f.First)
 	c.require(f.First >= 0 && f.Frame <= base.MaxFrame-f.First, "a result's frames are out of range")
 	number(c, &f.Sum, 8)
-	absent := SeatSet(f.Absent.Bits())
-	absent.fields(c)
-	if c.reading {
-		f.Absent = base.SetFromBits(uint64(absent))
-	}
+	c.seats(&f.Absent)
 }

@@ -1,21 +1,17 @@
 package relaywire
 
-import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
-)
+import "github.com/rollback/rollback/internal/core/base"
 
 // Seat is a place in a room:
 //
-//	  0 to  255  the player with that handle; those from MaxPlayers on are not yet used
+//	  0 to  255  the player with that handle
 //	256 to  367  the spectators that the room is told of by name
 //	368 to 2159  the audience: further spectators, who are only counted
 type Seat uint16
 
 // The bounds of a room.
 const (
-	MaxPlayers    = 64
+	MaxPlayers    = base.MaxPlayers
 	MaxSpectators = 1000
 	// MeshPlayers is the most players of a room without an arbiter.
 	MeshPlayers = 16
@@ -36,7 +32,7 @@ const (
 )
 
 // Valid reports whether a member can have the seat.
-func (s Seat) Valid() bool { return s < MaxPlayers || s >= FirstSpectator && s < NumSeats }
+func (s Seat) Valid() bool { return s < NumSeats }
 
 // InMesh reports whether a room without an arbiter has the seat.
 func (s Seat) InMesh() bool { return s < MeshPlayers || s >= FirstSpectator && s < FirstAudience }
@@ -52,43 +48,27 @@ func (s *Seat) fields(c *coder) {
 	c.require(s.Valid(), "a seat is out of range")
 }
 
-// SeatSet holds some players' seats, with a bit for each.
-type SeatSet uint64
+// In reports whether a set of players' seats has this one.
+func (s Seat) In(seats base.Set) bool { return !s.IsSpectator() && seats.Has(base.Handle(s)) }
 
-// FirstSeats returns the seats below n.
-func FirstSeats(n uint16) SeatSet { return 1<<n - 1 }
-
-// Len returns the number of seats.
-func (s SeatSet) Len() int { return bits.OnesCount64(uint64(s)) }
-
-// Has reports whether the set has a seat.
-func (s SeatSet) Has(seat Seat) bool { return s>>seat&1 != 0 }
-
-// Lowest returns the first seat of a set that is not empty.
-func (s SeatSet) Lowest() Seat { return Seat(bits.TrailingZeros64(uint64(s))) }
-
-// First returns the n lowest seats of a set that has as many.
-func (s SeatSet) First(n int) SeatSet {
-	rest := s
-	for range n {
-		rest &= rest - 1
+// seats is a byte string of players' seats, in ascending order.
+func (c *coder) seats(s *base.Set) {
+	var listed []byte
+	for seat := range s.All() {
+		listed = append(listed, byte(seat))
 	}
-	return s &^ rest
-}
-
-// fields is a byte string, lowest seats first, that ends with the last byte that has any.
-func (s *SeatSet) fields(c *coder) {
-	mask := bytes.TrimRight(binary.LittleEndian.AppendUint64(nil, uint64(*s)), "\x00")
-	c.bytes(&mask, MaxPlayers/8)
-	if c.reading && c.require(!bytes.HasSuffix(mask, []byte{0}), "a set of seats ends in a zero") {
-		var padded [8]byte
-		copy(padded[:], mask)
-		*s = SeatSet(binary.LittleEndian.Uint64(padded[:]))
+	c.bytes(&listed, MaxPlayers)
+	for i := 0; c.reading && i < len(listed); i++ {
+		c.require(i == 0 || listed[i] > listed[i-1], "a set of seats is out of order")
+		*s = s.With(base.Handle(listed[i]))
 	}
 }
 
 // Seats returns the players' seats that the member holds: none for a spectator.
-func (m Member) Seats() SeatSet { return 1<<m.Seat | m.Guests }
+func (m Member) Seats() base.Set { return base.SetOf(m.Seat).Union(m.Guests) }
 
 // Sit puts a player into seats, of which the lowest is its address.
-func (m *Member) Sit(seats SeatSet) { m.Seat, m.Guests = seats.Lowest(), seats&(seats-1) }
+func (m *Member) Sit(seats base.Set) {
+	m.Seat = Seat(seats.First())
+	m.Guests = seats.Without(seats.First())
+}

@@ -26,7 +26,7 @@ var (
 
 const (
 	memberHex   = "0001 00000002 01 00 00014e 0000 0000 000149"
-	finalHex    = "00000004 00000001 0000000000000005 000103"
+	finalHex    = "00000004 00000001 0000000000000005 00020001"
 	startHex    = "0000000000000001 0000000000000002 0003 0001 0100"
 	settingsHex = "0002 0000 00 0000 00000000 00" + pausesHex
 	pausesHex   = "00 00 00000000 00000000"
@@ -52,7 +52,7 @@ var layouts = []struct {
 	},
 	{&RoomState{Settings: two}, "06 0000" + settingsHex + "0000 0000 00" + strings.Repeat("00", 48)},
 	{&MemberState{member}, "07" + memberHex},
-	{&MemberState{Member{Seat: 15, Guests: 6 << 16, Data: "D"}}, "07 000f 00000000 00 00 0000 0003000006 000144 0000"},
+	{&MemberState{Member{Seat: 15, Guests: base.SetOf(17).With(255), Data: "D"}}, "07 000f 00000000 00 00 0000 000211ff 000144 0000"},
 	{&MemberLeft{Seat: 2159, Host: 63, Cause: CauseKicked}, "08 086f 003f 02"},
 	{&start, "09" + startHex},
 	{&Error{Cause: CauseRoomExpired, Fatal: true, Detail: "x"}, "0a 12 01 000178 00"},
@@ -64,13 +64,13 @@ var layouts = []struct {
 	{&SetSettings{1, Settings{Players: 2, Public: true}, []byte{7}}, "0e 00000001 0002 0000 00 0000 0001000000" + pausesHex + "000107"},
 	{&Return{1, true}, "0f 00000001 01"},
 	{
-		&Lobby{1, Settings{Players: 64, Spectators: 1000, Arbiter: true}, 63, []Place{{2, 1 << 63}}},
-		"10 00000001 0040 03e8 00 0000 0000000100" + pausesHex + "003f 0001 00000002 0008 0000000000000080",
+		&Lobby{1, Settings{Players: 64, Spectators: 1000, Arbiter: true}, 63, []Place{{2, base.SetOf(63)}}},
+		"10 00000001 0040 03e8 00 0000 0000000100" + pausesHex + "003f 0001 00000002 0001 3f",
 	},
 	{&Lineup{[]Member{member}, []OpenSeat{{2, [32]byte{9}}}}, "11 0001" + memberHex + "0001 0002 09" + strings.Repeat("00", 31)},
 	{&Say{1, "T"}, "12 00000001 000154"},
 	{&Said{2, member, 3, Say{1, "T"}}, "13 0000000000000002" + memberHex + "00000003 00000001 000154"},
-	{&Listed{"ABC", two, "N", 1, true}, "14 0003414243" + settingsHex + "00014e 01 01"},
+	{&Listed{"ABC", two, "N", 1, true}, "14 0003414243" + settingsHex + "00014e 0001 01"},
 	{&ListEnd{true}, "15 01"},
 	{&Unnamed{936}, "16 03a8"},
 	{&Requeue{Address{UDP: "a"}}, "1a 000161 0000"},
@@ -99,7 +99,7 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestTheLargestRoomFitsItsLink(t *testing.T) {
-	largest := Member{Seat: 63, Guests: 1 << 63, Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
+	largest := Member{Seat: 63, Guests: base.SetOf(255), Name: strings.Repeat("n", MaxName), Data: strings.Repeat("d", MaxMemberData)}
 	largest.Identity = strings.Repeat("i", MaxIdentity)
 	total := MaxNamed*len(Encode(&MemberState{largest})) + len(Encode(&RoomState{
 		Settings: Settings{Data: make([]byte, MaxData)}, Started: true, Start: Start{Spectators: make([]Seat, NamedSpectators)},
@@ -112,6 +112,8 @@ func TestTheLargestRoomFitsItsLink(t *testing.T) {
 		joined = Lineup{append(joined.Players, part.Players...), append(joined.Open, part.Open...)}
 	}
 	assert.Equal(t, whole, joined)
+	lobby := Lobby{Settings: Settings{Data: make([]byte, MaxData)}, Places: slices.Repeat([]Place{{Seats: base.SetOf(255)}}, MaxPlayers)}
+	assert.LessOrEqual(t, len(Encode(&lobby)), maxMessage)
 	assert.Less(t, total, maxQueued*2/3)
 }
 
@@ -119,8 +121,8 @@ func TestAPlayersSeatIsItsHandleAndEachSeatOfAMeshHasAFrame(t *testing.T) {
 	frames := 0
 	for seat := range NumSeats {
 		assert.Equal(t, seat < MaxPlayers, seat.Valid() && !seat.IsSpectator())
-		assert.Equal(t, seat < MaxPlayers, FirstSeats(MaxPlayers).Has(seat))
-		assert.Equal(t, seat < MaxPlayers, Member{Seat: seat}.Seats().Has(seat))
+		assert.Equal(t, seat < MaxPlayers, seat.In(base.SetBelow(MaxPlayers)))
+		assert.Equal(t, seat < MaxPlayers, !Member{Seat: seat}.Seats().Empty())
 		if seat.InMesh() {
 			back, ok := GameFrame(seat).GameSeat()
 			assert.True(t, ok && back == seat, seat)
@@ -139,7 +141,7 @@ func TestBadFieldsAreRefused(t *testing.T) {
 	for _, m := range []Message{
 		&MemberState{Member{Name: "\x1b[2J"}}, &MemberState{Member{Name: "\xff"}}, &MemberState{Member{Name: "\u202e"}},
 		&MemberState{Member{Name: strings.Repeat("n", MaxName+1)}}, &MemberLeft{Seat: NumSeats},
-		&Start{Spectators: make([]Seat, NamedSpectators+1)}, &MemberLeft{Seat: MaxPlayers}, &MemberLeft{Seat: 255},
+		&Start{Spectators: make([]Seat, NamedSpectators+1)},
 		&Unnamed{MaxSpectators + 1}, &Lobby{Places: []Place{{}}},
 		&Ballot{Ballot: result.Ballot{Stage: 3}}, &Ballot{Ballot: result.Ballot{Passed: -2}},
 		&Ballot{Ballot: result.Ballot{Stage: result.Finished, Final: result.Final{Frame: base.NullFrame}}},
@@ -148,7 +150,10 @@ func TestBadFieldsAreRefused(t *testing.T) {
 		_, err := Decode(Encode(m))
 		assert.ErrorIs(t, err, ErrMalformed, "%+v", m)
 	}
-	_, err := Decode([]byte{200})
+	unordered := Encode(&MemberState{Member{Guests: base.SetOf(8).With(9)}})
+	_, err := Decode(bytes.Replace(unordered, []byte{8, 9}, []byte{9, 8}, 1))
+	assert.ErrorContains(t, err, "out of order")
+	_, err = Decode([]byte{200})
 	assert.ErrorIs(t, err, ErrMalformed)
 }
 

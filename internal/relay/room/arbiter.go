@@ -47,7 +47,7 @@ func (r *room) openArbiter(now time.Duration) error {
 		Players: int(r.settings.Players), Spectators: int(r.settings.Spectators), MatchID: m.start.MatchID,
 		SnapshotRate: t.cfg.SeatRate.Count / 8 * 7, // the rest is for the log
 		Secret:       t.cfg.Random.Key(), Key: t.cfg.LogKey(m.start.MatchID),
-		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: handlesOf(r.emptySeats()),
+		Epoch: m.takeovers, Successor: m.takeovers > 0, Open: r.emptySeats(),
 		Pauses: r.settings.Pauses, Host: base.Handle(r.host), Vouch: a.vouch, Send: a.send,
 		Result: decided, Keep: a.keep, KeepLog: t.cfg.Summarize != nil, Quorum: m.quorum, KeepQuorum: a.keepQuorum,
 	}, timeZero.Add(now))
@@ -92,8 +92,7 @@ func (w *witness) copyLog() Log {
 
 // leaveArbiter keeps the ballots as they stand.
 func (w *witness) leaveArbiter() {
-	ballots := *w.Witness
-	w.Witness = &ballots
+	w.Witness = w.Clone()
 	w.arbiter = nil
 }
 
@@ -112,12 +111,10 @@ func (r *room) closeArbiter() {
 	}
 }
 
-func handlesOf(seats relaywire.SeatSet) base.Set { return base.SetFromBits(uint64(seats)) }
-
 // seat gives a member an address that no other member of the room has had.
 func (a *arbiter) seat(m *Member) {
 	m.addr = socket.Addr(strconv.FormatUint(uint64(m.state.Serial), 10))
-	m.handles = handlesOf(m.state.Seats())
+	m.handles = m.state.Seats()
 	a.members[m.addr] = m
 }
 

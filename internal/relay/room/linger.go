@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -30,7 +31,7 @@ func (m *Member) depart(now time.Duration, why *relaywire.Error) {
 	m.token, m.departed = sha256.Sum256(token[:]), why
 	r.table.seats[m.token] = m
 	if r.match != nil {
-		r.match.open = 0
+		r.match.open = base.Set{}
 	}
 	r.arbiter.unseat(now, m, why.Cause)
 	r.arbiter.linger(now)

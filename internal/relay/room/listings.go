@@ -43,11 +43,11 @@ func ListedMessage(entry string) ([]byte, bool) {
 
 // wantedListing is zero unless the room is public, has a free seat, and has somebody to play with.
 func (r *room) wantedListing() directory.Listing {
-	if !r.settings.Public || r.freeSeats() == 0 || !slices.ContainsFunc(r.players(), func(m *Member) bool { return m.state.Connected }) {
+	if !r.settings.Public || r.freeSeats().Empty() || !slices.ContainsFunc(r.players(), func(m *Member) bool { return m.state.Connected }) {
 		return directory.Listing{}
 	}
 	free := r.freeSeats().Len()
-	entry := &relaywire.Listed{Code: r.code, Settings: r.settings, Host: r.hostMember().state.Name, Free: uint8(free), Started: r.match != nil}
+	entry := &relaywire.Listed{Code: r.code, Settings: r.settings, Host: r.hostMember().state.Name, Free: uint16(free), Started: r.match != nil}
 	return directory.Listing{
 		Game: GameIndex(r.gameVersion), Pool: PoolIndex(r.gameVersion, r.settings), Free: free,
 		Entry: base64.StdEncoding.EncodeToString(relaywire.Encode(entry)),

@@ -15,7 +15,7 @@ const awayAfter = 2500 * time.Millisecond
 func (r *room) allAnswer(now time.Duration) bool {
 	players := r.players()
 	unready := func(m *Member) bool { return !m.state.Ready || !m.state.Connected }
-	if slices.ContainsFunc(players, unready) || r.emptySeats() != 0 && !r.hostMember().short && !r.settings.Open {
+	if slices.ContainsFunc(players, unready) || !r.emptySeats().Empty() && !r.hostMember().short && !r.settings.Open {
 		r.rollCall = nil
 		return false
 	}

@@ -63,10 +63,10 @@ type matchRecord struct {
 	relaywire.Start
 	Lineup []relaywire.Member `json:"lineup"`
 	// Empty is the seats that were so at the start, and Open those of them that still are.
-	Empty     relaywire.SeatSet `json:"empty,omitempty"`
-	Open      relaywire.SeatSet `json:"open,omitempty"`
-	Takeovers uint32            `json:"takeovers,omitempty"` // its arbiter's epoch
-	Quorum    uint64            `json:"quorum,omitempty"`    // a bit for each seat
+	Empty     base.Set `json:"empty,omitzero"`
+	Open      base.Set `json:"open,omitzero"`
+	Takeovers uint32   `json:"takeovers,omitempty"` // its arbiter's epoch
+	Quorum    base.Set `json:"quorum,omitzero"`
 }
 
 // Proof returns the text that a room's record holds if the token has a seat in it.
@@ -86,7 +86,7 @@ func (r *room) encode() string {
 		rec.Witnesses = append(rec.Witnesses, w.record())
 	}
 	if m := r.match; m != nil {
-		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers, Quorum: m.quorum.Bits()}
+		rec.Match = &matchRecord{Start: m.start, Lineup: m.lineup.Players, Empty: m.lineup.OpenSeats(), Open: m.open, Takeovers: m.takeovers, Quorum: m.quorum}
 	}
 	for _, m := range r.members {
 		rec.Members = append(rec.Members, memberRecord{m.state, clientRecord{
@@ -124,13 +124,13 @@ func (rec *record) checkSeats() error {
 	if !rec.Settings.Valid() || len(rec.Members) > relaywire.MaxPlayers+relaywire.MaxSpectators {
 		return errors.New("its size is out of range")
 	}
-	free := relaywire.FirstSeats(rec.Settings.Players)
+	free := base.SetBelow(int(rec.Settings.Players))
 	for i, m := range rec.Members {
 		inOrder := i == 0 || m.Seat > rec.Members[i-1].Seat
-		if !inOrder || !m.Seat.InMesh() && !rec.Settings.Arbiter || m.Seats()&^free != 0 {
+		if !inOrder || !m.Seat.InMesh() && !rec.Settings.Arbiter || !m.Seats().Minus(free).Empty() {
 			return fmt.Errorf("seat %d is out of place", m.Seat)
 		}
-		free &^= m.Seats()
+		free = free.Minus(m.Seats())
 	}
 	if rec.Match != nil && slices.ContainsFunc(rec.Match.Lineup, func(m relaywire.Member) bool { return m.Seat.IsSpectator() }) {
 		return errors.New("a spectator is in its lineup")
@@ -249,7 +249,7 @@ func (r *room) restoreMatch(now time.Duration, rec *matchRecord) error {
 		return nil
 	}
 	open := r.invite(rec.MatchID, rec.Empty)
-	r.match = &match{start: rec.Start, lineup: relaywire.Lineup{Players: rec.Lineup, Open: open}, open: rec.Open & r.emptySeats()}
+	r.match = &match{start: rec.Start, lineup: relaywire.Lineup{Players: rec.Lineup, Open: open}, open: rec.Open.Intersect(r.emptySeats())}
 	if n := len(r.witnesses); n > 0 && r.witnesses[n-1].matchID == rec.MatchID {
 		r.match.witness = r.witnesses[n-1]
 		r.match.witness.overAt = Never
@@ -259,7 +259,7 @@ func (r *room) restoreMatch(now time.Duration, rec *matchRecord) error {
 	}
 	if r.settings.Arbiter {
 		r.match.takeovers = rec.Takeovers + 1
-		r.match.quorum = base.SetFromBits(rec.Quorum)
+		r.match.quorum = rec.Quorum
 	}
 	return r.openArbiter(now)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -19,7 +20,7 @@ type recordFormat1 struct {
 
 	// The first release had none of the rest.
 	Lineup       []byte               `json:"lineup"` // a Lineup
-	Open         relaywire.SeatSet    `json:"open"`
+	Open         base.Set             `json:"open"`
 	Bans         []addressHash        `json:"bans"`
 	Said         relaywire.TextNumber `json:"said"`
 	Chat         [][]byte             `json:"chat"`     // each a Said
@@ -30,9 +31,9 @@ type recordFormat1 struct {
 
 type seatFormat1 struct {
 	clientRecord
-	Guests relaywire.SeatSet `json:"guests"`
-	Data   []byte            `json:"data"`
-	Member []byte            `json:"member"` // a MemberState, in the audience
+	Guests base.Set `json:"guests"`
+	Data   []byte   `json:"data"`
+	Member []byte   `json:"member"` // a MemberState, in the audience
 }
 
 func decodeFormat1(text []byte) (record, error) {

@@ -40,16 +40,16 @@ type resultRecord struct {
 type finalRecord struct {
 	Frame  base.Frame `json:"frame"`
 	Sum    uint64     `json:"sum"`
-	Absent uint64     `json:"absent,omitempty"`
+	Absent base.Set   `json:"absent,omitzero"`
 	First  base.Frame `json:"first,omitempty"`
 }
 
 func recordOfFinal(f result.Final) finalRecord {
-	return finalRecord{f.Frame, f.Sum, f.Absent.Bits(), f.First}
+	return finalRecord{f.Frame, f.Sum, f.Absent, f.First}
 }
 
 func (f finalRecord) final() result.Final {
-	return result.Final{Frame: f.Frame, Sum: f.Sum, Absent: base.SetFromBits(f.Absent), First: f.First}
+	return result.Final{Frame: f.Frame, Sum: f.Sum, Absent: f.Absent, First: f.First}
 }
 
 func (r *resultRecord) result() result.Result {
@@ -96,12 +96,12 @@ func (rec *witnessRecord) messages() ([]relaywire.Message, error) {
 	if rec.Result != nil {
 		messages = append(messages, &relaywire.Verdict{Decided: true, Result: rec.Result.result()})
 	}
-	var taken relaywire.SeatSet
+	var taken base.Set
 	for _, p := range rec.Players {
-		if p.Seat >= relaywire.MaxPlayers || taken&p.Seats() != 0 {
+		if p.Seat >= relaywire.MaxPlayers || !taken.Intersect(p.Seats()).Empty() {
 			return nil, errors.New("a match's players are out of place")
 		}
-		taken |= p.Seats()
+		taken = taken.Union(p.Seats())
 		messages = append(messages, &relaywire.MemberState{Member: p.Member}, &relaywire.Ballot{Ballot: p.vote().Ballot})
 	}
 	return messages, nil

@@ -12,7 +12,7 @@ import (
 type match struct {
 	start   relaywire.Start
 	lineup  relaywire.Lineup
-	open    relaywire.SeatSet // those of the lineup's open seats that nobody has taken yet, or an open room's empty ones
+	open    base.Set // those of the lineup's open seats that nobody has taken yet, or an open room's empty ones
 	witness *witness
 	// takeovers counts the nodes that have had the match before this one, if it has an arbiter.
 	takeovers uint32
@@ -170,17 +170,17 @@ func (r *room) startMatch(now time.Duration) {
 }
 
 // invite returns the keys of the seats that a match leaves open.
-func (r *room) invite(matchID uint64, seats relaywire.SeatSet) (open []relaywire.OpenSeat) {
-	for ; seats != 0; seats &= seats - 1 {
-		_, key := r.table.cfg.Invite(matchID, seats.Lowest())
-		open = append(open, relaywire.OpenSeat{Seat: seats.Lowest(), Key: key})
+func (r *room) invite(matchID uint64, seats base.Set) (open []relaywire.OpenSeat) {
+	for seat := range seats.All() {
+		_, key := r.table.cfg.Invite(matchID, relaywire.Seat(seat))
+		open = append(open, relaywire.OpenSeat{Seat: relaywire.Seat(seat), Key: key})
 	}
 	return open
 }
 
 // invitation returns the session's token for a seat that was open at the start, or zero.
 func (r *room) invitation(seat relaywire.Seat) (token [32]byte) {
-	if r.match != nil && !r.settings.Open && r.match.lineup.OpenSeats().Has(seat) {
+	if r.match != nil && !r.settings.Open && seat.In(r.match.lineup.OpenSeats()) {
 		token, _ = r.table.cfg.Invite(r.match.start.MatchID, seat)
 	}
 	return token

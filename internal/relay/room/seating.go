@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -28,20 +29,20 @@ func (r *room) ban(a addressHash) bool {
 	return slices.Contains(r.bans, a)
 }
 
-func (r *room) takenSeats() (taken relaywire.SeatSet) {
+func (r *room) takenSeats() (taken base.Set) {
 	for _, m := range r.players() {
-		taken |= m.state.Seats()
+		taken = taken.Union(m.state.Seats())
 	}
 	return taken
 }
 
-func (r *room) emptySeats() relaywire.SeatSet {
-	return relaywire.FirstSeats(r.settings.Players) &^ r.takenSeats()
+func (r *room) emptySeats() base.Set {
+	return base.SetBelow(int(r.settings.Players)).Minus(r.takenSeats())
 }
 
 // freeSeats are those that a newcomer may take. A seat that has been played stays
 // its player's, in the others' sessions, until the match ends, unless the room is open.
-func (r *room) freeSeats() relaywire.SeatSet {
+func (r *room) freeSeats() base.Set {
 	if r.match != nil {
 		return r.match.open
 	}
@@ -97,10 +98,10 @@ func (r *room) add(now time.Duration, link Link, e *relaywire.Enter) *Member {
 	if e.Intent == relaywire.IntentWatch {
 		m.state.Seat = r.takeSpectatorSeat()
 	} else {
-		m.state.Sit(r.freeSeats().First(1 + int(e.Guests)))
+		m.state.Sit(r.freeSeats().Lowest(1 + int(e.Guests)))
 	}
 	if r.match != nil && !m.state.Seat.IsSpectator() {
-		r.match.open &^= m.state.Seats()
+		r.match.open = r.match.open.Minus(m.state.Seats())
 		m.state.Ready = true
 		r.match.witness.seat(now, m)
 	}
@@ -128,11 +129,11 @@ func (r *room) takeSpectatorSeat() relaywire.Seat {
 
 // compactSeats moves the players who sit beyond the room's seats into empty ones. There must be enough.
 func (r *room) compactSeats() {
-	host, within := r.hostMember(), relaywire.FirstSeats(r.settings.Players)
+	host, within := r.hostMember(), base.SetBelow(int(r.settings.Players))
 	players := r.players()
 	for _, m := range players {
-		kept := m.state.Seats() & within
-		m.state.Sit(kept | r.emptySeats().First(m.state.Seats().Len()-kept.Len()))
+		kept := m.state.Seats().Intersect(within)
+		m.state.Sit(kept.Union(r.emptySeats().Lowest(m.state.Seats().Len() - kept.Len())))
 	}
 	slices.SortFunc(players, func(a, b *Member) int { return cmp.Compare(a.state.Seat, b.state.Seat) })
 	r.host = host.state.Seat

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
@@ -48,15 +49,15 @@ func TestTheSecondReleasesRecordsOpenWhole(t *testing.T) {
 	small := relaywire.Settings{Players: 5, Spectators: 2, Netcode: 1, Data: []byte{1, 2}, Direct: true, Public: true, PlayOn: true}
 	large := small
 	large.Players, large.Spectators, large.Arbiter = 22, 1000, true
-	member := func(token byte, serial uint32, seat relaywire.Seat, guests relaywire.SeatSet, ready bool) relaywire.Member {
+	member := func(token byte, serial uint32, seat relaywire.Seat, guests uint64, ready bool) relaywire.Member {
 		name, data := fmt.Sprint("name ", token), fmt.Sprint("data ", token)
-		return relaywire.Member{Seat: seat, Serial: serial, Ready: ready, Connected: true, Name: name, Guests: guests, Data: data}
+		return relaywire.Member{Seat: seat, Serial: serial, Ready: ready, Connected: true, Name: name, Guests: base.Words{guests}.Set(), Data: data}
 	}
 	spectator := member(2, 3, 256, 0, false)
 	for name, want := range map[string]struct {
 		settings   relaywire.Settings
 		members    []relaywire.Member
-		open       relaywire.SeatSet
+		open       uint64
 		spectators []relaywire.Seat
 		next       relaywire.Seat
 	}{
@@ -88,7 +89,7 @@ func TestTheSecondReleasesRecordsOpenWhole(t *testing.T) {
 			if r.match != nil {
 				assert.Equal(t, relaywire.Start{MatchID: 0xd9877ece6d368aac, Seed: 0x1a6f419ec627c76b, Spectators: want.spectators}, r.match.start)
 				assert.Equal(t, want.members[:2], r.match.lineup.Players)
-				assert.Equal(t, []relaywire.SeatSet{want.open, want.open}, []relaywire.SeatSet{r.match.open, r.match.lineup.OpenSeats()})
+				assert.Equal(t, []base.Words{{want.open}, {want.open}}, []base.Words{r.match.open.Words(), r.match.lineup.OpenSeats().Words()})
 			}
 		})
 	}

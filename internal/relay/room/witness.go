@@ -108,7 +108,7 @@ func (w *witness) claimed() bool { return w.Claimed() != base.NullFrame }
 // seat adds a player who takes an open seat.
 func (w *witness) seat(now time.Duration, m *Member) {
 	for _, p := range w.players {
-		p.Guests &^= m.state.Seats()
+		p.Guests = p.Guests.Minus(m.state.Seats())
 	}
 	w.players = slices.DeleteFunc(w.players, func(p *player) bool { return p.Seat == m.state.Seat })
 	if !w.settings.Arbiter {
@@ -225,7 +225,7 @@ func (w *witness) announce(now time.Duration) {
 	if _, decided := w.Match(); decided {
 		w.decidedAt = now
 		if r.match != nil && r.match.witness == w {
-			r.match.open = 0
+			r.match.open = base.Set{}
 		}
 	}
 	r.changed()

@@ -9,7 +9,7 @@ import "encoding/binary"
 
 // Version is that of the relay's whole protocol: the datagrams below, and the frames and messages
 // within them. The first six bytes of an Init, and all of a Refuse, are the same in every version.
-const Version = 2
+const Version = 3
 
 // Kind is the first byte of a datagram. Numbers are big-endian.
 type Kind uint8

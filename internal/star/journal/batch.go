@@ -47,7 +47,7 @@ const (
 	tagSize = 4
 	// maxBatch bounds the entries of a batch: a writer seals one that has passed sealAt,
 	// or that has maxInputs of one player.
-	maxBatch  = 256 << 10
+	maxBatch  = 768 << 10
 	sealAt    = 16 << 10
 	maxInputs = 1024
 )

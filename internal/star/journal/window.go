@@ -7,7 +7,7 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// segmentSize bounds what one append copies, however long the log. It is several times the largest batch.
+// segmentSize bounds what one append copies, however long the log.
 const segmentSize = 1 << 20
 
 // window is the newest bytes of a stream of items, none of which lies in two segments.

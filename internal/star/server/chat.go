@@ -31,7 +31,7 @@ type chatLog struct {
 	first    int
 	size     int
 	// before is each seat's last text before those, and newest its last of all.
-	before, newest [base.MaxPlayers]wire.ChatCount
+	before, newest []wire.ChatCount
 }
 
 func (l *chatLog) end() int { return l.first + len(l.messages) }
@@ -95,17 +95,17 @@ func (s *Server) closeChat(seat base.Handle) {
 func (s *Server) openChat(c *client, early bool) {
 	switch l := &s.chats; {
 	case c.Chat.Known && c.Chat.Epoch == s.cfg.Epoch && c.Chat.Serial >= l.first && c.Chat.Serial <= l.end():
-		c.chatFrom(c.Chat.Serial, &l.before)
+		c.chatFrom(c.Chat.Serial, l.before)
 	case c.Chat.Known || early:
-		c.chatFrom(l.first, &l.before)
+		c.chatFrom(l.first, l.before)
 	default:
-		c.chatFrom(l.end(), &l.newest)
+		c.chatFrom(l.end(), l.newest)
 	}
 }
 
-func (c *client) chatFrom(serial int, before *[base.MaxPlayers]wire.ChatCount) {
+func (c *client) chatFrom(serial int, before []wire.ChatCount) {
 	c.nextChat = serial
-	c.say(wire.ChatFrom{Serial: serial, Before: before[:c.server.cfg.Players]}.Message())
+	c.say(wire.ChatFrom{Serial: serial, Before: before}.Message())
 }
 
 // passChats sends a client its share of the texts that it lacks.
@@ -117,7 +117,7 @@ func (s *Server) passChats(c *client) {
 	}
 	for i := 0; i < chatsPerTick && c.lacksChats() && c.Channel().Queued() < chatBacklog; i++ {
 		if c.nextChat < l.first {
-			c.chatFrom(l.first, &l.before)
+			c.chatFrom(l.first, l.before)
 		}
 		c.say(l.messages[c.nextChat-l.first])
 		c.nextChat++

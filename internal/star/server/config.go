@@ -69,7 +69,7 @@ type Config struct {
 	// Open is the handles that the start does not wait for.
 	Open base.Set
 	// Keys guards the handles that have one. Any other belongs to the first who claims it.
-	Keys [base.MaxPlayers]base.SeatKey
+	Keys map[base.Handle]base.SeatKey
 	// Vouch, if set, takes the place of all keys. It says which handles are played at an
 	// address: none for a spectator.
 	Vouch func(from socket.Addr) (handles base.Set, ok bool)

@@ -129,7 +129,7 @@ func (s *Server) deserted() bool {
 		return !c.Handles.Empty() && c.stage < refused && c.silence() < s.settings.Timeout
 	}
 	away := func(seat seat) bool { return s.clock.time-seat.lastInput < s.idleLimit() }
-	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near) && !slices.ContainsFunc(s.seats[:s.cfg.Players], away)
+	return s.writer.Present().Empty() && !slices.ContainsFunc(s.clients, near) && !slices.ContainsFunc(s.seats, away)
 }
 
 func (s *Server) watchEnd() {

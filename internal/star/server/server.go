@@ -55,7 +55,7 @@ type Server struct {
 	// clients is in order of age.
 	clients   []*client
 	byAddr    map[socket.Addr]*client
-	seats     [base.MaxPlayers]seat
+	seats     []seat
 	responder responder
 
 	// settings is those of the host, or of the player in its place. It, log and writer are nil until one has come.
@@ -90,7 +90,7 @@ func New(cfg Config, now time.Time) (*Server, error) {
 	if err := cfg.applyDefaults(); err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}}
+	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}, seats: make([]seat, cfg.Players)}
 	s.local = protocol.Local{
 		MatchID: cfg.MatchID, Tick: firstPeriod, Idle: protocol.KeepAlive,
 		Settings: wire.Settings{Arbitrated: true, Epoch: cfg.Epoch},
@@ -105,6 +105,8 @@ func New(cfg Config, now time.Time) (*Server, error) {
 			s.seats[handle].chats.Charge(0, chatRate, chatRate.Count-firstChats)
 		}
 	}
+	s.chats.before = make([]wire.ChatCount, cfg.Players)
+	s.chats.newest = make([]wire.ChatCount, cfg.Players)
 	s.verdict.witness = result.NewWitness(base.Set{})
 	if cfg.Result != nil {
 		s.restore(*cfg.Result)

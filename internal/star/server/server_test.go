@@ -298,7 +298,7 @@ func TestWhatOnePlayerCanAskOfAnotherIsLimited(t *testing.T) {
 }
 
 func TestAKeyWithoutItsTokenIsRefused(t *testing.T) {
-	b := newBench(t, Config{Players: 1, Keys: [base.MaxPlayers]base.SeatKey{{1}}}, bytewise)
+	b := newBench(t, Config{Players: 1, Keys: map[base.Handle]base.SeatKey{0: {1}}}, bytewise)
 	p := b.puppet(base.SetOf(0))
 	p.request.Key = base.SeatKey{1}
 	b.run(20)

@@ -135,7 +135,7 @@ func (s *Server) hasNearerDonor(far, to *client) bool {
 
 // uploading reports whether a donor is still at work, or will be free to be one.
 func (s *Server) uploading() bool {
-	return slices.ContainsFunc(s.seats[:s.cfg.Players], func(seat seat) bool {
+	return slices.ContainsFunc(s.seats, func(seat seat) bool {
 		return seat.owner != nil && seat.owner.asked != noUpload && s.now-seat.owner.uploadedAt < donorSilence
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/tools/lag"
 	"github.com/rollback/rollback/socket"
 )
@@ -168,7 +169,7 @@ func TestEveryVersionOfATimelineKeepsOpening(t *testing.T) {
 		require.NoError(t, err)
 		timeline, err := lag.Read(bytes.NewReader(file))
 		require.NoError(t, err)
-		assert.Equal(t, lag.Header{Players: 3, FPS: 60, Window: 8, Local: 1}, timeline.Header)
+		assert.Equal(t, lag.Header{Players: 3, FPS: 60, Window: 8, Local: base.SetOf(0)}, timeline.Header)
 		assert.Len(t, timeline.Ticks, 1201)
 		assert.Equal(t, link, timeline.Link(100, 2))
 		assert.Contains(t, timeline.Cause(), "The game waited 2.7s because of player 2: ")

@@ -7,13 +7,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // Book has a bit for each handle that has arrived, and not departed.
-type Book uint64
+type Book base.Words
 
 // Has reports whether a handle is held.
-func (b Book) Has(handle rollback.PlayerHandle) bool { return b>>handle&1 != 0 }
+func (b Book) Has(handle rollback.PlayerHandle) bool { return b[handle/64]>>(handle%64)&1 != 0 }
 
 // Step takes an advance, guessed or not, and says which promise it breaks.
 func Step[I, S any](b *Book, r *rollback.Request[I, S]) error {
@@ -22,13 +23,13 @@ func Step[I, S any](b *Book, r *rollback.Request[I, S]) error {
 		if b.Has(a.Handle) || r.Inputs[a.Handle].Status == rollback.InputDisconnected {
 			return fmt.Errorf("player %d arrives in frame %d, where it is held already or has no input", a.Handle, r.Frame)
 		}
-		*b |= 1 << a.Handle
+		b[a.Handle/64] |= 1 << (a.Handle % 64)
 	}
 	for _, handle := range r.Departures {
 		if !before.Has(handle) {
 			return fmt.Errorf("player %d departs in frame %d, and has not arrived", handle, r.Frame)
 		}
-		*b &^= 1 << handle
+		b[handle/64] &^= 1 << (handle % 64)
 	}
 	for handle := range r.Inputs {
 		if r.Inputs[handle].Status != rollback.InputDisconnected && !b.Has(rollback.PlayerHandle(handle)) {

@@ -148,6 +148,23 @@ func TestSixtyFourPlayers(t *testing.T) {
 	assert.Equal(t, 64, play(t, s).Arbiter.Stats().Players)
 }
 
+func TestTheLargestRoomOfSticksOutlivesItsArbiterOnMixedLines(t *testing.T) {
+	s := match(8, Fault{Crash, 7, 2 * second, second}, Fault{Die, 0, 4 * second, 200 * ms}, Fault{Watch, 0, 3 * second, 0})
+	s.Sticks, s.Named, s.Chat = true, true, true
+	for seat := range s.Seats {
+		s.Seats[seat] = 32
+		s.Lines = append(s.Lines, socket.Conditions{Delay: time.Duration(10+16*seat) * ms, Loss: float64(seat) / 70})
+	}
+	w := New(s)
+	w.Run(9 * second)
+	before := w.Arbiter.Stats()
+	w.Run(12 * second)
+	require.NoError(t, w.Check())
+	after := w.Arbiter.Stats()
+	assert.Equal(t, 256, after.Players)
+	assert.Less(t, 100*(after.Filled-before.Filled), after.Inputs-before.Inputs)
+}
+
 func TestAThousandSpectatorsCostThePlayersOneSnapshot(t *testing.T) {
 	watched := func(spectators int) (w *World, up, down int) {
 		s := match(2)

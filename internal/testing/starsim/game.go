@@ -15,6 +15,8 @@ type Input struct {
 	Odd bool
 	// Press counts the presses of a match that has those too. It is 0 for none.
 	Press uint32 `rollback:"once"`
+	// Axes is noise that goes with Serial, in a match with Sticks.
+	Axes [3]int16
 }
 
 // State is a digest of every input so far.
@@ -44,6 +46,9 @@ func mix(digest uint64, c cell) uint64 {
 	}
 	if c.absent {
 		value |= 2
+	}
+	for i, axis := range c.Axes {
+		value ^= uint64(uint16(axis)) << (16 * (i + 1))
 	}
 	digest = (digest ^ value) * 0x9e3779b97f4a7c15
 	return digest ^ digest>>29

@@ -47,6 +47,9 @@ func Generate(seed uint64) Scenario {
 	s.Chat = seed%3 == 0
 	s.nameGuests()
 	s.seat(d)
+	if seed%16 == 7 {
+		s.giveSticks(d)
+	}
 	for range 1 + d.IntN(5) {
 		s.addFault(d)
 	}
@@ -72,6 +75,19 @@ func (s *Scenario) seat(d dice) {
 	if d.chance(0.2) {
 		s.Open = 1
 		s.Faults = append(s.Faults, Fault{Kind: Join, Seat: seats - 1, At: d.millis(0, 5000)})
+	}
+}
+
+// giveSticks makes the room large and its log heavy, and mixes its lines: all but the host's have up to 250 ms and 10% loss.
+func (s *Scenario) giveSticks(d dice) {
+	s.Sticks = true
+	most := min(oneOf(d, 4, 4, 4, 16, 48), 256/len(s.Seats))
+	for seat := range s.Seats {
+		s.Seats[seat] = most - d.IntN(most/2)
+		if seat > 0 && d.chance(0.7) {
+			s.Lines[seat].Delay = d.millis(10, 125)
+			s.Lines[seat].Loss = d.Float64() / 10
+		}
 	}
 }
 

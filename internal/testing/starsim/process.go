@@ -255,10 +255,13 @@ func (p *Process) give(handle rollback.PlayerHandle) {
 	if w.Commands {
 		input = Input{}
 	}
-	fresh := w.dice.chance(0.2)
+	fresh := w.dice.chance(0.2) || w.Sticks
 	if fresh {
 		serial := w.serials[handle] + 1
 		input = Input{Serial: serial, Odd: serial%2 == 1}
+		for i := 0; w.Sticks && i < len(input.Axes); i++ {
+			input.Axes[i] = int16(w.dice.Uint32())
+		}
 	}
 	offered := input
 	if w.Presses && w.dice.chance(0.1) {

@@ -26,6 +26,8 @@ type Scenario struct {
 	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
 	// Presses has players give inputs with a once field set, also while they are stalled.
 	Presses bool
+	// Sticks has every input differ from the last in most of its bytes, so that the log has parity.
+	Sticks bool
 	// Funcs saves in place a state that has had a func since frame 0. InPlace makes its func in the match, and so has no snapshots.
 	Funcs            bool
 	Repair, Diagnose bool
@@ -166,8 +168,8 @@ func (s *Scenario) honest(seat int) bool {
 	return !s.has(func(f Fault) bool { return f.Seat == seat && f.Kind.dishonest() })
 }
 
-// healthy reports whether nothing befalls a seat, or the arbiter.
-func (s *Scenario) healthy(seat int) bool { return s.only(seat) }
+// healthy reports whether nothing befalls a seat, or the arbiter, and its line loses little.
+func (s *Scenario) healthy(seat int) bool { return s.only(seat) && s.line(seat).Loss < 0.01 }
 
 // only reports whether nothing befalls a seat but some kinds, and nothing the arbiter.
 func (s *Scenario) only(seat int, kinds ...Kind) bool {

@@ -119,7 +119,7 @@ func (a *analysis) suspect(k Tick) party {
 	switch {
 	case k.Wait == ForOthers:
 		return nobody
-	case a.Local == 0:
+	case a.Local.Empty():
 		return theMatch
 	case a.Arbitrated && a.IsLocal(int(k.Awaited)):
 		return theArbiter
@@ -142,7 +142,7 @@ func (a *analysis) size(l *Line, f fault, i int, farFrom time.Duration) (size fl
 	case lossy:
 		return l.loss[i], l.loss[i] >= heavyLoss
 	case far:
-		return float32(link.Ping), a.Local != 0 && millis(link.Ping) > farFrom
+		return float32(link.Ping), !a.Local.Empty() && millis(link.Ping) > farFrom
 	default:
 		return float32(link.Jitter), link.Jitter >= heavyJitter
 	}

@@ -3,9 +3,10 @@ package lag
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 const (
@@ -49,15 +50,15 @@ func (t *Timeline) felt(lost time.Duration) bool {
 }
 
 // IsLocal reports whether a player is one of the recording session's.
-func (h Header) IsLocal(player int) bool { return h.Local>>player&1 != 0 }
+func (h Header) IsLocal(player int) bool { return !h.Local.Intersect(base.SetOf(player)).Empty() }
 
 // Author names who made the recording.
 func (h Header) Author() string {
-	if h.Local == 0 {
+	if h.Local.Empty() {
 		return "a spectator"
 	}
-	first := bits.TrailingZeros64(h.Local)
-	if more := bits.OnesCount64(h.Local) - 1; more > 0 {
+	first := h.Local.First()
+	if more := h.Local.Len() - 1; more > 0 {
 		return fmt.Sprintf("player %d and %d more at the same machine", first, more)
 	}
 	return fmt.Sprintf("player %d", first)

@@ -8,17 +8,17 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 const (
 	// version is the format that is written, and the newest that is read.
 	version = 2
 	magic   = "\x89RBKLAG\n"
-	// maxPlayers is what Header.Local has room for.
-	maxPlayers = 64
 )
 
-// preamble is how every version starts. Version 2 goes on with Header.Arbitrated.
+// preamble is how every version starts. Version 2 goes on with Header.Arbitrated, and the rest of Header.Local.
 type preamble struct {
 	Magic                [len(magic)]byte
 	Version              uint16
@@ -35,11 +35,14 @@ type linkV1 struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// localWords is how many of the words of Header.Local a file has.
+func localWords(players uint16) int { return (int(players) + 63) / 64 }
+
 // Append appends the file.
 func (t *Timeline) Append(b []byte) []byte {
-	start := len(b)
-	p := preamble{[len(magic)]byte([]byte(magic)), version, t.Players, t.FPS, t.Window, t.Local, uint32(len(t.Ticks))}
-	for _, part := range []any{p, t.Arbitrated, t.Ticks, t.Links} {
+	start, local := len(b), t.Local.Words()
+	p := preamble{[len(magic)]byte([]byte(magic)), version, t.Players, t.FPS, t.Window, local[0], uint32(len(t.Ticks))}
+	for _, part := range []any{p, t.Arbitrated, local[1:localWords(t.Players)], t.Ticks, t.Links} {
 		b, _ = binary.Append(b, binary.LittleEndian, part) // each has a fixed size
 	}
 	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b[start:], castagnoli))
@@ -61,21 +64,25 @@ func Read(in io.Reader) (*Timeline, error) {
 		return nil, errors.New("it is cut short, in its header")
 	case p.Version > version:
 		return nil, fmt.Errorf("it has the newer format version %d, and this build reads up to version %d", p.Version, version)
-	case p.Version == 0 || p.Players == 0 || p.Players > maxPlayers || p.FPS == 0 || p.Ticks > MaxTicks || p.Version > 1 && head[len(head)-1] > 1:
+	case p.Version == 0 || p.Players == 0 || p.Players > base.MaxPlayers || p.Version == 1 && localWords(p.Players) > 1 ||
+		p.FPS == 0 || p.Ticks > MaxTicks || p.Version > 1 && head[len(head)-1] > 1:
 		return nil, errors.New("it is damaged: its header is impossible")
 	}
-	t := &Timeline{Header: Header{Players: p.Players, FPS: p.FPS, Window: p.Window, Local: p.Local}, Averaged: p.Version == 1}
+	t := &Timeline{Header: Header{Players: p.Players, FPS: p.FPS, Window: p.Window}, Averaged: p.Version == 1}
 	bodyAt, linkSize := binary.Size(p), binary.Size(linkV1{})
 	if !t.Averaged {
 		t.Arbitrated = head[bodyAt] == 1
 		bodyAt, linkSize = bodyAt+1, binary.Size(Link{})
 	}
-	ticks := int(p.Ticks)
-	file, err := readRest(in, head, bodyAt+ticks*(binary.Size(Tick{})+t.Width()*linkSize))
+	ticks, local := int(p.Ticks), base.Words{p.Local}
+	moreLocal := local[1:localWords(p.Players)]
+	file, err := readRest(in, head, bodyAt+binary.Size(moreLocal)+ticks*(binary.Size(Tick{})+t.Width()*linkSize))
 	if err != nil {
 		return nil, err
 	}
-	t.decode(file[bodyAt:], ticks)
+	used, _ := binary.Decode(file[bodyAt:], binary.LittleEndian, moreLocal) // its size has been checked
+	t.Local = local.Set()
+	t.decode(file[bodyAt+used:], ticks)
 	if slices.ContainsFunc(t.Ticks, func(k Tick) bool { return k.Wait >= numWaits || uint16(k.Awaited) >= t.Players }) {
 		return nil, errors.New("it is damaged: a tick is impossible")
 	}

@@ -50,8 +50,8 @@ type Link struct {
 // Header is what holds for a whole timeline.
 type Header struct {
 	Players, FPS, Window uint16
-	// Local has a bit for each local player. It is 0 for a spectator.
-	Local      uint64
+	// Local is empty for a spectator.
+	Local      base.Set
 	Arbitrated bool
 }
 

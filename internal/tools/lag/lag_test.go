@@ -10,10 +10,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 func sample() []byte {
-	t := Timeline{Header: Header{Players: 2, FPS: 60, Window: 8, Local: 1}}
+	t := Timeline{Header: Header{Players: 2, FPS: 60, Window: 8, Local: base.SetOf(0)}}
 	for i := range 4 {
 		t.Ticks = append(t.Ticks, Tick{Frame: 1, Gap: 16_667, Wait: Wait(i), Awaited: 1})
 		t.Links = append(t.Links, Link{}, Link{Ping: 80, Lost: 3, Pace: 90})
@@ -64,4 +66,15 @@ func FuzzRead(f *testing.F) {
 			require.True(t, strings.HasSuffix(timeline.Cause(), "."))
 		}
 	})
+}
+
+func TestAFileHasRoomForEveryLocalPlayer(t *testing.T) {
+	for _, players := range []int{64, 65, 256} {
+		want := &Timeline{Header: Header{Players: uint16(players), FPS: 60, Local: base.SetOf(players - 1).With(3), Arbitrated: true}}
+		want.Ticks = []Tick{{Awaited: uint8(players - 1)}}
+		want.Links = append(make([]Link, players), Link{Ping: 9})
+		got, err := Read(bytes.NewReader(want.Append(nil)))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
 }
