@@ -22,6 +22,10 @@ const (
 	spareSymbols = 3
 	// maxSymbols bounds those of a flush.
 	maxSymbols = 64
+	// A backlog goes at full pace and without parity, unless the line has lossyAbove: it would then spend its
+	// time on resends. Each symbol must still cover leastDepth flushes.
+	lossyAbove = 0.025
+	leastDepth = 8
 	// lossMemory is the flushes over which a line's loss is forgotten. A rise is believed at once.
 	lossMemory = 256
 )
@@ -60,7 +64,7 @@ type protection struct {
 	symbols, added int
 }
 
-// planParity chooses the symbols of a flush, and reports whether there are any. growth is the log's from one flush to the next.
+// planParity chooses the symbols of a flush, which it may shorten for them, and reports whether there are any. growth is the log's from one flush to the next.
 func (c *client) planParity(growth int) bool {
 	p, log, size := &c.protection, c.server.log, c.server.growth.cell
 	if c.watches() {
@@ -70,10 +74,11 @@ func (c *client) planParity(growth int) bool {
 	p.loss = max(reported, p.loss-p.loss/lossMemory)
 	p.symbols = 0
 	p.added = 0
-	// One who is far behind is not held up by a resend.
-	if growth <= parityAbove || !c.answered || c.goal <= c.acked || c.end()-c.goal > parity.MaxAhead {
+	most := c.sent + wire.Position(max(size*wire.MaxCells/leastDepth, 2*growth))
+	if growth <= parityAbove || !c.answered || c.goal <= c.acked || c.goal > most && p.loss <= lossyAbove {
 		return false
 	}
+	c.goal = min(c.goal, most)
 	p.over = parity.Newest(max(p.from, log.First()), c.goal, size)
 	if p.over.Until() <= max(c.acked, p.over.From()) {
 		return false
