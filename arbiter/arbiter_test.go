@@ -37,7 +37,7 @@ func TestEveryMistakeInABuilderIsNamed(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 	_, err = rollback.NewSessionBuilder[input, world]().WithNumPlayers(17).StartSpectatorSession("host", sock)
-	assert.ErrorContains(t, err, "to 64 with WithArbiter")
+	assert.ErrorContains(t, err, "to 256 with WithArbiter")
 }
 
 func TestTheHostsSettingsStand(t *testing.T) {

@@ -121,7 +121,7 @@ func TestAnotherVersionIsNamed(t *testing.T) {
 	}
 	_, _, _ = a.ReceiveFrom(nil)
 	assert.ErrorIs(t, a.PeerErr("b"), encrypted.ErrOtherVersion)
-	assert.ErrorContains(t, a.PeerErr("b"), "version 1, and we speak 2")
+	assert.ErrorContains(t, a.PeerErr("b"), "version 1, and we speak 3")
 }
 
 func TestARecordingChangesNothing(t *testing.T) {

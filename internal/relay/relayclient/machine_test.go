@@ -69,7 +69,7 @@ func TestARelayOfAnotherVersionIsNamed(t *testing.T) {
 	}
 	require.NotNil(t, m.End())
 	assert.Equal(t, relaywire.CauseProtocolVersion, m.End().Cause)
-	assert.Contains(t, m.End().Detail, "the relay speaks protocol version 1, and this client 2")
+	assert.Contains(t, m.End().Detail, "the relay speaks protocol version 1, and this client 3")
 }
 
 func TestARelayThatMakesNoSenseEndsTheClient(t *testing.T) {
