@@ -165,10 +165,11 @@ linters:
           list-mode: lax
           files:
             - "!**/internal/state/**"
+            - "!**/socket/udp_windows.go"
             - "!$test"
           deny:
             - pkg: unsafe
-              desc: only internal/state uses unsafe
+              desc: only internal/state and one system call use unsafe
   exclusions:
     rules:
       - linters: [forbidigo]

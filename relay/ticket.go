@@ -109,8 +109,7 @@ func parseTicket(text []byte) (t Ticket, err error) {
 	return t, nil
 }
 
-// Save writes the ticket to a file with mode 0600. Windows ignores that: there the
-// file is as private as its folder, so use one under [os.UserConfigDir]. A crash
+// Save writes the ticket to a file that only its owner can read. A crash
 // leaves the old file or the new one.
 func (t Ticket) Save(path string) error {
 	text, err := t.MarshalText()

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"os"
 	"strconv"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -27,12 +29,10 @@ type sysUDP struct {
 	book   *addressBook
 
 	// Arguments live here, because on the stack they would escape.
-	to4         windows.SockaddrInet4
-	to6         windows.SockaddrInet6
-	buf         windows.WSABuf
-	from        windows.RawSockaddrAny
-	fromSize    int32
-	size, flags uint32
+	to4      windows.SockaddrInet4
+	to6      windows.SockaddrInet6
+	from     [rawAddrSize]byte
+	fromSize int32
 }
 
 func udpSupport() error { return nil }
@@ -47,7 +47,7 @@ func newSysUDP(u *UDP) (*sysUDP, error) {
 		return nil, err
 	}
 	on := binary.NativeEndian.AppendUint32(nil, 1)
-	err = windows.WSAIoctl(s.handle, fionbio, &on[0], uint32(len(on)), nil, 0, &s.size, nil, 0)
+	err = windows.WSAIoctl(s.handle, fionbio, &on[0], uint32(len(on)), nil, 0, new(uint32), nil, 0)
 	return s, os.NewSyscallError("wsaioctl", err)
 }
 
@@ -65,30 +65,27 @@ func (s *sysUDP) send(packet []byte, to endpoint) error {
 	return err
 }
 
+// recvfrom is called directly, because its wrapper allocates the error of each poll that finds nothing.
+var recvfrom = windows.NewLazySystemDLL("ws2_32.dll").NewProc("recvfrom")
+
 func (s *sysUDP) receive(buf []byte) (int, netip.AddrPort, error) {
-	s.buf = windows.WSABuf{Len: uint32(len(buf)), Buf: &buf[0]}
-	s.flags, s.fromSize = 0, rawAddrSize
-	switch err := windows.WSARecvFrom(s.handle, &s.buf, 1, &s.size, &s.flags, &s.from, &s.fromSize, nil, nil); {
-	case err == nil:
-		return int(s.size), s.sender(), nil
-	case errors.Is(err, windows.WSAEWOULDBLOCK):
+	s.fromSize = rawAddrSize
+	n, _, errno := syscall.SyscallN(recvfrom.Addr(), uintptr(s.handle), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)), 0,
+		uintptr(unsafe.Pointer(&s.from)), uintptr(unsafe.Pointer(&s.fromSize)))
+	switch size := int32(n); {
+	case size >= 0:
+		return int(size), s.sender(), nil
+	case errno == windows.WSAEWOULDBLOCK:
 		return 0, netip.AddrPort{}, ErrNoPacket
-	default:
-		return 0, netip.AddrPort{}, os.NewSyscallError("wsarecvfrom", err)
 	}
+	return 0, netip.AddrPort{}, os.NewSyscallError("recvfrom", errno)
 }
 
 // sender decodes the sockaddr_in or sockaddr_in6 of the last datagram.
 func (s *sysUDP) sender() netip.AddrPort {
-	var raw [rawAddrSize]byte
-	for i, b := range s.from.Addr.Data {
-		raw[2+i] = byte(b)
-	}
-	for i, b := range s.from.Pad[:rawAddrSize-16] {
-		raw[16+i] = byte(b)
-	}
+	raw := &s.from
 	port := binary.BigEndian.Uint16(raw[2:])
-	if s.from.Addr.Family == windows.AF_INET {
+	if binary.NativeEndian.Uint16(raw[:]) == windows.AF_INET {
 		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), port)
 	}
 	ip := netip.AddrFrom16([16]byte(raw[8:24]))

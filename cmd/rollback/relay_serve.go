@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -184,9 +185,9 @@ func (o *serveOptions) serve(ctx context.Context, cfg server.Config, stdout io.W
 	}
 	fmt.Fprint(stdout, banner)
 	<-ctx.Done()
-	if errors.Is(context.Cause(ctx), errTerminated) && o.drainTimeout > 0 {
-		cfg.Logger.Info("draining", "rooms", relay.Stats().Rooms, "timeout", o.drainTimeout)
-		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.drainTimeout)
+	if timeout := drainTimeoutOn(runtime.GOOS, o.drainTimeout); errors.Is(context.Cause(ctx), errTerminated) && timeout > 0 {
+		cfg.Logger.Info("draining", "rooms", relay.Stats().Rooms, "timeout", timeout)
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		if relay.Drain(draining) != nil {
 			cfg.Logger.Warn("the drain ran out of time")
@@ -195,4 +196,13 @@ func (o *serveOptions) serve(ctx context.Context, cfg server.Config, stdout io.W
 	stats := relay.Stats()
 	cfg.Logger.Info("shutting down", "rooms", stats.Rooms, "packets", stats.Packets, "refusals", stats.Refusals)
 	return relay.Close()
+}
+
+// drainTimeoutOn leaves time to tell the clients. On Windows, SIGTERM means that the console has closed or the
+// system is going down, and the process is ended 5 s later.
+func drainTimeoutOn(system string, asked time.Duration) time.Duration {
+	if system == "windows" {
+		return min(asked, 3*time.Second)
+	}
+	return asked
 }

@@ -58,8 +58,7 @@ func LoadKey(path string) (Key, error) {
 }
 
 // LoadOrCreateKey reads a key file, or if there is none writes a new key to one
-// with mode 0600. Windows ignores that: there the file is as private as its
-// folder. It never replaces a file, even a damaged one.
+// that only its owner can read. It never replaces a file, even a damaged one.
 func LoadOrCreateKey(path string) (Key, error) {
 	key, err := LoadKey(path)
 	if !errors.Is(err, fs.ErrNotExist) {

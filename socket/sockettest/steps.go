@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"io"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/rollback/rollback/socket"
@@ -13,14 +14,16 @@ import (
 
 // yardstick times a fixed piece of work: about half a millisecond on a desktop, which
 // is less than the shortest sleep or deadline that people use. A slow or emulated
-// machine stretches it as it does the socket's calls, and a virtual clock reads 0.
+// machine stretches it as it does the socket's calls. A quick one, or a coarse clock, does not shrink it.
 func yardstick() time.Duration {
+	const least = 500 * time.Microsecond
 	block, sum := make([]byte, 1<<10), fnv.New64a()
 	start := time.Now()
 	for range 512 {
 		_, _ = sum.Write(block) // documented never to fail
 	}
-	return time.Since(start)
+	runtime.KeepAlive(sum.Sum64()) // or the compiler leaves the work out
+	return max(time.Since(start), least)
 }
 
 func (s *side) checkResolve() error {

@@ -3,6 +3,7 @@
 package keytext
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -125,10 +126,13 @@ func ReadFile(path string) ([]byte, error) {
 	return text, errors.Join(err, f.Close())
 }
 
-// WriteFile replaces a file with a line, with mode 0600.
-func WriteFile(path, line string) error { return Replace(path, []byte(line+"\n"), 0o600) }
+// private is the mode of a file that only its owner can open, also on Windows.
+const private = 0o600
 
-// Replace writes a file with a mode, which Windows ignores. A crash leaves the old file or the new one.
+// WriteFile replaces a file with a line, privately.
+func WriteFile(path, line string) error { return Replace(path, []byte(line+"\n"), private) }
+
+// Replace writes a file with a mode. On Windows any but 0600 is that of its folder. A crash leaves the old file or the new one.
 func Replace(path string, data []byte, mode os.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -136,11 +140,10 @@ func Replace(path string, data []byte, mode os.FileMode) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	f, err := create(path+"."+rand.Text()[:10]+".tmp", mode)
 	if err != nil {
 		return err
 	}
-	_ = f.Chmod(mode) // some file systems have none, and 0600 is the safe side
 	if err = fill(f, data); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
@@ -150,9 +153,20 @@ func Replace(path string, data []byte, mode os.FileMode) error {
 	return err
 }
 
+func create(path string, mode os.FileMode) (*os.File, error) {
+	if mode == private {
+		return createPrivate(path)
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil {
+		_ = f.Chmod(mode) // past the umask; some file systems have none
+	}
+	return f, err
+}
+
 // CreateFile is WriteFile for a file that must not exist yet.
 func CreateFile(path, line string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := createPrivate(path)
 	if err != nil {
 		return err
 	}
