@@ -26,14 +26,12 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	cd examples/scripts && go vet ./... && $(GOLANGCI_LINT) run ./...
 
-# Builds the library and an example for other platforms. Building the rest would
-# mostly be building its dependencies, so that is type-checked, with its tests.
+# Builds the library and an example for macOS; the scripts in .ci build and run the other platforms.
+# Building the rest would mostly be building its dependencies, so that is type-checked for all, with its tests.
 CORE = -gcflags='all=-N -l -dwarf=false' ./examples/p2p ./relay ./relay/server ./socket/encrypted ./det ./effects
 cross:
-	GOOS=windows GOARCH=amd64 go build $(CORE)
 	GOOS=darwin GOARCH=arm64 go build $(CORE)
-	GOOS=linux GOARCH=386 go build $(CORE)
-	go test ./internal/testing/release -count=1 -run TestEveryPlatform -platforms
+	go test ./internal/testing/release -count=1 -timeout 30m -run TestEveryPlatform -platforms
 
 # Builds the game for the browser, which links every transport that runs there.
 wasm:

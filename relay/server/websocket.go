@@ -69,6 +69,11 @@ func (s *Server) WebSocketHandler(cfg WebSocketConfig) (http.Handler, error) {
 	}
 	var logOnce sync.Once
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead { // a page asks whether we are back
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
 		client, err := cfg.clientOf(r)
 		if err != nil {
 			logOnce.Do(func() { s.cfg.Logger.Error("WebSocket clients are being refused", "error", err) })

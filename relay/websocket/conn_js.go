@@ -29,6 +29,10 @@ type conn struct {
 }
 
 func (s *Socket) dial() {
+	if s.failures >= quickTries && time.Now().Before(s.blindAt) {
+		s.knock()
+		return
+	}
 	ws, err := newWebSocket(s.address)
 	if err != nil {
 		s.drop(err)

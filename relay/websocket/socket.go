@@ -24,6 +24,7 @@ const (
 	// The pause before another connection doubles from leastPause to mostPause.
 	leastPause = 50 * time.Millisecond
 	mostPause  = time.Second
+	blindPause = 5 * time.Second
 	// dialTimeout is how long a connection may take to open.
 	dialTimeout = 5 * time.Second
 	// A connection is given up when staleSends datagrams, over staleAfter, have
@@ -58,12 +59,14 @@ type Socket struct {
 	in      socket.Inbox
 	work    sync.WaitGroup
 
-	mu         sync.Mutex
-	conn       *conn // nil between connections
-	open       bool
-	err        error // why there is no open connection
-	dialAt     time.Time
-	pause      time.Duration
+	mu     sync.Mutex
+	conn   *conn // nil between connections
+	open   bool
+	err    error // why there is no open connection
+	dialAt time.Time
+	// blindAt is when a browser tries again though no knock has been answered.
+	blindAt    time.Time
+	failures   int // of connections, since the relay was last heard
 	unanswered int
 	askedAt    time.Time // of the first of those
 	closed     bool
@@ -149,8 +152,10 @@ func (s *Socket) drop(why error) {
 	if s.conn != nil {
 		s.conn.close()
 	}
-	s.pause = min(max(2*s.pause, leastPause), mostPause)
-	s.conn, s.open, s.dialAt = nil, false, time.Now().Add(s.pause)
+	pause := min(leastPause<<min(s.failures, 8), mostPause)
+	s.failures++
+	s.blindAt = time.Now().Add(blindPause)
+	s.conn, s.open, s.dialAt = nil, false, time.Now().Add(pause)
 	s.err = errors.New("websocket: " + why.Error())
 }
 
@@ -168,7 +173,7 @@ func (s *Socket) received(c *conn, datagram []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.conn == c {
-		s.unanswered, s.pause = 0, 0
+		s.unanswered, s.failures = 0, 0
 		s.in.Put(datagram, socket.Addr(s.address))
 	}
 }

@@ -53,6 +53,7 @@ func TestThePageInChromium(t *testing.T) {
 	s := startSite(t)
 
 	var waiting sync.WaitGroup
+	defer t.Run("Firefox plays it and a process", func(t *testing.T) { s.threeKinds(tab{t, first}) })
 	defer waiting.Wait()
 	waiting.Go(func() {
 		t.Run("a tab that is hidden for 10 s finishes its match with a process", func(t *testing.T) { s.hidden(tab{t, first}) })

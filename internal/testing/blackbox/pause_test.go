@@ -3,6 +3,7 @@ package blackbox_test
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ func TestPausesMadeAtOnceAreOneAndLoseNoInput(t *testing.T) {
 		for gap := range 6 {
 			r := newRig(t, 4)
 			p := r.players(3, mode, unequalDelays, sumEvery(10), watchedBy(3))
-			everyone := append(p, r.spectator("watcher", p[0], sumEvery(10)))
+			everyone := append(slices.Clone(p), r.spectator("watcher", p[0], sumEvery(10)))
 			r.play(50, everyone...)
 			require.NoError(t, p[1].PauseMatch())
 			r.run(gap)

@@ -1,6 +1,6 @@
 //go:build !js
 
-// Package browsertest runs a js/wasm program in headless Chromium, for tests.
+// Package browsertest runs a js/wasm program in headless Chromium or Firefox, for tests.
 package browsertest
 
 import (
@@ -21,18 +21,41 @@ import (
 	"github.com/rollback/rollback/internal/testing/netlab"
 )
 
+func find(t *testing.T, variable string, names ...string) string {
+	for _, name := range append([]string{os.Getenv(variable)}, names...) {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	netlab.Lacks(t, names[0]+" on the PATH, or its path in "+variable)
+	return ""
+}
+
+// Tab is what both browsers can do.
+type Tab interface {
+	// Open loads a page.
+	Open(url string) error
+	// Eval returns the value of an expression as text, and waits for it if it is a promise.
+	Eval(expression string) (string, error)
+}
+
+func asText(expression string) string { return "Promise.resolve(" + expression + ").then(String)" }
+
+// Chromium is the Tab of a context from Start.
+type Chromium struct{ Context context.Context }
+
+// Open implements Tab.
+func (c Chromium) Open(url string) error { return chromedp.Do(c.Context, chromedp.Navigate(url)) }
+
+// Eval implements Tab.
+func (c Chromium) Eval(expression string) (string, error) {
+	return chromedp.Run(c.Context, chromedp.Evaluate[string](asText(expression), chromedp.EvalAwaitPromise))
+}
+
 // Start starts a browser that resolves no name and ends with the test, and returns
 // its context for chromedp. It runs $CHROMIUM, or the chromium on the PATH.
 func Start(t *testing.T) context.Context {
-	var path string
-	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium", "chromium-browser"} {
-		if found, err := exec.LookPath(name); err == nil && path == "" {
-			path = found
-		}
-	}
-	if path == "" {
-		netlab.Lacks(t, "chromium on the PATH, or its path in CHROMIUM")
-	}
+	path := find(t, "CHROMIUM", "chromium", "chromium-browser")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),

@@ -31,7 +31,7 @@ func main() {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	before := runtime.NumGoroutine()
-	scenarios := map[string]func(context.Context, relay.Config) (string, error){"match": match, "conformance": conformance}
+	scenarios := map[string]func(context.Context, relay.Config) (string, error){"match": match, "freeze": match, "conformance": conformance}
 	result, err := scenarios[query("scenario")](ctx, relay.Config{Address: query("relay")})
 	// The runtime keeps one goroutine for the browser's events.
 	if err == nil && tallygame.Wait(ctx, func() bool { return runtime.NumGoroutine() <= before+1 }) != nil {
@@ -63,11 +63,22 @@ func match(ctx context.Context, cfg relay.Config) (string, error) {
 	if room, _ := client.Room(); err == nil && room.Direct {
 		err = tallygame.Wait(ctx, func() bool { return client.State() == relay.StateClosed })
 	}
+	if err == nil && query("scenario") == "freeze" {
+		err = g.Until(ctx, func() bool { return g.Verified() > 0 })
+		freeze()
+	}
 	if err != nil {
 		return "", err
 	}
 	sum, err := g.Finish(ctx, rollback.Frame(frames))
 	return fmt.Sprint(sum), errors.Join(err, sock.Close(), client.Close())
+}
+
+// freeze stops the whole page until the relay has dropped its link.
+func freeze() {
+	request := js.Global().Get("XMLHttpRequest").New()
+	request.Call("open", "GET", "/until-dropped", false)
+	request.Call("send")
 }
 
 func conformance(ctx context.Context, cfg relay.Config) (string, error) {
