@@ -18,6 +18,8 @@ import (
 const (
 	// idleInterval is how often the client's goroutine polls when the game does not.
 	idleInterval = 20 * time.Millisecond
+	// measureInterval takes its place while round trips to a fleet's regions are timed.
+	measureInterval = 2 * time.Millisecond
 	// waitInterval is how often the methods that take a context poll.
 	waitInterval = 4 * time.Millisecond
 )
@@ -99,19 +101,30 @@ func (c *Client) run() {
 	defer close(c.done)
 	ticker := time.NewTicker(idleInterval)
 	defer ticker.Stop()
-	for ended := false; !ended; {
+	for ended, interval := false, idleInterval; !ended; {
 		select {
 		case <-c.stop:
 			return
 		case <-ticker.C:
 		}
 		c.mu.Lock()
-		if c.now().Sub(c.epoch)-c.polledAt >= idleInterval/2 {
+		if c.now().Sub(c.epoch)-c.polledAt >= interval/2 {
 			c.poll()
+		}
+		if wanted := c.pollInterval(); wanted != interval {
+			interval = wanted
+			ticker.Reset(interval)
 		}
 		ended = c.ended
 		c.mu.Unlock()
 	}
+}
+
+func (c *Client) pollInterval() time.Duration {
+	if c.machine.Measuring() {
+		return measureInterval
+	}
+	return idleInterval
 }
 
 // Poll receives, runs the timers and sends what is due. ReceiveFrom and Events

@@ -50,6 +50,7 @@ func serveFlags(flags *flag.FlagSet) *serveOptions {
 	flags.StringVar(&o.redis, "redis", "", "join the fleet whose directory is at this `URL`, such as redis://:password@host:6379/0")
 	flags.StringVar(&o.fleet.Address, "advertise", "", "the `HOST:PORT` at which clients reach this node of a fleet (default that of --bind)")
 	flags.StringVar(&o.fleet.WebSocketURL, "advertise-websocket", "", "the `URL` at which they reach it over WebSocket")
+	flags.StringVar(&o.fleet.Region, "region", "", "the `name` that this node shares with those near it, such as eu-west")
 	flags.Var((*duration)(&o.fleet.Lease), "lease", "the `time` for which a silent node keeps its rooms, from 1s to 8s (default 3s)")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "Usage of %s. An option such as --max-rooms may also come from %s_MAX_ROOMS.\n", flags.Name(), envPrefix)
@@ -67,7 +68,7 @@ func (o *serveOptions) mistake(flags *flag.FlagSet) (mistake string) {
 	case o.drainTimeout < 0:
 		return fmt.Sprintf("--drain-timeout is %v; it must not be below 0", o.drainTimeout)
 	case o.redis == "" && o.fleet != server.Fleet{}:
-		return "--advertise, --advertise-websocket and --lease need --redis"
+		return "--advertise, --advertise-websocket, --region and --lease need --redis"
 	case o.redis != "" && o.keyFile == "":
 		return "--redis needs --key-file, with the same key at every node"
 	case o.redis != "" && o.fleet.Address == "" && (o.host() == "" || net.ParseIP(o.host()).IsUnspecified()):

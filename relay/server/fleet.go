@@ -38,6 +38,10 @@ type Fleet struct {
 	Address string
 	// WebSocketURL is the same for WebSocket. Give every node one, or none.
 	WebSocketURL string
+	// Region names the nodes that are near each other, such as "eu-west": up to 32 letters, digits and dashes. In a fleet
+	// with several, a quick match prefers near players, and a match starts in the region that is best for its
+	// worst-placed player. Give every node one, or none.
+	Region string
 	// Lease is how long a silent node keeps its rooms, and so about how long their
 	// matches pause when it dies: 3 s. It is from 1 to 8 s, and the same at every node.
 	Lease time.Duration
@@ -58,6 +62,7 @@ func (s *Server) newFleet(bound string) (*relayhub.Fleet, error) {
 		cfg.Address = cmp.Or(cfg.Address, bound)
 	}
 	address := relaywire.Address{UDP: cfg.Address, WebSocket: cfg.WebSocketURL}
+	region := relaywire.Region(strings.ToLower(strings.TrimSpace(cfg.Region)))
 	host, port, err := net.SplitHostPort(cfg.Address)
 	s.node.lease = cmp.Or(cfg.Lease, defaultLease)
 	switch {
@@ -69,11 +74,13 @@ func (s *Server) newFleet(bound string) (*relayhub.Fleet, error) {
 		return nil, fmt.Errorf(`relay server: the node's WebSocket URL is %q; write it like "wss://relay1.example.com"`, cfg.WebSocketURL)
 	case !address.Valid():
 		return nil, fmt.Errorf("relay server: a node's address must be printable text of at most %d bytes", relaywire.MaxAddress)
+	case !region.Valid():
+		return nil, fmt.Errorf(`relay server: the region is %q; write it like "eu-west", in at most %d letters, digits and dashes`, cfg.Region, relaywire.MaxRegion)
 	case s.node.lease < leastLease || s.node.lease > mostLease:
 		return nil, fmt.Errorf("relay server: the lease is %v; it must be from %v to %v", cfg.Lease, leastLease, mostLease)
 	}
 	return &relayhub.Fleet{
-		ID: directory.NodeID(fmt.Sprintf("%016x", secure.System.Uint64())), Address: address,
+		ID: directory.NodeID(fmt.Sprintf("%016x", secure.System.Uint64())), Address: address, Region: region,
 		Key: s.PublicKey().String(), Lease: s.node.lease,
 		Wake: func() {
 			select {

@@ -40,6 +40,7 @@ type Epoch uint64
 type Node struct {
 	ID      NodeID
 	Address relaywire.Address
+	Region  relaywire.Region `json:",omitempty"`
 	// Space is how many more rooms it takes. It is zero while it drains.
 	Space int
 }

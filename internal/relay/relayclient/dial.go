@@ -45,7 +45,7 @@ type route struct {
 
 // Uses reports whether the machine has a link to an address, or is dialling it.
 func (m *Machine) Uses(address string) bool {
-	return m.link != nil && address == m.at || m.dialling(address)
+	return m.link != nil && address == m.at || m.dialling(address) || m.survey.uses(address)
 }
 
 func (m *Machine) dialling(address string) bool {

@@ -76,6 +76,7 @@ type Machine struct {
 	lineup  relaywire.Lineup // of the room's match
 	ahead   ahead
 	page    Page
+	survey  survey
 
 	requests
 }
@@ -163,6 +164,7 @@ func (m *Machine) Handle(now time.Duration, datagram []byte) (packet []byte, fro
 	m.advance(now)
 	kind, id := secure.Peek(datagram)
 	if kind != secure.KindData {
+		m.hearProbe(id)
 		if i := slices.IndexFunc(m.dials, func(d dial) bool { return d.ID() == id }); i >= 0 {
 			if m.link == nil {
 				m.heardAt = m.now // each step of the first handshake gets the full wait
@@ -275,7 +277,10 @@ func (m *Machine) Tick(now time.Duration) {
 		m.stop(why)
 		return
 	}
-	m.redial()
+	m.tickSurvey()
+	if !m.survey.choosing {
+		m.redial()
+	}
 	m.Flush()
 }
 

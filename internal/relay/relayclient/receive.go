@@ -35,6 +35,9 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 	case *relaywire.Nodes:
 		m.learn(msg)
 		return nil
+	case *relaywire.Regions:
+		m.hearRegions(msg)
+		return nil
 	case *relaywire.Redirect:
 		m.follow(msg.To)
 		return nil

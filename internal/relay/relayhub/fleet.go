@@ -27,6 +27,7 @@ const (
 type Fleet struct {
 	ID      directory.NodeID
 	Address relaywire.Address
+	Region  relaywire.Region
 	Key     string // the public key
 	Lease   time.Duration
 	// Wake is called when StartJob has work.
@@ -39,8 +40,9 @@ type fleet struct {
 	serial, answered uint64
 	leaseEnd         time.Duration // zero after a failure
 	beatAt, drainAt  time.Duration
-	peers            []directory.Node // as last heard, by id
-	asking, waiting  []*lookup        // for the next batch, and for the next beat
+	peers            []directory.Node   // as last heard, by id
+	regions          []relaywire.Region // the others that take rooms, in order
+	asking, waiting  []*lookup          // for the next batch, and for the next beat
 }
 
 // Job is a batch for the directory, and what waits for its reply.
@@ -77,6 +79,7 @@ func (h *Hub) StartJob(now time.Duration) *Job {
 			f.drainAt = h.now + drainInterval
 			job.changes = h.table.HandOver(drainStep, func() directory.NodeID { return h.reservePeer().ID })
 		}
+		job.changes = append(job.changes, h.table.TakeMoves(drainStep, func(r relaywire.Region) directory.NodeID { return h.reserveIn(r).ID })...)
 		job.changes = append(job.changes, h.table.TakeChanges(h.now, maxBatch)...)
 	}
 	n := min(len(f.asking), maxBatch)
@@ -86,7 +89,7 @@ func (h *Hub) StartJob(now time.Duration) *Job {
 	}
 	job.Batch = h.batch(f.Lease, job.changes)
 	for _, q := range job.lookups {
-		job.Batch.Lookups = append(job.Batch.Lookups, q.Lookup)
+		job.Batch.Lookups = append(job.Batch.Lookups, q.inRegion(f.Region))
 	}
 	return job
 }
@@ -94,8 +97,9 @@ func (h *Hub) StartJob(now time.Duration) *Job {
 func (h *Hub) batch(lease time.Duration, changes []room.Change) directory.Batch {
 	f := h.fleet
 	f.serial++
-	b := directory.Batch{Node: directory.Node{ID: f.ID, Address: f.Address, Space: h.space()}, Key: f.Key, Serial: f.serial, Lease: lease}
+	b := directory.Batch{Node: directory.Node{ID: f.ID, Address: f.Address, Region: f.Region, Space: h.space()}, Key: f.Key, Serial: f.serial, Lease: lease}
 	for _, c := range changes {
+		c.Listing.Pool = poolIn(c.Listing.Pool, f.Region)
 		b.Saves = append(b.Saves, c.Save)
 	}
 	for _, c := range changes {
@@ -157,15 +161,16 @@ func (h *Hub) meet(nodes []directory.Node, settling bool) {
 	f := h.fleet
 	for _, known := range f.peers {
 		if settling && !slices.ContainsFunc(nodes, func(n directory.Node) bool { return n.ID == known.ID }) {
-			nodes = append(nodes, directory.Node{ID: known.ID, Address: known.Address})
+			nodes = append(nodes, directory.Node{ID: known.ID, Address: known.Address, Region: known.Region})
 		}
 	}
-	nodes = slices.DeleteFunc(nodes, func(n directory.Node) bool { return n.ID == f.ID || !n.Address.Valid() })
+	nodes = slices.DeleteFunc(nodes, func(n directory.Node) bool { return n.ID == f.ID || !n.Address.Valid() || !n.Region.Valid() })
 	slices.SortFunc(nodes, func(a, b directory.Node) int { return cmp.Compare(a.ID, b.ID) })
 	if !slices.EqualFunc(nodes, f.peers, func(a, b directory.Node) bool { return a.ID == b.ID }) {
 		h.peersVersion++
 	}
 	f.peers = nodes
+	h.noteRegions()
 }
 
 func (f *fleet) addressOf(id directory.NodeID) relaywire.Address {
@@ -175,36 +180,60 @@ func (f *fleet) addressOf(id directory.NodeID) relaywire.Address {
 	return relaywire.Address{}
 }
 
-// reservePeer picks a peer in proportion to its space, and counts a room against that.
+// reservePeer picks a peer, in our region if one there has space, and counts a room against that.
 // It may return the zero Node.
 func (h *Hub) reservePeer() directory.Node {
+	if near := h.reserveIn(h.fleet.Region); near.ID != "" {
+		return near
+	}
+	i := h.drawPeer(func(directory.Node) bool { return true })
+	if i < 0 {
+		return directory.Node{}
+	}
+	return h.reserveIn(h.fleet.peers[i].Region)
+}
+
+// drawPeer returns the index of one of some peers, picked in proportion to its space, or -1.
+func (h *Hub) drawPeer(among func(directory.Node) bool) int {
+	space := func(n directory.Node) uint64 {
+		if !among(n) {
+			return 0
+		}
+		return uint64(max(n.Space, 0))
+	}
 	var total uint64
 	for _, n := range h.fleet.peers {
-		total += uint64(max(n.Space, 0))
+		total += space(n)
 	}
 	lot := h.cfg.Random.Uint64() % max(total, 1)
 	for i, n := range h.fleet.peers {
-		space := uint64(max(n.Space, 0))
-		if lot < space {
-			h.fleet.peers[i].Space--
-			return n
+		if lot < space(n) {
+			return i
 		}
-		lot -= space
+		lot -= space(n)
 	}
-	return directory.Node{}
+	return -1
 }
 
-// introduce tells a client of other nodes. Each list begins at another place, so
-// that the rooms of a dead node spread over the rest.
+// introduce tells a client of other nodes, with those of our region first. Each list begins at
+// another place, so that the rooms of a dead node spread over the rest.
 func (l *link) introduce() {
-	h := l.hub
+	h, f := l.hub, l.hub.fleet
 	l.peersVersion = h.peersVersion
-	peers, first := h.fleet.peers, int(h.cfg.Random.Uint64()>>40)
-	var nodes relaywire.Nodes
-	for i := range min(len(peers), relaywire.MaxNodes) {
-		nodes.Others = append(nodes.Others, peers[(first+i)%len(peers)].Address)
+	var near, far []relaywire.Address
+	for i, first := 0, int(h.cfg.Random.Uint64()>>40); i < len(f.peers); i++ {
+		if n := f.peers[(first+i)%len(f.peers)]; n.Region == f.Region {
+			near = append(near, n.Address)
+		} else {
+			far = append(far, n.Address)
+		}
 	}
-	l.Send(relaywire.Encode(&nodes))
+	// A whole region may fail.
+	others := append(near[:min(len(near), relaywire.MaxNodes-min(len(far), 2))], far...)
+	l.Send(relaywire.Encode(&relaywire.Nodes{Others: others[:min(len(others), relaywire.MaxNodes)]}))
+	if len(f.regions) > 0 {
+		l.Send(relaywire.Encode(h.regions()))
+	}
 }
 
 // sweepFleet keeps a seated link's list of nodes fresh. And a node that is cut

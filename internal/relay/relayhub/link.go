@@ -184,7 +184,9 @@ func (l *link) readRequests() (throttled bool) {
 func (l *link) handleRequest(message relaywire.Message) bool {
 	if enter, ok := message.(*relaywire.Enter); ok && !l.welcomed {
 		l.welcome()
-		l.request(enter)
+		if !l.sendToNearest(enter) {
+			l.request(enter)
+		}
 		return true
 	}
 	if l.member == nil {
@@ -193,6 +195,8 @@ func (l *link) handleRequest(message relaywire.Message) bool {
 	switch m := message.(type) {
 	case *relaywire.Ready:
 		l.member.SetReady(l.hub.now, m)
+	case *relaywire.Distances:
+		l.member.SetDistances(l.hub.now, m)
 	case *relaywire.SetData:
 		l.member.SetData(m.Data)
 	case *relaywire.SetSettings:

@@ -16,6 +16,8 @@ type lookup struct {
 	link  *link
 	enter *relaywire.Enter
 	code  string // the request's, or a random one
+	// abroad is set if the search is of another region's pool.
+	abroad relaywire.Region
 }
 
 func (q *lookup) stale() bool { return q.link != nil && q.link.pending != q.enter }
@@ -103,6 +105,8 @@ func (l *link) passOn() bool {
 
 func (h *Hub) answer(q *lookup, a directory.Answer) {
 	switch {
+	case q.abroad != "":
+		h.foundAbroad(q, a)
 	case q.link == nil:
 		h.foundCompany(q.Search.Index, a)
 	case q.Alias:

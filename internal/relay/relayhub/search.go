@@ -83,6 +83,7 @@ func (h *Hub) merge() {
 	if f := h.fleet; f != nil && len(f.peers) > 0 && len(f.asking) < maxBatch {
 		for _, search := range searches {
 			f.asking = append(f.asking, &lookup{Lookup: directory.Lookup{Search: search}})
+			h.searchAbroad(search.Index)
 		}
 	}
 }

@@ -46,7 +46,7 @@ var blanks = map[kind]func() Message{
 	kindWelcome: fresh[Welcome], kindEnter: fresh[Enter], kindReady: fresh[Ready],
 	kindLeave: fresh[Leave], kindKick: fresh[Kick], kindRoomState: fresh[RoomState], kindMemberState: fresh[MemberState],
 	kindMemberLeft: fresh[MemberLeft], kindStart: fresh[Start], kindError: fresh[Error],
-	kindNodes: fresh[Nodes], kindRedirect: fresh[Redirect], kindRequeue: fresh[Requeue],
+	kindNodes: fresh[Nodes], kindRegions: fresh[Regions], kindDistances: fresh[Distances], kindRedirect: fresh[Redirect], kindRequeue: fresh[Requeue],
 	kindSetData: fresh[SetData], kindSetSettings: fresh[SetSettings], kindReturn: fresh[Return], kindLobby: fresh[Lobby],
 	kindLineup: fresh[Lineup], kindSay: fresh[Say], kindSaid: fresh[Said], kindListed: fresh[Listed], kindListEnd: fresh[ListEnd],
 	kindUnnamed: fresh[Unnamed], kindMissed: fresh[Missed], kindBallot: fresh[Ballot], kindVerdict: fresh[Verdict],

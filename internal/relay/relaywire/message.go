@@ -96,6 +96,8 @@ type Enter struct {
 	Data   string     // for a new seat
 	// Requeued says that the token has had a seat in another room, which its ticket may name.
 	Requeued bool
+	// Nearest says that the client has chosen this region of the fleet for its quick match.
+	Nearest bool
 
 	// Identity does not travel. The relay's admission check fills it in.
 	Identity string
@@ -262,6 +264,7 @@ func (m *Enter) fields(c *coder) {
 	number(c, &m.Heard, 8)
 	c.text(&m.Data, MaxMemberData)
 	c.flag(&m.Requeued)
+	c.flag(&m.Nearest)
 }
 
 func (m *Settings) fields(c *coder) {

@@ -33,6 +33,7 @@ type Member struct {
 	short    bool // it has asked to start with empty seats, which counts while it is host
 
 	queuing
+	located
 	reader
 	verdicts [relaywire.KeptMatches]relaywire.Verdict // the latest sent on its link
 

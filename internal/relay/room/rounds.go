@@ -124,7 +124,7 @@ func (r *room) proceed(now time.Duration) {
 		return
 	}
 	if r.match == nil {
-		if r.allAnswer(now) {
+		if r.allAnswer(now) && r.placed(now) {
 			r.startMatch(now)
 		}
 		return

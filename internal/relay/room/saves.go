@@ -92,8 +92,8 @@ func (t *Table) Has(code relaywire.CodeKey) bool { return t.rooms[code] != nil }
 // Closing reports whether a room has closed, and the directory may not know it.
 func (t *Table) Closing(code relaywire.CodeKey) bool { return t.closing[code] }
 
-// Backlog returns how many rooms wait for TakeChanges.
-func (t *Table) Backlog() int { return len(t.queue) }
+// Backlog returns how many rooms wait for TakeChanges or TakeMoves.
+func (t *Table) Backlog() int { return len(t.queue) + len(t.moving) }
 
 // TakeChanges takes the records that are due, oldest first.
 func (t *Table) TakeChanges(now time.Duration, most int) (changes []Change) {
@@ -112,18 +112,23 @@ func (t *Table) TakeChanges(now time.Duration, most int) (changes []Change) {
 func (t *Table) HandOver(most int, successor func() directory.NodeID) (changes []Change) {
 	for place := t.order.Front(); place != nil && len(changes) < most; place = place.Next() {
 		r := place.Value.(*room)
-		if r.owesSummary() {
+		if r.owesSummary() || r.leaving {
 			continue
 		}
 		id := successor()
 		if id == "" {
 			break
 		}
-		c := r.change()
-		c.Successor, r.leaving = id, true
-		changes = append(changes, c)
+		changes = append(changes, r.handOver(id))
 	}
 	return changes
+}
+
+func (r *room) handOver(successor directory.NodeID) Change {
+	r.leaving = true
+	c := r.change()
+	c.Successor = successor
+	return c
 }
 
 // SaveAll has every room saved again, because the directory may have lost it or

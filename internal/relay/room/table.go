@@ -78,6 +78,10 @@ type Table struct {
 	opened  uint64
 	indexes map[directory.Index][]*room // the listed rooms, by their codes' keys
 
+	region       relaywire.Region
+	otherRegions []relaywire.Region
+	moving       []*room // lobbies that are to start in one of those
+
 	arbitrated int // rooms with Settings.Arbiter
 	arbiters   schedule
 

@@ -82,6 +82,11 @@ func AppendRefuse(buf []byte, id LinkID, why Refusal) []byte {
 	return append(appendPrefix(buf, KindRefuse, id), byte(why), Version)
 }
 
+// AppendProbe appends an Init that can get no further than its Retry, by which a round trip is timed.
+func AppendProbe(buf []byte, id LinkID) []byte {
+	return append(append(appendPrefix(buf, KindInit, id), Version), make([]byte, cookieSize+KeySize)...)
+}
+
 func appendPrefix(buf []byte, kind Kind, id LinkID) []byte {
 	return binary.BigEndian.AppendUint32(append(buf, byte(kind)), uint32(id))
 }
