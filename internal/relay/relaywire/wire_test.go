@@ -39,9 +39,9 @@ var layouts = []struct {
 }{
 	{&Welcome{Boot: 3}, "01 0000000000000003"},
 	{
-		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false, true, pause.Rules{Who: pause.Host, Count: 2, Every: time.Second, Longest: time.Minute}}, 2, 3, "D", true, ""},
+		&Enter{IntentCreate, Token{9}, 1, 2, "ABC", "v", "N", []byte{7}, Settings{2, 3, 1, []byte{8}, true, false, true, false, true, pause.Rules{Who: pause.Host, Count: 2, Every: time.Second, Longest: time.Minute}}, 2, 3, "D", true, false, ""},
 		"02 01 09" + strings.Repeat("00", 31) + "0000000000000001 00000002 0003414243 000176 00014e 000107" +
-			"0002 0003 01 000108 0100010001 01 02 000003e8 0000ea60 02 0000000000000003 000144 01",
+			"0002 0003 01 000108 0100010001 01 02 000003e8 0000ea60 02 0000000000000003 000144 01 00",
 	},
 	{&Ready{true, 2, false}, "03 01 00000002 00"},
 	{&Leave{}, "04"},
@@ -73,6 +73,8 @@ var layouts = []struct {
 	{&Listed{"ABC", two, "N", 1, true}, "14 0003414243" + settingsHex + "00014e 0001 01"},
 	{&ListEnd{true}, "15 01"},
 	{&Unnamed{936}, "16 03a8"},
+	{&Regions{"a", []Site{{"b", Address{UDP: "c"}}}, true}, "30 000161 0001 000162 000163 0000 01"},
+	{&Distances{[]Distance{{"a", 300}}, 7}, "31 0001 000161 012c 00000007"},
 	{&Requeue{Address{UDP: "a"}}, "1a 000161 0000"},
 	{&Missed{7}, "17 0000000000000007"},
 	{&Ballot{1, 2, result.Ballot{Passed: 3}, true}, "18 0000000000000001 00000002 00 00000004 01"},
