@@ -195,7 +195,7 @@ func TestFourPlayersLinkAgainInARematchAndSpectatorsDoNot(t *testing.T) {
 			assert.Error(t, viewer.DirectErr(relay.Seat(i)))
 		}
 		for _, p := range players {
-			p.ReturnToLobby()
+			require.NoError(t, p.ReturnToLobby())
 		}
 		w.until("the lobby", func() bool { return viewer.State() == relay.StateLobby })
 		w.run(time.Second / 2)

@@ -229,7 +229,7 @@ func (l *link) introduce() {
 		}
 	}
 	// A whole region may fail.
-	others := append(near[:min(len(near), relaywire.MaxNodes-min(len(far), 2))], far...)
+	others := slices.Concat(near[:min(len(near), relaywire.MaxNodes-min(len(far), 2))], far)
 	l.Send(relaywire.Encode(&relaywire.Nodes{Others: others[:min(len(others), relaywire.MaxNodes)]}))
 	if len(f.regions) > 0 {
 		l.Send(relaywire.Encode(h.regions()))
