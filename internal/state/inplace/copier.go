@@ -49,6 +49,14 @@ func (c *copier) record(l *log) {
 	c.log = l
 }
 
+// move notes that a reference differs.
+func (c *copier) move() {
+	c.moved = true
+	if c.action == record {
+		c.log.unsettle(c.owner)
+	}
+}
+
 // object goes through all that the shadows' version reaches of o.
 func (c *copier) object(o *object) {
 	switch o.kind {
@@ -61,7 +69,7 @@ func (c *copier) object(o *object) {
 
 // run goes through the values of o from one index up to another.
 func (c *copier) run(o *object, from, to int32) {
-	if o.byWords && c.action == record {
+	if o.has(byWords) && c.action == record {
 		c.recordWords(o)
 		return
 	}
@@ -123,7 +131,9 @@ func (c *copier) spans(l *layout, shadow, live unsafe.Pointer) {
 
 func (c *copier) pointer(shadow, live *unsafe.Pointer, moves bool) {
 	c.differed = true
-	c.moved = c.moved || moves
+	if moves {
+		c.move()
+	}
 	switch c.action {
 	case record:
 		c.log.keepWord(c.owner, shadow)
@@ -156,7 +166,9 @@ func (c *copier) bytes(shadow, live unsafe.Pointer, size uintptr, moves bool) {
 				at += pieceSize
 			}
 			c.stretch(unsafe.Add(shadow, start), unsafe.Add(live, start), min(at, size)-start)
-			c.moved = c.moved || moves
+			if moves {
+				c.move()
+			}
 		}
 	}
 }

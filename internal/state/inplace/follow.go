@@ -11,6 +11,56 @@ import (
 
 // values follows the slots of n values, whose shadows are at saved.
 func (t *tracer) values(l *layout, saved, live unsafe.Pointer, n int, edges []*object) {
+	switch {
+	case n > 1 && l.isOnly(slotPointer):
+		t.pointers(&l.slots[0], unsafe.Slice((*unsafe.Pointer)(saved), n), edges)
+	case n > 1 && l.isOnly(slotInterface):
+		t.interfaces(&l.slots[0], unsafe.Slice((*rules.Interface)(saved), n), edges)
+	default:
+		t.slots(l, saved, live, n, edges)
+	}
+}
+
+// isOnly reports whether a value of l is one slot of a kind, and nothing else.
+func (l *layout) isOnly(kind slotKind) bool {
+	return len(l.slots) == 1 && l.slots[0].kind == kind && l.slots[0].typ.Size() == l.size
+}
+
+func (t *tracer) pointers(s *slot, saved []unsafe.Pointer, edges []*object) {
+	edges = edges[:len(saved)]
+	for i, ptr := range saved {
+		switch to := edges[i]; {
+		case to == nil && ptr == nil:
+		case to != nil && to.mark == t.ahead && s.leadsTo(to, ptr):
+			to.mark = t.mark
+			to.want = 0
+			to.done = 1
+		default:
+			if t.reference(s, ptr, 1, 1, &edges[i]); t.err != nil {
+				return
+			}
+		}
+	}
+}
+
+// leadsTo reports whether a pointer in this slot leads to the whole of o, without asking the table of objects.
+func (s *slot) leadsTo(o *object, ptr unsafe.Pointer) bool {
+	return o.live == ptr && o.layout == s.to && o.count == 1 && o.kind == kindRun && !s.to.sharable
+}
+
+func (t *tracer) interfaces(s *slot, saved []rules.Interface, edges []*object) {
+	edges = edges[:len(saved)]
+	for i := range saved {
+		if saved[i].Type == nil && edges[i] == nil {
+			continue
+		}
+		if t.iface(s, unsafe.Pointer(&saved[i]), &edges[i]); t.err != nil {
+			return
+		}
+	}
+}
+
+func (t *tracer) slots(l *layout, saved, live unsafe.Pointer, n int, edges []*object) {
 	for i := 0; i < n && l.edges > 0 && t.err == nil; i++ {
 		for j := range l.slots {
 			s := &l.slots[j]
@@ -29,7 +79,11 @@ func (t *tracer) values(l *layout, saved, live unsafe.Pointer, n int, edges []*o
 func (t *tracer) slot(s *slot, saved, live unsafe.Pointer, edge **object) {
 	switch s.kind {
 	case slotPointer:
-		t.reference(s, *(*unsafe.Pointer)(saved), 1, 1, edge)
+		if ptr := *(*unsafe.Pointer)(saved); *edge != nil && s.leadsTo(*edge, ptr) {
+			t.reach(*edge, 0)
+		} else {
+			t.reference(s, ptr, 1, 1, edge)
+		}
 	case slotSlice:
 		header := (*sliceHeader)(saved)
 		t.reference(s, header.data, header.len, header.cap, edge)
@@ -68,7 +122,7 @@ func (t *tracer) reference(s *slot, ptr unsafe.Pointer, length, capacity int, ed
 	}
 	t.run(edge, s.to, ptr, capacity)
 	if s.kind == slotSlice && *edge != nil {
-		(*edge).indexed = true
+		(*edge).flags |= indexed
 	}
 }
 

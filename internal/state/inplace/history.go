@@ -40,6 +40,7 @@ type history struct {
 	copier  copier
 	// base is the version that was last saved or loaded, which the live state follows from.
 	base    *version
+	none    members // before the first save
 	view    view
 	changed []*object // scratch of a load
 }
@@ -72,6 +73,9 @@ func (h *History[T]) Load(state *T, src *Save) error {
 // Root returns the variable that s was saved from. Read it through Memory.
 func (h *History[T]) Root(s *Save) *T { return (*T)(s.version.root) }
 
+// Size is the bytes that the state reached when that last changed, less those of its maps.
+func (h *history) Size() int { return int(min(h.tracer.bytes, maxBytes)) }
+
 // TypesMet counts the types that saves have met in interfaces.
 func (h *history) TypesMet() int { return len(h.layouts.held) }
 
@@ -82,12 +86,16 @@ func (h *history) save(dst *Save, root unsafe.Pointer) error {
 	v := h.tree.fresh(root)
 	defer h.abandon(v) // also if the game's codec or roots function panics
 	h.copier.record(&v.log)
-	if h.base != nil && h.base.root == root && h.recordUnmoved(h.base.members) {
-		v.members = h.base.members
+	old := &h.none
+	if h.base != nil && h.base.root == root {
+		old = h.base.members
+	}
+	if compared := h.recordUnmoved(old); compared == len(old.list) && compared > 0 {
+		v.members = old
 		v.members.users++
 	} else {
 		v.members = h.tree.freshMembers()
-		if err := h.tracer.trace(v.members, root); err != nil {
+		if err := h.tracer.trace(v.members, old, compared, root); err != nil {
 			return err
 		}
 	}
@@ -106,23 +114,23 @@ func (h *history) abandon(v *version) {
 	}
 }
 
-// recordUnmoved brings the shadows of known objects up to date. It gives up at
-// the first changed reference, since the objects after it may be the state's no more.
-func (h *history) recordUnmoved(known *members) bool {
+// recordUnmoved brings the shadows of known objects up to date, and returns how many had no changed
+// reference. It stops at the first that has one, since the objects after it may be the state's no more.
+func (h *history) recordUnmoved(known *members) int {
 	if known.hasRoots {
-		return false
+		return 0
 	}
 	c := &h.copier
-	for _, o := range known.list {
+	for i, o := range known.list {
 		if o.isPlainlyUnchanged() {
 			continue
 		}
 		c.object(o)
 		if c.moved {
-			return false
+			return i
 		}
 	}
-	return true
+	return len(known.list)
 }
 
 func (h *history) load(root unsafe.Pointer, v *version) error {
@@ -140,7 +148,7 @@ func (h *history) load(root unsafe.Pointer, v *version) error {
 		if o.isPlainlyUnchanged() {
 			continue
 		}
-		if o.byWords {
+		if o.has(byWords) {
 			o.restoreWords()
 			continue
 		}

@@ -1,7 +1,6 @@
 package inplace
 
 import (
-	"cmp"
 	"slices"
 	"unsafe"
 )
@@ -13,6 +12,8 @@ type log struct {
 	data      []byte // the stretches' contents, end to end
 	pointers  []word[unsafe.Pointer]
 	numbers   []word[uintptr]
+	// moved is the objects whose references are among those places.
+	moved []*object
 	// reversed is set after an odd number of swaps. A place may be in the log
 	// twice, so each swap must go the other way round from the last.
 	reversed bool
@@ -25,8 +26,7 @@ type stretch struct {
 	size  uintptr
 }
 
-// A word is a number that decides nothing about what the state reaches, or a
-// pointer, kept where the collector sees it.
+// A word is a number, or a pointer that is kept where the collector sees it.
 type word[W uintptr | unsafe.Pointer] struct {
 	owner *object
 	at    *W
@@ -35,14 +35,12 @@ type word[W uintptr | unsafe.Pointer] struct {
 
 // keepBytes adds what size bytes at ptr hold now.
 func (l *log) keepBytes(owner *object, ptr unsafe.Pointer, size uintptr) {
-	owner.settled = false
 	l.stretches = append(l.stretches, stretch{owner, ptr, size})
 	l.data = append(l.data, bytesAt(ptr, size)...)
 }
 
 // keepWord adds what the pointer at ptr is now.
 func (l *log) keepWord(owner *object, ptr *unsafe.Pointer) {
-	owner.settled = false
 	l.pointers = append(l.pointers, word[unsafe.Pointer]{owner, ptr, *ptr})
 }
 
@@ -51,12 +49,17 @@ func (l *log) keepNumber(owner *object, ptr *uintptr) {
 	l.numbers = append(l.numbers, word[uintptr]{owner, ptr, *ptr})
 }
 
-func (l *log) swap() {
-	for _, s := range l.stretches {
-		s.owner.settled = false
+// unsettle notes that a reference of o is being logged.
+func (l *log) unsettle(o *object) {
+	o.unsettle()
+	if n := len(l.moved); n == 0 || l.moved[n-1] != o {
+		l.moved = append(l.moved, o)
 	}
-	for _, w := range l.pointers {
-		w.owner.settled = false
+}
+
+func (l *log) swap() {
+	for _, o := range l.moved {
+		o.unsettle()
 	}
 	swapWords(l.pointers, l.reversed)
 	if l.reversed {
@@ -114,6 +117,8 @@ func (l *log) reset() {
 	clear(l.stretches)
 	clear(l.pointers)
 	clear(l.numbers)
+	clear(l.moved)
+	l.moved = emptied(l.moved)
 	l.stretches = emptied(l.stretches)
 	l.data = emptied(l.data)
 	l.pointers = emptied(l.pointers)
@@ -127,50 +132,4 @@ func emptied[E any](s []E) []E {
 		return nil
 	}
 	return s[:0]
-}
-
-// keepPlacesOf fills an empty log with what the shadows hold now at every place
-// that is in one of logs, once, less the places of objects that are gone.
-func (l *log) keepPlacesOf(logs []*log) {
-	for _, other := range logs {
-		l.stretches = append(l.stretches, other.stretches...)
-		l.pointers = append(l.pointers, other.pointers...)
-		l.numbers = append(l.numbers, other.numbers...)
-	}
-	l.pointers = currentWords(l.pointers)
-	l.numbers = currentWords(l.numbers)
-	l.stretches = slices.DeleteFunc(l.stretches, func(s stretch) bool { return s.owner.count == 0 })
-	l.stretches = joinOverlapping(l.stretches)
-	for _, s := range l.stretches {
-		l.data = append(l.data, bytesAt(s.at, s.size)...)
-	}
-}
-
-func currentWords[W uintptr | unsafe.Pointer](words []word[W]) []word[W] {
-	words = slices.DeleteFunc(words, func(w word[W]) bool { return w.owner.count == 0 })
-	slices.SortFunc(words, func(a, b word[W]) int {
-		return cmp.Compare(uintptr(unsafe.Pointer(a.at)), uintptr(unsafe.Pointer(b.at)))
-	})
-	words = slices.CompactFunc(words, func(a, b word[W]) bool { return a.at == b.at })
-	for i := range words {
-		words[i].value = *words[i].at
-	}
-	return words
-}
-
-func joinOverlapping(all []stretch) []stretch {
-	slices.SortFunc(all, func(a, b stretch) int { return cmp.Compare(uintptr(a.at), uintptr(b.at)) })
-	joined := all[:0]
-	for _, s := range all {
-		if n := len(joined); n > 0 {
-			last := &joined[n-1]
-			if offset := uintptr(s.at) - uintptr(last.at); offset < last.size {
-				last.size = max(last.size, offset+s.size)
-				continue
-			}
-		}
-		joined = append(joined, s)
-	}
-	clear(all[len(joined):])
-	return joined
 }

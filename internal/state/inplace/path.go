@@ -67,7 +67,7 @@ func (t *tracer) pathToEdge(edge **object) rules.Path {
 	if o == nil {
 		return nil
 	}
-	index := (uintptr(unsafe.Pointer(edge)) - uintptr(unsafe.Pointer(&o.edges[0]))) / wordSize
+	index := (uintptr(unsafe.Pointer(edge)) - uintptr(unsafe.Pointer(&o.edges()[0]))) / wordSize
 	return append(t.pathTo(o), o.pathToSlot(int(index))...)
 }
 
@@ -77,12 +77,12 @@ func (t *tracer) pathTo(o *object) (path rules.Path) {
 	earlier := t.members.list
 	for range maxPathSteps {
 		earlier = earlier[:max(slices.Index(earlier, o), 0)]
-		i := slices.IndexFunc(earlier, func(m *object) bool { return slices.Contains(m.edges, o) })
+		i := slices.IndexFunc(earlier, func(m *object) bool { return slices.Contains(m.edges(), o) })
 		if i < 0 {
 			return path
 		}
 		parent := earlier[i]
-		path = append(parent.pathToSlot(slices.Index(parent.edges, o)), path...)
+		path = append(parent.pathToSlot(slices.Index(parent.edges(), o)), path...)
 		o = parent
 	}
 	return append(rules.Path{{Text: "..."}}, path...)
@@ -94,7 +94,7 @@ func (o *object) pathToSlot(edge int) rules.Path {
 	switch {
 	case o.kind == kindMap || o.kind == kindRoots:
 		return o.pathToEntry(edge)
-	case o.count > 1 || o.indexed:
+	case o.count > 1 || o.has(indexed):
 		return append(index(edge/l.edges), l.pathToSlot(edge%l.edges)...)
 	}
 	return l.pathToSlot(edge)

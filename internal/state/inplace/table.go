@@ -1,11 +1,8 @@
 package inplace
 
 import (
-	"math/bits"
 	"reflect"
 	"unsafe"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // A table is the shadow of a map: its entries, as two runs. An entry keeps its
@@ -14,6 +11,16 @@ import (
 type table struct {
 	keys, values unsafe.Pointer
 	len, cap     int
+	// places is, for each slot of the live map, where its entry was last found. It is only a guess, and is not logged.
+	places []int32
+	// edges is those of the values, and then of the keys.
+	edges []*object
+}
+
+func (t *table) remember(live entry) {
+	if int(live.slot) < len(t.places) {
+		t.places[live.slot] = live.place
+	}
 }
 
 func (o *object) table() *table { return (*table)(o.shadow) }
@@ -24,12 +31,15 @@ type entryTools struct {
 	// plainKey and plainValue cover every byte. Keys are saved and matched so.
 	plainKey, plainValue *layout
 
+	// shape is nil unless the entries can be read where they lie.
+	shape *groupShape
+
 	ptr    unsafe.Pointer
 	handle reflect.Value // the map that ptr is
 	iter   reflect.MapIter
-	// keys and values hold the entries of a live map, and image the values that it is to have.
-	keys, values, image scratch
-	zeroKey, zeroValue  unsafe.Pointer
+	// keys and values hold the entries of a live map, if it has no shape. newKeys and image hold those that are to be written.
+	keys, values, newKeys, image scratch
+	zeroKey, zeroValue           unsafe.Pointer
 }
 
 // scratch is a run of values that package reflect can see.
@@ -44,7 +54,9 @@ func (s *scratch) resize(n int) {
 	if !s.slice.IsValid() {
 		s.slice = reflect.NewAt(reflect.SliceOf(s.layout.typ), unsafe.Pointer(&s.header)).Elem()
 	}
-	s.slice.Clear()
+	if s.header.len > 0 {
+		s.slice.Clear()
+	}
 	if n > s.header.cap {
 		s.header = sliceHeader{data: s.layout.allocate(2 * n), cap: 2 * n}
 	}
@@ -57,6 +69,7 @@ func (ls *layouts) newEntryTools(key, value reflect.Type) *entryTools {
 	e := &entryTools{key: ls.of(key), value: ls.of(value), plainKey: ls.plainOf(key), plainValue: ls.plainOf(value)}
 	e.keys.layout = e.key
 	e.values.layout = e.value
+	e.newKeys.layout = e.key
 	e.image.layout = e.value
 	e.zeroKey = e.key.allocate(1)
 	e.zeroValue = e.value.allocate(1)
@@ -70,6 +83,7 @@ func (ls *layouts) prepare(l *layout) {
 	case l.typ.Kind() == reflect.Map:
 		l.entries = ls.newEntryTools(l.typ.Key(), l.typ.Elem())
 		l.entries.handle = reflect.NewAt(l.typ, unsafe.Pointer(&l.entries.ptr)).Elem()
+		l.entries.shape = groupShapeOf(l.typ)
 	default:
 		l.entries = ls.newEntryTools(reflect.TypeFor[any](), reflect.TypeFor[struct{}]())
 	}
@@ -92,97 +106,58 @@ func (e *entryTools) read(m unsafe.Pointer) int {
 
 // release lets go of all that belongs to the game.
 func (e *entryTools) release() {
+	if e.ptr == nil {
+		return
+	}
 	e.ptr = nil
 	e.keys.resize(0)
 	e.values.resize(0)
+	e.newKeys.resize(0)
 	e.image.resize(0)
 }
 
-// A matcher pairs a live map's entries with those of its table, by the bytes of their keys.
-type matcher struct {
-	buckets []int32 // an open-addressed index of the table: a place plus one
-	// entryAt is, for each place in the table, the live entry that belongs there, or -1.
-	entryAt   []int32
-	unmatched []int32 // the other live entries
-}
-
-func (m *matcher) match(t *table, e *entryTools, n int) {
-	size, mask := e.key.size, uint64(1)<<bits.Len(uint(2*t.len))-1
-	m.buckets = append(m.buckets[:0], make([]int32, mask+1)...)
-	m.entryAt = m.entryAt[:0]
-	m.unmatched = m.unmatched[:0]
-	for place := range t.len {
-		at := xxhash.Sum64(bytesAt(e.key.at(t.keys, place), size))
-		for m.buckets[at&mask] != 0 {
-			at++
-		}
-		m.buckets[at&mask] = int32(place + 1)
-		m.entryAt = append(m.entryAt, -1)
-	}
-	for entry := range n {
-		if place := m.placeOf(t, e, entry); place >= 0 {
-			m.entryAt[place] = int32(entry)
-		} else {
-			m.unmatched = append(m.unmatched, int32(entry))
-		}
-	}
-}
-
-// placeOf returns a free place that has a live entry's key, or -1. A NaN may be
-// the key of many entries, so it prefers a place that has the entry's value too.
-func (m *matcher) placeOf(t *table, e *entryTools, entry int) int {
-	key, mask, found := e.keys.at(entry), uint64(len(m.buckets)-1), -1
-	for at := xxhash.Sum64(bytesAt(key, e.key.size)); m.buckets[at&mask] != 0; at++ {
-		place := int(m.buckets[at&mask]) - 1
-		if m.entryAt[place] >= 0 || !equal(key, e.key.at(t.keys, place), e.key.size) {
-			continue
-		}
-		if equal(e.values.at(entry), e.value.at(t.values, place), e.value.size) {
-			return place
-		}
-		found = place
-	}
-	return found
-}
-
-// arrange gives each of n live entries one of the first n places, and moves as few as it can.
-func (m *matcher) arrange(n int) {
-	for _, entry := range m.entryAt[min(n, len(m.entryAt)):] {
-		if entry >= 0 {
-			m.unmatched = append(m.unmatched, entry)
-		}
-	}
-	for len(m.entryAt) < n {
-		m.entryAt = append(m.entryAt, -1)
-	}
-	homeless := m.unmatched
-	for place := range n {
-		if m.entryAt[place] < 0 {
-			m.entryAt[place] = homeless[0]
-			homeless = homeless[1:]
-		}
-	}
-}
-
 func (c *copier) recordMap(o *object) {
-	t, e := o.table(), o.layout.entries
-	n := e.read(o.live)
-	c.matcher.match(t, e, n)
-	c.matcher.arrange(n)
-	c.resizeTable(o, n)
-	for place, entry := range c.matcher.entryAt[:n] {
-		if key, saved := e.keys.at(int(entry)), e.key.at(t.keys, place); !equal(saved, key, e.key.size) {
-			c.values(e.plainKey, saved, key, 1)
-			c.moved = c.moved || e.key.edges > 0
-		}
-		c.values(e.value, e.value.at(t.values, place), e.values.at(int(entry)), 1)
+	t, e, x := o.table(), o.layout.entries, &c.matcher
+	n := x.match(t, e, o.live)
+	c.owner = o
+	for _, live := range x.changed {
+		c.values(e.value, e.value.at(t.values, int(live.place)), live.value, 1)
 	}
+	if x.keysDiffer() {
+		c.recordKeys(o, n)
+	}
+	x.release()
 	e.release()
+}
+
+// recordKeys gives each of a live map's n entries one of the first n places, and moves as few as it can.
+func (c *copier) recordKeys(o *object, n int) {
+	t, e, x := o.table(), o.layout.entries, &c.matcher
+	for place := n; place < t.len; place++ {
+		if slot := x.slotAt[place]; slot != 0 {
+			x.added = append(x.added, entry{key: e.key.at(t.keys, place), value: e.value.at(t.values, place), slot: slot - 1})
+		}
+	}
+	for place := t.len; place < n; place++ {
+		x.removed = append(x.removed, int32(place))
+	}
+	c.resizeTable(o, max(n, t.len))
+	for i, homeless := range x.added {
+		homeless.place = x.removed[i]
+		t.remember(homeless)
+		c.values(e.plainKey, e.key.at(t.keys, int(homeless.place)), homeless.key, 1)
+		c.values(e.value, e.value.at(t.values, int(homeless.place)), homeless.value, 1)
+	}
+	c.resizeTable(o, n)
+	if e.key.edges > 0 {
+		c.move()
+	}
 }
 
 // recordRoots makes a table hold what a registered function has named.
 func (c *copier) recordRoots(o *object, roots []any) {
 	c.resizeTable(o, len(roots))
+	c.move()
 	c.values(o.layout.entries.plainKey, o.table().keys, unsafe.Pointer(unsafe.SliceData(roots)), len(roots))
 }
 
@@ -206,39 +181,84 @@ func (c *copier) resizeTable(o *object, n int) {
 		c.pointer(&t.values, &next.values, false)
 	}
 	c.stretch(unsafe.Pointer(&t.len), unsafe.Pointer(&next.len), 2*wordSize)
-	c.moved = c.moved || e.key.edges+e.value.edges > 0
+	if e.key.edges+e.value.edges > 0 {
+		c.move()
+	}
 }
 
 // enlarged returns a copy of n values, with room for more.
 func (c *copier) enlarged(l *layout, ptr unsafe.Pointer, n, room int) unsafe.Pointer {
-	larger, was := l.allocate(room), c.action
-	c.action = fill
-	c.values(l, larger, ptr, n)
-	c.action = was
+	larger := l.allocate(room)
+	c.assign(l, larger, ptr, n)
 	return larger
 }
 
-// restoreMap fills a map anew if any entry differs. A value keeps its local
-// fields if its key is still there.
+// assign copies n values of a plain layout, and logs nothing.
+func (c *copier) assign(l *layout, to, from unsafe.Pointer, n int) {
+	was := c.action
+	c.action = fill
+	c.values(l, to, from, n)
+	c.action = was
+}
+
+// restoreMap gives a map the entries of its table. A value keeps its local fields if its key is still there.
 func (c *copier) restoreMap(o *object) {
-	t, e := o.table(), o.layout.entries
-	n := e.read(o.live)
-	c.matcher.match(t, e, n)
+	t, e, x := o.table(), o.layout.entries, &c.matcher
+	x.match(t, e, o.live)
 	c.differed = false
-	e.image.resize(t.len)
-	for place, entry := range c.matcher.entryAt {
-		if entry >= 0 {
-			e.image.slice.Index(place).Set(e.values.slice.Index(int(entry)))
-		}
-		c.restore(e.value, e.value.at(t.values, place), e.image.at(place), 1)
+	c.restoreValues(o)
+	if e.shape != nil && x.keysDiffer() {
+		c.restoreKeys(o)
+		x.match(t, e, o.live)
 	}
-	if c.differed || n != t.len || len(c.matcher.unmatched) > 0 {
-		e.keys.resize(t.len)
-		c.restore(e.plainKey, t.keys, e.keys.header.data, t.len)
-		e.handle.Clear()
-		for place := range t.len {
-			e.handle.SetMapIndex(e.keys.slice.Index(place), e.image.slice.Index(place))
-		}
+	// A key that does not equal itself cannot be deleted, and without a shape the values above were copies.
+	if x.keysDiffer() || e.shape == nil && c.differed {
+		c.refill(o)
 	}
+	x.release()
 	e.release()
+}
+
+func (c *copier) restoreValues(o *object) {
+	t, e := o.table(), o.layout.entries
+	for _, live := range c.matcher.changed {
+		c.restore(e.value, e.value.at(t.values, int(live.place)), live.value, 1)
+	}
+}
+
+// restoreKeys deletes the entries that were added, and puts back those that were removed.
+func (c *copier) restoreKeys(o *object) {
+	t, e, x := o.table(), o.layout.entries, &c.matcher
+	e.ptr = o.live
+	e.newKeys.resize(len(x.added))
+	for i, live := range x.added {
+		c.assign(e.plainKey, e.newKeys.at(i), live.key, 1)
+	}
+	for i := range x.added {
+		e.handle.SetMapIndex(e.newKeys.slice.Index(i), reflect.Value{})
+	}
+	for _, place := range x.removed {
+		e.newKeys.resize(1)
+		e.image.resize(1)
+		c.assign(e.plainKey, e.newKeys.at(0), e.key.at(t.keys, int(place)), 1)
+		c.restore(e.value, e.value.at(t.values, int(place)), e.image.at(0), 1)
+		e.handle.SetMapIndex(e.newKeys.slice.Index(0), e.image.slice.Index(0))
+	}
+}
+
+// refill empties a map that has just been matched, and fills it anew.
+func (c *copier) refill(o *object) {
+	t, e := o.table(), o.layout.entries
+	e.ptr = o.live
+	e.newKeys.resize(t.len)
+	e.image.resize(t.len)
+	for _, live := range c.matcher.changed {
+		c.assign(e.plainValue, e.image.at(int(live.place)), live.value, 1)
+	}
+	c.assign(e.plainKey, e.newKeys.header.data, t.keys, t.len)
+	c.restore(e.value, t.values, e.image.header.data, t.len)
+	e.handle.Clear()
+	for place := range t.len {
+		e.handle.SetMapIndex(e.newKeys.slice.Index(place), e.image.slice.Index(place))
+	}
 }

@@ -10,14 +10,18 @@ const maxBytes = 1 << 30
 
 var errTooLarge = fmt.Errorf("the state reaches more than %d bytes here; tag what is not the simulation's", maxBytes)
 
-// A tracer finds all that the state reaches, breadth first, and brings each
-// object's shadow up to date as it comes to it. It reads references in the shadows.
+// A tracer finds all that the state reaches, and brings each object's shadow up to date as it comes
+// to it. It reads references in the shadows. Most of a state is reached as it was last time, so
+// it first goes down that list of members, and visits each that has been reached by then. The rest it visits breadth first.
 type tracer struct {
 	*history
-	mark    uint32
-	members *members
-	queue   []*object
-	bytes   uint64
+	// mark is that of the objects in members. During a trace, ahead is that of the old members which it has yet to pass.
+	mark, ahead uint32
+	members     *members
+	// whole is unset if members is of a trace that failed.
+	whole bool
+	queue []*object
+	bytes uint64
 	// visiting is the object whose slots are being followed.
 	visiting *object
 	err      error
@@ -31,9 +35,13 @@ type tracer struct {
 	untyped    untypedPointers
 }
 
-func (t *tracer) trace(into *members, root unsafe.Pointer) error {
+// trace fills into. The first so many of the old members, if there are any, have just been compared with their shadows.
+func (t *tracer) trace(into, old *members, compared int, root unsafe.Pointer) error {
+	t.markAll(old)
+	t.ahead = t.mark
 	t.nextMark()
 	t.members = into
+	t.whole = false
 	t.bytes = 0
 	t.visiting = nil
 	t.err = nil
@@ -41,6 +49,7 @@ func (t *tracer) trace(into *members, root unsafe.Pointer) error {
 	defer t.finish()
 	var edge *object
 	t.run(&edge, t.root, root, 1)
+	t.revisit(old.list, compared)
 	for i := 0; i < len(t.queue) && t.err == nil; i++ {
 		t.visit(t.queue[i])
 	}
@@ -49,16 +58,77 @@ func (t *tracer) trace(into *members, root unsafe.Pointer) error {
 	}
 	if t.grown || t.err != nil {
 		for _, o := range into.list {
-			o.settled = false
+			o.unsettle()
 		}
 	}
+	t.whole = t.err == nil
 	return t.err
+}
+
+// markAll gives the tracer's mark to the objects of m, and to no others.
+func (t *tracer) markAll(m *members) {
+	if t.members == m && t.whole {
+		return
+	}
+	t.nextMark()
+	t.members = m
+	t.whole = true
+	for _, o := range m.list {
+		o.mark = t.mark
+	}
+}
+
+// revisit visits the old members that have been reached when their turn comes.
+func (t *tracer) revisit(old []*object, compared int) {
+	// The edges of those that have not changed are followed in batches, so that the processor fetches many at once.
+	var batch [128]*object
+	waiting := 0
+	for i, o := range old {
+		if o.mark != t.mark || waiting == len(batch) {
+			t.followSettled(batch[:waiting])
+			waiting = 0
+		}
+		if t.err != nil {
+			return
+		}
+		if o.mark != t.mark {
+			o.mark = 0 // it is queued if it is reached later
+			continue
+		}
+		t.enlist(o)
+		if !o.has(settled) || o.want|o.first != 0 || i >= compared && !o.isPlainlyUnchanged() {
+			t.visit(o)
+			continue
+		}
+		o.done = 0
+		t.bytes += uint64(o.size())
+		if !o.has(leaf) {
+			batch[waiting] = o
+			waiting++
+		}
+	}
+	t.followSettled(batch[:waiting])
+}
+
+func (t *tracer) followSettled(batch []*object) {
+	for _, o := range batch {
+		if t.err == nil && !t.reachEdges(o) {
+			o.unsettle()
+			o.done = o.count
+			t.visit(o)
+		}
+	}
+}
+
+func (t *tracer) enlist(o *object) {
+	o.holders++
+	t.members.list = append(t.members.list, o)
 }
 
 // unsettle notes that a slot of the object that is being visited needs more than its edge.
 func (t *tracer) unsettle() {
 	if t.visiting != nil {
-		t.visiting.settled = false
+		t.visiting.unsettle()
 	}
 }
 
@@ -123,7 +193,9 @@ func (t *tracer) single(edge **object, kind objectKind, l *layout, ptr unsafe.Po
 	}
 	if o == nil {
 		o = &object{kind: kind, layout: l, live: ptr, count: 1}
-		if kind != kindBox {
+		if kind == kindBox {
+			o.makeEdges()
+		} else {
 			t.layouts.prepare(l)
 			o.shadow = unsafe.Pointer(new(table))
 		}
@@ -134,14 +206,20 @@ func (t *tracer) single(edge **object, kind objectKind, l *layout, ptr unsafe.Po
 	return o
 }
 
-// reach makes o a member, and queues its values from first on.
+// reach makes o a member, and has its values from first on visited.
 func (t *tracer) reach(o *object, first int32) {
-	if o.mark != t.mark {
+	switch o.mark {
+	case t.mark:
+	case t.ahead:
+		o.mark = t.mark
+		o.want = first
+		o.done = o.count
+		return
+	default:
 		o.mark = t.mark
 		o.want = o.count
 		o.done = o.count
-		o.holders++
-		t.members.list = append(t.members.list, o)
+		t.enlist(o)
 	}
 	if first < o.want {
 		if o.want == o.done {
@@ -164,16 +242,23 @@ func (t *tracer) visit(o *object) {
 		}
 		t.recordRun(o, from, to)
 		isWhole := from == 0 && to == o.count
-		if l.edges == 0 || isWhole && o.settled && t.reachEdges(o) {
+		if isWhole && o.has(settled) && t.reachEdges(o) {
 			return
 		}
-		o.settled = isWhole
-		t.values(l, l.at(o.shadow, int(from)), l.at(o.live, int(from)), int(to-from), o.edges[int(from)*l.edges:])
+		o.unsettle()
+		if isWhole {
+			o.flags |= settled
+		}
+		t.values(l, l.at(o.shadow, int(from)), l.at(o.live, int(from)), int(to-from), o.edges()[int(from)*l.edges:])
 	case kindBox:
-		t.values(l, o.live, o.live, 1, o.sizeEdges(l.edges))
+		t.values(l, o.live, o.live, 1, o.edges())
 	case kindMap:
 		t.copier.recordMap(o)
-		t.entries(o)
+		if !o.has(settled) || !t.reachEdges(o) {
+			o.unsettle()
+			o.flags |= settled
+			t.entries(o)
+		}
 	case kindRoots:
 		t.entries(o)
 	}
@@ -181,15 +266,23 @@ func (t *tracer) visit(o *object) {
 
 // reachEdges follows a settled object without reading it. It fails if an edge is gone.
 func (t *tracer) reachEdges(o *object) bool {
-	for _, to := range o.edges {
-		if to == nil {
+	isLeaf := leaf
+	for _, to := range o.edges() {
+		switch {
+		case to == nil:
 			continue
-		}
-		if to.count == 0 {
+		case to.mark == t.ahead:
+			to.mark = t.mark
+			to.want = 0
+			to.done = to.count
+		case to.count == 0:
 			return false
+		case to.mark != t.mark || to.want != 0:
+			t.reach(to, 0)
 		}
-		t.reach(to, 0)
+		isLeaf = 0
 	}
+	o.flags |= isLeaf
 	return true
 }
 
@@ -197,10 +290,12 @@ func (t *tracer) recordRun(o *object, from, to int32) {
 	c, l := &t.copier, o.layout
 	if o.shadow == nil {
 		o.shadow = l.allocate(int(o.count))
-		o.sizeEdges(int(o.count) * l.edges)
-		if size := uintptr(o.count) * l.size; !l.partial && size <= maxQuick {
-			o.quick = size
-			o.byWords = o.count == 1 && l.masks() != nil
+		o.makeEdges()
+		if !l.partial && o.size() <= maxQuick {
+			o.flags |= quick
+		}
+		if o.has(quick) && o.count == 1 && l.masks() != nil {
+			o.flags |= byWords
 		}
 		c.action = fill
 		c.run(o, from, to)
@@ -216,20 +311,13 @@ func (t *tracer) recordRun(o *object, from, to int32) {
 	}
 }
 
-// sizeEdges returns o's edges, of which it makes n.
-func (o *object) sizeEdges(n int) []*object {
-	if n < len(o.edges) {
-		clear(o.edges[n:])
-		o.edges = o.edges[:n]
-	}
-	o.edges = append(o.edges, make([]*object, n-len(o.edges))...)
-	return o.edges
-}
-
 // entries follows a table: the edges of its values, and then of its keys.
 func (t *tracer) entries(o *object) {
 	table, e := o.table(), o.layout.entries
-	edges := o.sizeEdges(table.len * (e.value.edges + e.key.edges))
+	n := table.len * (e.value.edges + e.key.edges)
+	clear(table.edges[min(n, len(table.edges)):])
+	edges := append(table.edges[:min(n, len(table.edges))], make([]*object, max(n-len(table.edges), 0))...)
+	table.edges = edges
 	t.values(e.value, table.values, table.values, table.len, edges)
 	t.values(e.key, table.keys, table.keys, table.len, edges[table.len*e.value.edges:])
 }

@@ -34,11 +34,13 @@ type tree struct {
 	objects  *objects
 	shadowed *version
 	all      []*version
+	watch    watch
 
 	spare        []*version
 	spareMembers []*members
 	path         []*version // scratch
 	logs         []*log     // scratch
+	seen         addressSet // scratch
 }
 
 const spareVersions = 8
@@ -80,6 +82,7 @@ func (t *tree) grow(v *version) {
 
 // handOver makes v the shadows' version. Its log leads to the one that was.
 func (t *tree) handOver(v *version) {
+	t.watch.note(&v.log)
 	old := t.shadowed
 	old.log, v.log = v.log, old.log
 	old.parent = v
@@ -127,6 +130,9 @@ func (t *tree) releaseMembers(v *version) {
 	m.users--
 	if m.users > 0 {
 		return
+	}
+	if t.watch.members == m {
+		t.watch.stop()
 	}
 	for _, o := range m.list {
 		o.holders--
@@ -198,7 +204,7 @@ func (t *tree) bypassLinks(v *version) {
 		t.logs = append(t.logs, &at.log)
 	}
 	joined := t.fresh(nil)
-	joined.log.keepPlacesOf(t.logs)
+	joined.log.keepPlacesOf(t.logs, &t.seen)
 	for _, l := range slices.Backward(t.logs) {
 		l.swap()
 	}

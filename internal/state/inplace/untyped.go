@@ -41,7 +41,7 @@ type extent struct {
 var nowhere = unsafe.Pointer(new(struct{}))
 
 func (u *untypedPointers) note(owner *object, to unsafe.Pointer, edge **object) {
-	if to != nil && !owner.covered {
+	if to != nil && !owner.has(covered) {
 		u.found = append(u.found, untypedPointer{owner, to, edge, *edge})
 	}
 	*edge = nil
@@ -86,14 +86,14 @@ func (t *tracer) checkUntyped() {
 			continue
 		}
 		p.was = nil
-		if p.owner.covered || p.to == nowhere || u.types[p.to] || t.layouts.rules.Shared.Has(p.to, 1) {
+		if p.owner.has(covered) || p.to == nowhere || u.types[p.to] || t.layouts.rules.Shared.Has(p.to, 1) {
 			continue
 		}
 		if !flooded {
 			t.coverUnderRoots()
 			flooded = true
 		}
-		if !p.owner.covered && !t.place(p) {
+		if !p.owner.has(covered) && !t.place(p) {
 			t.visiting = p.owner
 			t.refuseField(p.edge, "this unsafe.Pointer leads to memory that is not saved; name that with RegisterRoots or, "+
 				"if it never changes,", rules.Shared)
@@ -117,8 +117,10 @@ func (t *tracer) place(p *untypedPointer) bool {
 	if p.owner.kind != kindRun || outer == nil || outer.kind != kindRun || extentOf(outer).end < own.end {
 		return false
 	}
-	p.owner.covered = !outer.layout.hasUntypedIn(own.start-outer.start(), own.end-outer.start())
-	return p.owner.covered
+	if !outer.layout.hasUntypedIn(own.start-outer.start(), own.end-outer.start()) {
+		p.owner.flags |= covered
+	}
+	return p.owner.has(covered)
 }
 
 // hasUntypedIn reports whether a run of l has an unsafe pointer between two
@@ -176,7 +178,7 @@ func (t *tracer) coverUnderRoots() {
 		// The trace is over, so want is free to mark what has been queued.
 		if o != nil && o.mark == t.mark && o.want >= 0 {
 			o.want = -1
-			o.covered = true
+			o.flags |= covered
 			queue = append(queue, o)
 		}
 	}
@@ -184,7 +186,7 @@ func (t *tracer) coverUnderRoots() {
 		add(o)
 	}
 	for i := 0; i < len(queue); i++ {
-		for _, o := range queue[i].edges {
+		for _, o := range queue[i].edges() {
 			add(o)
 		}
 	}

@@ -8,12 +8,9 @@ import (
 // Memory shows a saved version to package walk. It writes nothing of the game's.
 type Memory Save
 
-// A view knows which objects are members of the version that is being read.
+// A view is what the Memories of one history share.
 type view struct {
 	*history
-	members *members
-	mark    uint32
-
 	lastType   reflect.Type
 	lastLayout *layout
 }
@@ -28,16 +25,8 @@ func (h *history) Memory(s *Save) *Memory {
 func (m *Memory) find(kind objectKind, l *layout, start, key uintptr) *object {
 	v := m.view
 	v.tree.turnTo(m.version)
-	if v.members != m.version.members || v.mark != v.tracer.mark {
-		v.tracer.nextMark()
-		v.mark = v.tracer.mark
-		v.members = m.version.members
-		v.tracer.members = v.members
-		for _, o := range v.members.list {
-			o.mark = v.mark
-		}
-	}
-	return v.objects.find(kind, l, key, func(o *object) bool { return o.mark == v.mark && extentOf(o).start <= start })
+	v.tracer.markAll(m.version.members)
+	return v.objects.find(kind, l, key, func(o *object) bool { return o.mark == v.tracer.mark && extentOf(o).start <= start })
 }
 
 func (v *view) layoutOf(t reflect.Type) *layout {

@@ -67,8 +67,10 @@ func (o *object) word(i int) (shadow, live unsafe.Pointer) {
 func (c *copier) recordWords(o *object) {
 	masks, differing := o.layout.words, o.differingWords()
 	c.differed = c.differed || differing != 0
-	c.moved = c.moved || differing&masks.moves != 0
 	c.owner = o
+	if differing&masks.moves != 0 {
+		c.move()
+	}
 	for pointers := differing & masks.pointers; pointers != 0; pointers &= pointers - 1 {
 		shadow, live := o.word(bits.TrailingZeros64(pointers))
 		c.pointer((*unsafe.Pointer)(shadow), (*unsafe.Pointer)(live), false)
@@ -77,7 +79,7 @@ func (c *copier) recordWords(o *object) {
 		i := bits.TrailingZeros64(numbers)
 		n := bits.TrailingZeros64(^(numbers >> i)) // in a row
 		shadow, live := o.word(i)
-		if n >= minStretch || masks.moves>>i&1 != 0 {
+		if n >= minStretch {
 			c.stretch(shadow, live, uintptr(n)*wordSize)
 		} else {
 			n = 1

@@ -119,6 +119,12 @@ type Interface struct {
 	Data unsafe.Pointer
 }
 
+// An Extent is a stretch of memory, or else the map whose address is Start.
+type Extent struct {
+	Start, End uintptr
+	IsMap      bool
+}
+
 // IsDirect reports whether an interface holds values of t in its data word.
 // The rule differs between Go releases, so this asks the runtime.
 func IsDirect(t reflect.Type) bool {

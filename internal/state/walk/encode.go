@@ -55,6 +55,8 @@ type encoder struct {
 	numbers []int32 // for each block and then each map: its number plus one
 	queue   []int32 // by number: a node of each
 	current int32   // the node that is being written
+	// nextEdge is where the scan probably noted the next reference.
+	nextEdge int
 	depth   int
 	failure error
 
@@ -63,6 +65,8 @@ type encoder struct {
 	notes    traits
 	tags     map[*plan]int   // that an image has written
 	leftOut  map[*block]bool // of an image, since the reader has their contents
+
+	memo *memo // if it is one's encoder
 
 	keys     keySorter
 	digests  digester
@@ -102,16 +106,14 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		e.queue = e.queue[:0]
 		e.mention(0)
 	}
+	e.notePart()
+	e.nextEdge = 0
 	e.values(e.root, data, 1)
 	for i := 1; i < len(e.queue) && e.failure == nil; i++ {
-		e.current = e.queue[i]
-		if n := &e.nodes[e.current]; n.kind == nodeMap {
-			e.mapEntries(n.plan, e.maps[n.part])
-		} else {
-			b := &e.blocks[n.part]
-			e.elements(b.plan, e.blockData(b), b.count)
-		}
+		e.notePart()
+		e.part(i)
 	}
+	e.notePart()
 	if e.lenient && e.failure == nil {
 		e.unordered()
 	}
@@ -124,6 +126,26 @@ func (e *encoder) encode(buf []byte, root unsafe.Pointer, hashing bool, work int
 		return buf, e.failure
 	}
 	return encoded, nil
+}
+
+// part writes the contents of the block or map with a number.
+func (e *encoder) part(number int) {
+	e.current = e.queue[number]
+	n := &e.nodes[e.current]
+	e.nextEdge = int(n.edge)
+	if n.kind == nodeMap {
+		e.mapEntries(n.plan, e.maps[n.part])
+	} else if b := &e.blocks[n.part]; b.last-b.first == 1 {
+		e.elements(b.plan, e.data(e.current), b.count)
+	} else {
+		e.elements(b.plan, e.blockData(b), b.count)
+	}
+}
+
+func (e *encoder) notePart() {
+	if e.memo != nil {
+		e.memo.begin()
+	}
 }
 
 func (e *encoder) fail(err error) {
@@ -273,6 +295,11 @@ func (e *encoder) numberOf(n *node) *int32 { return &e.numbers[e.partOf(n)] }
 
 // mention returns the number of a node's block or map, and queues it if it is new.
 func (e *encoder) mention(i int32) (number int, isNew bool) {
+	if m := e.memo; m != nil && m.rewriting {
+		return m.mentionAgain(i)
+	} else if m != nil {
+		m.trail = append(m.trail, i)
+	}
 	entry := e.numberOf(&e.nodes[i])
 	isNew = *entry == 0
 	if isNew {
@@ -299,7 +326,7 @@ func (e *encoder) reference(p *plan, ptr unsafe.Pointer, n int) {
 		e.sharedName(ptr, rules.Target{Type: p.typ, Count: n})
 		return
 	}
-	i := e.find(nodeRun, ptr, p, n)
+	i := e.findRun(ptr, p, n)
 	if i == noNode {
 		e.fail(errChanged)
 		return
@@ -330,6 +357,22 @@ func (e *encoder) reference(p *plan, ptr unsafe.Pointer, n int) {
 		e.uvarint(b.count)
 	}
 	e.buf = binary.AppendUvarint(e.buf, e.leafOf(&e.nodes[i]))
+}
+
+// findRun is find, but first tries the scan's next edge, which spares it the index.
+func (e *encoder) findRun(ptr unsafe.Pointer, p *plan, n int) int32 {
+	const mostNils = 16 // in a row, which are passed over
+	for end := min(e.nextEdge+mostNils, len(e.edges)); e.nextEdge < end; {
+		i := e.edges[e.nextEdge]
+		e.nextEdge++
+		if i >= 0 && e.nodes[i].is(nodeRun, ptr, p, n, n) {
+			return i
+		}
+		if i >= 0 && e.nodes[i].kind == nodeRun {
+			break
+		}
+	}
+	return e.find(nodeRun, ptr, p, n)
 }
 
 func (e *encoder) heldValue(p *plan, slot unsafe.Pointer) {

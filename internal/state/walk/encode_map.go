@@ -96,6 +96,7 @@ func (e *encoder) mapEntries(p *plan, entries mapEntries) {
 		return // see unordered
 	}
 	withValues := p.elem.slots == 0
+	firstEdge := e.nextEdge
 	items := e.sortEntries(p, entries, withValues)
 	for i, item := range items {
 		text := e.keys.entry(item.index)
@@ -104,6 +105,7 @@ func (e *encoder) mapEntries(p *plan, entries mapEntries) {
 			if i > 0 && item.key == items[i-1].key && bytes.Equal(text, e.keys.entry(items[i-1].index)) {
 				e.fail(errNaNKeys)
 			}
+			e.nextEdge = firstEdge + int(item.index)*p.elem.slots
 			e.values(p.elem, p.elem.at(entries.values, int(item.index)), 1)
 		} else if len(text) == 0 {
 			e.buf = append(e.buf, 0)

@@ -23,6 +23,7 @@ type engine struct {
 	encoder      *encoder
 	loaded       liveStorage
 	hashBuf      []byte
+	memo         memo
 	// overlapping counts down the saves that skip the scan for disjoint runs, after it has failed.
 	overlapping int
 }
@@ -52,6 +53,7 @@ func (e *engine) initWith(c *catalog, t reflect.Type) error {
 	e.source.env, e.live.env, e.copier.graph = &e.env, &e.env, &e.source
 	e.source.lenient = c.checked && c.inPlace
 	e.live.lenient = e.source.lenient
+	e.memo.graph.env, e.memo.graph.lenient = &e.env, e.source.lenient
 	e.encoder = e.newEncoder(&e.source)
 	return nil
 }

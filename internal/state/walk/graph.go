@@ -320,7 +320,7 @@ func (g *graph) visitSlice(elem *plan, s *sliceHeader) int32 {
 // visit returns the number of a node, which it adds if it is new.
 func (g *graph) visit(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity int) int32 {
 	x := &g.index
-	hash := hashNode(ptr, length, capacity)
+	hash := hashNode(uintptr(ptr), length, capacity)
 	for at := x.home(hash); ; at = x.after(at) {
 		c := &x.buckets[at]
 		if c.node == 0 {
@@ -364,7 +364,7 @@ func (n *node) is(kind nodeKind, ptr unsafe.Pointer, p *plan, length, capacity i
 // find returns the number of a node, or noNode.
 func (g *graph) find(kind nodeKind, ptr unsafe.Pointer, p *plan, length int) int32 {
 	x := &g.index
-	hash := hashNode(ptr, length, length)
+	hash := hashNode(uintptr(ptr), length, length)
 	for at := x.home(hash); ; at = x.after(at) {
 		if c := x.buckets[at]; c.node == 0 || c.hash == hash && g.nodes[c.node-1].is(kind, ptr, p, length, length) {
 			return c.node - 1

@@ -1,7 +1,5 @@
 package walk
 
-import "unsafe"
-
 // A nodeIndex is an open-addressed hash table of a graph's nodes.
 type nodeIndex struct {
 	buckets []bucket
@@ -15,8 +13,8 @@ type bucket struct {
 
 // hashNode keeps the objects of a page together and in order, which spares the
 // cache and the branch predictor. A probe then steps over a page's worth of buckets.
-func hashNode(ptr unsafe.Pointer, length, capacity int) uint32 {
-	address := uint64(uintptr(ptr))
+func hashNode(at uintptr, length, capacity int) uint32 {
+	address := uint64(at)
 	page := (address/pageSize ^ address<<61 ^ uint64(length)<<40 ^ uint64(capacity)<<20) * golden
 	return uint32((page^page>>32)*golden>>32) + uint32(address%pageSize/8)
 }

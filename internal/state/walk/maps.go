@@ -3,6 +3,8 @@ package walk
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/state/rules"
 )
 
 // mapEntries is the contents of a map, laid out as two runs.
@@ -93,7 +95,7 @@ func (twin[K, V]) write(m unsafe.Pointer, e mapEntries) {
 // twinOf returns the twin of a map type, or nil.
 func twinOf(t reflect.Type) mapTwin {
 	switch key := t.Key(); {
-	case !mapLayoutIsKnown:
+	case !rules.MapLayoutIsKnown:
 	case key.Kind() == reflect.String:
 		return twinWithKey[string](t.Elem())
 	case key.Kind() < reflect.Int || key.Kind() > reflect.Uintptr:

@@ -25,9 +25,13 @@ type digester struct {
 	text       []byte
 }
 
+func (g *graph) hasUnordered() bool {
+	return len(g.rootNodes) > 0 || slices.ContainsFunc(g.maps, func(m mapEntries) bool { return m.unordered })
+}
+
 // unordered writes the sum of the digests, if the state has parts without an order.
 func (e *encoder) unordered() {
-	if len(e.rootNodes) == 0 && !slices.ContainsFunc(e.maps, func(m mapEntries) bool { return m.unordered }) {
+	if !e.hasUnordered() {
 		return
 	}
 	d := &e.digests

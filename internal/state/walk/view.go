@@ -3,6 +3,8 @@ package walk
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/state/rules"
 )
 
 // Memory is a state as it was when it was saved in place. The pointers in it
@@ -16,6 +18,10 @@ type Memory interface {
 	Entries(m unsafe.Pointer) (keys, values unsafe.Pointer, n int)
 	// Roots returns what was named as the roots of the t whose copy is at ptr.
 	Roots(t reflect.Type, ptr unsafe.Pointer) []any
+	// Changes returns all that may differ from the Memory on which the call with that ticket was made, and this call's ticket. It
+	// reports false if it cannot tell, or if the two differ in a pointer, a map, a capacity or an interface that is followed.
+	// If it reports true, what Run returned for that Memory holds for this one.
+	Changes(since uint64) (changed []rules.Extent, ticket uint64, ok bool)
 }
 
 // forgetMemory also lets go of what was read, which is the game's own and may soon be garbage.

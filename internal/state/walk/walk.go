@@ -150,6 +150,9 @@ func (w *Walker[T]) HashView(v View[T]) (uint64, error) {
 	if v.Root == nil {
 		return 0, errNil
 	}
+	if v.Memory != nil && w.checked.root.slots > 0 {
+		return w.checked.hashView(unsafe.Pointer(v.Root), v.Memory)
+	}
 	w.checked.source.memory = v.Memory
 	defer w.checked.source.forgetMemory()
 	return w.checked.hash(unsafe.Pointer(v.Root))

@@ -1,5 +1,0 @@
-//go:build go1.28
-
-package walk
-
-const mapLayoutIsKnown = false
