@@ -61,6 +61,8 @@ func publicEvent(e *contract.Event) Event {
 		return WaitRecommendationEvent{e.Count}
 	case contract.DelayChanged:
 		return InputDelayChangedEvent{handles, e.Count}
+	case contract.BudgetChanged:
+		return budgetEvent(e.Budget)
 	case contract.BacklogFull:
 		return BacklogFullEvent{handles}
 	case contract.InputReplaced:

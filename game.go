@@ -37,7 +37,7 @@ type game[I, S any] struct {
 	onCompared func(f base.Frame, cell synclayer.Cell)
 	// onFinish takes the game's call of Finish in a frame, and reports whether the rest of the call is void.
 	onFinish func(f base.Frame, absent base.Set) bool
-	timeline *Timeline // may be nil
+	timing
 
 	// first is the game's number for the session's frame 0. opening is zero until opened.
 	first     base.Frame
@@ -174,8 +174,13 @@ func (g *game[I, S]) cell(number synclayer.Cell) *vault.Cell[S] {
 
 // request appends a request, and leaves its other fields zero.
 func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
-	g.requests = append(g.requests, Request[I, S]{})
-	r := &g.requests[len(g.requests)-1]
+	n := len(g.requests)
+	if n == cap(g.requests) {
+		g.requests = slices.Grow(g.requests, 1)
+	}
+	g.requests = g.requests[:n+1]
+	r := &g.requests[n]
+	*r = Request[I, S]{}
 	r.Kind = kind
 	r.Frame = Frame(g.first + f)
 	r.game = g
@@ -225,16 +230,18 @@ func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bo
 	}
 	g.inputs = g.inputs[:end]
 	inputs, codec := g.inputs[start:end:end], g.codec
+	plain := codec.Plain()
 	for player := range inputs {
+		in := &inputs[player]
 		data, status := from.Input(player, f)
-		inputs[player].Status = InputStatus(status)
-		if codec.Plain() {
-			walk.DecodePlain(data, &inputs[player].Input)
+		in.Status = InputStatus(status)
+		if plain {
+			walk.DecodePlain(data, &in.Input)
 			continue
 		}
 		// Decoding anew means that a game which changes a slice in an input
 		// cannot change what is simulated again.
-		_ = codec.Decode(data, &inputs[player].Input) // checked on its way in
+		_ = codec.Decode(data, &in.Input) // checked on its way in
 	}
 	r := g.request(AdvanceFrame, f)
 	r.Inputs, r.Resimulated = inputs, resimulated

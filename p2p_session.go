@@ -18,6 +18,7 @@ type P2PSession[I, S any] struct {
 	player player
 	cfg    *contract.Config
 	ahead  runahead[I, S]
+	thrift thrift
 	// presses is by handle, and nil unless the input has once fields.
 	presses []presses
 	// watchers lists the spectators that we serve.
@@ -34,6 +35,9 @@ type player interface {
 	topology
 	AddInput(handle base.Handle, input []byte)
 	SetDelay(handle base.Handle, frames int)
+	// AddDelay asks for more input delay that shortens our own rollbacks. AddedDelay is what is in effect.
+	AddDelay(frames int)
+	AddedDelay() int
 	Send(text string) error
 	Kick(handle int) error
 	Resync() error
@@ -105,6 +109,7 @@ func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 	if s == nil {
 		return base.Set{}, false
 	}
+	s.thrift.inTick = true
 	// While play runs, the poll in AdvanceFrame is enough.
 	if *s.net.phase != session.Playing && s.player.State() != session.StateRunning {
 		s.net.poll()
@@ -119,13 +124,17 @@ func (s *P2PSession[I, S]) wantedInputs() (base.Set, bool) {
 }
 
 // AdvanceFrame polls, sends the new input, and returns what the game must do.
-func (s *P2PSession[I, S]) AdvanceFrame() ([]Request[I, S], error) {
+func (s *P2PSession[I, S]) AdvanceFrame() (requests []Request[I, S], err error) {
 	var before tickCounts
 	timed := s.net.game.timeline != nil
 	if timed {
 		before = s.tickCounts()
 	}
-	requests, err := s.net.advance()
+	if s.thrift.inTick || s.thrift.cfg.Limit > 0 {
+		requests, err = s.advanceSparing()
+	} else {
+		requests, err = s.net.advance()
+	}
 	if timed {
 		s.noteTick(before)
 	}
@@ -217,7 +226,7 @@ func (s *P2PSession[I, S]) InputDelay(handle PlayerHandle) (int, error) {
 }
 
 // SetInputDelay changes a local player's input delay, and turns automatic delay
-// off. Raising it fills in with the predictor's guess. Lowering it takes up to
+// off, also that of a frame budget. Raising it fills in with the predictor's guess. Lowering it takes up to
 // 2 s: it leaves out inputs that equal that guess, or else takes no input in a tick
 // now and then. So with [PredictDefault] no one-shot command is doubled or lost.
 func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error {
@@ -230,6 +239,9 @@ func (s *P2PSession[I, S]) SetInputDelay(handle PlayerHandle, frames int) error 
 	}
 	if most := mostDelay(s.cfg.Window, s.cfg.QueueLength); frames < 0 || frames > most {
 		return fmt.Errorf("%w: input delay %d for player %d; with this window and input queue length it must be 0 to %d", ErrInvalidRequest, frames, handle, most)
+	}
+	if b := s.net.game.budget; b != nil {
+		b.FixDelay()
 	}
 	s.player.SetDelay(local, frames)
 	return nil

@@ -58,7 +58,7 @@ func (s *P2PSession[I, S]) refusesInput(handle base.Handle) error {
 // addWithPresses is AddLocalInput for a type with once fields. The next frame takes the oldest
 // press. An input that is none is taken only if no press waits.
 func (s *P2PSession[I, S]) addWithPresses(handle base.Handle, input []byte, isPress bool) error {
-	backlog, wanted := &s.presses[handle], s.net.driver.Missing().Has(handle)
+	backlog, wanted := &s.presses[handle], s.net.driver.Lacks(handle)
 	if wanted && len(backlog.waiting) == 0 {
 		s.player.AddInput(handle, input)
 		return nil

@@ -51,15 +51,18 @@ func Fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request
 	if state == nil || step == nil {
 		return // the session reports the saves that were skipped
 	}
-	// Requests that a timeline wants timed are carried out one by one.
-	for len(requests) > 0 && requests[0].game != nil && requests[0].game.timeline != nil {
-		timeline := requests[0].game.timeline
-		start := timeline.clock()
-		fulfill(requests[:1], state, step)
-		timeline.Spent(requests[0].Kind, timeline.clock().Sub(start))
-		requests = requests[1:]
+	if len(requests) == 0 || requests[0].game == nil || !requests[0].game.timed {
+		fulfill(requests, state, step)
+		return
 	}
-	fulfill(requests, state, step)
+	t := &requests[0].game.timing
+	start := t.clock()
+	for i := range requests {
+		fulfill(requests[i:i+1], state, step)
+		end := t.clock()
+		t.spent(requests[i].Kind, end.Sub(start))
+		start = end
+	}
 }
 
 func fulfill[I, S any](requests []Request[I, S], state *S, step func(*S, Request[I, S])) {

@@ -32,7 +32,8 @@ type SessionBuilder[I, S any] struct {
 	window, delay   option[int]
 	timeout, notify option[time.Duration]
 	predictor       option[func(I) I]
-	saveMode        SaveMode
+	saveMode        option[SaveMode]
+	frameBudget     time.Duration
 	pacing          Pacing
 	expiry          ReconnectExpiry
 	checkDistance   int
@@ -123,9 +124,10 @@ func (b *SessionBuilder[I, S]) WithFPS(fps int) *SessionBuilder[I, S] {
 	return b
 }
 
-// WithSaveMode sets how often the state is saved. It has no effect in lockstep.
+// WithSaveMode sets how often the state is saved. It has no effect in lockstep. Without it
+// every frame is saved, unless a frame budget, or [Tick] for a large state, finds that fewer make shorter ticks.
 func (b *SessionBuilder[I, S]) WithSaveMode(mode SaveMode) *SessionBuilder[I, S] {
-	b.saveMode = mode
+	b.saveMode = option[SaveMode]{mode, true}
 	return b
 }
 

@@ -86,7 +86,10 @@ func (b *SessionBuilder[I, S]) check(cfg *contract.Config, found *mistakes) {
 	if within(found, "the disconnect timeout", cfg.Timeout, 2*time.Millisecond, 30*day) {
 		within(found, "the disconnect notify start", cfg.Notify, time.Millisecond, cfg.Timeout)
 	}
-	within(found, "the save mode", b.saveMode, SaveEveryFrame, SaveSparse)
+	within(found, "the save mode", b.saveMode.value, SaveEveryFrame, SaveSparse)
+	if b.frameBudget != 0 {
+		within(found, "the frame budget", b.frameBudget, 10*time.Microsecond, time.Minute)
+	}
 	within(found, "the pacing", b.pacing, PaceBySkipping, PaceManually)
 	within(found, "the preset", b.preset, PresetDefault, PresetHighLatency)
 	within(found, "the reconnect expiry", b.expiry, EndMatch, PlayOn)

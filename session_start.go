@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 
+	"github.com/rollback/rollback/internal/core/budget"
 	"github.com/rollback/rollback/internal/core/contract"
 	"github.com/rollback/rollback/internal/core/rewind"
 	"github.com/rollback/rollback/internal/core/synclayer"
@@ -51,6 +52,10 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 	}
 	s.ahead = newRunahead(b.runahead, g)
 	b.connect(&s.net, &cfg, g, sock)
+	s.thrift = b.newThrift(&cfg)
+	if b.frameBudget > 0 {
+		g.timeFor(budget.New(s.thrift.cfg))
+	}
 	if b.arbiter.set {
 		s.player = star.NewPlayer(&cfg, arbiter, &s.net, g)
 		s.watchers = func() []int { return nil }
@@ -60,7 +65,7 @@ func (b *SessionBuilder[I, S]) StartP2PSession(sock socket.NonBlockingSocket) (*
 		s.watchers = player.SpectatorHandles
 	}
 	s.net.attach(s.player, s.player.Verified)
-	b.timeline.begin(&cfg, b.arbiter.set, b.clock)
+	b.timeline.begin(&cfg, b.arbiter.set)
 	return s, nil
 }
 
@@ -103,13 +108,13 @@ func (b *SessionBuilder[I, S]) StartSpectatorSession(host socket.Addr, sock sock
 		s.spectator = mesh.NewSpectator(&cfg, contract.Addr(host), &s.net, g)
 	}
 	s.net.attach(s.spectator, s.spectator.Driver().Confirmed)
-	b.timeline.begin(&cfg, b.arbiter.set, b.clock)
+	b.timeline.begin(&cfg, b.arbiter.set)
 	return s, nil
 }
 
 func (b *SessionBuilder[I, S]) connect(n *network[I, S], cfg *contract.Config, g *game[I, S], sock socket.NonBlockingSocket) {
 	*n = network[I, S]{cfg: cfg, game: g, sock: sock, report: b.report, clock: b.clock, last: b.clock(), reports: b.collectReports(cfg, g)}
-	g.timeline = b.timeline
+	g.timing = timing{clock: b.clock, timeline: b.timeline, timed: b.timeline != nil}
 }
 
 // configure applies the defaults, and checks what does not depend on the kind of session.
@@ -118,7 +123,7 @@ func (b *SessionBuilder[I, S]) configure(found *mistakes) (contract.Config, *gam
 	cfg.Window, cfg.Delay = b.window.or(preset.window), b.delay.or(preset.delay)
 	cfg.Timeout = b.timeout.or(preset.timeout)
 	cfg.Notify = b.notify.or(min(preset.notify, cfg.Timeout/2))
-	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode == SaveSparse, contract.Pacing(b.pacing), b.expiry == PlayOn
+	cfg.Sparse, cfg.Pacing, cfg.PlayOn = b.saveMode.value == SaveSparse, contract.Pacing(b.pacing), b.expiry == PlayOn
 	cfg.Lobby = contract.LobbyOf(&b.lobbySlot)
 	_, _ = rand.Read(cfg.Secret[:]) // documented never to fail
 	b.check(&cfg, found)

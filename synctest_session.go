@@ -56,7 +56,7 @@ func (b *SessionBuilder[I, S]) StartSyncTestSession() (*SyncTestSession[I, S], e
 			found.addHandle("handle %d is added as %v; a sync test has only the local players 0 to %d", p.handle, p.PlayerType, cfg.Players-1)
 		}
 	}
-	if b.saveMode == SaveSparse {
+	if b.saveMode.value == SaveSparse {
 		found.add("the save mode is SaveSparse; a sync test needs SaveEveryFrame")
 	}
 	if b.checkDistance > 0 && b.checkDistance >= cfg.Window {

@@ -18,8 +18,7 @@ import (
 // Make it with [NewTimeline], and use it on the session's goroutine. It holds no address.
 type Timeline struct {
 	length time.Duration
-	// The rest is nil until a session has it.
-	clock    func() time.Time
+	// recorder is nil until a session has it.
 	recorder *lag.Recorder
 }
 
@@ -66,11 +65,10 @@ func (t *Timeline) check(found *mistakes) {
 	}
 }
 
-func (t *Timeline) begin(cfg *contract.Config, arbitrated bool, clock func() time.Time) {
+func (t *Timeline) begin(cfg *contract.Config, arbitrated bool) {
 	if t == nil {
 		return
 	}
-	t.clock = clock
 	t.recorder = lag.NewRecorder(lag.Header{
 		Players: uint16(cfg.Players), FPS: uint16(cfg.FPS), Window: uint16(cfg.Window), Local: cfg.Local, Arbitrated: arbitrated,
 	}, t.length)

@@ -42,6 +42,7 @@ const (
 	EventSaved                           // or, with an Err, not; see Match.Save
 	EventFinished                        // see Result
 	EventRefused                         // the room has not done what this player asked
+	EventBudget                          // this machine's input delay or saving has changed to keep the frame rate, or cannot; Text is for a log
 )
 
 // String describes the event for a log or a line of chat.

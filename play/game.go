@@ -60,7 +60,7 @@ type Game[I, S any] struct {
 	// Attach, if set, is called after another player's state has been loaded, to set its shared fields and to
 	// check it. An error closes the Match.
 	Attach func(*S) error
-	// Configure, if set, has the last word on each session's options.
+	// Configure, if set, has the last word on each session's options. Their frame budget is three quarters of a frame.
 	Configure func(*rollback.SessionBuilder[I, S])
 }
 
@@ -128,6 +128,8 @@ const (
 	largestMesh = 4
 	spectators  = 8
 	briefPause  = 3 * time.Second
+	// budgetQuarters is how much of a frame its steps and saves may take. The rest is for drawing.
+	budgetQuarters = 3
 )
 
 func invalid(format string, args ...any) error {
@@ -154,6 +156,7 @@ func (g *Game[I, S]) explain(err error) error {
 
 func (g *Game[I, S]) configure(b *rollback.SessionBuilder[I, S]) *rollback.SessionBuilder[I, S] {
 	b.WithGameVersion(g.Name).WithFPS(cmp.Or(g.FPS, 60)).WithSaveInPlace(g.InPlace)
+	b.WithFrameBudget(time.Second / time.Duration(cmp.Or(g.FPS, 60)) * budgetQuarters / 4)
 	if g.PlayOn {
 		b.WithRejoinPause(briefPause)
 	}

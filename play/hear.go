@@ -66,6 +66,8 @@ func (c *cast) hearSession(now time.Time, event rollback.Event) {
 		c.putOut(e)
 	case rollback.DesyncDetectedEvent, rollback.DesyncDiagnosedEvent, rollback.DesyncResolvedEvent:
 		c.tell(Event{Kind: EventDesync, Text: e.String()})
+	case rollback.FrameBudgetEvent:
+		c.tell(Event{Kind: EventBudget, Text: e.String()})
 	}
 }
 

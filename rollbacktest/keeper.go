@@ -77,11 +77,15 @@ func (r *rig[I, S]) tick(
 ) ([]rollback.Request[I, S], error) {
 	loop := &ownLoop[I, S]{Session: session}
 	err := rollback.Tick(loop, state, input, step)
+	player, timed := session.(*rollback.P2PSession[I, S])
 	for _, request := range loop.requests {
 		if request.Kind == rollback.AdvanceFrame {
 			step(state, request)
 		} else {
 			r.fulfill(state, request)
+		}
+		if timed {
+			player.Spent(request.Kind, 0) // no virtual time has passed
 		}
 	}
 	return loop.requests, err

@@ -42,6 +42,9 @@ func (p *Player) Send(text string) error {
 // SetDelay changes a local player's input delay, to a value that the queue has
 // room for. It ends any automatic delay.
 func (p *Player) SetDelay(handle base.Handle, frames int) {
+	p.driver.LowerDelay(p.pacer.Lag())
+	p.pacer.SetLag(0)
+	p.wantedLag = 0
 	p.driver.SetDelay(base.SetOf(handle), frames)
 	p.pacer.FixDelay()
 	p.owedDelay = 0

@@ -62,6 +62,8 @@ type Player struct {
 	tickedAt time.Duration
 	// owedDelay is the frames by which the input delay has yet to be lengthened.
 	owedDelay int
+	// wantedLag is the frames that we are to play behind the others.
+	wantedLag int
 	stall     stall
 }
 

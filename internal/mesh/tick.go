@@ -126,6 +126,9 @@ func (p *Player) tick() error {
 		p.stats.Skips++
 		return errPacing
 	}
+	if p.wantedLag != p.pacer.Lag() && !p.driver.HasStop() {
+		return p.changeLag()
+	}
 
 	// Roll back if a guess was wrong, and play one frame.
 	p.stats.CountRollback(p.driver.Advance())
@@ -236,11 +239,11 @@ func (p *Player) adjustDelay() {
 		return
 	}
 	local, delay := p.cfg.Local, p.pacer.Delay()
-	p.host.Event(contract.Event{Kind: contract.DelayChanged, Handles: local.List(), Count: delay})
+	p.host.Event(contract.Event{Kind: contract.DelayChanged, Handles: local.List(), Count: delay + p.wantedLag})
 	// A lockstep game has no other use for a guess, so its own may not be fit to play.
 	if p.cfg.Window == 0 && rise > 0 {
 		p.owedDelay = rise
 	} else {
-		p.driver.SetDelay(local, delay)
+		p.driver.SetDelay(local, delay+p.pacer.Lag())
 	}
 }

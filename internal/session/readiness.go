@@ -54,7 +54,7 @@ func WantsInput(phase Phase, d *driver.Driver, handle base.Handle) error {
 		return phase.Wait()
 	case d.Stopped():
 		return ErrMatchPaused
-	case !d.Missing().Has(handle):
+	case !d.Lacks(handle):
 		return errHasInput[handle]
 	}
 	return nil
@@ -103,13 +103,13 @@ func (r *Readiness) State(phase Phase, hasState bool) State {
 func (r *Readiness) Check(phase Phase, d *driver.Driver) error {
 	wasBlocked := r.blocked
 	r.blocked = phase != Playing
-	switch f, missing := d.Shown(d.Current()), d.Missing(); {
+	switch f := d.Shown(d.Current()); {
 	case r.blocked:
 		return phase.Wait()
-	case !missing.Empty() && wasBlocked:
+	case d.LacksAny() && wasBlocked:
 		return ErrJustResumed
-	case !missing.Empty():
-		return fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", base.ErrMissingInput, missing, f)
+	case d.LacksAny():
+		return fmt.Errorf("%w: call AddLocalInput for players %v before advancing frame %d", base.ErrMissingInput, d.Missing(), f)
 	case f >= base.MaxFrame-base.MaxQueueLength:
 		return fmt.Errorf("%w: the match has reached frame %d, the last that can be counted", base.ErrInvalidFrame, f)
 	}

@@ -38,6 +38,15 @@ func (p *Player) SetDelay(_ base.Handle, frames int) {
 	p.driver.SetDelay(p.cfg.Local, p.pacer.delay())
 }
 
+// AddDelay puts so many frames on top of the input delay, and takes as many off each rollback.
+func (p *Player) AddDelay(frames int) {
+	p.pacer.added = frames
+	p.driver.SetDelay(p.cfg.Local, p.pacer.delay())
+}
+
+// AddedDelay is what AddDelay was last given.
+func (p *Player) AddedDelay() int { return p.pacer.added }
+
 // Kick removes a remote player, with all who share its session. Only the host may.
 func (p *Player) Kick(handle int) error {
 	remote, err := session.CheckRemote(p.cfg, handle)

@@ -26,6 +26,8 @@ type pacer struct {
 	// wanted is the game's delay, or that of auto if it is not nil.
 	wanted int
 	auto   *timesync.AutoDelay
+	// added is what the frame budget puts on top.
+	added int
 	// cover is the least delay that makes up for a window that the game has fixed.
 	cover       int
 	covers      timesync.AutoDelay
@@ -51,11 +53,12 @@ func newPacer(cfg *contract.Config, fixedWindow bool) *pacer {
 }
 
 // delay is the input delay of every local player.
-func (p *pacer) delay() int { return max(p.wanted, p.cover) }
+func (p *pacer) delay() int { return min(max(p.wanted, p.cover)+p.added, base.MaxDelay) }
 
 // setDelay gives the game's own, and ends any automatic delay.
 func (p *pacer) setDelay(frames int) {
 	p.wanted = frames
+	p.added = 0
 	p.auto = nil
 }
 

@@ -131,7 +131,7 @@ func (c *Client) follow() {
 			}
 			h.Chat = append(h.Chat[max(len(h.Chat)+1-chatLines, 0):], line)
 			c.log(fmt.Sprintf("%q says %q", e.Name, e.Text))
-		case play.EventStarted, play.EventFinished, play.EventDesync:
+		case play.EventStarted, play.EventFinished, play.EventDesync, play.EventBudget:
 			c.log(e.Text)
 		default:
 			c.note(e.Text)

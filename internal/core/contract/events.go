@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/budget"
 	"github.com/rollback/rollback/internal/core/pause"
 )
 
@@ -37,6 +38,7 @@ const (
 	CatchingUp     // Received, Played, Remaining
 	MatchPaused    // Frame, Remaining
 	MatchResumed   // Frame, PauseEnd, Nameless
+	BudgetChanged  // Budget
 )
 
 // Event is something that the game is told.
@@ -56,6 +58,7 @@ type Event struct {
 	Path                string
 	Err                 error
 	PauseEnd            pause.End
+	Budget              *budget.Report
 	// Nameless says that Addr and Handles are not those of whoever did it.
 	Nameless bool
 }

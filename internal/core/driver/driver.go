@@ -75,7 +75,9 @@ type Driver struct {
 func New(cfg *contract.Config, game contract.Game) *Driver {
 	d := &Driver{cfg: cfg, game: game, played: game, layer: synclayer.New(cfg.Config), row: inputlog.NewRow(cfg.Players), stop: base.MaxFrame}
 	for handle := range cfg.Local.All() {
+		d.local.handles = append(d.local.handles, handle)
 		d.local.delay[handle] = cfg.Delay
+		d.local.missing++
 	}
 	return d
 }
@@ -130,6 +132,13 @@ func (d *Driver) Advance() (depth int) {
 	d.nextInputs()
 	return depth
 }
+
+// Depth is the most frames that the next rollback plays again, if every frame is saved. It is negative
+// while inputs arrive before they are needed.
+func (d *Driver) Depth() int { return int(d.layer.Current()-d.layer.Arrived()) - 1 }
+
+// SetSpacing has the next calls save one frame in so many, and none that will not be loaded; or with 0, all.
+func (d *Driver) SetSpacing(frames int) { d.layer.SetSpacing(frames) }
 
 // Stable returns the newest saved state that the confirmed log continues from,
 // or the null frame.

@@ -83,7 +83,7 @@ func (d *Driver) TakeSeat(rows *inputlog.Log, last *inputlog.Row) {
 	d.first = d.layer.Current()
 	d.rows = rows
 	d.sum = last.Sum
-	d.local.given = base.Set{}
+	d.local.openAll()
 	d.layer.Reset(d.first)
 	d.layer.Seat(last.Seated())
 	d.FillDelay()

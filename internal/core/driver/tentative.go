@@ -20,12 +20,12 @@ func (d *Driver) SetWindow(frames int) { d.layer.SetWindow(frames) }
 // Hold takes the tentative input of a player who is Missing.
 func (d *Driver) Hold(handle base.Handle, input []byte) {
 	d.local.held[handle] = append(d.local.held[handle][:0], input...)
-	d.local.given = d.local.given.With(handle)
+	d.local.give(handle)
 }
 
 // Head is the first frame at which the local inputs can be placed.
 func (d *Driver) Head() (head base.Frame) {
-	for handle := range d.cfg.Local.All() {
+	for _, handle := range d.local.handles {
 		head = max(head, d.layer.Head(int(handle)))
 	}
 	return head
@@ -36,8 +36,8 @@ func (d *Driver) Head() (head base.Frame) {
 // returns them as a record, which is valid until the next call on the driver.
 func (d *Driver) Place(f base.Frame) []byte {
 	d.scratch = d.scratch[:0]
-	for handle := range d.cfg.Local.All() {
-		player, given, input := int(handle), d.local.given.Has(handle), d.cfg.Zero
+	for _, handle := range d.local.handles {
+		player, given, input := int(handle), !d.Lacks(handle), d.cfg.Zero
 		d.fillUntil(player, f)
 		if given {
 			input = d.local.held[handle]
@@ -45,7 +45,7 @@ func (d *Driver) Place(f base.Frame) []byte {
 		d.layer.AddTentative(player, input, given)
 		d.scratch = d.cfg.Format.AppendInput(d.scratch, input)
 	}
-	d.local.given = base.Set{}
+	d.local.openAll()
 	return d.scratch
 }
 

@@ -45,7 +45,7 @@ func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
 		stale := int(f-l.cells.newest) >= l.cfg.Window
 		return l.cells.newest == base.NullFrame || f <= arrived && (stale || l.due(f))
 	}
-	return true
+	return l.spacing <= 1 || l.savesSpaced(f)
 }
 
 // Correct brings the game back to the current frame after Resume, or a wrong guess. It returns the number of frames simulated again.
@@ -97,7 +97,7 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 	case from == never:
 		return 0
 	default:
-		game.Load(from, l.cells.choose(from))
+		from = l.loadBefore(game, from)
 	}
 	for f := from; f < l.current; f++ {
 		switch {
@@ -106,12 +106,20 @@ func (l *SyncLayer) correct(game Game, arrived base.Frame) int {
 		case l.cfg.Sparse:
 			l.saveIf(game, f, f == l.resumeAt || f > from && f <= arrived && (f == min(arrived, l.current-1) || l.due(f)))
 		default:
-			l.saveIf(game, f, true)
+			l.saveIf(game, f, l.savesAgain(f, arrived))
 		}
 		l.play(game, f, true)
 	}
 	l.incorrect, l.resumeAt, l.finishAt = never, never, never
 	return int(l.current - from)
+}
+
+// loadBefore requests the load of the newest saved frame up to a wrong guess, and returns that frame.
+func (l *SyncLayer) loadBefore(game Game, wrong base.Frame) base.Frame {
+	f, cell := l.cells.latest(wrong)
+	l.cells.forgetAfter(f)
+	game.Load(f, cell)
+	return f
 }
 
 // needsSparseSave reports whether a sparse session has to go back although it

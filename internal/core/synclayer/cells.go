@@ -36,17 +36,38 @@ func (c *cells) clear() {
 	}
 }
 
+// leaveRing makes the ring's cells free ones, for calls that reach further than it does.
+func (c *cells) leaveRing() {
+	if c.ring > 0 {
+		c.ring = 0
+		c.rotates = true
+	}
+}
+
+// forgetAfter frees the cells of the frames that a load of frame f undoes.
+func (c *cells) forgetAfter(f base.Frame) {
+	for i, held := range c.frames {
+		if held > f {
+			c.frames[i] = base.NullFrame
+		}
+	}
+	c.newest = f
+}
+
 // take returns the cell to save frame f in.
 func (c *cells) take(f base.Frame) Cell {
-	cell := c.choose(f)
+	var cell Cell
+	if c.ring > 0 && !c.landmark(f) {
+		cell = Cell(uint32(f) % uint32(c.ring))
+	} else {
+		cell = c.choose(f)
+	}
 	c.frames[cell], c.newest = f, f
 	return cell
 }
 
+// choose returns a cell outside the ring.
 func (c *cells) choose(f base.Frame) Cell {
-	if c.ring > 0 && !c.landmark(f) {
-		return Cell(uint32(f) % uint32(c.ring))
-	}
 	if cell := c.find(f); cell != NoCell {
 		return cell
 	}

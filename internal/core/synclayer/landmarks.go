@@ -38,7 +38,7 @@ func (c *cells) landmark(f base.Frame) bool { return c.landmarks && uint32(f)%La
 
 // spares reports whether the state of a frame must be kept.
 func (c *cells) spares(f base.Frame) bool {
-	return f >= c.keep || f > 0 && c.landmark(f) && f >= c.keep-c.hold
+	return f >= max(c.keep, 0) || f > 0 && c.landmark(f) && f >= c.keep-c.hold
 }
 
 // due reports whether a session that saves rarely saves the final state of frame f.

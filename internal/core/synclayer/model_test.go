@@ -97,6 +97,9 @@ func (m *model) tick(player, frames int) {
 	}
 	if l.CanAdvance() {
 		depth := l.Advance(m)
+		if l.spaced {
+			depth -= MaxSpacing - 1
+		}
 		m.check(l.cfg.Sparse || depth <= l.cfg.Window, "a rollback past the window", l.Current())
 	}
 }
@@ -123,6 +126,22 @@ func TestCollectedStatesAreThoseOfTheTrueInputs(t *testing.T) {
 			schedule[j] = byte(rng.IntN(20 + i%3*2))
 		}
 		play(t, uint8(rng.Uint32()), uint8(rng.Uint32()), i%2 == 0, schedule)
+	}
+}
+
+func TestSpacedSavesGiveTheSameStatesAsTheSpacingChanges(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for i := range 200 {
+		m := newModel(t, Config{Window: rng.IntN(12), SumInterval: 1 + rng.IntN(70), Landmarks: i%2 == 0, Sparse: i%10 == 0})
+		m.layer.HoldLandmarks(i % 40)
+		for range 400 {
+			if rng.IntN(20) == 0 {
+				m.layer.SetSpacing(rng.IntN(1 + []int{1, MaxSpacing}[min(i%4, 1)]))
+			}
+			m.tick(1+rng.IntN(2), []int{0, 0, 1, 1, 2, 2, 3, 4, 9}[rng.IntN(9)])
+		}
+		require.Greater(t, m.truth.frame, base.Frame(100))
+		require.LessOrEqual(t, len(m.layer.cells.frames), m.layer.cfg.Window+MaxSpacing+6, "cells")
 	}
 }
 

@@ -32,7 +32,7 @@ type Config struct {
 	Zero []byte
 	// Predictor is nil to repeat the last input.
 	Predictor Predictor
-	// WindowVaries allows SetWindow and Stride, which a ring of saved states could not follow.
+	// WindowVaries allows SetWindow, which a ring of saved states could not follow.
 	WindowVaries bool
 	// Landmarks says that a player may leave with a checksum of a frame between two compared ones.
 	Landmarks bool
@@ -78,6 +78,11 @@ type SyncLayer struct {
 	// wanted is a landmark that no Stride leaves out.
 	wanted        base.Frame
 	sumsLandmarks bool
+
+	spacing int
+	// Once spaced is set, a rollback may start before the first frame that is not collected: by reachBack at most.
+	spaced    bool
+	reachBack base.Frame
 }
 
 // New returns a layer at frame 0.
@@ -105,6 +110,7 @@ func New(cfg Config) *SyncLayer {
 func (l *SyncLayer) Reset(f base.Frame) {
 	l.current, l.confirmed, l.collected, l.origin = f, f-1, f, f
 	l.incorrect, l.resumeAt, l.finishAt = never, never, never
+	l.reachBack = 0
 	l.cells.clear()
 	l.cast.Reset(base.Set{})
 	for i := range l.queues {
@@ -123,14 +129,11 @@ func (l *SyncLayer) Confirmed() base.Frame { return l.confirmed }
 // Next is the first frame for which player's input has not arrived.
 func (l *SyncLayer) Next(player int) base.Frame { return l.queues[player].next }
 
-// Room is the first frame that a local player may not have an input for yet.
-func (l *SyncLayer) Room() base.Frame { return l.oldest() + base.Frame(l.cfg.QueueLength) }
-
 func (l *SyncLayer) oldest() base.Frame {
 	if l.cfg.Sparse && l.cells.newest != base.NullFrame {
 		return min(l.collected, l.cells.newest)
 	}
-	return l.collected
+	return l.collected - l.reachBack
 }
 
 // Arrived is the last frame for which every input is here.
@@ -294,6 +297,9 @@ func (l *SyncLayer) Collect() (f base.Frame, cell Cell, ok bool) {
 	}
 	l.cast.Forget(l.oldest())
 	l.collected++
+	if l.spaced && l.reachBack < MaxSpacing-1 {
+		l.reachBack++
+	}
 	return f, cell, true
 }
 

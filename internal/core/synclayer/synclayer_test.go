@@ -95,6 +95,22 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestSpacingLeavesOutSaves(t *testing.T) {
+	for spacing, ticks := range map[int][][2]string{
+		1: {{"", "S0 A0=0?"}, {"", "S1 A1=0?"}, {"", "S2 A2=0?"}, {"", "S3 A3=0?"}, {"0bb", "L1 R1=b R2=b S3 R3=b? S4 A4=b?"}},
+		3: {
+			{"", "S0 A0=0?"}, {"", "A1=0?"}, {"", "A2=0?"}, {"", "S3 A3=0?"}, {"0b", "L0 R0=0 R1=b R2=b? S3 R3=b? A4=b?"},
+			{"bbc", "L3 R3=b R4=c A5=c?"}, {"", "S6 A6=c?"},
+		},
+	} {
+		s := newScript(Config{Window: 8})
+		s.SetSpacing(spacing)
+		for i, tick := range ticks {
+			assert.Equal(t, tick[1], s.tick(tick[0]), "spacing %d, tick %d", spacing, i)
+		}
+	}
+}
+
 func TestAFrameIsConfirmedOnlyOnceCorrected(t *testing.T) {
 	s := newScript(Config{Window: 4})
 	for range 3 {

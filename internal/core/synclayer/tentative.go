@@ -59,6 +59,7 @@ func (l *SyncLayer) SetWindow(frames int) { l.cfg.Window = frames }
 // the way it saves only what it will need.
 func (l *SyncLayer) Stride(game Game, frames int) (depth int) {
 	arrived, last := l.Arrived(), l.current+base.Frame(frames)-1
+	l.cells.leaveRing()
 	for i := range l.queues {
 		l.queues[i].fitUntil(l.oldest(), last, len(l.cfg.Zero))
 	}

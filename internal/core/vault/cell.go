@@ -78,8 +78,12 @@ func (c *Cell[S]) Save(state *S) {
 		v.newest = c
 		v.sendable = nil
 	}
-	v.Learn(state)
-	v.noticeTypes(state)
+	if !v.learnt {
+		v.Learn(state)
+	}
+	if v.OnUnknown != nil {
+		v.noticeTypes(state)
+	}
 }
 
 // SaveFunc lets the game fill the cell's copy itself.

@@ -78,6 +78,14 @@ func New[S any](how Choice) (*Vault[S], error) {
 // InPlace reports whether states are saved in place.
 func (v *Vault[S]) InPlace() bool { return v.history != nil }
 
+// Size is the bytes that the last save in place compared, or 0.
+func (v *Vault[S]) Size() int {
+	if v.history == nil {
+		return 0
+	}
+	return v.history.Size()
+}
+
 // Err is the first failure of a save or a load.
 func (v *Vault[S]) Err() error { return v.err }
 

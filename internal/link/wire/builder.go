@@ -81,8 +81,11 @@ type head [16]byte
 func (b *Builder) Report(r Report) {
 	var h head
 	fields := append(codec.AppendShort(codec.AppendInt(h[:0], r.Lead), codec.Short(r.Offset)), r.Waits)
-	if r.Shortfall > 0 {
+	if r.Shortfall > 0 || r.Lag > 0 {
 		fields = append(fields, r.Shortfall)
+	}
+	if r.Lag > 0 {
+		fields = codec.AppendInt(fields, r.Lag)
 	}
 	b.section(sectionReport, fields, nil)
 }

@@ -82,6 +82,8 @@ const (
 type Report struct {
 	// Lead is how far the sender's newest input is ahead of its current frame.
 	Lead int
+	// Lag is how much of that is there because it plays behind the others on purpose.
+	Lag int
 	// Offset is how far it runs ahead of the mean of all peers, in 1/256 frames.
 	Offset int16
 	// Waits is the low bits of the number of times that it has waited for a slower peer.
@@ -211,6 +213,9 @@ func (p *Packet) parseSection(kind sectionType, r *codec.Reader) {
 		p.Report = Report{Lead: r.Int(base.MaxQueueLength), Offset: int16(r.Uint16()), Waits: r.Byte()}
 		if r.Len() > 0 {
 			p.Report.Shortfall = r.Byte()
+		}
+		if r.Len() > 0 {
+			p.Report.Lag = r.Int(base.MaxDelay)
 		}
 	case sectionReply:
 		p.Reply.Seq = codec.Short(r.Uint16())

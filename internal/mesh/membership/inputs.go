@@ -28,7 +28,9 @@ func (m *Membership) publish() {
 	log := m.own.log
 	for end := m.driver.LocalEnd(); log.Next() < end; {
 		record := m.driver.LocalRecord(log.Next())
-		if newcomer := m.admissible(); newcomer != nil {
+		if m.roster.Lost().Empty() && !m.noted && log.Next() != m.roster.From(m.own.id) {
+			log.Append(record) // there is nobody to note anything of
+		} else if newcomer := m.admissible(); newcomer != nil {
 			m.admit(newcomer, record)
 		} else {
 			m.write(record, wire.Notes{Turnover: m.turnover(log.Next())})

@@ -97,6 +97,15 @@ func (p *Pacer) Interval() time.Duration {
 	return p.tick + time.Duration(float64(p.tick)*(p.governor.Stretch()+p.brake))
 }
 
+// Lag is how many frames behind the others we count as level with them.
+func (p *Pacer) Lag() int { return p.report.Lag }
+
+// SetLag changes that, as our inputs' lead changes by as much.
+func (p *Pacer) SetLag(frames int) {
+	p.report.Lead = max(p.report.Lead+frames-p.report.Lag, 0)
+	p.report.Lag = frames
+}
+
 // ChoosesDelay reports whether the input delay is automatic.
 func (p *Pacer) ChoosesDelay() bool { return p.auto != nil }
 

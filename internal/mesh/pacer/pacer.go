@@ -126,8 +126,9 @@ func (p *Pacer) Measure(current base.Frame) {
 		if acked := m.Sent.Acked.Frame; acked != m.acked {
 			m.acked = acked
 			if roundTrip, ok := p.ticks.Since(acked - 1); ok {
-				theirs := m.Received.Next() - 1 - base.Frame(m.Quality.PeerReport.Lead)
-				m.offset.Sample(p.ticks.Now(), int(current-theirs), roundTrip)
+				peer := &m.Quality.PeerReport
+				theirs := m.Received.Next() - 1 - base.Frame(peer.Lead-peer.Lag)
+				m.offset.Sample(p.ticks.Now(), int(current-theirs)+p.report.Lag, roundTrip)
 			}
 		}
 		if !m.offset.Known() {

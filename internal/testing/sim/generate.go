@@ -92,6 +92,7 @@ func (g *generator) settings() {
 		p.Sparse, p.OneShot, p.Pacing = g.chance(30), g.chance(30) || g.Presses, pick(g, 0, 0, 1, 2)
 		p.SkewPPM = pick(g, 0, 0, g.IntN(2001)-1000, g.IntN(20001)-10000)
 		p.Start = g.between(0, pick(g, 20*ms, 20*ms, 300*ms))
+		p.Budget = hasBudget(g.Seed, len(g.Peers))
 		g.Peers = append(g.Peers, p)
 	}
 	for range pick(g, 0, 0, 0, 1, 1, 2) {
@@ -99,6 +100,9 @@ func (g *generator) settings() {
 	}
 	g.anchor = g.peer()
 }
+
+// hasBudget chooses two peers in three, in a quarter of the seeds.
+func hasBudget(seed uint64, peer int) bool { return seed%4 == 1 && (seed/4+uint64(peer))%3 != 0 }
 
 // weather returns conditions whose loss is at most so many percent.
 func (g *generator) weather(at time.Duration, mostLoss int) Action {

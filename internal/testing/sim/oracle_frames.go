@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/core/base"
+	"github.com/rollback/rollback/internal/core/synclayer"
 	"github.com/rollback/rollback/internal/testing/guestbook"
 )
 
@@ -115,7 +116,7 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 		}
 	case p.peer.Window == 0:
 		p.failf("was asked to roll back, without a prediction window")
-	case r.Frame <= p.confirmed && !p.peer.Sparse:
+	case r.Frame+p.reachBack() <= p.confirmed && !p.peer.Sparse:
 		p.failf("was asked to load frame %d, which is confirmed", r.Frame)
 	case !first && !p.peer.Sparse && p.peer.LateSpectators == 0 && !p.world.Tokens:
 		p.failf("got a load that was not the first request")
@@ -127,6 +128,14 @@ func (p *process[I]) load(r *rollback.Request[I, state], first, alone bool) {
 	if r.FromSnapshot && r.Frame > 0 {
 		*at(&p.taints, r.Frame-1) = p.state.Taint
 	}
+}
+
+// reachBack is how many confirmed frames a rollback may play again, since they were not saved.
+func (p *process[I]) reachBack() rollback.Frame {
+	if p.peer.Budget {
+		return synclayer.MaxSpacing - 1
+	}
+	return 0
 }
 
 func (p *process[I]) step(r *rollback.Request[I, state]) {

@@ -11,6 +11,7 @@ import (
 	"github.com/rollback/rollback/internal/core/base"
 	"github.com/rollback/rollback/internal/session"
 	"github.com/rollback/rollback/internal/testing/guestbook"
+	"github.com/rollback/rollback/internal/testing/strain"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -90,7 +91,7 @@ func (w *world[I]) launch(s *slot[I]) {
 		p.peer.Timeout = cmp.Or(p.peer.Timeout, w.Timeout)
 		b.WithDisconnectTimeout(p.peer.Timeout)
 		p.newcomer = s.runs > 1 || p.peer.Reserved
-		p.exactDelay = !w.Tokens && !p.peer.AutoDelay && !w.Presses
+		p.exactDelay = !w.Tokens && !p.peer.AutoDelay && !p.peer.Budget && !w.Presses
 		p.player, err = p.configure(b).StartP2PSession(p.sock)
 		p.session = p.player
 	} else {
@@ -117,6 +118,9 @@ func (p *process[I]) configure(b *rollback.SessionBuilder[I, state]) *rollback.S
 	}
 	if c.AutoDelay {
 		b.WithAutoInputDelay(c.Delay, c.Delay+4, min(c.Window, 1))
+	}
+	if c.Budget {
+		b.WithFrameBudget(strain.Budget)
 	}
 	if w.PlayOn {
 		b.WithReconnectExpiry(rollback.PlayOn)
@@ -199,8 +203,10 @@ func (p *process[I]) tick() {
 		p.advance()
 	}
 	p.noticeEvents()
-	if s.CurrentFrame() == before+1 {
-		p.checkPassing(before)
+	if played := s.CurrentFrame() - before; played == 1 || played == 2 && p.peer.Budget {
+		for f := range played {
+			p.checkPassing(before + f)
+		}
 	}
 	// One that restarts before any of its frames is confirmed may simply start again.
 	if p.newcomer && !p.late && !p.loaded && !p.peer.Reserved && (s.CurrentState() == rollback.StateRunning || s.CurrentFrame() > 0) {
@@ -242,6 +248,9 @@ func (p *process[I]) advance() {
 		p.noticeEvents() // they say whose snapshot it is about to load
 	}
 	p.fulfill(requests)
+	if p.peer.Budget {
+		strain.Report(p.player, requests, p.world.Seed, p.slot.index, p.world.now)
+	}
 }
 
 // pad returns a player whose input is the one to give next. About one frame in

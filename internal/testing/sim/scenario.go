@@ -53,7 +53,9 @@ type Peer struct {
 	Window, Delay, Queue int
 	Sparse, OneShot      bool
 	AutoDelay            bool
-	Pacing               int
+	// Budget gives it a frame budget, and requests whose cost comes and goes.
+	Budget bool
+	Pacing int
 	// SkewPPM is how much faster than true time its clock runs.
 	SkewPPM int
 	Start   time.Duration

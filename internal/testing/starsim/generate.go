@@ -29,6 +29,7 @@ func Generate(seed uint64) Scenario {
 		Tolerance: oneOf[time.Duration](d, 0, 0, 0, 70, 150, 250, 500) * time.Millisecond, BroadcastDelay: oneOf(d, 0, 0, 0, 2*time.Second),
 	}
 	s.Presses = seed%3 == 0
+	s.Budget = seed%4 == 1
 	s.Funcs = seed%5 == 0 && !s.InPlace
 	if d.chance(0.1) {
 		ample := 64

@@ -14,7 +14,7 @@ func GenerateEnd(seed uint64) Scenario {
 	d := dice{rand.New(rand.NewPCG(seed, 2))}
 	s := Scenario{
 		Seed: seed, FPS: oneOf(d, 30, 30, 60), Delay: d.IntN(3), SumInterval: oneOf(d, 10, 10, 4, 1, 30, 0),
-		Commands: d.chance(0.3), Lockstep: d.chance(0.1), Sparse: d.chance(0.2), InPlace: d.chance(0.1),
+		Commands: d.chance(0.3), Lockstep: d.chance(0.1), Sparse: d.chance(0.2), InPlace: d.chance(0.1), Budget: seed%4 == 1,
 		Pacing: rollback.PaceBySkipping, BroadcastDelay: oneOf(d, 0, 0, 0, time.Second), Vouched: d.chance(0.5),
 		Timeout: d.millis(400, 700), FinishOdds: oneOf[uint64](d, 1, 4, 4), KeepAfter: oneOf(d, 0, 0, d.millis(0, 400)),
 		Hosted: d.chance(0.2), Chat: d.chance(0.2),

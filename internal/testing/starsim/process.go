@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/testing/guestbook"
+	"github.com/rollback/rollback/internal/testing/strain"
 	"github.com/rollback/rollback/socket"
 )
 
@@ -111,6 +112,9 @@ func (w *World) builder(p *Process) *rollback.SessionBuilder[Input, State] {
 	// A room gives the seat of one who has crashed to a stranger.
 	if w.SeatHold > 0 && w.Vouched && w.Seed%2 == 0 {
 		b.WithSeatToken(rollback.SeatToken{2, byte(len(w.Processes))})
+	}
+	if w.Budget {
+		b.WithFrameBudget(strain.Budget)
 	}
 	if w.Sparse {
 		b.WithSaveMode(rollback.SaveSparse)
@@ -220,6 +224,9 @@ func (p *Process) tick() {
 	}
 	for _, r := range requests {
 		p.carryOut(r)
+	}
+	if p.w.Budget && p.Player != nil {
+		strain.Report(p.Player, requests, p.w.Seed, p.Seat, p.w.Now)
 	}
 	if s.CurrentFrame() == before && before > 0 {
 		p.Idle++

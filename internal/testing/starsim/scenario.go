@@ -24,6 +24,8 @@ type Scenario struct {
 	// Window is chosen by the game if it is positive.
 	Window                                         int
 	Lockstep, Commands, Sparse, InPlace, AutoDelay bool
+	// Budget gives the players a frame budget, and requests whose cost comes and goes.
+	Budget bool
 	// Presses has players give inputs with a once field set, also while they are stalled.
 	Presses bool
 	// Sticks has every input differ from the last in most of its bytes, so that the log has parity.

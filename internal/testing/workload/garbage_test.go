@@ -41,6 +41,7 @@ func TestARunningMatchMakesNoGarbage(t *testing.T) {
 		"runahead, reports and a timeline": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) {
 			b.WithRunahead(2).WithDesyncReports(t.TempDir()).WithTimeline(rollback.NewTimeline(time.Second))
 		})},
+		"a frame budget": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) { b.WithFrameBudget(HeavyBudget) })},
 		"every option": {Players: 3, Latency: 3, Loss: 0.1, Adjust: adjust(func(b *Builder) {
 			b.WithDesyncDetection(1).WithDesyncDiagnosis(true).WithDesyncRepair(true).WithSeatToken(rollback.NewSeatToken()).
 				WithReconnectWindow(time.Minute).WithInputPredictor(rollback.PredictDefault[Input]).

@@ -1,0 +1,3 @@
+package page
+
+var request rollback.Request[Input, World]
