@@ -53,7 +53,7 @@ long:
 # Runs the Go benchmarks, then prints our figures beside their targets.
 bench:
 	go test ./internal/testing/workload -run '^$$' -bench . -benchtime 500ms
-	go test -C examples/scripts ./lua -run '^$$' -bench .
+	go test -C examples/scripts -p 1 ./lua ./physics -run '^$$' -bench .
 	go test ./internal/testing/crowd -count=1 -v -timeout 1h -full
 	go run ./internal/testing/workload/bench; figures=$$?; \
 		go test ./cmd/rollback -run '^$$' -bench ArbiterAgainstMesh -benchtime 1x && exit $$figures

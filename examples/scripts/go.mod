@@ -5,6 +5,7 @@ go 1.26.0
 
 require (
 	github.com/dop251/goja v0.0.0-20261118204651-8dfece3d1e1d
+	github.com/jakecoffman/cp/v2 v2.4.0
 	github.com/rollback/rollback v0.0.0
 	github.com/stretchr/testify v1.12.1
 	github.com/yuin/gopher-lua v1.1.2

@@ -5,12 +5,12 @@ import (
 	"regexp"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/examples/scripts/internal/savecost"
 	"github.com/rollback/rollback/rollbacktest"
 )
 
@@ -111,31 +111,9 @@ func TestWithoutTheOptionTheRefusalNamesIt(t *testing.T) {
 	assert.ErrorContains(t, err, "WithSaveInPlace(true)")
 }
 
-// BenchmarkSaveAndLoad rolls the example's game back by four frames in each turn.
 func BenchmarkSaveAndLoad(b *testing.B) {
-	session, err := newBuilder().WithCheckDistance(4).StartSyncTestSession()
-	require.NoError(b, err)
-	world := NewWorld()
-	var spent [3]time.Duration
-	var count [3]int
-	for b.Loop() {
-		f := int8(session.CurrentFrame() / 9 % 3)
-		require.NoError(b, session.AddLocalInput(0, Input{f - 1}))
-		require.NoError(b, session.AddLocalInput(1, Input{1}))
-		requests, err := session.AdvanceFrame()
-		require.NoError(b, err)
-		for i, r := range requests {
-			start := time.Now()
-			rollback.Fulfill(requests[i:i+1], world, (*World).run)
-			spent[r.Kind] += time.Since(start)
-			count[r.Kind]++
-			if r.Kind == rollback.SaveGameState {
-				r.Cell.SetChecksum(uint64(world.Scores[0])) // or the sync test's load would save first
-			}
-		}
+	input := func(handle rollback.PlayerHandle, f rollback.Frame) Input {
+		return [...]Input{{int8(f/9%3) - 1}, {1}}[handle]
 	}
-	b.ReportMetric(0, "ns/op")
-	for kind, unit := range [...]string{"µs/save", "µs/load", "µs/step"} {
-		b.ReportMetric(spent[kind].Seconds()*1e6/float64(max(count[kind], 1)), unit)
-	}
+	savecost.Game[Input, World]{State: NewWorld(), Input: input, Step: (*World).run, Distance: 4, Target: 4}.Run(b)
 }
