@@ -28,7 +28,7 @@ func (p *Player) noteStall(awaited func() base.Set) {
 	}
 	seats := awaited()
 	for seat := range seats.Minus(p.stall.told).All() {
-		if l := p.members.Link(seat); l == nil || p.clock.Now()-l.LastHeard() >= p.links.Local.Missing() {
+		if l := p.members.Reach(seat); l == nil || p.clock.Now()-l.LastHeard() >= p.links.Local.Missing() {
 			seats = seats.Without(seat)
 		}
 	}
@@ -45,10 +45,10 @@ func (p *Player) endStall() {
 
 func (p *Player) tellStall(seats base.Set) {
 	for seat := range p.stall.told.Minus(seats).All() {
-		p.members.Link(seat).Tell(contract.Event{Kind: contract.StallEnded})
+		p.tellOfSeat(seat, contract.Event{Kind: contract.StallEnded})
 	}
 	for seat := range seats.Minus(p.stall.told).All() {
-		p.members.Link(seat).Tell(contract.Event{Kind: contract.Stalled})
+		p.tellOfSeat(seat, contract.Event{Kind: contract.Stalled})
 	}
 	p.stall.told = seats
 }

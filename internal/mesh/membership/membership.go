@@ -164,6 +164,9 @@ func (m *Membership) hangUp(l *links.Link, reason base.Reason) {
 // Link returns the link to a seat's current or last player, or nil.
 func (m *Membership) Link(seat base.Handle) *links.Link { return m.seats[seat].link }
 
+// Reach is Link, or that to the seat's candidate if it has one.
+func (m *Membership) Reach(seat base.Handle) *links.Link { return m.seats[seat].reach() }
+
 // Count is the number of other members that we have met.
 func (m *Membership) Count() int { return len(m.members) }
 

@@ -136,6 +136,9 @@ func (m *Membership) letPlay(h *wire.Hello, from contract.Addr, s *seat, incumbe
 		key = h.Settings.Key
 	}
 	switch {
+	case m.cfg.SeatHold > 0 && key != base.SeatKey{} && h.Settings.Key != base.SeatKey{} && h.Settings.Key != key:
+		// We hold the seat for its first player, and may have missed that one's whole stay.
+		return wire.StatusRunning, false
 	case !m.challenger.Verify(h, key, protocol.ForSeat), m.cfg.SeatHold > 0 && key == base.SeatKey{}:
 		return wire.StatusBadToken, false
 	case stranger && !m.yields(s, from):
