@@ -51,7 +51,6 @@ func TestSpectatorsBeyondTheFirst64AreOnlyCounted(t *testing.T) {
 	named[1].Leave()
 	guest := w.join("ROOM")
 	require.NoError(t, named[0].Send("go"))
-	assert.ErrorContains(t, audience[0].Send("go"), "after the first 64")
 	w.run(2 * time.Second)
 	for p, members := range map[*peer]int{host: 65, guest: 65, named[0]: 65, audience[0]: 3, audience[2]: 3} {
 		assert.Len(t, w.room(p).Members, members)
@@ -70,6 +69,82 @@ func TestSpectatorsBeyondTheFirst64AreOnlyCounted(t *testing.T) {
 	w.run(time.Second)
 	require.NoError(t, host.SetSettings(relay.Settings{Players: 2, Spectators: 64}))
 	assert.ErrorContains(t, w.refusal(host), "35 spectators have seats that only a room with an arbiter has")
+}
+
+// audienceOf returns a host, and so many spectators after the first 64.
+func audienceOf(t *testing.T, size int) (w *world, host *peer, audience []*peer) {
+	w = newWorld(t, server.Config{})
+	host = w.create(relay.Settings{Players: 2, Spectators: 1000, Code: "ROOM", Arbiter: true})
+	w.crowd(64, relay.Watch, relayAddr)
+	return w, host, w.crowd(size, relay.Watch, relayAddr)
+}
+
+func (p *peer) count(kind relay.EventKind) (n int) {
+	for _, e := range p.events {
+		if e.Kind == kind {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *peer) first(kind relay.EventKind) relay.Event {
+	return p.events[slices.IndexFunc(p.events, func(e relay.Event) bool { return e.Kind == kind })]
+}
+
+func TestTheAudienceChatsUnderOneLimitThatSparesThePlayers(t *testing.T) {
+	w, host, audience := audienceOf(t, 30)
+	for i := range 5 {
+		require.NoError(t, audience[0].Send(fmt.Sprint("first ", i)))
+	}
+	w.run(time.Second)
+	assert.Equal(t, []string{"first 0", "first 1"}, host.texts(), "one member cannot use it up")
+	assert.Equal(t, 3, audience[0].count(relay.EventRefused))
+
+	for _, p := range audience[1:] {
+		require.NoError(t, p.Send("goal"))
+	}
+	require.NoError(t, host.Send("thanks"))
+	w.run(time.Second)
+	refused := 0
+	for _, p := range audience[1:] {
+		refused += p.count(relay.EventRefused)
+		assert.Equal(t, host.texts(), p.texts())
+	}
+	assert.Equal(t, 29-16, refused)
+	assert.Len(t, host.texts(), 2+16+1)
+	assert.Contains(t, host.texts(), "thanks")
+	assert.ErrorIs(t, audience[0].first(relay.EventRefused).Err, relay.ErrRateLimited)
+
+	w.run(5 * time.Second)
+	require.NoError(t, audience[0].Send("again"))
+	w.run(time.Second)
+	assert.Contains(t, audience[29].texts(), "again")
+}
+
+func TestTheHostKicksAndBansInTheAudience(t *testing.T) {
+	w, host, audience := audienceOf(t, 3)
+	loud, silent := audience[0], audience[1]
+	require.NoError(t, loud.Send("boo"))
+	w.run(time.Second)
+	require.NoError(t, host.Ban(host.first(relay.EventMessage).Member.Seat))
+	empty := w.room(silent).Self
+	require.NoError(t, host.Kick(empty))
+	assert.ErrorIs(t, audience[2].Kick(empty), relay.ErrNotHost)
+	assert.ErrorContains(t, host.Kick(2160), "is empty")
+	w.run(2 * time.Second)
+	assert.ErrorIs(t, loud.Err(), relay.ErrKicked)
+	assert.ErrorIs(t, silent.Err(), relay.ErrKicked)
+	assert.NoError(t, audience[2].Err())
+	assert.Equal(t, 65, w.room(host).Watching)
+
+	again, err := relay.Watch(relay.Config{Address: relayAddr, GameVersion: "game 1", Clock: w.now, Socket: loud.link}, "ROOM")
+	require.NoError(t, err)
+	w.peers[slices.Index(w.peers, loud)] = &peer{Client: again, link: loud.link}
+	require.NoError(t, host.Kick(empty))
+	w.run(time.Second)
+	assert.ErrorContains(t, again.Err(), "banned")
+	assert.ErrorContains(t, host.first(relay.EventRefused).Err, "is empty")
 }
 
 func TestALargeRoomPlaysAndOutlivesItsNode(t *testing.T) {

@@ -36,6 +36,8 @@ func (c *Client) SetData(data string) error {
 //
 // The text is at most 512 bytes, printable and on one line. A member may send 16
 // at once and then 4 a second, and 32 may wait for the relay; beyond that Send fails with [ErrRateLimited].
+// Spectators after the first 64 share 16 at once and then 4 a second, of which each may have 2 and then
+// one in 5 s. A text beyond that reaches nobody, and its sender gets an [EventRefused].
 func (c *Client) Send(text string) error {
 	if err := checkText("the message", text, relaywire.MaxText); err != nil {
 		return err
@@ -82,6 +84,7 @@ func (c *Client) ReturnToLobby() error {
 
 // Kick takes a seat away from its holder and voids its ticket. Only the host
 // may. Whoever knows the code can ask for a free seat again, unlike after [Client.Ban].
+// A spectator after the first 64 is not in [Room.Members]: its seat is in its messages, and is its own [Room.Self].
 func (c *Client) Kick(seat Seat) error { return c.kick(seat, false) }
 
 // Ban is Kick, and the room then refuses the member's address with [ErrKicked] for as
@@ -93,6 +96,8 @@ func (c *Client) kick(seat Seat, ban bool) error {
 	return c.asHost(func(room *relaywire.RoomState) error {
 		member, ok := roomOf(c.machine).Member(seat)
 		switch {
+		case seat >= Seat(relaywire.FirstAudience) && seat < Seat(relaywire.NumSeats):
+			member.Seat = seat
 		case !ok:
 			return invalid("seat %d is empty", seat)
 		case member.Seat == Seat(room.Self):

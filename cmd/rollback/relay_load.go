@@ -25,6 +25,7 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	flags.StringVar(&cfg.Client.Address, "relay", "", "the `HOST:PORT` of a relay of your own, or several of a fleet with commas")
 	flags.Var((*decimal)(&cfg.Rooms), "rooms", "the `number` of rooms to play")
 	flags.Var((*decimal)(&cfg.Players), "players", "the `number` of players in each room, up to 16, or 256 with --arbiter")
+	flags.Var((*decimal)(&cfg.Spectators), "spectators", "the `number` who watch each room, up to 1000, with --arbiter")
 	flags.BoolVar(&cfg.Arbiter, "arbiter", false, "play real sessions in rooms with an arbiter, and count the inputs that it replaces")
 	flags.StringVar(&cfg.Metrics, "metrics", "", "the `URL` of the relay's metrics, to report its CPU and memory for each room")
 	flags.Var((*duration)(&cfg.Duration), "duration", "the `time` for which to play them, up to an hour")
@@ -41,7 +42,7 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	r, err := relayload.Run(ctx, cfg)
 	switch {
 	case errors.Is(err, relay.ErrRateLimited):
-		return fmt.Errorf("%w; start the relay with --max-links-per-address %d or more", err, cfg.Players*cfg.Rooms)
+		return fmt.Errorf("%w; start the relay with --max-links-per-address %d or more", err, (cfg.Players+cfg.Spectators)*cfg.Rooms)
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted before the end, so there are no figures")
 	case err != nil:
@@ -51,6 +52,8 @@ func relayLoad(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	switch err := r.Shortfall(); {
 	case err == nil:
 		return nil
+	case r.Behind > 0:
+		return fmt.Errorf("not every spectator kept up; %w", err)
 	case cfg.Arbiter:
 		return fmt.Errorf("fewer than 99.9%% of the inputs were played unreplaced; %w", err)
 	default:
@@ -73,6 +76,9 @@ func printLoad(w io.Writer, cfg relayload.Config, r relayload.Report) {
 		fmt.Fprintf(w, "delivered  %d, %.3f%%\n", r.Delivered, percent)
 		fmt.Fprintf(w, "latency    p50 %v  p90 %v  p99 %v  p99.9 %v  max %v\n", q(0.5), q(0.9), q(0.99), q(0.999), q(1))
 	}
+	if watching := cfg.Spectators * cfg.Rooms; watching > 0 {
+		fmt.Fprintf(w, "kept up    %d of %d spectators\n", watching-r.Behind, watching)
+	}
 	if cfg.Metrics != "" {
 		rooms := float64(cfg.Rooms)
 		fmt.Fprintf(w, "relay CPU  %.1f%% of a core, %.3f%% a room\n", 100*r.Cores, 100*r.Cores/rooms)
@@ -94,10 +100,12 @@ func loadMistake(cfg relayload.Config) string {
 		return "--credential needs --key, or it would go to whichever relay answers"
 	case cfg.Players < 2 || cfg.Players > mostPlayers:
 		return fmt.Sprintf("--players is %d; it must be from 2 to %d, or to %d with --arbiter", cfg.Players, relaywire.MeshPlayers, relaywire.MaxPlayers)
+	case cfg.Spectators < 0 || cfg.Spectators > relaywire.MaxSpectators || cfg.Spectators > 0 && !cfg.Arbiter:
+		return fmt.Sprintf("--spectators is %d; it must be 0, or up to %d with --arbiter", cfg.Spectators, relaywire.MaxSpectators)
 	case cfg.Metrics != "" && !strings.HasPrefix(cfg.Metrics, "http://") && !strings.HasPrefix(cfg.Metrics, "https://"):
 		return fmt.Sprintf("--metrics is %q; give the URL that the relay prints after \"metrics on\"", cfg.Metrics)
-	case cfg.Rooms < 1 || cfg.Rooms > maxLoadPlayers/cfg.Players:
-		return fmt.Sprintf("--rooms is %d; it must be from 1 to %d", cfg.Rooms, maxLoadPlayers/cfg.Players)
+	case cfg.Rooms < 1 || cfg.Rooms > maxLoadPlayers/(cfg.Players+cfg.Spectators):
+		return fmt.Sprintf("--rooms is %d; it must be from 1 to %d", cfg.Rooms, maxLoadPlayers/(cfg.Players+cfg.Spectators))
 	case cfg.Duration <= 0 || cfg.Duration > maxLoadDuration:
 		return fmt.Sprintf("--duration is %v; it must be above 0, and at most %v", cfg.Duration, maxLoadDuration)
 	}

@@ -100,6 +100,7 @@ func TestRelayNamesMistakes(t *testing.T) {
 		"relay load":                                                 "needs --relay",
 		"relay load --relay 127.0.0.1:1 --rooms 0":                   "--rooms is 0",
 		"relay load --relay 127.0.0.1:1 --duration 2h":               "at most 1h",
+		"relay load --relay 127.0.0.1:1 --spectators 1":              "up to 1000 with --arbiter",
 		"relay load --relay 127.0.0.1:1 --players 17":                "or to 256 with --arbiter",
 		"relay load --relay 127.0.0.1:1 --metrics 9777":              "give the URL",
 		"relay serve --max-arbiter-bytes 1KiB":                       "ArbiterBytes is 1024",

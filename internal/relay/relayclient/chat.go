@@ -2,13 +2,17 @@ package relayclient
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
 // speaker is the last text that we have of one member. A room's new node passes a text on
 // again if its old one could not save it.
-type speaker struct{ process, count uint32 }
+type speaker struct {
+	process, count uint32
+	seat           relaywire.Seat
+}
 
 func (m *Machine) hear(said *relaywire.Said) {
 	m.cfg.Enter.Heard = said.Number
@@ -22,11 +26,28 @@ func (m *Machine) hear(said *relaywire.Said) {
 	if len(m.speakers) >= 2*relaywire.MaxNamed {
 		maps.DeleteFunc(m.speakers, func(serial uint32, _ speaker) bool { return bySerial(m.room.Members, serial) < 0 })
 	}
-	m.speakers[said.From.Serial] = speaker{said.Process, said.Count}
+	m.speakers[said.From.Serial] = speaker{said.Process, said.Count, said.From.Seat}
 	m.emit(Event{Kind: Message, Member: said.From, Text: said.Text})
 }
 
 func (m *Machine) miss(gap *relaywire.Missed) {
 	m.cfg.Enter.Heard = max(m.cfg.Enter.Heard, gap.Through)
 	m.emit(Event{Kind: Missed})
+}
+
+// lastSpeakerIn is the serial of the last member whom we know to have spoken from a seat, or 0.
+func (m *Machine) lastSpeakerIn(seat relaywire.Seat) (last uint32) {
+	for serial, s := range m.speakers {
+		if s.seat == seat {
+			last = max(last, serial)
+		}
+	}
+	return last
+}
+
+var errUnsaid = relaywire.Refuse(relaywire.CauseRateLimited, "the audience, or this member of it, has sent too many messages just now")
+
+func (m *Machine) hearUnsaid(unsaid *relaywire.Unsaid) {
+	m.outbox = slices.DeleteFunc(m.outbox, func(s relaywire.Say) bool { return s.Count == unsaid.Count })
+	m.emitRefusal(errUnsaid)
 }

@@ -183,6 +183,10 @@ func (m *Machine) update(now relaywire.Member) {
 }
 
 func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
+	if seat.InAudience() {
+		m.dropKicks(func(k relaywire.Kick) bool { return k.Seat == seat })
+		delete(m.speakers, m.lastSpeakerIn(seat))
+	}
 	i, ok := m.search(seat)
 	if !ok {
 		return
@@ -190,8 +194,7 @@ func (m *Machine) remove(seat relaywire.Seat, cause relaywire.Cause) {
 	gone := m.room.Members[i]
 	gone.Connected = false
 	m.room.Members = slices.Delete(m.room.Members, i, i+1)
-	done := func(k relaywire.Kick) bool { return k.Serial == gone.Serial }
-	m.kicks, m.sent.kicks = slices.DeleteFunc(m.kicks, done), slices.DeleteFunc(m.sent.kicks, done)
+	m.dropKicks(func(k relaywire.Kick) bool { return k.Serial == gone.Serial })
 	if !seat.IsSpectator() {
 		m.departures[seat] = cause
 	}

@@ -67,6 +67,8 @@ func (m *Machine) handleMessage(message relaywire.Message) error {
 		return m.lobby(msg)
 	case *relaywire.Said:
 		m.hear(msg)
+	case *relaywire.Unsaid:
+		m.hearUnsaid(msg)
 	case *relaywire.Missed:
 		m.miss(msg)
 	case *relaywire.Verdict:

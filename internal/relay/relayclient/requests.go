@@ -16,8 +16,7 @@ var (
 	// chat never holds another one up.
 	sayRate = ratelimit.Rate{Count: 16, Period: 4 * time.Second}
 
-	errInAudience = relaywire.Refuse(relaywire.CauseBadRequest, "a spectator who came after the first %d cannot send messages", relaywire.NamedSpectators)
-	errStarted    = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
+	errStarted = relaywire.Refuse(relaywire.CauseMatchStarted, "it is too late to change that")
 )
 
 // requests are what the owner wants, which every new link is told again.
@@ -115,8 +114,6 @@ func (m *Machine) Return() {
 // Say sends a text to the room. It may be called before there is a seat.
 func (m *Machine) Say(text string) *relaywire.Error {
 	switch {
-	case m.room != nil && m.room.Self.InAudience():
-		return errInAudience
 	case len(m.outbox) == maxOutbox:
 		return relaywire.Refuse(relaywire.CauseRateLimited, "%d messages are waiting for the relay", maxOutbox)
 	case !m.says.Take(m.now, sayRate, 1):
@@ -131,16 +128,26 @@ func (m *Machine) dropDelivered(count uint32) {
 	m.outbox = slices.DeleteFunc(m.outbox, func(s relaywire.Say) bool { return s.Count <= count })
 }
 
-// Kick asks to remove a seat's holder, and reports whether there is one.
+// Kick asks to remove a seat's holder, and reports whether there is one, or may be in the audience.
 func (m *Machine) Kick(seat relaywire.Seat, ban bool) bool {
-	member := m.member(seat)
-	if member == nil {
+	kick := relaywire.Kick{Seat: seat, Ban: ban}
+	switch member := m.member(seat); {
+	case member != nil:
+		kick.Serial = member.Serial
+	case seat.InAudience() && seat.Valid():
+		kick.Serial = m.lastSpeakerIn(seat)
+	default:
 		return false
 	}
-	if kick := (relaywire.Kick{Serial: member.Serial, Ban: ban}); !slices.Contains(m.kicks, kick) {
+	if !slices.Contains(m.kicks, kick) {
 		m.kicks, m.unsent = append(m.kicks, kick), true
 	}
 	return true
+}
+
+func (m *Machine) dropKicks(done func(relaywire.Kick) bool) {
+	m.kicks = slices.DeleteFunc(m.kicks, done)
+	m.sent.kicks = slices.DeleteFunc(m.sent.kicks, done)
 }
 
 // Leave gives up the seat, once a vote for an end has its answer. The machine ends when the relay confirms it.
@@ -196,10 +203,6 @@ func (m *Machine) emitRefusal(why *relaywire.Error) {
 // tell sends what the owner wants, and reports whether all of it was queued. Kicks
 // make space for settings, and data must be there before readiness starts the match.
 func (m *Machine) tell() bool {
-	if m.room.Self.InAudience() && len(m.outbox) > 0 { // asked for before it had its seat
-		m.outbox = nil
-		m.emitRefusal(errInAudience)
-	}
 	return m.tellBallots() && m.tellKicks() && m.tellTexts() && m.tellReturn() && m.tellLobby() && m.tellLeave() && !m.ballotsWait()
 }
 

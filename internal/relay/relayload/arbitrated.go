@@ -21,6 +21,8 @@ const (
 	// slackFrames is how far a player may be short of the frames that were due. Pacing
 	// and the moment of reading move it by a frame or two.
 	slackFrames = int64(maxLag * Rate / time.Second)
+	// watchSlackFrames is that for a spectator, which keeps some frames in hand.
+	watchSlackFrames = Rate / 2
 	// heldFrames is how long a player holds an input.
 	heldFrames = 8
 )
@@ -40,10 +42,11 @@ func (s *state) step(r rollback.Request[input, state]) {
 	}
 }
 
-// game is a player's session.
+// game is a player's session, or a spectator's.
 type game struct {
 	mu      sync.Mutex
-	session *rollback.P2PSession[input, state]
+	session rollback.Session[input, state]
+	player  *rollback.P2PSession[input, state] // nil for a spectator
 	state   state
 	err     error
 	inputs  int64         // that the session has asked for
@@ -55,7 +58,12 @@ func (g *game) start(client *relay.Client) error {
 	if err != nil {
 		return err
 	}
-	g.session, err = builder.StartP2PSession(client)
+	if room, _ := client.Room(); room.Self.IsSpectator() {
+		g.session, err = builder.StartSpectatorSession(room.Host.Addr(), client)
+		return err
+	}
+	g.player, err = builder.StartP2PSession(client)
+	g.session = g.player
 	return err
 }
 
@@ -76,6 +84,7 @@ func (g *game) input(handle rollback.PlayerHandle) input {
 
 // reading is where a game stands.
 type reading struct {
+	watches                bool
 	frames, inputs, filled int64
 	lag                    time.Duration
 	err                    error
@@ -84,8 +93,11 @@ type reading struct {
 func (g *game) read() reading {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	stats, _ := g.session.NetworkStats(g.session.LocalPlayerHandles()[0]) // zero until the match runs
-	r := reading{frames: int64(g.session.CurrentFrame()), inputs: g.inputs, filled: int64(stats.FilledInputs), lag: g.lag, err: g.err}
+	r := reading{watches: g.player == nil, frames: int64(g.session.CurrentFrame()), inputs: g.inputs, lag: g.lag, err: g.err}
+	if g.player != nil {
+		stats, _ := g.player.NetworkStats(g.player.LocalPlayerHandles()[0]) // zero until the match runs
+		r.filled = int64(stats.FilledInputs)
+	}
 	g.lag = 0
 	return r
 }
@@ -159,16 +171,22 @@ func (r *run) warmUp(ctx context.Context) error {
 // compare counts a frame that was not played against the run, so a match that slows down does
 // not pass. Nor does a session that keeps up by making its own inputs for the ticks that it missed.
 func (r *run) compare(before, after []reading) Report {
-	report := Report{Arbiter: true, Due: int64(len(r.players)) * r.frames()}
+	report := Report{Arbiter: true, Due: int64(r.Players*r.Rooms) * r.frames()}
 	for i, end := range after {
+		report.Lag = max(report.Lag, end.lag)
+		report.noteEnd(end.err)
+		if end.watches {
+			if end.frames-before[i].frames < r.frames()-watchSlackFrames {
+				report.Behind++
+			}
+			continue
+		}
 		played := min(end.frames-before[i].frames, end.inputs-before[i].inputs)
 		if played >= r.frames()-slackFrames {
 			played = r.frames()
 		}
 		report.Sent += played
 		report.Delivered += played - min(max(end.filled-before[i].filled, 0), played)
-		report.Lag = max(report.Lag, end.lag)
-		report.noteEnd(end.err)
 	}
 	return report
 }

@@ -34,18 +34,22 @@ type Config struct {
 	Client relay.Config
 	Rooms  int
 	// Players is the size of a room, from 2. Zero means 2.
-	Players  int
-	Arbiter  bool
-	Duration time.Duration
+	Players int
+	Arbiter bool
+	// Spectators watch each room. They need an Arbiter.
+	Spectators int
+	Duration   time.Duration
 	// Metrics, if set, is the URL of the relay's metrics.
 	Metrics string
 }
+
+func (c *Config) members() int { return c.Players + c.Spectators }
 
 type run struct {
 	Config
 	epoch     time.Time
 	ports     *ports
-	players   []atomic.Pointer[player] // a room's are side by side
+	players   []atomic.Pointer[player] // a room's are side by side, with its spectators last
 	delivered atomic.Int64
 	latency   Histogram
 }
@@ -57,7 +61,7 @@ func Run(ctx context.Context, cfg Config) (Report, error) {
 		return Report{}, err
 	}
 	cfg.Players = cmp.Or(cfg.Players, 2)
-	r := &run{Config: cfg, epoch: time.Now(), players: make([]atomic.Pointer[player], cfg.Players*cfg.Rooms)}
+	r := &run{Config: cfg, epoch: time.Now(), players: make([]atomic.Pointer[player], cfg.members()*cfg.Rooms)}
 	r.ports, err = openPorts()
 	if err != nil {
 		return Report{}, err
@@ -122,7 +126,7 @@ func (r *run) open(ctx context.Context) error {
 	group.SetLimit(openers)
 	for i := 0; i < r.Rooms && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if err := r.openRoom(ctx, r.players[i*r.Players:][:r.Players]); err != nil {
+			if err := r.openRoom(ctx, r.players[i*r.members():][:r.members()]); err != nil {
 				return fmt.Errorf("room %d of %d: %w", i+1, r.Rooms, err)
 			}
 			return nil
@@ -134,28 +138,42 @@ func (r *run) open(ctx context.Context) error {
 func (r *run) openRoom(ctx context.Context, places []atomic.Pointer[player]) error {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	settings := relay.Settings{Players: r.Players, Arbiter: r.Arbiter}
+	settings := relay.Settings{Players: r.Players, Spectators: r.Spectators, Arbiter: r.Arbiter}
 	if err := r.seat(&places[0], func(c relay.Config) (*relay.Client, error) { return relay.Create(c, settings) }); err != nil {
 		return err
 	}
 	room, err := places[0].Load().WaitRoom(ctx)
-	for i := 1; i < len(places) && err == nil; i++ {
-		err = r.seat(&places[i], func(c relay.Config) (*relay.Client, error) { return relay.Join(c, room.Code) })
-	}
-	// A guest's refusal would leave the others waiting, so each has its seat first.
-	for i := 1; i < len(places) && err == nil; i++ {
-		_, err = places[i].Load().WaitRoom(ctx)
+	// The last player's seat starts the match, so the spectators come first. A refusal would leave
+	// the others waiting, so each has its seat before anybody waits for that.
+	for i := len(places) - 1; i > 0 && err == nil; i-- {
+		enter := relay.Join
+		if i >= r.Players {
+			enter = relay.Watch
+		}
+		err = r.seat(&places[i], func(c relay.Config) (*relay.Client, error) { return enter(c, room.Code) })
+		if err == nil && (i-1)%openers == 0 {
+			err = waitSeated(ctx, places[i:min(i+openers, len(places))])
+		}
 	}
 	for i := 0; i < len(places) && err == nil; i++ {
 		p := places[i].Load()
 		room, err = p.WaitStart(ctx)
 		for _, member := range room.Lineup {
-			if member.Seat != room.Self {
+			if member.Seat != room.Self && !r.Arbiter {
 				p.peers = append(p.peers, member.Seat.Addr())
 			}
 		}
 	}
 	return err
+}
+
+func waitSeated(ctx context.Context, places []atomic.Pointer[player]) error {
+	for i := range places {
+		if _, err := places[i].Load().WaitRoom(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) seat(place *atomic.Pointer[player], enter func(relay.Config) (*relay.Client, error)) (err error) {

@@ -14,6 +14,8 @@ type Report struct {
 	// Due is how many the rate asks for. Sent is less if the generator could not
 	// keep up, or a client ended. An input is delivered if it was not replaced.
 	Due, Sent, Delivered int64
+	// Behind counts the spectators that fell behind their match.
+	Behind int
 	// Lag is the furthest that the generator fell behind its schedule.
 	Lag time.Duration
 	// Latency is from one player's SendTo to another's ReceiveFrom. It is nil with an arbiter.
@@ -28,8 +30,8 @@ type Report struct {
 	Memory int64
 }
 
-// Passed reports whether 99.9% of what was due has been delivered.
-func (r Report) Passed() bool { return r.Delivered*1000 >= r.Due*999 }
+// Passed reports whether 99.9% of what was due has been delivered, and every spectator has kept up.
+func (r Report) Passed() bool { return r.Delivered*1000 >= r.Due*999 && r.Behind == 0 }
 
 // Shortfall returns nil for a run that passed, or says which side fell short. A
 // generator that is late sends in bursts, so its losses prove nothing of the relay.
@@ -47,6 +49,8 @@ func (r Report) Shortfall() error {
 			"this says nothing of the relay, so give the generator a machine of its own, or fewer rooms", r.Lag.Round(time.Millisecond), unsent, what, lost, fate)
 	case r.Ended > 0:
 		return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d clients lost their seats", r.Ended)
+	case r.Behind > 0:
+		return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d spectators fell behind", r.Behind)
 	}
 	return fmt.Errorf("the relay or the network fell short: the generator kept time, and %d of %d %s %s", unsent+lost, r.Due, what, missing)
 }

@@ -49,7 +49,8 @@ var blanks = map[kind]func() Message{
 	kindNodes: fresh[Nodes], kindRegions: fresh[Regions], kindDistances: fresh[Distances], kindRedirect: fresh[Redirect], kindRequeue: fresh[Requeue],
 	kindSetData: fresh[SetData], kindSetSettings: fresh[SetSettings], kindReturn: fresh[Return], kindLobby: fresh[Lobby],
 	kindLineup: fresh[Lineup], kindSay: fresh[Say], kindSaid: fresh[Said], kindListed: fresh[Listed], kindListEnd: fresh[ListEnd],
-	kindUnnamed: fresh[Unnamed], kindMissed: fresh[Missed], kindBallot: fresh[Ballot], kindVerdict: fresh[Verdict],
+	kindUnnamed: fresh[Unnamed], kindMissed: fresh[Missed], kindUnsaid: fresh[Unsaid],
+	kindBallot: fresh[Ballot], kindVerdict: fresh[Verdict],
 }
 
 // coder reads or writes fields, so that each layout is written down once.

@@ -105,6 +105,9 @@ type Said struct {
 	Say
 }
 
+// Unsaid refuses the Say with this Count, of a member of the audience, for being over the limit.
+type Unsaid struct{ Count uint32 }
+
 // Missed says that the receiver will never get some texts. The next Said follows Through, if that is set.
 type Missed struct{ Through TextNumber }
 
@@ -139,6 +142,7 @@ func (*Lobby) kind() kind       { return kindLobby }
 func (*Lineup) kind() kind      { return kindLineup }
 func (*Say) kind() kind         { return kindSay }
 func (*Said) kind() kind        { return kindSaid }
+func (*Unsaid) kind() kind      { return kindUnsaid }
 func (*Missed) kind() kind      { return kindMissed }
 func (*Listed) kind() kind      { return kindListed }
 func (*ListEnd) kind() kind     { return kindListEnd }
@@ -191,6 +195,8 @@ func (m *Said) fields(c *coder) {
 	number(c, &m.Process, 4)
 	m.Say.fields(c)
 }
+
+func (m *Unsaid) fields(c *coder) { number(c, &m.Count, 4) }
 
 func (m *Missed) fields(c *coder) { number(c, &m.Through, 8) }
 

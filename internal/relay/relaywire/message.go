@@ -51,6 +51,7 @@ const (
 	kindBallot
 	kindVerdict
 	kindRequeue
+	kindUnsaid
 )
 
 // Welcome is the relay's first message.
@@ -145,10 +146,12 @@ type Ready struct {
 // Leave gives up the seat. An Error with CauseLeft answers it.
 type Leave struct{}
 
-// Kick removes a member. The serial keeps it from hitting a seat's next holder.
+// Kick removes a member. The serial keeps it from hitting a seat's next holder. For a member of the
+// audience it may be zero, since the host knows that only of those who have spoken. A MemberLeft answers it.
 type Kick struct {
 	Serial uint32
 	Ban    bool
+	Seat   Seat
 }
 
 // Member is the holder of a seat.
@@ -291,6 +294,7 @@ func (*Leave) fields(*coder) {}
 func (m *Kick) fields(c *coder) {
 	number(c, &m.Serial, 4)
 	c.flag(&m.Ban)
+	m.Seat.fields(c)
 }
 
 func (m *Member) fields(c *coder) {

@@ -45,7 +45,8 @@ var layouts = []struct {
 	},
 	{&Ready{true, 2, false}, "03 01 00000002 00"},
 	{&Leave{}, "04"},
-	{&Kick{7, true}, "05 00000007 01"},
+	{&Kick{7, true, 368}, "05 00000007 01 0170"},
+	{&Unsaid{7}, "1b 00000007"},
 	{
 		&RoomState{Code: "ABC", Settings: two, Self: 1, Started: true, Start: start, Round: 2, Said: 3, Invitation: [32]byte{4}, LastMatch: 5},
 		"06 0003414243" + settingsHex + "0001 0000 01" + startHex + "00000002 00000003 04" + strings.Repeat("00", 38) + "05",

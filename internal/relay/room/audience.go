@@ -3,18 +3,31 @@ package room
 import (
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
 
 // The audience is a room's spectators beyond the first relaywire.NamedSpectators. If
 // everyone heard of each of them, a room's messages would grow with the square of its
-// size. So they are only counted, hear only of the players, and cannot write to the chat.
+// size. So they are only counted, hear only of the players, and share one limit in the chat.
 const (
 	// countInterval is the least time between two counts that a room is told.
 	countInterval = time.Second
 	// audienceSaveInterval is the least time between two saves for the audience's sake.
 	audienceSaveInterval = 500 * time.Millisecond
 )
+
+var (
+	// audienceSayRate bounds the texts of a room's whole audience, and fanSayRate those of one member, so that a few cannot use it up.
+	audienceSayRate = ratelimit.Every(250*time.Millisecond, 16)
+	fanSayRate      = ratelimit.Every(5*time.Second, 2)
+)
+
+// maySay spends a text of the limits, if the member is of the audience, and reports whether they had one.
+func (m *Member) maySay(now time.Duration) bool {
+	return !m.state.Seat.InAudience() ||
+		m.says.Has(now, fanSayRate, 1) && m.room.audienceSays.Take(now, audienceSayRate, 1) && m.says.Take(now, fanSayRate, 1)
+}
 
 // headcount says when the members are next told how many spectators they do not see.
 type headcount struct {

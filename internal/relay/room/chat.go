@@ -114,9 +114,13 @@ func (r *room) unacknowledged() (messages []*relaywire.Said, after relaywire.Tex
 	return messages, after
 }
 
-// Say passes a text on to every member, unless it is a repeat or from the audience.
+// Say passes a text on to every member, unless it is a repeat, or over the audience's limit.
 func (m *Member) Say(now time.Duration, say *relaywire.Say) {
-	if say.Count <= m.said || m.state.Seat.InAudience() {
+	if say.Count <= m.said {
+		return
+	}
+	if !m.maySay(now) {
+		tell([]*Member{m}, &relaywire.Unsaid{Count: say.Count})
 		return
 	}
 	r, c := m.room, &m.room.chat

@@ -23,6 +23,7 @@ type Member struct {
 	heardAt time.Duration    // on its last link, once that is gone
 	bytes   ratelimit.Bucket // the seat's, so that a new link does not refill it
 	served  ratelimit.Bucket // the same for what the arbiter sends to it
+	says    ratelimit.Bucket // of its texts, in the audience
 	addr    socket.Addr      // at the arbiter
 	handles base.Set         // there
 	// departed is why the room's last player has gone, while its seat keeps the room open.
@@ -102,7 +103,7 @@ func (m *Member) announce() {
 	m.room.tellOf(m, &relaywire.MemberState{Member: m.state})
 }
 
-// Kick removes the member with the given serial, if m is the host and that
+// Kick removes the member that is named, if m is the host and that
 // member is still there.
 func (m *Member) Kick(now time.Duration, k *relaywire.Kick) {
 	r := m.room
@@ -110,7 +111,15 @@ func (m *Member) Kick(now time.Duration, k *relaywire.Kick) {
 		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseNotHost, "only the host can kick"))
 		return
 	}
-	i := slices.IndexFunc(r.members, func(o *Member) bool { return o != m && o.state.Serial == k.Serial })
+	i := slices.IndexFunc(r.members, func(o *Member) bool {
+		return o != m && (o.state.Serial == k.Serial || k.Serial == 0 && k.Seat.InAudience() && o.state.Seat == k.Seat)
+	})
+	if k.Seat.InAudience() { // of which nobody else is told
+		tell([]*Member{m}, &relaywire.MemberLeft{Seat: k.Seat, Host: r.host, Cause: relaywire.CauseKicked})
+	}
+	if i < 0 && k.Serial == 0 {
+		m.refuse(relaywire.RequestKick, relaywire.Refuse(relaywire.CauseBadRequest, "seat %d is empty", k.Seat))
+	}
 	if i < 0 {
 		return
 	}

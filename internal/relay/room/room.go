@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollback/rollback/internal/link/ratelimit"
 	"github.com/rollback/rollback/internal/relay/directory"
 	"github.com/rollback/rollback/internal/relay/relaywire"
 )
@@ -27,6 +28,7 @@ type room struct {
 	lastSpectator relaywire.Seat
 	lastAudience  relaywire.Seat
 	headcount     headcount
+	audienceSays  ratelimit.Bucket
 	round         relaywire.Round
 	match         *match         // nil in the lobby
 	arbiter       *arbiter       // of the match, or for some moments of the last one; or nil
