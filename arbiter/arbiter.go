@@ -3,13 +3,17 @@
 // late. So a player's bad line or slow machine is that player's problem, and each of up to
 // 256 players has one link.
 //
+// One that is restarted at its address, with the same [Config], takes the match over from its players.
+//
 // It runs on any socket, in a dedicated server or in one player's process. Sessions reach
 // it with [rollback.SessionBuilder.WithArbiter]. A game that uses a relay does not need this
 // package: it sets relay.Settings.Arbiter.
 package arbiter
 
 import (
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -42,6 +46,11 @@ type Config struct {
 	// and can remove the others. It suits a socket that only the players can reach, such as an encrypted one.
 	Open bool
 
+	// Secret keeps a player from forging the inputs that a restarted arbiter takes over: any random bytes that
+	// the backend gives to each arbiter of this match, and to no player. Without it only Keys do that, and only while no
+	// player knows them all.
+	Secret []byte
+
 	// Dedicated says that the arbiter stands apart from every player, so that a player whom it cannot hear has
 	// forfeited. Leave it unset if the arbiter shares a process, a machine or a line with one: that player
 	// could win by pulling the cable. Silence then counts only while most of the players are still heard.
@@ -54,6 +63,9 @@ type Config struct {
 	BroadcastDelay time.Duration
 	// SnapshotLimit is the size of the largest encoded state that is passed on. The default is 64 MiB.
 	SnapshotLimit int
+
+	// NoReplay gives up [Arbiter.WriteReplay], so that the arbiter's memory does not grow with the match's age.
+	NoReplay bool
 
 	// OnChecksum is told each checksum that a player sends, of the state at the start of a
 	// frame. A referee compares them with its own. It is called by Poll.
@@ -94,6 +106,16 @@ func (c *Config) unguarded() (handles base.Set) {
 	return handles
 }
 
+// logKey is the same for each arbiter of a match.
+func (c *Config) logKey() [32]byte {
+	mac := hmac.New(sha256.New, c.Secret)
+	for handle := range min(c.Players, base.MaxPlayers) {
+		key := c.Keys[rollback.PlayerHandle(handle)]
+		mac.Write(key[:])
+	}
+	return [32]byte(mac.Sum(nil))
+}
+
 // Arbiter serves one match. It is for one goroutine at a time.
 type Arbiter struct {
 	server *server.Server
@@ -116,11 +138,12 @@ func New(sock socket.NonBlockingSocket, cfg Config) (*Arbiter, error) {
 	}
 	inner := server.Config{
 		Players: cfg.Players, MatchID: cfg.MatchID, Tolerance: cfg.Tolerance, Spectators: cfg.Spectators,
-		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send, Hosted: !cfg.Dedicated, KeepLog: true,
+		BroadcastDelay: cfg.BroadcastDelay, SnapshotLimit: cfg.SnapshotLimit, Send: a.send, Hosted: !cfg.Dedicated, KeepLog: !cfg.NoReplay,
+		// The time tells an arbiter from those before it, and needs no store.
+		Restartable: true, Epoch: uint32(a.clock().Unix()), Key: cfg.logKey(),
 		Pauses: pause.Rules{Who: pause.Who(cfg.Pauses.Who), Count: cfg.Pauses.Count, Every: cfg.Pauses.Every, Longest: cfg.Pauses.Longest},
 	}
 	_, _ = rand.Read(inner.Secret[:]) // documented never to fail
-	_, _ = rand.Read(inner.Key[:])
 	if cfg.OnChecksum != nil {
 		inner.OnChecksum = func(handles base.Set, f base.Frame, sum uint64) {
 			for handle := range handles.All() {
@@ -180,7 +203,7 @@ func (a *Arbiter) Done() bool { return a.closed || a.err != nil || a.server.Done
 // Err is nil unless the socket was closed during the match.
 func (a *Arbiter) Err() error { return a.err }
 
-// Close ends the match now, with a best-effort goodbye. The socket stays open.
+// Close ends the match now, with a best-effort goodbye. The socket stays open. Do not call it on one that is to be restarted.
 func (a *Arbiter) Close() error {
 	if !a.closed {
 		a.closed = true

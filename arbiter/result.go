@@ -28,7 +28,7 @@ func (a *Arbiter) Result() (rollback.Result, bool) {
 // [rollback.SessionBuilder.StartReplaySession] plays it from the game's own frame 0, to a result
 // that no majority of players can change. It waits for w, so call it when the arbiter is Done.
 //
-// If the match is not over, or its log has outgrown 32 MiB, the error matches
+// If the match is not over, or the log lacks its start, as beyond 256 MiB, with Config.NoReplay and after most restarts, the error matches
 // [rollback.ErrReplayTruncated], and so does that of a session which plays the file.
 func (a *Arbiter) WriteReplay(w io.Writer) error {
 	replay := a.server.Replay()
@@ -41,5 +41,5 @@ func (a *Arbiter) WriteReplay(w io.Writer) error {
 	if err := replay.Write(w); err != nil || replay.Whole {
 		return err
 	}
-	return fmt.Errorf("%w: the match is not over, or its log has outgrown the limit", rollback.ErrReplayTruncated)
+	return fmt.Errorf("%w: the match is not over, or the start of its log is not kept", rollback.ErrReplayTruncated)
 }

@@ -49,6 +49,8 @@ type rig struct {
 	now     time.Time
 	net     *socket.Network
 	arbiter *arbiter.Arbiter
+	cfg     arbiter.Config
+	sock    *socket.MemorySocket
 	players int
 	games   []*game
 	// first is every game's frame 0.
@@ -74,13 +76,19 @@ func newRig(t testing.TB, cfg arbiter.Config) *rig {
 	r := &rig{t: t, now: time.Unix(1e9, 0), players: cfg.Players}
 	r.net = socket.NewNetwork(1, r.clock)
 	require.NoError(t, r.net.SetConditions(socket.Conditions{Delay: 16 * time.Millisecond}))
-	sock, err := r.net.Listen(address)
-	require.NoError(t, err)
 	cfg.Clock = r.clock
 	cfg.Open = cfg.Open || cfg.Keys == nil
-	r.arbiter, err = arbiter.New(sock, cfg)
-	require.NoError(t, err)
+	r.cfg = cfg
+	r.startArbiter()
 	return r
+}
+
+func (r *rig) startArbiter() {
+	var err error
+	r.sock, err = r.net.Listen(address)
+	require.NoError(r.t, err)
+	r.arbiter, err = arbiter.New(r.sock, r.cfg)
+	require.NoError(r.t, err)
 }
 
 func (r *rig) clock() time.Time { return r.now }

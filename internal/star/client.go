@@ -240,7 +240,7 @@ func (c *client) hear(m session.Message) error {
 	case wire.MsgOffer, wire.MsgFetch, wire.MsgPiece, wire.MsgProgress:
 		return c.port.Opening.Hear(c.link, &m)
 	case wire.MsgHandOver:
-		c.source.handOver()
+		return c.source.handOver(m.Body)
 	}
 	return nil
 }

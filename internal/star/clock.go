@@ -27,6 +27,9 @@ type arbiterClock struct {
 	when   protocol.Arrival
 	unread bool
 
+	// jumps is that of the last piece of the log.
+	jumps uint8
+
 	// offset is the arbiter's frames less ours. It rests on so many readings.
 	offset   float64
 	readings int
@@ -44,6 +47,14 @@ func (c *arbiterClock) restart() {
 
 // forget makes the newest reading the whole estimate, of a clock that has stood still.
 func (c *arbiterClock) forget() { c.readings = 0 }
+
+// noteJumps starts the estimate again if the arbiter says that its clock has not kept time.
+func (c *arbiterClock) noteJumps(jumps uint8) {
+	if jumps != c.jumps {
+		c.jumps = jumps
+		c.restart()
+	}
+}
 
 func (c *arbiterClock) hear(reading wire.ClockReading, when protocol.Arrival) {
 	if !c.unread || when.Now != c.when.Now || reading > c.newest {

@@ -101,6 +101,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 		e.Proof = local.Prove(protocol.ForSeat, c.link.Nonce(), c.link.PeerNonce())
 	}
 	if e.Holds {
+		e.Oldest = c.source.log.First()
 		e.Tip = c.source.log.Tip.Tip
 		e.Summed = c.verifier.summed
 		// These are for a successor that the host does not reach.

@@ -59,6 +59,7 @@ func (p *Player) State() session.State {
 func (p *Player) Handle(packet []byte, from contract.Addr) {
 	parsed := p.receive(packet, from)
 	if parsed != nil && parsed.Has&wire.HasLog != 0 && p.source.started {
+		p.arbiterClock.noteJumps(parsed.Log.Jumps)
 		p.arbiterClock.hear(parsed.Log.Clock, p.clock.Arrival(protocol.Way{}))
 		// The arbiter's clock stands still for a player who does not send.
 		p.source.acksEveryTick = true

@@ -1,6 +1,7 @@
 package star
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -205,11 +206,20 @@ func (s *source) rejectSnapshot(cause error) error {
 	return nil
 }
 
-// handOver gives our log to a successor of the arbiter that wrote it.
-func (s *source) handOver() {
-	if s.log != nil {
-		s.link.Offer(wire.ForRepair, 0, s.log.AppendAll(nil))
+var errNoSuchLog = errors.New("that part of the log is no longer kept")
+
+// handOver gives a part of our log to a successor of the arbiter that wrote it.
+func (s *source) handOver(body []byte) error {
+	asked, err := wire.ParseHandOver(body)
+	if err != nil || s.log == nil {
+		return err
 	}
+	if part, ok := s.log.AppendPart(nil, asked.From, asked.Until); ok {
+		s.link.Offer(wire.ForRepair, 0, part)
+	} else {
+		s.link.Say(wire.NoSnapshot(errNoSuchLog))
+	}
+	return nil
 }
 
 // load requests the load of a snapshot to start from, if one has come. That is then the

@@ -62,7 +62,7 @@ func (c *Copy) Frame() int32 { return c.begin.frame }
 // Size is the bytes held.
 func (c *Copy) Size() int { return len(c.packed) }
 
-// Messages is the number of messages in a Whole copy.
+// Messages is the number of messages that have come, with the commit whether it has or not.
 func (c *Copy) Messages() int { return len(c.ends) + 2 }
 
 // Held is the number of them that have come.

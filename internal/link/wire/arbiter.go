@@ -31,7 +31,7 @@ const (
 	MsgLedger                            // a part of the ledger that the next MsgStart starts from
 	MsgStart                             // a Start
 	MsgRestart                           // as MsgRequest: the snapshot of the last MsgStart is of no use
-	MsgHandOver                          // nothing: send the log that you hold
+	MsgHandOver                          // a HandOver
 	MsgKick                              // a handle
 	MsgEvidence                          // as MsgRequest: send the checked state of exactly that frame
 	MsgCast                              // a result.Ballot: the session's newest
@@ -81,6 +81,21 @@ func (t Tip) Append(b []byte) []byte {
 // ReadTip reads what Tip.Append wrote.
 func ReadTip(r *codec.Reader) Tip {
 	return Tip{Epoch: r.Uint32(), Position: readPosition(r), Tag: Tag(r.Uint32())}
+}
+
+// HandOver asks a player for a part of its log: from the last checkpoint that is not after From, up to Until.
+type HandOver struct{ From, Until Position }
+
+// Message returns the MsgHandOver.
+func (h HandOver) Message() []byte {
+	return AppendPosition(AppendPosition([]byte{byte(MsgHandOver)}, h.From), h.Until)
+}
+
+// ParseHandOver decodes the body of a MsgHandOver.
+func ParseHandOver(body []byte) (HandOver, error) {
+	r := codec.NewReader(body)
+	h := HandOver{From: readPosition(&r), Until: readPosition(&r)}
+	return h, r.Err()
 }
 
 // Terms is what all sessions of an arbitrated match must share.
@@ -158,9 +173,10 @@ type EnterRequest struct {
 	Proof   []byte
 	// Profiles has one for each of Handles. Those that it lacks are sent blank.
 	Profiles []cast.Profile
-	// Holds says that it has a state to go on from, and the log up to Tip.
-	Holds bool
-	Tip   Tip
+	// Holds says that it has a state to go on from, and the log from Oldest up to Tip.
+	Holds  bool
+	Oldest Position
+	Tip    Tip
 	// Vouches says that this log has every frame that its seat has ever voted on to verify it.
 	Vouches bool
 	// Summed is the last frame that it has sent a checksum of, or 0.
@@ -198,6 +214,7 @@ func (e *EnterRequest) Message() []byte {
 	b = append(b, e.Key[:]...)
 	b = codec.AppendPrefixed(b, e.Proof)
 	b = e.Tip.Append(append(b, bit(e.Holds)+2*bit(e.Vouches)))
+	b = AppendPosition(b, e.Oldest)
 	b = e.Ballot.Append(codec.AppendInt(b, int(e.Summed)))
 	b = e.Chat.append(append(b, byte(e.Credit)))
 	b = append(codec.AppendPrefixed(b, e.LongShape), bit(e.Records)+2*bit(e.Opens))
@@ -229,6 +246,7 @@ func ParseEnterRequest(body []byte) (EnterRequest, error) {
 	e.Holds = holds&1 != 0
 	e.Vouches = holds&2 != 0
 	e.Tip = ReadTip(&r)
+	e.Oldest = readPosition(&r)
 	e.Summed = base.Frame(r.Int(int(base.MaxFrame)))
 	e.Ballot = result.ReadBallot(&r)
 	e.Credit = Credit(r.Int(int(Outvoted)))

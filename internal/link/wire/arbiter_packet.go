@@ -15,16 +15,21 @@ type ClockReading int64
 // ReadingsPerFrame is the resolution of a ClockReading.
 const ReadingsPerFrame = 16
 
+// ClockJumps is where LogPiece.Jumps wraps.
+const ClockJumps = 4
+
 // LogOverhead bounds the bytes of a LogPiece besides its data.
 const LogOverhead = 3 + 2*binary.MaxVarintLen64
 
 // LogPiece is some bytes of the log, and the time at which they were sent:
 //
-//	varint   ClockReading
+//	varint   four times the ClockReading, plus Jumps
 //	uvarint  Position of the first byte
 //	         Data, which may be empty
 type LogPiece struct {
-	Clock    ClockReading
+	Clock ClockReading
+	// Jumps counts, modulo ClockJumps, the times that the clock has stood still or been put forward.
+	Jumps    uint8
 	Position Position
 	Data     []byte
 }
@@ -46,7 +51,7 @@ type Loss uint8
 // Log adds a piece of the log.
 func (b *Builder) Log(p LogPiece) {
 	var h [LogOverhead]byte
-	b.section(sectionLog, AppendPosition(binary.AppendVarint(h[:0], int64(p.Clock)), p.Position), p.Data)
+	b.section(sectionLog, AppendPosition(binary.AppendVarint(h[:0], int64(p.Clock)*ClockJumps+int64(p.Jumps)), p.Position), p.Data)
 }
 
 // LogAck adds the acknowledgement of the log.
@@ -56,8 +61,10 @@ func (b *Builder) LogAck(a LogAck) {
 }
 
 func parseLogPiece(r *codec.Reader) LogPiece {
-	zigzag := r.Uvarint(2 * ReadingsPerFrame * uint64(base.MaxFrame))
-	return LogPiece{Clock: ClockReading(zigzag>>1) ^ -ClockReading(zigzag&1), Position: readPosition(r), Data: r.Rest()}
+	zigzag := r.Uvarint(2 * ClockJumps * ReadingsPerFrame * uint64(base.MaxFrame))
+	both := int64(zigzag>>1) ^ -int64(zigzag&1)
+	jumps := both & (ClockJumps - 1)
+	return LogPiece{Clock: ClockReading((both - jumps) / ClockJumps), Jumps: uint8(jumps), Position: readPosition(r), Data: r.Rest()}
 }
 
 // AppendPosition appends p as a uvarint.

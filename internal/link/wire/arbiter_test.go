@@ -17,7 +17,7 @@ import (
 
 var (
 	sampleEnterRequest = EnterRequest{
-		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Tip: Tip{1, 1 << 40, 3},
+		Session: 9, Handles: base.SetOf(63).With(2), Key: base.SeatKey{7}, Proof: []byte("proof"), Holds: true, Oldest: 6, Tip: Tip{1, 1 << 40, 3},
 		Terms:  Terms{Players: 64, FPS: 240, SumInterval: 60, GameVersion: "v", InputShape: "u8", ShapeHash: 5, Zero: "\x00"},
 		Ballot: result.Ballot{Passed: 7}, Credit: Outranked, Chat: ChatPlace{true, 5, 6}, LongShape: "{", Records: true,
 		Standing: base.Veteran, InPlace: true, Timeout: time.Second, Notify: time.Millisecond, BroadcastDelay: time.Minute,
@@ -50,7 +50,8 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, sampleStart, sampleStart.Message()[1:], ParseStart)
 	roundTrips(t, sampleBoard, sampleBoard.Append(nil), parseBoard)
 	roundTrips(t, Refusal{Kind: Diverged}, Refusal{Kind: Diverged}.Message()[1:], ParseRefusal)
-	roundTrips(t, 63, Kick(63)[1:], ParseKick)
+	roundTrips(t, 255, Kick(255)[1:], ParseKick)
+	roundTrips(t, HandOver{1, 300}, HandOver{1, 300}.Message()[1:], ParseHandOver)
 	end := result.Final{Frame: 9, Sum: 3, Absent: base.SetOf(2)}
 	ballot, told := result.Ballot{Stage: result.Finished, Final: end}, result.Result{Outcome: result.Agreed, Final: end}
 	roundTrips(t, ballot, Cast(ballot)[1:], ParseCast)
@@ -70,7 +71,7 @@ func TestTheArbitersMessages(t *testing.T) {
 	roundTrips(t, wish, PauseWish(wish)[1:], ParsePauseWish)
 	zeros := strings.Repeat("00", 31)
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"00"+"84808080808080808001"+"07"+zeros+
-		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"00000000"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
+		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"06"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"00000000"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
 	assert.Equal(t, "43020201ac0204840764e807020100"+"0102e807d00f", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "010302090200", fmt.Sprintf("%x", sampleBoard.Append(nil)))
@@ -86,7 +87,7 @@ func TestTheArbitersMessages(t *testing.T) {
 func TestTheArbitersSectionsAndHello(t *testing.T) {
 	var b Builder
 	b.Begin(1, false)
-	b.Log(LogPiece{Clock: -3, Position: 300, Data: []byte{0xaa}})
+	b.Log(LogPiece{Clock: -3, Jumps: 1, Position: 300, Data: []byte{0xaa}})
 	b.LogAck(LogAck{Generation: 2, Position: 5, Loss: 9})
 	parity := Parity{Cells: Cells{Size: 64, First: 300, End: 302}, Serial: 7, Symbols: make([]byte, 64)}
 	b.Parity(parity)
@@ -94,11 +95,11 @@ func TestTheArbitersSectionsAndHello(t *testing.T) {
 	page := AppendLines(nil, 1, []Line{line})
 	require.True(t, b.Lines(page))
 	packet := b.Finish(0)
-	assert.Equal(t, "040100"+"100405ac02aa"+"1103020509"+"124601ac02020700"+strings.Repeat("00", 64)+"1305014021c801", fmt.Sprintf("%x", packet[checkSize:]))
+	assert.Equal(t, "040100"+"100415ac02aa"+"1103020509"+"124601ac02020700"+strings.Repeat("00", 64)+"1305014021c801", fmt.Sprintf("%x", packet[checkSize:]))
 	var p Packet
 	require.NoError(t, p.Parse(packet))
 	assert.Equal(t, Packet{
-		Has: HasLog | HasLogAck | HasParity | HasLines, Log: LogPiece{-3, 300, []byte{0xaa}}, LogAck: LogAck{2, 5, 9}, Parity: parity, Lines: page,
+		Has: HasLog | HasLogAck | HasParity | HasLines, Log: LogPiece{-3, 1, 300, []byte{0xaa}}, LogAck: LogAck{2, 5, 9}, Parity: parity, Lines: page,
 	}, p)
 	lines := make([]Line, 2)
 	require.NoError(t, page.Update(lines))

@@ -80,6 +80,11 @@ func scribble(t testing.TB, seed uint64, batches int) (*Log, *notes) {
 	return log, want
 }
 
+func all(log *Log) []byte {
+	data, _ := log.AppendPart(nil, 0, log.End())
+	return data
+}
+
 func readAll(log *Log, reader Ledger) *notes {
 	got := &notes{}
 	for more := true; more; {
@@ -132,7 +137,7 @@ func TestOnlyALogOfThisMatchIsAdopted(t *testing.T) {
 	log, _ := scribble(t, 2, 140)
 	earlier := log.Before(135).Tip
 	log.Forget(130, 1<<30, log.End())
-	data, sealer := log.AppendAll(nil), NewSealer(&key, 1, &terms)
+	data, sealer := all(log), NewSealer(&key, 1, &terms)
 	adopted, err := sealer.Adopt(data)
 	require.NoError(t, err)
 	assert.Equal(t, log.Tip.Append(nil), adopted.Tip.Append(nil))
@@ -156,8 +161,38 @@ func TestOnlyALogOfThisMatchIsAdopted(t *testing.T) {
 	forger := NewWriter(log, NewSealer(&[32]byte{}, 1, &terms), 3)
 	forger.Fill(0, 200)
 	require.NoError(t, forger.Seal())
-	_, err = sealer.Adopt(log.AppendAll(nil))
+	_, err = sealer.Adopt(all(log))
 	assert.ErrorIs(t, err, ErrForged, "nobody can make it longer")
+}
+
+func TestALogIsHandedOverInPartsFromItsEnd(t *testing.T) {
+	log, want := scribble(t, 5, 1000)
+	sealer := NewSealer(&key, 1, &terms)
+	part := func(from *Log, until wire.Position) *Log {
+		data, ok := from.AppendPart(nil, until-20_000, until)
+		require.True(t, ok)
+		adopted, err := sealer.Adopt(data)
+		require.NoError(t, err)
+		return adopted
+	}
+	taken := part(log, log.End())
+	taken.Forget(990, 1<<30, taken.End())
+	assert.False(t, taken.Prepend(part(log, log.Since(500))), "there is a gap")
+	parts := 0
+	for ; taken.First() > 0; parts++ {
+		require.True(t, taken.Prepend(part(log, taken.First())))
+	}
+	assert.Greater(t, parts, 5)
+	assert.Equal(t, log.Size(), taken.Size())
+	assert.Equal(t, want, readAll(taken, taken.Oldest()))
+	assert.Equal(t, slices.Concat(log.Share()...), slices.Concat(taken.Share()...))
+	for _, l := range []*Log{log, taken} {
+		l.Forget(l.FrameBefore(100_000), 1<<30, l.End())
+		assert.InDelta(t, 80_000, int(l.First()), 20_000)
+	}
+	assert.Equal(t, all(log), all(taken))
+	_, ok := log.AppendPart(nil, 0, log.First())
+	assert.False(t, ok)
 }
 
 func FuzzLog(f *testing.F) {
@@ -178,7 +213,7 @@ func FuzzLog(f *testing.F) {
 
 func FuzzAdopt(f *testing.F) {
 	log, _ := scribble(f, 4, 6)
-	genuine := log.AppendAll(nil)
+	genuine := all(log)
 	f.Add(genuine)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if ledger, _, err := ParseLedger(data, &terms); err == nil {

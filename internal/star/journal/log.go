@@ -110,6 +110,15 @@ func (l *Log) markBefore(f base.Frame) int {
 	return max(after-1, 0)
 }
 
+// markAt is the last that is not after a position, or else the oldest.
+func (l *Log) markAt(p wire.Position) int {
+	after := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].position > p })
+	return max(after-1, 0)
+}
+
+// FrameBefore is a frame for which Forget spares a position.
+func (l *Log) FrameBefore(p wire.Position) base.Frame { return l.marks[l.markAt(p)].reach - 1 }
+
 // Oldest returns the ledger at First.
 func (l *Log) Oldest() Ledger { return l.ledgerAt(0) }
 
@@ -136,14 +145,33 @@ func (l *Log) Read(reader *Ledger, until wire.Position, v Visitor) bool {
 	return whole && reader.apply(&b, v) == nil // Append has checked it
 }
 
-// AppendAll appends what Adopt takes: the oldest ledger, and every whole batch.
-func (l *Log) AppendAll(b []byte) []byte {
-	oldest := l.Oldest()
-	b = slices.Grow(oldest.Append(b), int(l.Tip.Position-l.First()))
-	for from := l.First(); from < l.Tip.Position; {
-		part := l.Bytes(from, l.Tip.Position)
+// AppendPart appends what Adopt takes: the ledger at the last checkpoint that is not after a position, or else the
+// oldest, and the batches from there up to another. It reports false if the log does not reach back past that one.
+func (l *Log) AppendPart(b []byte, from, until wire.Position) ([]byte, bool) {
+	if until <= l.First() || until > l.Tip.Position {
+		return b, false
+	}
+	ledger := l.ledgerAt(l.markAt(min(from, until-1)))
+	b = slices.Grow(ledger.Append(b), int(until-ledger.Position))
+	for from = ledger.Position; from < until; {
+		part := l.Bytes(from, until)
 		b = append(b, part...)
 		from += wire.Position(len(part))
 	}
-	return b
+	return b, true
+}
+
+// Prepend takes over a log that ends where this one begins, and reports whether it does.
+func (l *Log) Prepend(older *Log) bool {
+	if older.End() != l.First() || !l.Has(older.Tip.Tip) {
+		return false
+	}
+	shift := l.ledgers.first - older.ledgers.end()
+	for i := range older.marks {
+		older.marks[i].ledger += shift
+	}
+	l.marks = append(older.marks, l.marks...)
+	l.bytes.prepend(&older.bytes)
+	l.ledgers.prepend(&older.ledgers)
+	return true
 }

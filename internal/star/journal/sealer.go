@@ -42,7 +42,7 @@ func (s *Sealer) tag(before *Ledger, signed []byte, checkpoint bool) wire.Tag {
 // ErrForged reports a log that no arbiter of this match wrote.
 var ErrForged = errors.New("the log does not match its tags")
 
-// Adopt checks what Log.AppendAll wrote, and returns it as a log.
+// Adopt checks what Log.AppendPart wrote, and returns it as a log.
 func (s *Sealer) Adopt(data []byte) (*Log, error) {
 	oldest, data, err := ParseLedger(data, s.terms)
 	if err != nil {

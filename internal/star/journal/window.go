@@ -81,6 +81,24 @@ func (t *window) forget(before wire.Position) {
 	t.full = slices.Delete(t.full, 0, n)
 }
 
+// prepend takes over the storage of another window, whose bytes then end where ours begin.
+func (t *window) prepend(older *window) {
+	oldest := &t.open
+	if len(t.full) > 0 {
+		oldest = &t.full[0]
+	}
+	oldest.data = oldest.data[t.first-oldest.start:]
+	oldest.start = t.first
+
+	shift := t.first - older.end()
+	segments := slices.Concat(older.full, []segment{older.open})
+	for i := range segments {
+		segments[i].start += shift
+	}
+	t.full = append(segments, t.full...)
+	t.first = older.first + shift
+}
+
 // share returns the bytes before a position in the open segment, in parts that are never written again.
 func (t *window) share(until wire.Position) (parts [][]byte) {
 	for i := range t.full {

@@ -149,6 +149,7 @@ func (s *Server) admit(c *client) {
 	case c.Holds && c.Tip.Position >= s.log.First() && !s.log.Has(c.Tip):
 		s.vouch(c)
 		s.refuse(c, wire.Diverged, "it took the match over without us, and decided some of our last frames otherwise; start a new session to rejoin")
+	case c.Holds && s.mayBackfill(c.Tip.Position):
 	case s.phase == running && !c.opened():
 		c.held = true
 	default:

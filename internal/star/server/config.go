@@ -49,6 +49,8 @@ type Config struct {
 	Epoch uint32
 	// Successor says that the match may have begun at another arbiter.
 	Successor bool
+	// Restartable has it find that out from the players, and makes up for the Result and the Quorum that nobody stores.
+	Restartable bool
 
 	// Result is what a predecessor decided, if it did. The match is then over from the start.
 	Result *result.Result
@@ -56,7 +58,7 @@ type Config struct {
 	// result. Nobody is told it before that.
 	Keep func(result.Result) bool
 	// Quorum is the last that a predecessor gave KeepQuorum. That, if set, is asked each tick until it reports
-	// that a successor would be given these seats. Without it there must be no successor.
+	// that a successor would be given these seats. Without it any successor must be Restartable.
 	Quorum     base.Set
 	KeepQuorum func(seats base.Set) bool
 	// KeepLog keeps the log from frame 0 on, as far as LogLimit allows, for Server.Replay.

@@ -94,6 +94,7 @@ func (c *client) acknowledge(ack wire.LogAck) error {
 	c.answered = true
 	c.protection.reported = ack.Loss
 	if c.plays() {
+		c.seat().acked = c.acked
 		c.server.broadcast.held = max(c.server.broadcast.held, c.acked)
 	}
 	return nil
@@ -130,7 +131,7 @@ func (c *client) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	if news := &c.server.news; c.pages != news.pages && c.plays() && b.Lines(news.page) {
 		c.pages = news.pages
 	}
-	piece := wire.LogPiece{Clock: c.server.clockReading(), Position: c.sent}
+	piece := wire.LogPiece{Clock: c.server.clockReading(), Jumps: c.server.clock.jumps, Position: c.sent}
 	if until := min(c.goal, c.sent+wire.Position(b.Room()-wire.LogOverhead)); until > c.sent {
 		piece.Data = c.server.log.Bytes(c.sent, until)
 		c.sent += wire.Position(len(piece.Data))
@@ -163,7 +164,7 @@ func (c *client) plan(now time.Duration) {
 		c.goal = min(end, c.acked+repeat)
 	}
 	if c.planParity(growth) {
-		repeat = wire.Position(c.protection.over.Size) // no symbol covers the last cell until it is full
+		repeat = wire.Position(c.repeatBeside(growth))
 	}
 	c.sent = max(min(c.sent, c.goal-repeat), c.acked)
 	if c.sent == c.acked {

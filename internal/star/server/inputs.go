@@ -12,7 +12,7 @@ import (
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
-// The match's clock, and the inputs that are written by it.
+// How the players' inputs are written, or filled.
 
 const (
 	// An input is refused if it is more than horizon and horizonFrames past the clock.
@@ -20,82 +20,10 @@ const (
 	horizonFrames = base.MaxWindow + base.MaxDelay
 	// recordsPerTick bounds the work that one link can ask for.
 	recordsPerTick = 512
-	// longestLeadIn bounds what one distant player can add to the wait before frame 0.
-	longestLeadIn = time.Second
 )
 
 // inputRate is the bytes that one player may add to everyone's download. Its inputs wait while it is over.
 var inputRate = ratelimit.Rate{Count: 32 << 10, Period: time.Second}
-
-// clock is the match's time.
-type clock struct {
-	// time is that since frame 0 was due, as of the server's time movedAt.
-	time, movedAt time.Duration
-	// heardAt is when a packet of any player's last came.
-	heardAt time.Duration
-	// awaitedAt is when the first player entered, or 0.
-	awaitedAt time.Duration
-}
-
-// frames converts a duration, rounding down.
-func (s *Server) frames(d time.Duration) base.Frame { return base.Frame(d / s.local.Tick) }
-
-// due is the first frame whose time, put off by a while, has not come.
-func (s *Server) due(after time.Duration) base.Frame {
-	return s.frames(max(s.clock.time-after+s.local.Tick, 0))
-}
-
-func (s *Server) clockReading() wire.ClockReading {
-	return wire.ClockReading(s.clock.time / (s.local.Tick / wire.ReadingsPerFrame))
-}
-
-// leadIn is a time from which every player hears of the clock before its input for a frame is due.
-func (s *Server) leadIn(f base.Frame) time.Duration {
-	var trip time.Duration
-	for _, c := range s.clients {
-		if c.plays() {
-			trip = max(trip, c.RTT.Mean)
-		}
-	}
-	return time.Duration(f-3)*s.local.Tick - min(trip, longestLeadIn)
-}
-
-// startClock sets the clock for the first frame that is not complete.
-func (s *Server) startClock() {
-	first := time.Duration(s.writer.Complete()) * s.local.Tick
-	s.clock = clock{time: s.leadIn(s.writer.Complete()), movedAt: s.now, heardAt: s.now}
-	for handle := range s.writer.Present().All() {
-		s.seats[handle].lastInput = first
-	}
-	s.phase = running
-}
-
-// advanceClock counts the time since the last tick, but not a long gap between our own
-// polls, nor a time in which we heard nobody or nobody played: none is one player's fault.
-func (s *Server) advanceClock() {
-	c := &s.clock
-	until := min(s.now, c.heardAt+s.cfg.Tolerance/2)
-	if !s.allIdle() {
-		c.time += min(max(until-c.movedAt, 0), s.cfg.Tolerance)
-	}
-	c.movedAt = s.now
-	if s.due(0) >= base.MaxFrame-base.MaxQueueLength {
-		s.finish(base.Expired)
-	}
-}
-
-// allIdle reports whether every player who is present is there, and has stopped giving inputs, as when all are loading a level.
-// The clock has by then passed the deadline of the last, so nobody is waiting for a fill.
-func (s *Server) allIdle() bool {
-	present, idleAfter := s.writer.Present(), s.cfg.Tolerance+3*s.local.Tick
-	for handle := range s.everyone().All() {
-		seat := &s.seats[handle]
-		if s.clock.time-seat.lastInput < idleAfter || present.Has(handle) && (seat.owner == nil || !seat.owner.there()) {
-			return false
-		}
-	}
-	return !present.Empty() && s.verdict.finished.Empty() && !s.writer.Pause.Holds()
-}
 
 // fill writes the inputs whose deadline has passed.
 func (s *Server) fill() {

@@ -22,6 +22,10 @@ const (
 
 // gather waits for the host's settings, and then for the players.
 func (s *Server) gather() {
+	if s.hadPredecessor() {
+		s.becomeSuccessor()
+		return
+	}
 	first := s.firstPlayer()
 	if first == nil && s.settings == nil {
 		return

@@ -20,12 +20,17 @@ const (
 	mostParity    = 0.6
 	// spareSymbols is what that takes besides one for each cell: for the two that are cut, and for bad luck.
 	spareSymbols = 3
+	// Parity is slower than a repeat. So the last flush is repeated too while that is cheap: up to cheapRepeat
+	// bytes on any line, and up to half of repeatBytes on one that has lately had traceOfLoss.
+	cheapRepeat = 160
+	traceOfLoss = 1e-4
 	// maxSymbols bounds those of a flush.
 	maxSymbols = 64
-	// A backlog goes at full pace and without parity, unless the line has lossyAbove: it would then spend its
-	// time on resends. Each symbol must still cover leastDepth flushes.
-	lossyAbove = 0.025
-	leastDepth = 8
+	// A backlog of over longBacklog goes at full pace and without parity, unless the line has lossyAbove: it would
+	// then spend its time on resends. With parity, each symbol must cover leastDepth flushes.
+	longBacklog = 64 << 10
+	lossyAbove  = 0.025
+	leastDepth  = 8
 	// lossMemory is the flushes over which a line's loss is forgotten. A rise is believed at once.
 	lossMemory = 256
 )
@@ -74,11 +79,11 @@ func (c *client) planParity(growth int) bool {
 	p.loss = max(reported, p.loss-p.loss/lossMemory)
 	p.symbols = 0
 	p.added = 0
-	most := c.sent + wire.Position(max(size*wire.MaxCells/leastDepth, 2*growth))
-	if growth <= parityAbove || !c.answered || c.goal <= c.acked || c.goal > most && p.loss <= lossyAbove {
+	hurried := c.end()-c.sent > longBacklog && p.loss <= lossyAbove
+	if growth <= parityAbove || !c.answered || c.goal <= c.acked || hurried {
 		return false
 	}
-	c.goal = min(c.goal, most)
+	c.goal = min(c.goal, c.sent+wire.Position(max(size*wire.MaxCells/leastDepth, 2*growth)))
 	p.over = parity.Newest(max(p.from, log.First()), c.goal, size)
 	if p.over.Until() <= max(c.acked, p.over.From()) {
 		return false
@@ -87,6 +92,14 @@ func (c *client) planParity(growth int) bool {
 	share := min(leastParity+float64(parityPerLoss*p.loss), mostParity)
 	p.symbols = min(int(math.Ceil(cells*share)), maxSymbols)
 	return true
+}
+
+// repeatBeside is the least bytes of the log in a flush that has parity.
+func (p *protection) repeatBeside(growth int) int {
+	if growth <= cheapRepeat || 2*growth <= repeatBytes && p.loss > traceOfLoss {
+		return 2*growth + p.over.Size
+	}
+	return p.over.Size // no symbol covers the last cell until it is full
 }
 
 // addParity adds the flush's symbols that fit a packet, and reports whether any are left.

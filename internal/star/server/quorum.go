@@ -10,7 +10,8 @@ import (
 // Which votes verify their frame. A successor goes on from the logs of those who reach it, and decides
 // again what none of them holds. So a vote verifies only if its side is a majority of the quorum, some
 // seats that are stored for the successor, and that verifies nothing until half of them have come with
-// a part of its own log. One of those then holds every frame that was verified.
+// a part of its own log. One of those then holds every frame that was verified. Where nothing is stored, any
+// player may have verified frames alone, and so all must come.
 
 // quorum is the seats whose majority verifies a frame.
 type quorum struct {
@@ -18,6 +19,8 @@ type quorum struct {
 	stored, next base.Set
 	// vouching is the seats that have shown a successor that its log lacks nothing of theirs.
 	vouching base.Set
+	// missing is, where nothing is stored, the handles that have yet to.
+	missing base.Set
 	// from is the first incomplete frame of the log that was taken over, and fromEpoch that of its tip.
 	from      base.Frame
 	fromEpoch uint32
@@ -31,6 +34,13 @@ type quorum struct {
 func (s *Server) openQuorum() {
 	stored := s.cfg.Quorum
 	s.quorum = quorum{stored: stored, next: stored, whole: stored.Empty(), from: s.writer.Complete(), fromEpoch: s.log.Tip.Epoch}
+	for i, column := range s.writer.Columns {
+		gone := column.Absent == base.Vacant || column.Absent == base.Left || barred(column.Absent)
+		if s.cfg.Restartable && s.log.End() > 0 && !gone {
+			s.quorum.missing = s.quorum.missing.With(base.Handle(i))
+			s.quorum.whole = false
+		}
+	}
 	if s.voting.interval > 0 && !stored.Empty() {
 		s.quorum.verified = s.voting.index(s.writer.Complete())
 	}
@@ -39,12 +49,13 @@ func (s *Server) openQuorum() {
 // vouch counts a player whose log is a part of ours, or who has voted on no frame beyond the log that we took over.
 func (s *Server) vouch(c *client) {
 	q := &s.quorum
-	if !c.Vouches || !c.Holds || c.Handles.Empty() {
+	if !c.Vouches || !c.Holds || c.Handles.Empty() || s.cfg.Restartable && c.Tip.Position == 0 {
 		return
 	}
 	if c.Tip.Position >= s.log.First() && s.log.Has(c.Tip) || c.Tip.Epoch == q.fromEpoch && c.Summed < q.from {
 		q.vouching = q.vouching.With(c.Handles.First())
-		q.whole = q.whole || !result.Majority(q.stored.Minus(q.vouching), q.stored)
+		q.missing = q.missing.Minus(c.Handles)
+		q.whole = q.whole || q.missing.Empty() && !result.Majority(q.stored.Minus(q.vouching), q.stored)
 	}
 }
 
@@ -74,7 +85,7 @@ func (s *Server) updateQuorum() {
 // secures reports whether the vote that has just been counted verifies its frame.
 func (s *Server) secures(i protocol.SumIndex, vote journal.Vote) bool {
 	if s.cfg.KeepQuorum == nil {
-		return true
+		return s.quorum.whole
 	}
 	q := &s.quorum
 	var side base.Set

@@ -2,25 +2,24 @@ package server
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback/internal/core/base"
-	"github.com/rollback/rollback/internal/link/snapshot"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/star/journal"
 )
 
 // How a successor takes a match over: it waits for the seats, and goes on from the
-// longest log that any of them holds.
+// end of the longest log that any of them holds.
 
 const (
 	// awaitSeats is how long it waits for the rest, once one player with a log has come.
 	awaitSeats = 3 * time.Second
 	// awaitLog is how long it waits for any, once a player has come that has none.
 	awaitLog = 10 * time.Second
-	// A player has handOverGrace for its log, and a second for each handOverRate bytes sent.
-	handOverGrace = 2 * time.Second
-	handOverRate  = 32 << 10
+	// leastHandOver is how much of that log it takes at least. In a small room that is all there is.
+	leastHandOver = 12 << 10
 	// recoverWithin bounds all the hand-overs together.
 	recoverWithin = 30 * time.Second
 )
@@ -28,11 +27,9 @@ const (
 type recovery struct {
 	// firstAt is when the first player entered and holderAt the first with a log, or 0.
 	firstAt, holderAt time.Duration
-	// donor is the one whose log is on its way, or nil. slow is those who were asked and have
+	// donor is the one that was last asked, or nil. slow is those who were asked and have
 	// not finished, and failed those whose log was not what they claimed.
 	donor        *client
-	receiver     *snapshot.Receiver
-	received     int
 	slow, failed base.Set
 }
 
@@ -60,7 +57,7 @@ func (s *Server) recover() {
 	}
 	everyone := s.awaitedSeats().Minus(entered).Empty()
 	switch {
-	case entered.Empty(), s.handingOver():
+	case entered.Empty(), r.donor != nil && r.donor.handingOver():
 	case r.holderAt > 0 && s.now-r.holderAt >= recoverWithin:
 		s.abandon()
 	case best == nil && !r.slow.Empty():
@@ -111,14 +108,7 @@ func (s *Server) awaitedSeats() base.Set {
 	return awaited
 }
 
-func (s *Server) handingOver() bool {
-	r := &s.recovery
-	if r.donor == nil || r.donor.asked != logUpload {
-		return false
-	}
-	return s.now-r.donor.askedAt < handOverGrace+time.Duration(r.received)*time.Second/handOverRate
-}
-
+// askForLog asks for as little as lets the players who wait go on.
 func (s *Server) askForLog(c *client) {
 	r := &s.recovery
 	if r.donor != nil {
@@ -126,25 +116,22 @@ func (s *Server) askForLog(c *client) {
 	}
 	r.donor = c
 	r.slow = r.slow.With(c.Handles.First())
-	r.receiver = snapshot.NewReceiver(recentLogLimit + journal.MaxLedger)
-	r.received = 0
-	c.ask(logUpload, wire.MsgHandOver, 0)
+	from := c.Tip.Position - leastHandOver
+	for _, other := range s.clients {
+		if other.stage == waiting && other.Holds && other.Tip.Position > c.Tip.Position-logPart {
+			from = min(from, other.Tip.Position)
+		}
+	}
+	c.askForPart(from, c.Tip.Position)
 }
 
-// takeLog takes a part of the donor's log. With the last, the match goes on.
-func (s *Server) takeLog(c *client, part []byte) {
-	s.recovery.received += len(part)
-	whole, _ := s.recovery.receiver.Handle(part) // a bad part may be the rest of an earlier turn
-	if whole == nil {
-		return
-	}
-	c.asked = noUpload
+// takeOver goes on with the end of a player's log. That is nil if it was of no use.
+func (s *Server) takeOver(c *client, log *journal.Log) {
 	s.recovery.failed = s.recovery.failed.With(c.Handles.First())
-	settings := c.EnterRequest
-	log, err := journal.NewSealer(&s.cfg.Key, s.cfg.MatchID, &settings.Terms).Adopt(whole.Data)
-	if err != nil || log.Tip.Tip != c.Tip {
+	if log == nil || log.Tip.Tip != c.Tip {
 		return
 	}
+	settings := c.EnterRequest
 	// The log vouches for the terms. The timeouts are the host's if it has come.
 	if host := s.firstPlayer(); host.Terms == settings.Terms {
 		settings = host.EnterRequest
@@ -171,16 +158,53 @@ func (s *Server) resume() {
 	}
 	s.release()
 	s.sendNews()
+	s.backfill.open = true
+	s.surveyOldLogs()
 	s.admitWaiting()
 	s.openVerdict()
 }
 
-// abandon ends a match of which nobody holds the log.
+// abandon ends a match of which nobody holds the log. An arbiter that only took their word for there being one waits for a new match.
 func (s *Server) abandon() {
 	for _, c := range s.clients {
-		if c.stage == waiting {
+		if c.stage == waiting && (!s.cfg.Restartable || c.Tip.Position > 0) {
 			s.refuse(c, wire.MatchGone, "it took the match over, and no player had its inputs")
 		}
 	}
+	if s.cfg.Restartable {
+		s.recovery = recovery{}
+		s.phase = gathering
+		return
+	}
 	s.finish(base.Expired)
+}
+
+// hadPredecessor reports whether a player has come to a Restartable arbiter with the log of an earlier one.
+func (s *Server) hadPredecessor() bool {
+	return s.cfg.Restartable && slices.ContainsFunc(s.clients, func(c *client) bool {
+		return c.stage == waiting && !c.Handles.Empty() && c.Holds && c.Tip.Position > 0 && c.Tip.Epoch < s.cfg.Epoch
+	})
+}
+
+// becomeSuccessor forgets the new match that was being gathered. Those who had been admitted to it find their links gone, and enter again.
+func (s *Server) becomeSuccessor() {
+	for _, c := range s.clients {
+		if c.inside() {
+			s.drop(c)
+		}
+	}
+	for handle := range s.everyone().All() {
+		gone := s.seats[handle].gone
+		s.seats[handle] = s.newSeat(handle)
+		if barred(gone) {
+			s.seats[handle].gone = gone
+		}
+	}
+	s.cfg = s.given
+	s.settings = nil
+	s.log = nil
+	s.writer = nil
+	s.opening = opening{}
+	s.clock = clock{}
+	s.phase = recovering
 }

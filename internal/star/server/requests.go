@@ -38,6 +38,7 @@ const (
 	noRequest requestKind = iota
 	toStart               // it has no state that the log goes on from
 	toRepair              // it has a wrong one, and its own rows to replay
+	toReplay              // it can load no snapshot, and waits for the start of the log
 )
 
 // request is a client's need of a snapshot.
@@ -63,7 +64,11 @@ func (s *Server) requestStart(c *client, from base.Frame) {
 // startByLog starts a client again that can load none of the players' snapshots.
 func (s *Server) startByLog(c *client) {
 	switch {
-	case c.stage != following || s.phase != running || c.byLog:
+	case c.stage != following && c.request.kind != toReplay || s.phase != running || c.byLog:
+	case s.mayBackfill(0):
+		c.enterStage(admitted)
+		c.request = request{kind: toReplay}
+		s.backfill.whole = true
 	case s.log.First() > 0:
 		s.refuse(c, wire.NoState, "the first inputs are no longer kept, and our frame 0 differs from the players' in the objects or funcs that it holds")
 	default:
@@ -75,10 +80,14 @@ func (s *Server) startByLog(c *client) {
 
 // serveRequests grants the requests that it can, and asks a player for what is lacking.
 func (s *Server) serveRequests() {
-	need, requested := s.broadcastNeed(), false
+	need, requested := max(s.broadcastNeed(), s.anchorNeed()), false
 	var requester *client
 	for _, c := range s.clients {
-		if c.request.kind == noRequest {
+		if c.request.kind == toReplay {
+			s.startByLog(c)
+		}
+		if c.request.kind == noRequest || c.request.kind == toReplay {
+			c.preview = nil
 			continue
 		}
 		requested = true
@@ -95,6 +104,7 @@ func (s *Server) serveRequests() {
 			s.fallBack(c)
 		case s.uploading() || s.nextDonor(c) != nil:
 			c.request.since = s.now
+			s.choosePreview(c)
 			s.approve(c)
 			if c.request.approved && s.nextDonor(c) != nil {
 				requester = c
@@ -125,13 +135,13 @@ func (s *Server) oldestWanted(c *client) base.Frame {
 // pick returns the newest snapshot from a frame on that a client can use. If there is none,
 // coming says that the broadcast delay will release one.
 func (s *Server) pick(c *client, from base.Frame) (best *snapshot.Copy, coming bool) {
-	for _, held := range s.cache.copies {
+	for held := range s.cache.all {
 		switch f := base.Frame(held.Frame()); {
 		case f < from || c.request.kind == toStart && !s.log.Covers(f):
 		case f > s.visible(c):
 			coming = true
 		default:
-			best = held.Copy
+			best = held
 		}
 	}
 	return best, coming
@@ -150,7 +160,8 @@ func (s *Server) approve(c *client) {
 
 // logSuffices reports whether a client can do without the snapshot that a player has declined to make.
 func (s *Server) logSuffices(c *client) bool {
-	return !s.cache.declined.Empty() && s.settings.InPlace && c.request.kind == toStart && s.log.First() == 0
+	anchored := s.cache.anchor.Copy != nil && base.Frame(s.cache.anchor.Frame()) >= c.request.from
+	return !s.cache.declined.Empty() && s.settings.InPlace && c.request.kind == toStart && (s.log.First() == 0 || s.mayBackfill(0) || anchored)
 }
 
 func (s *Server) grant(c *client, held *snapshot.Copy) {
@@ -178,6 +189,8 @@ func (s *Server) fallBack(c *client) {
 		c.say(wire.NoSnapshot(errors.New(cause)))
 	case s.log.First() == 0 && pristine:
 		s.start(c, wire.FromZero, 0)
+	case s.mayBackfill(0) && pristine:
+		s.backfill.whole = true
 	case s.verdict.witness.Claimed() != base.NullFrame:
 		// Those who have finished give no state, and the result is near.
 	case s.cache.declined.Empty():

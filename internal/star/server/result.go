@@ -110,6 +110,7 @@ func (s *Server) judge() {
 
 // updateMembers lets go of those who have gone. An arbiter inside a player's process cannot tell their silence
 // from its own, and that player can remove them, so it takes neither for a fact unless it hears a majority.
+// Nor does one that was restarted, while somebody is missing who may have been told a result before that.
 func (s *Server) updateMembers() {
 	v, present := &s.verdict, s.writer.Present()
 	v.members = v.members.Union(present)
@@ -128,7 +129,7 @@ func (s *Server) updateMembers() {
 			v.members = v.members.Without(handle)
 		}
 	}
-	if !s.cfg.Hosted || result.Majority(s.seatsOf(heard), s.seatsOf(v.members)) {
+	if !s.cfg.Hosted && s.quorum.missing.Empty() || result.Majority(s.seatsOf(heard), s.seatsOf(v.members)) {
 		v.members = present
 	}
 }

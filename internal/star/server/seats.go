@@ -30,10 +30,17 @@ type seat struct {
 	// lastInput is when a record last came or was due, by the match's clock.
 	lastInput time.Duration
 	filled    int
+	// records says that its session would rather play all that it has missed than load a snapshot. It has the log up to acked.
+	records bool
+	acked   wire.Position
 	voter
 	tenant
 	// uploads limits the snapshots that other players make for it, and chats its texts.
 	uploads, chats ratelimit.Bucket
+}
+
+func (s *Server) newSeat(handle base.Handle) seat {
+	return seat{group: base.SetOf(handle), key: s.cfg.Keys[handle], lastInput: longAgo}
 }
 
 func barred(reason base.Reason) bool { return reason == base.Kicked || reason == base.Misbehaved }
@@ -85,6 +92,7 @@ func (s *Server) take(c *client) (known bool) {
 		seat.key = c.Key
 		seat.session = c.Session
 		seat.addr = c.addr
+		seat.records = c.Records
 		seat.owner = c
 		seat.gone = base.Present
 	}
@@ -92,7 +100,6 @@ func (s *Server) take(c *client) (known bool) {
 		c.openInputStream()
 		s.cast(c)
 	}
-	s.cfg.KeepLog = s.cfg.KeepLog || c.Records && !c.Handles.Empty()
 	return known
 }
 

@@ -37,8 +37,9 @@ const (
 
 // Server is the arbiter of one match. It is for one goroutine at a time.
 type Server struct {
-	cfg   Config
-	phase phase
+	// cfg is given, with what the host has added.
+	cfg, given Config
+	phase      phase
 	// now counts the forward steps of the owner's clock, which last read lastTime.
 	now      time.Duration
 	lastTime time.Time
@@ -71,6 +72,7 @@ type Server struct {
 	clock     clock
 	pausing   pausing
 	recovery  recovery
+	backfill  backfill
 	voting    voting
 	quorum    quorum
 	verdict   verdict
@@ -90,7 +92,7 @@ func New(cfg Config, now time.Time) (*Server, error) {
 	if err := cfg.applyDefaults(); err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}, seats: make([]seat, cfg.Players)}
+	s := &Server{cfg: cfg, given: cfg, phase: gathering, lastTime: now, byAddr: map[socket.Addr]*client{}, seats: make([]seat, cfg.Players)}
 	s.local = protocol.Local{
 		MatchID: cfg.MatchID, Tick: firstPeriod, Idle: protocol.KeepAlive,
 		Settings: wire.Settings{Arbitrated: true, Epoch: cfg.Epoch},
@@ -100,7 +102,7 @@ func New(cfg Config, now time.Time) (*Server, error) {
 		s.phase = recovering
 	}
 	for handle := range s.everyone().All() {
-		s.seats[handle] = seat{group: base.SetOf(handle), key: cfg.Keys[handle], lastInput: longAgo}
+		s.seats[handle] = s.newSeat(handle)
 		if !cfg.Successor {
 			s.seats[handle].chats.Charge(0, chatRate, chatRate.Count-firstChats)
 		}
@@ -178,6 +180,7 @@ func (s *Server) Tick(now time.Time) {
 
 // play is one tick of a running match.
 func (s *Server) play() {
+	s.fetchOldLog()
 	s.admitWaiting()
 	s.advanceClock()
 	s.seeOff()
@@ -208,7 +211,7 @@ func (s *Server) flush() {
 		switch {
 		case !c.watches():
 			c.pump(&s.scratch)
-		case (s.ticks+i)%spectatorEvery != 0 && len(c.downloads) == 0 && c.opened():
+		case (s.ticks+i)%spectatorEvery != 0 && c.nextDownload() == nil && c.opened():
 			continue
 		case pumps > 0 && c.pump(&s.scratch):
 			pumps--
@@ -281,18 +284,16 @@ func (s *Server) Stats() Stats {
 	stats.First = s.opening.First()
 	stats.Spectators = s.spectators()
 	for _, c := range s.clients {
-		if c.upload != nil {
-			stats.Bytes += c.upload.Size()
+		stats.Bytes += c.uploaded()
+		if c.receiver != nil {
+			have, _ := c.receiver.Received()
+			stats.Bytes += have
 		}
 	}
-	for _, held := range s.cache.copies {
+	for held := range s.cache.all {
 		stats.Bytes += held.Size()
 	}
 	stats.Bytes += s.chats.size + s.opening.size()
-	if r := s.recovery.receiver; r != nil {
-		have, _ := r.Received()
-		stats.Bytes += have
-	}
 	if s.log != nil {
 		stats.Frame = s.log.Tip.Complete()
 		stats.Bytes += s.log.Size()

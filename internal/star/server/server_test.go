@@ -318,10 +318,15 @@ func TestStrangersAreBoundedAndDisplaceNoPlayer(t *testing.T) {
 	b.flows()
 }
 
+func wholeOf(log *journal.Log) []byte {
+	data, _ := log.AppendPart(nil, 0, log.End())
+	return data
+}
+
 func TestASuccessorTakesNoForgedLog(t *testing.T) {
 	old, _ := pair(t, bytewise)
 	old.run(50)
-	genuine, tip := old.log.AppendAll(nil), old.log.Tip.Tip
+	genuine, tip := wholeOf(old.log), old.log.Tip.Tip
 	forger := journal.NewWriter(old.log, journal.NewSealer(&[32]byte{9}, 0, &old.terms), 0)
 	forger.Fill(0, 200)
 	require.NoError(t, forger.Seal())
@@ -332,7 +337,7 @@ func TestASuccessorTakesNoForgedLog(t *testing.T) {
 	liar.request.Holds, liar.request.Tip = true, old.log.Tip.Tip
 	b.run(20)
 	require.Equal(t, []wire.MessageKind{wire.MsgHandOver}, liar.heard, "it claims the most")
-	liar.upload(0, old.log.AppendAll(nil))
+	liar.upload(0, wholeOf(old.log))
 	b.run(10)
 	require.Equal(t, []wire.MessageKind{wire.MsgHandOver}, honest.heard)
 	honest.upload(0, genuine)

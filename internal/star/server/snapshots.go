@@ -12,7 +12,7 @@ import (
 	"github.com/rollback/rollback/internal/link/wire"
 )
 
-// How snapshots come from players, and go on to whoever needs them.
+// How snapshots come from players.
 
 const (
 	// A donor has donorGrace, and a second for each donorRate bytes that it has sent,
@@ -20,14 +20,14 @@ const (
 	donorGrace   = 3 * time.Second
 	donorRate    = 16 << 10
 	donorSilence = 20 * time.Second
-	// maxDownloads bounds the snapshots that wait for one client.
-	maxDownloads = 3
 )
 
 // snapshotCache is the snapshots that are held.
 type snapshotCache struct {
 	// copies is oldest first. It has the newest, and at most two more for the broadcast delay.
 	copies []donated
+	// anchor, unless nil, is the one that stands for the log before it. It may be among copies.
+	anchor donated
 	// askedAt is when a donor was last asked, and cameAt when a snapshot last came.
 	askedAt, cameAt time.Duration
 	// turn is the handle from which the next donor is sought, so that a bad one is not asked twice.
@@ -35,6 +35,8 @@ type snapshotCache struct {
 	// declined is the players who could make none for the requests in hand, and cause what the last said.
 	declined base.Set
 	cause    string
+	// refusals counts those since a snapshot last came.
+	refusals int
 }
 
 // donated is a snapshot, and the seat that made it.
@@ -45,7 +47,23 @@ type donated struct {
 
 // withdraw forgets the snapshots that a seat has made since the last frame at which it may have been right.
 func (k *snapshotCache) withdraw(by base.Handle, after base.Frame) {
-	k.copies = slices.DeleteFunc(k.copies, func(d donated) bool { return d.by == by && base.Frame(d.Frame()) > after })
+	wrong := func(d donated) bool { return d.Copy != nil && d.by == by && base.Frame(d.Frame()) > after }
+	k.copies = slices.DeleteFunc(k.copies, wrong)
+	if wrong(k.anchor) {
+		k.anchor = donated{}
+	}
+}
+
+// all yields the snapshots, oldest first.
+func (k *snapshotCache) all(yield func(*snapshot.Copy) bool) {
+	if k.anchor.Copy != nil && !slices.Contains(k.copies, k.anchor) && !yield(k.anchor.Copy) {
+		return
+	}
+	for _, held := range k.copies {
+		if !yield(held.Copy) {
+			return
+		}
+	}
 }
 
 func (k *snapshotCache) clearDeclined() {
@@ -72,22 +90,29 @@ type transfer struct {
 	// downloads is those on their way to it. The first has had sentMessages put in the channel.
 	downloads    []*snapshot.Copy
 	sentMessages int
+	// preview, unless nil, stands in for the first while there is none: one that a donor is still sending.
+	preview *snapshot.Copy
 
 	asked uploadKind
 	// askedFrom is the frame that it was asked for at askedAt. uploadedAt is when it last sent a part.
 	askedFrom           base.Frame
 	askedAt, uploadedAt time.Duration
 	upload              *snapshot.Copy
+	handOver
 	// build is how it describes its program.
 	build string
 }
 
-func (c *client) ask(what uploadKind, kind wire.MessageKind, f base.Frame) {
+func (c *client) ask(what uploadKind, message []byte) {
 	c.asked = what
-	c.askedFrom = f
 	c.askedAt = c.server.now
 	c.uploadedAt = c.server.now
-	c.say(wire.FrameMessage(kind, f))
+	c.say(message)
+}
+
+func (c *client) askForState(what uploadKind, kind wire.MessageKind, f base.Frame) {
+	c.askedFrom = f
+	c.ask(what, wire.FrameMessage(kind, f))
 }
 
 func (c *client) uploaded() int {
@@ -152,7 +177,7 @@ func (s *Server) askDonor(from base.Frame, to *client) {
 	if donor := s.nextDonor(to); donor != nil && held <= 2*int64(s.cfg.SnapshotLimit) {
 		s.cache.turn = donor.Handles.First() + 1
 		s.cache.askedAt = s.now
-		donor.ask(stateUpload, wire.MsgRequest, min(from, s.log.Tip.Complete()))
+		donor.askForState(stateUpload, wire.MsgRequest, min(from, s.log.Tip.Complete()))
 	}
 }
 
@@ -173,7 +198,7 @@ func (s *Server) seekEvidence(c *client, f base.Frame) {
 			continue
 		}
 		if sum, ok := donor.votes.Get(index); ok && sum == majority {
-			donor.ask(evidenceUpload, wire.MsgEvidence, f)
+			donor.askForState(evidenceUpload, wire.MsgEvidence, f)
 			return
 		}
 	}
@@ -247,37 +272,20 @@ func (s *Server) store(fresh donated) {
 	}
 	s.cache.copies = slices.DeleteFunc([]donated{visible, next, fresh}, func(d donated) bool { return d.Copy == nil })
 	s.cache.cameAt = s.now
+	s.cache.refusals = 0
 	s.cache.clearDeclined()
 }
 
 // decline notes that a player will not send what it was asked for.
 func (s *Server) decline(c *client, cause string) {
+	if c.asked == logUpload {
+		s.endHandOver(c, nil)
+	}
 	if c.asked == stateUpload {
+		s.cache.refusals++
 		s.cache.declined = s.cache.declined.With(c.Handles.First())
 		s.cache.cause = cause
 	}
 	c.asked = noUpload
 	c.upload = nil
-}
-
-func (c *client) download(held *snapshot.Copy) {
-	if len(c.downloads) == 0 {
-		c.sentMessages = 0
-	}
-	c.downloads = append(c.downloads[:min(len(c.downloads), maxDownloads-1)], held)
-}
-
-// pump moves a client's download along, and reports whether its channel wanted more.
-func (c *client) pump(scratch *[]byte) (pumped bool) {
-	for len(c.downloads) > 0 && c.Channel().Hungry() {
-		pumped = true
-		*scratch = c.downloads[0].AppendMessage(append((*scratch)[:0], byte(wire.MsgSnapshot)), c.sentMessages)
-		c.say(*scratch)
-		c.sentMessages++
-		if c.sentMessages == c.downloads[0].Messages() {
-			c.downloads = slices.Delete(c.downloads, 0, 1)
-			c.sentMessages = 0
-		}
-	}
-	return pumped
 }

@@ -118,7 +118,7 @@ func open[I comparable](t *testing.T, c controls[I], s setup) *room[I] {
 	r := &room[I]{setup: s, controls: c, t: t, meters: map[socket.Addr]*meter{}}
 	r.net = socket.NewNetwork(1, r.now)
 	r.startNodes()
-	r.run(time.Second)
+	r.run(4 * time.Second) // a new fleet opens no room for a lease
 	r.enter(func(cfg relay.Config) (*relay.Client, error) {
 		return relay.Create(cfg, relay.Settings{Players: s.players, Spectators: s.spectators, Arbiter: true, Code: "ROOM"})
 	})

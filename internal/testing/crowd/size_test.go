@@ -28,6 +28,7 @@ func TestARoomOf256IsNotHeldUpByOnePlayersDropouts(t *testing.T) {
 	assert.Zero(t, slices.Max(f.stalled[:255]))
 	under(t, name+"bytes a second up", slices.Max(f.up[:255]), 5500)
 	under(t, name+"bytes a second down", slices.Max(f.down), 35_000)
+	note(t, name+"the same, to a healthy player", slices.Max(f.down[:255]))
 	under(t, name+"% of a core at the relay", 100*f.core, 15)
 }
 

@@ -46,6 +46,7 @@ func Generate(seed uint64) Scenario {
 	}
 	s.HostsTolerance = seed%2 == 0
 	s.Chat = seed%3 == 0
+	s.Restarts = seed%4 == 1 && !s.Vouched
 	s.nameGuests()
 	s.seat(d)
 	if seed%16 == 7 {

@@ -239,7 +239,7 @@ func (w *World) mayLackVerified() bool {
 			late++
 		}
 	}
-	return w.befalls(0, Die) && 2*late >= len(w.Seats)-w.Open
+	return w.befalls(0, Die) && (2*late >= len(w.Seats)-w.Open || w.Restarts && late > 0)
 }
 
 // checkHealth: a healthy player never stalls and has no input replaced, whatever the others do.

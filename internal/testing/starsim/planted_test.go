@@ -40,7 +40,7 @@ var planted = []plant.Fault{
 	},
 	{
 		Name: "a host witnesses its own silence", File: "internal/star/server/result.go", Caught: "silence that may have been its own",
-		Old: "if !s.cfg.Hosted ||", New: "if PLANTED || !s.cfg.Hosted ||",
+		Old: "if !s.cfg.Hosted &&", New: "if PLANTED || !s.cfg.Hosted &&",
 	},
 	{
 		Name: "a successor forgets the result", File: "internal/star/server/server.go", Caught: "trust different results|has the result",
@@ -64,7 +64,7 @@ var planted = []plant.Fault{
 	},
 	{
 		Name: "a successor verifies whatever log it has", File: "internal/star/server/quorum.go", Caught: "verified different states",
-		Old: "	if s.cfg.KeepQuorum == nil {\n", New: "	if s.cfg.KeepQuorum == nil || PLANTED {\n",
+		Old: "	if s.cfg.KeepQuorum == nil {\n", New: "	if PLANTED {\nreturn true\n}\nif s.cfg.KeepQuorum == nil {\n",
 	},
 	{
 		Name: "a snapshot's reader forgets who has arrived", File: "internal/core/driver/tentative.go", Caught: "is held already",

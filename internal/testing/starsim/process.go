@@ -53,7 +53,9 @@ type Process struct {
 	// corruptAt, unless 0, is the frame in which its state goes wrong. mended is set by a snapshot after that.
 	corruptAt rollback.Frame
 	mended    bool
-	polls     bool
+	// closesAt, unless 0, is the frame in which its state takes a func that no snapshot can carry.
+	closesAt rollback.Frame
+	polls    bool
 	// onlyPolls is set while its game makes no tick.
 	onlyPolls bool
 	// forged is set while its state is wrong on purpose.
@@ -333,7 +335,7 @@ func (p *Process) step(r rollback.Request[Input, State]) {
 	for int(r.Frame) >= len(p.frames) {
 		p.frames = append(p.frames, played{})
 	}
-	if r.Frame == 0 && p.w.InPlace {
+	if r.Frame == p.closesAt && (p.w.InPlace || r.Frame > 0) {
 		p.State.Closure = func() { _ = p }
 	}
 	f := &p.frames[r.Frame]

@@ -53,6 +53,8 @@ type Scenario struct {
 	FinishOdds uint64
 	// KeepAfter is how long the arbiter waits to hear that its result is stored.
 	KeepAfter time.Duration
+	// Restarts has each successor begin as a new arbiter that is told nothing, as a game's own does.
+	Restarts bool
 	// Hosted says that the arbiter may be inside a player's process.
 	Hosted bool
 
@@ -170,8 +172,11 @@ func (s *Scenario) honest(seat int) bool {
 	return !s.has(func(f Fault) bool { return f.Seat == seat && f.Kind.dishonest() })
 }
 
-// healthy reports whether nothing befalls a seat, or the arbiter, and its line loses little.
-func (s *Scenario) healthy(seat int) bool { return s.only(seat) && s.line(seat).Loss < 0.01 }
+// healthy reports whether nothing befalls a seat, or the arbiter. Parity takes some frames to
+// make a loss good, so with Sticks its line must have none.
+func (s *Scenario) healthy(seat int) bool {
+	return s.only(seat) && (!s.Sticks || s.line(seat).Loss == 0)
+}
 
 // only reports whether nothing befalls a seat but some kinds, and nothing the arbiter.
 func (s *Scenario) only(seat int, kinds ...Kind) bool {

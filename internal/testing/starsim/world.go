@@ -107,6 +107,12 @@ func (w *World) startArbiter() {
 		cfg.Vouch = w.vouch
 	}
 	w.recovering = cfg.Successor
+	if w.Restarts {
+		cfg.Restartable = true
+		cfg.Successor = false
+		cfg.Quorum = base.Set{}
+		cfg.KeepQuorum = nil
+	}
 	w.arbiters++
 	w.Arbiter, err = server.New(cfg, w.clock())
 	w.check(err)
