@@ -61,7 +61,7 @@ type inputStream struct {
 	// limit is the first record that is not taken in the tick numbered limitTick.
 	limit     base.Frame
 	limitTick int
-	// logBytes is charged with what it adds to the log.
+	// logBytes is charged with what it adds to the log, for each of its players.
 	logBytes ratelimit.Bucket
 }
 
@@ -158,7 +158,7 @@ func (s *Server) write(c *client, f base.Frame, commands bool) {
 		}
 		i++
 	}
-	c.logBytes.Charge(s.now, inputRate, bytes)
+	c.logBytes.Charge(s.now, inputRate, bytes/len(c.inputs))
 	s.stats.Inputs += uint64(len(c.inputs))
 	if w.Full() {
 		s.seal()

@@ -84,6 +84,8 @@ func (s *Scenario) seat(d dice) {
 func (s *Scenario) giveSticks(d dice) {
 	s.Sticks = true
 	most := min(oneOf(d, 4, 4, 4, 16, 48), 256/len(s.Seats))
+	// If some player of a session presses in nearly every frame, its late presses never find a free one.
+	s.Presses = s.Presses && most <= 4
 	for seat := range s.Seats {
 		s.Seats[seat] = most - d.IntN(most/2)
 		if seat > 0 && d.chance(0.7) {
