@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -85,7 +86,7 @@ type node struct {
 	*socket.MemorySocket
 	meters map[socket.Addr]*meter
 	down   bool
-	// busy is the real time that it has run for.
+	// busy is the CPU time that it has run for.
 	busy time.Duration
 }
 
@@ -192,9 +193,9 @@ func (r *room[I]) run(d time.Duration) {
 		r.beats++
 		for _, n := range r.nodes {
 			if !n.down {
-				began := time.Now()
+				began := threadTime()
 				n.Poll()
-				n.busy += time.Since(began)
+				n.busy += threadTime() - began
 			}
 		}
 		for i := r.beats * 3 % beatsPerTick; i < len(r.members); i += beatsPerTick {
@@ -298,14 +299,16 @@ func (n *node) drain() {
 type figures struct {
 	// stalled is each member's share of the ticks, and up and down its bytes a second.
 	stalled, up, down []float64
-	// filled is a share of the inputs, and core of the time that the relay ran.
-	filled, core float64
+	// filled is a share of the inputs, core that of the time that the relay ran, and sessionCore that of one session.
+	filled, core, sessionCore float64
 }
 
 // measure runs play, which lets the time pass.
 func (r *room[I]) measure(play func()) (f figures) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	r.reset()
-	owner, began := r.owner(), r.now()
+	owner, began, ran := r.owner(), r.now(), threadTime()
 	before := owner.Stats().Arbiters.Filled
 	play()
 	seconds := r.now().Sub(began).Seconds()
@@ -316,6 +319,7 @@ func (r *room[I]) measure(play func()) (f figures) {
 	}
 	f.filled = float64(owner.Stats().Arbiters.Filled-before) / (60 * seconds * float64(r.players))
 	f.core = owner.busy.Seconds() / seconds
+	f.sessionCore = (threadTime() - ran - owner.busy).Seconds() / seconds / float64(len(r.members))
 	return f
 }
 

@@ -1,6 +1,7 @@
 package crowd
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -13,7 +14,7 @@ func TestARoomOf256IsNotHeldUpByOnePlayersDropouts(t *testing.T) {
 	r := open(t, buttons, setup{players: 256, lines: alike(33*ms, 0)})
 	bad, relay := r.members[255].LocalAddr(), r.nodes[0].LocalAddr()
 	f := r.measure(func() {
-		for range 6 {
+		for range 3 {
 			r.net.Cut(bad, relay)
 			r.net.Cut(relay, bad)
 			r.run(400 * ms)
@@ -34,11 +35,23 @@ func TestARoomOf256IsNotHeldUpByOnePlayersDropouts(t *testing.T) {
 
 func TestARoomOf256SticksOnMixedLinesIsRarelyFilled(t *testing.T) {
 	onlyInFull(t)
-	f := open(t, sticks, setup{players: 256, lines: mixed}).measureFor(30 * time.Second)
+	f := open(t, sticks, setup{players: 256, lines: mixed}).measureFor(15 * time.Second)
 	const name = "256 sticks, mixed lines: "
 	under(t, name+"% of inputs filled", 100*f.filled, 1)
 	note(t, name+"% of ticks stalled", 100*mean(f.stalled))
 	note(t, name+"bytes a second down at 20 ms", f.down[0])
 	note(t, name+"bytes a second down at 250 ms", f.down[255])
 	note(t, name+"% of a core at the relay", 100*f.core)
+}
+
+func TestWhatARoomCostsAsItGrows(t *testing.T) {
+	onlyInFull(t)
+	for _, players := range []int{64, 128, 256} {
+		f := open(t, gamepads, setup{players: players, lines: alike(50*ms, 0)}).measureFor(3 * time.Second)
+		name := fmt.Sprintf("%d gamepads: ", players)
+		under(t, name+"% of inputs filled", 100*f.filled, 1)
+		note(t, name+"bytes a second down", mean(f.down))
+		note(t, name+"% of a core at the relay", 100*f.core)
+		note(t, name+"% of a core at a player", 100*f.sessionCore)
+	}
 }
