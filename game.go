@@ -174,13 +174,8 @@ func (g *game[I, S]) cell(number synclayer.Cell) *vault.Cell[S] {
 
 // request appends a request, and leaves its other fields zero.
 func (g *game[I, S]) request(kind RequestKind, f base.Frame) *Request[I, S] {
-	n := len(g.requests)
-	if n == cap(g.requests) {
-		g.requests = slices.Grow(g.requests, 1)
-	}
-	g.requests = g.requests[:n+1]
-	r := &g.requests[n]
-	*r = Request[I, S]{}
+	g.requests = append(g.requests, Request[I, S]{})
+	r := &g.requests[len(g.requests)-1]
 	r.Kind = kind
 	r.Frame = Frame(g.first + f)
 	r.game = g
@@ -245,6 +240,9 @@ func (g *game[I, S]) Advance(f base.Frame, from synclayer.Inputs, resimulated bo
 	}
 	r := g.request(AdvanceFrame, f)
 	r.Inputs, r.Resimulated = inputs, resimulated
+	if layer, ok := from.(*synclayer.SyncLayer); ok && layer.CastIsSteady() {
+		return
+	}
 	if turnover := from.Turnover(f); !turnover.Empty() {
 		r.setTurnover(turnover)
 	}

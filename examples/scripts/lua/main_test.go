@@ -115,5 +115,5 @@ func BenchmarkSaveAndLoad(b *testing.B) {
 	input := func(handle rollback.PlayerHandle, f rollback.Frame) Input {
 		return [...]Input{{int8(f/9%3) - 1}, {1}}[handle]
 	}
-	savecost.Game[Input, World]{State: NewWorld(), Input: input, Step: (*World).run, Distance: 4, Target: 4}.Run(b)
+	savecost.Game[Input, World]{New: NewWorld, Input: input, Step: (*World).run, Distance: 4, Target: 5}.Run(b)
 }

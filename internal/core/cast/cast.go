@@ -98,6 +98,9 @@ func (c *Cast) At(f base.Frame) Turnover {
 	return Turnover{}
 }
 
+// IsSteady reports whether that is empty for every frame.
+func (c *Cast) IsSteady() bool { return len(c.changes) == 0 }
+
 // Play applies the rules to frame f, and forgets how the later ones were played.
 func (c *Cast) Play(f base.Frame, inputs Inputs) {
 	if c.seated == c.everyone && len(c.changes)+len(c.notes) == 0 {

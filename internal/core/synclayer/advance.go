@@ -45,7 +45,7 @@ func (l *SyncLayer) savesNew(f, arrived base.Frame) bool {
 		stale := int(f-l.cells.newest) >= l.cfg.Window
 		return l.cells.newest == base.NullFrame || f <= arrived && (stale || l.due(f))
 	}
-	return l.spacing <= 1 || l.savesSpaced(f)
+	return l.spacing <= 1 || l.savesSpaced(f) && !l.putsOff(f)
 }
 
 // Correct brings the game back to the current frame after Resume, or a wrong guess. It returns the number of frames simulated again.

@@ -10,6 +10,9 @@ import (
 // Turnover is who comes and goes in a frame, as it was last played.
 func (l *SyncLayer) Turnover(f base.Frame) cast.Turnover { return l.cast.At(f) }
 
+// CastIsSteady reports whether that is nobody, in any frame that may yet be played again.
+func (l *SyncLayer) CastIsSteady() bool { return l.cast.IsSteady() }
+
 // Seated is the handles that are held at the start of a frame from Collected on.
 func (l *SyncLayer) Seated(f base.Frame) base.Set { return l.cast.Seated(f) }
 

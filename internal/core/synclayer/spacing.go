@@ -24,6 +24,11 @@ func (l *SyncLayer) savesSpaced(f base.Frame) bool {
 	return last == base.NullFrame || int(f-last) >= l.spacing || divides(l.spacing, f) || l.due(f)
 }
 
+// putsOff reports whether a new frame's save can wait for the next, since this tick has had a checksum to take.
+func (l *SyncLayer) putsOff(f base.Frame) bool {
+	return f == l.comparedAt && l.cells.newest != base.NullFrame && f-l.cells.newest < MaxSpacing && !l.due(f)
+}
+
 // savesAgain reports whether a rollback saves a frame on its way.
 func (l *SyncLayer) savesAgain(f, arrived base.Frame) bool {
 	switch {

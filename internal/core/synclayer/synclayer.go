@@ -80,6 +80,8 @@ type SyncLayer struct {
 	sumsLandmarks bool
 
 	spacing int
+	// comparedAt is what current was when a compared frame or a keyframe was last collected.
+	comparedAt base.Frame
 	// Once spaced is set, a rollback may start before the first frame that is not collected: by reachBack at most.
 	spaced    bool
 	reachBack base.Frame
@@ -294,6 +296,7 @@ func (l *SyncLayer) Collect() (f base.Frame, cell Cell, ok bool) {
 		if cell == NoCell {
 			return f, cell, false
 		}
+		l.comparedAt = l.current
 	}
 	l.cast.Forget(l.oldest())
 	l.collected++

@@ -111,6 +111,18 @@ func TestSpacingLeavesOutSaves(t *testing.T) {
 	}
 }
 
+func TestASpacedSaveWaitsForTheTickAfterAChecksum(t *testing.T) {
+	s := newScript(Config{Window: 8, SumInterval: 30})
+	s.SetSpacing(3)
+	for _, want := range []string{"C0 A0=0?", "A1=0?", "A2=0?"} {
+		assert.Equal(t, want, s.tick(""))
+	}
+	s.Add(1, []byte("0"))
+	s.Confirm()
+	assert.Equal(t, "A3=0?", s.tick(""))
+	assert.Equal(t, "S4 A4=0?", s.tick(""))
+}
+
 func TestAFrameIsConfirmedOnlyOnceCorrected(t *testing.T) {
 	s := newScript(Config{Window: 4})
 	for range 3 {

@@ -123,6 +123,10 @@ func (m *Membership) newIntake(handles base.Set) intake {
 // with a join note, it stops.
 func (in *intake) Take(f base.Frame, record []byte, changed bool) error {
 	if !changed && len(record) == in.plainSize {
+		if len(record) == in.format.Size && len(record) > 0 { // of one player
+			in.driver.Add(in.handles.First(), record)
+			return nil
+		}
 		for handle := range in.handles.All() {
 			in.driver.Add(handle, record[:in.format.Size])
 			record = record[in.format.Size:]

@@ -49,15 +49,26 @@ func (s *slot) leadsTo(o *object, ptr unsafe.Pointer) bool {
 }
 
 func (t *tracer) interfaces(s *slot, saved []rules.Interface, edges []*object) {
-	edges = edges[:len(saved)]
+	saved = saved[:max(usedLength(saved), usedLength(edges[:len(saved)]))]
 	for i := range saved {
-		if saved[i].Type == nil && edges[i] == nil {
-			continue
-		}
-		if t.iface(s, unsafe.Pointer(&saved[i]), &edges[i]); t.err != nil {
+		if saved[i].Type == nil {
+			edges[i] = nil
+		} else if t.iface(s, unsafe.Pointer(&saved[i]), &edges[i]); t.err != nil {
 			return
 		}
 	}
+}
+
+var zeros [2 << 10]byte
+
+// usedLength leaves out nearly all the zeros at the end of s, of which the stack of a script has thousands.
+func usedLength[E any](s []E) int {
+	var element E
+	n, step := len(s), len(zeros)/int(unsafe.Sizeof(element))
+	for n >= step && equal(unsafe.Pointer(&s[n-step]), unsafe.Pointer(&zeros), uintptr(len(zeros))) {
+		n -= step
+	}
+	return n
 }
 
 func (t *tracer) slots(l *layout, saved, live unsafe.Pointer, n int, edges []*object) {

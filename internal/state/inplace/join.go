@@ -23,6 +23,11 @@ func (l *log) keepPlacesOf(logs []*log, seen *addressSet) {
 	seen.reset(len(l.stretches))
 	l.stretches = slices.DeleteFunc(l.stretches, func(s stretch) bool { return !seen.add(s.at, s.size) || s.owner.count == 0 })
 	l.stretches = joinOverlapping(l.stretches)
+	size := 0
+	for _, s := range l.stretches {
+		size += int(s.size)
+	}
+	l.data = slices.Grow(l.data, size)
 	for _, s := range l.stretches {
 		l.data = append(l.data, bytesAt(s.at, s.size)...)
 	}

@@ -94,6 +94,8 @@ func equalShort(a, b unsafe.Pointer, size uintptr) bool {
 		return *(*[4]byte)(a) == *(*[4]byte)(b)
 	case 8:
 		return *(*[8]byte)(a) == *(*[8]byte)(b)
+	case 16:
+		return *(*[16]byte)(a) == *(*[16]byte)(b)
 	}
 	return equal(a, b, size)
 }

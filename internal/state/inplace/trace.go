@@ -266,8 +266,8 @@ func (t *tracer) visit(o *object) {
 
 // reachEdges follows a settled object without reading it. It fails if an edge is gone.
 func (t *tracer) reachEdges(o *object) bool {
-	isLeaf := leaf
-	for _, to := range o.edges() {
+	isLeaf, edges := leaf, o.edges()
+	for _, to := range edges[:usedLength(edges)] {
 		switch {
 		case to == nil:
 			continue

@@ -57,8 +57,8 @@ type encoder struct {
 	current int32   // the node that is being written
 	// nextEdge is where the scan probably noted the next reference.
 	nextEdge int
-	depth   int
-	failure error
+	depth    int
+	failure  error
 
 	// attached is the shared fields that have been found set. None is looked for unless notes is hasShared.
 	attached []string

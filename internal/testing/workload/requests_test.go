@@ -152,7 +152,9 @@ func TestSpacedSavesAreRecordedSavedAndRunAhead(t *testing.T) {
 	require.NoError(t, s.Close())
 	require.NoError(t, recorder.Close())
 
-	builder := func() *tilesBuilder { return rollback.NewSessionBuilder[Input, walkbench.Tiles]().WithSaveInPlace(true) }
+	builder := func() *tilesBuilder {
+		return rollback.NewSessionBuilder[Input, walkbench.Tiles]().WithSaveInPlace(true)
+	}
 	resumed, err := builder().WithStartFrom(path).AddPlayer(rollback.Local(), 0).AddPlayer(rollback.Local(), 1).StartP2PSession(nil)
 	require.NoError(t, err)
 	saved := walkbench.NewTiles(tiles)
