@@ -67,10 +67,11 @@ func (m *CatchUpMeter) Sample(now time.Duration, a Arrears) (report wire.CatchUp
 	return report, a.Frame != last.Frame
 }
 
+// smooth weighs each sample by its number, since a transfer starts slowly.
 func (m *CatchUpMeter) smooth(gain float64) {
-	const memory = 16
+	const memory = 31
 	m.samples = min(m.samples+1, memory)
-	m.gain += (gain - m.gain) / float64(m.samples)
+	m.gain += (gain - m.gain) * 2 / float64(m.samples+1)
 }
 
 // CatchUpEvent returns the event for a report, without its peer.

@@ -67,7 +67,10 @@ func (r *Receiver) reach(until wire.Position) {
 		keep := max(r.start, r.taken-wire.Position(covered))
 		r.data = r.data[:copy(r.data, r.data[keep-r.start:])]
 		r.start = keep
-		r.data = slices.Grow(r.data, int(until-r.start)-len(r.data)+covered)
+		// The spare room makes such moves rare. It is more than the least, so that a steady stream allocates once.
+		if need := int(until-r.taken) + covered; need+covered/2 > cap(r.data) {
+			r.data = slices.Grow(r.data, need+covered-len(r.data))
+		}
 	}
 	r.data = r.data[:max(len(r.data), int(until-r.start))]
 }

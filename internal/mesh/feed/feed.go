@@ -38,9 +38,9 @@ type reader struct {
 	byLog bool
 	// invited is set while a spectator that was known at the start waits for its feed.
 	invited bool
-	// place is where it has asked to resume, or zero. It gets a snapshot instead at resumeBy.
-	place    wire.Place
-	resumeBy time.Duration
+	// place is where it asked to resume at askedAt, or zero.
+	place   wire.Place
+	askedAt time.Duration
 }
 
 // Feed is the readers of one session.

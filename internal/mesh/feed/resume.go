@@ -3,6 +3,7 @@ package feed
 import (
 	"time"
 
+	"github.com/rollback/rollback/internal/core/driver"
 	"github.com/rollback/rollback/internal/core/inputlog"
 	"github.com/rollback/rollback/internal/link/wire"
 	"github.com/rollback/rollback/internal/mesh/links"
@@ -10,8 +11,12 @@ import (
 
 // A reader whose host has gone keeps its state, and goes on with our rows if they follow from its own.
 
-// resumeWithin is how long we wait to confirm the rows that its last host had, and we had not.
-const resumeWithin = 500 * time.Millisecond
+const (
+	// resumeWithin is how long we wait to confirm the rows that its last host had, and we had not.
+	resumeWithin = 500 * time.Millisecond
+	// yieldFor is how long a spectator has to find an older player, if we came after its place.
+	yieldFor = 2 * time.Second
+)
 
 // Begin starts the feed of a new link, unless its reader is about to say where.
 func (f *Feed) Begin(l *links.Link) {
@@ -25,7 +30,7 @@ func (f *Feed) Resume(l *links.Link, at wire.Place) {
 	f.Restart(l)
 	r := f.reader(l)
 	r.place = at
-	r.resumeBy = f.clock.Now() + resumeWithin
+	r.askedAt = f.clock.Now()
 }
 
 // serveResume answers that, and reports whether it has or may yet.
@@ -35,7 +40,9 @@ func (f *Feed) serveResume(l *links.Link) bool {
 	if at == (wire.Place{}) {
 		return false
 	}
-	if at.Frame > rows.Next() && f.clock.Now() < r.resumeBy {
+	waited := f.clock.Now() - r.askedAt
+	cameLater := at.Frame < rows.First() && int(rows.Next()-at.Frame) < f.cfg.Frames(driver.Backlog)
+	if at.Frame > rows.Next() && waited < resumeWithin || l.Role == links.Spectator && cameLater && waited < yieldFor {
 		return true
 	}
 	r.place = wire.Place{}

@@ -5,7 +5,6 @@ package relayload
 import (
 	"errors"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,7 +43,7 @@ func TestAShortfallNamesItsSide(t *testing.T) {
 }
 
 func TestInputsThatWereReplacedOrNotPlayedAreNotDelivered(t *testing.T) {
-	r := &run{Config: Config{Duration: 10 * time.Second}, players: make([]atomic.Pointer[player], 4)}
+	r := &run{Config: Config{Rooms: 2, Players: 2, Duration: 10 * time.Second}}
 	gone := errors.New("gone")
 	report := r.compare(
 		[]reading{{frames: 120}, {frames: 120, filled: 5}, {frames: 120}, {frames: 120}},
@@ -85,4 +84,12 @@ func TestARunCountsWhatTheRelayForwarded(t *testing.T) {
 			assert.Equal(t, passes, report.Passed())
 		})
 	}
+}
+
+func TestASpectatorThatFallsBehindFailsTheRun(t *testing.T) {
+	r := &run{Config: Config{Rooms: 1, Players: 2, Spectators: 2, Duration: 10 * time.Second}}
+	played := reading{frames: 600, inputs: 600}
+	report := r.compare(make([]reading, 4), []reading{played, played, {watches: true, frames: 590}, {watches: true, frames: 500}})
+	assert.Equal(t, Report{Arbiter: true, Due: 1200, Sent: 1200, Delivered: 1200, Behind: 1}, report)
+	assert.ErrorContains(t, report.Shortfall(), "1 spectators")
 }
