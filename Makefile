@@ -15,11 +15,14 @@ scripts:
 	go test -C examples/scripts ./...
 	go test -C examples/scripts -race -vet=off -run TwoGoroutines ./...
 
-# The detector makes a test ten times slower. So this leaves out long matches (by
-# -short), and the packages that only simulate, do arithmetic or drive other programs.
-UNRACED = sim|starsim|crowd|openings|visitors|constants|lag|arbiter|workload|reliable|relayhub|det|vet|rollbackvet|plantedbugs|release|crossplatform|e2e|browsertest|arena
+# The detector makes a test ten times slower, and finds nothing in one goroutine. So this takes the packages that start
+# others or use unsafe, without their long matches. Of the two largest it takes the tests with files, real sockets or the registry.
+RACED = . ./cmd/rollback ./examples/customsocket ./examples/p2p ./examples/referee ./examples/tug ./play ./socket/... \
+	./relay/direct ./relay/server/... ./relay/websocket ./internal/core/replay ./internal/core/vault ./internal/state/... \
+	./internal/relay/lan ./internal/relay/relayload ./internal/relay/udpbatch ./internal/tools/report/... ./internal/tools/saves
 race:
-	go test -race -short -vet=off $$(go list ./... | grep -Ev '/($(UNRACED))(/|$$)')
+	go test -race -short -vet=off $(RACED)
+	go test -race -short -vet=off ./relay ./internal/testing/blackbox -run 'Example|Record|Report|Regist|ASave|UDP|NAT|Name|Ticket'
 
 lint:
 	go vet ./...

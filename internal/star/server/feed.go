@@ -50,7 +50,7 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 		s.seal()
 	}
 	c.feed = feed{generation: c.generation + 1, acked: from, sent: from, furthest: from, pace: 2 * leastPace, goalAt: -1}
-	c.protection.from = from
+	c.protection = protection{from: from}
 	c.request = request{}
 	c.downloads = nil
 	c.enterStage(following)

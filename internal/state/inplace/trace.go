@@ -316,8 +316,8 @@ func (t *tracer) entries(o *object) {
 	table, e := o.table(), o.layout.entries
 	n := table.len * (e.value.edges + e.key.edges)
 	clear(table.edges[min(n, len(table.edges)):])
-	edges := append(table.edges[:min(n, len(table.edges))], make([]*object, max(n-len(table.edges), 0))...)
-	table.edges = edges
+	table.edges = append(table.edges[:min(n, len(table.edges))], make([]*object, max(n-len(table.edges), 0))...)
+	edges := table.edges
 	t.values(e.value, table.values, table.values, table.len, edges)
 	t.values(e.key, table.keys, table.keys, table.len, edges[table.len*e.value.edges:])
 }

@@ -9,7 +9,21 @@ import (
 )
 
 // FuncName returns the name of a func's code.
-func FuncName(f reflect.Value) string { return runtime.FuncForPC(f.Pointer()).Name() }
+func FuncName(f reflect.Value) string { return NameAt(f.Pointer()) }
+
+// NameAt returns the name of the function with an entry. Its first instructions may be those
+// of another that was inlined, which differs between platforms, so it looks for one of its own.
+func NameAt(entry uintptr) string {
+	for pc := entry; ; pc++ {
+		frame, _ := runtime.CallersFrames([]uintptr{pc + 1}).Next()
+		if frame.Entry != entry {
+			return runtime.FuncForPC(entry).Name()
+		}
+		if frame.Func != nil {
+			return frame.Function
+		}
+	}
+}
 
 // Closure returns the word that a func is. Two with the same code and other captures differ in it.
 func Closure(f reflect.Value) unsafe.Pointer {

@@ -87,3 +87,12 @@ func TestASuggestedPathThroughAMapsKeysLeadsToTheKey(t *testing.T) {
 	assert.Equal(t, rules.Unchecked, ruleOf[value]("Twin"))
 	assert.ErrorContains(t, rules.RegisterField(example, "Index.Twin[key].Twin", rules.Local), "a int holds no map")
 }
+
+func triple(n int) int { return 3 * n }
+
+// tripleAndOne begins with the instructions of triple.
+func tripleAndOne(n int) int { return triple(n) ^ 1 }
+
+func TestAFuncIsNotNamedAfterOneThatIsInlinedAtItsStart(t *testing.T) {
+	assert.Regexp(t, `\.tripleAndOne$`, rules.FuncName(reflect.ValueOf(tripleAndOne)))
+}

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"unsafe"
+
+	"github.com/rollback/rollback/internal/state/rules"
 )
 
 // These ask what the linker has put in the program. The three functions of the runtime are among
@@ -53,7 +55,7 @@ func linkedFuncs(wanted func(name string) bool) map[string]uintptr {
 	}
 	entries := map[string]uintptr{}
 	for f := runtime.FuncForPC(pc); f != nil; f = runtime.FuncForPC(f.Entry() - 1) {
-		if name := runtime.FuncForPC(f.Entry()).Name(); wanted(name) {
+		if name := rules.NameAt(f.Entry()); wanted(name) {
 			entries[name] = f.Entry()
 		}
 	}

@@ -70,9 +70,10 @@ func thrice(measure func() ([]workload.Figure, error)) func() ([]workload.Figure
 }
 
 func run(only string) error {
+	wanted := func(group string) bool { return strings.Contains(group, only) }
 	var figures []workload.Figure
 	for _, group := range groups {
-		if !strings.Contains(group.name, only) {
+		if !wanted(group.name) {
 			continue
 		}
 		more, err := group.measure()
@@ -94,7 +95,7 @@ func run(only string) error {
 		fmt.Fprintf(os.Stdout, "%-50s %9.5g %s\n", f.Name, f.Value, verdict)
 	}
 	var err error
-	if strings.Contains("growth", only) {
+	if wanted("growth") {
 		err = errors.Join(playerGrowth(), spectatorGrowth(), stateGrowth())
 	}
 	if missed > 0 {
