@@ -177,23 +177,24 @@ func (n *network[I, S]) receive() {
 
 // checkFailures ends the session if its socket or its state cannot be used, and moves the reports along.
 func (n *network[I, S]) checkFailures() {
-	if n.socketClosed != nil || n.game.vault.Err() != nil {
-		n.fail()
+	if n.socketClosed != nil || n.game.vault.Err() != nil || n.opener != nil || n.reports != nil {
+		n.attend()
+	}
+}
+
+// attend is the rare part of that.
+func (n *network[I, S]) attend() {
+	if n.socketClosed != nil {
+		n.topology.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
+	}
+	if err := n.game.vault.Err(); err != nil {
+		n.topology.End(stateError(err))
 	}
 	if n.opener != nil {
 		n.watchOpening()
 	}
 	if n.reports != nil {
 		n.reports.Poll(n.elapsed, n.ended(), n)
-	}
-}
-
-func (n *network[I, S]) fail() {
-	if n.socketClosed != nil {
-		n.topology.End(fmt.Errorf("%w: %w", ErrSocket, n.socketClosed))
-	}
-	if err := n.game.vault.Err(); err != nil {
-		n.topology.End(stateError(err))
 	}
 }
 

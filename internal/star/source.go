@@ -271,7 +271,7 @@ func (s *source) AddTo(now time.Duration, b *wire.Builder) (more bool) {
 	if s.started {
 		s.told = s.ack()
 		ack := s.told
-		ack.Loss = wire.Loss(s.link.Rates(now).Loss * math.MaxUint8)
+		ack.Loss = wire.Loss(s.link.Rates(now).Scattered * math.MaxUint8) // no parity gets past an outage
 		b.LogAck(ack)
 	}
 	return false

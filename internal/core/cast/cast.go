@@ -103,9 +103,12 @@ func (c *Cast) IsSteady() bool { return len(c.changes) == 0 }
 
 // Play applies the rules to frame f, and forgets how the later ones were played.
 func (c *Cast) Play(f base.Frame, inputs Inputs) {
-	if c.seated == c.everyone && len(c.changes)+len(c.notes) == 0 {
-		return
+	if c.seated != c.everyone || len(c.changes)+len(c.notes) > 0 {
+		c.play(f, inputs)
 	}
+}
+
+func (c *Cast) play(f base.Frame, inputs Inputs) {
 	var t Turnover
 	seated := c.Seated(f)
 	for handle := range c.everyone.Minus(seated).All() {

@@ -166,12 +166,16 @@ func (e *UdpProtocol) Receive(when Arrival, packet []byte, p *wire.Packet) error
 	if e.state < Running {
 		return ErrEarly
 	}
-	seq, ok := wire.PeekSeq(packet, e.newestSeq())
+	newest := e.newestSeq()
+	seq, ok := wire.PeekSeq(packet, newest)
 	if !ok || !e.receiveKey.Verify(packet, seq) {
 		return ErrForeign
 	}
 	if seq <= 0 || !e.seen.Fresh(uint64(seq)) {
 		return ErrDuplicate
+	}
+	if missed := seq - newest - 1; missed >= outageRun {
+		e.total.missedInOutages += missed
 	}
 	e.seen.Mark(uint64(seq))
 	e.lastHeard = when.Now

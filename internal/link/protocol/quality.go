@@ -38,12 +38,16 @@ type traffic struct {
 	bytesOut, bytesIn int64
 	received          int64
 	expected          wire.Seq
+	// missedInOutages counts the packets that were lost in runs of outageRun or more.
+	missedInOutages wire.Seq
 }
+
+const outageRun = 8
 
 // Rates is a link's traffic over the last three seconds or so.
 type Rates struct {
-	// Loss is the share of the peer's packets that did not arrive.
-	Loss float64
+	// Loss is the share of the peer's packets that did not arrive. Scattered leaves out the line's outages.
+	Loss, Scattered float64
 	// BytesOut and BytesIn are payload bytes a second.
 	BytesOut, BytesIn int
 }
@@ -68,7 +72,9 @@ func (e *UdpProtocol) Rates(now time.Duration) Rates {
 		BytesIn:  int(float64(e.total.bytesIn-old.bytesIn) / seconds),
 	}
 	if expected := e.newestSeq() - old.expected; expected > 0 {
-		r.Loss = max(1-float64(e.total.received-old.received)/float64(expected), 0)
+		received := float64(e.total.received - old.received)
+		r.Loss = max(1-received/float64(expected), 0)
+		r.Scattered = max(1-received/float64(max(expected-(e.total.missedInOutages-old.missedInOutages), 1)), 0)
 	}
 	return r
 }

@@ -117,6 +117,10 @@ func (q *Queue) Take() []contract.Event {
 	if q == nil || !q.news.Load() {
 		return nil
 	}
+	return q.takeUntold()
+}
+
+func (q *Queue) takeUntold() []contract.Event {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	events := q.untold

@@ -17,7 +17,7 @@ var counted = []struct {
 	name                   string
 	setup                  workload.Setup
 	instructions, overBare float64
-}{{"steady", workload.Steady, 6450, 26}, {"mesh", workload.Mesh, 12900, 26}}
+}{{"steady", workload.Steady, 6300, 26}, {"mesh", workload.Mesh, 12900, 26}}
 
 // instructionCounts runs this program under callgrind, whose counts do not depend on the machine's load.
 func instructionCounts() (figures []workload.Figure, err error) {
