@@ -61,5 +61,5 @@ func TestALossyMatchEqualsAStraightRun(t *testing.T) {
 
 func BenchmarkSaveAndLoad(b *testing.B) {
 	input := func(handle rollback.PlayerHandle, f rollback.Frame) uint8 { return uint8(f/20) + uint8(handle) }
-	savecost.Game[uint8, world]{New: newWorld, Input: input, Step: (*world).step, Distance: 7, Target: 7}.Run(b)
+	savecost.Game[uint8, world]{New: newWorld, Input: input, Step: (*world).step, Distance: 7, Target: 5}.Run(b)
 }

@@ -27,25 +27,40 @@ func (l *layout) isOnly(kind slotKind) bool {
 }
 
 func (t *tracer) pointers(s *slot, saved []unsafe.Pointer, edges []*object) {
-	edges = edges[:len(saved)]
-	for i, ptr := range saved {
-		switch to := edges[i]; {
-		case to == nil && ptr == nil:
-		case to != nil && to.mark == t.ahead && s.leadsTo(to, ptr):
-			to.mark = t.mark
-			to.want = 0
-			to.done = 1
-		default:
-			if t.reference(s, ptr, 1, 1, &edges[i]); t.err != nil {
-				return
-			}
+	for i := 0; i < len(saved) && t.err == nil; i++ {
+		if i += t.passKnown(s, saved[i:], edges[i:]); i < len(saved) {
+			t.reference(s, saved[i], 1, 1, &edges[i])
 		}
 	}
 }
 
+// passKnown follows the first pointers, while they are nil or lead to the old members that they did. It returns how many those are.
+func (t *tracer) passKnown(s *slot, saved []unsafe.Pointer, edges []*object) int {
+	l, ahead, mark := s.to, t.ahead, t.mark
+	if l == nil || l.sharable {
+		return 0
+	}
+	for i, to := range edges[:len(saved)] {
+		switch {
+		case to == nil && saved[i] == nil:
+		case to == nil || to.mark != ahead || !to.isValueAt(l, saved[i]):
+			return i
+		default:
+			to.mark = mark
+			to.want = 0
+			to.done = 1
+		}
+	}
+	return len(saved)
+}
+
 // leadsTo reports whether a pointer in this slot leads to the whole of o, without asking the table of objects.
 func (s *slot) leadsTo(o *object, ptr unsafe.Pointer) bool {
-	return o.live == ptr && o.layout == s.to && o.count == 1 && o.kind == kindRun && !s.to.sharable
+	return o.isValueAt(s.to, ptr) && !s.to.sharable
+}
+
+func (o *object) isValueAt(l *layout, ptr unsafe.Pointer) bool {
+	return o.live == ptr && o.layout == l && o.count == 1 && o.kind == kindRun
 }
 
 func (t *tracer) interfaces(s *slot, saved []rules.Interface, edges []*object) {

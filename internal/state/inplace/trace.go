@@ -80,42 +80,24 @@ func (t *tracer) markAll(m *members) {
 
 // revisit visits the old members that have been reached when their turn comes.
 func (t *tracer) revisit(old []*object, compared int) {
-	// The edges of those that have not changed are followed in batches, so that the processor fetches many at once.
-	var batch [128]*object
-	waiting := 0
 	for i, o := range old {
-		if o.mark != t.mark || waiting == len(batch) {
-			t.followSettled(batch[:waiting])
-			waiting = 0
-		}
-		if t.err != nil {
-			return
-		}
 		if o.mark != t.mark {
 			o.mark = 0 // it is queued if it is reached later
 			continue
 		}
 		t.enlist(o)
-		if !o.has(settled) || o.want|o.first != 0 || i >= compared && !o.isPlainlyUnchanged() {
-			t.visit(o)
-			continue
-		}
-		o.done = 0
-		t.bytes += uint64(o.size())
-		if !o.has(leaf) {
-			batch[waiting] = o
-			waiting++
-		}
-	}
-	t.followSettled(batch[:waiting])
-}
-
-func (t *tracer) followSettled(batch []*object) {
-	for _, o := range batch {
-		if t.err == nil && !t.reachEdges(o) {
+		size := o.size()
+		if o.has(settled) && o.want|o.first == 0 && (i < compared || o.has(quick) && equal(o.live, o.shadow, size)) {
+			o.done = 0
+			if o.has(leaf) || t.reachEdges(o) {
+				t.bytes += uint64(size)
+				continue
+			}
 			o.unsettle()
 			o.done = o.count
-			t.visit(o)
+		}
+		if t.visit(o); t.err != nil {
+			return
 		}
 	}
 }
@@ -264,10 +246,16 @@ func (t *tracer) visit(o *object) {
 	}
 }
 
+// manyEdges is the number from which it pays to look for an empty end.
+const manyEdges = 256
+
 // reachEdges follows a settled object without reading it. It fails if an edge is gone.
 func (t *tracer) reachEdges(o *object) bool {
 	isLeaf, edges := leaf, o.edges()
-	for _, to := range edges[:usedLength(edges)] {
+	if len(edges) > manyEdges {
+		edges = edges[:usedLength(edges)]
+	}
+	for _, to := range edges {
 		switch {
 		case to == nil:
 			continue

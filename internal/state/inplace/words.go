@@ -50,12 +50,13 @@ func (m *wordMasks) add(l *layout, offset uintptr) {
 func (o *object) differingWords() (differing uint64) {
 	n := o.layout.size / wordSize
 	shadow := unsafe.Slice((*uintptr)(o.shadow), n)
-	for i, word := range unsafe.Slice((*uintptr)(o.live), n) {
+	live := unsafe.Slice((*uintptr)(o.live), n)
+	for i := len(live) - 1; i >= 0; i-- {
 		var bit uint64
-		if word != shadow[i] {
+		if live[i] != shadow[i] {
 			bit = 1
 		}
-		differing |= bit << (i % maxWords)
+		differing = 2*differing + bit
 	}
 	return differing
 }
