@@ -249,7 +249,11 @@ func (s *Server) Remove(addr socket.Addr, why base.Reason, now time.Time) {
 	if c := s.byAddr[addr]; c != nil {
 		s.close(c, wire.Goodbye{Reason: why})
 	}
-	s.vacate(handles.Intersect(s.everyone()), why)
+	handles = handles.Intersect(s.everyone())
+	for handle := range handles.All() {
+		s.seats[handle].unseated = s.cfg.Vouch != nil
+	}
+	s.vacate(handles, why)
 }
 
 // Players is the number of player handles.

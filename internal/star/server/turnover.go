@@ -16,6 +16,8 @@ import (
 type tenant struct {
 	holder  journal.Holder
 	profile cast.Profile
+	// unseated is set once the room has given up its seat.
+	unseated bool
 	// awayFor is how long it has been both absent and silent, as of the server's time seenAt.
 	awayFor, seenAt time.Duration
 }
@@ -42,8 +44,8 @@ func (s *seat) goneForGood() bool { return s.gone != base.Present && s.gone != b
 // yields reports whether a seat's last player has made way for a client who is somebody else.
 func (s *Server) yields(handle base.Handle, c *client) bool {
 	seat := &s.seats[handle]
-	// One who was removed before it had entered could pass for anybody, unless a room gives out the seats.
-	if barred(seat.gone) && seat.holder == 0 && s.cfg.Vouch == nil {
+	// One who was removed before it had entered could pass for anybody, until a room says that it has gone.
+	if barred(seat.gone) && seat.holder == 0 && !seat.unseated {
 		return false
 	}
 	return s.openWorld() && seat.goneForGood() && seat.holder != c.holder() && s.cfg.Keys[handle] == base.SeatKey{}
@@ -116,6 +118,7 @@ func (s *Server) resumeTenants() {
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]
 		seat.holder = s.writer.Columns[handle].Holder
+		seat.unseated = seat.unseated || s.cfg.Vouch != nil && s.cfg.Open.Has(handle)
 		// The room has let it go, and the log that said so was lost.
 		if s.cfg.Vouch != nil && s.cfg.Open.Has(handle) && s.writer.Columns[handle].Seated && seat.gone == base.Present {
 			seat.gone = base.Left

@@ -385,3 +385,10 @@ func TestWhenThePlayersLeaveSpectatorsSeeTheRestAndTheArbiterIsDone(t *testing.T
 		})
 	}
 }
+
+func TestAKickInAnOpenRoomHoldsForAPlayerWhoHasNotEnteredYet(t *testing.T) {
+	s := match(2, Fault{Kind: Outage, Seat: 1, For: 3 * time.Second}, Fault{Kind: Kick, Seat: 1, At: time.Second})
+	s.SeatHold = time.Second
+	s.Vouched = true
+	assert.ErrorIs(t, play(t, s).Seated[1].Session.Err(), rollback.ErrRefused)
+}
