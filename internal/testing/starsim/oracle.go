@@ -194,7 +194,11 @@ func (w *World) checkInputs(p, truth *Process) {
 		}
 		given := p.given[handle]
 		owed := p.alive() && (w.Commands || w.healthy(p.Seat))
-		for i := 0; owed && i < len(given)-w.FPS/2; i++ { // the newest are on their way
+		onTheirWay := w.FPS / 2
+		if delay, _ := p.Player.InputDelay(handle); w.Lockstep {
+			onTheirWay = max(onTheirWay, delay+w.FPS/10)
+		}
+		for i := 0; owed && i < len(given)-onTheirWay; i++ {
 			if _, found := slices.BinarySearch(logged, given[i]); !found {
 				w.problem("%v: input %d of player %d was never played", p, given[i], handle)
 				return

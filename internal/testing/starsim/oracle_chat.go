@@ -71,7 +71,7 @@ func (w *World) checkChat(p *Process) {
 
 // textsKnown counts the texts of a process that another has had, or all if it left in good order on a good line.
 func (w *World) textsKnown(sender int) (count int) {
-	if p := w.Processes[sender]; p.leaving && p.ended && p.leftAt < p.leaveAt+time.Second && !p.kicked {
+	if p := w.Processes[sender]; p.leaving && p.ended && p.leftAt < p.leaveAt+time.Second && !p.leftInSilence && !p.kicked {
 		return len(p.said)
 	}
 	for i, p := range w.Processes {

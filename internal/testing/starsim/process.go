@@ -47,6 +47,8 @@ type Process struct {
 	// gained is how far its clock has run ahead of the world's.
 	gained, tickAt, startedAt time.Duration
 	dead, leaving, kicked     bool
+	// leftInSilence is set if it could not hear the arbiter when it called Leave, and so may have gone at once.
+	leftInSilence bool
 	// leaveAt is when it called Leave, and leftAt when its session ended.
 	leaveAt, leftAt  time.Duration
 	confirmedAtLeave rollback.Frame
