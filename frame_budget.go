@@ -28,7 +28,8 @@ type FrameBudgetEvent struct {
 	Depth            int
 	// AddedDelay is the frames on top of the game's own input delay. SaveInterval is those from one save to the next.
 	AddedDelay, SaveInterval int
-	// Longest is what a tick may take with those. Fits is false if nothing that the session may do brings that within Budget.
+	// Longest is what a tick may take with those. Fits is false if nothing that the session may do brings that within Budget,
+	// and for 2 s or more after that.
 	Longest time.Duration
 	Fits    bool
 
@@ -41,8 +42,12 @@ func (e FrameBudgetEvent) String() string {
 	if e.SaveInterval > 1 {
 		saves = fmt.Sprintf("one frame in %d", e.SaveInterval)
 	}
-	if !e.Fits {
+	switch {
+	case e.Fits:
+	case e.Longest > e.Budget:
 		verdict = "nothing more can be done to fit the budget of"
+	default:
+		verdict = "until a moment ago nothing could fit the budget of"
 	}
 	return fmt.Sprintf("a step takes %v, a save %v and a load %v, and rollbacks would be of %s: with %s of input delay added and %s saved, a tick takes up to %v; %s %v",
 		round(e.Step), round(e.Save), round(e.Load), countFrames(e.Depth), countFrames(e.AddedDelay), saves, round(e.Longest), verdict, round(e.Budget))

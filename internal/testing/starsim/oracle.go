@@ -244,7 +244,7 @@ func (w *World) mayLackVerified() bool {
 			late++
 		}
 	}
-	return w.befalls(0, Die) && (2*late >= len(w.Seats)-w.Open || w.Restarts && late > 0)
+	return w.befalls(0, Die) && (2*late >= len(w.Seats)-w.Open || w.Restarts && (late > 0 || w.diedEarly))
 }
 
 // checkHealth: a healthy player never stalls and has no input replaced, whatever the others do.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/rollback/rollback"
@@ -37,6 +38,8 @@ type World struct {
 	// takeovers is the first frame that each successor decided.
 	takeovers  []rollback.Frame
 	recovering bool
+	// diedEarly is set if an arbiter died before some player had played.
+	diedEarly bool
 	// kept is the result that an arbiter has stored for its successors, at keptAt.
 	kept   *result.Result
 	keptAt time.Duration
@@ -244,6 +247,7 @@ func (w *World) begin(f Fault) {
 	case f.Kind == Join:
 		w.startProcess(f.Seat)
 	case f.Kind == Die && w.Arbiter != nil:
+		w.diedEarly = w.diedEarly || slices.ContainsFunc(w.Processes, func(p *Process) bool { return p.Seat != spectator && p.playedAt == 0 })
 		w.Arbiter = nil
 		w.check(w.sock.Close())
 	case p == nil || p.dead || p.Seat != f.Seat:
