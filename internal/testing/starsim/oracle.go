@@ -161,7 +161,10 @@ func (w *World) checkPresses(p, truth *Process) {
 				logged = append(logged, press)
 			}
 		}
-		const onTheirWay = 12
+		onTheirWay := 12
+		if delay, _ := p.Player.InputDelay(handle); p.w.Lockstep {
+			onTheirWay += delay / 10
+		}
 		for _, press := range p.pressed[handle][:max(len(p.pressed[handle])-onTheirWay, 0)] {
 			if _, found := slices.BinarySearch(logged, press); !found && p.alive() {
 				w.problem("%v: press %d of player %d was lost", p, press, handle)
