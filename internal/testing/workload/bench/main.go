@@ -206,7 +206,7 @@ func inPlaceFigures() ([]workload.Figure, error) {
 		{Name: "in place over by hand: that load and 8 saves", Value: (deepLoad + workload.InPlaceWindow*save) / deepest, Target: mostInPlace},
 		{Name: "in place: allocations", Value: steady.Allocations(), Target: 0},
 		{Name: "in place: memory over the state's size", Value: memory, Target: 3},
-		{Name: "in place, entities replaced: save", Value: churnSave, Target: 4.5},
+		{Name: "in place, entities replaced: save", Value: churnSave, Target: 2 * mostInPlace},
 		{Name: "in place, entities replaced: load of the oldest", Value: churnLoad, Target: workload.NoTarget},
 	}, err
 }
