@@ -88,7 +88,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 	cfg, local := c.cfg, &c.port.Local
 	e := &wire.EnterRequest{
 		Session: session.Derive(&cfg.Secret, "session"), Terms: c.terms, Handles: cfg.Local, Key: local.Settings.Key,
-		Holds: c.source.hasState(), Vouches: c.source.vouches, Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
+		Holds: c.source.hasState(), Standing: local.Settings.Standing, Diagnose: cfg.Diagnose, InPlace: cfg.InPlace,
 		Timeout: cfg.Timeout, Notify: cfg.Notify, SyncTimeout: cfg.SyncTimeout,
 		ReconnectWindow: cfg.ReconnectWindow, BroadcastDelay: cfg.BroadcastDelay, Tolerance: c.star.Tolerance, SeatHold: cfg.SeatHold,
 		Pauses: cfg.Pauses,
@@ -103,6 +103,7 @@ func (c *client) enterRequest() *wire.EnterRequest {
 	if e.Holds {
 		e.Oldest = c.source.log.First()
 		e.Tip = c.source.log.Tip.Tip
+		e.Vouches = c.source.mayVouch(e.Tip)
 		e.Summed = c.verifier.summed
 		// These are for a successor that the host does not reach.
 		e.BroadcastDelay = c.source.start.BroadcastDelay

@@ -64,9 +64,10 @@ type source struct {
 	// newsFrom is the position before which comings and goings are history, and not told.
 	newsFrom wire.Position
 	// vouches is set unless an earlier session in our seat may have held more of the log that verified a frame.
-	// That is no longer so once one is verified after enteredAt, the log's end at our first Start.
-	vouches   bool
-	enteredAt wire.Position
+	// That is no longer so once one is verified after enteredAt, the log's end at our first Start, or once
+	// we hold that much of a log that was whole.
+	vouches, enteredWhole bool
+	enteredAt             wire.Position
 }
 
 func (s *source) hasState() bool { return s.origin == holding }
@@ -154,6 +155,7 @@ func (s *source) hearStart(body []byte, first bool) error {
 	if start.Origin != wire.FromHeld {
 		s.vouches = !start.Late
 		s.enteredAt = start.End
+		s.enteredWhole = start.Whole
 	}
 	s.start = start
 	s.started = true
@@ -242,6 +244,11 @@ func (s *source) store(p *wire.LogPiece) error {
 	}
 	s.pieces.Add(p.Position, p.Data)
 	return s.extend()
+}
+
+// mayVouch reports whether the log, up to a tip, has every frame that our seat has voted on to verify it.
+func (s *source) mayVouch(tip wire.Tip) bool {
+	return s.vouches || s.enteredWhole && tip.Position >= s.enteredAt
 }
 
 // repair finds lost bytes of the log from the parity that has come.

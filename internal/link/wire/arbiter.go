@@ -343,6 +343,8 @@ type Start struct {
 	Keep int
 	// Late says that the match had begun, and the session has to catch up.
 	Late bool
+	// Whole says that the log up to End has every frame that was ever verified.
+	Whole bool
 	// These are the match's, which the session takes for its own.
 	Tolerance, BroadcastDelay, Timeout, Notify, ReconnectWindow time.Duration
 	Pauses                                                      pause.Rules
@@ -354,7 +356,7 @@ func (s *Start) durations() [5]*time.Duration {
 
 // Message returns the MsgStart.
 func (s *Start) Message() []byte {
-	b := []byte{byte(MsgStart), s.Generation, byte(s.Origin), bit(s.Late)}
+	b := []byte{byte(MsgStart), s.Generation, byte(s.Origin), bit(s.Late), bit(s.Whole)}
 	b = AppendPosition(b, s.End)
 	b = codec.AppendInt(b, int(s.Votes))
 	b = codec.AppendInt(b, s.Keep)
@@ -368,7 +370,7 @@ func (s *Start) Message() []byte {
 func ParseStart(body []byte) (Start, error) {
 	r := codec.NewReader(body)
 	s := Start{
-		Generation: r.Byte(), Origin: Origin(r.Int(int(FromSnapshot))), Late: r.Bool(),
+		Generation: r.Byte(), Origin: Origin(r.Int(int(FromSnapshot))), Late: r.Bool(), Whole: r.Bool(),
 		End: readPosition(&r), Votes: int32(r.Int(int(base.MaxFrame))), Keep: r.Int(int(base.MaxFrame)),
 	}
 	for _, d := range s.durations() {

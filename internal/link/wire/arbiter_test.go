@@ -73,7 +73,7 @@ func TestTheArbitersMessages(t *testing.T) {
 	assert.Equal(t, "40"+"0900000000000000"+"40f0013c"+"0176"+"027538"+"0100"+"0500000000000000"+"00"+"00"+"84808080808080808001"+"07"+zeros+
 		"0570726f6f66"+"01"+"01000000808080808020"+"03000000"+"06"+"00"+"0007"+"02"+"010500000006"+"017b"+"01"+"020001"+"e807"+"01"+"00"+"00"+"e0d403"+"fa01"+"03"+"00000000"+"01"+"808080808020"+"08"+zeros+"01410100"+"0000",
 		fmt.Sprintf("%x", sampleEnterRequest.Message()))
-	assert.Equal(t, "43020201ac0204840764e807020100"+"0102e807d00f", fmt.Sprintf("%x", sampleStart.Message()))
+	assert.Equal(t, "4302020100ac0204840764e807020100"+"0102e807d00f", fmt.Sprintf("%x", sampleStart.Message()))
 	assert.Equal(t, "010302090200", fmt.Sprintf("%x", sampleBoard.Append(nil)))
 
 	_, err := ParseRefusal([]byte("\x00\x1b[2J"))

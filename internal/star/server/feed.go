@@ -56,7 +56,7 @@ func (s *Server) start(c *client, origin wire.Origin, from wire.Position) {
 	c.enterStage(following)
 	message := wire.Start{
 		Generation: c.generation, Origin: origin, End: c.end(), Votes: int32(s.voting.next),
-		Keep: int(s.frames(handOverDepth + s.cfg.BroadcastDelay)), Late: s.phase == running,
+		Keep: int(s.frames(handOverDepth + s.cfg.BroadcastDelay)), Late: s.phase == running, Whole: s.quorum.whole,
 		Tolerance: s.cfg.Tolerance, BroadcastDelay: s.cfg.BroadcastDelay,
 		Timeout: s.settings.Timeout, Notify: s.settings.Notify, ReconnectWindow: s.settings.ReconnectWindow,
 		Pauses: s.pauseTerms().Rules,

@@ -63,6 +63,7 @@ type inputStream struct {
 	limitTick int
 	// logBytes is charged with what it adds to the log, for each of its players.
 	logBytes ratelimit.Bucket
+	early    earlyPieces
 }
 
 func (c *client) openInputStream() {
@@ -84,7 +85,7 @@ func (s *Server) takeInputs(c *client, p *wire.Packet) error {
 	var err error
 	for i := 0; i < len(p.Pieces) && err == nil && !c.overdrawn(); i++ {
 		if piece := &p.Pieces[i]; piece.Stream == own && piece.Kind != wire.PieceAck {
-			err = piece.Store(c.records, bounds, c)
+			err = c.early.store(piece, c.records, bounds, c)
 			c.Acknowledge(own, c.records.End())
 		}
 	}

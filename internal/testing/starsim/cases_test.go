@@ -392,3 +392,6 @@ func TestAKickInAnOpenRoomHoldsForAPlayerWhoHasNotEnteredYet(t *testing.T) {
 	s.Vouched = true
 	assert.ErrorIs(t, play(t, s).Seated[1].Session.Err(), rollback.ErrRefused)
 }
+
+// The seed has a session of 31 gamepads, whose line is bad for a second and then only reorders.
+func TestABacklogOfLargeInputsClears(t *testing.T) { play(t, Generate(12151)) }

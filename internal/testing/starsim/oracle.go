@@ -230,8 +230,7 @@ func (w *World) forgerAlone() bool { return !w.healthy(0) }
 
 func (p *Process) verifies() bool {
 	w := p.w
-	// A forger has no way to the right checksum of a state with a func.
-	spoiled := w.has(func(f Fault) bool { return f.Kind == Mangle || f.Kind == Forge && w.Funcs && !w.Repair }) && len(w.Seats) == 2
+	spoiled := w.has(func(f Fault) bool { return f.Kind == Mangle }) && len(w.Seats) == 2
 	// The survivor of a tie has nobody to settle it with.
 	alone := !slices.ContainsFunc(w.Processes, func(other *Process) bool { return other != p && other.Seat != spectator && other.alive() })
 	doubted := alone && len(EventsOf[rollback.DesyncDetectedEvent](p)) > 0

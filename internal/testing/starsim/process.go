@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/vault"
 	"github.com/rollback/rollback/internal/testing/guestbook"
 	"github.com/rollback/rollback/internal/testing/strain"
 	"github.com/rollback/rollback/socket"
@@ -61,7 +62,8 @@ type Process struct {
 	// onlyPolls is set while its game makes no tick.
 	onlyPolls bool
 	// forged is set while its state is wrong on purpose.
-	forged bool
+	forged       bool
+	firstClosure any
 
 	frames []played
 	// confirmed is the last frame whose row must never change. presentAt is when its own input last stood.
@@ -157,6 +159,7 @@ func (w *World) startProcess(seat int) {
 	}
 	if w.InPlace || w.Funcs {
 		p.State.Closure = func() {}
+		p.firstClosure = p.State.Closure
 	}
 	var err error
 	if b := w.builder(p); seat == spectator {
@@ -325,8 +328,9 @@ func (p *Process) save(r rollback.Request[Input, State]) {
 	// A forger's state has a mark that its checksums leave out.
 	p.forged = p.forged || p.w.active(p.Seat, Forge)
 	if p.forged {
-		p.State.Closure = nil
-		sum, _ := rollback.Checksum(&p.State) // the session has checked the type
+		p.State.Closure = p.firstClosure
+		r.Cell.Save(&p.State)
+		sum, _ := (*vault.Cell[State])(r.Cell).Hash() // the session has checked the type
 		p.State.Closure = "forged"
 		r.Cell.Save(&p.State)
 		r.Cell.SetChecksum(sum)

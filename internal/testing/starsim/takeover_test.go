@@ -88,3 +88,12 @@ func TestTheWinnerOfATieAtFrameZeroEndsOnceItIsAlone(t *testing.T) {
 		assert.ErrorContains(t, p.Session.Err(), "started from different states")
 	}
 }
+
+func TestARestartedArbiterVerifiesAgainThoughAPlayerHadOnlyJustJoined(t *testing.T) {
+	s := match(2, Fault{Join, 1, 1500 * ms, 0}, Fault{Die, 0, 1900 * ms, 200 * ms})
+	s.Open = 1
+	s.SumInterval = 120
+	s.Restarts = true
+	w := play(t, s)
+	assert.Greater(t, w.Seated[0].Player.LastVerifiedFrame(), rollback.Frame(240))
+}
