@@ -100,7 +100,7 @@ func (s *Spectator) update() {
 		s.End(nil)
 	case !s.lost:
 		s.watchArbiter()
-	case !s.unplayed():
+	case !s.unplayed(), s.untilPause() == 0: // nobody is left to end a pause
 		s.giveUp()
 	}
 }

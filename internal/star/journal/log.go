@@ -106,6 +106,9 @@ func (l *Log) Before(f base.Frame) Ledger { return l.ledgerAt(l.markBefore(f)) }
 func (l *Log) Since(f base.Frame) wire.Position { return l.marks[l.markBefore(f)].position }
 
 func (l *Log) markBefore(f base.Frame) int {
+	if f == 0 {
+		return 0 // those who start a match are introduced before any input
+	}
 	after := sort.Search(len(l.marks), func(i int) bool { return l.marks[i].reach > f })
 	return max(after-1, 0)
 }

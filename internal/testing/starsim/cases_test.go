@@ -395,3 +395,9 @@ func TestAKickInAnOpenRoomHoldsForAPlayerWhoHasNotEnteredYet(t *testing.T) {
 
 // The seed has a session of 31 gamepads, whose line is bad for a second and then only reorders.
 func TestABacklogOfLargeInputsClears(t *testing.T) { play(t, Generate(12151)) }
+
+func TestASpectatorEndsWhenTheLastPlayerLeavesInAPause(t *testing.T) { play(t, GenerateEnd(12452)) }
+
+func TestASnapshotOfFrameZeroIsFollowedByTheNamesOfThoseWhoStart(t *testing.T) {
+	play(t, GenerateEnd(16339))
+}

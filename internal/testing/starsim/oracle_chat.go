@@ -84,3 +84,16 @@ func (w *World) textsKnown(sender int) (count int) {
 	}
 	return count
 }
+
+// awaitsArbiter reports whether its session has paused for the arbiter's silence, and not resumed.
+func (p *Process) awaitsArbiter() (paused bool) {
+	for _, e := range p.Events {
+		switch e.(type) {
+		case rollback.PausedEvent:
+			paused = true
+		case rollback.ResumedEvent:
+			paused = false
+		}
+	}
+	return paused
+}

@@ -261,7 +261,7 @@ func (w *World) begin(f Fault) {
 		p.Player.Leave()
 		p.leaving = true
 		p.leaveAt = w.Now
-		p.leftInSilence = w.cut(p.Seat, Deaf)
+		p.leftInSilence = w.cut(p.Seat, Deaf) || p.awaitsArbiter()
 		p.confirmedAtLeave = p.confirmed
 	case f.Kind == Kick:
 		p.kicked = !w.Seated[0].dead && w.Seated[0].Player.DisconnectPlayer(p.handles[0]) == nil
