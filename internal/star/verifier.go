@@ -160,8 +160,12 @@ func (v *verifier) compareWith(vote journal.Vote) error {
 	if ours == vote.Sum && vote.Tied {
 		theirs = vote.Rival
 	}
-	detected := v.health.Record(v.host, v.link, f, ours, theirs)
-	if detected && v.cfg.Diagnose {
+	// A vote can come after a leaver's checksum of a later frame, and says nothing of that.
+	if ours == theirs && v.health.Status == desync.Desynced && f < v.health.Frame {
+		return nil
+	}
+	onlyOurs := vote.Alone && ours == theirs && v.health.Status == desync.Desynced && v.alone()
+	if !onlyOurs && v.health.Record(v.host, v.link, f, ours, theirs) && v.cfg.Diagnose {
 		v.evidence.TakeOurs(&v.diagnosis, v.link, f)
 	}
 	v.evidence.Forget(f - base.Frame(v.cfg.Frames(evidenceFor)))

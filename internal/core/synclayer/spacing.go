@@ -20,13 +20,15 @@ func (l *SyncLayer) SetSpacing(frames int) {
 
 // savesSpaced reports whether to save a frame that may be loaded.
 func (l *SyncLayer) savesSpaced(f base.Frame) bool {
-	last := l.cells.newest
-	return last == base.NullFrame || int(f-last) >= l.spacing || divides(l.spacing, f) || l.due(f)
+	return !l.canReachNewest() || int(f-l.cells.newest) >= l.spacing || divides(l.spacing, f) || l.due(f)
 }
+
+// canReachNewest reports whether a rollback may start from the newest save. When spacing begins, that may be of a frame that is forgotten.
+func (l *SyncLayer) canReachNewest() bool { return l.cells.newest >= max(l.oldest(), 0) }
 
 // putsOff reports whether a new frame's save can wait for the next, since this tick has had a checksum to take.
 func (l *SyncLayer) putsOff(f base.Frame) bool {
-	return f == l.comparedAt && l.cells.newest != base.NullFrame && f-l.cells.newest < MaxSpacing && !l.due(f)
+	return f == l.comparedAt && l.canReachNewest() && f-l.cells.newest < MaxSpacing && !l.due(f)
 }
 
 // savesAgain reports whether a rollback saves a frame on its way.

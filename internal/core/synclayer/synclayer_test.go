@@ -123,6 +123,19 @@ func TestASpacedSaveWaitsForTheTickAfterAChecksum(t *testing.T) {
 	assert.Equal(t, "S4 A4=0?", s.tick(""))
 }
 
+func TestSpacingBeginsWithASaveIfTheLastIsOfAForgottenFrame(t *testing.T) {
+	s := newScript(Config{Window: 8})
+	assert.Equal(t, "S0 A0=0", s.tick("0"))
+	assert.Equal(t, "S1 A1=0", s.tick("0"))
+	for ok := true; ok; {
+		_, _, ok = s.Collect()
+	}
+	s.SetSpacing(MaxSpacing)
+	assert.Equal(t, "S2 A2=0?", s.tick(""))
+	assert.Equal(t, "A3=0?", s.tick(""))
+	assert.Equal(t, "L2 R2=1 R3=1? A4=1?", s.tick("1"))
+}
+
 func TestAFrameIsConfirmedOnlyOnceCorrected(t *testing.T) {
 	s := newScript(Config{Window: 4})
 	for range 3 {

@@ -401,3 +401,7 @@ func TestASpectatorEndsWhenTheLastPlayerLeavesInAPause(t *testing.T) { play(t, G
 func TestASnapshotOfFrameZeroIsFollowedByTheNamesOfThoseWhoStart(t *testing.T) {
 	play(t, GenerateEnd(16339))
 }
+
+func TestAnEarlierVoteDoesNotUndoTheDesyncThatALeaverHasShown(t *testing.T) {
+	assert.Empty(t, EventsOf[rollback.DesyncResolvedEvent](play(t, GenerateEnd(24815)).Seated[1]))
+}

@@ -40,9 +40,9 @@ func (w *World) checkVerified() {
 				w.problem("%v and another have verified different states of frame %d", p, c.frame)
 			}
 			first[c.frame] = c.digest
-			known := len(detected) > 0 && detected[0].Frame <= c.frame
-			if known {
-				detected = slices.DeleteFunc(detected, func(e rollback.DesyncDetectedEvent) bool { return e.Frame <= c.frame })
+			known := false
+			for ; len(detected) > 0 && detected[0].Frame <= c.frame; detected = detected[1:] {
+				known = !w.sharedBetween(p, detected[0].Frame, c.frame)
 			}
 			if (known || w.leaverDiffered(c)) && !w.shared(p, c) {
 				w.problem("%v has verified frame %d alone, in spite of a difference", p, c.frame)
@@ -60,6 +60,16 @@ func (w *World) forked() bool {
 
 func (w *World) shared(p *Process, c claim) bool {
 	return slices.ContainsFunc(w.Processes, func(other *Process) bool { return other != p && other.Seat != spectator && other.had[c] })
+}
+
+// sharedBetween reports whether a process has had another's state again, in a compared frame between two.
+func (w *World) sharedBetween(p *Process, after, before rollback.Frame) bool {
+	for f := after + 1; f < before; f++ {
+		if int(f)%w.SumInterval == 0 && p.row(f) != nil && w.shared(p, claim{f, p.frames[f].before}) {
+			return true
+		}
+	}
+	return false
 }
 
 // leaverDiffered reports whether a player with a good line has left after confirming and saving another state of a frame.
