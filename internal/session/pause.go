@@ -66,6 +66,8 @@ func (p *Pause) Take(next *pause.State) {
 		p.tellEnd(pause.Resumed, nil) // we have missed by whom
 	case !next.Holds():
 		p.tellEnd(next.End, &next.EndedBy)
+	case next.Frame < p.state.Frame && p.stands:
+		p.tellEnd(pause.Resumed, nil) // a delayed spectator has been told of its rival
 	case next.Frame != p.state.Frame:
 		p.stands = false
 	}

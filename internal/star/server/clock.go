@@ -121,7 +121,9 @@ func (s *Server) allIdle() bool {
 	present, idleAfter := s.writer.Present(), s.cfg.Tolerance+3*s.local.Tick
 	for handle := range s.everyone().All() {
 		seat := &s.seats[handle]
-		if s.clock.time-seat.lastInput < idleAfter || present.Has(handle) && (seat.owner == nil || !seat.owner.there()) {
+		// One whose inputs are far ahead waits for the clock.
+		active := s.clock.time-seat.lastInput < idleAfter || s.writer.Columns[handle].Next > s.due(s.cfg.Tolerance)+1 && present.Has(handle)
+		if active || present.Has(handle) && (seat.owner == nil || !seat.owner.there()) {
 			return false
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rollback/rollback"
+	"github.com/rollback/rollback/internal/core/base"
 )
 
 // Players' pauses: how they come into a scenario, and the part of the oracle that checks them.
@@ -107,10 +108,17 @@ func (p *process[I]) checkPassing(f rollback.Frame) {
 	}
 	for _, other := range p.companions() {
 		q := other.process
-		if q != p && q.playing() && q.paused && q.pausedBy.Frame == f && q.group() == p.group() && p.inTouchWithAll() && p.world.untroubled() {
+		if q != p && q.playing() && q.paused && q.pausedBy.Frame == f && q.group() == p.group() && p.inTouchWithAll() && p.world.untroubled() && !q.pauserDied() {
 			p.failf("played frame %d, where %s stands in a pause that it was not told of", f, q.name)
 		}
 	}
+}
+
+// pauserDied reports whether the session that made its pause is gone, which ends that before anybody is told of a loss.
+func (p *process[I]) pauserDied() bool {
+	return slices.ContainsFunc(p.world.slots, func(s *slot[I]) bool {
+		return s.handles.Has(base.Handle(p.pausedBy.Handles[0])) && (s.runs > 1 || s.process.dead)
+	})
 }
 
 func (p *process[I]) toldAt(f rollback.Frame) bool {

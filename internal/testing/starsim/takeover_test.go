@@ -97,3 +97,6 @@ func TestARestartedArbiterVerifiesAgainThoughAPlayerHadOnlyJustJoined(t *testing
 	w := play(t, s)
 	assert.Greater(t, w.Seated[0].Player.LastVerifiedFrame(), rollback.Frame(240))
 }
+
+// The seed's players have a window of nearly four seconds, and have used all of it when the successor comes.
+func TestTheClockRunsOnToPlayersWhoAreFarAhead(t *testing.T) { play(t, Generate(36367)) }
