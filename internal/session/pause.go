@@ -118,6 +118,9 @@ func (p *Pause) Update(heldBack int) {
 	played := d.Confirmed() + 1
 	if d.Mode() == driver.CatchingUp {
 		played = d.Current()
+		if played > p.state.Frame {
+			return // this is the log of another side of a parted match
+		}
 	}
 	if played+base.Frame(heldBack) >= p.state.Frame {
 		p.tellStart()
