@@ -10,7 +10,7 @@ import (
 func Of(f func()) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	start := now()
+	start := Now()
 	f()
-	return now() - start
+	return Now() - start
 }

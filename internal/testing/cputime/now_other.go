@@ -6,4 +6,5 @@ import "time"
 
 var began = time.Now()
 
-func now() time.Duration { return time.Since(began) }
+// Now is the real time, which is as good on an idle machine.
+func Now() time.Duration { return time.Since(began) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rollback/rollback"
 	"github.com/rollback/rollback/internal/relay/directory/directorytest"
+	"github.com/rollback/rollback/internal/testing/cputime"
 	"github.com/rollback/rollback/relay"
 	"github.com/rollback/rollback/relay/server"
 	"github.com/rollback/rollback/socket"
@@ -193,9 +194,9 @@ func (r *room[I]) run(d time.Duration) {
 		r.beats++
 		for _, n := range r.nodes {
 			if !n.down {
-				began := threadTime()
+				began := cputime.Now()
 				n.Poll()
-				n.busy += threadTime() - began
+				n.busy += cputime.Now() - began
 			}
 		}
 		for i := r.beats * 3 % beatsPerTick; i < len(r.members); i += beatsPerTick {
@@ -308,7 +309,7 @@ func (r *room[I]) measure(play func()) (f figures) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	r.reset()
-	owner, began, ran := r.owner(), r.now(), threadTime()
+	owner, began, ran := r.owner(), r.now(), cputime.Now()
 	before := owner.Stats().Arbiters.Filled
 	play()
 	seconds := r.now().Sub(began).Seconds()
@@ -319,7 +320,7 @@ func (r *room[I]) measure(play func()) (f figures) {
 	}
 	f.filled = float64(owner.Stats().Arbiters.Filled-before) / (60 * seconds * float64(r.players))
 	f.core = owner.busy.Seconds() / seconds
-	f.sessionCore = (threadTime() - ran - owner.busy).Seconds() / seconds / float64(len(r.members))
+	f.sessionCore = (cputime.Now() - ran - owner.busy).Seconds() / seconds / float64(len(r.members))
 	return f
 }
 
